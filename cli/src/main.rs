@@ -1,0 +1,3 @@
+//! The `cli` crate.
+
+fn main() {}

@@ -1,0 +1,3 @@
+//! The `xtask` crate.
+
+fn main() {}
