@@ -1,0 +1,85 @@
+//! A large, sparse array of bits, searched a word at a time.
+
+use std::ops::Range;
+use std::sync::atomic::AtomicU64;
+use std::sync::atomic::Ordering::Relaxed;
+use std::{io, iter, slice};
+
+use crate::os::Mapping;
+
+const WORD_BITS: usize = u64::BITS as usize;
+
+/// Starts clear. Any thread may read it; updates are not atomic, so writers must take turns.
+pub(crate) struct Bitmap(Mapping);
+
+impl Bitmap {
+    pub(crate) fn new(bits: usize) -> io::Result<Bitmap> {
+        Mapping::anywhere(bits.div_ceil(WORD_BITS) * size_of::<u64>()).map(Bitmap)
+    }
+
+    #[inline(always)]
+    pub(crate) fn words(&self) -> &[AtomicU64] {
+        let Range { start, end } = self.0.addresses();
+        // SAFETY: the mapping is page-aligned, zero-initialised, and reached only through these atomics.
+        unsafe { slice::from_raw_parts(start as *const AtomicU64, (end - start) / size_of::<u64>()) }
+    }
+
+    #[inline]
+    pub(crate) fn get(&self, bit: usize) -> bool {
+        self.words()[bit / WORD_BITS].load(Relaxed) >> (bit % WORD_BITS) & 1 != 0
+    }
+
+    /// The first of `bits` that equals `value`, or `bits.end`.
+    #[inline]
+    pub(crate) fn find(&self, bits: Range<usize>, value: bool) -> usize {
+        let flip = if value { 0 } else { u64::MAX };
+        let mut bit = bits.start;
+        while bit < bits.end {
+            let matches = (self.words()[bit / WORD_BITS].load(Relaxed) ^ flip) >> (bit % WORD_BITS);
+            if matches != 0 {
+                return bits.end.min(bit + matches.trailing_zeros() as usize);
+            }
+            bit = (bit + 1).next_multiple_of(WORD_BITS);
+        }
+        bits.end
+    }
+
+    /// The longest runs of set bits within `bits`, in order.
+    pub(crate) fn runs(&self, mut bits: Range<usize>) -> impl Iterator<Item = Range<usize>> {
+        iter::from_fn(move || {
+            let start = self.find(bits.clone(), true);
+            bits.start = self.find(start..bits.end, false);
+            (start < bits.end).then_some(start..bits.start)
+        })
+    }
+
+    pub(crate) fn count(&self, bits: Range<usize>) -> usize {
+        let mut count = 0;
+        self.for_each_word(bits, |word, mask| count += (word.load(Relaxed) & mask).count_ones() as usize);
+        count
+    }
+
+    pub(crate) fn fill(&self, bits: Range<usize>, value: bool) {
+        let pattern = if value { u64::MAX } else { 0 };
+        self.for_each_word(bits, |word, mask| word.store(word.load(Relaxed) & !mask | pattern & mask, Relaxed));
+    }
+
+    /// Calls `action` with each word that `bits` touches and the mask of the bits that it covers there.
+    #[inline(always)]
+    fn for_each_word(&self, bits: Range<usize>, mut action: impl FnMut(&AtomicU64, u64)) {
+        if bits.is_empty() {
+            return;
+        }
+        let head = u64::MAX << (bits.start % WORD_BITS);
+        let tail = u64::MAX >> (bits.end.wrapping_neg() % WORD_BITS);
+        match &self.words()[bits.start / WORD_BITS..bits.end.div_ceil(WORD_BITS)] {
+            [] => {}
+            [only] => action(only, head & tail),
+            [first, middle @ .., last] => {
+                action(first, head);
+                middle.iter().for_each(|word| action(word, u64::MAX));
+                action(last, tail);
+            }
+        }
+    }
+}

@@ -1,0 +1,107 @@
+//! The write barrier and its card table, which tell a young collection where old objects changed.
+//!
+//! One table serves every heap of the process. It lies at a fixed, low address, so that compiled code
+//! dirties a card with a shift and one store. A card stands for the address of the slot, not of its
+//! object, so only the changed part of a large array is scanned.
+
+use std::ops::Range;
+use std::sync::atomic::AtomicU8;
+use std::sync::atomic::Ordering::Relaxed;
+use std::{io, iter};
+
+use parking_lot::Mutex;
+
+use crate::os::{self, Mapping};
+use crate::reference::HEAP_ADDRESSES;
+use crate::size_class::BLOCK_BYTES;
+
+/// The address of the card table: the card of `slot` is the byte at `CARD_TABLE + (slot >> CARD_SHIFT)`.
+pub const CARD_TABLE: usize = 0x3800_0000;
+/// A card covers `1 << CARD_SHIFT` bytes of heap.
+pub const CARD_SHIFT: u32 = 9;
+/// What the barrier stores. A clean card is zero.
+pub const DIRTY: u8 = 1;
+
+const TABLE_BYTES: usize = HEAP_ADDRESSES.end >> CARD_SHIFT;
+const _: () = assert!(CARD_TABLE + TABLE_BYTES <= 1 << 30);
+const _: () = assert!(BLOCK_BYTES >> CARD_SHIFT == u64::BITS as usize, "a block's cards make one mask");
+
+/// Records a store of a reference to `slot_address`.
+///
+/// # Safety
+/// A heap has been created, and `slot_address` is below 32 GiB.
+#[inline(always)]
+pub unsafe fn write_barrier(slot_address: usize) {
+    debug_assert!(slot_address < HEAP_ADDRESSES.end);
+    // SAFETY: the table is mapped and covers the address. Running threads touch it only atomically.
+    unsafe { AtomicU8::from_ptr(card(slot_address) as *mut u8) }.store(DIRTY, Relaxed);
+}
+
+/// Records stores of references anywhere in `address..address + bytes`.
+///
+/// # Safety
+/// As [`write_barrier`], for the whole range.
+#[inline]
+pub unsafe fn write_barrier_range(address: usize, bytes: usize) {
+    if bytes > 0 {
+        for index in address >> CARD_SHIFT..((address + bytes - 1) >> CARD_SHIFT) + 1 {
+            // SAFETY: the caller's promise.
+            unsafe { write_barrier(index << CARD_SHIFT) };
+        }
+    }
+}
+
+#[inline(always)]
+fn card(address: usize) -> usize {
+    CARD_TABLE + (address >> CARD_SHIFT)
+}
+
+/// One heap's share of the table. Its methods are for use while the world is stopped.
+pub(crate) struct Cards {
+    heap: Range<usize>,
+}
+
+impl Cards {
+    /// Maps the table if this is the first heap, and cleans what an earlier heap left at these addresses.
+    pub(crate) fn new(heap: &Mapping) -> io::Result<Cards> {
+        static TABLE: Mutex<Option<Mapping>> = Mutex::new(None);
+        let heap = heap.addresses();
+        match &mut *TABLE.lock() {
+            // SAFETY: these cards belong to `heap`, which holds no object yet.
+            Some(table) => unsafe { table.discard(card(heap.start)..card(heap.end)) },
+            unmapped => *unmapped = Some(Mapping::at(CARD_TABLE, TABLE_BYTES)?),
+        }
+        Ok(Cards { heap })
+    }
+
+    pub(crate) fn is_dirty(&self, address: usize) -> bool {
+        assert!(self.heap.contains(&address));
+        // SAFETY: the table is mapped and covers the heap.
+        unsafe { (card(address) as *const u8).read() == DIRTY }
+    }
+
+    /// Cleans the cards of the block-sized stretch of heap at `block`, and yields the ranges that were dirty.
+    #[inline]
+    pub(crate) fn take_dirty(&self, block: usize) -> impl Iterator<Item = Range<usize>> + use<> {
+        /// Multiplying by this gathers the low bits of eight bytes in the top byte.
+        const GATHER: u64 = 0x0102_0408_1020_4080;
+        assert!(self.heap.contains(&block) && block.is_multiple_of(BLOCK_BYTES));
+        // SAFETY: the table is mapped and covers the heap; a block's cards are 64 aligned bytes.
+        let words = unsafe { &*(card(block) as *const [u64; 8]) };
+        let mut dirty = 0;
+        if words.iter().fold(0, |any, word| any | word) != 0 {
+            dirty = words.iter().rev().fold(0, |mask, word| mask << 8 | word.wrapping_mul(GATHER) >> 56);
+            // SAFETY: as above, and no barrier runs while the world is stopped.
+            unsafe { os::zero(card(block)..card(block + BLOCK_BYTES)) };
+        }
+        iter::from_fn(move || {
+            if dirty == 0 {
+                return None;
+            }
+            let start = dirty.trailing_zeros();
+            let end = start + (dirty >> start).trailing_ones();
+            dirty &= u64::MAX.unbounded_shl(end);
+            Some(block + ((start as usize) << CARD_SHIFT)..block + ((end as usize) << CARD_SHIFT))
+        })
+    }
+}

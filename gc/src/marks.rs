@@ -1,0 +1,94 @@
+//! Mark bits, one for each granule of the heap, set only at the first granule of an object.
+//!
+//! Marks are sticky: they stay set until a full collection starts, so between collections they tell
+//! the old objects from the cells that are young or free. Only a collection changes them.
+
+use std::ops::Range;
+use std::sync::atomic::AtomicU64;
+use std::sync::atomic::Ordering::Relaxed;
+use std::{io, iter};
+
+use crate::bitmap::Bitmap;
+use crate::reference::{GRANULE, Ref};
+
+pub(crate) struct Marks {
+    bits: Bitmap,
+    heap_start: usize,
+}
+
+impl Marks {
+    pub(crate) fn new(heap: Range<usize>) -> io::Result<Marks> {
+        Ok(Marks { bits: Bitmap::new(heap.len() / GRANULE)?, heap_start: heap.start })
+    }
+
+    #[inline]
+    pub(crate) fn is_marked(&self, address: usize) -> bool {
+        self.bits.get(self.bit(address))
+    }
+
+    /// The address of the first marked object that starts in `range`, or `range.end`.
+    #[inline]
+    pub(crate) fn next(&self, range: Range<usize>) -> usize {
+        self.heap_start + self.bits.find(self.bit_range(range), true) * GRANULE
+    }
+
+    /// The marked objects that start in `range`.
+    #[inline]
+    pub(crate) fn objects(&self, mut range: Range<usize>) -> impl Iterator<Item = Ref> {
+        iter::from_fn(move || {
+            let address = self.next(range.clone());
+            range.start = address + GRANULE;
+            (address < range.end).then(|| Ref::to_cell(address))
+        })
+    }
+
+    pub(crate) fn count(&self, range: Range<usize>) -> usize {
+        let first = self.next(range.clone());
+        self.bits.count(self.bit_range(first..range.end))
+    }
+
+    pub(crate) fn clear(&self, range: Range<usize>) {
+        self.bits.fill(self.bit_range(range), false);
+    }
+
+    pub(crate) fn setter(&self) -> MarkSetter<'_> {
+        MarkSetter { words: self.bits.words(), first: Ref::to_cell(self.heap_start).bits() }
+    }
+
+    #[inline]
+    fn bit(&self, address: usize) -> usize {
+        (address - self.heap_start) / GRANULE
+    }
+
+    #[inline]
+    fn bit_range(&self, range: Range<usize>) -> Range<usize> {
+        self.bit(range.start)..self.bit(range.end)
+    }
+}
+
+/// The marks in a form that the tracing loop can keep in registers.
+#[derive(Clone, Copy)]
+pub(crate) struct MarkSetter<'a> {
+    words: &'a [AtomicU64],
+    first: u32,
+}
+
+impl MarkSetter<'_> {
+    /// Marks `object`, and tells whether that is news.
+    #[inline(always)]
+    pub(crate) fn mark(self, object: Ref) -> bool {
+        let bit = object.bits().wrapping_sub(self.first);
+        let Some(word) = self.words.get((bit / u64::BITS) as usize) else { outside_heap(object) };
+        let (before, mask) = (word.load(Relaxed), 1 << (bit % u64::BITS));
+        let is_new = before & mask == 0;
+        if is_new {
+            word.store(before | mask, Relaxed);
+        }
+        is_new
+    }
+}
+
+#[cold]
+fn outside_heap(object: Ref) -> ! {
+    panic!("the collector met {object:?}, which is outside the heap")
+}

@@ -1,0 +1,188 @@
+//! The heap's address range, handed out in pages, lowest first.
+//!
+//! A page is *used*, or *idle* (free, but still resident and full of stale data), or untouched and so zero.
+//! Invariant: used and idle pages together never exceed the heap's maximum.
+
+use std::io;
+use std::ops::Range;
+
+use crate::bitmap::Bitmap;
+use crate::os::{Mapping, PAGE_BYTES};
+use crate::reference::HEAP_ADDRESSES;
+use crate::size_class::BLOCK_BYTES;
+
+/// Heaps start and end at multiples of this, so that no two share a huge page or a page of cards.
+const PLACEMENT_STEP: usize = 64 << 20;
+/// Room to spare, so that scattered survivors cannot keep a large array out.
+const RESERVE_FACTORS: [usize; 3] = [4, 2, 1];
+/// A small program stays within this, and does not pay for a huge page that it would hardly use.
+const SMALL_PAGES_BYTES: usize = 4 << 20;
+const BLOCK_PAGES: usize = BLOCK_BYTES / PAGE_BYTES;
+const HINTED_LENGTHS: usize = 64;
+
+pub(crate) struct Pages {
+    mapping: Mapping,
+    used: Bitmap,
+    idle: Bitmap,
+    used_count: usize,
+    idle_count: usize,
+    max_count: usize,
+    /// No page from here on has ever been used.
+    frontier: usize,
+    /// No run of `n + 1` free pages starts before `run_hints[n]`. Pages are freed only by collections, so
+    /// between two of them a search never looks at the same place twice.
+    run_hints: [usize; HINTED_LENGTHS],
+    /// No free block starts before this page.
+    block_hint: usize,
+}
+
+/// Newly used pages.
+pub(crate) struct Extent {
+    pub(crate) addresses: Range<usize>,
+    /// The part of `addresses` outside which all is zero.
+    pub(crate) stale: Range<usize>,
+}
+
+impl Pages {
+    pub(crate) fn reserve(max_bytes: usize) -> io::Result<Pages> {
+        let mapping = place(max_bytes)?;
+        mapping.prefer_huge_pages(SMALL_PAGES_BYTES);
+        let count = mapping.addresses().len() / PAGE_BYTES;
+        Ok(Pages {
+            mapping,
+            used: Bitmap::new(count)?,
+            idle: Bitmap::new(count)?,
+            used_count: 0,
+            idle_count: 0,
+            max_count: max_bytes / PAGE_BYTES,
+            frontier: 0,
+            run_hints: [0; _],
+            block_hint: 0,
+        })
+    }
+
+    pub(crate) fn mapping(&self) -> &Mapping {
+        &self.mapping
+    }
+
+    pub(crate) fn used_bytes(&self) -> usize {
+        self.used_count * PAGE_BYTES
+    }
+
+    pub(crate) fn committed_bytes(&self) -> usize {
+        (self.used_count + self.idle_count) * PAGE_BYTES
+    }
+
+    /// The stretches of heap that are in use.
+    pub(crate) fn used_ranges(&self) -> impl Iterator<Item = Range<usize>> {
+        self.used.runs(0..self.frontier).map(|pages| self.addresses(pages))
+    }
+
+    pub(crate) fn take_block(&mut self) -> Option<Extent> {
+        self.block_hint = self.find(self.block_hint, BLOCK_PAGES, BLOCK_PAGES)?;
+        Some(self.take(self.block_hint..self.block_hint + BLOCK_PAGES))
+    }
+
+    pub(crate) fn take_run(&mut self, bytes: usize) -> Option<Extent> {
+        let count = bytes.div_ceil(PAGE_BYTES);
+        let start = self.find(self.run_hints[count.min(HINTED_LENGTHS) - 1], count, 1)?;
+        if let Some(hint) = self.run_hints.get_mut(count - 1) {
+            *hint = start;
+        }
+        Some(self.take(start..start + count))
+    }
+
+    /// Makes used pages idle. Call [`Pages::restart_search`] before taking any again.
+    pub(crate) fn free(&mut self, addresses: Range<usize>) {
+        let base = self.mapping.addresses().start;
+        let pages = (addresses.start - base) / PAGE_BYTES..(addresses.end - base) / PAGE_BYTES;
+        self.used.fill(pages.clone(), false);
+        self.idle.fill(pages.clone(), true);
+        self.used_count -= pages.len();
+        self.idle_count += pages.len();
+    }
+
+    pub(crate) fn restart_search(&mut self) {
+        self.run_hints = [0; _];
+        self.block_hint = 0;
+    }
+
+    /// Gives idle pages back to the OS, but for the lowest `keep_bytes`, which are the next to be used.
+    pub(crate) fn trim(&mut self, keep_bytes: usize) {
+        let mut keep = keep_bytes / PAGE_BYTES;
+        if self.idle_count <= keep {
+            return;
+        }
+        self.idle_count = keep;
+        for run in self.idle.runs(0..self.frontier) {
+            let kept = keep.min(run.len());
+            keep -= kept;
+            let surplus = run.start + kept..run.end;
+            if !surplus.is_empty() {
+                self.idle.fill(surplus.clone(), false);
+                // SAFETY: idle pages hold no object.
+                unsafe { self.mapping.discard(self.addresses(surplus)) };
+            }
+        }
+    }
+
+    /// The first of `count` free pages, at or after `from`, if the maximum allows that many more.
+    fn find(&self, from: usize, count: usize, alignment: usize) -> Option<usize> {
+        if count > self.max_count - self.used_count {
+            return None;
+        }
+        let limit = self.mapping.addresses().len() / PAGE_BYTES;
+        let mut start = from;
+        loop {
+            start = self.used.find(start..limit, false).next_multiple_of(alignment);
+            let end = start + count;
+            if end > limit {
+                return None;
+            }
+            match self.used.find(start..end, true) {
+                obstacle if obstacle < end => start = obstacle,
+                _ => return Some(start),
+            }
+        }
+    }
+
+    fn take(&mut self, pages: Range<usize>) -> Extent {
+        let mut stale = self.idle.find(pages.clone(), true)..pages.end;
+        stale.end = self.idle.runs(stale.clone()).last().map_or(stale.start, |run| run.end);
+        self.idle_count -= self.idle.count(stale.clone());
+        self.idle.fill(stale.clone(), false);
+        self.used.fill(pages.clone(), true);
+        self.used_count += pages.len();
+        self.frontier = self.frontier.max(pages.end);
+        let room = self.max_count - self.used_count;
+        if self.idle_count > room {
+            // Go well below the limit, or the next request would have to trim again.
+            self.trim(room / 2 * PAGE_BYTES);
+        }
+        Extent { addresses: self.addresses(pages), stale: self.addresses(stale) }
+    }
+
+    fn addresses(&self, pages: Range<usize>) -> Range<usize> {
+        let base = self.mapping.addresses().start;
+        base + pages.start * PAGE_BYTES..base + pages.end * PAGE_BYTES
+    }
+}
+
+/// Maps the roomiest range for a heap of `max_bytes` that is still to be had.
+fn place(max_bytes: usize) -> io::Result<Mapping> {
+    let mut failure = io::Error::other("no free range of addresses below 32 GiB is large enough");
+    for factor in RESERVE_FACTORS {
+        let bytes = (max_bytes * factor).next_multiple_of(PLACEMENT_STEP).min(HEAP_ADDRESSES.len());
+        for start in (HEAP_ADDRESSES.start..=HEAP_ADDRESSES.end - bytes).step_by(PLACEMENT_STEP) {
+            match Mapping::at(start, bytes) {
+                Ok(mapping) => return Ok(mapping),
+                Err(error) if error.kind() == io::ErrorKind::AlreadyExists => {}
+                Err(error) => {
+                    failure = error;
+                    break;
+                }
+            }
+        }
+    }
+    Err(failure)
+}

@@ -1,0 +1,114 @@
+//! Where tracing starts: the roots that the runtime reports, and the slots of old objects on dirty cards.
+//!
+//! Roots are only gathered here. Nothing is marked until all are known, because the marks of the last
+//! collection are what tells an object from a dead cell, and an old object from a young one.
+
+use std::ops::Range;
+
+use crate::cards::Cards;
+use crate::marks::Marks;
+use crate::model::{ObjectModel, Strength, Visitor};
+use crate::reference::{self, REF_SHIFT, Ref, SLOT_BYTES};
+use crate::size_class::BLOCK_BYTES;
+use crate::space::Space;
+
+/// Receives the roots of a collection.
+pub struct Marker<'a> {
+    space: &'a Space,
+    marks: &'a Marks,
+    /// Whether old objects are taken to be live.
+    young_only: bool,
+    verify: bool,
+    roots: Vec<Ref>,
+}
+
+impl<'a> Marker<'a> {
+    pub(crate) fn new(space: &'a Space, marks: &'a Marks, young_only: bool, verify: bool) -> Marker<'a> {
+        Marker { space, marks, young_only, verify, roots: Vec::new() }
+    }
+
+    /// Keeps `object`, which must be one.
+    #[inline]
+    pub fn exact(&mut self, object: Ref) {
+        assert!(
+            !self.verify || self.space.object_containing(object.address(), self.marks) == Some(object),
+            "heap verification failed: the root {object:?} is not an object"
+        );
+        self.keep(object);
+    }
+
+    /// Keeps the object that `bits` is a reference to, if there is one.
+    #[inline]
+    pub fn ambiguous_ref(&mut self, bits: u32) {
+        let found = self.space.object_containing((bits as usize) << REF_SHIFT, self.marks);
+        if let Some(object) = found.filter(|object| object.bits() == bits) {
+            self.keep(object);
+        }
+    }
+
+    /// Keeps whatever objects `word` points at or into: as an address, or as a reference in either half.
+    #[inline]
+    pub fn ambiguous_word(&mut self, word: usize) {
+        for address in [word, (word as u32 as usize) << REF_SHIFT, (word >> u32::BITS) << REF_SHIFT] {
+            if let Some(object) = self.space.object_containing(address, self.marks) {
+                self.keep(object);
+            }
+        }
+    }
+
+    #[inline]
+    fn keep(&mut self, object: Ref) {
+        if !(self.young_only && self.marks.is_marked(object.address())) {
+            self.roots.push(object);
+        }
+    }
+
+    /// Cleans every card, adds what the dirty ones lead to if that matters, and returns all the roots.
+    pub(crate) fn finish(mut self, cards: &Cards, model: &impl ObjectModel) -> Vec<Ref> {
+        let (space, marks) = (self.space, self.marks);
+        for used in space.pages.used_ranges() {
+            for block in (used.start - used.start % BLOCK_BYTES..used.end).step_by(BLOCK_BYTES) {
+                let dirty_ranges = cards.take_dirty(block);
+                if self.young_only {
+                    for dirty in dirty_ranges {
+                        let mut scanner = CardScanner { marker: &mut self, dirty: dirty.clone() };
+                        space.for_each_old_object(dirty, marks, |object| model.scan(object, &mut scanner));
+                    }
+                }
+            }
+        }
+        self.roots
+    }
+}
+
+/// Takes the slots of an old object that lie on `dirty` cards as roots.
+struct CardScanner<'a, 'b> {
+    marker: &'a mut Marker<'b>,
+    dirty: Range<usize>,
+}
+
+impl Visitor for CardScanner<'_, '_> {
+    #[inline]
+    fn slot(&mut self, slot: usize) {
+        self.slots(slot, 1);
+    }
+
+    #[inline]
+    fn slots(&mut self, first: usize, count: usize) {
+        for slot in (first.max(self.dirty.start)..self.dirty.end.min(first + count * SLOT_BYTES)).step_by(SLOT_BYTES) {
+            // SAFETY: the model reports only slots, and the world is stopped.
+            if let Some(target) = unsafe { reference::load(slot) } {
+                self.marker.keep(target);
+            }
+        }
+    }
+
+    /// An old reference object may itself be dead, and must not be enqueued then. A full collection decides.
+    #[inline]
+    fn referent(&mut self, slot: usize, _: Strength) {
+        self.slot(slot);
+    }
+
+    #[inline]
+    fn implicit(&mut self, _: Ref) {}
+}
