@@ -1,0 +1,156 @@
+//! Entry points that C code calls with a `JNIEnv`: the JNI functions, and the `JVM_*` functions of [`exports!`].
+//!
+//! Native code counts as stopped. An entry point makes the thread running, decodes its arguments, runs ordinary Rust
+//! and encodes the result. An `Err` stays pending, and the caller gets zero.
+
+use runtime::{Class, ClassId, FieldId, JavaResult, MethodId, Object, Thread};
+
+use crate::jni::Handle;
+
+/// Defines functions that the JDK's libraries import. The first parameter is the thread; see [`FromC`] and [`IntoC`]
+/// for the other types. A body gives a `JavaResult`.
+///
+/// ```text
+/// exports! {
+///     fn JVM_IHashCode(_, object: Option<Object>) -> i32 {
+///         Ok(object.map_or(0, Object::identity_hash))
+///     }
+/// }
+/// ```
+macro_rules! exports {
+    ($($(#[$attribute:meta])* fn $name:ident $parameters:tt $(-> $result:ty)? $body:block)*) => {
+        entries!($($(#[$attribute])* #[unsafe(no_mangle)] fn $name $parameters $(-> $result)? $body)*);
+    };
+}
+
+/// Like [`exports!`], for functions that C code reaches through a table.
+macro_rules! entries {
+    (@result) => { () };
+    (@result $result:ty) => { $result };
+    ($($(#[$attribute:meta])* fn $name:ident $(<$($generic:ident: $bound:path),*>)?
+        ($thread:pat $(, $parameter:ident: $type:ty)* $(,)?) $(-> $result:ty)? $body:block)*) => {$(
+        $(#[$attribute])*
+        pub(crate) unsafe extern "C" fn $name $(<$($generic: $bound),*>)? (
+            env: $crate::entry::Env,
+            $($parameter: <$type as $crate::entry::FromC>::Raw),*
+        ) -> <entries!(@result $($result)?) as $crate::entry::IntoC>::Raw {
+            let body = |$thread: &runtime::Thread, $($parameter: $type),*|
+                -> runtime::JavaResult<entries!(@result $($result)?)> { $body };
+            // SAFETY: C code passes its own thread's `JNIEnv`, and arguments of the declared types.
+            unsafe { env.enter(|thread| body(thread, $(<$type as $crate::entry::FromC>::from_c(thread, $parameter)?),*)) }
+        }
+    )*};
+}
+
+/// A `JNIEnv*`.
+#[derive(Clone, Copy)]
+#[repr(transparent)]
+pub(crate) struct Env(*const std::ffi::c_void);
+
+impl Env {
+    pub(crate) fn of(thread: &Thread) -> Env {
+        Env(std::ptr::from_ref(thread).cast())
+    }
+
+    /// # Safety
+    /// This is the calling thread's, and the thread is in native code.
+    #[inline]
+    pub(crate) unsafe fn enter<R: IntoC>(self, body: impl FnOnce(&Thread) -> JavaResult<R>) -> R::Raw {
+        // SAFETY: a `JNIEnv*` is the address of a thread's record, which is never freed.
+        let thread = unsafe { &*self.0.cast::<Thread>() };
+        thread.running(|| body(thread).map_or(R::FAILURE, |result| result.into_c(thread)))
+    }
+}
+
+/// The type of an entry point's parameter.
+pub(crate) trait FromC: Sized {
+    type Raw;
+
+    /// # Safety
+    /// `raw` is what JNI allows for this type: a live handle, say.
+    unsafe fn from_c(thread: &Thread, raw: Self::Raw) -> JavaResult<Self>;
+}
+
+/// The type of an entry point's result. A reference becomes a local reference.
+pub(crate) trait IntoC {
+    type Raw;
+    /// What the caller gets beside an exception.
+    const FAILURE: Self::Raw;
+
+    fn into_c(self, thread: &Thread) -> Self::Raw;
+}
+
+/// JNI's result of zero or an error code.
+pub(crate) struct Status(pub(crate) i32);
+
+macro_rules! from_c {
+    ($($(<$generic:ident>)? for $type:ty, |$thread:pat_param, $value:ident: $raw:ty| $decoded:expr;)*) => {$(
+        impl $(<$generic>)? FromC for $type {
+            type Raw = $raw;
+
+            #[inline(always)]
+            unsafe fn from_c($thread: &Thread, $value: $raw) -> JavaResult<Self> {
+                $decoded
+            }
+        }
+    )*};
+}
+
+macro_rules! into_c {
+    ($($(<$generic:ident>)? for $type:ty, $raw:ty, $failure:expr, |$thread:pat_param, $value:ident| $encoded:expr;)*) => {$(
+        impl $(<$generic>)? IntoC for $type {
+            type Raw = $raw;
+            const FAILURE: $raw = $failure;
+
+            #[inline(always)]
+            fn into_c(self, $thread: &Thread) -> $raw {
+                let $value = self;
+                $encoded
+            }
+        }
+    )*};
+}
+
+macro_rules! unchanged {
+    ($($(<$generic:ident>)? for $type:ty = $zero:expr;)*) => {
+        from_c!($($(<$generic>)? for $type, |_, value: $type| Ok(value);)*);
+        into_c!($($(<$generic>)? for $type, $type, $zero, |_, value| value;)*);
+    };
+}
+
+unchanged! {
+    for i8 = 0;
+    for u16 = 0;
+    for i16 = 0;
+    for i32 = 0;
+    for i64 = 0;
+    for f32 = 0.0;
+    for f64 = 0.0;
+    for Handle = Handle::NULL;
+    <T> for *const T = std::ptr::null();
+    <T> for *mut T = std::ptr::null_mut();
+}
+
+from_c! {
+    for bool, |_, value: u8| Ok(value != 0);
+    for Option<Object>, |_, handle: Handle| Ok(handle.object());
+    for Object, |thread, handle: Handle| thread.non_null(handle.object());
+    for Option<ClassId>, |_, handle: Handle| Ok(handle.object().map(Class::of_mirror));
+    for ClassId, |thread, handle: Handle| thread.non_null(handle.object()).map(Class::of_mirror);
+    // SAFETY: a `jmethodID` is the bits of an id.
+    for MethodId, |thread, id: usize| unsafe { MethodId::from_bits(id as u32) }.ok_or_else(|| thread.throw_null_pointer());
+    // SAFETY: a `jfieldID` is the bits of an id.
+    for FieldId, |thread, id: usize| unsafe { FieldId::from_bits(id as u32) }.ok_or_else(|| thread.throw_null_pointer());
+}
+
+into_c! {
+    for (), (), (), |_, nothing| nothing;
+    for bool, u8, 0, |_, value| value.into();
+    for Status, i32, -1, |_, status| status.0;
+    for Option<Object>, Handle, Handle::NULL, |thread, object| Handle::local(thread, object);
+    for Object, Handle, Handle::NULL, |thread, object| Handle::local(thread, Some(object));
+    for Option<ClassId>, Handle, Handle::NULL, |thread, class| Handle::local(thread, class.map(|class| class.mirror()));
+    for ClassId, Handle, Handle::NULL, |thread, class| Handle::local(thread, Some(class.mirror()));
+    for MethodId, usize, 0, |_, id| id.bits() as usize;
+    for FieldId, usize, 0, |_, id| id.bits() as usize;
+}

@@ -1,0 +1,178 @@
+//! Finding the installed JDK, without running any of it.
+
+use std::ffi::OsStr;
+use std::os::unix::fs::PermissionsExt;
+use std::path::{Path, PathBuf};
+use std::{env, fmt, fs};
+
+/// The feature release whose class library the VM knows.
+const SUPPORTED_FEATURE: u32 = 17;
+
+/// An installed JDK, or JRE, that the VM can run on.
+#[derive(Clone, Debug)]
+pub struct Jdk {
+    home: PathBuf,
+    version: String,
+    feature: u32,
+}
+
+/// Why there is no JDK to run on. It displays as one line that names the cause and the fix.
+#[derive(Debug, PartialEq, Eq)]
+pub enum JdkError {
+    UnsupportedPlatform,
+    NotFound,
+    /// `origin` is what pointed at `home`.
+    NotAJdk {
+        home: PathBuf,
+        origin: &'static str,
+    },
+    UnsupportedVersion {
+        home: PathBuf,
+        version: String,
+    },
+    OtherProcessor {
+        home: PathBuf,
+        processor: String,
+    },
+    Damaged {
+        file: PathBuf,
+        reason: String,
+    },
+}
+
+impl Jdk {
+    /// The JDK that `JAVA_HOME` names, or else that of the `java` on `PATH`.
+    pub fn find() -> Result<Jdk, JdkError> {
+        if !cfg!(all(target_os = "linux", target_arch = "x86_64")) {
+            return Err(JdkError::UnsupportedPlatform);
+        }
+        Jdk::search(env::var_os("JAVA_HOME").as_deref(), &env::var_os("PATH").unwrap_or_default())
+    }
+
+    fn search(java_home: Option<&OsStr>, path: &OsStr) -> Result<Jdk, JdkError> {
+        if let Some(home) = java_home.filter(|home| !home.is_empty()) {
+            return Jdk::examine(Path::new(home), "JAVA_HOME");
+        }
+        let is_program =
+            |file: &PathBuf| file.metadata().is_ok_and(|m| m.is_file() && m.permissions().mode() & 0o111 != 0);
+        let java = env::split_paths(path).map(|folder| folder.join("java")).find(is_program);
+        let java = java.and_then(|java| java.canonicalize().ok()).ok_or(JdkError::NotFound)?;
+        Jdk::examine(java.ancestors().nth(2).unwrap_or(&java), "the `java` on PATH")
+    }
+
+    fn examine(home: &Path, origin: &'static str) -> Result<Jdk, JdkError> {
+        let not_a_jdk = || JdkError::NotAJdk { home: home.to_owned(), origin };
+        let release = fs::read(home.join("release")).map_err(|_| not_a_jdk())?;
+        let release = String::from_utf8_lossy(&release);
+        let value = |key: &str| {
+            let value = release.lines().find_map(|line| line.strip_prefix(key)?.strip_prefix('='));
+            value.map(|value| value.trim().trim_matches('"').to_owned())
+        };
+        let version = value("JAVA_VERSION").ok_or_else(not_a_jdk)?;
+        let feature = version.split(|c: char| !c.is_ascii_digit()).next().and_then(|digits| digits.parse().ok());
+        let Some(feature) = feature.filter(|&feature| feature == SUPPORTED_FEATURE) else {
+            return Err(JdkError::UnsupportedVersion { home: home.to_owned(), version });
+        };
+        if let Some(processor) = value("OS_ARCH").filter(|name| !["x86_64", "amd64"].contains(&name.as_str())) {
+            return Err(JdkError::OtherProcessor { home: home.to_owned(), processor });
+        }
+        let home = home.canonicalize().ok().filter(|home| home.join("lib/modules").is_file()).ok_or_else(not_a_jdk)?;
+        Ok(Jdk { home, version, feature })
+    }
+
+    /// `java.home`, with no symbolic link in it.
+    pub fn home(&self) -> &Path {
+        &self.home
+    }
+
+    /// `java.version`, such as `17.0.15`.
+    pub fn version(&self) -> &str {
+        &self.version
+    }
+
+    /// The first number of the version.
+    pub fn feature(&self) -> u32 {
+        self.feature
+    }
+
+    /// A file in the JDK's `lib` folder.
+    pub(crate) fn lib(&self, name: &str) -> PathBuf {
+        self.home.join("lib").join(name)
+    }
+}
+
+impl fmt::Display for JdkError {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            JdkError::UnsupportedPlatform => {
+                let (os, processor) = (env::consts::OS, env::consts::ARCH);
+                return write!(
+                    f,
+                    "{os} on {processor} is not supported; use Linux on x86-64, in a container if need be"
+                );
+            }
+            JdkError::NotFound => write!(f, "no JDK found, as JAVA_HOME is not set and no `java` is on PATH"),
+            JdkError::NotAJdk { home, origin } => write!(f, "{origin} leads to {home:?}, which holds no JDK"),
+            JdkError::UnsupportedVersion { home, version } => {
+                write!(f, "the JDK in {home:?} is version {}, which is not supported", version.escape_debug())
+            }
+            JdkError::OtherProcessor { home, processor } => {
+                write!(f, "the JDK in {home:?} is built for {}, not x86-64", processor.escape_debug())
+            }
+            JdkError::Damaged { file, reason } => write!(f, "cannot use {file:?}: {}", reason.escape_debug()),
+        }?;
+        write!(f, "; install JDK {SUPPORTED_FEATURE} and set JAVA_HOME to its folder")
+    }
+}
+
+impl std::error::Error for JdkError {}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn fake_jdk(release: &str) -> tempfile::TempDir {
+        let home = tempfile::tempdir().unwrap();
+        for folder in ["bin", "lib"] {
+            fs::create_dir(home.path().join(folder)).unwrap();
+        }
+        for (file, text) in [("release", release), ("lib/modules", ""), ("bin/java", "")] {
+            fs::write(home.path().join(file), text).unwrap();
+        }
+        fs::set_permissions(home.path().join("bin/java"), fs::Permissions::from_mode(0o755)).unwrap();
+        home
+    }
+
+    #[test]
+    fn java_home_wins_over_the_path() {
+        let (first, second) = (fake_jdk("JAVA_VERSION=\"17.0.1\"\r\n"), fake_jdk("JAVA_VERSION=\"17-ea\""));
+        let path = second.path().join("bin");
+        assert_eq!(Jdk::search(Some(first.path().as_os_str()), path.as_os_str()).unwrap().version(), "17.0.1");
+        assert_eq!(Jdk::search(Some(OsStr::new("")), path.as_os_str()).unwrap().version(), "17-ea");
+    }
+
+    #[test]
+    fn a_link_on_the_path_is_followed() {
+        let (home, links) = (fake_jdk("JAVA_VERSION=\"17\""), tempfile::tempdir().unwrap());
+        std::os::unix::fs::symlink(home.path().join("bin/java"), links.path().join("java")).unwrap();
+        assert_eq!(Jdk::search(None, links.path().as_os_str()).unwrap().home(), home.path().canonicalize().unwrap());
+    }
+
+    #[test]
+    fn each_refusal_is_one_line_with_cause_and_fix() {
+        let refusal = |release| Jdk::examine(fake_jdk(release).path(), "JAVA_HOME").unwrap_err().to_string();
+        for (message, cause) in [
+            (refusal("JAVA_VERSION=\"1.8.0_402\""), "is version 1.8.0_402"),
+            (refusal("JAVA_VERSION=\"170\""), "is version 170"),
+            (refusal("JAVA_VERSION=\"17\"\nOS_ARCH=\"aarch64\""), "built for aarch64"),
+            (refusal("JAVA_VERSION_DATE=\"17\""), "holds no JDK"),
+            (Jdk::search(Some(OsStr::new("/no\nwhere")), OsStr::new("")).unwrap_err().to_string(), "holds no JDK"),
+            (Jdk::search(None, OsStr::new("/nowhere")).unwrap_err().to_string(), "no JDK found"),
+        ] {
+            assert!(
+                message.contains(cause) && message.contains("install JDK 17") && !message.contains('\n'),
+                "{message}"
+            );
+        }
+    }
+}
