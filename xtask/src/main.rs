@@ -1,3 +1,56 @@
-//! The `xtask` crate.
+//! `cargo xtask`: running, testing and measuring Cortado, with the JDK that this needs set up first.
 
-fn main() {}
+mod bench;
+mod command;
+mod install;
+mod jdk;
+
+use std::env;
+use std::ffi::OsString;
+use std::os::unix::process::CommandExt;
+use std::process::{Command, ExitCode};
+
+use anyhow::{Context, Result, bail};
+
+use crate::jdk::Jdk;
+
+const USAGE: &str = "\
+Usage: cargo xtask <task>
+
+Tasks:
+  run [options] Main [args]   Build the VM and run a program on it, such as `Test`
+  test [args]                 Run every test; the arguments go to `cargo test`
+  bench [options] [names]     Compare time and peak memory with `java` on examples/benchmarks
+      -Xint                   Interpreter against interpreter, on smaller inputs
+      --runs N                Take the medians of N runs (default 3)
+
+The JDK is JAVA_HOME's, else that of the `java` on PATH. If there is no JDK 17, one is installed.";
+
+fn main() -> ExitCode {
+    match perform(&env::args_os().skip(1).collect::<Vec<_>>()) {
+        Ok(()) => ExitCode::SUCCESS,
+        Err(error) => {
+            eprintln!("error: {error:#}");
+            ExitCode::FAILURE
+        }
+    }
+}
+
+fn perform(args: &[OsString]) -> Result<()> {
+    let Some((task, args)) = args.split_first() else { bail!("name a task\n\n{USAGE}") };
+    match task.to_str() {
+        Some("run") => hand_over(command::cargo("run").args(command::RELEASE_VM).arg("--").args(args)),
+        Some("test") => hand_over(command::cargo("test").arg("--workspace").args(args)),
+        Some("bench") => bench::run(args),
+        Some("help" | "--help" | "-h") => {
+            println!("{USAGE}");
+            Ok(())
+        }
+        _ => bail!("there is no task {task:?}\n\n{USAGE}"),
+    }
+}
+
+/// Replaces this process with `cargo`, so that signals and the exit status are the program's own.
+fn hand_over(cargo: &mut Command) -> Result<()> {
+    Err(cargo.env("JAVA_HOME", Jdk::find_or_install()?.home()).exec()).context("cannot start cargo")
+}

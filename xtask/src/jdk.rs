@@ -1,0 +1,97 @@
+//! Finding the JDK whose class library the VM runs and whose `javac` and `java` the tests use.
+
+use std::path::{Path, PathBuf};
+use std::{env, fs};
+
+use anyhow::{Context, Result, ensure};
+
+use crate::{command, install};
+
+const VERSION: &str = "17";
+/// Where the packages of Linux distributions put their JDKs.
+const SYSTEM_FOLDERS: [&str; 2] = ["/usr/lib/jvm", "/usr/lib64/jvm"];
+
+/// A full JDK of the supported version.
+#[derive(Debug)]
+pub struct Jdk {
+    home: PathBuf,
+}
+
+impl Jdk {
+    /// `JAVA_HOME`'s JDK, else that of the `java` on `PATH`, else the system's, which is installed if need be.
+    pub fn find_or_install() -> Result<Jdk> {
+        if let Some(home) = env::var_os("JAVA_HOME").filter(|home| !home.is_empty()) {
+            return Jdk::at(Path::new(&home)).context("set JAVA_HOME to a JDK 17, or unset it to have one installed");
+        }
+        let on_path = command::find_on_path("java").and_then(|java| Jdk::of_launcher(&java));
+        let packaged = || SYSTEM_FOLDERS.iter().find_map(|folder| Jdk::among(Path::new(folder)));
+        if let Some(jdk) = on_path.or_else(packaged) {
+            return Ok(jdk);
+        }
+        install::jdk()?;
+        packaged().context("a JDK 17 was installed, but not under /usr/lib/jvm: set JAVA_HOME to its folder")
+    }
+
+    pub fn home(&self) -> &Path {
+        &self.home
+    }
+
+    pub fn tool(&self, name: &str) -> PathBuf {
+        self.home.join("bin").join(name)
+    }
+
+    fn at(home: &Path) -> Result<Jdk> {
+        let release = fs::read_to_string(home.join("release")).with_context(|| format!("{home:?} is not a JDK"))?;
+        let version = release.lines().find_map(|line| line.strip_prefix("JAVA_VERSION="));
+        let version = version.with_context(|| format!("{home:?} does not state its version"))?.trim_matches('"');
+        ensure!(version.split(['.', '-']).next() == Some(VERSION), "{home:?} is Java {version:?}");
+        // Tests run in other working directories.
+        let jdk = Jdk { home: std::path::absolute(home)? };
+        ensure!(jdk.tool("javac").is_file(), "{home:?} is a runtime with no javac");
+        Ok(jdk)
+    }
+
+    fn of_launcher(java: &Path) -> Option<Jdk> {
+        Jdk::at(java.canonicalize().ok()?.parent()?.parent()?).ok()
+    }
+
+    fn among(folder: &Path) -> Option<Jdk> {
+        fs::read_dir(folder).ok()?.flatten().find_map(|entry| Jdk::at(&entry.path()).ok())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn fake_jdk(home: PathBuf, version: &str, tools: &[&str]) -> PathBuf {
+        fs::create_dir_all(home.join("bin")).unwrap();
+        fs::write(home.join("release"), format!("IMPLEMENTOR=\"Test\"\nJAVA_VERSION=\"{version}\"\n")).unwrap();
+        tools.iter().for_each(|tool| fs::write(home.join("bin").join(tool), "").unwrap());
+        home
+    }
+
+    #[test]
+    fn only_a_full_jdk_17_is_accepted() {
+        let folder = tempfile::tempdir().unwrap();
+        let complaint = |home: &Path| Jdk::at(home).unwrap_err().to_string();
+        assert!(complaint(folder.path()).ends_with("is not a JDK"));
+        let newer = fake_jdk(folder.path().join("newer"), "21.0.2", &["java", "javac"]);
+        assert!(complaint(&newer).ends_with("is Java \"21.0.2\""));
+        let runtime = fake_jdk(folder.path().join("runtime"), "17.0.15", &["java"]);
+        assert!(complaint(&runtime).ends_with("no javac"));
+        assert!(Jdk::among(folder.path()).is_none());
+
+        let full = fake_jdk(folder.path().join("full"), "17", &["java", "javac"]);
+        assert_eq!(Jdk::among(folder.path()).unwrap().home(), full);
+    }
+
+    #[test]
+    fn a_linked_launcher_leads_to_its_jdk() {
+        let folder = tempfile::tempdir().unwrap();
+        let home = fake_jdk(folder.path().join("jdk"), "17.0.1", &["java", "javac"]);
+        let link = folder.path().join("java");
+        std::os::unix::fs::symlink(home.join("bin/java"), &link).unwrap();
+        assert_eq!(Jdk::of_launcher(&link).unwrap().home(), home.canonicalize().unwrap());
+    }
+}
