@@ -173,8 +173,9 @@ impl Heap {
 
     /// Borrows about `bytes` of a block, and zeroes the free cells there.
     fn lease(&self, class: SizeClass, bytes: usize, budget: Budget) -> Result<Range<usize>, NeedsCollection> {
-        let bytes = bytes.min(self.config.stress_bytes.unwrap_or(usize::MAX)).max(class.cell_bytes());
-        let lease = self.lend(class.cell_bytes(), budget, |space| space.lend(class, bytes, &self.marks))?;
+        let lease = self.lend(class.cell_bytes(), budget, |space, allowed| {
+            space.lend(class, bytes.min(allowed).max(class.cell_bytes()), &self.marks)
+        })?;
         if !lease.zeroed {
             let mut rest = lease.cells.clone();
             while let Some(free) = tlab::free_run(rest.clone(), class, &self.marks) {
@@ -187,24 +188,26 @@ impl Heap {
     }
 
     fn allocate_large(&self, bytes: usize, budget: Budget) -> Result<Ref, NeedsCollection> {
-        let extent = self.lend(bytes, budget, |space| space.lend_large(bytes))?;
+        let extent = self.lend(bytes, budget, |space, _| space.lend_large(bytes))?;
         // SAFETY: the pages were free, and are lent to this thread alone.
         unsafe { os::zero(extent.stale) };
         Ok(Ref::to_cell(extent.addresses.start))
     }
 
     /// Takes memory for an object of `bytes` under the lock, which is released before the memory is zeroed.
+    /// `take` is told how much is left of the budget.
     fn lend<T>(
         &self,
         bytes: usize,
         budget: Budget,
-        take: impl FnOnce(&mut Space) -> Option<T>,
+        take: impl FnOnce(&mut Space, usize) -> Option<T>,
     ) -> Result<T, NeedsCollection> {
         let State { space, policy, .. } = &mut *self.state.lock();
-        if budget == Budget::Respect && space.young_bytes.saturating_add(bytes) > policy.budget() {
+        let allowed = policy.budget().saturating_sub(space.young_bytes);
+        if budget == Budget::Respect && bytes > allowed {
             return Err(NeedsCollection);
         }
-        let taken = take(space).ok_or(NeedsCollection)?;
+        let taken = take(space, allowed).ok_or(NeedsCollection)?;
         self.publish_usage(space);
         Ok(taken)
     }

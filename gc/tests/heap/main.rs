@@ -1,0 +1,9 @@
+//! The heap through its public interface, with objects of a toy layout and no Java.
+
+mod against_model;
+mod graph;
+mod limits;
+mod mutator;
+mod objects;
+mod threads;
+mod verifier;
