@@ -158,6 +158,11 @@ impl<'a> ClassFile<'a> {
         self.methods.get(position).map(|outline| outline.with(&self.pool))
     }
 
+    /// Where the access flags are in the file: just after the constant pool.
+    pub(crate) fn flags_offset(&self) -> usize {
+        self.interfaces.offset_in(self.bytes()) - 8
+    }
+
     /// The attributes of the class itself.
     #[inline]
     pub fn attributes(&self) -> Attributes<'_> {
@@ -234,6 +239,11 @@ impl<'a, Flags: Copy> Member<'a, Flags> {
         self.descriptor
     }
 
+    /// Where it starts in the file.
+    pub(crate) fn offset(&self) -> usize {
+        parse::offset_in(self.pool.file, self.attributes.0) - 8
+    }
+
     /// The attributes.
     #[inline]
     pub fn attributes(&self) -> Attributes<'a> {
@@ -242,6 +252,11 @@ impl<'a, Flags: Copy> Member<'a, Flags> {
 }
 
 impl<'a> Method<'a> {
+    /// The flags that count. A class initialiser is static, and no more, whatever it says (JVMS §4.6).
+    pub(crate) fn effective_flags(&self) -> MethodFlags {
+        if self.name().is_ok_and(|name| name == "<clinit>") { MethodFlags::STATIC } else { self.flags }
+    }
+
     /// The body, which abstract and native methods lack.
     #[inline]
     pub fn code(&self) -> Result<Option<Code<'a>>> {

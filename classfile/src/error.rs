@@ -7,7 +7,7 @@ pub type Result<T, E = Error> = std::result::Result<T, E>;
 
 /// A fault in a class file. It is one word wide, so that results stay cheap to return.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Error(Box<(usize, ErrorKind)>);
+pub struct Error(Box<(usize, ErrorKind, Option<String>)>);
 
 /// The cause of an [`Error`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -30,12 +30,20 @@ pub enum ErrorKind {
     },
     /// Bytes follow the end of the class or attribute.
     ExtraBytes,
+    /// The class breaks one of the rules of [`check_format`](crate::ClassFile::check_format), which
+    /// [`Error::message`] names.
+    Illegal,
 }
 
 impl Error {
     #[cold]
     pub(crate) fn new(offset: usize, kind: ErrorKind) -> Self {
-        Self(Box::new((offset, kind)))
+        Self(Box::new((offset, kind, None)))
+    }
+
+    #[cold]
+    pub(crate) fn illegal(offset: usize, message: String) -> Self {
+        Self(Box::new((offset, ErrorKind::Illegal, Some(message))))
     }
 
     /// Where the fault is, in bytes from the start of the class file. Errors of
@@ -47,6 +55,11 @@ impl Error {
     /// What the fault is.
     pub fn kind(&self) -> ErrorKind {
         self.0.1
+    }
+
+    /// The fault in words, without its offset. It may quote names from the class file as they are.
+    pub fn message(&self) -> String {
+        self.0.2.clone().unwrap_or_else(|| self.kind().to_string())
     }
 }
 
@@ -61,13 +74,14 @@ impl fmt::Display for ErrorKind {
                 write!(f, "expected #{index} to be a constant of kind {expected}")
             }
             Self::ExtraBytes => write!(f, "expected the end of the data, found more bytes"),
+            Self::Illegal => write!(f, "expected a class that passes the format checks"),
         }
     }
 }
 
 impl fmt::Display for Error {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "at offset {}: {}", self.offset(), self.kind())
+        write!(f, "at offset {}: {}", self.offset(), self.message())
     }
 }
 

@@ -8,8 +8,10 @@ mod class;
 mod descriptor;
 mod error;
 mod flags;
+mod format;
 mod parse;
 mod pool;
+mod release;
 mod string;
 mod table;
 

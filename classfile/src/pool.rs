@@ -244,11 +244,21 @@ impl<'a> ConstantPool<'a> {
         self.file.get(offset as usize..).unwrap_or_default()
     }
 
+    /// The tag of the constant at `index`, or a byte that is no tag.
+    #[inline]
+    pub(crate) fn tag(&self, index: u16) -> u8 {
+        self.entry(index).first().copied().unwrap_or(0)
+    }
+
+    /// Where the constant at `index` is in the file, or else where the pool's size is.
+    pub(crate) fn offset_of(&self, index: u16) -> usize {
+        const COUNT_OFFSET: usize = 8;
+        offset_in(self.file, self.entry(index)).max(COUNT_OFFSET)
+    }
+
     #[cold]
     fn mismatch(&self, index: u16, expected: &'static str) -> Error {
-        const COUNT_OFFSET: usize = 8;
-        let offset = offset_in(self.file, self.entry(index)).max(COUNT_OFFSET);
-        Error::new(offset, ErrorKind::ConstantIndex { index, expected })
+        Error::new(self.offset_of(index), ErrorKind::ConstantIndex { index, expected })
     }
 
     /// The constant at `index`, whatever its kind.

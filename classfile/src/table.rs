@@ -40,6 +40,11 @@ impl<'a, T: Row<'a>> Table<'a, T> {
         Ok((rest, Self { bytes, count, row: PhantomData }))
     }
 
+    /// Where the next row is in `file`.
+    pub(crate) fn offset_in(&self, file: &[u8]) -> usize {
+        crate::parse::offset_in(file, self.bytes)
+    }
+
     /// Whether no rows are left.
     pub fn is_empty(&self) -> bool {
         self.count == 0

@@ -24,7 +24,7 @@ use crate::{ConstantPool, JavaStr, Result, Table};
 
 /// A list of attributes whose lengths have been checked.
 #[derive(Clone, Copy, Debug)]
-pub(crate) struct Span<'a>(&'a [u8]);
+pub(crate) struct Span<'a>(pub(crate) &'a [u8]);
 
 /// An iterator over the attributes of a class, member, method body or record component.
 #[derive(Clone)]
