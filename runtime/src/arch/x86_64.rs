@@ -1,0 +1,190 @@
+//! The System V calling convention on x86-64, which JNI functions and compiled Java methods share.
+//!
+//! A compiled method takes its [`MethodId`] first, then its parameters, each in one register or stack word; a
+//! reference travels in its 32-bit form. `r15` holds the current [`Thread`].
+
+use std::arch::{asm, naked_asm};
+
+use smallvec::SmallVec;
+
+use crate::{Kind, MethodId, Slot, Thread, execution};
+
+const INTEGER_REGISTERS: usize = 6;
+const FLOAT_REGISTERS: usize = 8;
+
+#[repr(C)]
+#[derive(Default)]
+struct Registers {
+    integers: [u64; INTEGER_REGISTERS],
+    floats: [u64; FLOAT_REGISTERS],
+}
+
+/// The arguments of a call whose signature is known only at run time.
+#[derive(Default)]
+pub struct DynamicCall {
+    registers: Registers,
+    integer_count: usize,
+    float_count: usize,
+    stack: SmallVec<[u64; 8]>,
+}
+
+/// Both registers in which a function may have left its result.
+#[repr(C)]
+pub struct Returned {
+    integer: u64,
+    float: f64,
+}
+
+impl Returned {
+    /// The result of a function that returns `kind`, narrowed to it.
+    #[inline]
+    pub fn slot(&self, kind: Kind) -> Slot {
+        Slot::narrowed(kind, if kind.is_floating() { self.float.to_bits() } else { self.integer })
+    }
+
+    /// The result of a function that returns a pointer.
+    #[inline]
+    pub fn word(&self) -> u64 {
+        self.integer
+    }
+}
+
+impl DynamicCall {
+    /// Adds an integer or a pointer.
+    #[inline]
+    pub fn push_word(&mut self, bits: u64) {
+        match self.registers.integers.get_mut(self.integer_count) {
+            Some(register) => *register = bits,
+            None => self.stack.push(bits),
+        }
+        self.integer_count += 1;
+    }
+
+    /// Adds a Java value.
+    #[inline]
+    pub fn push(&mut self, kind: Kind, value: Slot) {
+        if !kind.is_floating() {
+            return self.push_word(value.bits());
+        }
+        match self.registers.floats.get_mut(self.float_count) {
+            Some(register) => *register = value.bits(),
+            None => self.stack.push(value.bits()),
+        }
+        self.float_count += 1;
+    }
+
+    /// # Safety
+    /// `function` takes the arguments that were pushed, and `thread` is the calling thread.
+    #[inline]
+    pub unsafe fn call(&self, thread: &Thread, function: usize) -> Returned {
+        // SAFETY: the caller vouches for the function; the pointers cover what the trampoline reads.
+        unsafe { trampoline(&self.registers, self.stack.as_ptr(), self.stack.len(), function, thread) }
+    }
+}
+
+#[unsafe(naked)]
+#[allow(improper_ctypes_definitions, reason = "the thread is an opaque pointer here")]
+unsafe extern "sysv64" fn trampoline(
+    registers: &Registers,
+    stack: *const u64,
+    stack_words: usize,
+    function: usize,
+    thread: &Thread,
+) -> Returned {
+    naked_asm!(
+        "push rbp; mov rbp, rsp; push r15; push r15",
+        "mov r15, r8; mov r11, rcx; mov r10, rdi",
+        "test rdx, rdx; jz 3f",
+        // An odd number of words needs padding to keep the stack 16-aligned.
+        "test dl, 1; jz 2f; push rax",
+        "2: push qword ptr [rsi + rdx * 8 - 8]; dec rdx; jnz 2b",
+        "3: mov rdi, [r10]; mov rsi, [r10 + 8]; mov rdx, [r10 + 16]",
+        "mov rcx, [r10 + 24]; mov r8, [r10 + 32]; mov r9, [r10 + 40]",
+        "movq xmm0, [r10 + 48]; movq xmm1, [r10 + 56]; movq xmm2, [r10 + 64]; movq xmm3, [r10 + 72]",
+        "movq xmm4, [r10 + 80]; movq xmm5, [r10 + 88]; movq xmm6, [r10 + 96]; movq xmm7, [r10 + 104]",
+        "call r11",
+        "mov r15, [rbp - 8]; leave; ret",
+    )
+}
+
+/// The arguments that compiled code passed to [`generic_entry`].
+pub(crate) struct IncomingCall<'a> {
+    registers: &'a Registers,
+    stack: *const u64,
+    integer_count: usize,
+    float_count: usize,
+}
+
+impl IncomingCall<'_> {
+    /// # Safety
+    /// The caller passed one more argument, of this kind.
+    #[inline]
+    pub(crate) unsafe fn next(&mut self, kind: Kind) -> Slot {
+        let (registers, count) = match kind.is_floating() {
+            true => (&self.registers.floats[..], &mut self.float_count),
+            false => (&self.registers.integers[..], &mut self.integer_count),
+        };
+        let register = registers.get(*count).copied();
+        *count += 1;
+        // SAFETY: an argument that found no register is the next word on the caller's stack.
+        let bits = register.unwrap_or_else(|| unsafe {
+            self.stack = self.stack.add(1);
+            self.stack.sub(1).read()
+        });
+        Slot::from_bits(if kind.slots() == 2 { bits } else { u64::from(bits as u32) })
+    }
+}
+
+/// The entry point of every method that has no compiled code: it runs the method on behalf of a compiled caller.
+#[unsafe(naked)]
+pub(crate) unsafe extern "sysv64" fn generic_entry() {
+    naked_asm!(
+        "push rbp; mov rbp, rsp; sub rsp, 112",
+        "mov [r15 + {frame}], rbp",
+        "mov [rsp], rdi; mov [rsp + 8], rsi; mov [rsp + 16], rdx",
+        "mov [rsp + 24], rcx; mov [rsp + 32], r8; mov [rsp + 40], r9",
+        "movq [rsp + 48], xmm0; movq [rsp + 56], xmm1; movq [rsp + 64], xmm2; movq [rsp + 72], xmm3",
+        "movq [rsp + 80], xmm4; movq [rsp + 88], xmm5; movq [rsp + 96], xmm6; movq [rsp + 104], xmm7",
+        "mov rsi, r15; mov rdx, rsp; lea rcx, [rbp + 16]",
+        "call {receive}",
+        "movq xmm0, rax; leave; ret",
+        frame = const Thread::TOP_FRAME_OFFSET,
+        receive = sym receive,
+    )
+}
+
+extern "sysv64" fn receive(method: MethodId, thread: &Thread, registers: &Registers, stack: *const u64) -> u64 {
+    let call = IncomingCall { registers, stack, integer_count: 1, float_count: 0 };
+    // SAFETY: compiled code calls a method's entry point with that method's parameters.
+    unsafe { execution::invoke_for_compiled_code(thread, method, call) }.bits()
+}
+
+#[inline(always)]
+pub fn stack_pointer() -> usize {
+    let pointer;
+    // SAFETY: it only reads a register.
+    unsafe { asm!("mov {}, rsp", out(reg) pointer, options(nomem, nostack, preserves_flags)) };
+    pointer
+}
+
+/// Runs `action` with the lowest address of a stretch of stack that holds every register its callers may be using.
+#[inline]
+pub(crate) fn with_registers_on_stack<R, F: FnOnce(usize) -> R>(action: F) -> R {
+    extern "sysv64" fn run<R, F: FnOnce(usize) -> R>(state: *mut (), stack_pointer: usize) {
+        // SAFETY: `state` is the pair below, which outlives this call.
+        let (action, result) = unsafe { &mut *state.cast::<(Option<F>, Option<R>)>() };
+        *result = action.take().map(|action| action(stack_pointer));
+    }
+    let mut state: (Option<F>, Option<R>) = (Some(action), None);
+    spill_and_call((&raw mut state).cast(), run::<R, F>);
+    state.1.expect("the action has run")
+}
+
+#[unsafe(naked)]
+extern "sysv64" fn spill_and_call(state: *mut (), run: extern "sysv64" fn(*mut (), usize)) {
+    naked_asm!(
+        "push rbp; mov rbp, rsp; push rbx; push r12; push r13; push r14; push r15; push r15",
+        "mov rax, rsi; mov rsi, rsp; call rax",
+        "leave; ret",
+    )
+}

@@ -1,0 +1,92 @@
+//! The stack trace inside a `Throwable`: an `int[]` of method ids and bytecode offsets, which Java code never reads.
+
+use std::ops::ControlFlow;
+
+use crate::arena::Id;
+use crate::{JavaResult, Kind, MethodTraits, Object, StackFrame, Thread, heap, known};
+
+/// HotSpot's `MaxJavaStackTraceDepth`.
+pub const MAX_DEPTH: usize = 1024;
+const INTS_PER_FRAME: usize = 2;
+/// Marks the first frame's offset when the real innermost frame was hidden.
+const BELOW_HIDDEN: i32 = 1 << 30;
+
+/// `Throwable.fillInStackTrace`.
+pub fn fill(thread: &Thread, throwable: Object) -> JavaResult<()> {
+    let capture = capture(thread, throwable, MAX_DEPTH);
+    capture.store(throwable, new_storage(thread, capture.frames.len())?);
+    // A class must not be unloaded while a stack trace names it.
+    let kept = throwable.field(known::THROWABLE_CLASSES.id().offset);
+    let mut classes: Vec<_> =
+        capture.frames.iter().map(|frame| frame.method.class).filter(|it| it.is_collectable()).collect();
+    classes.dedup_by_key(|class| class.loader);
+    classes.into_iter().try_for_each(|class| heap::push_on_chain(thread, kept, class.mirror()))
+}
+
+pub(crate) fn new_storage(thread: &Thread, depth: usize) -> JavaResult<Object> {
+    heap::new_primitive_array(thread, Kind::Int, (depth * INTS_PER_FRAME) as i32)
+}
+
+/// Fills in as many frames as fit in the throwable's existing storage, with no allocation in the heap.
+pub(crate) fn refill(thread: &Thread, throwable: Object) {
+    if let Some(storage) = known::THROWABLE_BACKTRACE.get(throwable) {
+        let mut capture = capture(thread, throwable, storage.length() / INTS_PER_FRAME);
+        capture.frames.retain(|frame| !frame.method.class.is_collectable());
+        capture.store(throwable, storage);
+    }
+}
+
+/// The frames that were recorded in `throwable`, innermost first.
+pub fn frames(throwable: Object) -> impl Iterator<Item = StackFrame> {
+    let depth = known::THROWABLE_DEPTH.get(throwable) as usize;
+    known::THROWABLE_BACKTRACE.get(throwable).into_iter().flat_map(move |storage| {
+        (0..depth.min(storage.length() / INTS_PER_FRAME)).filter_map(move |index| {
+            let [method, pc] = [0, 1].map(|part| storage.get_element::<i32>(index * INTS_PER_FRAME + part));
+            // SAFETY: only `store` writes the array, and Java code cannot reach the field that holds it.
+            Some(StackFrame { method: unsafe { Id::from_bits(method as u32) }?, pc: (pc & !BELOW_HIDDEN) as u32 })
+        })
+    })
+}
+
+/// The frame in which `throwable` was made, unless stack traces hide it.
+pub fn origin(throwable: Object) -> Option<StackFrame> {
+    let first = frames(throwable).next()?;
+    (known::THROWABLE_BACKTRACE.get(throwable)?.get_element::<i32>(1) & BELOW_HIDDEN == 0).then_some(first)
+}
+
+#[derive(Default)]
+struct Capture {
+    frames: Vec<StackFrame>,
+    top_is_hidden: bool,
+}
+
+fn capture(thread: &Thread, throwable: Object, max_depth: usize) -> Capture {
+    let mut capture = Capture::default();
+    // The frames that are making the throwable come first, in this order, and are left out.
+    let mut makers = &[&b"fillInStackTrace"[..], b"<init>"][..];
+    thread.walk_stack(|frame| {
+        let is_maker =
+            |name: &&[u8]| frame.method.name().as_bytes() == *name && throwable.is_instance_of(frame.method.class);
+        makers = makers.iter().position(is_maker).map_or(&[], |index| &makers[index..]);
+        if !makers.is_empty() {
+        } else if frame.method.traits.contains(MethodTraits::HIDDEN) {
+            capture.top_is_hidden |= capture.frames.is_empty();
+        } else {
+            capture.frames.push(frame);
+        }
+        if capture.frames.len() < max_depth { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
+    });
+    capture
+}
+
+impl Capture {
+    fn store(&self, throwable: Object, storage: Object) {
+        for (index, frame) in self.frames.iter().enumerate() {
+            let mark = if index == 0 && self.top_is_hidden { BELOW_HIDDEN } else { 0 };
+            storage.set_element(index * INTS_PER_FRAME, frame.method.bits() as i32);
+            storage.set_element(index * INTS_PER_FRAME + 1, frame.pc as i32 | mark);
+        }
+        known::THROWABLE_BACKTRACE.set(throwable, Some(storage));
+        known::THROWABLE_DEPTH.set(throwable, self.frames.len() as i32);
+    }
+}

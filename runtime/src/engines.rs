@@ -1,0 +1,145 @@
+//! How the runtime, the interpreter, the compiler and the natives reach one another without knowing one another.
+
+use std::ffi::c_void;
+use std::ops::ControlFlow;
+
+use rustc_hash::FxHashMap;
+
+use crate::threads::FrameVisitor;
+use crate::{ClassId, JavaResult, MethodId, Object, Slot, Thread};
+
+/// Runs bytecode, and keeps the profiles that guide the compiler.
+pub trait Interpreter: Send + Sync {
+    /// Runs a method that has bytecode. `arguments` are its first locals, so a `long` or `double` takes two.
+    fn run(&self, thread: &Thread, method: MethodId, arguments: &[Slot]) -> JavaResult<Slot>;
+
+    /// Runs `frames`, outermost first, in place of the compiled frame that they were rebuilt from, and returns the
+    /// outermost's result. They are copied to the JVM stack before any safepoint.
+    ///
+    /// Stack walks must not see that compiled frame any more: the caller arranges it.
+    fn resume(&self, thread: &Thread, frames: Vec<RebuiltFrame>, how: Resumption) -> JavaResult<Slot>;
+
+    /// What the method has done so far while interpreted, or `None` if it has never run. The classes in it are
+    /// [pinned](crate::Class::pin).
+    fn profile(&self, thread: &Thread, method: MethodId) -> Option<Profile>;
+
+    /// Visits the frames of one stretch, innermost first.
+    ///
+    /// # Safety
+    /// `frame` and `pc` are a position that the interpreter recorded in the [`PcRegister`](crate::PcRegister) of a
+    /// thread that is the caller or is stopped.
+    unsafe fn walk(&self, frame: usize, pc: usize, visit: FrameVisitor) -> ControlFlow<()>;
+
+    /// Visits the 32-bit contents of each slot in one stretch that may hold a reference.
+    ///
+    /// # Safety
+    /// As for [`Interpreter::walk`].
+    unsafe fn scan(&self, frame: usize, pc: usize, visit: &mut dyn FnMut(u32));
+}
+
+/// An interpreter frame that deoptimisation has rebuilt.
+pub struct RebuiltFrame {
+    pub method: MethodId,
+    /// In the innermost frame, see [`Resumption`]. In any other, the invoke instruction that is in progress.
+    pub pc: u32,
+    /// Dead locals are zero, and may be left off the end.
+    pub locals: Vec<Slot>,
+    /// The operand stack. That of an invoke in progress does not hold its arguments.
+    pub stack: Vec<Slot>,
+    /// The object that a synchronized method holds locked.
+    pub locked: Option<Object>,
+}
+
+/// How the innermost rebuilt frame goes on.
+#[derive(Clone, Copy)]
+pub enum Resumption {
+    /// Execute the instruction at its `pc`.
+    Execute,
+    /// The invoke instruction at its `pc` has returned this.
+    Returned(Slot),
+    /// The instruction at its `pc` has thrown the thread's pending exception. The operand stack does not matter.
+    Thrown,
+}
+
+/// A copy of a method's counters. The keys are bytecode offsets; counts may lose updates to races.
+#[derive(Default)]
+pub struct Profile {
+    pub invocations: u32,
+    /// Each conditional branch.
+    pub branches: FxHashMap<u32, BranchProfile>,
+    /// Each switch: how often it went to each target offset.
+    pub switches: FxHashMap<u32, FxHashMap<u32, u32>>,
+    /// Each invoke, `checkcast` and `instanceof`.
+    pub sites: FxHashMap<u32, SiteProfile>,
+    /// The exception handlers that have been entered.
+    pub handlers: Vec<u32>,
+}
+
+#[derive(Clone, Copy, Default)]
+pub struct BranchProfile {
+    pub taken: u32,
+    pub not_taken: u32,
+}
+
+#[derive(Clone, Default)]
+pub struct SiteProfile {
+    /// How often the instruction ran.
+    pub count: u32,
+    /// The first classes that a virtual call or a type test met, with their counts.
+    pub classes: Vec<(ClassId, u32)>,
+    /// How often it met any other class.
+    pub other_classes: u32,
+    /// Whether a type test met null.
+    pub saw_null: bool,
+}
+
+/// Compiles hot methods, and installs them with [`Method::install_code`](crate::Method::install_code).
+pub trait Compiler: Send + Sync {
+    /// Called each time that an interpreted method's invocations pass another threshold. It may be a safepoint.
+    fn method_is_hot(&self, thread: &Thread, method: MethodId);
+
+    /// Called each time that the loops of an interpreted method pass another threshold, at the loop header `pc`, where
+    /// the operand stack is empty. It may be a safepoint.
+    ///
+    /// The answer is code that finishes the method from there: on-stack replacement. It is called at once, like
+    /// [any compiled method](crate::arch), but with two parameters: the address of local 0, with the others above it,
+    /// and the object that a synchronized method holds locked, which it must release.
+    fn loop_is_hot(&self, thread: &Thread, method: MethodId, pc: u32) -> Option<usize>;
+
+    /// `assumption` has just become false. No code that rests on it may run on once this returns.
+    fn invalidate(&self, thread: &Thread, assumption: Assumption);
+
+    /// Visits the frames of one stretch of compiled code, innermost first.
+    ///
+    /// # Safety
+    /// `frame` is what was stored at [`Thread::TOP_FRAME_OFFSET`] of a thread that is the caller or is stopped.
+    unsafe fn walk(&self, frame: usize, visit: FrameVisitor) -> ControlFlow<()>;
+}
+
+/// A fact that compiled code may rest on. Only linked classes count, since no other has instances.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Assumption {
+    /// No class overrides the method: see [`Method::is_overridden`](crate::Method::is_overridden).
+    NotOverridden(MethodId),
+    /// The class has no subclass: see [`Class::has_subclass`](crate::Class::has_subclass).
+    NoSubclass(ClassId),
+    /// The interface keeps its [`Class::sole_implementor`](crate::Class::sole_implementor).
+    SoleImplementor(ClassId),
+    /// The `java.lang.invoke.CallSite` keeps its target.
+    CallSiteTarget(Object),
+}
+
+/// A native method. It gets its arguments as [`Interpreter::run`] does, and runs as a running thread.
+pub type NativeFn = fn(&Thread, MethodId, &[Slot]) -> JavaResult<Slot>;
+
+/// The side of the VM that faces the JDK's files and libraries.
+pub trait Natives: Send + Sync {
+    /// The class file of a boot class. `module` is the boot loader's module that has its package, if one is defined.
+    fn read_boot_class(&self, name: &[u8], module: Option<&str>) -> Option<Vec<u8>>;
+
+    /// Finds the implementation of a native method, or throws `UnsatisfiedLinkError`.
+    fn link(&self, thread: &Thread, method: MethodId) -> JavaResult<NativeFn>;
+
+    /// The table that a `JNIEnv` points to.
+    fn jni_functions(&self) -> *const c_void;
+}

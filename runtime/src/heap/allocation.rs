@@ -1,0 +1,205 @@
+//! Making objects and arrays: from the thread's TLAB, then from the shared heap, then after a collection.
+
+use super::{Object, collection};
+use crate::events::CollectionCause;
+use crate::method_area::primitive_class;
+use crate::{ClassId, JavaResult, Kind, Thread, Thrown, backtrace, known, strings, vm};
+
+/// HotSpot's limit.
+pub const MAX_ARRAY_LENGTH: i32 = i32::MAX - 2;
+/// How many `OutOfMemoryError`s get a stack trace, and how deep it is.
+const TRACED_ERRORS: usize = 4;
+const ERROR_TRACE_DEPTH: usize = 128;
+
+/// Writes the header of a fresh cell.
+#[inline(always)]
+fn stamp(cell: gc::Ref, class: ClassId, length: Option<u32>) -> Object {
+    let words = cell.address() as *mut u32;
+    // SAFETY: the cell is this thread's alone, and large enough for the header of an instance of `class`.
+    unsafe {
+        words.write(class.bits());
+        if let Some(length) = length {
+            words.byte_add(Object::LENGTH_OFFSET as usize).write(length);
+        }
+    }
+    Object(cell)
+}
+
+impl Thread {
+    #[inline(always)]
+    fn with_tlab<R>(&self, action: impl FnOnce(&mut gc::Tlab) -> R) -> R {
+        // SAFETY: only the owner, or a collector while the owner is stopped, gets here; `action` is no safepoint.
+        action(unsafe { &mut *self.tlab.get() })
+    }
+
+    pub(crate) fn retire_tlab(&self) {
+        self.with_tlab(gc::Tlab::retire);
+    }
+}
+
+#[inline(always)]
+fn array_size(class: ClassId, length: u32) -> usize {
+    Object::ELEMENTS_OFFSET as usize + ((length as usize) << class.element_shift())
+}
+
+/// An instance of a class that has no finalizer, if the TLAB has room. This is never a safepoint.
+#[inline(always)]
+pub fn try_allocate_instance(thread: &Thread, class: ClassId) -> Option<Object> {
+    thread.with_tlab(|tlab| tlab.allocate(class.instance_size())).map(|cell| stamp(cell, class, None))
+}
+
+/// An array, if `length` is not negative and the TLAB has room. This is never a safepoint.
+#[inline(always)]
+pub fn try_allocate_array(thread: &Thread, class: ClassId, length: i32) -> Option<Object> {
+    let cell = thread.with_tlab(|tlab| tlab.allocate(array_size(class, length as u32)))?;
+    Some(stamp(cell, class, Some(length as u32)))
+}
+
+#[inline(never)]
+pub(crate) fn allocate(thread: &Thread, class: ClassId, bytes: usize, length: Option<u32>) -> JavaResult<Object> {
+    let memory = &vm().heap.memory;
+    if let Ok(cell) = thread.with_tlab(|tlab| memory.allocate(tlab, bytes)) {
+        return Ok(stamp(cell, class, length));
+    }
+    // Nothing else may be left to reach the class of the object that is about to exist.
+    let mirror = class.mirror.get();
+    let allocated = thread.stop_the_world(|world| {
+        let collect = |kind| collection::run(thread, world, kind, CollectionCause::AllocationFailure);
+        memory.allocate_in_pause(bytes, collect).map(|cell| stamp(cell, class, length))
+    });
+    std::hint::black_box(mirror);
+    allocated.map_err(|_| throw_out_of_memory(thread))
+}
+
+/// An instance with all fields zero. The caller has made sure that the class is instantiable and initialised.
+#[inline]
+pub fn allocate_instance(thread: &Thread, class: ClassId) -> JavaResult<Object> {
+    let object = try_allocate_instance(thread, class)
+        .map_or_else(|| allocate(thread, class, class.instance_size(), None), Ok)?;
+    if class.has_finalizer {
+        known::FINALIZER_REGISTER.call(thread, &[object.into()])?;
+    }
+    Ok(object)
+}
+
+/// The `new` instruction, once its class is resolved.
+pub fn new_instance(thread: &Thread, class: ClassId) -> JavaResult<Object> {
+    if !class.is_instantiable() {
+        return Err(thread.throw(&known::INSTANTIATION_ERROR, class));
+    }
+    class.initialize(thread)?;
+    allocate_instance(thread, class)
+}
+
+/// An instance of the array class `class`.
+#[inline]
+pub fn new_array(thread: &Thread, class: ClassId, length: i32) -> JavaResult<Object> {
+    match try_allocate_array(thread, class, length) {
+        Some(array) => Ok(array),
+        None if length < 0 => Err(thread.throw(&known::NEGATIVE_ARRAY_SIZE_EXCEPTION, length)),
+        None if length > MAX_ARRAY_LENGTH => {
+            Err(thread.throw(&known::OUT_OF_MEMORY_ERROR, "Requested array size exceeds VM limit"))
+        }
+        None => allocate(thread, class, array_size(class, length as u32), Some(length as u32)),
+    }
+}
+
+pub fn new_primitive_array(thread: &Thread, kind: Kind, length: i32) -> JavaResult<Object> {
+    new_array_of(thread, primitive_class(kind), length)
+}
+
+/// An array whose components are of class `component`.
+pub fn new_array_of(thread: &Thread, component: ClassId, length: i32) -> JavaResult<Object> {
+    new_array(thread, component.array_class(thread)?, length)
+}
+
+/// A `byte[]` that holds `bytes`.
+pub fn new_byte_array(thread: &Thread, bytes: &[u8]) -> JavaResult<Object> {
+    let array = new_primitive_array(thread, Kind::Byte, i32::try_from(bytes.len()).unwrap_or(i32::MAX))?;
+    array.write_bytes(0, bytes);
+    Ok(array)
+}
+
+/// An array of `component` with what `make` returns for each of `items`. It may allocate, and call Java code.
+pub fn collect_array<T, R: Into<Option<Object>>>(
+    thread: &Thread,
+    component: ClassId,
+    items: impl IntoIterator<Item = T, IntoIter: ExactSizeIterator>,
+    mut make: impl FnMut(T) -> JavaResult<R>,
+) -> JavaResult<Object> {
+    let items = items.into_iter();
+    let array = new_array_of(thread, component, i32::try_from(items.len()).unwrap_or(i32::MAX))?;
+    for (index, item) in items.enumerate() {
+        array.set_element(index, make(item)?.into());
+    }
+    Ok(array)
+}
+
+/// `multianewarray`. `class` has at least as many dimensions as there are `lengths`, of which there is at least one.
+pub fn new_multi_array(thread: &Thread, class: ClassId, lengths: &[i32]) -> JavaResult<Object> {
+    if let Some(negative) = lengths.iter().find(|&&length| length < 0) {
+        return Err(thread.throw(&known::NEGATIVE_ARRAY_SIZE_EXCEPTION, negative));
+    }
+    let array = new_array(thread, class, lengths[0])?;
+    if let Some(component) = class.component.filter(|_| lengths.len() > 1) {
+        for index in 0..array.length() {
+            array.set_element(index, Some(new_multi_array(thread, component, &lengths[1..])?));
+        }
+    }
+    Ok(array)
+}
+
+/// `Object.clone`.
+pub fn clone(thread: &Thread, original: Object) -> JavaResult<Object> {
+    let class = original.class();
+    if class.is_array() {
+        let copy = new_array(thread, class, original.length() as i32)?;
+        super::copy_elements(original, 0, copy, 0, original.length());
+        return Ok(copy);
+    }
+    if !known::CLONEABLE.has_instance(original) || class.is_reference_class() {
+        return Err(thread.throw(&known::CLONE_NOT_SUPPORTED_EXCEPTION, class));
+    }
+    let copy = allocate_instance(thread, class)?;
+    let (start, size) = (Object::HEADER_SIZE as usize, class.instance_size() - Object::HEADER_SIZE as usize);
+    // SAFETY: both objects are of one class, so the range is their fields.
+    unsafe {
+        std::ptr::copy_nonoverlapping(
+            (original.address() + start) as *const u8,
+            (copy.address() + start) as *mut u8,
+            size,
+        );
+        gc::write_barrier_range(copy.address(), class.instance_size());
+    }
+    Ok(copy)
+}
+
+pub(crate) fn prepare_out_of_memory_errors(thread: &Thread) -> JavaResult<()> {
+    let class = known::OUT_OF_MEMORY_ERROR.initialized(thread)?;
+    let message = strings::new(thread, "Java heap space")?;
+    for index in 0..=TRACED_ERRORS {
+        let error = allocate_instance(thread, class)?;
+        super::keep_for_ever(error);
+        known::THROWABLE_MESSAGE.set(error, Some(message));
+        if index > 0 {
+            known::THROWABLE_BACKTRACE.set(error, Some(backtrace::new_storage(thread, ERROR_TRACE_DEPTH)?));
+        }
+        vm().heap.out_of_memory_errors.lock().push(error);
+    }
+    Ok(())
+}
+
+#[cold]
+fn throw_out_of_memory(thread: &Thread) -> Thrown {
+    thread.throw_made(|| {
+        let mut errors = vm().heap.out_of_memory_errors.lock();
+        let Some(&error) = errors.last() else {
+            crate::fatal(format_args!("the heap is too small to start the JDK; raise -Xmx"));
+        };
+        if errors.len() > 1 {
+            errors.pop();
+            backtrace::refill(thread, error);
+        }
+        Ok(error)
+    })
+}

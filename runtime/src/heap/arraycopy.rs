@@ -1,0 +1,131 @@
+//! `System.arraycopy`, with HotSpot's checks and messages.
+
+use super::Object;
+use crate::{ClassId, JavaResult, Kind, Thread, Thrown, known};
+
+/// Copies `count` elements, as if through a temporary array, with no check of their classes. Panics if the arrays differ
+/// in kind or a range is out of bounds.
+#[inline]
+pub fn copy_elements(source: Object, from: usize, target: Object, to: usize, count: usize) {
+    let class = target.class();
+    assert!(source.class().element_kind() == class.element_kind());
+    assert!(from + count <= source.length() && to + count <= target.length());
+    let shift = class.element_shift();
+    let address = |array: Object, index: usize| array.address() + Object::ELEMENTS_OFFSET as usize + (index << shift);
+    let (source, target) = (address(source, from), address(target, to));
+    if class.element_kind() != Kind::Reference {
+        // SAFETY: both ranges were checked.
+        return unsafe { std::ptr::copy(source as *const u8, target as *mut u8, count << shift) };
+    }
+    // SAFETY: both ranges were checked. On x86-64 `memmove` does not tear an aligned word unless it falls back to
+    // `rep movsb`, which it does only for long ranges; those are copied in short pieces.
+    unsafe {
+        if count < LONG_COPY {
+            std::ptr::copy(source as *const u32, target as *mut u32, count);
+        } else {
+            copy_in_pieces(source as *const u32, target as *mut u32, count);
+        }
+        gc::write_barrier_range(target, count << shift);
+    }
+}
+
+/// glibc's threshold for `rep movsb` is at least 2 KiB.
+const LONG_COPY: usize = 2048 / size_of::<u32>();
+
+/// # Safety
+/// As [`std::ptr::copy`].
+#[inline(never)]
+unsafe fn copy_in_pieces(source: *const u32, target: *mut u32, count: usize) {
+    const PIECE: usize = LONG_COPY / 2;
+    // SAFETY: each piece is within the ranges, and they are taken in an order that reads before it overwrites.
+    let copy = |start: usize| unsafe { std::ptr::copy(source.add(start), target.add(start), PIECE.min(count - start)) };
+    let starts = (0..count).step_by(PIECE);
+    if target.cast_const() <= source { starts.for_each(copy) } else { starts.rev().for_each(copy) }
+}
+
+/// Copies if that plainly needs no exception and no check of each element. This is never a safepoint.
+#[inline]
+pub fn try_arraycopy(source: Object, from: i32, target: Object, to: i32, count: i32) -> bool {
+    let fits = |array: Object, start: i32| start as usize + count as usize <= array.length();
+    let (source_class, target_class) = (source.class(), target.class());
+    let plain = target_class.is_array()
+        && source_class.is_evidently_subtype_of(target_class)
+        && (from | to | count) >= 0
+        && fits(source, from)
+        && fits(target, to);
+    if plain {
+        copy_elements(source, from as usize, target, to as usize, count as usize);
+    }
+    plain
+}
+
+pub fn arraycopy(
+    thread: &Thread,
+    source: Option<Object>,
+    from: i32,
+    target: Option<Object>,
+    to: i32,
+    count: i32,
+) -> JavaResult<()> {
+    let (source, target) = (thread.non_null(source)?, thread.non_null(target)?);
+    if try_arraycopy(source, from, target, to, count) {
+        return Ok(());
+    }
+    let (held, wanted) = (component(thread, source, "source")?, component(thread, target, "destination")?);
+    if held.kind() != wanted.kind() {
+        let (held, wanted) = (describe(held), describe(wanted));
+        return Err(mismatch(thread, format_args!("type mismatch: can not copy {held}[] into {wanted}[]")));
+    }
+    if let Some(fault) = bounds_fault(held, [("source", source, from), ("destination", target, to)], count) {
+        return Err(thread.throw(&known::ARRAY_INDEX_EXCEPTION, format_args!("arraycopy: {fault}")));
+    }
+    let (from, to, count) = (from as usize, to as usize, count as usize);
+    if held.is_subtype_of(wanted) {
+        copy_elements(source, from, target, to, count);
+        return Ok(());
+    }
+    for index in 0..count {
+        let element: Option<Object> = source.get_element(from + index);
+        if element.is_some_and(|element| !element.is_instance_of(wanted)) {
+            return Err(match wanted.is_subtype_of(held) {
+                true => mismatch(
+                    thread,
+                    format_args!(
+                        "element type mismatch: can not cast one of the elements of {held}[] to the type of the \
+                         destination array, {wanted}"
+                    ),
+                ),
+                false => mismatch(thread, format_args!("type mismatch: can not copy {held}[] into {wanted}[]")),
+            });
+        }
+        target.set_element(to + index, element);
+    }
+    Ok(())
+}
+
+fn component(thread: &Thread, array: Object, role: &str) -> JavaResult<ClassId> {
+    let class = array.class();
+    class.component.ok_or_else(|| mismatch(thread, format_args!("{role} type {class} is not an array")))
+}
+
+fn describe(component: ClassId) -> &'static str {
+    if component.is_primitive() { component.kind().name() } else { "object array" }
+}
+
+fn mismatch(thread: &Thread, detail: std::fmt::Arguments) -> Thrown {
+    thread.throw(&known::ARRAY_STORE_EXCEPTION, format_args!("arraycopy: {detail}"))
+}
+
+fn bounds_fault(component: ClassId, sides: [(&str, Object, i32); 2], count: i32) -> Option<String> {
+    let outside = |prefix: &str, &(role, array, _): &(&str, Object, i32), index: i64| {
+        format!("{prefix}{role} index {index} out of bounds for {}[{}]", describe(component), array.length())
+    };
+    if let Some(side) = sides.iter().find(|side| side.2 < 0) {
+        return Some(outside("", side, side.2.into()));
+    }
+    if count < 0 {
+        return Some(format!("length {count} is negative"));
+    }
+    let end = |side: &(&str, Object, i32)| i64::from(side.2) + i64::from(count);
+    sides.iter().find(|side| end(side) > side.1.length() as i64).map(|side| outside("last ", side, end(side)))
+}

@@ -1,0 +1,168 @@
+//! One collection: finding the roots, describing objects to the collector, and sweeping the VM's weak tables.
+
+use std::ops::ControlFlow;
+use std::sync::OnceLock;
+use std::time::{Duration, Instant};
+
+use gc::{CollectionKind, Marker, Strength, Visitor};
+
+use super::Object;
+use crate::events::{self, CollectionCause, Event};
+use crate::method_area::{STATICS_OFFSET, Shape};
+use crate::threads::{Engine, StoppedWorld};
+use crate::{Class, KnownClass, KnownField, Thread, Value, known, vm};
+
+/// A soft reference outlives its last use by this long for each free mebibyte of the heap, as in HotSpot.
+const SOFT_MILLIS_PER_FREE_MIB: i64 = 1000;
+
+/// The collections so far: the young ones, then the full ones.
+#[derive(Clone, Copy, Default)]
+pub struct Totals {
+    pub counts: [u64; 2],
+    pub pauses: [Duration; 2],
+    /// When the last full collection ended.
+    pub last_full: Option<Instant>,
+    used_after_last: usize,
+}
+
+pub fn totals() -> Totals {
+    *vm().heap.totals.lock()
+}
+
+pub fn usage() -> gc::Usage {
+    vm().heap.memory.usage()
+}
+
+/// `System.gc`.
+pub fn collect(thread: &Thread) {
+    thread.stop_the_world(|world| run(thread, world, CollectionKind::Full, CollectionCause::Requested));
+}
+
+pub(super) fn run(thread: &Thread, world: &StoppedWorld, kind: CollectionKind, cause: CollectionCause) {
+    let started = Instant::now();
+    let heap = &vm().heap;
+    world.threads().iter().for_each(|thread| thread.retire_tlab());
+    // SAFETY: the world is stopped and the buffers are retired. Headers are written with no safepoint after the
+    // allocation, and references are stored through `Place` or beside a barrier of their own.
+    let collection = unsafe { heap.memory.collect(kind, &Model::new(), |marker| report_roots(world, kind, marker)) };
+
+    let is_live = |object: Object| heap.memory.is_live(object.0);
+    let full = kind != CollectionKind::Young;
+    vm().interned.lock().sweep(full, is_live);
+    vm().monitors.lock().deflate(world, is_live);
+    vm().method_area.unload(is_live);
+    heap.roots.lock().clear_dead(is_live);
+    heap.pending.add(&collection.pending);
+    advance_soft_clock();
+
+    let pause = started.elapsed();
+    let mut totals = heap.totals.lock();
+    totals.counts[usize::from(full)] += 1;
+    totals.pauses[usize::from(full)] += pause;
+    totals.last_full = full.then(Instant::now).or(totals.last_full);
+    totals.used_after_last = collection.used_after;
+    drop(totals);
+    events::emit(thread, &Event::Collected { cause, collection: &collection, pause });
+}
+
+fn report_roots(world: &StoppedWorld, kind: CollectionKind, marker: &mut Marker) {
+    vm().heap.roots.lock().report(kind, marker);
+    let mut keep = |object: Object| marker.exact(object.0);
+    vm().heap.pending.head().into_iter().for_each(&mut keep);
+    vm().monitors.lock().awaited().for_each(&mut keep);
+    vm().threads.alive.lock().iter().filter_map(|thread| thread.object()).for_each(&mut keep);
+    let any_collectable = !vm().method_area.collectable.lock().is_empty();
+    for thread in world.threads() {
+        report_thread(thread, marker);
+        if any_collectable {
+            thread.walk_stack(|frame| {
+                if let Some(mirror) = frame.method.class.mirror.get().filter(|_| frame.method.class.is_collectable()) {
+                    marker.exact(mirror.0);
+                }
+                ControlFlow::Continue(())
+            });
+        }
+    }
+}
+
+fn report_thread(thread: &Thread, marker: &mut Marker) {
+    let held = [thread.object(), thread.pending_exception()].into_iter().flatten();
+    held.chain(thread.local_roots.borrow().iter().copied()).for_each(|object| marker.exact(object.0));
+    let scratch = thread.scratch.iter().map(|word| word.get() as usize);
+    thread.native_stack.words().chain(scratch).for_each(|word| marker.ambiguous_word(word));
+    for register in thread.pc_register.history() {
+        if register.engine() == Engine::Interpreter && register.frame.get() != 0 {
+            // SAFETY: the thread is stopped, and the interpreter recorded this position.
+            unsafe {
+                vm().interpreter.scan(register.frame.get(), register.pc.get(), &mut |bits| marker.ambiguous_ref(bits))
+            };
+        }
+    }
+}
+
+fn advance_soft_clock() {
+    static START: OnceLock<Instant> = OnceLock::new();
+    let millis = START.get_or_init(Instant::now).elapsed().as_millis() as i64;
+    if known::SOFT_REFERENCE.if_loaded().is_some_and(|class| class.is_initialized()) {
+        known::SOFT_REFERENCE_CLOCK.set_static(millis);
+    }
+}
+
+/// The layout of Java objects, with what the collector's inner loop needs looked up beforehand.
+struct Model {
+    referent_offset: u32,
+    next_offset: u32,
+    /// A soft reference that was last used before this is not worth its memory.
+    soft_deadline: i64,
+}
+
+impl Model {
+    fn new() -> Model {
+        fn offset<T: Value>(class: &KnownClass, field: &KnownField<T>) -> u32 {
+            class.if_loaded().map_or(0, |_| field.id().offset)
+        }
+        let free_mib = (usage().max.saturating_sub(totals().used_after_last) >> 20) as i64;
+        let soft_class = known::SOFT_REFERENCE.if_loaded().filter(|class| class.is_initialized());
+        let clock = soft_class.map_or(0, |_| known::SOFT_REFERENCE_CLOCK.get_static());
+        Model {
+            referent_offset: offset(&known::REFERENCE, &known::REFERENCE_REFERENT),
+            next_offset: offset(&known::REFERENCE, &known::REFERENCE_NEXT),
+            soft_deadline: clock - free_mib * SOFT_MILLIS_PER_FREE_MIB,
+        }
+    }
+}
+
+// SAFETY: a class's layout lists exactly its reference fields, and a mirror's size and statics come from one layout.
+unsafe impl gc::ObjectModel for Model {
+    #[inline(always)]
+    fn scan(&self, object: gc::Ref, visitor: &mut impl Visitor) {
+        let object = Object(object);
+        let (class, address) = (object.class(), object.address());
+        if class.is_collectable() {
+            visitor.implicit(class.mirror().0);
+        }
+        let layout = &class.layout;
+        let mut bits = layout.reference_bits;
+        while bits != 0 {
+            visitor.slot(address + 4 * bits.trailing_zeros() as usize);
+            bits &= bits - 1;
+        }
+        layout.far_references.iter().for_each(|&offset| visitor.slot(address + offset as usize));
+        match layout.shape {
+            Shape::Plain | Shape::PrimitiveArray => {}
+            Shape::ReferenceArray => visitor.slots(address + Object::ELEMENTS_OFFSET as usize, object.length()),
+            Shape::Mirror => {
+                let count = Class::of_mirror(object).layout.static_references;
+                visitor.slots(address + STATICS_OFFSET as usize, count as usize);
+            }
+            Shape::Reference(Strength::Final) if object.get::<Option<Object>>(self.next_offset).is_some() => {
+                visitor.slot(address + self.referent_offset as usize);
+            }
+            Shape::Reference(strength) => visitor.referent(address + self.referent_offset as usize, strength),
+        }
+    }
+
+    fn keeps_soft_referent(&self, reference: gc::Ref) -> bool {
+        known::SOFT_REFERENCE_TIMESTAMP.get(Object(reference)) >= self.soft_deadline
+    }
+}

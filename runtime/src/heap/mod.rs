@@ -1,0 +1,35 @@
+//! The heap (JVMS §2.5.3) as Java sees it: objects and arrays, roots, references and `OutOfMemoryError`.
+//!
+//! The `gc` crate owns the memory. This module tells it what an object looks like and where the roots are.
+
+mod allocation;
+mod arraycopy;
+mod collection;
+mod object;
+mod references;
+mod roots;
+
+pub use allocation::*;
+pub use arraycopy::{arraycopy, copy_elements, try_arraycopy};
+pub use collection::{Totals, collect, totals, usage};
+pub use object::{AtomicObject, Object, Place};
+use parking_lot::Mutex;
+pub use references::{has_pending_references, take_pending_references, wait_for_pending_references};
+pub(crate) use roots::push_on_chain;
+pub use roots::{GlobalRoot, keep_for_ever};
+
+pub(crate) struct Heap {
+    memory: gc::Heap,
+    roots: Mutex<roots::Roots>,
+    pending: references::Pending,
+    /// Errors that were made while there was room. The first is never used up, and has no stack trace.
+    out_of_memory_errors: Mutex<Vec<Object>>,
+    totals: Mutex<Totals>,
+}
+
+impl Heap {
+    pub(crate) fn new(config: gc::Config) -> Result<Heap, gc::CreateError> {
+        let (roots, pending, out_of_memory_errors, totals) = Default::default();
+        Ok(Heap { memory: gc::Heap::new(config)?, roots, pending, out_of_memory_errors, totals })
+    }
+}

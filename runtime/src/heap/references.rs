@@ -1,0 +1,46 @@
+//! Handing cleared `java.lang.ref.Reference`s to the JDK's Reference Handler thread, chained through `discovered`.
+
+use parking_lot::{Condvar, Mutex};
+
+use super::Object;
+use crate::{Thread, known, vm};
+
+#[derive(Default)]
+pub(super) struct Pending {
+    head: Mutex<Option<Object>>,
+    arrival: Condvar,
+}
+
+impl Pending {
+    pub(super) fn head(&self) -> Option<Object> {
+        *self.head.lock()
+    }
+
+    pub(super) fn add(&self, references: &[(gc::Ref, gc::Strength)]) {
+        let mut head = self.head.lock();
+        for &(reference, strength) in references {
+            let reference = Object(reference);
+            if strength == gc::Strength::Final {
+                // It keeps its referent, so this is what marks it as no longer active.
+                known::REFERENCE_NEXT.set(reference, Some(reference));
+            }
+            known::REFERENCE_DISCOVERED.set(reference, head.replace(reference));
+        }
+        if head.is_some() {
+            self.arrival.notify_all();
+        }
+    }
+}
+
+pub fn has_pending_references() -> bool {
+    vm().heap.pending.head().is_some()
+}
+
+pub fn take_pending_references() -> Option<Object> {
+    vm().heap.pending.head.lock().take()
+}
+
+pub fn wait_for_pending_references(thread: &Thread) {
+    let pending = &vm().heap.pending;
+    thread.blocking(|| pending.arrival.wait_while(&mut pending.head.lock(), |head| head.is_none()));
+}

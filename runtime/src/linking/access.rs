@@ -1,0 +1,127 @@
+//! Access control (JVMS §5.4.4).
+
+use classfile::{ClassFlags, MethodFlags};
+
+use super::resolve_class;
+use crate::method_area::describe_places;
+use crate::{ClassId, JavaResult, Thread, Thrown, known};
+
+/// The JDK's generated reflection accessors may touch anything.
+fn is_exempt(accessor: ClassId) -> bool {
+    known::MAGIC_ACCESSOR.if_loaded().is_some_and(|magic| accessor.is_subtype_of(magic))
+}
+
+pub fn can_access_class(accessor: ClassId, class: ClassId) -> bool {
+    let class = class.element_class();
+    let exported = || accessor.module().reads(class.module()) && class.package.is_exported_to(accessor.module());
+    class.package == accessor.package
+        || class.is_primitive()
+        || class.flags.contains(ClassFlags::PUBLIC) && exported()
+        || is_exempt(accessor)
+}
+
+pub fn check_class_access(thread: &Thread, accessor: ClassId, class: ClassId) -> JavaResult<()> {
+    if can_access_class(accessor, class) {
+        return Ok(());
+    }
+    let class = class.element_class();
+    let places = describe_places(class, accessor);
+    let message = module_fault(accessor, class)
+        .unwrap_or_else(|| format!("failed to access class {class} from class {accessor} ({places})"));
+    Err(thread.throw(&known::ILLEGAL_ACCESS_ERROR, message))
+}
+
+pub(super) fn check_supertype_access(thread: &Thread, class: ClassId, parent: ClassId) -> JavaResult<()> {
+    // Only the loaders that the JDK makes for its accessors may extend the class that exempts them.
+    let may_be_magic = || {
+        class.loader.object().is_none_or(|loader| loader.class().name() == "jdk/internal/reflect/DelegatingClassLoader")
+    };
+    if can_access_class(class, parent) && (!is_exempt(class) || may_be_magic()) {
+        return Ok(());
+    }
+    let role = if parent.is_interface() { "superinterface" } else { "superclass" };
+    let is_abstract = !parent.is_interface() && parent.flags.contains(ClassFlags::ABSTRACT);
+    let (modifier, places) = (if is_abstract { "abstract " } else { "" }, describe_places(class, parent));
+    let message = match module_fault(class, parent) {
+        Some(fault) => format!("{role} access check failed: {fault}"),
+        None => format!("class {class} cannot access its {modifier}{role} {parent} ({places})"),
+    };
+    Err(thread.throw(&known::ILLEGAL_ACCESS_ERROR, message))
+}
+
+/// Why modules keep a public class from `accessor`.
+fn module_fault(accessor: ClassId, class: ClassId) -> Option<String> {
+    let (from, to) = (accessor.module().name_and_id(), class.module().name_and_id());
+    let reason = match accessor.module().reads(class.module()) {
+        true => format!("{to} does not export {} to {from}", class.package),
+        false => format!("{from} does not read {to}"),
+    };
+    (class.flags.contains(ClassFlags::PUBLIC))
+        .then(|| format!("class {accessor} (in {from}) cannot access class {class} (in {to}) because {reason}"))
+}
+
+/// A field or method, as access control sees it. Both have their access flags in the same bits.
+pub(super) struct Member {
+    pub owner: ClassId,
+    pub flags: MethodFlags,
+    /// The class that the symbolic reference names.
+    pub referenced: ClassId,
+}
+
+impl Member {
+    pub(super) fn is_accessible_to(&self, thread: &Thread, accessor: ClassId) -> JavaResult<bool> {
+        let Member { owner, flags, referenced } = *self;
+        if flags.contains(MethodFlags::PUBLIC) || accessor == owner || is_exempt(accessor) {
+            return Ok(true);
+        }
+        if flags.contains(MethodFlags::PRIVATE) {
+            return are_nestmates(thread, accessor, owner);
+        }
+        let related = accessor.is_subtype_of(referenced) || referenced.is_subtype_of(accessor) || referenced == owner;
+        let inherits = !accessor.is_interface() && accessor.is_subtype_of(owner);
+        Ok(accessor.package == owner.package
+            || flags.contains(MethodFlags::PROTECTED) && inherits && (flags.contains(MethodFlags::STATIC) || related))
+    }
+
+    /// `description` is "field C.f" or "method 'void C.m()'".
+    pub(super) fn throw_inaccessible(&self, thread: &Thread, accessor: ClassId, description: &str) -> Thrown {
+        let modifiers = [
+            (MethodFlags::ABSTRACT, "abstract "),
+            (MethodFlags::PROTECTED, "protected "),
+            (MethodFlags::PRIVATE, "private "),
+        ];
+        let modifiers: String =
+            modifiers.iter().filter(|(flag, _)| self.flags.contains(*flag)).map(|(_, word)| *word).collect();
+        let places = describe_places(accessor, self.owner);
+        let message = format_args!("class {accessor} tried to access {modifiers}{description} ({places})");
+        thread.throw(&known::ILLEGAL_ACCESS_ERROR, message)
+    }
+}
+
+pub fn are_nestmates(thread: &Thread, first: ClassId, second: ClassId) -> JavaResult<bool> {
+    Ok(first == second || nest_host(thread, first)? == nest_host(thread, second)?)
+}
+
+/// The host of the class's nest. A class whose claim does not hold is its own host.
+pub fn nest_host(thread: &Thread, class: ClassId) -> JavaResult<ClassId> {
+    if let Some(host) = class.nest_host.get() {
+        return Ok(host);
+    }
+    let file = class.file().filter(|file| file.version().major >= 55);
+    let claimed = match file
+        .and_then(|file| file.attributes().nest_host().ok()?)
+        .map(|index| resolve_class(thread, class, index))
+    {
+        Some(Err(thrown)) => thread.catch(&known::LINKAGE_ERROR).map(|_| None).ok_or(thrown)?,
+        claimed => claimed.and_then(Result::ok),
+    };
+    let host = claimed.filter(|&host| host.package == class.package && lists_member(host, class));
+    Ok(class.nest_host.set_if_none(host.unwrap_or(class)))
+}
+
+fn lists_member(host: ClassId, class: ClassId) -> bool {
+    host.file().filter(|file| file.version().major >= 55).is_some_and(|file| {
+        let mut members = file.attributes().nest_members().ok().flatten().unwrap_or_default();
+        members.any(|index| file.pool().class_name(index).is_ok_and(|name| name == class.name()))
+    })
+}

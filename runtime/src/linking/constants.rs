@@ -1,0 +1,114 @@
+//! The constants that `ldc` pushes and bootstrap methods receive (JVMS §5.4.3.5, §5.4.3.6).
+
+use classfile::{Constant, DynamicRef, FieldType, MemberKind, MethodDescriptor};
+
+use super::resolution::{once, read};
+use super::{check_class_access, load_type, resolve_class, resolve_method};
+use crate::{ClassId, JavaResult, Kind, Object, Slot, Thread, Thrown, boxing, heap, known, strings};
+
+/// The value of the loadable constant at `index` of `class`, and its kind on the operand stack. The class keeps it alive.
+pub fn resolve_constant(thread: &Thread, class: ClassId, index: u16) -> JavaResult<(Kind, Slot)> {
+    let object = |make: &dyn Fn() -> JavaResult<Object>| {
+        let bits = once(thread, class, index, || {
+            if thread.is_passive() {
+                return Err(Thrown::silent());
+            }
+            let object = make()?;
+            class.keep_alive(thread, object).map(|()| object.bits())
+        })?;
+        Ok(Object::from_bits(bits).expect("a resolved entry is not zero"))
+    };
+    let reference = match read(thread, &class, |pool| pool.get(index))? {
+        Constant::Integer(value) => return Ok((Kind::Int, value.into())),
+        Constant::Long(value) => return Ok((Kind::Long, value.into())),
+        Constant::Float(value) => return Ok((Kind::Float, value.into())),
+        Constant::Double(value) => return Ok((Kind::Double, value.into())),
+        Constant::Class { .. } => resolve_class(thread, class, index)?.mirror(),
+        Constant::String { .. } => {
+            object(&|| strings::intern_java_str(thread, read(thread, &class, |pool| pool.string(index))?))?
+        }
+        Constant::MethodType { .. } => {
+            object(&|| method_type(thread, class, read(thread, &class, |pool| pool.method_type(index))?.as_bytes()))?
+        }
+        Constant::MethodHandle { .. } => object(&|| method_handle(thread, class, index))?,
+        _ => {
+            let dynamic = read(thread, &class, |pool| pool.dynamic(index))?;
+            let value: Option<Object> = object(&|| dynamic_constant(thread, class, index, dynamic))?.get_element(0);
+            let kind = Kind::of_descriptor(dynamic.descriptor.as_bytes());
+            let primitive = value.filter(|_| kind != Kind::Reference).and_then(boxing::unwrap);
+            return Ok((kind.widened(), primitive.map_or(value.into(), |(_, primitive)| primitive)));
+        }
+    };
+    Ok((Kind::Reference, reference.into()))
+}
+
+fn accessible_type(thread: &Thread, accessor: ClassId, field_type: Option<FieldType>) -> JavaResult<Object> {
+    let class = load_type(thread, accessor.loader, field_type)?;
+    check_class_access(thread, accessor, class).map(|()| class.mirror())
+}
+
+fn field_type(thread: &Thread, accessor: ClassId, descriptor: &[u8]) -> JavaResult<Object> {
+    accessible_type(thread, accessor, FieldType::parse(descriptor))
+}
+
+/// The `MethodType` that `descriptor` means to `accessor`.
+pub fn method_type(thread: &Thread, accessor: ClassId, descriptor: &[u8]) -> JavaResult<Object> {
+    let malformed = || thread.throw(&known::CLASS_FORMAT_ERROR, "a method descriptor is malformed");
+    let descriptor = MethodDescriptor::parse(descriptor).ok_or_else(malformed)?;
+    let parameters: Vec<FieldType> = descriptor.parameters().collect();
+    let load = |parameter| accessible_type(thread, accessor, Some(parameter));
+    let parameters = heap::collect_array(thread, known::CLASS.get(thread)?, parameters, load)?;
+    let result = accessible_type(thread, accessor, descriptor.result())?;
+    thread.non_null(known::FIND_METHOD_TYPE.call(thread, &[result.into(), parameters.into()])?.get())
+}
+
+fn method_handle(thread: &Thread, class: ClassId, index: u16) -> JavaResult<Object> {
+    let handle = read(thread, &class, |pool| pool.method_handle(index))?;
+    let member = handle.member;
+    let owner = resolve_class(thread, class, member.class_index)?;
+    if member.kind != MemberKind::Field && (member.kind == MemberKind::InterfaceMethod) != owner.is_interface() {
+        // It fails, and says why.
+        resolve_method(thread, class, handle.member_index)?;
+    }
+    let member_type = match member.kind {
+        MemberKind::Field => field_type(thread, class, member.descriptor.as_bytes())?,
+        _ => method_type(thread, class, member.descriptor.as_bytes())?,
+    };
+    let name = strings::intern_java_str(thread, member.name)?;
+    let arguments =
+        [class.mirror().into(), (handle.kind as i32).into(), owner.mirror().into(), name.into(), member_type.into()];
+    thread.non_null(known::LINK_METHOD_HANDLE.call(thread, &arguments)?.get())
+}
+
+/// The value, which may be null, is the one element of the array that this returns.
+fn dynamic_constant(thread: &Thread, class: ClassId, index: u16, dynamic: DynamicRef) -> JavaResult<Object> {
+    let arguments = bootstrap_arguments(thread, class, index, dynamic, field_type)?;
+    let value: Option<Object> = known::LINK_DYNAMIC_CONSTANT.call(thread, &arguments)?.get();
+    heap::collect_array(thread, known::OBJECT.get(thread)?, [value], Ok)
+}
+
+/// What `MethodHandleNatives` wants to know of a dynamic constant or call site: the caller, the constant's index, the
+/// bootstrap method, the name, the type and the static arguments.
+pub(super) fn bootstrap_arguments(
+    thread: &Thread,
+    class: ClassId,
+    index: u16,
+    dynamic: DynamicRef,
+    resolve_type: fn(&Thread, ClassId, &[u8]) -> JavaResult<Object>,
+) -> JavaResult<[Slot; 6]> {
+    // A constant may be among its own arguments.
+    thread.check_native_stack()?;
+    let methods = class.file().and_then(|file| file.attributes().bootstrap_methods().ok()?);
+    let bootstrap = methods.and_then(|mut methods| methods.nth(dynamic.bootstrap.into()));
+    let bootstrap =
+        bootstrap.ok_or_else(|| thread.throw(&known::CLASS_FORMAT_ERROR, "a bootstrap method is missing"))?;
+    let (_, method) = resolve_constant(thread, class, bootstrap.method)?;
+    let name = strings::intern_java_str(thread, dynamic.name)?;
+    let resolved_type = resolve_type(thread, class, dynamic.descriptor.as_bytes())?;
+    let statics = heap::collect_array(thread, known::OBJECT.get(thread)?, bootstrap.arguments, |argument| {
+        let (kind, value) = resolve_constant(thread, class, argument)?;
+        let declared = read(thread, &class, |pool| Ok(pool.dynamic(argument).ok()))?;
+        boxing::wrap(thread, declared.map_or(kind, |dynamic| Kind::of_descriptor(dynamic.descriptor.as_bytes())), value)
+    })?;
+    Ok([class.mirror().into(), i32::from(index).into(), method, name.into(), resolved_type.into(), statics.into()])
+}

@@ -1,0 +1,280 @@
+//! Making the records of the method area, and the mirrors: for a class file, an array class and a primitive type.
+
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicBool, AtomicU8, AtomicU32, AtomicU64};
+
+use classfile::attribute::Attributes;
+use classfile::{ClassFile, ClassFlags, FieldFlags, MethodFlags};
+
+use super::{Hidden, layout, vtables};
+use crate::arena::IdSlice;
+use crate::heap::AtomicObject;
+use crate::method_area::{ClassState, PackageId, Role, RuntimeConstantPool, STATICS_OFFSET, Supertypes, java_base};
+use crate::{AtomicId, Class, ClassId, Field, JavaResult, Kind, LoaderId, Method, MethodTraits, Object, Thread};
+use crate::{heap, known, vm};
+
+const MAX_DIMENSIONS: usize = 255;
+
+/// A class file whose supertypes have been loaded.
+pub(super) struct Blueprint<'a> {
+    pub loader: LoaderId,
+    pub package: PackageId,
+    pub name: &'a [u8],
+    pub bytes: IdSlice<u8>,
+    /// Parsed from `bytes`.
+    pub file: ClassFile<'static>,
+    pub superclass: Option<ClassId>,
+    pub interfaces: Vec<ClassId>,
+    pub hidden: Option<Hidden>,
+}
+
+/// A class with no members, in the state in which array classes and primitive types start.
+fn blank(id: ClassId, package: PackageId, name: &[u8], supertypes: Supertypes) -> Class {
+    let loader = package.module().loader;
+    Class {
+        supertypes,
+        layout: layout::empty(),
+        mirror: AtomicObject::default(),
+        state: AtomicU8::new(ClassState::Initialized as u8),
+        collectable: false,
+        hidden: false,
+        has_finalizer: false,
+        component: None,
+        array: AtomicId::none(),
+        id,
+        superclass: None,
+        loader,
+        package,
+        flags: ClassFlags::PUBLIC | ClassFlags::FINAL | ClassFlags::ABSTRACT,
+        primitive: None,
+        has_subclass: AtomicBool::new(false),
+        implementor: AtomicId::none(),
+        nest_host: AtomicId::none(),
+        initializer: AtomicU32::new(0),
+        vtable: IdSlice::default(),
+        name: loader.arena.add_bytes(name),
+        interfaces: IdSlice::default(),
+        fields: IdSlice::default(),
+        methods: IdSlice::default(),
+        method_hashes: IdSlice::default(),
+        pool: RuntimeConstantPool::new(&loader.arena, 0),
+        file: None,
+    }
+}
+
+pub(super) fn from_class_file(thread: &Thread, blueprint: Blueprint) -> JavaResult<ClassId> {
+    // The members name their class, whose id depends on how many of them are virtual; until then they name none.
+    let members = blueprint.methods(ClassId::DANGLING).zip(blueprint.fields(ClassId::DANGLING));
+    let (mut methods, mut fields) =
+        members.ok_or_else(|| thread.throw(&known::CLASS_FORMAT_ERROR, "a member is malformed"))?;
+    let vtable = vtables::plan(thread, &blueprint, &mut methods)?;
+    let layout = layout::lay_out(&blueprint, &mut fields);
+    let has_finalizer = blueprint.has_finalizer(&methods);
+
+    let Blueprint { loader, package, name, file, superclass, interfaces, hidden, .. } = blueprint;
+    let (arena, mut flags) = (&loader.arena, file.flags());
+    let is_interface = flags.contains(ClassFlags::INTERFACE);
+    // Old compilers left this out.
+    flags.set(ClassFlags::ABSTRACT, is_interface || flags.contains(ClassFlags::ABSTRACT));
+    let role = Role { primary: !is_interface, concrete: !flags.contains(ClassFlags::ABSTRACT) };
+    let class = arena.add_with_ids(vtable.length, |id, table| Class {
+        layout,
+        state: AtomicU8::new(ClassState::Loaded as u8),
+        // The JDK shares the classes of its lambda forms, and compiled code rests on them.
+        collectable: !loader.is_permanent() || hidden.is_some_and(|hidden| !hidden.strong && !hidden.privileged),
+        hidden: hidden.is_some(),
+        has_finalizer,
+        superclass,
+        flags,
+        has_subclass: AtomicBool::new(is_interface),
+        vtable: table,
+        method_hashes: arena.add_all(methods.iter().map(|method| method.hash)),
+        methods: arena.add_all(methods.into_iter().map(|mut method| {
+            method.class = id;
+            method
+        })),
+        fields: arena.add_all(fields.into_iter().map(|field| Field { class: id, ..field })),
+        interfaces: arena.add_all(interfaces.iter().copied()),
+        pool: RuntimeConstantPool::new(arena, file.pool().count().into()),
+        file: Some(file),
+        ..blank(id, package, &full_name(name, hidden), Supertypes::new(arena, id, superclass, &interfaces, role))
+    });
+    vtable.fill(class);
+    if let Some(hidden) = hidden {
+        class.nest_host.set(hidden.nest_host.unwrap_or(class));
+    }
+    if let Some(file) = class.file() {
+        // A hidden class is in no loader's table, so this is the only way in which it can name itself.
+        let _ = class.pool.settle(file.this_class(), Ok(class.bits()));
+    }
+    Ok(class)
+}
+
+fn full_name(name: &[u8], hidden: Option<Hidden>) -> Vec<u8> {
+    static NEXT_SUFFIX: AtomicU64 = AtomicU64::new(0x8_0000_0000);
+    let suffix = hidden.map(|_| format!("+{:#018x}", NEXT_SUFFIX.fetch_add(0x400, Relaxed)));
+    [name, suffix.unwrap_or_default().as_bytes()].concat()
+}
+
+impl Blueprint<'_> {
+    /// The internal annotations in `attributes`, if this class may use them.
+    fn annotations<'a>(&self, privileged: bool, attributes: Attributes<'a>) -> impl Iterator<Item = &'a [u8]> {
+        let types = privileged.then(|| attributes.visible_annotation_types().ok()).flatten();
+        types.into_iter().flatten().map(|descriptor| descriptor.as_bytes())
+    }
+
+    fn is_privileged(&self) -> bool {
+        self.loader.is_privileged() || self.hidden.is_some_and(|hidden| hidden.privileged)
+    }
+
+    fn methods(&self, class: ClassId) -> Option<Vec<Method>> {
+        let privileged = self.is_privileged();
+        let handle_class = self.loader.is_boot()
+            && [known::METHOD_HANDLE.name(), known::VAR_HANDLE.name()].iter().any(|name| name.as_bytes() == self.name);
+        let mut methods = Vec::with_capacity(self.file.methods().len());
+        for (index, declared) in self.file.methods().enumerate() {
+            let [name, descriptor] =
+                [declared.name().ok()?, declared.descriptor().ok()?].map(|text| self.bytes.part(text.as_bytes()));
+            // The flags of an initialiser are ignored, and old compilers even left out `static`.
+            let flags = if *name == *b"<clinit>" { MethodFlags::STATIC } else { declared.flags() };
+            let mut method = Method::new(&self.loader.arena, class, flags, name, descriptor)?;
+            method.index = index as u16;
+            method.traits = self.annotations(privileged, declared.attributes()).map(method_trait).collect();
+            if self.hidden.is_some() {
+                method.traits |= MethodTraits::HIDDEN;
+            }
+            if handle_class && flags.contains(MethodFlags::NATIVE | MethodFlags::VARARGS) {
+                method.traits |= MethodTraits::POLYMORPHIC;
+            }
+            methods.push(method);
+        }
+        Some(methods)
+    }
+
+    fn fields(&self, class: ClassId) -> Option<Vec<Field>> {
+        let privileged = self.is_privileged();
+        let field = |index: usize, flags, stable, name, descriptor: IdSlice<u8>| {
+            let kind = Kind::of_descriptor(&descriptor);
+            Field { class, offset: 0, kind, stable, flags, index: index as u16, name, descriptor }
+        };
+        let mut fields = Vec::with_capacity(self.file.fields().len());
+        for declared in self.file.fields() {
+            let [name, descriptor] =
+                [declared.name().ok()?, declared.descriptor().ok()?].map(|text| self.bytes.part(text.as_bytes()));
+            let mut annotations = self.annotations(privileged, declared.attributes());
+            let stable = annotations.any(|annotation| annotation == b"Ljdk/internal/vm/annotation/Stable;");
+            fields.push(field(fields.len(), declared.flags(), stable, name, descriptor));
+        }
+        for &(owner, name, descriptor) in known::INJECTED_FIELDS {
+            if owner.as_bytes() == self.name && self.loader.is_boot() {
+                let [name, descriptor] = [name, descriptor].map(|text| self.loader.arena.add_bytes(text.as_bytes()));
+                fields.push(field(fields.len(), FieldFlags::PRIVATE, false, name, descriptor));
+            }
+        }
+        Some(fields)
+    }
+
+    fn has_finalizer(&self, methods: &[Method]) -> bool {
+        const JUST_RETURN: &[u8] = &[0xb1];
+        let is_finalizer =
+            |method: &&Method| method.name() == "finalize" && method.descriptor() == "()V" && !method.is_static();
+        match methods.iter().find(is_finalizer).and_then(|method| self.file.method(method.index.into())) {
+            Some(declared) => declared.code().ok().flatten().is_none_or(|code| code.bytecode.as_bytes() != JUST_RETURN),
+            None => self.superclass.is_some_and(|superclass| superclass.has_finalizer),
+        }
+    }
+}
+
+fn method_trait(annotation: &[u8]) -> MethodTraits {
+    match annotation {
+        b"Ljdk/internal/vm/annotation/Hidden;" => MethodTraits::HIDDEN,
+        b"Ljdk/internal/reflect/CallerSensitive;" => MethodTraits::CALLER_SENSITIVE,
+        b"Ljdk/internal/vm/annotation/ForceInline;" => MethodTraits::FORCE_INLINE,
+        b"Ljdk/internal/vm/annotation/DontInline;" => MethodTraits::DONT_INLINE,
+        b"Ljava/lang/invoke/LambdaForm$Compiled;" => MethodTraits::LAMBDA_FORM,
+        b"Ljdk/internal/vm/annotation/IntrinsicCandidate;" => MethodTraits::INTRINSIC_CANDIDATE,
+        b"Ljdk/internal/misc/ScopedMemoryAccess$Scoped;" => MethodTraits::SCOPED,
+        _ => MethodTraits::empty(),
+    }
+}
+
+impl Class {
+    /// The class of arrays of this class, which is made on first use. This class is not `void`.
+    #[inline]
+    pub fn array_class(&self, thread: &Thread) -> JavaResult<ClassId> {
+        self.array.get().map_or_else(|| self.make_array_class(thread), Ok)
+    }
+
+    #[cold]
+    fn make_array_class(&self, thread: &Thread) -> JavaResult<ClassId> {
+        let name = match self.primitive {
+            Some(kind) => vec![b'[', kind.letter()],
+            None if self.is_array() => [b"[", &*self.name].concat(),
+            None => [b"[L", &*self.name, b";"].concat(),
+        };
+        if name.iter().take_while(|&&byte| byte == b'[').count() > MAX_DIMENSIONS {
+            return Err(thread.throw(&known::ILLEGAL_ARGUMENT_EXCEPTION, "an array type has at most 255 dimensions"));
+        }
+        let object = known::OBJECT.get(thread)?;
+        let interfaces = [known::CLONEABLE.get(thread)?, known::SERIALIZABLE.get(thread)?];
+        let primary = self.is_primitive() || self.id == object;
+        let parent = if primary { object } else { object.array_class(thread)? };
+        let arena = &self.loader.arena;
+        let supertypes = |id| Supertypes::new(arena, id, Some(parent), &interfaces, Role { primary, concrete: false });
+        let array = arena.add_with_ids(object.vtable.len(), |id, vtable| Class {
+            layout: layout::of_array(self.kind()),
+            collectable: self.collectable,
+            component: Some(self.id),
+            superclass: Some(object),
+            flags: self.flags & ClassFlags::PUBLIC | ClassFlags::FINAL | ClassFlags::ABSTRACT,
+            has_subclass: AtomicBool::new(!self.is_primitive()),
+            vtable,
+            interfaces: arena.add_all(interfaces.into_iter()),
+            ..blank(id, self.package, &name, supertypes(id))
+        });
+        vtables::inherit(array);
+        if let Some(mirror) = make_mirror(thread, array)?.filter(|_| self.collectable) {
+            self.keep_alive(thread, mirror)?;
+        }
+        Ok(self.array.set_if_none(array))
+    }
+}
+
+/// Makes the class's `java.lang.Class`, unless that class has yet to be loaded itself.
+pub(super) fn make_mirror(thread: &Thread, class: ClassId) -> JavaResult<Option<Object>> {
+    let method_area = &vm().method_area;
+    let Some(&class_class) = method_area.class_class.get() else { return Ok(None) };
+    let mirror = heap::allocate(thread, class_class, class.layout.mirror_size as usize, None)?;
+    known::CLASS_ID.set(mirror, class.bits() as i32);
+    known::CLASS_CLASS_LOADER.set(mirror, class.loader.object());
+    known::CLASS_COMPONENT_TYPE.set(mirror, class.component.map(|component| component.mirror()));
+    class.mirror.set(Some(mirror));
+    match class.collectable {
+        true => method_area.collectable.lock().push(class),
+        false => heap::keep_for_ever(mirror),
+    }
+    let mut early_classes = thread.lock(&method_area.early_classes);
+    known::CLASS_MODULE.set(mirror, class.module().object());
+    if class.module() == java_base() && java_base().object().is_none() {
+        early_classes.push(class);
+    }
+    Ok(Some(mirror))
+}
+
+/// Gives mirrors to the classes that were loaded on the way to `java.lang.Class`, and makes the primitive types.
+pub(crate) fn start_making_mirrors(thread: &Thread) -> JavaResult<()> {
+    let (class_class, boot_loader) = (known::CLASS.get(thread)?, vm().boot_loader);
+    assert!(class_class.instance_size() <= STATICS_OFFSET as usize);
+    vm().method_area.class_class.get_or_init(|| class_class);
+    let mut classes = boot_loader.loaded_classes();
+    for kind in Kind::PRIMITIVES {
+        let (arena, role) = (&boot_loader.arena, Role { primary: true, concrete: false });
+        let class = arena.add_with_tail(0, |id| Class {
+            primitive: Some(kind),
+            ..blank(id, class_class.package, kind.name().as_bytes(), Supertypes::new(arena, id, None, &[], role))
+        });
+        vm().method_area.primitives[kind as usize].set(class);
+        classes.push(class);
+    }
+    classes.into_iter().try_for_each(|class| make_mirror(thread, class).map(drop))
+}

@@ -1,0 +1,136 @@
+//! Initialising a class, step by step as JVMS §5.5 has it.
+
+use std::sync::atomic::Ordering::Relaxed;
+
+use super::resolve_constant;
+use crate::method_area::{ClassState, Linkage, Site};
+use crate::{Body, Class, ClassId, JavaResult, Object, Thread, Thrown, exceptions, execution, known, strings, vm};
+
+impl Class {
+    /// Returns once the class is initialised, or at once if this very thread is initialising it.
+    #[inline]
+    pub fn initialize(&self, thread: &Thread) -> JavaResult<()> {
+        if self.is_initialized() { Ok(()) } else { self.initialize_slowly(thread) }
+    }
+
+    #[cold]
+    fn initialize_slowly(&self, thread: &Thread) -> JavaResult<()> {
+        if thread.is_passive() {
+            return Err(Thrown::silent());
+        }
+        if self.is_being_initialized_by(thread) {
+            return Ok(());
+        }
+        self.link(thread)?;
+        thread.check_native_stack()?;
+        match self.claim(thread) {
+            ClassState::Initialized => return Ok(()),
+            ClassState::Erroneous => return Err(self.throw_earlier_failure(thread)),
+            _ => {}
+        }
+        let result = self.set_constant_fields(thread).and_then(|()| self.initialize_supertypes(thread));
+        let Err(_) = result.and_then(|()| self.run_initializer(thread)) else {
+            self.release(ClassState::Initialized);
+            return Ok(());
+        };
+        let failure = thread.take_exception().expect("an exception is pending");
+        // The summary is only a help: without memory for it, later errors lack their cause.
+        let _ = self.record_failure(thread, failure);
+        self.release(ClassState::Erroneous);
+        Err(match known::ERROR.has_instance(failure) {
+            true => thread.throw_object(failure),
+            false => thread.throw_made(|| {
+                known::EXCEPTION_IN_INITIALIZER_ERROR.construct(thread, "(Ljava/lang/Throwable;)V", &[failure.into()])
+            }),
+        })
+    }
+
+    /// Waits for any other thread that is initialising the class, and returns the state that it then finds. If that is
+    /// `Linked`, the task is now this thread's.
+    fn claim(&self, thread: &Thread) -> ClassState {
+        let (linker, id) = (&vm().linker, thread.id());
+        thread.blocking(|| {
+            let mut guard = linker.initialization.lock();
+            linker.initialized.wait_while(&mut guard, |()| self.state() == ClassState::Initializing);
+            let found = self.state();
+            if found == ClassState::Linked {
+                self.initializer.store(id.bits(), Relaxed);
+                self.set_state(ClassState::Initializing);
+            }
+            found
+        })
+    }
+
+    fn release(&self, state: ClassState) {
+        let _guard = vm().linker.initialization.lock();
+        self.initializer.store(0, Relaxed);
+        self.set_state(state);
+        vm().linker.initialized.notify_all();
+    }
+
+    fn set_constant_fields(&self, thread: &Thread) -> JavaResult<()> {
+        for field in self.fields().filter(|field| field.is_static()) {
+            if let Some(index) = field.declaration().and_then(|declared| declared.attributes().constant_value().ok()?) {
+                field.static_place().store(field.kind, resolve_constant(thread, self.id, index)?.1, Relaxed);
+            }
+        }
+        Ok(())
+    }
+
+    fn initialize_supertypes(&self, thread: &Thread) -> JavaResult<()> {
+        if self.is_interface() {
+            return Ok(());
+        }
+        self.superclass.map_or(Ok(()), |superclass| superclass.initialize(thread))?;
+        initialize_interfaces(thread, self.id, &mut Vec::new())
+    }
+
+    fn run_initializer(&self, thread: &Thread) -> JavaResult<()> {
+        self.declared_method(b"<clinit>", b"()V")
+            .map_or(Ok(()), |method| execution::invoke(thread, method, &[]).map(drop))
+    }
+
+    /// Keeps a description of `failure`, not the object itself, which may hold on to anything.
+    fn record_failure(&self, thread: &Thread, failure: Object) -> JavaResult<()> {
+        let name = thread.object().and_then(|object| known::THREAD_NAME.get(object)).map(strings::to_rust);
+        let message =
+            format!("Exception {} [in thread \"{}\"]", exceptions::describe(failure), name.unwrap_or_default());
+        thread.throw(&known::EXCEPTION_IN_INITIALIZER_ERROR, message);
+        let Some(summary) = thread.catch(&known::EXCEPTION_IN_INITIALIZER_ERROR) else { return Ok(()) };
+        for field in [&known::THROWABLE_BACKTRACE, &known::THROWABLE_CLASSES] {
+            field.set(summary, field.get(failure));
+        }
+        known::THROWABLE_DEPTH.set(summary, known::THROWABLE_DEPTH.get(failure));
+        self.keep_alive(thread, summary)?;
+        self.pool.settle_linkage(Site::Initialization, Linkage::Failed(summary));
+        Ok(())
+    }
+
+    fn throw_earlier_failure(&self, thread: &Thread) -> Thrown {
+        let cause = match self.pool.linkage(Site::Initialization) {
+            Some(Linkage::Failed(summary)) => Some(summary),
+            _ => None,
+        };
+        thread.throw_with_cause(
+            &known::NO_CLASS_DEF_FOUND_ERROR,
+            format_args!("Could not initialize class {self}"),
+            cause,
+        )
+    }
+}
+
+/// Initialises the superinterfaces that declare a default method, depth first.
+fn initialize_interfaces(thread: &Thread, class: ClassId, visited: &mut Vec<ClassId>) -> JavaResult<()> {
+    for &interface in class.interfaces() {
+        if visited.contains(&interface) {
+            continue;
+        }
+        visited.push(interface);
+        thread.check_native_stack()?;
+        initialize_interfaces(thread, interface, visited)?;
+        if interface.methods().any(|method| !method.is_static() && method.body() != Body::Abstract) {
+            interface.initialize(thread)?;
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,98 @@
+//! Finding the class that a name means to a loader (JVMS §5.3).
+
+use classfile::{FieldType, JavaStr};
+
+use super::{Definition, constraints, define_class};
+use crate::method_area::primitive_class;
+use crate::threads::monitor;
+use crate::{Class, ClassId, JavaResult, LoaderId, Object, Thread, Thrown, known, strings, vm};
+
+/// The class of that internal name, or `NoClassDefFoundError`.
+pub fn load_class(thread: &Thread, loader: LoaderId, name: &[u8]) -> JavaResult<ClassId> {
+    let cause = match find_class(thread, loader, name) {
+        Ok(Some(class)) => return Ok(class),
+        Ok(None) => None,
+        Err(thrown) => Some(thread.catch(&known::CLASS_NOT_FOUND_EXCEPTION).ok_or(thrown)?),
+    };
+    Err(thread.throw_with_cause(&known::NO_CLASS_DEF_FOUND_ERROR, JavaStr::new(name), cause))
+}
+
+/// The class of a field, parameter or result, where `None` is `void`.
+pub fn load_type(thread: &Thread, loader: LoaderId, field_type: Option<FieldType>) -> JavaResult<ClassId> {
+    match field_type.and_then(FieldType::class_name) {
+        Some(name) => load_class(thread, loader, name.as_bytes()),
+        None => Ok(primitive_class(field_type.map_or(crate::Kind::Void, Into::into))),
+    }
+}
+
+/// The class of that internal name. If there is none the answer is `None`, or whatever a user-defined loader throws.
+pub fn find_class(thread: &Thread, loader: LoaderId, name: &[u8]) -> JavaResult<Option<ClassId>> {
+    if let Some(class) = loader.find_loaded(name) {
+        return Ok(Some(class));
+    }
+    if name.starts_with(b"[") {
+        return find_array_class(thread, loader, name);
+    }
+    if thread.is_passive() {
+        return Err(Thrown::silent());
+    }
+    match loader.object() {
+        None => find_boot_class(thread, name),
+        Some(object) => ask_loader(thread, loader, object, name),
+    }
+}
+
+fn find_array_class(thread: &Thread, loader: LoaderId, name: &[u8]) -> JavaResult<Option<ClassId>> {
+    let dimensions = name.iter().take_while(|&&byte| byte == b'[').count();
+    let element = match FieldType::parse(name).and(FieldType::parse(&name[dimensions..])) {
+        Some(FieldType::Primitive(primitive)) => Some(primitive_class(primitive.into())),
+        Some(FieldType::Object(element)) if !element.as_bytes().starts_with(b"[") => {
+            find_class(thread, loader, element.as_bytes())?
+        }
+        _ => None,
+    };
+    element.map(|element| (0..dimensions).try_fold(element, |class, _| class.array_class(thread))).transpose()
+}
+
+pub(super) fn package_name(class_name: &[u8]) -> &[u8] {
+    &class_name[..class_name.iter().rposition(|&byte| byte == b'/').unwrap_or(0)]
+}
+
+fn find_boot_class(thread: &Thread, name: &[u8]) -> JavaResult<Option<ClassId>> {
+    let loader = vm().boot_loader;
+    let module = loader.find_package(package_name(name)).map(|package| package.module());
+    let module_name = module.as_ref().and_then(|module| module.name());
+    let Some(bytes) = vm().natives.read_boot_class(name, module_name) else { return Ok(None) };
+    let source = format!("jrt:/{}", module_name.unwrap_or("java.base"));
+    let definition = Definition { name: Some(name), source: Some(&source), from_image: true, ..Definition::default() };
+    define_class(thread, loader, &bytes, definition).map(Some)
+}
+
+fn ask_loader(thread: &Thread, loader: LoaderId, object: Object, name: &[u8]) -> JavaResult<Option<ClassId>> {
+    let binary_name: Vec<u8> = name.iter().map(|&byte| if byte == b'/' { b'.' } else { byte }).collect();
+    let binary_name = strings::from_java_str(thread, JavaStr::new(&binary_name))?;
+    let call = || match loader.find_loaded(name) {
+        Some(class) => Ok(Some(class.mirror())),
+        None => known::LOADER_LOAD_CLASS.call(thread, &[object.into(), binary_name.into()]).map(|result| result.get()),
+    };
+    // A loader that has not declared itself parallel capable relies on the VM to ask it one thing at a time.
+    let mirror = if known::LOADER_PARALLEL_LOCKS.get(object).is_some() {
+        call()?
+    } else {
+        monitor::enter(thread, object);
+        let mirror = call();
+        monitor::release(thread, object);
+        mirror?
+    };
+    let Some(mirror) = mirror.filter(|&mirror| Class::of_mirror(mirror).name().as_bytes() == name) else {
+        return Ok(None);
+    };
+    let class = Class::of_mirror(mirror);
+    if class.loader != loader && class.is_collectable() {
+        loader.keep_alive(thread, mirror)?;
+    }
+    match constraints::record(thread, loader, class)? {
+        recorded if recorded == class => Ok(Some(class)),
+        _ => Err(constraints::duplicate(thread, loader, class)),
+    }
+}

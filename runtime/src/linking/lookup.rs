@@ -1,0 +1,118 @@
+//! Finding a field or method by name and descriptor (JVMS §5.4.3.2 to §5.4.3.4).
+
+use classfile::{JavaStr, MemberKind, MethodFlags};
+
+use super::access::Member;
+use super::constraints;
+use super::definition::incompatible;
+use crate::method_area::{external_signature, signature_hash};
+use crate::{Body, ClassId, FieldId, JavaResult, MethodId, MethodTraits, Thread, known};
+
+/// The field that `class` declares or inherits.
+pub fn lookup_field(class: ClassId, name: &[u8], descriptor: &[u8]) -> Option<FieldId> {
+    // Depth first, each class before its interfaces and those before its superclass.
+    let (mut pending, mut visited) = (smallvec::SmallVec::<[ClassId; 8]>::from_slice(&[class]), Vec::new());
+    while let Some(class) = pending.pop() {
+        if let Some(field) = class.declared_field(name, descriptor) {
+            return Some(field);
+        }
+        if !visited.contains(&class) {
+            visited.push(class);
+            pending.extend(class.superclass.into_iter().chain(class.interfaces().iter().rev().copied()));
+        }
+    }
+    None
+}
+
+/// The method that `class` declares or inherits. A signature polymorphic one matches any descriptor.
+pub fn lookup_method(class: ClassId, name: &[u8], descriptor: &[u8]) -> Option<MethodId> {
+    let hash = signature_hash(name, descriptor);
+    let declared = |class: ClassId| class.method_by_hash(hash, name, descriptor);
+    let in_classes = if class.is_interface() {
+        let of_object =
+            || declared(class.superclass?).filter(|it| it.flags.contains(MethodFlags::PUBLIC) && !it.is_static());
+        declared(class).or_else(of_object)
+    } else {
+        let polymorphic = |class: ClassId| {
+            let candidates =
+                (known::METHOD_HANDLE.is(class) || known::VAR_HANDLE.is(class)).then(|| class.methods())?;
+            candidates
+                .filter(|it| it.traits.contains(MethodTraits::POLYMORPHIC))
+                .find(|it| it.name().as_bytes() == name)
+        };
+        class.ancestry().find_map(declared).or_else(|| class.ancestry().find_map(polymorphic))
+    };
+    in_classes.or_else(|| {
+        let candidates = maximally_specific(class, name, descriptor);
+        let mut defaults = candidates.iter().filter(|method| method.body() != Body::Abstract);
+        defaults.next().filter(|_| defaults.next().is_none()).or(candidates.first()).copied()
+    })
+}
+
+/// The methods of superinterfaces that no subinterface among them declares again (JVMS §5.4.3.3).
+pub(super) fn maximally_specific(class: ClassId, name: &[u8], descriptor: &[u8]) -> Vec<MethodId> {
+    let hash = signature_hash(name, descriptor);
+    let declared = class.all_interfaces().filter_map(|interface| interface.method_by_hash(hash, name, descriptor));
+    let all: Vec<MethodId> = declared.filter(|method| method.slot().is_some()).collect();
+    let is_shadowed =
+        |method: &MethodId| all.iter().any(|other| other != method && other.class.is_subtype_of(method.class));
+    all.iter().copied().filter(|method| !is_shadowed(method)).collect()
+}
+
+/// Field resolution. With no `accessor`, there are no access checks and no loading constraints.
+pub fn find_field(
+    thread: &Thread,
+    accessor: Option<ClassId>,
+    class: ClassId,
+    name: &[u8],
+    descriptor: &[u8],
+) -> JavaResult<FieldId> {
+    let field = lookup_field(class, name, descriptor);
+    let field = field.ok_or_else(|| thread.throw(&known::NO_SUCH_FIELD_ERROR, JavaStr::new(name)))?;
+    let Some(accessor) = accessor else { return Ok(field) };
+    let member = Member { owner: field.class, flags: MethodFlags::from(field.flags.bits()), referenced: class };
+    if !member.is_accessible_to(thread, accessor)? {
+        return Err(member.throw_inaccessible(thread, accessor, &format!("field {field}")));
+    }
+    constraints::impose(thread, descriptor, [accessor, field.class], || {
+        format!("resolving field \"{}\"", field.name())
+    })?;
+    Ok(field)
+}
+
+/// Method resolution, or interface method resolution if `kind` says so. With no `accessor`, there are no access checks
+/// and no loading constraints.
+pub fn find_method(
+    thread: &Thread,
+    accessor: Option<ClassId>,
+    kind: MemberKind,
+    class: ClassId,
+    name: &[u8],
+    descriptor: &[u8],
+) -> JavaResult<MethodId> {
+    match (kind == MemberKind::InterfaceMethod, class.is_interface()) {
+        (true, false) => {
+            return Err(incompatible(thread, format_args!("Found class {class}, but interface was expected")));
+        }
+        (false, true) => {
+            return Err(incompatible(thread, format_args!("Found interface {class}, but class was expected")));
+        }
+        _ => {}
+    }
+    let found =
+        lookup_method(class, name, descriptor).filter(|method| !method.is_constructor() || method.class == class);
+    let method = found.ok_or_else(|| {
+        let signature = external_signature(format_args!("{class}.{}", JavaStr::new(name)), descriptor);
+        thread.throw(&known::NO_SUCH_METHOD_ERROR, format_args!("'{signature}'"))
+    })?;
+    let Some(accessor) = accessor else { return Ok(method) };
+    // An array's `clone` is public, though it is `Object`'s protected method that runs.
+    let flags = if class.is_array() && name == b"clone" { MethodFlags::PUBLIC } else { method.flags };
+    let member = Member { owner: method.class, flags, referenced: class };
+    if !member.is_accessible_to(thread, accessor)? {
+        return Err(member.throw_inaccessible(thread, accessor, &format!("method '{}'", method.external_name())));
+    }
+    let activity = || format!("resolving method '{}'", method.external_name());
+    constraints::impose(thread, method.descriptor().as_bytes(), [accessor, method.class], activity)?;
+    Ok(method)
+}

@@ -1,0 +1,159 @@
+//! Linking `invokedynamic` and signature polymorphic calls, and the five primitives that method handles rest on.
+//!
+//! The JDK does the work: it answers with a static method to call and an *appendix* to pass last. The methods that it
+//! generates end in the [`Adapter`]s, which the VM provides for any descriptor.
+
+use classfile::{HandleKind, MethodDescriptor, MethodFlags};
+
+use super::constants::{bootstrap_arguments, method_type};
+use super::resolution::{catch_linkage_error, read, throw_again};
+use super::{Call, select};
+use crate::method_area::{Linkage, Site};
+use crate::{Body, ClassId, Id, JavaResult, Kind, KnownMethod, Method, MethodId, MethodTraits, Object, Slot};
+use crate::{Thread, Thrown, heap, known, strings, vm};
+
+/// A method of `MethodHandle` that passes its arguments on, unchecked, and has no frame of its own.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Adapter {
+    /// To the method of the receiver's lambda form, receiver and all.
+    InvokeBasic,
+    /// These take a `MemberName` last, and call it with the rest.
+    LinkToStatic,
+    LinkToSpecial,
+    LinkToVirtual,
+    LinkToInterface,
+}
+
+impl Adapter {
+    pub fn named(name: &[u8]) -> Option<Adapter> {
+        use Adapter::*;
+        let all = [InvokeBasic, LinkToStatic, LinkToSpecial, LinkToVirtual, LinkToInterface];
+        all.into_iter().find(|adapter| adapter.name().as_bytes() == name)
+    }
+
+    fn name(self) -> &'static str {
+        ["invokeBasic", "linkToStatic", "linkToSpecial", "linkToVirtual", "linkToInterface"][self as usize]
+    }
+
+    /// The method that gets the call. It takes as many of `arguments` as it needs, from the first.
+    #[inline]
+    pub fn target(self, thread: &Thread, arguments: &[Slot]) -> JavaResult<MethodId> {
+        let member = match self {
+            Adapter::InvokeBasic => {
+                let form = known::METHOD_HANDLE_FORM.get(thread.non_null(arguments[0].get())?);
+                form.and_then(|form| known::LAMBDA_FORM_ENTRY.get(form))
+            }
+            _ => arguments[arguments.len() - 1].get(),
+        };
+        let method = require_target(thread, member)?;
+        match self {
+            Adapter::InvokeBasic | Adapter::LinkToStatic => Ok(method),
+            Adapter::LinkToSpecial => thread.non_null(arguments[0].get()).map(|_| method),
+            _ => select(thread, thread.non_null(arguments[0].get())?.class(), method),
+        }
+    }
+}
+
+/// The method that a `MemberName` of a method or constructor has been resolved to.
+#[inline]
+pub fn member_name_target(member: Object) -> Option<MethodId> {
+    // SAFETY: Java code cannot see the field, and for a method it only ever gets a method's id.
+    unsafe { Id::from_bits(known::MEMBER_NAME_TARGET.get(member) as u32) }
+}
+
+#[inline]
+fn require_target(thread: &Thread, member: Option<Object>) -> JavaResult<MethodId> {
+    member
+        .and_then(member_name_target)
+        .ok_or_else(|| thread.throw(&known::INTERNAL_ERROR, "a MemberName is not resolved"))
+}
+
+/// The method that is `adapter` for calls with `descriptor`. Descriptors that erase alike share one.
+pub fn adapter_method(thread: &Thread, adapter: Adapter, descriptor: &[u8]) -> JavaResult<MethodId> {
+    let malformed = || thread.throw(&known::CLASS_FORMAT_ERROR, "a method descriptor is malformed");
+    let parsed = MethodDescriptor::parse(descriptor).ok_or_else(malformed)?;
+    let erase = |kind: Kind| match kind {
+        Kind::Reference => b"Ljava/lang/Object;".to_vec(),
+        _ => vec![kind.widened().letter()],
+    };
+    let parameters: Vec<u8> = parsed.parameters().flat_map(|parameter| erase(parameter.into())).collect();
+    let erased = [b"(", &parameters[..], b")", &erase(parsed.result().map_or(Kind::Void, Kind::from))].concat();
+    let class = known::METHOD_HANDLE.get(thread)?;
+    let mut adapters = vm().linker.adapters.lock();
+    Ok(*adapters.entry((adapter, erased)).or_insert_with_key(|(_, erased)| {
+        let mut flags = MethodFlags::NATIVE | MethodFlags::FINAL | MethodFlags::SYNTHETIC;
+        flags.set(MethodFlags::STATIC, adapter != Adapter::InvokeBasic);
+        let arena = &vm().arena;
+        let method =
+            Method::new(arena, class, flags, arena.add_bytes(adapter.name().as_bytes()), arena.add_bytes(erased));
+        let mut method = method.expect("an erased descriptor is valid");
+        method.body = Body::Adapter(adapter);
+        method.traits = MethodTraits::HIDDEN | MethodTraits::LAMBDA_FORM;
+        arena.add(method)
+    }))
+}
+
+/// The call for the constant at `index` of `class`, which has resolved to the signature polymorphic `method`.
+pub(super) fn link_polymorphic(
+    thread: &Thread,
+    class: ClassId,
+    index: u16,
+    method: MethodId,
+    descriptor: &[u8],
+) -> JavaResult<Call> {
+    if let Some(adapter) = Adapter::named(method.name().as_bytes()) {
+        let method = adapter_method(thread, adapter, descriptor)?;
+        return Ok(if method.is_static() { Call::Static(method) } else { Call::Direct(method) });
+    }
+    if method.is_static() {
+        let message = format_args!("Cortado does not support foreign calls (MethodHandle.{})", method.name());
+        return Err(thread.throw(&known::UNSUPPORTED_OPERATION_EXCEPTION, message));
+    }
+    link(thread, class, Site::Polymorphic(index), &known::LINK_METHOD, || {
+        let call_type = method_type(thread, class, descriptor)?;
+        let name = strings::intern_java_str(thread, method.name())?;
+        let kind = HandleKind::InvokeVirtual as i32;
+        Ok([class.mirror().into(), kind.into(), method.class.mirror().into(), name.into(), call_type.into()])
+    })
+}
+
+/// The call that the `invokedynamic` instruction at `pc` of `method` makes. Its constant is at `index`.
+pub fn resolve_call_site(thread: &Thread, method: MethodId, pc: u32, index: u16) -> JavaResult<Call> {
+    let class = method.class;
+    link(thread, class, Site::Instruction(method, pc), &known::LINK_CALL_SITE, || {
+        bootstrap_arguments(thread, class, index, read(thread, &class, |pool| pool.invoke_dynamic(index))?, method_type)
+    })
+}
+
+/// Links `site`, if this is the first time, by calling `linker` with `arguments` and a place for the appendix.
+fn link<const N: usize>(
+    thread: &Thread,
+    class: ClassId,
+    site: Site,
+    linker: &KnownMethod,
+    arguments: impl FnOnce() -> JavaResult<[Slot; N]>,
+) -> JavaResult<Call> {
+    let ask = || {
+        let arguments = arguments()?;
+        let kept = heap::new_array_of(thread, known::OBJECT.get(thread)?, 1)?;
+        let arguments: smallvec::SmallVec<[Slot; 8]> = arguments.into_iter().chain([kept.into()]).collect();
+        let member: Option<Object> = linker.call(thread, &arguments)?.get();
+        member.into_iter().chain([kept]).try_for_each(|object| class.keep_alive(thread, object))?;
+        let target = require_target(thread, member)?;
+        target.class.initialize(thread)?;
+        Ok(Linkage::Call { target, appendix: kept.get_element(0) })
+    };
+    let linkage = match class.pool.linkage(site) {
+        Some(Linkage::Failed(error)) => return Err(throw_again(thread, error)),
+        Some(linked) => linked,
+        None if thread.is_passive() => return Err(Thrown::silent()),
+        None => {
+            let outcome = ask().or_else(|thrown| catch_linkage_error(thread, class, thrown).map(Linkage::Failed))?;
+            class.pool.settle_linkage(site, outcome)
+        }
+    };
+    match linkage {
+        Linkage::Call { target, appendix } => Ok(Call::Linked { target, appendix }),
+        Linkage::Failed(error) => Err(thread.throw_object(error)),
+    }
+}

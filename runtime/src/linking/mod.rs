@@ -1,0 +1,45 @@
+//! Loading, linking and initialising (JVMS §5): from a name to a class, and from a symbolic reference to a direct one.
+//!
+//! Everything is lazy. The errors, and as far as programs print them their messages, are HotSpot's.
+
+mod access;
+mod constants;
+mod constraints;
+mod creation;
+mod definition;
+mod initialization;
+mod layout;
+mod loading;
+mod lookup;
+mod method_handles;
+mod preparation;
+mod resolution;
+mod selection;
+mod verification;
+mod vtables;
+
+pub use access::{are_nestmates, can_access_class, check_class_access, nest_host};
+pub use constants::{method_type, resolve_constant};
+pub(crate) use creation::start_making_mirrors;
+pub use definition::{Definition, Hidden, define_class};
+pub use loading::{find_class, load_class, load_type};
+pub use lookup::{find_field, find_method, lookup_field, lookup_method};
+pub use method_handles::{Adapter, adapter_method, member_name_target, resolve_call_site};
+use parking_lot::{Condvar, Mutex};
+pub use resolution::{Call, plan_call, resolve_call, resolve_class, resolve_field, resolve_method};
+use rustc_hash::FxHashMap;
+pub use selection::{check_receiver, select};
+
+use crate::MethodId;
+
+#[derive(Default)]
+pub(crate) struct Linker {
+    /// Held while a class enters a loader's table, so that the two agree.
+    constraints: Mutex<constraints::Constraints>,
+    /// Held while the facts about the class hierarchy change, until the compiler has heard of it.
+    hierarchy: Mutex<()>,
+    /// The initialisation lock, which all classes share since it is held only to change a state.
+    initialization: Mutex<()>,
+    initialized: Condvar,
+    adapters: Mutex<FxHashMap<(Adapter, Vec<u8>), MethodId>>,
+}

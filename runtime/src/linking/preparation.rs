@@ -1,0 +1,69 @@
+//! Linking a class (JVMS §5.4): verifying it, imposing its loading constraints, and adding it to the hierarchy that
+//! compiled code reasons about.
+
+use std::sync::atomic::Ordering::SeqCst;
+
+use super::{constraints, selection, verification, vtables};
+use crate::method_area::ClassState;
+use crate::{Assumption, Class, ClassId, JavaResult, MethodId, Thread, Thrown, vm};
+
+impl Class {
+    /// Links the class, after its supertypes. Threads may race to do so; a failure leaves it unlinked.
+    pub fn link(&self, thread: &Thread) -> JavaResult<()> {
+        if self.state() != ClassState::Loaded {
+            return Ok(());
+        }
+        if thread.is_passive() {
+            return Err(Thrown::silent());
+        }
+        thread.check_native_stack()?;
+        self.superclass.iter().chain(self.interfaces()).try_for_each(|parent| parent.link(thread))?;
+        if !self.loader.is_boot() {
+            verification::verify(thread, self.id)?;
+            constrain_overrides(thread, self.id)?;
+        }
+        let _changing = thread.lock(&vm().linker.hierarchy);
+        if self.state() == ClassState::Loaded {
+            if !self.is_interface() {
+                join_hierarchy(thread, self.id);
+            }
+            self.set_state(ClassState::Linked);
+        }
+        Ok(())
+    }
+}
+
+/// JVMS §5.4.2.
+fn constrain_overrides(thread: &Thread, class: ClassId) -> JavaResult<()> {
+    let impose = |(new, old): (MethodId, MethodId)| {
+        let activity = || format!("selecting overriding method '{}'", new.external_name());
+        constraints::impose(thread, new.descriptor().as_bytes(), [new.class, old.class], activity)
+    };
+    vtables::overrides(&class).try_for_each(impose)?;
+    if class.is_interface() {
+        return Ok(());
+    }
+    let declared =
+        class.all_interfaces().flat_map(|interface| interface.methods()).filter(|method| method.slot().is_some());
+    declared.filter_map(|method| Some((selection::implementation(class, method).ok()?, method))).try_for_each(impose)
+}
+
+fn join_hierarchy(thread: &Thread, class: ClassId) {
+    let ended = |assumption| vm().compiler.iter().for_each(|compiler| compiler.invalidate(thread, assumption));
+    if let Some(superclass) = class.superclass.filter(|superclass| !superclass.has_subclass.swap(true, SeqCst)) {
+        ended(Assumption::NoSubclass(superclass));
+    }
+    for (_, old) in vtables::overrides(&class).filter(|(_, old)| !old.overridden.swap(true, SeqCst)) {
+        ended(Assumption::NotOverridden(old));
+    }
+    for interface in class.all_interfaces() {
+        match interface.implementor.get() {
+            None => interface.implementor.set(class),
+            Some(sole) if sole == interface || class.is_subtype_of(sole) => {}
+            Some(_) => {
+                interface.implementor.set(interface);
+                ended(Assumption::SoleImplementor(interface));
+            }
+        }
+    }
+}

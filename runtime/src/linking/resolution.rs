@@ -1,0 +1,226 @@
+//! Resolving the symbolic references that instructions use (JVMS §5.4.3), with the checks that each instruction adds.
+//!
+//! No function here initialises a class: the instruction does that, each time, until it has happened.
+
+use classfile::bytecode::{FieldOp, InvokeKind};
+use classfile::{ConstantPool, MemberRef};
+
+use super::definition::incompatible;
+use super::{check_class_access, find_field, find_method, load_class, method_handles, selection};
+use crate::method_area::{Linkage, Site};
+use crate::{Body, ClassId, FieldId, Id, JavaResult, MethodId, MethodTraits, Object, Thread, Thrown, execution, known};
+
+/// How to make a call. All but `Static` and an `invokedynamic` first check the receiver for null.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Call {
+    /// Initialise the method's class, and run the method.
+    Static(MethodId),
+    /// Run exactly this method.
+    Direct(MethodId),
+    /// Run what the receiver's class has in the method's [slot](crate::Method::slot) of its virtual method table.
+    Virtual(MethodId),
+    /// [Check](super::check_receiver) that the receiver implements `required`, and run what [`select`](super::select)
+    /// says. `method` may be private, or `Object`'s.
+    Interface { method: MethodId, required: ClassId },
+    /// Run the static method `target`, whose class is initialised, with `appendix` as an extra last argument if there
+    /// is one. The calling class keeps both alive.
+    Linked { target: MethodId, appendix: Option<Object> },
+}
+
+/// Reads a constant of `class`. Only a class that has escaped verification can fail here.
+pub(super) fn read<'a, T>(
+    thread: &Thread,
+    class: &'a ClassId,
+    read: impl FnOnce(&'a ConstantPool<'a>) -> classfile::Result<T>,
+) -> JavaResult<T> {
+    let pool = class.file().expect("only a class with a file has constants").pool();
+    read(pool).map_err(|error| {
+        thread.throw(&known::CLASS_FORMAT_ERROR, format_args!("{error} in class file {}", class.name()))
+    })
+}
+
+/// The entry at `index`, from `resolve` if this is the first time. A linkage error is thrown again ever after.
+#[inline]
+pub(super) fn once(
+    thread: &Thread,
+    class: ClassId,
+    index: u16,
+    resolve: impl FnOnce() -> JavaResult<u32>,
+) -> JavaResult<u32> {
+    if let Some(bits) = class.pool.entry(index) {
+        return Ok(bits);
+    }
+    let outcome = match class.pool.linkage(Site::Constant(index)) {
+        Some(Linkage::Failed(error)) => return Err(throw_again(thread, error)),
+        _ => resolve().map(Ok).or_else(|thrown| catch_linkage_error(thread, class, thrown).map(Err))?,
+    };
+    class.pool.settle(index, outcome).map_err(|error| thread.throw_object(error))
+}
+
+/// Catches the pending exception if it is of the kind that makes a resolution fail for good.
+pub(super) fn catch_linkage_error(thread: &Thread, class: ClassId, thrown: Thrown) -> JavaResult<Object> {
+    let error = thread.catch(&known::LINKAGE_ERROR).ok_or(thrown)?;
+    class.keep_alive(thread, error).map(|()| error)
+}
+
+/// Throws a new error with the class, message and cause of `error`.
+pub(super) fn throw_again(thread: &Thread, error: Object) -> Thrown {
+    thread.throw_made(|| {
+        let Some(constructor) = error.class().declared_method(b"<init>", b"(Ljava/lang/String;)V") else {
+            return Ok(error);
+        };
+        let again = execution::construct(thread, constructor, &[known::THROWABLE_MESSAGE.get(error).into()])?;
+        if let Some(cause) = known::THROWABLE_CAUSE.get(error).filter(|&cause| cause != error) {
+            known::THROWABLE_CAUSE.set(again, Some(cause));
+        }
+        Ok(again)
+    })
+}
+
+/// # Safety
+/// `resolve` is the only kind of function that ever fills the entry at `index`.
+#[inline]
+unsafe fn once_id<T>(
+    thread: &Thread,
+    class: ClassId,
+    index: u16,
+    resolve: impl FnOnce() -> JavaResult<Id<T>>,
+) -> JavaResult<Id<T>> {
+    let bits = once(thread, class, index, || resolve().map(Id::bits))?;
+    // SAFETY: by this function's contract.
+    Ok(unsafe { Id::from_bits(bits) }.expect("a resolved entry is not zero"))
+}
+
+/// The `Class` constant at `index` of `class`.
+pub fn resolve_class(thread: &Thread, class: ClassId, index: u16) -> JavaResult<ClassId> {
+    let name = read(thread, &class, |pool| pool.class_name(index))?;
+    let resolve = || {
+        let resolved = load_class(thread, class.loader, name.as_bytes())?;
+        check_class_access(thread, class, resolved).map(|()| resolved)
+    };
+    // SAFETY: the constant has just been read as a class.
+    unsafe { once_id(thread, class, index, resolve) }
+}
+
+fn member<'a>(thread: &Thread, class: &'a ClassId, index: u16, is_field: bool) -> JavaResult<MemberRef<'a>> {
+    let member = read(thread, class, |pool| pool.member_ref(index))?;
+    if (member.kind == classfile::MemberKind::Field) != is_field {
+        return Err(thread.throw(
+            &known::VERIFY_ERROR,
+            format_args!("Illegal type at constant pool entry {index} in class {class}"),
+        ));
+    }
+    Ok(member)
+}
+
+/// The field of a field instruction in `user`.
+pub fn resolve_field(thread: &Thread, user: MethodId, index: u16, op: FieldOp) -> JavaResult<FieldId> {
+    let class = user.class;
+    let MemberRef { class_index, name, descriptor, .. } = member(thread, &class, index, true)?;
+    let resolve = || {
+        find_field(
+            thread,
+            Some(class),
+            resolve_class(thread, class, class_index)?,
+            name.as_bytes(),
+            descriptor.as_bytes(),
+        )
+    };
+    // SAFETY: the constant has just been read as a field reference.
+    let field = unsafe { once_id(thread, class, index, resolve) }?;
+
+    let sort = if op.is_static() { "static" } else { "non-static" };
+    if field.is_static() != op.is_static() {
+        let referenced = resolve_class(thread, class, class_index)?;
+        return Err(incompatible(thread, format_args!("Expected {sort} field {referenced}.{name}")));
+    }
+    if !op.is_put() || !field.is_final() {
+        return Ok(field);
+    }
+    let initializer = if op.is_static() { "<clinit>" } else { "<init>" };
+    let origin = if field.class != class {
+        format!("class ({class}) than the field's declaring class")
+    } else if user.name() != initializer && class.file().is_some_and(|file| file.version().major >= 53) {
+        format!("method ({}) than the initializer method {initializer} ", user.name())
+    } else {
+        return Ok(field);
+    };
+    let message = format_args!("Update to {sort} final field {field} attempted from a different {origin}");
+    Err(thread.throw(&known::ILLEGAL_ACCESS_ERROR, message))
+}
+
+/// The `Methodref` or `InterfaceMethodref` at `index` of `class`.
+pub fn resolve_method(thread: &Thread, class: ClassId, index: u16) -> JavaResult<MethodId> {
+    let MemberRef { kind, class_index, name, descriptor, .. } = member(thread, &class, index, false)?;
+    let resolve = || {
+        let referenced = resolve_class(thread, class, class_index)?;
+        find_method(thread, Some(class), kind, referenced, name.as_bytes(), descriptor.as_bytes())
+    };
+    // SAFETY: the constant has just been read as a method reference.
+    unsafe { once_id(thread, class, index, resolve) }
+}
+
+/// The call that an invoke instruction in `class` makes.
+pub fn resolve_call(thread: &Thread, class: ClassId, index: u16, kind: InvokeKind) -> JavaResult<Call> {
+    let method = resolve_method(thread, class, index)?;
+    let member = member(thread, &class, index, false)?;
+    let referenced = resolve_class(thread, class, member.class_index)?;
+    let call = plan_call(thread, Some(class), referenced, method, kind)?;
+    match method.traits.contains(MethodTraits::POLYMORPHIC) {
+        true => method_handles::link_polymorphic(thread, class, index, method, member.descriptor.as_bytes()),
+        false => Ok(call),
+    }
+}
+
+/// How `caller` calls `method`, which was found by a search from `referenced`.
+pub fn plan_call(
+    thread: &Thread,
+    caller: Option<ClassId>,
+    referenced: ClassId,
+    method: MethodId,
+    kind: InvokeKind,
+) -> JavaResult<Call> {
+    if method.is_static() != (kind == InvokeKind::Static) {
+        let expectation = match kind {
+            InvokeKind::Static => "Expected static",
+            InvokeKind::Virtual => "Expecting non-static",
+            InvokeKind::Special | InvokeKind::Interface => "Expected instance not static",
+        };
+        return Err(incompatible(thread, format_args!("{expectation} method '{}'", method.external_name())));
+    }
+    Ok(match kind {
+        InvokeKind::Static => Call::Static(method),
+        InvokeKind::Special => Call::Direct(select_special(thread, caller, referenced, method)?),
+        InvokeKind::Interface => Call::Interface { method, required: referenced },
+        InvokeKind::Virtual if method.class.is_interface() => Call::Interface { method, required: method.class },
+        InvokeKind::Virtual if method.is_statically_bound() => Call::Direct(method),
+        InvokeKind::Virtual => Call::Virtual(method),
+    })
+}
+
+/// JVMS §6.5 `invokespecial`.
+fn select_special(
+    thread: &Thread,
+    caller: Option<ClassId>,
+    referenced: ClassId,
+    method: MethodId,
+) -> JavaResult<MethodId> {
+    if method.is_constructor() {
+        return Ok(method);
+    }
+    let is_super_call =
+        |caller: &ClassId| !referenced.is_interface() && *caller != referenced && caller.is_subtype_of(referenced);
+    let start = caller.filter(is_super_call).and_then(|caller| caller.superclass).unwrap_or(referenced);
+    let inherited = start.ancestry().filter_map(|class| class.namesake(&method)).find(|found| !found.is_static());
+    let selected = match inherited.filter(|found| !start.is_interface() || found.class == method.class) {
+        Some(found) => found,
+        None => selection::default_method(start, method).or_else(|defaults| match defaults.is_empty() {
+            true => Ok(method),
+            false => Err(selection::throw_unselected(thread, start, method, &defaults)),
+        })?,
+    };
+    if selected.body() == Body::Abstract {
+        return Err(thread.throw(&known::ABSTRACT_METHOD_ERROR, format_args!("'{}'", selected.external_name())));
+    }
+    Ok(selected)
+}

@@ -1,0 +1,89 @@
+//! Selecting the method that a call runs, from the resolved method and the receiver's class (JVMS §5.4.6).
+
+use classfile::MethodFlags;
+
+use super::definition::incompatible;
+use super::lookup::maximally_specific;
+use crate::method_area::external_signature;
+use crate::{Body, ClassId, JavaResult, MethodId, Thread, Thrown, known};
+
+/// The method that a virtual or interface call of `resolved` runs on an instance of `class`. It is never abstract.
+#[inline]
+pub fn select(thread: &Thread, class: ClassId, resolved: MethodId) -> JavaResult<MethodId> {
+    let tabled = match resolved.slot() {
+        None => Some(resolved),
+        Some(_) if resolved.class.is_interface() => class.interface_method(resolved),
+        Some(slot) => class.virtual_method(slot),
+    };
+    tabled.filter(|method| method.body() != Body::Abstract).map_or_else(|| select_slowly(thread, class, resolved), Ok)
+}
+
+/// The check that `invokeinterface` makes, since the verifier does not.
+#[inline]
+pub fn check_receiver(thread: &Thread, class: ClassId, interface: ClassId) -> JavaResult<()> {
+    if class.is_subtype_of(interface) {
+        return Ok(());
+    }
+    Err(incompatible(thread, format_args!("Class {class} does not implement the requested interface {interface}")))
+}
+
+#[cold]
+fn select_slowly(thread: &Thread, class: ClassId, resolved: MethodId) -> JavaResult<MethodId> {
+    check_receiver(thread, class, resolved.class)?;
+    if !resolved.class.is_interface() {
+        return Err(throw_abstract(thread, class, resolved));
+    }
+    let method =
+        implementation(class, resolved).map_err(|defaults| throw_unselected(thread, class, resolved, &defaults))?;
+    if !method.flags.contains(MethodFlags::PUBLIC) {
+        return Err(thread.throw(&known::ILLEGAL_ACCESS_ERROR, format_args!("'{}'", method.external_name())));
+    }
+    if method.body() == Body::Abstract {
+        return Err(throw_abstract(thread, class, resolved));
+    }
+    if let Some(entry) = class.itable_entry(resolved) {
+        entry.set(method);
+    }
+    Ok(method)
+}
+
+/// What implements an interface's method in `class`. The error holds the default methods: none, or several.
+pub(super) fn implementation(class: ClassId, resolved: MethodId) -> Result<MethodId, Vec<MethodId>> {
+    let mut declared = class.ancestry().filter_map(|ancestor| ancestor.namesake(&resolved));
+    declared
+        .find(|method| !method.is_static() && !method.is_private())
+        .map_or_else(|| default_method(class, resolved), Ok)
+}
+
+pub(super) fn default_method(class: ClassId, resolved: MethodId) -> Result<MethodId, Vec<MethodId>> {
+    let mut defaults = maximally_specific(class, resolved.name().as_bytes(), resolved.descriptor().as_bytes());
+    defaults.retain(|method| method.body() != Body::Abstract);
+    if let [method] = defaults[..] { Ok(method) } else { Err(defaults) }
+}
+
+pub(super) fn throw_unselected(thread: &Thread, class: ClassId, resolved: MethodId, defaults: &[MethodId]) -> Thrown {
+    if defaults.is_empty() {
+        return throw_abstract(thread, class, resolved);
+    }
+    let names: Vec<String> =
+        defaults.iter().map(|method| format!("{}.{}", method.class.name(), method.name())).collect();
+    incompatible(thread, format_args!("Conflicting default methods: {}", names.join(" ")))
+}
+
+fn throw_abstract(thread: &Thread, class: ClassId, resolved: MethodId) -> Thrown {
+    let owner = resolved.class;
+    let sort = match (owner.is_interface(), owner.is_instantiable()) {
+        (true, _) => "interface",
+        (false, false) => "abstract class",
+        (false, true) => "class",
+    };
+    let modifier = if resolved.body() == Body::Abstract { "abstract " } else { "" };
+    let signature = external_signature(resolved.name(), resolved.descriptor().as_bytes());
+    thread.throw(
+        &known::ABSTRACT_METHOD_ERROR,
+        format_args!(
+            "Receiver class {class} does not define or inherit an implementation of the resolved method \
+             '{modifier}{signature}' of {sort} {owner}."
+        ),
+    )
+}

@@ -1,0 +1,325 @@
+//! A loaded class, interface, array class or primitive type.
+
+use std::fmt;
+use std::mem::offset_of;
+use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
+use std::sync::atomic::{AtomicBool, AtomicU8, AtomicU32};
+
+use classfile::{ClassFile, ClassFlags, JavaStr};
+
+use super::{Field, FieldId, LoaderId, Method, MethodId, ModuleId, PackageId, RuntimeConstantPool, Supertypes};
+use crate::arena::IdSlice;
+use crate::heap::AtomicObject;
+use crate::{AtomicId, Id, JavaResult, Kind, Object, Thread, heap, known};
+
+/// Two loaders that define the same name get two ids.
+pub type ClassId = Id<Class>;
+
+/// Where a class's static fields start in its mirror, past the fields of `java.lang.Class` itself.
+pub(crate) const STATICS_OFFSET: u32 = 128;
+
+/// The class's virtual method table follows the record, as 32-bit [`MethodId`]s.
+#[repr(C)]
+pub struct Class {
+    pub supertypes: Supertypes,
+    pub(crate) layout: Layout,
+    pub(crate) mirror: AtomicObject,
+    pub(crate) state: AtomicU8,
+    pub(crate) collectable: bool,
+    pub(crate) hidden: bool,
+    /// Whether instances have a `finalize` method that does something. Only [`heap::allocate_instance`] can make them.
+    pub has_finalizer: bool,
+    /// The component type of an array class.
+    pub component: Option<ClassId>,
+    pub(crate) array: AtomicId<Class>,
+    pub(crate) id: ClassId,
+    /// `Object` for an interface or an array class.
+    pub superclass: Option<ClassId>,
+    /// The defining loader.
+    pub loader: LoaderId,
+    pub package: PackageId,
+    /// As the class file has them, without what `InnerClasses` adds.
+    pub flags: ClassFlags,
+    pub(crate) primitive: Option<Kind>,
+    pub(crate) has_subclass: AtomicBool,
+    /// For an interface: none, the only class that implements it, or the interface itself if there are several.
+    pub(crate) implementor: AtomicId<Class>,
+    pub(crate) nest_host: AtomicId<Class>,
+    /// The thread that is initialising the class.
+    pub(crate) initializer: AtomicU32,
+    pub(crate) vtable: IdSlice<AtomicId<Method>>,
+    pub(crate) name: IdSlice<u8>,
+    pub(crate) interfaces: IdSlice<ClassId>,
+    /// The declared fields, and then the injected ones.
+    pub(crate) fields: IdSlice<Field>,
+    pub(crate) methods: IdSlice<Method>,
+    pub(crate) method_hashes: IdSlice<u32>,
+    pub pool: RuntimeConstantPool,
+    /// It borrows from the loader's arena.
+    pub(crate) file: Option<ClassFile<'static>>,
+}
+
+/// What the allocator and the collector need to know about instances.
+#[derive(Clone, Copy)]
+#[repr(C)]
+pub(crate) struct Layout {
+    /// Bit `n` is set if the field at offset `4 * n` holds a strong reference.
+    pub(crate) reference_bits: u64,
+    /// The offsets of the references that those bits cannot reach.
+    pub(crate) far_references: IdSlice<u32>,
+    /// Where the last instance field ends.
+    pub(crate) instance_size: u32,
+    /// The static fields start with this many references.
+    pub(crate) static_references: u32,
+    pub(crate) mirror_size: u32,
+    pub(crate) shape: Shape,
+    /// `Void` unless this is an array class.
+    pub(crate) element_kind: Kind,
+    pub(crate) element_shift: u8,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Shape {
+    Plain,
+    Mirror,
+    Reference(gc::Strength),
+    ReferenceArray,
+    PrimitiveArray,
+}
+
+/// The stages of JVMS §5.5.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[repr(u8)]
+pub enum ClassState {
+    Loaded,
+    Linked,
+    Initializing,
+    Erroneous,
+    Initialized,
+}
+
+/// Where machine code finds the parts of a class.
+impl Class {
+    /// A 32-bit reference.
+    pub const MIRROR_OFFSET: usize = offset_of!(Class, mirror);
+    /// A [`ClassState`] byte.
+    pub const STATE_OFFSET: usize = offset_of!(Class, state);
+    /// A 32-bit [`ClassId`], or zero.
+    pub const COMPONENT_OFFSET: usize = offset_of!(Class, component);
+    /// The 32-bit [`ClassId`] of the array class, or zero if there is none yet.
+    pub const ARRAY_CLASS_OFFSET: usize = offset_of!(Class, array);
+    /// A byte.
+    pub const ELEMENT_SHIFT_OFFSET: usize = offset_of!(Class, layout.element_shift);
+    /// A [`Kind`] byte.
+    pub const ELEMENT_KIND_OFFSET: usize = offset_of!(Class, layout.element_kind);
+    pub const VTABLE_OFFSET: usize = size_of::<Class>();
+}
+
+impl Class {
+    #[inline(always)]
+    pub fn id(&self) -> ClassId {
+        self.id
+    }
+
+    /// The internal name: `java/lang/String`, `[I` or `int`. A hidden class's ends in `+0x…`.
+    pub fn name(&self) -> JavaStr<'_> {
+        JavaStr::new(&self.name)
+    }
+
+    /// The class file, which arrays and primitive types lack.
+    pub fn file(&self) -> Option<&ClassFile<'_>> {
+        self.file.as_ref()
+    }
+
+    pub fn source_file(&self) -> Option<JavaStr<'_>> {
+        let file = self.file()?;
+        file.pool().utf8(file.attributes().source_file().ok()??).ok()
+    }
+
+    /// The `java.lang.Class` object. Panics if the class [is unloaded](Class::is_unloaded).
+    #[inline]
+    pub fn mirror(&self) -> Object {
+        self.mirror.get().expect("the class has a mirror")
+    }
+
+    /// The class that a `java.lang.Class` object stands for.
+    #[inline]
+    pub fn of_mirror(mirror: Object) -> ClassId {
+        // SAFETY: the field is set when the mirror is made, and Java code cannot see it.
+        unsafe { Id::from_bits(known::CLASS_ID.get(mirror) as u32) }.expect("a mirror has a class")
+    }
+
+    pub fn module(&self) -> ModuleId {
+        self.package.module()
+    }
+
+    #[inline]
+    pub fn is_interface(&self) -> bool {
+        self.flags.contains(ClassFlags::INTERFACE)
+    }
+
+    #[inline]
+    pub fn is_array(&self) -> bool {
+        self.component.is_some()
+    }
+
+    pub fn is_primitive(&self) -> bool {
+        self.primitive.is_some()
+    }
+
+    pub fn is_hidden(&self) -> bool {
+        self.hidden
+    }
+
+    /// Whether `new` may make an instance.
+    pub fn is_instantiable(&self) -> bool {
+        !self.flags.intersects(ClassFlags::ABSTRACT | ClassFlags::INTERFACE)
+    }
+
+    /// The kind of a value of this type.
+    #[inline]
+    pub fn kind(&self) -> Kind {
+        self.primitive.unwrap_or(Kind::Reference)
+    }
+
+    /// The kind of an array class's elements; `Void` for any other class.
+    #[inline(always)]
+    pub fn element_kind(&self) -> Kind {
+        self.layout.element_kind
+    }
+
+    /// The logarithm of an element's size.
+    #[inline(always)]
+    pub fn element_shift(&self) -> u8 {
+        self.layout.element_shift
+    }
+
+    /// The bytes that an instance needs, header included.
+    #[inline(always)]
+    pub fn instance_size(&self) -> usize {
+        self.layout.instance_size as usize
+    }
+
+    /// Whether this is `java.lang.ref.Reference` or a subclass, whose instances the collector must see.
+    pub fn is_reference_class(&self) -> bool {
+        matches!(self.layout.shape, Shape::Reference(_))
+    }
+
+    /// The innermost component of an array class, or else this class.
+    pub fn element_class(&self) -> ClassId {
+        self.component.map_or(self.id, |component| component.element_class())
+    }
+
+    /// The direct superinterfaces.
+    pub fn interfaces(&self) -> &[ClassId] {
+        &self.interfaces
+    }
+
+    /// This class and its superclasses, upwards.
+    pub fn ancestry(&self) -> impl Iterator<Item = ClassId> + Clone + use<> {
+        std::iter::successors(Some(self.id), |class| class.superclass)
+    }
+
+    /// The fields that the class file declares, in its order.
+    pub fn fields(&self) -> impl ExactSizeIterator<Item = FieldId> + Clone + use<> {
+        self.fields.ids().take(self.file().map_or(0, |file| file.fields().len()))
+    }
+
+    /// [`Class::fields`], and then those that the VM has injected.
+    pub fn all_fields(&self) -> impl ExactSizeIterator<Item = FieldId> + Clone + use<> {
+        self.fields.ids()
+    }
+
+    /// The methods that the class file declares, in its order.
+    pub fn methods(&self) -> impl ExactSizeIterator<Item = MethodId> + DoubleEndedIterator + Clone + use<> {
+        self.methods.ids()
+    }
+
+    pub fn declared_field(&self, name: &[u8], descriptor: &[u8]) -> Option<FieldId> {
+        self.fields().find(|field| field.name().as_bytes() == name && field.descriptor().as_bytes() == descriptor)
+    }
+
+    pub fn declared_method(&self, name: &[u8], descriptor: &[u8]) -> Option<MethodId> {
+        self.method_by_hash(super::signature_hash(name, descriptor), name, descriptor)
+    }
+
+    /// The declared method that has the name and descriptor of `other`.
+    pub fn namesake(&self, other: &Method) -> Option<MethodId> {
+        self.method_by_hash(other.hash, other.name().as_bytes(), other.descriptor().as_bytes())
+    }
+
+    pub(crate) fn method_by_hash(&self, hash: u32, name: &[u8], descriptor: &[u8]) -> Option<MethodId> {
+        let candidates = self.method_hashes.iter().enumerate().filter(|&(_, &other)| other == hash);
+        candidates
+            .map(|(index, _)| self.methods.id(index))
+            .find(|method| method.name().as_bytes() == name && method.descriptor().as_bytes() == descriptor)
+    }
+
+    /// The method in a slot of the virtual method table. It may be abstract.
+    #[inline]
+    pub fn virtual_method(&self, slot: u32) -> Option<MethodId> {
+        self.vtable.get(slot as usize)?.get()
+    }
+
+    #[inline]
+    pub fn state(&self) -> ClassState {
+        use ClassState::*;
+        [Loaded, Linked, Initializing, Erroneous, Initialized][usize::from(self.state.load(Acquire))]
+    }
+
+    pub(crate) fn set_state(&self, state: ClassState) {
+        self.state.store(state as u8, Release);
+    }
+
+    #[inline(always)]
+    pub fn is_initialized(&self) -> bool {
+        self.state.load(Acquire) == ClassState::Initialized as u8
+    }
+
+    /// Whether a linked class extends this one. It is true of any interface and any array class of references.
+    pub fn has_subclass(&self) -> bool {
+        self.has_subclass.load(Acquire)
+    }
+
+    /// The class that every linked implementation of this interface is or extends, if there is one. It is
+    /// [pinned](Class::pin).
+    pub fn sole_implementor(&self, thread: &Thread) -> Option<ClassId> {
+        self.implementor.get().filter(|&class| class != self.id && class.pin(thread))
+    }
+
+    /// Whether the class dies when nothing reaches its mirror, as those of user-defined loaders do.
+    #[inline(always)]
+    pub fn is_collectable(&self) -> bool {
+        self.collectable
+    }
+
+    /// Whether the class has died. Only a profile or a fact about the hierarchy can still name it.
+    pub fn is_unloaded(&self) -> bool {
+        self.collectable && self.mirror.get().is_none()
+    }
+
+    /// [Keeps](Thread::keep) the class from being unloaded, or returns false if it has been.
+    pub fn pin(&self, thread: &Thread) -> bool {
+        !self.collectable || self.mirror.get().map(|mirror| thread.keep(mirror)).is_some()
+    }
+
+    /// Makes `object` live as long as this class.
+    pub fn keep_alive(&self, thread: &Thread, object: Object) -> JavaResult<()> {
+        heap::push_on_chain(thread, self.mirror().field(known::CLASS_CONSTANTS.id().offset), object)
+    }
+
+    pub(crate) fn is_being_initialized_by(&self, thread: &Thread) -> bool {
+        self.initializer.load(Relaxed) == thread.id().bits()
+    }
+}
+
+/// The name that `Class.getName` gives.
+impl fmt::Display for Class {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let name = super::dotted(&self.name);
+        match name.rsplit_once('+').filter(|_| self.element_class().hidden) {
+            Some((base, suffix)) => write!(f, "{base}/{suffix}"),
+            None => f.write_str(&name),
+        }
+    }
+}

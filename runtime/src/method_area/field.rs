@@ -1,0 +1,77 @@
+//! A field, and where its value lies.
+
+use std::fmt;
+
+use classfile::{FieldFlags, JavaStr};
+
+use super::ClassId;
+use crate::arena::IdSlice;
+use crate::{Id, Kind, Place};
+
+pub type FieldId = Id<Field>;
+
+pub struct Field {
+    pub class: ClassId,
+    /// From the start of the instance or, for a static field, of the class's mirror.
+    pub offset: u32,
+    pub kind: Kind,
+    /// `@Stable`, in a class of the JDK: once it is not zero, it never changes. So too an array's elements.
+    pub stable: bool,
+    pub flags: FieldFlags,
+    /// The position among the fields of the class file. Injected fields come after those.
+    pub index: u16,
+    pub(crate) name: IdSlice<u8>,
+    pub(crate) descriptor: IdSlice<u8>,
+}
+
+impl Field {
+    pub fn name(&self) -> JavaStr<'_> {
+        JavaStr::new(&self.name)
+    }
+
+    pub fn descriptor(&self) -> JavaStr<'_> {
+        JavaStr::new(&self.descriptor)
+    }
+
+    /// The field in its class file. An injected field is in none.
+    pub fn declaration(&self) -> Option<classfile::Field<'_>> {
+        self.class.file()?.field(self.index.into())
+    }
+
+    #[inline]
+    pub fn is_static(&self) -> bool {
+        self.flags.contains(FieldFlags::STATIC)
+    }
+
+    #[inline]
+    pub fn is_final(&self) -> bool {
+        self.flags.contains(FieldFlags::FINAL)
+    }
+
+    #[inline]
+    pub fn is_volatile(&self) -> bool {
+        self.flags.contains(FieldFlags::VOLATILE)
+    }
+
+    /// Whether it is final even to reflection: it is static, or its class is hidden or a record.
+    pub fn is_trusted_final(&self) -> bool {
+        let is_record = || {
+            self.class.superclass.is_some_and(|superclass| superclass.name() == "java/lang/Record")
+                && self.class.file().is_some_and(|file| file.attributes().get("Record").is_some())
+        };
+        self.is_final() && (self.is_static() || self.class.is_hidden() || is_record())
+    }
+
+    /// Where a static field's value is, for as long as its class lives.
+    #[inline]
+    pub fn static_place(&self) -> Place {
+        debug_assert!(self.is_static());
+        self.class.mirror().field(self.offset)
+    }
+}
+
+impl fmt::Display for Field {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}.{}", self.class, self.name())
+    }
+}

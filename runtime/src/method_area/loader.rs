@@ -1,0 +1,117 @@
+//! A class loader as the VM knows it: the classes that it has been asked for, its packages and its memory.
+
+use std::sync::OnceLock;
+
+use indexmap::IndexMap;
+use parking_lot::{Mutex, RwLock};
+use rustc_hash::{FxBuildHasher, FxHashMap};
+
+use super::{ClassId, Module, ModuleId, Package, PackageId};
+use crate::{Arena, Id, JavaResult, Kind, Object, Slot, Thread, heap, known, strings, vm};
+
+pub type LoaderId = Id<Loader>;
+
+pub struct Loader {
+    id: LoaderId,
+    /// The `java.lang.ClassLoader`, which the boot loader lacks. It is alive as long as any of its classes is.
+    object: Option<Object>,
+    permanent: bool,
+    /// Holds the records of the loader's classes, and what the engines make of them.
+    pub arena: Arena,
+    /// The classes of which it is an initiating loader (JVMS §5.3), in the order of loading. No array class is here.
+    pub(crate) classes: RwLock<IndexMap<Box<[u8]>, ClassId, FxBuildHasher>>,
+    packages: Mutex<FxHashMap<Box<[u8]>, PackageId>>,
+    unnamed_module: OnceLock<ModuleId>,
+}
+
+impl Loader {
+    pub(crate) fn new(arena: &Arena, object: Option<Object>, permanent: bool) -> LoaderId {
+        arena.add_with_tail(0, |id| {
+            let (arena, classes, packages, unnamed_module) = Default::default();
+            Loader { id, object, permanent, arena, classes, packages, unnamed_module }
+        })
+    }
+
+    /// The record of a `java.lang.ClassLoader`, or of the boot loader for null.
+    pub fn of(object: Option<Object>) -> LoaderId {
+        let Some(object) = object else { return vm().boot_loader };
+        let place = object.field(known::LOADER_ID.id().offset);
+        if place.get::<i32>() == 0 {
+            let builtin = object.class().loader.is_boot()
+                && object.class().name().as_bytes().starts_with(b"jdk/internal/loader/ClassLoaders$");
+            let loader = Loader::new(&vm().arena, Some(object), builtin);
+            place.compare_exchange(Kind::Int, Slot::ZERO, (loader.bits() as i32).into());
+        }
+        // SAFETY: only this function writes the field, and Java code cannot see it.
+        unsafe { Id::from_bits(place.get::<i32>() as u32) }.expect("the field has just been set")
+    }
+
+    pub fn object(&self) -> Option<Object> {
+        self.object
+    }
+
+    #[inline]
+    pub fn is_boot(&self) -> bool {
+        self.object.is_none()
+    }
+
+    /// Whether it is the boot or the platform loader, whose classes may use the JDK's internal annotations.
+    pub fn is_privileged(&self) -> bool {
+        self.object
+            .is_none_or(|object| self.permanent && object.class().name().as_bytes().ends_with(b"PlatformClassLoader"))
+    }
+
+    /// Whether it is the boot, platform or application loader, which never die.
+    pub fn is_permanent(&self) -> bool {
+        self.permanent
+    }
+
+    /// The class of that name, if this loader has been recorded as its initiating loader.
+    pub fn find_loaded(&self, name: &[u8]) -> Option<ClassId> {
+        self.classes.read().get(name).copied()
+    }
+
+    /// The classes that [`Loader::find_loaded`] finds, oldest first.
+    pub fn loaded_classes(&self) -> Vec<ClassId> {
+        self.classes.read().values().copied().collect()
+    }
+
+    pub fn unnamed_module(&self) -> ModuleId {
+        *self.unnamed_module.get_or_init(|| Module::new(self.id, None))
+    }
+
+    /// The package of that internal name, if a module lists it or a class has been defined in it.
+    pub fn find_package(&self, name: &[u8]) -> Option<PackageId> {
+        self.packages.lock().get(name).copied()
+    }
+
+    pub fn packages(&self) -> Vec<PackageId> {
+        self.packages.lock().values().copied().collect()
+    }
+
+    /// The package of that internal name. If it is new, it goes in `module`, or else where classes of no known module go.
+    pub(crate) fn package(&self, name: &[u8], module: Option<ModuleId>) -> PackageId {
+        self.find_package(name).unwrap_or_else(|| {
+            let booting = self.is_boot() && super::java_base().object().is_none();
+            let module = module.unwrap_or_else(|| if booting { super::java_base() } else { self.unnamed_module() });
+            *self.packages.lock().entry(name.into()).or_insert_with(|| self.arena.add(Package::new(name, module)))
+        })
+    }
+
+    /// Makes `object` live as long as this loader.
+    pub fn keep_alive(&self, thread: &Thread, object: Object) -> JavaResult<()> {
+        match self.object.filter(|_| !self.permanent) {
+            Some(loader) => heap::push_on_chain(thread, loader.field(known::LOADER_KEPT.id().offset), object),
+            None => {
+                heap::keep_for_ever(object);
+                Ok(())
+            }
+        }
+    }
+
+    /// As HotSpot's messages name it: `'app'`, or a class and an identity hash.
+    pub fn name_and_id(&self) -> String {
+        let Some(object) = self.object else { return "'bootstrap'".to_owned() };
+        known::LOADER_NAME_AND_ID.get(object).map_or_else(|| object.class().to_string(), strings::to_rust)
+    }
+}

@@ -1,0 +1,80 @@
+//! The method area (JVMS §2.5.4): every class with its fields, methods and runtime constant pool, and the loaders and
+//! modules that own them.
+//!
+//! Invariant: an id is never reused. What a class holds in the heap is reached from its mirror, so the collector frees
+//! that with the class's loader; the records here stay. Nothing here loads or checks: see [`linking`](crate::linking).
+
+mod class;
+mod constant_pool;
+mod field;
+mod loader;
+mod method;
+mod module;
+mod subtyping;
+
+use std::sync::OnceLock;
+
+pub use class::{Class, ClassId, ClassState};
+pub(crate) use class::{Layout, STATICS_OFFSET, Shape};
+pub use constant_pool::RuntimeConstantPool;
+pub(crate) use constant_pool::{Linkage, Site};
+pub use field::{Field, FieldId};
+pub use loader::{Loader, LoaderId};
+pub(crate) use method::signature_hash;
+pub use method::{Body, Method, MethodId, MethodTraits, external_signature};
+pub(crate) use module::describe_places;
+pub use module::{Audience, Module, ModuleDefinition, ModuleId, Package, PackageId};
+use parking_lot::Mutex;
+pub(crate) use subtyping::Role;
+pub use subtyping::{DISPLAY_DEPTH, Secondary, Supertypes};
+
+use crate::{AtomicId, Kind, Object, vm};
+
+pub(crate) struct MethodArea {
+    java_base: ModuleId,
+    pub(crate) primitives: [AtomicId<Class>; Kind::PRIMITIVES.len()],
+    /// The classes that were made before `java.base` had its `Module` object, which their mirrors are waiting for.
+    pub(crate) early_classes: Mutex<Vec<ClassId>>,
+    /// The classes that [can be unloaded](Class::is_collectable) and have not been.
+    pub(crate) collectable: Mutex<Vec<ClassId>>,
+    /// `java.lang.Class`, once mirrors can be made.
+    pub(crate) class_class: OnceLock<ClassId>,
+}
+
+impl MethodArea {
+    pub(crate) fn new(boot_loader: LoaderId) -> MethodArea {
+        MethodArea {
+            java_base: Module::new(boot_loader, Some("java.base")),
+            primitives: [const { AtomicId::none() }; _],
+            early_classes: Mutex::default(),
+            collectable: Mutex::default(),
+            class_class: OnceLock::new(),
+        }
+    }
+
+    /// Forgets the mirrors that a collection has found dead.
+    pub(crate) fn unload(&self, is_live: impl Fn(Object) -> bool) {
+        self.collectable.lock().retain(|class| {
+            let live = is_live(class.mirror());
+            if !live {
+                class.mirror.set(None);
+            }
+            live
+        });
+    }
+}
+
+/// `int.class` and its like. `kind` is not `Reference`.
+#[inline]
+pub fn primitive_class(kind: Kind) -> ClassId {
+    vm().method_area.primitives[kind as usize].get().expect("the VM has been bootstrapped")
+}
+
+pub fn java_base() -> ModuleId {
+    vm().method_area.java_base
+}
+
+/// A binary name as Java source spells it: `java.lang.String`.
+pub fn dotted(name: &[u8]) -> String {
+    classfile::JavaStr::new(name).to_str().replace('/', ".")
+}

@@ -1,0 +1,198 @@
+//! Run-time modules and packages (JVMS §5.3.6): who reads whom, and what is exported to whom.
+
+use std::fmt;
+use std::sync::OnceLock;
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
+
+use parking_lot::Mutex;
+use rustc_hash::FxHashSet;
+
+use super::{ClassId, Loader, LoaderId, dotted, java_base};
+use crate::heap::AtomicObject;
+use crate::{Id, JavaResult, Object, Thread, known, strings, vm};
+
+pub type ModuleId = Id<Module>;
+/// Two classes are in the same run-time package exactly when these are equal.
+pub type PackageId = Id<Package>;
+
+pub struct Module {
+    id: ModuleId,
+    pub loader: LoaderId,
+    name: Option<Box<str>>,
+    definition: OnceLock<ModuleDefinition>,
+    /// The `java.lang.Module`, which the loader keeps alive.
+    object: AtomicObject,
+    reads: Mutex<FxHashSet<Audience>>,
+}
+
+#[derive(Clone, Default)]
+pub struct ModuleDefinition {
+    pub open: bool,
+    pub version: Option<String>,
+    pub location: Option<String>,
+}
+
+/// Whom a module reads, or a package is exported to.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub enum Audience {
+    Everyone,
+    AllUnnamed,
+    Module(ModuleId),
+}
+
+pub struct Package {
+    name: Box<[u8]>,
+    module: ModuleId,
+    exports: Mutex<FxHashSet<Audience>>,
+    pub(crate) has_classes: AtomicBool,
+}
+
+fn includes(audiences: &Mutex<FxHashSet<Audience>>, module: ModuleId) -> bool {
+    let audiences = audiences.lock();
+    audiences.contains(&Audience::Everyone)
+        || audiences.contains(&Audience::Module(module))
+        || module.name.is_none() && audiences.contains(&Audience::AllUnnamed)
+}
+
+impl Module {
+    pub(super) fn new(loader: LoaderId, name: Option<&str>) -> ModuleId {
+        loader.arena.add_with_tail(0, |id| {
+            let (definition, object, reads) = Default::default();
+            Module { id, loader, name: name.map(Box::from), definition, object, reads }
+        })
+    }
+
+    /// Records the named module `object`, with `packages` in internal form. The caller has made sure that no other
+    /// module of the loader has one of them.
+    pub fn define(
+        thread: &Thread,
+        object: Object,
+        definition: ModuleDefinition,
+        packages: impl IntoIterator<Item = impl AsRef<[u8]>>,
+    ) -> JavaResult<ModuleId> {
+        let loader = Loader::of(known::MODULE_LOADER.get(object));
+        let name = known::MODULE_NAME.get(object).map(strings::to_rust);
+        let is_base = loader.is_boot() && name.as_deref() == java_base().name();
+        let module = if is_base { java_base() } else { Module::new(loader, name.as_deref()) };
+        module.definition.get_or_init(|| definition);
+        for package in packages {
+            loader.package(package.as_ref(), Some(module));
+        }
+        let mut early_classes = thread.lock(&vm().method_area.early_classes);
+        module.bind(thread, object)?;
+        if is_base {
+            early_classes.drain(..).for_each(|class| known::CLASS_MODULE.set(class.mirror(), Some(object)));
+        }
+        Ok(module)
+    }
+
+    /// Ties the record to its `java.lang.Module`. Only the boot loader's unnamed module needs this from outside.
+    pub fn bind(&self, thread: &Thread, object: Object) -> JavaResult<()> {
+        self.loader.keep_alive(thread, object)?;
+        self.object.set(Some(object));
+        known::MODULE_ID.set(object, self.id.bits() as i32);
+        Ok(())
+    }
+
+    /// The record of a `java.lang.Module`; `None` for a named one that has not been defined.
+    pub fn of(object: Object) -> Option<ModuleId> {
+        if known::MODULE_NAME.get(object).is_none() {
+            return Some(Loader::of(known::MODULE_LOADER.get(object)).unnamed_module());
+        }
+        // SAFETY: only `bind` writes the field, and Java code cannot see it.
+        unsafe { Id::from_bits(known::MODULE_ID.get(object) as u32) }
+    }
+
+    /// The `java.lang.Module`, which the boot loader's modules lack early in the boot.
+    pub fn object(&self) -> Option<Object> {
+        let unnamed = || known::LOADER_UNNAMED_MODULE.get(self.loader.object().filter(|_| self.name.is_none())?);
+        self.object.get().or_else(unnamed)
+    }
+
+    pub fn name(&self) -> Option<&str> {
+        self.name.as_deref()
+    }
+
+    pub fn definition(&self) -> Option<&ModuleDefinition> {
+        self.definition.get()
+    }
+
+    pub fn add_reads(&self, audience: Audience) {
+        self.reads.lock().insert(audience);
+    }
+
+    pub fn reads(&self, other: ModuleId) -> bool {
+        self.name.is_none() || other == self.id || other == java_base() || includes(&self.reads, other)
+    }
+
+    /// As the messages of access errors name it, with an unnamed module's identity hash.
+    pub(crate) fn name_and_id(&self) -> String {
+        match (&self.name, self.object()) {
+            (None, Some(object)) => format!("{self} @{:#x}", object.identity_hash()),
+            _ => self.to_string(),
+        }
+    }
+}
+
+impl fmt::Display for Module {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match &self.name {
+            Some(name) => write!(f, "module {name}"),
+            None => f.write_str("unnamed module"),
+        }
+    }
+}
+
+impl Package {
+    pub(super) fn new(name: &[u8], module: ModuleId) -> Package {
+        Package { name: name.into(), module, exports: Mutex::default(), has_classes: AtomicBool::new(false) }
+    }
+
+    /// The internal name: `java/lang`.
+    pub fn name(&self) -> &[u8] {
+        &self.name
+    }
+
+    pub fn module(&self) -> ModuleId {
+        self.module
+    }
+
+    /// Whether a class has been defined in it.
+    pub fn has_classes(&self) -> bool {
+        self.has_classes.load(Relaxed)
+    }
+
+    pub fn add_export(&self, audience: Audience) {
+        self.exports.lock().insert(audience);
+    }
+
+    pub fn is_exported_to(&self, module: ModuleId) -> bool {
+        module == self.module
+            || self.module.name.is_none()
+            || self.module.definition().is_some_and(|definition| definition.open)
+            || includes(&self.exports, module)
+    }
+}
+
+impl fmt::Display for Package {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&dotted(&self.name))
+    }
+}
+
+/// Where two classes come from, as HotSpot adds it to the messages of failed casts and accesses.
+pub(crate) fn describe_places(first: ClassId, second: ClassId) -> String {
+    let place = |class: ClassId| {
+        let module = class.module();
+        let is_jdk = module.definition().and_then(|it| it.location.as_ref()).is_some_and(|at| at.starts_with("jrt:/"));
+        let version = module.definition().and_then(|it| it.version.as_ref()).filter(|_| !is_jdk);
+        let version = version.map(|version| format!("@{version}")).unwrap_or_default();
+        format!("{module}{version} of loader {}", class.loader.name_and_id())
+    };
+    if first.module() == second.module() {
+        format!("{first} and {second} are in {}", place(first))
+    } else {
+        format!("{first} is in {}; {second} is in {}", place(first), place(second))
+    }
+}

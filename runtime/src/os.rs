@@ -1,0 +1,61 @@
+//! What the runtime needs from the operating system: address space and the bounds of a thread's stack.
+
+use std::io;
+use std::ops::Range;
+
+fn map(address: usize, bytes: usize, extra_flags: i32) -> io::Result<usize> {
+    let flags = libc::MAP_PRIVATE | libc::MAP_ANONYMOUS | libc::MAP_NORESERVE | extra_flags;
+    // SAFETY: without MAP_FIXED, no existing mapping is replaced.
+    let start = unsafe { libc::mmap(address as *mut _, bytes, libc::PROT_READ | libc::PROT_WRITE, flags, -1, 0) };
+    if start == libc::MAP_FAILED { Err(io::Error::last_os_error()) } else { Ok(start.expose_provenance()) }
+}
+
+/// Maps zeroed pages over exactly `range`, for the rest of the run. They cost nothing until they are touched.
+pub(crate) fn reserve_at(range: Range<usize>) -> io::Result<()> {
+    map(range.start, range.len(), libc::MAP_FIXED_NOREPLACE).map(drop)
+}
+
+/// Zeroed pages that are unmapped on drop.
+pub(crate) struct Pages(Range<usize>);
+
+impl Pages {
+    pub(crate) fn new(bytes: usize) -> io::Result<Pages> {
+        map(0, bytes, 0).map(|start| Pages(start..start + bytes))
+    }
+
+    pub(crate) fn range(&self) -> Range<usize> {
+        self.0.clone()
+    }
+}
+
+impl Drop for Pages {
+    fn drop(&mut self) {
+        // SAFETY: `new` mapped this range, and this value owns it.
+        unsafe { libc::munmap(self.0.start as *mut _, self.0.len()) };
+    }
+}
+
+/// The addresses of the calling thread's stack.
+pub(crate) fn current_stack() -> io::Result<Range<usize>> {
+    let mut attributes = std::mem::MaybeUninit::uninit();
+    let (mut low, mut size) = (std::ptr::null_mut(), 0);
+    // SAFETY: the attributes are read and destroyed only after `pthread_getattr_np` has initialised them.
+    unsafe {
+        let error = libc::pthread_getattr_np(libc::pthread_self(), attributes.as_mut_ptr());
+        if error != 0 {
+            return Err(io::Error::from_raw_os_error(error));
+        }
+        libc::pthread_attr_getstack(attributes.as_ptr(), &mut low, &mut size);
+        libc::pthread_attr_destroy(attributes.as_mut_ptr());
+    }
+    Ok(low.addr()..low.addr() + size)
+}
+
+/// Ends the process without running C destructors, which would race with threads that are still in the JDK's libraries.
+pub fn exit(status: i32) -> ! {
+    // SAFETY: both calls are valid at any time; a null stream flushes all that native code has buffered.
+    unsafe {
+        libc::fflush(std::ptr::null_mut());
+        libc::_exit(status)
+    }
+}

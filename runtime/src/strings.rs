@@ -1,0 +1,122 @@
+//! `java.lang.String`s: making and reading them, and the one weak table of interned ones (JVMS §5.1).
+//!
+//! A string holds Latin-1 bytes if it can, and otherwise UTF-16 in the machine's byte order. So two strings are equal
+//! exactly when their coders and bytes are.
+
+use std::hash::BuildHasher;
+
+use classfile::{JavaStr, JavaString};
+use hashbrown::HashTable;
+use rustc_hash::FxBuildHasher;
+
+use crate::{JavaResult, Object, Thread, heap, known, vm};
+
+const LATIN1: i8 = 0;
+const UTF16: i8 = 1;
+
+pub fn new(thread: &Thread, text: &str) -> JavaResult<Object> {
+    if text.is_ascii() { make(thread, LATIN1, text.as_bytes()) } else { from_utf16(thread, text.encode_utf16()) }
+}
+
+/// From the modified UTF-8 of class files and JNI.
+pub fn from_java_str(thread: &Thread, text: JavaStr) -> JavaResult<Object> {
+    if text.as_bytes().is_ascii() { make(thread, LATIN1, text.as_bytes()) } else { from_utf16(thread, text.utf16()) }
+}
+
+pub fn from_utf16(thread: &Thread, units: impl Iterator<Item = u16> + Clone) -> JavaResult<Object> {
+    match units.clone().map(u8::try_from).collect::<Result<Vec<u8>, _>>() {
+        Ok(latin1) => make(thread, LATIN1, &latin1),
+        Err(_) => make(thread, UTF16, &units.flat_map(u16::to_ne_bytes).collect::<Vec<u8>>()),
+    }
+}
+
+fn make(thread: &Thread, coder: i8, bytes: &[u8]) -> JavaResult<Object> {
+    let value = heap::new_byte_array(thread, bytes)?;
+    let string = heap::allocate_instance(thread, known::STRING.get(thread)?)?;
+    known::STRING_VALUE.set(string, Some(value));
+    known::STRING_CODER.set(string, coder);
+    Ok(string)
+}
+
+fn contents(string: Object) -> (i8, Object) {
+    (known::STRING_CODER.get(string), known::STRING_VALUE.get(string).expect("a string has a value"))
+}
+
+/// The string's `char`s.
+pub fn utf16(string: Object) -> impl ExactSizeIterator<Item = u16> + Clone {
+    let (coder, value) = contents(string);
+    (0..value.length() >> coder).map(move |index| match (coder, value.bytes()) {
+        (LATIN1, bytes) => bytes[index].into(),
+        (_, bytes) => u16::from_ne_bytes([bytes[2 * index], bytes[2 * index + 1]]),
+    })
+}
+
+/// An unpaired surrogate becomes U+FFFD.
+pub fn to_rust(string: Object) -> String {
+    char::decode_utf16(utf16(string)).map(|unit| unit.unwrap_or(char::REPLACEMENT_CHARACTER)).collect()
+}
+
+/// In modified UTF-8, which loses nothing.
+pub fn to_java_string(string: Object) -> JavaString {
+    JavaString::from_utf16(utf16(string))
+}
+
+/// The internal form of a class's binary name: slashes for dots.
+pub fn to_internal_name(string: Object) -> Vec<u8> {
+    JavaString::from_utf16(utf16(string).map(|unit| if unit == b'.'.into() { b'/'.into() } else { unit })).into_bytes()
+}
+
+/// `String.intern`.
+pub fn intern(string: Object) -> Object {
+    let (coder, value) = contents(string);
+    let mut table = vm().interned.lock();
+    table.find(coder, value.bytes()).unwrap_or_else(|| table.insert(string, hash(value.bytes())))
+}
+
+/// The interned string of a literal or a name.
+pub fn intern_java_str(thread: &Thread, text: JavaStr) -> JavaResult<Object> {
+    let known = text.as_bytes().is_ascii().then(|| vm().interned.lock().find(LATIN1, text.as_bytes())).flatten();
+    known.map_or_else(|| from_java_str(thread, text).map(intern), Ok)
+}
+
+fn hash(bytes: &[u8]) -> u32 {
+    FxBuildHasher.hash_one(bytes) as u32
+}
+
+/// The table wants entropy in both ends of a hash.
+fn spread(hash: u32) -> u64 {
+    u64::from(hash) << 32 | u64::from(hash)
+}
+
+#[derive(Default)]
+pub(crate) struct InternTable {
+    strings: HashTable<(Object, u32)>,
+    /// The entries since the last collection: all that a young one can find dead.
+    recent: Vec<(Object, u32)>,
+}
+
+impl InternTable {
+    fn find(&self, coder: i8, bytes: &[u8]) -> Option<Object> {
+        let hash = hash(bytes);
+        let equal = |(other_coder, other): (i8, Object)| other_coder == coder && other.bytes() == bytes;
+        self.strings.find(spread(hash), |entry| entry.1 == hash && equal(contents(entry.0))).map(|entry| entry.0)
+    }
+
+    fn insert(&mut self, string: Object, hash: u32) -> Object {
+        self.strings.insert_unique(spread(hash), (string, hash), |entry| spread(entry.1));
+        self.recent.push((string, hash));
+        string
+    }
+
+    pub(crate) fn sweep(&mut self, full: bool, is_live: impl Fn(Object) -> bool) {
+        if full {
+            self.recent.clear();
+            self.strings.retain(|entry| is_live(entry.0));
+        }
+        for dead in self.recent.drain(..).filter(|entry| !is_live(entry.0)) {
+            if let Ok(entry) = self.strings.find_entry(spread(dead.1), |entry| *entry == dead) {
+                entry.remove();
+            }
+        }
+    }
+}

@@ -1,0 +1,61 @@
+//! The JVM stack (JVMS §2.5.2): the memory that holds a thread's interpreter frames. It grows upwards.
+//!
+//! The interpreter lays the frames out. Compiled frames are on the [native method stack](super::NativeMethodStack).
+
+use std::cell::{Cell, RefCell};
+use std::sync::atomic::{AtomicUsize, Ordering};
+
+use crate::os::Pages;
+
+/// Room past the limit, so that rebuilding the frames of a deoptimised method cannot fail.
+const RESERVE: usize = 1 << 20;
+
+#[derive(Default)]
+#[repr(C)]
+pub struct JvmStack {
+    /// The limit, or zero while a safepoint is wanted, so that one comparison on a call serves for both.
+    trip: AtomicUsize,
+    limit: Cell<usize>,
+    /// The first free address, as of the interpreter's latest call out.
+    pub top: Cell<usize>,
+    pages: RefCell<Option<Pages>>,
+}
+
+impl JvmStack {
+    pub(super) fn map(&self, bytes: usize) -> std::io::Result<()> {
+        let pages = Pages::new(bytes + RESERVE)?;
+        self.top.set(pages.range().start);
+        self.limit.set(pages.range().start + bytes);
+        self.pages.replace(Some(pages));
+        self.rearm();
+        Ok(())
+    }
+
+    pub(super) fn unmap(&self) {
+        self.pages.take();
+    }
+
+    /// Whether a frame may end at `address` with no further check.
+    #[inline(always)]
+    pub fn admits(&self, address: usize) -> bool {
+        address <= self.trip.load(Ordering::Relaxed)
+    }
+
+    /// Whether a frame that ends at `address` overflows the stack.
+    pub fn overflows(&self, address: usize) -> bool {
+        address > self.limit.get()
+    }
+
+    /// Whether a frame that ends at `address` overflows even the reserve.
+    pub fn exhausts_reserve(&self, address: usize) -> bool {
+        address > self.limit.get() + RESERVE
+    }
+
+    pub(super) fn trip(&self) {
+        self.trip.store(0, Ordering::SeqCst);
+    }
+
+    pub(super) fn rearm(&self) {
+        self.trip.store(self.limit.get(), Ordering::SeqCst);
+    }
+}

@@ -1,0 +1,187 @@
+//! Attaching, starting and ending threads, and tying each to its `java.lang.Thread`.
+
+use std::io;
+
+use parking_lot::{Condvar, Mutex};
+
+use super::{CURRENT, Thread, ThreadId, monitor, native_method_stack};
+use crate::arena::Id;
+use crate::{JavaResult, Object, known, os, vm};
+
+/// Smaller stacks are rounded up to this, which still lets a thread load a class or print a stack trace.
+const SMALLEST_STACK: usize = 128 << 10;
+
+/// The values of `Thread.threadStatus`, which are JVMTI's thread states.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum ThreadStatus {
+    Terminated = 0x2,
+    Runnable = 0x5,
+    Sleeping = 0xe1,
+    Waiting = 0x191,
+    WaitingTimed = 0x1a1,
+    Parked = 0x291,
+    ParkedTimed = 0x2a1,
+    Blocked = 0x401,
+}
+
+#[derive(Default)]
+pub(crate) struct Threads {
+    /// The threads that a safepoint waits for.
+    pub(super) attached: Mutex<Vec<ThreadId>>,
+    /// The threads whose `java.lang.Thread` is alive, even if their OS thread has yet to attach.
+    pub(crate) alive: Mutex<Vec<ThreadId>>,
+    ended: Condvar,
+    spare: Mutex<Vec<ThreadId>>,
+}
+
+/// The live `java.lang.Thread`s, in the order in which they started. Each is [kept](Thread::keep) by `thread`.
+pub fn all(thread: &Thread) -> Vec<Object> {
+    vm().threads.alive.lock().iter().filter_map(|alive| alive.object()).map(|object| thread.keep(object)).collect()
+}
+
+/// Starts an OS thread with room for `stack_size` bytes of Java frames. `body` has yet to attach it.
+pub fn spawn_os_thread<R: Send + 'static>(
+    name: &str,
+    stack_size: usize,
+    body: impl FnOnce() -> R + Send + 'static,
+) -> io::Result<std::thread::JoinHandle<R>> {
+    // A call that changes engine takes more native stack than its interpreter frame would take of the JVM stack.
+    let native_size = stack_size.max(SMALLEST_STACK).saturating_mul(2).saturating_add(native_method_stack::RESERVE);
+    std::thread::Builder::new().name(name.replace('\0', "")).stack_size(native_size).spawn(body)
+}
+
+/// Makes the calling OS thread a running thread of the VM, with no `java.lang.Thread` yet.
+pub fn attach_current() -> io::Result<ThreadId> {
+    let thread = new_record(vm().options.stack_size)?;
+    thread.attach()?;
+    Ok(thread)
+}
+
+fn new_record(stack_size: usize) -> io::Result<ThreadId> {
+    let spare = vm().threads.spare.lock().pop();
+    let thread = spare.unwrap_or_else(|| vm().arena.add_with_tail(0, Thread::new));
+    thread.jni_functions.set(vm().natives.jni_functions());
+    thread.jvm_stack.map(stack_size.max(SMALLEST_STACK)).inspect_err(|_| thread.recycle())?;
+    Ok(thread)
+}
+
+/// `Thread.start`.
+pub fn start(thread: &Thread, object: Object) -> JavaResult<()> {
+    let requested = usize::try_from(known::THREAD_STACK_SIZE.get(object)).ok().filter(|&size| size > 0);
+    let stack_size = requested.unwrap_or(vm().options.stack_size);
+    let name = known::THREAD_NAME.get(object).map(crate::strings::to_rust).unwrap_or_default();
+    let started = new_record(stack_size).and_then(|new| {
+        new.bind(object);
+        spawn_os_thread(&name, stack_size, move || new.run(object)).inspect_err(|_| {
+            new.unbind(object);
+            known::THREAD_STATUS.set(object, 0);
+            new.recycle();
+        })
+    });
+    let message = "unable to create native thread: possibly out of memory or process/resource limits reached";
+    started.map(drop).map_err(|_| thread.throw(&known::OUT_OF_MEMORY_ERROR, message))
+}
+
+/// Blocks until no thread but the caller and daemons is alive.
+pub fn wait_for_non_daemons(thread: &Thread) {
+    let threads = &vm().threads;
+    let holds_up =
+        |other: &ThreadId| *other != thread.id && other.object().is_some_and(|o| !known::THREAD_DAEMON.get(o));
+    thread.blocking(|| threads.ended.wait_while(&mut threads.alive.lock(), |alive| alive.iter().any(holds_up)));
+}
+
+impl Thread {
+    /// The thread that runs `object`, if it is alive.
+    pub fn of(object: Object) -> Option<ThreadId> {
+        // SAFETY: only `bind` and `unbind` write the field.
+        unsafe { Id::from_bits(known::THREAD_EETOP.get(object) as u32) }
+    }
+
+    fn attach(&self) -> io::Result<()> {
+        self.native_stack.adopt(os::current_stack()?);
+        CURRENT.set(Some(self.id));
+        vm().threads.attached.lock().push(self.id);
+        Ok(())
+    }
+
+    /// Leaves the VM. The thread has no Java frames, and [has ended](Thread::end) if it had a `java.lang.Thread`.
+    pub fn detach(&self) {
+        let mut attached = self.lock(&vm().threads.attached);
+        self.retire_tlab();
+        attached.retain(|&other| other != self.id);
+        drop(attached);
+        CURRENT.set(None);
+        self.recycle();
+    }
+
+    fn recycle(&self) {
+        self.jvm_stack.unmap();
+        self.exception.set(None);
+        self.passive.set(false);
+        self.local_roots.take();
+        self.parker.signal(|signals| *signals = Default::default());
+        vm().threads.spare.lock().push(self.id);
+    }
+
+    /// Makes `object` this thread's `java.lang.Thread`, alive and runnable.
+    pub fn bind(&self, object: Object) {
+        self.object.set(Some(object));
+        known::THREAD_EETOP.set(object, self.id.bits().into());
+        self.set_status(ThreadStatus::Runnable);
+        vm().threads.alive.lock().push(self.id);
+    }
+
+    fn unbind(&self, object: Object) {
+        known::THREAD_EETOP.set(object, 0);
+        let mut alive = vm().threads.alive.lock();
+        alive.retain(|&other| other != self.id);
+        self.object.set(None);
+        vm().threads.ended.notify_all();
+    }
+
+    fn run(&self, object: Object) {
+        if let Err(error) = self.attach() {
+            crate::fatal(format_args!("cannot find the stack of a new thread: {error}"));
+        }
+        // An exception stays pending for `end`.
+        let _ = known::THREAD_RUN.call(self, &[object.into()]);
+        self.end();
+        self.detach();
+    }
+
+    /// Ends the `java.lang.Thread`: reports the pending exception, if any, and wakes the threads that join it.
+    pub fn end(&self) {
+        let Some(object) = self.object() else { return };
+        if let Some(uncaught) = self.take_exception()
+            && known::THREAD_DISPATCH_UNCAUGHT.call(self, &[object.into(), uncaught.into()]).is_err()
+            && let Some(second) = self.take_exception()
+        {
+            let name = known::THREAD_NAME.get(object).map(crate::strings::to_rust).unwrap_or_default();
+            let class = second.class();
+            crate::report(format_args!(
+                "\nException: {class} thrown from the UncaughtExceptionHandler in thread \"{name}\""
+            ));
+        }
+        // Nobody is left to hear of a failure from here on.
+        let _ = known::THREAD_EXIT.call(self, &[object.into()]);
+        self.take_exception();
+        monitor::enter(self, object);
+        self.set_status(ThreadStatus::Terminated);
+        self.unbind(object);
+        let _ = monitor::notify(self, object, usize::MAX);
+        monitor::release(self, object);
+    }
+
+    pub(super) fn set_status(&self, status: ThreadStatus) {
+        if let Some(object) = self.object() {
+            known::THREAD_STATUS.set(object, status as i32);
+        }
+    }
+
+    /// [`Thread::blocking`], with `Thread.getState` telling why.
+    pub(super) fn blocking_as(&self, status: ThreadStatus, action: impl FnOnce()) {
+        self.set_status(status);
+        self.blocking(action);
+        self.set_status(ThreadStatus::Runnable);
+    }
+}

@@ -1,0 +1,147 @@
+//! Java threads. Each is an OS thread with a [`PcRegister`], a [`JvmStack`] and a [`NativeMethodStack`] (JVMS §2.5).
+//!
+//! There is no global lock. A thread is either *running*, when it may touch the heap and must poll for safepoints,
+//! or inside [`Thread::blocking`], when it counts as stopped.
+
+mod jvm_stack;
+mod lifecycle;
+pub mod monitor;
+mod native_method_stack;
+mod parking;
+mod pc_register;
+mod safepoint;
+mod stack_walk;
+
+use std::cell::{Cell, RefCell, UnsafeCell};
+use std::ffi::c_void;
+use std::mem::offset_of;
+
+pub use jvm_stack::JvmStack;
+pub(crate) use lifecycle::Threads;
+pub use lifecycle::{ThreadStatus, all, attach_current, spawn_os_thread, start, wait_for_non_daemons};
+pub use native_method_stack::NativeMethodStack;
+pub use pc_register::{Engine, PcRegister};
+pub(crate) use safepoint::Safepoints;
+pub use safepoint::StoppedWorld;
+pub use stack_walk::{FrameVisitor, StackFrame};
+
+use crate::arena::Id;
+use crate::{LoaderId, Object};
+
+pub type ThreadId = Id<Thread>;
+
+/// One thread's state. Its address is its `JNIEnv*`, its mark in a thin lock, and `r15` in compiled code.
+///
+/// Records are reused and never freed, so waking a thread that has just ended is harmless.
+#[repr(C, align(256))]
+pub struct Thread {
+    /// The JNI function table.
+    jni_functions: Cell<*const c_void>,
+    status: safepoint::Status,
+    pub(crate) exception: Cell<Option<Object>>,
+    pub(crate) object: Cell<Option<Object>>,
+    pub pc_register: PcRegister,
+    pub native_stack: NativeMethodStack,
+    pub jvm_stack: JvmStack,
+    /// Room for compiled code to exchange values with its helpers.
+    pub scratch: [Cell<u64>; 4],
+    pub(crate) tlab: UnsafeCell<gc::Tlab>,
+    id: ThreadId,
+    passive: Cell<bool>,
+    parker: parking::Parker,
+    /// References that Rust's heap or native code holds for this thread: JNI's local references, among others.
+    pub local_roots: RefCell<Vec<Object>>,
+    /// The classes whose supertypes this thread is loading, to detect a circular hierarchy.
+    pub(crate) defining: RefCell<Vec<(LoaderId, Box<[u8]>)>>,
+}
+
+// SAFETY: other threads touch only the atomics and the parker, or else hold a `StoppedWorld`, during which the owner
+// touches nothing.
+unsafe impl Sync for Thread {}
+// SAFETY: a record passes to another OS thread only once its last owner has detached.
+unsafe impl Send for Thread {}
+
+thread_local! {
+    static CURRENT: Cell<Option<ThreadId>> = const { Cell::new(None) };
+}
+
+/// Where machine code finds a thread's state.
+impl Thread {
+    /// A byte that is non-zero when the thread must call [`Thread::poll`].
+    pub const POLL_OFFSET: usize = offset_of!(Thread, status);
+    /// The pending exception, a 32-bit reference.
+    pub const EXCEPTION_OFFSET: usize = offset_of!(Thread, exception);
+    /// The `java.lang.Thread`, a 32-bit reference.
+    pub const OBJECT_OFFSET: usize = offset_of!(Thread, object);
+    /// Where a call out of compiled code stores the address of a (saved frame pointer, return address) pair.
+    pub const TOP_FRAME_OFFSET: usize = offset_of!(Thread, pc_register) + PcRegister::FRAME_OFFSET;
+    /// A stack pointer below this word must call [`Thread::check_native_stack`]. That is also the poll on entry.
+    pub const STACK_LIMIT_OFFSET: usize = offset_of!(Thread, native_stack) + NativeMethodStack::TRIP_OFFSET;
+    pub const SCRATCH_OFFSET: usize = offset_of!(Thread, scratch);
+    pub const TLAB_OFFSET: usize = offset_of!(Thread, tlab);
+}
+
+impl Thread {
+    fn new(id: ThreadId) -> Thread {
+        Thread {
+            jni_functions: Cell::new(std::ptr::null()),
+            status: safepoint::Status::default(),
+            exception: Cell::new(None),
+            object: Cell::new(None),
+            pc_register: PcRegister::default(),
+            native_stack: NativeMethodStack::default(),
+            jvm_stack: JvmStack::default(),
+            scratch: Default::default(),
+            tlab: UnsafeCell::default(),
+            id,
+            passive: Cell::new(false),
+            parker: parking::Parker::default(),
+            local_roots: RefCell::default(),
+            defining: RefCell::default(),
+        }
+    }
+
+    /// The calling thread, if it is attached.
+    pub fn current() -> Option<ThreadId> {
+        CURRENT.get()
+    }
+
+    #[inline]
+    pub fn id(&self) -> ThreadId {
+        self.id
+    }
+
+    /// The `java.lang.Thread`. Only the VM's own threads, and the main thread early in the boot, have none.
+    #[inline]
+    pub fn object(&self) -> Option<Object> {
+        self.object.get()
+    }
+
+    /// Makes this a thread that only looks, as the compiler's does. Where another thread would load or initialise a
+    /// class, run Java code, intern a literal or throw, it gets `Err` with no exception, and nothing is recorded.
+    pub fn make_passive(&self) {
+        self.passive.set(true);
+    }
+
+    #[inline]
+    pub(crate) fn is_passive(&self) -> bool {
+        self.passive.get()
+    }
+
+    /// Runs `action`, then forgets the [`Thread::keep`]s that it made.
+    #[inline]
+    pub fn with_local_roots<R>(&self, action: impl FnOnce() -> R) -> R {
+        let count = self.local_roots.borrow().len();
+        let result = action();
+        self.local_roots.borrow_mut().truncate(count);
+        result
+    }
+
+    /// Keeps `object` alive until the enclosing [`Thread::with_local_roots`] ends. A local variable needs no such
+    /// help, since the collector scans the native stack; an element of a `Vec` does.
+    #[inline]
+    pub fn keep(&self, object: Object) -> Object {
+        self.local_roots.borrow_mut().push(object);
+        object
+    }
+}

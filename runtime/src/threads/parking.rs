@@ -1,0 +1,77 @@
+//! Putting a thread to sleep and waking it: `sleep`, `park`, the waiting half of `Object.wait`, and interrupts.
+
+use std::time::{Duration, Instant};
+
+use parking_lot::{Condvar, Mutex};
+
+use super::{Thread, ThreadStatus};
+use crate::{JavaResult, known};
+
+#[derive(Default)]
+pub(super) struct Parker {
+    signals: Mutex<Signals>,
+    changed: Condvar,
+}
+
+#[derive(Default)]
+pub(super) struct Signals {
+    /// `LockSupport`'s permit.
+    permit: bool,
+    /// Set by `notify`, for a thread in `wait`.
+    pub(super) notified: bool,
+}
+
+impl Parker {
+    pub(super) fn signal(&self, change: impl FnOnce(&mut Signals)) {
+        change(&mut self.signals.lock());
+        self.changed.notify_one();
+    }
+}
+
+impl Thread {
+    /// Blocks until `woken` says so, the thread is interrupted or `timeout` has passed.
+    pub(super) fn doze(&self, status: ThreadStatus, timeout: Option<Duration>, woken: impl Fn(&mut Signals) -> bool) {
+        let deadline = timeout.and_then(|timeout| Instant::now().checked_add(timeout));
+        let object = self.object();
+        let interrupted = || object.is_some_and(|object| known::THREAD_INTERRUPTED.get(object));
+        self.blocking_as(status, || {
+            let mut signals = self.parker.signals.lock();
+            while !woken(&mut signals) && !interrupted() {
+                match deadline {
+                    None => self.parker.changed.wait(&mut signals),
+                    Some(deadline) if self.parker.changed.wait_until(&mut signals, deadline).timed_out() => break,
+                    Some(_) => {}
+                }
+            }
+        });
+    }
+
+    /// `Thread.sleep`.
+    pub fn sleep(&self, duration: Duration) -> JavaResult<()> {
+        self.doze(ThreadStatus::Sleeping, Some(duration), |_| false);
+        self.check_interrupt(Some("sleep interrupted"))
+    }
+
+    /// `LockSupport.park`.
+    pub fn park(&self, timeout: Option<Duration>) {
+        let status = if timeout.is_some() { ThreadStatus::ParkedTimed } else { ThreadStatus::Parked };
+        self.doze(status, timeout, |signals| std::mem::take(&mut signals.permit));
+    }
+
+    /// `LockSupport.unpark`. It also delivers an interrupt, once Java code has set the thread's flag.
+    pub fn unpark(&self) {
+        self.parker.signal(|signals| signals.permit = true);
+    }
+
+    /// Throws `InterruptedException` if the thread's flag is set, and clears it.
+    pub(super) fn check_interrupt(&self, message: Option<&str>) -> JavaResult<()> {
+        let Some(object) = self.object().filter(|&object| known::THREAD_INTERRUPTED.get(object)) else {
+            return Ok(());
+        };
+        known::THREAD_INTERRUPTED.set(object, false);
+        Err(match message {
+            Some(message) => self.throw(&known::INTERRUPTED_EXCEPTION, message),
+            None => self.throw_plain(&known::INTERRUPTED_EXCEPTION),
+        })
+    }
+}

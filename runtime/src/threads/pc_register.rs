@@ -1,0 +1,61 @@
+//! The PC register (JVMS §2.5.1): where a thread is, and where it was in each engine that it has called out of.
+//!
+//! An engine keeps its position in machine registers while it runs, and writes it here before it calls the runtime.
+
+use std::cell::Cell;
+use std::mem::offset_of;
+use std::ptr::NonNull;
+
+use crate::MethodId;
+
+/// What runs a stretch of consecutive frames.
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+pub enum Engine {
+    /// The VM's own code, with no Java frame.
+    #[default]
+    Runtime,
+    Interpreter,
+    Compiled,
+    Native(MethodId),
+}
+
+#[derive(Clone, Default)]
+#[repr(C)]
+pub struct PcRegister {
+    /// The innermost frame, as the engine understands it; zero before it has one.
+    pub frame: Cell<usize>,
+    /// The interpreter's current instruction.
+    pub pc: Cell<usize>,
+    engine: Cell<Engine>,
+    /// The register as it was when this engine was entered. The copy lives on the native stack.
+    caller: Cell<Option<NonNull<PcRegister>>>,
+}
+
+impl PcRegister {
+    pub(super) const FRAME_OFFSET: usize = offset_of!(PcRegister, frame);
+
+    /// Runs `action` as a new stretch of frames on top of the stack.
+    #[inline(always)]
+    pub fn enter<R>(&self, engine: Engine, action: impl FnOnce() -> R) -> R {
+        let saved = self.clone();
+        self.frame.set(0);
+        self.engine.set(engine);
+        self.caller.set(Some(NonNull::from(&saved)));
+        let result = action();
+        self.frame.set(saved.frame.get());
+        self.pc.set(saved.pc.get());
+        self.engine.set(saved.engine.get());
+        self.caller.set(saved.caller.get());
+        result
+    }
+
+    pub(crate) fn engine(&self) -> Engine {
+        self.engine.get()
+    }
+
+    /// This register and each saved copy, innermost first.
+    pub(crate) fn history(&self) -> impl Iterator<Item = &PcRegister> {
+        // SAFETY: `enter` unlinks a copy before it goes out of scope, and the thread is the caller or is stopped.
+        std::iter::successors(Some(self), |register| register.caller.get().map(|saved| unsafe { saved.as_ref() }))
+    }
+}

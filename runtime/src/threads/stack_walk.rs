@@ -1,0 +1,44 @@
+//! The one walker of a thread's mixed stack of interpreted, compiled and native frames.
+
+use std::ops::ControlFlow;
+
+use super::{Engine, Thread};
+use crate::{MethodId, vm};
+
+/// One Java method in progress. A method that the compiler inlined has a frame like any other.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct StackFrame {
+    pub method: MethodId,
+    /// The offset of the current instruction; zero in a native method.
+    pub pc: u32,
+}
+
+pub type FrameVisitor<'a> = &'a mut dyn FnMut(StackFrame) -> ControlFlow<()>;
+
+impl Thread {
+    /// Visits the frames, innermost first, until `visit` breaks. The thread is the caller's own, or is stopped.
+    pub fn walk_stack(&self, mut visit: impl FnMut(StackFrame) -> ControlFlow<()>) {
+        let _ = self.pc_register.history().try_for_each(|register| {
+            let (frame, pc) = (register.frame.get(), register.pc.get());
+            // SAFETY: each engine gets back the position that it recorded, for frames that are still on the stack.
+            unsafe {
+                match (register.engine(), &vm().compiler) {
+                    (Engine::Native(method), _) => visit(StackFrame { method, pc: 0 }),
+                    (Engine::Interpreter, _) if frame != 0 => vm().interpreter.walk(frame, pc, &mut visit),
+                    (Engine::Compiled, Some(compiler)) if frame != 0 => compiler.walk(frame, &mut visit),
+                    _ => ControlFlow::Continue(()),
+                }
+            }
+        });
+    }
+
+    /// The first answer that `examine` gives, asking from the innermost frame outwards.
+    pub fn find_in_stack<T>(&self, mut examine: impl FnMut(StackFrame) -> Option<T>) -> Option<T> {
+        let mut found = None;
+        self.walk_stack(|frame| {
+            found = examine(frame);
+            if found.is_some() { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
+        });
+        found
+    }
+}

@@ -1,0 +1,115 @@
+//! The one VM of the process: its parts, and the first steps of its life.
+
+use std::sync::OnceLock;
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use parking_lot::Mutex;
+
+use crate::events::Observer;
+use crate::heap::Heap;
+use crate::linking::Linker;
+use crate::method_area::MethodArea;
+use crate::strings::InternTable;
+use crate::threads::monitor::Monitors;
+use crate::threads::{Safepoints, Threads};
+use crate::{Arena, Compiler, Interpreter, JavaResult, KnownClass, Loader, LoaderId, Natives, Thread};
+use crate::{arena, heap, known, linking};
+
+#[derive(Clone, Copy, Debug)]
+pub struct Options {
+    pub heap: gc::Config,
+    /// The room for a thread's Java frames (`-Xss`).
+    pub stack_size: usize,
+    /// How many calls pass before, and between, those of [`Compiler::method_is_hot`].
+    pub hot_calls: u32,
+    /// How many back edges pass before, and between, the calls of [`Compiler::loop_is_hot`].
+    pub hot_loops: u32,
+}
+
+/// What a VM is made of.
+pub struct Setup {
+    pub options: Options,
+    pub interpreter: Box<dyn Interpreter>,
+    pub compiler: Option<Box<dyn Compiler>>,
+    pub natives: Box<dyn Natives>,
+    pub observers: Vec<Box<dyn Observer>>,
+}
+
+pub struct Vm {
+    pub options: Options,
+    pub interpreter: Box<dyn Interpreter>,
+    pub compiler: Option<Box<dyn Compiler>>,
+    pub natives: Box<dyn Natives>,
+    pub boot_loader: LoaderId,
+    /// For records that belong to no class loader.
+    pub arena: Arena,
+    pub(crate) observers: Vec<Box<dyn Observer>>,
+    pub(crate) heap: Heap,
+    pub(crate) method_area: MethodArea,
+    pub(crate) linker: Linker,
+    pub(crate) interned: Mutex<InternTable>,
+    pub(crate) threads: Threads,
+    pub(crate) safepoints: Safepoints,
+    pub(crate) monitors: Mutex<Monitors>,
+    can_throw: AtomicBool,
+}
+
+static VM: OnceLock<Vm> = OnceLock::new();
+
+/// The VM. Panics before [`create`].
+#[inline]
+pub fn vm() -> &'static Vm {
+    VM.get().expect("the VM has been created")
+}
+
+/// Makes the VM, with no thread and no class. The error is for the user.
+pub fn create(Setup { options, interpreter, compiler, natives, observers }: Setup) -> Result<(), String> {
+    arena::reserve().map_err(|error| format!("cannot reserve address space for the method area: {error}"))?;
+    let arena = Arena::default();
+    let boot_loader = Loader::new(&arena, None, true);
+    let vm = Vm {
+        options,
+        interpreter,
+        compiler,
+        natives,
+        boot_loader,
+        arena,
+        observers,
+        heap: Heap::new(options.heap).map_err(|error| error.to_string())?,
+        method_area: MethodArea::new(boot_loader),
+        linker: Linker::default(),
+        interned: Mutex::default(),
+        threads: Threads::default(),
+        safepoints: Safepoints::default(),
+        monitors: Mutex::default(),
+        can_throw: AtomicBool::new(false),
+    };
+    VM.set(vm).map_err(|_| "a process can hold only one VM".to_owned())
+}
+
+/// Loads the classes without which no object can be made, and makes the primitive classes. It runs no Java code.
+pub fn bootstrap(thread: &Thread) -> JavaResult<()> {
+    for class in [&known::OBJECT, &known::CLASS, &known::CLONEABLE, &known::SERIALIZABLE] {
+        class.get(thread)?;
+    }
+    linking::start_making_mirrors(thread)?;
+    for class in [&known::STRING, &known::THREAD, &known::THROWABLE, &known::CLASS_LOADER, &known::MODULE] {
+        class.get(thread)?;
+    }
+    Ok(())
+}
+
+/// Lets the VM throw, once `String`, `System` and the main `Thread` are initialised. Until then a throw is fatal.
+pub fn enable_exceptions(thread: &Thread) -> JavaResult<()> {
+    vm().can_throw.store(true, Ordering::Relaxed);
+    known::STACK_OVERFLOW_ERROR.initialized(thread)?;
+    heap::prepare_out_of_memory_errors(thread)
+}
+
+impl Vm {
+    pub(crate) fn require_exceptions(&self, class: &KnownClass, message: &str) {
+        if !self.can_throw.load(Ordering::Relaxed) {
+            crate::fatal(format_args!("the JDK failed to start: {}: {message}", class.name().replace('/', ".")));
+        }
+    }
+}
