@@ -8,13 +8,17 @@ use std::{io, iter, slice};
 use crate::os::Mapping;
 
 const WORD_BITS: usize = u64::BITS as usize;
+/// Beyond this, random access is much faster with huge pages, and one of them is little in comparison.
+const SMALL_PAGES_BYTES: usize = 1 << 20;
 
 /// Starts clear. Any thread may read it; updates are not atomic, so writers must take turns.
 pub(crate) struct Bitmap(Mapping);
 
 impl Bitmap {
     pub(crate) fn new(bits: usize) -> io::Result<Bitmap> {
-        Mapping::anywhere(bits.div_ceil(WORD_BITS) * size_of::<u64>()).map(Bitmap)
+        let mapping = Mapping::anywhere(bits.div_ceil(WORD_BITS) * size_of::<u64>())?;
+        mapping.prefer_huge_pages(SMALL_PAGES_BYTES);
+        Ok(Bitmap(mapping))
     }
 
     #[inline(always)]
@@ -53,9 +57,29 @@ impl Bitmap {
         })
     }
 
+    /// Calls `action` with each of `bits` that is set.
+    #[inline(always)]
+    pub(crate) fn for_each_set(&self, bits: Range<usize>, mut action: impl FnMut(usize)) {
+        let mut from = bits.start;
+        while from < bits.end {
+            let to = bits.end.min((from + 1).next_multiple_of(WORD_BITS));
+            let mut rest = self.words()[from / WORD_BITS].load(Relaxed) >> (from % WORD_BITS);
+            rest &= u64::MAX >> (WORD_BITS - (to - from));
+            while rest != 0 {
+                action(from + rest.trailing_zeros() as usize);
+                rest &= rest - 1;
+            }
+            from = to;
+        }
+    }
+
     pub(crate) fn count(&self, bits: Range<usize>) -> usize {
-        let mut count = 0;
-        self.for_each_word(bits, |word, mask| count += (word.load(Relaxed) & mask).count_ones() as usize);
+        // Most blocks die whole, and finding no bit is much cheaper than counting.
+        let (mut any, mut count) = (0, 0);
+        self.for_each_word(bits.clone(), |word, mask| any |= word.load(Relaxed) & mask);
+        if any != 0 {
+            self.for_each_word(bits, |word, mask| count += (word.load(Relaxed) & mask).count_ones() as usize);
+        }
         count
     }
 

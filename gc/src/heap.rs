@@ -136,9 +136,11 @@ impl Heap {
             space.forget_ages(marks);
         }
         let pending = trace(roots, model, marks, kind == CollectionKind::FullClearingSoft);
+        // Only this much of the pause is spread thinner by a larger Eden.
+        let tracing = started.elapsed();
         space.reclaim(marks);
         let survivors = Survivors { bytes: space.old_bytes, footprint: space.pages.used_bytes() };
-        policy.record(kind, survivors, started - *resumed, started.elapsed());
+        policy.record(kind, survivors, started - *resumed, tracing);
         space.pages.trim(policy.reserve_bytes());
         let duration = started.elapsed();
 
@@ -208,6 +210,9 @@ impl Heap {
             return Err(NeedsCollection);
         }
         let taken = take(space, allowed).ok_or(NeedsCollection)?;
+        if budget == Budget::Ignore {
+            policy.admit(bytes);
+        }
         self.publish_usage(space);
         Ok(taken)
     }

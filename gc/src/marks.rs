@@ -3,10 +3,10 @@
 //! Marks are sticky: they stay set until a full collection starts, so between collections they tell
 //! the old objects from the cells that are young or free. Only a collection changes them.
 
+use std::io;
 use std::ops::Range;
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
-use std::{io, iter};
 
 use crate::bitmap::Bitmap;
 use crate::reference::{GRANULE, Ref};
@@ -32,25 +32,21 @@ impl Marks {
         self.heap_start + self.bits.find(self.bit_range(range), true) * GRANULE
     }
 
-    /// The marked objects that start in `range`.
-    #[inline]
-    pub(crate) fn objects(&self, mut range: Range<usize>) -> impl Iterator<Item = Ref> {
-        iter::from_fn(move || {
-            let address = self.next(range.clone());
-            range.start = address + GRANULE;
-            (address < range.end).then(|| Ref::to_cell(address))
-        })
+    /// Calls `action` with each marked object that starts in `range`.
+    #[inline(always)]
+    pub(crate) fn for_each_object(&self, range: Range<usize>, mut action: impl FnMut(Ref)) {
+        self.bits.for_each_set(self.bit_range(range), |bit| action(Ref::to_cell(self.heap_start + bit * GRANULE)));
     }
 
     pub(crate) fn count(&self, range: Range<usize>) -> usize {
-        let first = self.next(range.clone());
-        self.bits.count(self.bit_range(first..range.end))
+        self.bits.count(self.bit_range(range))
     }
 
     pub(crate) fn clear(&self, range: Range<usize>) {
         self.bits.fill(self.bit_range(range), false);
     }
 
+    #[inline]
     pub(crate) fn setter(&self) -> MarkSetter<'_> {
         MarkSetter { words: self.bits.words(), first: Ref::to_cell(self.heap_start).bits() }
     }
@@ -73,18 +69,30 @@ pub(crate) struct MarkSetter<'a> {
     first: u32,
 }
 
-impl MarkSetter<'_> {
+impl<'a> MarkSetter<'a> {
+    #[inline(always)]
+    pub(crate) fn is_marked(self, object: Ref) -> bool {
+        let (word, mask) = self.locate(object);
+        word.load(Relaxed) & mask != 0
+    }
+
     /// Marks `object`, and tells whether that is news.
     #[inline(always)]
     pub(crate) fn mark(self, object: Ref) -> bool {
-        let bit = object.bits().wrapping_sub(self.first);
-        let Some(word) = self.words.get((bit / u64::BITS) as usize) else { outside_heap(object) };
-        let (before, mask) = (word.load(Relaxed), 1 << (bit % u64::BITS));
+        let (word, mask) = self.locate(object);
+        let before = word.load(Relaxed);
         let is_new = before & mask == 0;
         if is_new {
             word.store(before | mask, Relaxed);
         }
         is_new
+    }
+
+    #[inline(always)]
+    fn locate(self, object: Ref) -> (&'a AtomicU64, u64) {
+        let bit = object.bits().wrapping_sub(self.first);
+        let Some(word) = self.words.get((bit / u64::BITS) as usize) else { outside_heap(object) };
+        (word, 1 << (bit % u64::BITS))
     }
 }
 

@@ -85,10 +85,9 @@ impl Pages {
 
     pub(crate) fn take_run(&mut self, bytes: usize) -> Option<Extent> {
         let count = bytes.div_ceil(PAGE_BYTES);
-        let start = self.find(self.run_hints[count.min(HINTED_LENGTHS) - 1], count, 1)?;
-        if let Some(hint) = self.run_hints.get_mut(count - 1) {
-            *hint = start;
-        }
+        let hinted = count.min(HINTED_LENGTHS);
+        self.run_hints[hinted - 1] = self.find(self.run_hints[hinted - 1], hinted, 1)?;
+        let start = self.find(self.run_hints[hinted - 1], count, 1)?;
         Some(self.take(start..start + count))
     }
 

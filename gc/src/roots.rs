@@ -66,40 +66,60 @@ impl<'a> Marker<'a> {
     /// Cleans every card, adds what the dirty ones lead to if that matters, and returns all the roots.
     pub(crate) fn finish(mut self, cards: &Cards, model: &impl ObjectModel) -> Vec<Ref> {
         let (space, marks) = (self.space, self.marks);
+        let mut found = Vec::new();
         for used in space.pages.used_ranges() {
             for block in (used.start - used.start % BLOCK_BYTES..used.end).step_by(BLOCK_BYTES) {
                 let dirty_ranges = cards.take_dirty(block);
                 if self.young_only {
                     for dirty in dirty_ranges {
-                        let mut scanner = CardScanner { marker: &mut self, dirty: dirty.clone() };
+                        let mut scanner = CardScanner { found: &mut found, dirty: dirty.clone() };
                         space.for_each_old_object(dirty, marks, |object| model.scan(object, &mut scanner));
                     }
+                    self.keep_young(&mut found);
                 }
             }
         }
         self.roots
     }
+
+    /// Empties `found`, and keeps the young objects among it. Whether a slot is null, and whether its target is
+    /// old, are both hard to predict, so nothing here branches on them.
+    #[inline]
+    fn keep_young(&mut self, found: &mut Vec<Option<Ref>>) {
+        let marks = self.marks.setter();
+        retain_without_branches(found, |slot| slot.is_some());
+        retain_without_branches(found, |slot| slot.is_some_and(|target| !marks.is_marked(target)));
+        self.roots.extend(found.drain(..).flatten());
+    }
 }
 
 /// Takes the slots of an old object that lie on `dirty` cards as roots.
-struct CardScanner<'a, 'b> {
-    marker: &'a mut Marker<'b>,
+struct CardScanner<'a> {
+    found: &'a mut Vec<Option<Ref>>,
     dirty: Range<usize>,
 }
 
-impl Visitor for CardScanner<'_, '_> {
+impl CardScanner<'_> {
+    #[inline(always)]
+    fn dirty_slot(&mut self, slot: usize) {
+        // SAFETY: the model reports only slots, and the world is stopped.
+        self.found.push(unsafe { reference::load(slot) });
+    }
+}
+
+impl Visitor for CardScanner<'_> {
     #[inline]
     fn slot(&mut self, slot: usize) {
-        self.slots(slot, 1);
+        if self.dirty.contains(&slot) {
+            self.dirty_slot(slot);
+        }
     }
 
     #[inline]
     fn slots(&mut self, first: usize, count: usize) {
-        for slot in (first.max(self.dirty.start)..self.dirty.end.min(first + count * SLOT_BYTES)).step_by(SLOT_BYTES) {
-            // SAFETY: the model reports only slots, and the world is stopped.
-            if let Some(target) = unsafe { reference::load(slot) } {
-                self.marker.keep(target);
-            }
+        let (start, end) = (first.max(self.dirty.start), self.dirty.end.min(first + count * SLOT_BYTES));
+        for index in 0..end.saturating_sub(start) / SLOT_BYTES {
+            self.dirty_slot(start + index * SLOT_BYTES);
         }
     }
 
@@ -111,4 +131,15 @@ impl Visitor for CardScanner<'_, '_> {
 
     #[inline]
     fn implicit(&mut self, _: Ref) {}
+}
+
+#[inline(always)]
+fn retain_without_branches<T: Copy>(items: &mut Vec<T>, keep: impl Fn(T) -> bool) {
+    let (all, mut kept) = (items.as_mut_slice(), 0);
+    for index in 0..all.len() {
+        let item = all[index];
+        all[kept] = item;
+        kept += usize::from(keep(item));
+    }
+    items.truncate(kept);
 }

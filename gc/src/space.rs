@@ -146,7 +146,7 @@ impl Space {
             Some(Block { old_bytes: 0, .. }) => {}
             Some(block) => {
                 let first = range.start - range.start % BLOCK_BYTES + block.cell_offset(range.start);
-                marks.objects(first..range.end).for_each(action);
+                marks.for_each_object(first..range.end, action);
             }
             None => self.large_objects(range).filter(|&at| marks.is_marked(at)).map(Ref::to_cell).for_each(action),
         }
@@ -157,7 +157,7 @@ impl Space {
     pub(crate) fn for_each_object(&self, marks: &Marks, mut action: impl FnMut(Ref)) {
         for (address, block) in self.blocks_in_use() {
             let lent = address..address + usize::from(block.lent_bytes);
-            marks.objects(lent.end..address + BLOCK_BYTES).for_each(&mut action);
+            marks.for_each_object(lent.end..address + BLOCK_BYTES, &mut action);
             lent.step_by(block.class.cell_bytes()).filter(|&at| has_header(at)).map(Ref::to_cell).for_each(&mut action);
         }
         self.large.keys().copied().filter(|&at| has_header(at)).map(Ref::to_cell).for_each(action);

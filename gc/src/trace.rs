@@ -1,4 +1,7 @@
 //! Marking: everything that the roots reach, then the fate of soft, weak, final and phantom referents.
+//!
+//! Objects are scanned a batch at a time, and what a batch refers to is marked afterwards. Each of the two
+//! loops then has steps that do not wait for each other, and a prefetch has time to take effect.
 
 use std::mem;
 use std::ops::Range;
@@ -10,6 +13,8 @@ use crate::reference::{self, Ref, SLOT_BYTES};
 
 /// Arrays are scanned in pieces of this size, so that a long one does not flood the mark stack.
 const SLICE_BYTES: usize = 256 * SLOT_BYTES;
+const BATCH_OBJECTS: usize = 16;
+const TARGETS_CAPACITY: usize = 256;
 
 /// Marks all that is to survive, and returns the reference objects that are to be enqueued.
 pub(crate) fn trace(
@@ -18,7 +23,8 @@ pub(crate) fn trace(
     marks: &Marks,
     clear_soft: bool,
 ) -> Vec<(Ref, Strength)> {
-    roots.retain(|&root| marks.setter().mark(root));
+    let setter = marks.setter();
+    roots.retain(|&root| setter.mark(root));
     let mut tracer = Tracer { model, marks, clear_soft, stack: roots, later: Later::default(), pending: Vec::new() };
     tracer.drain();
     // What is brought back for finalization may hold more reference objects, of any strength.
@@ -67,17 +73,30 @@ impl<M: ObjectModel> Tracer<'_, M> {
             model: self.model,
             marks: self.marks.setter(),
             clear_soft: self.clear_soft,
-            stack: mem::take(&mut self.stack),
+            stack: &mut self.stack,
             later: &mut self.later,
+            targets: &mut [current; _],
+            target_count: 0,
             current,
         };
+        let mut batch = [current; BATCH_OBJECTS];
         loop {
-            while let Some(object) = scanner.stack.pop() {
+            let mut count = 0;
+            while count < BATCH_OBJECTS
+                && let Some(object) = scanner.stack.pop()
+            {
+                batch[count] = object;
+                count += 1;
+            }
+            for &object in &batch[..count] {
                 scanner.current = object;
                 self.model.scan(object, &mut scanner);
             }
-            let Some(slice) = scanner.later.slices.pop() else { break };
-            scanner.slots(slice.start, slice.len() / SLOT_BYTES);
+            if count == 0 {
+                let Some(slice) = scanner.later.slices.pop() else { break };
+                scanner.slots(slice.start, slice.len() / SLOT_BYTES);
+            }
+            scanner.mark_targets();
         }
     }
 
@@ -109,10 +128,40 @@ struct Scanner<'a, M> {
     model: &'a M,
     marks: MarkSetter<'a>,
     clear_soft: bool,
-    stack: Vec<Ref>,
+    stack: &'a mut Vec<Ref>,
     later: &'a mut Later,
+    /// What the batch refers to, marked or not.
+    targets: &'a mut [Ref; TARGETS_CAPACITY],
+    target_count: usize,
     /// The object being scanned.
     current: Ref,
+}
+
+impl<M> Scanner<'_, M> {
+    #[inline(always)]
+    fn add_target(&mut self, target: Ref) {
+        if self.target_count >= TARGETS_CAPACITY {
+            self.mark_targets();
+        }
+        self.targets[self.target_count] = target;
+        self.target_count += 1;
+    }
+
+    #[inline(always)]
+    fn mark_targets(&mut self) {
+        mark_and_push(&self.targets[..mem::take(&mut self.target_count)], self.marks, self.stack);
+    }
+}
+
+/// Last first, so that objects are scanned in the order of their parents' slots, which is often that of allocation.
+#[inline(never)]
+fn mark_and_push(targets: &[Ref], marks: MarkSetter<'_>, stack: &mut Vec<Ref>) {
+    for &target in targets.iter().rev() {
+        if marks.mark(target) {
+            arch::prefetch(target.address());
+            stack.push(target);
+        }
+    }
 }
 
 impl<M: ObjectModel> Visitor for Scanner<'_, M> {
@@ -120,7 +169,7 @@ impl<M: ObjectModel> Visitor for Scanner<'_, M> {
     fn slot(&mut self, slot: usize) {
         // SAFETY: the model reports only slots, and the world is stopped.
         if let Some(target) = unsafe { reference::load(slot) } {
-            self.implicit(target);
+            self.add_target(target);
         }
     }
 
@@ -131,7 +180,9 @@ impl<M: ObjectModel> Visitor for Scanner<'_, M> {
             self.later.slices.push(first + SLICE_BYTES..end);
             end = first + SLICE_BYTES;
         }
-        (first..end).step_by(SLOT_BYTES).for_each(|slot| self.slot(slot));
+        for index in 0..(end - first) / SLOT_BYTES {
+            self.slot(first + index * SLOT_BYTES);
+        }
     }
 
     #[inline(always)]
@@ -139,7 +190,7 @@ impl<M: ObjectModel> Visitor for Scanner<'_, M> {
         // SAFETY: the model reports only slots, and the world is stopped.
         let Some(referent) = (unsafe { reference::load(slot) }) else { return };
         if strength == Strength::Soft && !self.clear_soft && self.model.keeps_soft_referent(self.current) {
-            self.implicit(referent);
+            self.add_target(referent);
         } else {
             self.later.discovered[strength as usize].push(Discovered { reference: self.current, slot, referent });
         }
@@ -147,9 +198,8 @@ impl<M: ObjectModel> Visitor for Scanner<'_, M> {
 
     #[inline(always)]
     fn implicit(&mut self, target: Ref) {
-        if self.marks.mark(target) {
-            arch::prefetch(target.address());
-            self.stack.push(target);
+        if !self.marks.is_marked(target) {
+            self.add_target(target);
         }
     }
 }
