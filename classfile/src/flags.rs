@@ -91,6 +91,13 @@ macro_rules! from_bits {
                 Self::from_bits_retain(bits)
             }
         }
+
+        impl From<$flags> for u16 {
+            #[inline]
+            fn from(flags: $flags) -> Self {
+                flags.bits()
+            }
+        }
     )*};
 }
 from_bits!(ClassFlags, FieldFlags, MethodFlags);

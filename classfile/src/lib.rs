@@ -3,6 +3,7 @@
 #![forbid(unsafe_code)]
 
 pub mod attribute;
+pub mod build;
 pub mod bytecode;
 mod class;
 mod descriptor;
@@ -14,6 +15,7 @@ mod pool;
 mod release;
 mod string;
 mod table;
+pub mod verify;
 
 pub use class::{ClassFile, Field, Member, Method, Version};
 pub use descriptor::{FieldType, Kind, MethodDescriptor, Parameters, Primitive};

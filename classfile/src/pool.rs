@@ -250,6 +250,12 @@ impl<'a> ConstantPool<'a> {
         self.entry(index).first().copied().unwrap_or(0)
     }
 
+    /// The bytes that store the constant at `index`, of which an unusable index has none.
+    pub(crate) fn stored(&self, index: u16) -> &'a [u8] {
+        let entry = self.entry(index);
+        skip_constant(entry).map_or(&[], |(rest, _)| &entry[..entry.len() - rest.len()])
+    }
+
     /// Where the constant at `index` is in the file, or else where the pool's size is.
     pub(crate) fn offset_of(&self, index: u16) -> usize {
         const COUNT_OFFSET: usize = 8;

@@ -1,0 +1,133 @@
+//! Verification by type inference (JVMS §4.10.2): frames are joined where paths meet, until none changes.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::rc::Rc;
+
+use super::constraints::Marks;
+use super::error::Checked;
+use super::frame::Frame;
+use super::method::Body;
+use super::subroutines::{Active, Subroutine};
+use super::types::Type;
+use crate::bytecode::{Instruction, InvokeKind};
+
+/// What one path, or all paths so far, bring to an instruction.
+#[derive(Clone)]
+pub(super) struct State {
+    pub frame: Frame,
+    pub active: Active,
+}
+
+#[derive(Default)]
+pub(super) struct Flow {
+    /// The state at the start of each block that has been reached.
+    pub states: BTreeMap<u32, State>,
+    /// The blocks whose states have changed since they were last run.
+    pending: BTreeSet<u32>,
+    pub subroutines: BTreeMap<u16, Subroutine>,
+}
+
+impl Body<'_, '_> {
+    pub fn infer(&mut self) -> Checked<Flow> {
+        let mut flow = Flow::default();
+        self.reach(&mut flow, 0, &Active::default(), None)?;
+        while let Some(start) = flow.pending.pop_first() {
+            self.pc = start;
+            let state = &flow.states[&start];
+            let active = state.active.clone();
+            self.context.spend(active.size())?;
+            self.adopt(&state.frame)?;
+            self.run_block(&mut flow, active)?;
+        }
+        Ok(flow)
+    }
+
+    fn run_block(&mut self, flow: &mut Flow, mut active: Active) -> Checked {
+        loop {
+            let (instruction, length) = self.code.bytecode.decode_at(self.pc)?;
+            let next = self.pc + length;
+            self.context.spend(8 + active.depth())?;
+            if !active.is_empty() {
+                self.note_use(instruction, &mut active)?;
+            }
+            self.run(instruction, |body, handler| body.reach(flow, handler.target, &active, Some(handler.caught)))?;
+            match instruction {
+                Instruction::Jsr(target) => return self.call(flow, active, target as u16, next),
+                Instruction::Ret(slot) => return self.return_from(flow, active, slot),
+                _ => instruction.targets().try_for_each(|target| self.reach(flow, target, &active, None))?,
+            }
+            if !instruction.falls_through() {
+                return Ok(());
+            }
+            if next == self.length() || self.marks[next as usize].contains(Marks::TARGET) {
+                return self.reach(flow, next, &active, None);
+            }
+            self.pc = next;
+        }
+    }
+
+    /// Notes which locals an instruction in a subroutine uses.
+    fn note_use(&mut self, instruction: Instruction<'_>, active: &mut Active) -> Checked {
+        let mut is_new = false;
+        match instruction {
+            Instruction::Load { kind, slot } | Instruction::Store { kind, slot } => {
+                (0..kind.slots()).for_each(|half| is_new |= active.touch(usize::from(slot + half)));
+            }
+            Instruction::Increment { slot, .. } | Instruction::Ret(slot) => is_new = active.touch(slot.into()),
+            Instruction::Invoke { kind: InvokeKind::Special, .. } => {
+                self.context.spend(self.frame.locals.len() * active.depth())?;
+                let unconstructed = self.frame.locals.iter().enumerate().filter(|(_, slot)| slot.is_uninitialized());
+                unconstructed.for_each(|(slot, _)| is_new |= active.touch(slot));
+            }
+            _ => {}
+        }
+        if is_new {
+            self.handlers_are_current = false;
+            self.keep(active.size() / 8)?;
+        }
+        Ok(())
+    }
+
+    /// Joins the current frame into the state at `target`, with only `caught` on its stack if there is that.
+    pub fn reach(&mut self, flow: &mut Flow, target: u32, active: &Active, caught: Option<Type>) -> Checked {
+        require!(target < self.length(), "Falling off the end of the code");
+        let (context, frame) = (&mut *self.context, &self.frame);
+        let stack = if caught.is_some() { caught.as_slice() } else { &frame.stack };
+        let Some(state) = flow.states.get_mut(&target) else {
+            let frame = Frame { locals: frame.locals.clone(), stack: stack.to_vec(), ..*frame };
+            self.keep(frame.size() + active.size())?;
+            flow.states.insert(target, State { frame, active: active.clone() });
+            flow.pending.insert(target);
+            return Ok(());
+        };
+        let known = &mut state.frame;
+        context.spend(8 + known.size() + state.active.size() + active.size())?;
+        require!(
+            known.stack.len() == stack.len(),
+            "Inconsistent stack height {} != {}",
+            stack.len(),
+            known.stack.len()
+        );
+
+        let mut has_changed = state.active.join(active) | (frame.is_unconstructed && !known.is_unconstructed);
+        known.is_unconstructed |= frame.is_unconstructed;
+        for (slot, &found) in known.stack.iter_mut().zip(stack) {
+            let joined = context.join(*slot, found)?;
+            if joined == Type::Top {
+                return Err(context.mismatch(format_args!("Mismatched stack types at {target}"), *slot, found));
+            }
+            has_changed |= std::mem::replace(slot, joined) != joined;
+        }
+        for slot in 0..known.locals.len() {
+            let joined = context.join(known.locals[slot], frame.local(slot))?;
+            if joined != known.locals[slot] {
+                Rc::make_mut(&mut known.locals)[slot] = joined;
+                has_changed = true;
+            }
+        }
+        if has_changed {
+            flow.pending.insert(target);
+        }
+        Ok(())
+    }
+}
