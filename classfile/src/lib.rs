@@ -10,6 +10,8 @@ mod descriptor;
 mod error;
 mod flags;
 mod format;
+pub mod hexdump;
+pub mod javap;
 mod parse;
 mod pool;
 mod release;

@@ -90,6 +90,23 @@ impl Instruction<'_> {
         !matches!(self, Self::Goto(_) | Self::Jsr(_) | Self::Ret(_) | Self::Switch(_) | Self::Return(_) | Self::Throw)
     }
 
+    /// The index of the constant that it names.
+    #[inline]
+    pub const fn constant(&self) -> Option<u16> {
+        match *self {
+            Self::LoadConstant(index)
+            | Self::Field { index, .. }
+            | Self::Invoke { index, .. }
+            | Self::InvokeDynamic(index)
+            | Self::New(index)
+            | Self::NewReferenceArray(index)
+            | Self::NewMultiArray { index, .. }
+            | Self::CheckCast(index)
+            | Self::InstanceOf(index) => Some(index),
+            _ => None,
+        }
+    }
+
     /// Every offset that it may jump to, other than a `ret`'s.
     #[inline]
     pub fn targets(&self) -> impl Iterator<Item = u32> {
