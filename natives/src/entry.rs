@@ -3,6 +3,8 @@
 //! Native code counts as stopped. An entry point makes the thread running, decodes its arguments, runs ordinary Rust
 //! and encodes the result. An `Err` stays pending, and the caller gets zero.
 
+use std::ffi::{CStr, c_char};
+
 use runtime::{Class, ClassId, FieldId, JavaResult, MethodId, Object, Thread};
 
 use crate::jni::Handle;
@@ -48,18 +50,46 @@ macro_rules! entries {
 pub(crate) struct Env(*const std::ffi::c_void);
 
 impl Env {
+    pub(crate) const NULL: Env = Env(std::ptr::null());
+
     pub(crate) fn of(thread: &Thread) -> Env {
         Env(std::ptr::from_ref(thread).cast())
     }
 
     /// # Safety
+    /// This is the calling thread's.
+    #[inline]
+    pub(crate) unsafe fn thread<'a>(self) -> &'a Thread {
+        // SAFETY: a `JNIEnv*` is the address of a thread's record, which is never freed.
+        unsafe { &*self.0.cast() }
+    }
+
+    /// Runs an entry point's body. An exception that was already pending stays so, unless the body throws another.
+    ///
+    /// # Safety
     /// This is the calling thread's, and the thread is in native code.
     #[inline]
     pub(crate) unsafe fn enter<R: IntoC>(self, body: impl FnOnce(&Thread) -> JavaResult<R>) -> R::Raw {
-        // SAFETY: a `JNIEnv*` is the address of a thread's record, which is never freed.
-        let thread = unsafe { &*self.0.cast::<Thread>() };
-        thread.running(|| body(thread).map_or(R::FAILURE, |result| result.into_c(thread)))
+        // SAFETY: by this function's contract.
+        let thread = unsafe { self.thread() };
+        thread.running(|| {
+            let earlier = thread.take_exception();
+            body(thread).map_or(R::FAILURE, |result| {
+                if let Some(exception) = earlier.filter(|_| thread.pending_exception().is_none()) {
+                    thread.throw_object(exception);
+                }
+                result.into_c(thread)
+            })
+        })
     }
+}
+
+/// Enters the VM from a function that gets no `JNIEnv`, or gives `None` if the thread is not attached.
+///
+/// # Safety
+/// If the thread is attached, it is in native code.
+pub(crate) unsafe fn from_native_code<R>(action: impl FnOnce(&Thread) -> R) -> Option<R> {
+    Thread::current().map(|thread| thread.running(|| action(&thread)))
 }
 
 /// The type of an entry point's parameter.
@@ -81,7 +111,29 @@ pub(crate) trait IntoC {
 }
 
 /// JNI's result of zero or an error code.
+#[repr(transparent)]
 pub(crate) struct Status(pub(crate) i32);
+
+/// A `const char*` in modified UTF-8. It is valid only during the call.
+pub(crate) type Text = &'static [u8];
+
+impl FromC for Text {
+    type Raw = *const c_char;
+
+    unsafe fn from_c(thread: &Thread, text: *const c_char) -> JavaResult<Self> {
+        // SAFETY: by this function's contract.
+        unsafe { Option::from_c(thread, text) }?.ok_or_else(|| thread.throw_null_pointer())
+    }
+}
+
+impl FromC for Option<Text> {
+    type Raw = *const c_char;
+
+    unsafe fn from_c(_: &Thread, text: *const c_char) -> JavaResult<Self> {
+        // SAFETY: C code passes null, or a terminated string that outlives the call.
+        Ok((!text.is_null()).then(|| unsafe { CStr::from_ptr(text) }.to_bytes()))
+    }
+}
 
 macro_rules! from_c {
     ($($(<$generic:ident>)? for $type:ty, |$thread:pat_param, $value:ident: $raw:ty| $decoded:expr;)*) => {$(
@@ -133,10 +185,14 @@ unchanged! {
 
 from_c! {
     for bool, |_, value: u8| Ok(value != 0);
-    for Option<Object>, |_, handle: Handle| Ok(handle.object());
-    for Object, |thread, handle: Handle| thread.non_null(handle.object());
-    for Option<ClassId>, |_, handle: Handle| Ok(handle.object().map(Class::of_mirror));
-    for ClassId, |thread, handle: Handle| thread.non_null(handle.object()).map(Class::of_mirror);
+    // SAFETY: the handle is valid.
+    for Option<Object>, |_, handle: Handle| Ok(unsafe { handle.object() });
+    // SAFETY: the handle is valid.
+    for Object, |thread, handle: Handle| thread.non_null(unsafe { handle.object() });
+    // SAFETY: the handle is valid.
+    for Option<ClassId>, |_, handle: Handle| Ok(unsafe { handle.object() }.map(Class::of_mirror));
+    // SAFETY: the handle is valid.
+    for ClassId, |thread, handle: Handle| thread.non_null(unsafe { handle.object() }).map(Class::of_mirror);
     // SAFETY: a `jmethodID` is the bits of an id.
     for MethodId, |thread, id: usize| unsafe { MethodId::from_bits(id as u32) }.ok_or_else(|| thread.throw_null_pointer());
     // SAFETY: a `jfieldID` is the bits of an id.

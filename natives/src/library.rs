@@ -27,6 +27,13 @@ impl Library {
             .ok_or_else(|| unsafe { CStr::from_ptr(libc::dlerror()) }.to_string_lossy().into())
     }
 
+    /// # Safety
+    /// Nothing uses this handle again, nor the library's code unless it was opened more than once.
+    pub(crate) unsafe fn close(self) {
+        // SAFETY: by this function's contract.
+        unsafe { libc::dlclose(self.0.as_ptr()) };
+    }
+
     /// The address of a symbol in the library or in one that it depends on.
     pub(crate) fn symbol(self, name: &CStr) -> Option<NonNull<c_void>> {
         // SAFETY: the handle came from `dlopen`, and the name is terminated.

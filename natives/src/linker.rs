@@ -1,6 +1,77 @@
-//! Finding the implementation of a native method.
+//! Finding the native methods that the VM implements itself.
 
-use crate::table::ClassNatives;
+use runtime::{MethodId, NativeFn};
+use rustc_hash::FxHashMap;
+
+use crate::table::{ClassNatives, NativeMethod};
 
 /// Every module's `natives!` table. A class may be in several.
-static TABLES: &[&[ClassNatives]] = &[];
+static TABLES: &[&[ClassNatives]] = &[
+    crate::assertions::NATIVES,
+    crate::lang::internals::NATIVES,
+    crate::lang::object::NATIVES,
+    crate::lang::system::NATIVES,
+    crate::lang::thread::NATIVES,
+    crate::properties::NATIVES,
+    crate::signals::NATIVES,
+];
+
+fn classes() -> impl Iterator<Item = &'static ClassNatives> {
+    TABLES.iter().copied().flatten()
+}
+
+pub(crate) struct Linker {
+    by_class: FxHashMap<&'static [u8], Vec<&'static [NativeMethod]>>,
+}
+
+impl Linker {
+    pub(crate) fn new() -> Linker {
+        let mut by_class = FxHashMap::<_, Vec<_>>::default();
+        classes().for_each(|natives| by_class.entry(natives.class.as_bytes()).or_default().push(natives.methods));
+        Linker { by_class }
+    }
+
+    pub(crate) fn find(&self, method: MethodId) -> Option<NativeFn> {
+        let tables = self.by_class.get(method.class.name().as_bytes()).filter(|_| method.class.loader.is_boot())?;
+        let matches = |native: &&NativeMethod| method.name() == native.name && method.descriptor() == native.descriptor;
+        tables.iter().copied().flatten().find(matches).map(|native| native.function)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::collections::HashSet;
+
+    use classfile::{ClassFile, MethodDescriptor, MethodFlags};
+    use runtime::Kind;
+
+    use super::*;
+    use crate::{Image, Jdk};
+
+    #[test]
+    fn each_entry_fits_one_native_method_of_the_jdk() {
+        let image = Image::open(&Jdk::find().unwrap()).unwrap();
+        let mut seen = HashSet::new();
+        for natives in classes() {
+            let bytes = image.read_class(natives.class.as_bytes()).expect(natives.class);
+            let class = ClassFile::parse(&bytes).unwrap();
+            for native in natives.methods {
+                let label = format!("{}.{}{}", natives.class, native.name, native.descriptor);
+                assert!(seen.insert(label.clone()), "{label} is listed twice");
+                let declared = class
+                    .methods()
+                    .find(|m| m.name().unwrap() == native.name && m.descriptor().unwrap() == native.descriptor);
+                let flags = declared.expect(&label).flags();
+                assert!(flags.contains(MethodFlags::NATIVE), "{label}");
+
+                let descriptor = MethodDescriptor::parse(native.descriptor.as_bytes()).unwrap();
+                let receiver = (!flags.contains(MethodFlags::STATIC)).then_some(Kind::Reference);
+                let kinds: Vec<Kind> = receiver.into_iter().chain(descriptor.parameters().map(Kind::from)).collect();
+                let (parameters, result) = (native.signature)();
+                assert!(kinds.starts_with(&parameters), "{label} takes {parameters:?}");
+                let declared_result = descriptor.result().map_or(Kind::Void, Kind::from);
+                assert!(result.is_none_or(|result| result == declared_result), "{label} returns {result:?}");
+            }
+        }
+    }
+}

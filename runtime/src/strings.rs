@@ -4,6 +4,7 @@
 //! exactly when their coders and bytes are.
 
 use std::hash::BuildHasher;
+use std::ops::Range;
 
 use classfile::{JavaStr, JavaString};
 use hashbrown::HashTable;
@@ -45,7 +46,13 @@ fn contents(string: Object) -> (i8, Object) {
 /// The string's `char`s.
 pub fn utf16(string: Object) -> impl ExactSizeIterator<Item = u16> + Clone {
     let (coder, value) = contents(string);
-    (0..value.length() >> coder).map(move |index| match (coder, value.bytes()) {
+    utf16_range(string, 0..value.length() >> coder)
+}
+
+/// Some of the string's `char`s. Panics past its end.
+pub fn utf16_range(string: Object, range: Range<usize>) -> impl ExactSizeIterator<Item = u16> + Clone {
+    let (coder, value) = contents(string);
+    range.map(move |index| match (coder, value.bytes()) {
         (LATIN1, bytes) => bytes[index].into(),
         (_, bytes) => u16::from_ne_bytes([bytes[2 * index], bytes[2 * index + 1]]),
     })

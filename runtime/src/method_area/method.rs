@@ -45,6 +45,8 @@ pub struct Method {
     descriptor: IdSlice<u8>,
     argument_kinds: IdSlice<Kind>,
     native: OnceLock<NativeFn>,
+    /// The JNI function of a native method, once a library has supplied one.
+    pub library_function: AtomicUsize,
 }
 
 /// What running a method means.
@@ -120,6 +122,7 @@ impl Method {
             descriptor,
             argument_kinds: arena.add_all(kinds.into_iter()),
             native: OnceLock::new(),
+            library_function: AtomicUsize::new(0),
         })
     }
 

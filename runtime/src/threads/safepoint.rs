@@ -93,6 +93,17 @@ impl Thread {
         result
     }
 
+    /// Hands a thread with no Java frames to the native code that attached it. It counts as stopped from here on.
+    pub fn enter_native_code(&self) {
+        self.native_stack.stopped_at.set(usize::MAX);
+        self.become_blocked();
+    }
+
+    /// Undoes [`Thread::enter_native_code`].
+    pub fn leave_native_code(&self) {
+        self.become_running();
+    }
+
     /// Takes a lock that its holder may keep across a safepoint.
     pub fn lock<'a, T>(&self, mutex: &'a Mutex<T>) -> MutexGuard<'a, T> {
         mutex.try_lock().unwrap_or_else(|| self.blocking(|| mutex.lock()))

@@ -1,0 +1,97 @@
+//! Finding and defining classes, finding methods, and converting between ids and `java.lang.reflect`'s objects.
+
+use classfile::JavaStr;
+use runtime::linking::{self, Definition};
+use runtime::{Class, ClassId, JavaResult, Loader, LoaderId, MethodId, Object, Thread, known};
+
+use crate::entry::Text;
+use crate::launcher;
+
+known! {
+    NATIVE_LIBRARIES = "jdk/internal/loader/NativeLibraries" {
+        method GET_FROM_CLASS = "getFromClass" "()Ljava/lang/Class;";
+    }
+}
+
+/// The loader of the native method's class; in `JNI_OnLoad`, that of the class which loads the library.
+fn current_loader(thread: &Thread) -> JavaResult<LoaderId> {
+    Ok(match thread.find_in_stack(|frame| Some(frame.method.class)) {
+        Some(class) if NATIVE_LIBRARIES.is(class) => Loader::of(
+            GET_FROM_CLASS
+                .call(thread, &[])?
+                .get::<Option<Object>>()
+                .and_then(|from| Class::of_mirror(from).loader.object()),
+        ),
+        Some(class) => class.loader,
+        None => Loader::of(launcher::system_loader()),
+    })
+}
+
+fn find_method(
+    thread: &Thread,
+    class: ClassId,
+    name: &[u8],
+    descriptor: &[u8],
+    is_static: bool,
+) -> JavaResult<MethodId> {
+    class.initialize(thread)?;
+    let method = match name {
+        b"<init>" | b"<clinit>" => class.declared_method(name, descriptor),
+        _ => linking::lookup_method(class, name, descriptor),
+    };
+    let missing = || thread.throw(&known::NO_SUCH_METHOD_ERROR, JavaStr::new(name));
+    method.filter(|method| method.is_static() == is_static).ok_or_else(missing)
+}
+
+entries! {
+    fn find_class(thread, name: Option<Text>) -> ClassId {
+        let name = name.ok_or_else(|| thread.throw(&known::NO_CLASS_DEF_FOUND_ERROR, "No class name given"))?;
+        // HotSpot takes a descriptor too, and libraries have come to pass them.
+        let name = name.strip_prefix(b"L").and_then(|rest| rest.strip_suffix(b";")).unwrap_or(name);
+        let class = linking::load_class(thread, current_loader(thread)?, name)?;
+        class.initialize(thread).map(|()| class)
+    }
+
+    fn define_class(thread, name: Option<Text>, loader: Option<Object>, bytes: *const u8, length: i32) -> ClassId {
+        // SAFETY: JNI requires `length` bytes there.
+        let bytes = if length > 0 { unsafe { std::slice::from_raw_parts(bytes, length as usize) } } else { &[] };
+        linking::define_class(thread, Loader::of(loader), bytes, Definition { name, ..Definition::default() })
+    }
+
+    fn get_superclass(_, class: ClassId) -> Option<ClassId> {
+        Ok(class.superclass.filter(|_| !class.is_interface()))
+    }
+
+    fn is_assignable_from(_, class: ClassId, target: ClassId) -> bool {
+        Ok(class.is_subtype_of(target))
+    }
+
+    fn get_module(_, class: ClassId) -> Option<Object> {
+        Ok(known::CLASS_MODULE.get(class.mirror()))
+    }
+
+    fn get_method_id(thread, class: ClassId, name: Text, descriptor: Text) -> MethodId {
+        find_method(thread, class, name, descriptor, false)
+    }
+
+    fn get_static_method_id(thread, class: ClassId, name: Text, descriptor: Text) -> MethodId {
+        find_method(thread, class, name, descriptor, true)
+    }
+
+    fn from_reflected_method(thread) -> Object {
+        Err(crate::lang::unsupported(thread, "FromReflectedMethod"))
+    }
+
+    fn from_reflected_field(thread) -> Object {
+        Err(crate::lang::unsupported(thread, "FromReflectedField"))
+    }
+
+    fn to_reflected_method(thread) -> Object {
+        Err(crate::lang::unsupported(thread, "ToReflectedMethod"))
+    }
+
+    fn to_reflected_field(thread) -> Object {
+        Err(crate::lang::unsupported(thread, "ToReflectedField"))
+    }
+
+}

@@ -1,0 +1,61 @@
+//! Finding, reading and writing fields.
+
+use std::sync::atomic::Ordering;
+
+use classfile::JavaStr;
+use runtime::{ClassId, FieldId, JavaResult, Object, Place, Thread, Value, known, linking};
+
+use super::Handle;
+use crate::entry::{FromC, IntoC, Text};
+
+/// A type that JNI has accessors for.
+pub(crate) trait FieldValue: Value + FromC + IntoC {}
+
+impl<T: Value + FromC + IntoC> FieldValue for T {}
+
+fn find(thread: &Thread, class: ClassId, name: &[u8], descriptor: &[u8], is_static: bool) -> JavaResult<FieldId> {
+    class.initialize(thread)?;
+    // A field of the other sort does not hide the one that is wanted.
+    let mut candidates = class.ancestry().filter_map(|class| linking::lookup_field(class, name, descriptor));
+    let (name, descriptor) = (JavaStr::new(name), JavaStr::new(descriptor));
+    let field = candidates.find(|field| field.is_static() == is_static).ok_or_else(|| match is_static {
+        true => thread.throw(&known::NO_SUCH_FIELD_ERROR, name),
+        false => thread.throw(&known::NO_SUCH_FIELD_ERROR, format_args!("{class}.{name} {descriptor}")),
+    })?;
+    field.class.initialize(thread).map(|()| field)
+}
+
+fn load<T: Value>(place: Place) -> T {
+    place.load(T::KIND, Ordering::Acquire).get()
+}
+
+fn store<T: Value>(place: Place, field: FieldId, value: T) -> JavaResult<()> {
+    place.store(T::KIND, value.into(), if field.is_volatile() { Ordering::SeqCst } else { Ordering::Release });
+    Ok(())
+}
+
+entries! {
+    fn get_field_id(thread, class: ClassId, name: Text, descriptor: Text) -> FieldId {
+        find(thread, class, name, descriptor, false)
+    }
+
+    fn get_static_field_id(thread, class: ClassId, name: Text, descriptor: Text) -> FieldId {
+        find(thread, class, name, descriptor, true)
+    }
+
+    fn get_field<T: FieldValue>(_, object: Object, field: FieldId) -> T {
+        Ok(load(object.field(field.offset)))
+    }
+
+    fn set_field<T: FieldValue>(_, object: Object, field: FieldId, value: T) {
+        store(object.field(field.offset), field, value)
+    }
+
+    fn get_static_field<T: FieldValue>(_, _class: Handle, field: FieldId) -> T {
+        Ok(load(field.static_place()))
+    }
+
+    fn set_static_field<T: FieldValue>(_, _class: Handle, field: FieldId, value: T) {
+        store(field.static_place(), field, value)
+    }
+}

@@ -1,0 +1,120 @@
+//! The invocation interface: the `JavaVM`, through which a library's own threads join and leave the VM.
+
+use std::ffi::c_char;
+
+use classfile::JavaStr;
+use runtime::{JavaResult, Object, Thread, threads};
+
+use super::{FunctionTable, Handle, OK, VERSION, objects};
+use crate::boot;
+use crate::entry::{Env, FromC, Status, Text};
+use crate::lang::thread::join_group;
+
+const ERROR: i32 = -1;
+const DETACHED: i32 = -2;
+const BAD_VERSION: i32 = -3;
+const NO_MEMORY: i32 = -4;
+const EXISTS: i32 = -5;
+
+type JavaVm = &'static &'static FunctionTable<8>;
+
+static FUNCTIONS: FunctionTable<8> = FunctionTable([
+    std::ptr::null(),
+    std::ptr::null(),
+    std::ptr::null(),
+    destroy as _,
+    attach::<false> as _,
+    detach as _,
+    get_env as _,
+    attach::<true> as _,
+]);
+static JAVA_VM: &FunctionTable<8> = &FUNCTIONS;
+
+/// A `JavaVMAttachArgs`.
+#[repr(C)]
+struct AttachArguments {
+    version: i32,
+    name: *const c_char,
+    group: Handle,
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn JVM_IsSupportedJNIVersion(version: i32) -> bool {
+    matches!(version, 0x1_0001 | 0x1_0002 | 0x1_0004 | 0x1_0006 | 0x1_0008 | 0x9_0000 | VERSION)
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn JNI_GetCreatedJavaVMs(first: Option<&mut JavaVm>, capacity: i32, count: Option<&mut i32>) -> i32 {
+    first.into_iter().filter(|_| capacity > 0).for_each(|first| *first = &JAVA_VM);
+    count.into_iter().for_each(|count| *count = 1);
+    OK.0
+}
+
+/// Whoever can call this is already running in the process's one VM.
+#[unsafe(no_mangle)]
+extern "C" fn JNI_CreateJavaVM() -> i32 {
+    EXISTS
+}
+
+/// Only whoever created the VM may destroy it, and that is the launcher.
+extern "C" fn destroy() -> i32 {
+    ERROR
+}
+
+pub(super) extern "C" fn get_version() -> i32 {
+    VERSION
+}
+
+pub(super) extern "C" fn get_java_vm(_: Env, vm: &mut JavaVm) -> Status {
+    *vm = &JAVA_VM;
+    OK
+}
+
+extern "C" fn get_env(_: JavaVm, env: &mut Env, version: i32) -> i32 {
+    let status;
+    (*env, status) = match Thread::current() {
+        None => (Env::NULL, DETACHED),
+        Some(thread) if JVM_IsSupportedJNIVersion(version) => (Env::of(&thread), OK.0),
+        Some(_) => (Env::NULL, BAD_VERSION),
+    };
+    status
+}
+
+unsafe extern "C" fn attach<const DAEMON: bool>(_: JavaVm, env: &mut Env, arguments: Option<&AttachArguments>) -> i32 {
+    if Thread::current().is_none() {
+        let Ok(thread) = threads::attach_current() else { return NO_MEMORY };
+        // SAFETY: JNI requires a terminated name and a global reference, or nulls.
+        if unsafe { make_java_thread(&thread, arguments, DAEMON) }.is_err() {
+            thread.detach();
+            return ERROR;
+        }
+        thread.enter_native_code();
+    }
+    *env = Thread::current().map_or(Env::NULL, |thread| Env::of(&thread));
+    OK.0
+}
+
+/// # Safety
+/// The name and the group are valid.
+unsafe fn make_java_thread(thread: &Thread, arguments: Option<&AttachArguments>, daemon: bool) -> JavaResult<()> {
+    let (name, group): (Option<Text>, Option<Object>) = match arguments.filter(|a| JVM_IsSupportedJNIVersion(a.version))
+    {
+        // SAFETY: by this function's contract.
+        Some(arguments) => unsafe { (FromC::from_c(thread, arguments.name)?, arguments.group.object()) },
+        None => (None, None),
+    };
+    let name = name.map(|name| JavaStr::new(name).to_str());
+    join_group(thread, group.unwrap_or(boot::groups().main), name.as_deref(), daemon)
+}
+
+extern "C" fn detach() -> i32 {
+    let Some(thread) = Thread::current() else { return OK.0 };
+    if thread.running(|| thread.find_in_stack(Some).is_some()) {
+        return ERROR;
+    }
+    thread.leave_native_code();
+    objects::release_monitors(&thread);
+    thread.end();
+    thread.detach();
+    OK.0
+}

@@ -1,0 +1,147 @@
+//! Native methods that a library implements: finding them by name, `RegisterNatives`, and calling them.
+
+use std::ffi::{CString, c_char};
+use std::fmt::Write;
+use std::sync::atomic::Ordering::{Acquire, Release};
+
+use classfile::JavaStr;
+use runtime::arch::DynamicCall;
+use runtime::method_area::external_signature;
+use runtime::{Body, ClassId, JavaResult, Kind, MethodId, Slot, Thread, execution, known, linking, strings};
+
+use super::handles::with_local_frame;
+use super::{Handle, OK};
+use crate::entry::{FromC, Status, Text};
+use crate::installation;
+
+known! {
+    CLASS_LOADER = "java/lang/ClassLoader" {
+        method FIND_NATIVE = "findNative" "(Ljava/lang/ClassLoader;Ljava/lang/String;)J";
+    }
+}
+
+/// The [`NativeFn`](runtime::NativeFn) of every native method that the VM does not implement.
+pub(crate) fn call_library_method(thread: &Thread, method: MethodId, slots: &[Slot]) -> JavaResult<Slot> {
+    let function = match method.library_function.load(Acquire) {
+        0 => find(thread, method).inspect(|&function| method.library_function.store(function, Release))?,
+        function => function,
+    };
+    with_local_frame(thread, || {
+        let mut call = DynamicCall::default();
+        call.push_word(std::ptr::from_ref(thread).expose_provenance() as u64);
+        if method.is_static() {
+            call.push_word(Handle::local(thread, Some(method.class.mirror())).word());
+        }
+        for (kind, slot) in execution::arguments(&method, slots) {
+            match kind {
+                Kind::Reference => call.push_word(Handle::local(thread, slot.get()).word()),
+                _ => call.push(kind, slot),
+            }
+        }
+        // SAFETY: the library has named or registered the function as this method, so these are its parameters.
+        let returned = thread.blocking(|| unsafe { call.call(thread, function) });
+        thread.check_exception()?;
+        Ok(match method.result {
+            // SAFETY: a method that returns an object gives a valid handle, unless it throws.
+            Kind::Reference => unsafe { Handle::from_word(returned.word()).object() }.into(),
+            kind => returned.slot(kind),
+        })
+    })
+}
+
+#[cold]
+fn find(thread: &Thread, method: MethodId) -> JavaResult<usize> {
+    let loader = method.class.loader;
+    let names = symbol_names(method.class.name(), method.name(), method.descriptor());
+    // libjava is needed long before Java code can load a library.
+    let in_libjava = |name: &String| installation().libjava.symbol(&CString::new(name.as_str()).ok()?);
+    if let Some(function) = names.iter().filter(|_| loader.is_boot()).find_map(in_libjava) {
+        return Ok(function.addr().get());
+    }
+    for name in names.iter().filter(|_| CLASS_LOADER.if_loaded().is_some_and(|class| class.is_initialized())) {
+        let function = FIND_NATIVE.call(thread, &[loader.object().into(), strings::new(thread, name)?.into()])?;
+        if function != Slot::ZERO {
+            return Ok(function.bits() as usize);
+        }
+    }
+    Err(thread.throw(&known::UNSATISFIED_LINK_ERROR, format_args!("'{}'", method.external_name())))
+}
+
+/// The short name, and the long one that tells overloads apart.
+fn symbol_names(class: JavaStr, method: JavaStr, descriptor: JavaStr) -> [String; 2] {
+    let short = format!("Java_{}_{}", mangle(class.utf16()), mangle(method.utf16()));
+    let parameters = mangle(descriptor.utf16().skip(1).take_while(|&unit| unit != b')'.into()));
+    let long = format!("{short}__{parameters}");
+    [short, long]
+}
+
+fn mangle(units: impl Iterator<Item = u16>) -> String {
+    let mut mangled = String::new();
+    for unit in units {
+        match u8::try_from(unit) {
+            Ok(byte) if byte.is_ascii_alphanumeric() => mangled.push(byte.into()),
+            Ok(b'/') => mangled.push('_'),
+            Ok(b'_') => mangled.push_str("_1"),
+            Ok(b';') => mangled.push_str("_2"),
+            Ok(b'[') => mangled.push_str("_3"),
+            _ => write!(mangled, "_0{unit:04x}").expect("a string takes any text"),
+        }
+    }
+    mangled
+}
+
+/// A `JNINativeMethod`.
+#[repr(C)]
+pub(crate) struct Registration {
+    name: *const c_char,
+    descriptor: *const c_char,
+    function: usize,
+}
+
+fn register(thread: &Thread, class: ClassId, name: &[u8], descriptor: &[u8], function: usize) -> JavaResult<()> {
+    let problem = match linking::lookup_method(class, name, descriptor) {
+        Some(method) if method.body() == Body::Native => {
+            method.library_function.store(function, Release);
+            return Ok(());
+        }
+        Some(_) => "is not declared as native",
+        None => "name or signature does not match",
+    };
+    let method = external_signature(format_args!("{class}.{}", JavaStr::new(name)), descriptor);
+    Err(thread.throw(&known::NO_SUCH_METHOD_ERROR, format_args!("Method '{method}' {problem}")))
+}
+
+entries! {
+    fn register_natives(thread, class: ClassId, registrations: *const Registration, count: i32) -> Status {
+        for index in 0..count.max(0) as usize {
+            // SAFETY: JNI requires `count` entries, each with terminated strings.
+            let (name, descriptor, function) = unsafe {
+                let entry = &*registrations.add(index);
+                (Text::from_c(thread, entry.name)?, Text::from_c(thread, entry.descriptor)?, entry.function)
+            };
+            register(thread, class, name, descriptor, function)?;
+        }
+        Ok(OK)
+    }
+
+    fn unregister_natives(_, class: ClassId) -> Status {
+        class.methods().for_each(|method| method.library_function.store(0, Release));
+        Ok(OK)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn symbols_are_mangled_as_the_specification_says() {
+        let [class, method, descriptor] =
+            ["a/b_c/D$E", "fé", "(I[Ljava/lang/String;)J"].map(|s| JavaStr::new(s.as_bytes()));
+        let short = "Java_a_b_1c_D_00024E_f_000e9";
+        assert_eq!(
+            symbol_names(class, method, descriptor),
+            [short.to_owned(), format!("{short}__I_3Ljava_lang_String_2")]
+        );
+    }
+}

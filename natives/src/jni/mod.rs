@@ -1,0 +1,55 @@
+//! The Java Native Interface: calling a library's native methods, and the functions that they call back.
+//!
+//! As the specification allows, nothing checks that native code passes a reference or an id of the right type.
+
+mod arrays;
+mod calls;
+mod classes;
+mod exceptions;
+mod fields;
+mod functions;
+mod handles;
+mod invocation;
+mod library_methods;
+mod objects;
+mod strings;
+
+pub(crate) use functions::functions;
+pub(crate) use handles::Handle;
+pub(crate) use library_methods::call_library_method;
+
+use crate::entry::Status;
+
+/// `JNI_VERSION_10`, the newest that JDK 17 has.
+const VERSION: i32 = 0x000a_0000;
+const OK: Status = Status(0);
+
+/// A table of functions as C code sees it.
+#[repr(transparent)]
+pub(crate) struct FunctionTable<const N: usize>(pub(crate) [*const (); N]);
+
+// SAFETY: the pointers are to functions, and nothing writes them.
+unsafe impl<const N: usize> Sync for FunctionTable<N> {}
+
+/// A copy of `bytes` for C code, which [`free`] takes back. Two zero bytes follow it, to end a string of either width.
+fn copy_for_c(thread: &runtime::Thread, bytes: &[u8], is_copy: *mut u8) -> runtime::JavaResult<*mut u8> {
+    // SAFETY: `malloc` has no precondition.
+    let copy = unsafe { libc::malloc(bytes.len() + 2) }.cast::<u8>();
+    if copy.is_null() {
+        return Err(thread.throw(&runtime::known::OUT_OF_MEMORY_ERROR, "no native memory for a JNI copy"));
+    }
+    // SAFETY: the block is fresh and large enough; `is_copy` is null or a `jboolean`, as JNI requires.
+    unsafe {
+        copy.copy_from_nonoverlapping(bytes.as_ptr(), bytes.len());
+        copy.add(bytes.len()).write_bytes(0, 2);
+        is_copy.as_mut().into_iter().for_each(|flag| *flag = 1);
+    }
+    Ok(copy)
+}
+
+/// # Safety
+/// `copy` is null or came from [`copy_for_c`], and is not used again.
+unsafe fn free(copy: *mut u8) {
+    // SAFETY: by this function's contract.
+    unsafe { libc::free(copy.cast()) };
+}

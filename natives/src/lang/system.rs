@@ -1,0 +1,46 @@
+//! `System`, `Runtime` and the end of the process.
+
+use runtime::{Object, heap, known};
+
+use crate::host;
+
+known! {
+    SYSTEM = "java/lang/System" {
+        field IN: Option<Object> = "in";
+        field OUT: Option<Object> = "out";
+        field ERR: Option<Object> = "err";
+    }
+}
+
+natives! {
+    "java/lang/System" {
+        "registerNatives" "()V" => || (),
+        "arraycopy" "(Ljava/lang/Object;ILjava/lang/Object;II)V" => heap::arraycopy,
+        "identityHashCode" "(Ljava/lang/Object;)I" => |object: Option<Object>| object.map_or(0, Object::identity_hash),
+        "currentTimeMillis" "()J" => host::current_time_millis,
+        "nanoTime" "()J" => host::nano_time,
+        "setIn0" "(Ljava/io/InputStream;)V" => |stream: Option<Object>| IN.set_static(stream),
+        "setOut0" "(Ljava/io/PrintStream;)V" => |stream: Option<Object>| OUT.set_static(stream),
+        "setErr0" "(Ljava/io/PrintStream;)V" => |stream: Option<Object>| ERR.set_static(stream),
+    }
+    "java/lang/Runtime" {
+        "availableProcessors" "()I" => host::processor_count,
+        "freeMemory" "()J" => free_memory,
+        "totalMemory" "()J" => || heap::usage().committed as i64,
+        "maxMemory" "()J" => || heap::usage().max as i64,
+        "gc" "()V" => heap::collect,
+    }
+    "java/lang/Shutdown" {
+        "beforeHalt" "()V" => || (),
+        "halt0" "(I)V" => halt,
+    }
+}
+
+fn free_memory() -> i64 {
+    let usage = heap::usage();
+    usage.committed.saturating_sub(usage.used) as i64
+}
+
+fn halt(status: i32) {
+    runtime::os::exit(status)
+}

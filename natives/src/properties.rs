@@ -1,0 +1,92 @@
+//! The system properties that the VM supplies, and turning the platform's text into Java strings.
+
+use std::ffi::{CString, OsStr, OsString, c_char};
+use std::os::unix::ffi::OsStrExt;
+
+use runtime::{JavaResult, Object, Thread, heap, known, strings, vm};
+
+use crate::entry::Env;
+use crate::jni::Handle;
+use crate::{Main, installation};
+
+/// Where JNI libraries are installed, on Debian's kin and on Red Hat's.
+const SYSTEM_LIBRARY_PATH: &str = "/usr/java/packages/lib:/usr/lib/x86_64-linux-gnu/jni:/lib/x86_64-linux-gnu:\
+    /usr/lib/x86_64-linux-gnu:/usr/lib/jni:/usr/lib64:/lib64:/lib:/usr/lib";
+
+natives! {
+    "jdk/internal/util/SystemProps$Raw" {
+        "vmProperties" "()[Ljava/lang/String;" => |thread: &Thread| {
+            platform_strings(thread, &properties().into_iter().flat_map(<[_; 2]>::from).collect::<Vec<_>>())
+        },
+    }
+}
+
+/// Names and values. The JDK keeps the last of a name.
+fn properties() -> Vec<(OsString, OsString)> {
+    let (jdk, launch) = (&installation().jdk, &installation().launch);
+    let join =
+        |parts: &mut dyn Iterator<Item = &OsStr>, separator| parts.collect::<Vec<_>>().join(OsStr::new(separator));
+    let inherited = std::env::var_os("LD_LIBRARY_PATH");
+    let library_path = join(&mut inherited.as_deref().into_iter().chain([SYSTEM_LIBRARY_PATH.as_ref()]), ":");
+    let command = join(&mut [launch.main.text()].into_iter().chain(launch.arguments.iter().map(AsRef::as_ref)), " ");
+    let compiles = vm().compiler.is_some();
+
+    let mut properties: Vec<(&str, OsString)> = vec![
+        ("java.home", jdk.home().into()),
+        ("sun.boot.library.path", jdk.home().join("lib").into()),
+        ("java.library.path", library_path),
+        ("java.class.path", launch.class_path.clone()),
+        ("java.vm.name", "Cortado 64-Bit VM".into()),
+        ("java.vm.vendor", "Cortado".into()),
+        ("java.vm.version", env!("CARGO_PKG_VERSION").into()),
+        ("java.vm.info", if compiles { "mixed mode" } else { "interpreted mode" }.into()),
+        ("java.vm.specification.name", "Java Virtual Machine Specification".into()),
+        ("java.vm.specification.vendor", "Oracle Corporation".into()),
+        ("java.vm.specification.version", jdk.feature().to_string().into()),
+        ("jdk.debug", "release".into()),
+        ("sun.java.command", command),
+        ("sun.java.launcher", "SUN_STANDARD".into()),
+    ];
+    properties.extend(compiles.then(|| ("sun.management.compiler", "Cortado JIT".into())));
+    // These come from options of their own, which a `-D` does not override.
+    let main = match &launch.main {
+        Main::Class(_) => None,
+        Main::Jar(path) => Some(("java.class.path", path.into())),
+        Main::Module(name) => name
+            .as_bytes()
+            .split(|&byte| byte == b'/')
+            .next()
+            .map(|name| ("jdk.module.main", OsStr::from_bytes(name).into())),
+    };
+    let direct_memory = launch.max_direct_memory.map(|size| ("sun.nio.MaxDirectMemorySize", size.to_string().into()));
+    let owned = |(name, value): (&str, OsString)| (name.into(), value);
+    let chosen = launch.properties.iter().cloned().chain(main.into_iter().chain(direct_memory).map(owned));
+    properties.into_iter().map(owned).chain(chosen).collect()
+}
+
+pub(crate) fn vm_arguments(thread: &Thread) -> JavaResult<Object> {
+    platform_strings(thread, &installation().launch.vm_arguments)
+}
+
+/// A `String[]`.
+pub(crate) fn platform_strings(thread: &Thread, texts: &[OsString]) -> JavaResult<Object> {
+    heap::collect_array(thread, known::STRING.get(thread)?, texts, |text| platform_string(thread, text))
+}
+
+/// Decodes `text` as the JDK decodes file names: by the locale.
+pub(crate) fn platform_string(thread: &Thread, text: &OsStr) -> JavaResult<Object> {
+    let Some(bytes) = Some(text).filter(|text| !text.is_ascii()).and_then(|text| CString::new(text.as_bytes()).ok())
+    else {
+        return strings::new(thread, &text.to_string_lossy());
+    };
+    type Decode = unsafe extern "C" fn(Env, *const c_char) -> Handle;
+    // SAFETY: that is the function's type in the JDK's `jni_util.h`.
+    let decode = unsafe { installation().libjava.function::<Decode>(c"JNU_NewStringPlatform") };
+    let decode =
+        decode.map_err(|reason| thread.throw(&known::UNSATISFIED_LINK_ERROR, format_args!("libjava: {reason}")))?;
+    thread.with_local_roots(|| {
+        // SAFETY: the text is terminated, and the result is a local reference.
+        let string = unsafe { thread.blocking(|| decode(Env::of(thread), bytes.as_ptr())).object() };
+        thread.check_exception().and_then(|()| thread.non_null(string))
+    })
+}

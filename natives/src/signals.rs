@@ -1,0 +1,150 @@
+//! POSIX signals: `jdk.internal.misc.Signal`, and the thread dump on `SIGQUIT`.
+//!
+//! A handler only writes the signal's number to a pipe. The dispatcher thread reads it and calls Java code.
+
+use std::ffi::c_int;
+use std::io::{self, PipeReader, PipeWriter, Read};
+use std::os::fd::AsRawFd;
+use std::sync::OnceLock;
+
+use libc::{SIG_ERR, SIG_IGN, sighandler_t};
+use runtime::{JavaResult, Object, Thread, exceptions, known, strings, threads, vm};
+
+use crate::boot;
+use crate::lang::thread::join_group;
+
+/// `Signal.handle0`'s value for a handler that is written in Java. Zero and one are `SIG_DFL` and `SIG_IGN`.
+const JAVA_HANDLER: i64 = 2;
+const REFUSED: i64 = -1;
+const RESERVED: [c_int; 4] = [libc::SIGFPE, libc::SIGILL, libc::SIGSEGV, libc::SIGQUIT];
+/// If the process was started with one of these ignored, as under `nohup`, it stays ignored.
+const SHUTDOWN: [c_int; 3] = [libc::SIGHUP, libc::SIGINT, libc::SIGTERM];
+
+/// Linux's signals from 1 upwards.
+const NAMES: &str = "HUP INT QUIT ILL TRAP ABRT BUS FPE KILL USR1 SEGV USR2 PIPE ALRM TERM STKFLT CHLD CONT STOP TSTP \
+    TTIN TTOU URG XCPU XFSZ VTALRM PROF WINCH IO PWR SYS";
+
+static PIPE: OnceLock<PipeWriter> = OnceLock::new();
+
+known! {
+    SIGNAL = "jdk/internal/misc/Signal" {
+        method DISPATCH = "dispatch" "(I)V";
+    }
+}
+
+natives! {
+    "jdk/internal/misc/Signal" {
+        "findSignal0" "(Ljava/lang/String;)I" => |name: Object| number(&strings::to_rust(name)).unwrap_or(-1),
+        "handle0" "(IJ)J" => handle,
+        "raise0" "(I)V" => |signal: i32| {
+            // SAFETY: any thread may be sent any signal.
+            unsafe { libc::raise(signal) };
+        },
+    }
+}
+
+/// Starts the dispatcher. Without one, signals keep their default actions.
+pub(crate) fn start() {
+    // A failed write must only fail. Unlike `SIG_IGN`, a handler is not inherited by child processes.
+    for signal in [libc::SIGPIPE, libc::SIGXFSZ] {
+        set_action(signal, Some(as_handler(disregard)));
+    }
+    let Ok((reader, writer)) = io::pipe() else { return };
+    if threads::spawn_os_thread("Signal Dispatcher", vm().options.stack_size, || dispatch_all(reader)).is_ok() {
+        // SAFETY: the descriptor is open. A handler must not block, so a flood of signals loses some.
+        unsafe { libc::fcntl(writer.as_raw_fd(), libc::F_SETFL, libc::O_NONBLOCK) };
+        PIPE.get_or_init(|| writer);
+        set_action(libc::SIGQUIT, Some(as_handler(forward)));
+    }
+}
+
+fn number(name: &str) -> Option<c_int> {
+    let name = match name {
+        "IOT" => "ABRT",
+        "CLD" => "CHLD",
+        "POLL" => "IO",
+        _ => name,
+    };
+    NAMES.split(' ').zip(1..).find(|entry| entry.0 == name).map(|entry| entry.1)
+}
+
+/// Installs a handler, and returns the one that it replaces.
+fn handle(signal: i32, handler: i64) -> i64 {
+    if RESERVED.contains(&signal) || PIPE.get().is_none() {
+        return REFUSED;
+    }
+    if SHUTDOWN.contains(&signal) && set_action(signal, None) == SIG_IGN {
+        return SIG_IGN as i64;
+    }
+    let forwarder = as_handler(forward);
+    match set_action(signal, Some(if handler == JAVA_HANDLER { forwarder } else { handler as sighandler_t })) {
+        SIG_ERR => REFUSED,
+        old if old == forwarder => JAVA_HANDLER,
+        old => old as i64,
+    }
+}
+
+/// Returns the signal's handler, and replaces it if there is a `new` one.
+fn set_action(signal: c_int, new: Option<sighandler_t>) -> sighandler_t {
+    // SAFETY: all zeroes is a valid action; a handler is one of this module's, or one that the signal had before.
+    unsafe {
+        let mut old: libc::sigaction = std::mem::zeroed();
+        let new = new.map(|handler| libc::sigaction { sa_sigaction: handler, sa_flags: libc::SA_RESTART, ..old });
+        let failed = libc::sigaction(signal, new.as_ref().map_or(std::ptr::null(), std::ptr::from_ref), &mut old) != 0;
+        if failed { SIG_ERR } else { old.sa_sigaction }
+    }
+}
+
+fn as_handler(function: extern "C" fn(c_int)) -> sighandler_t {
+    function as sighandler_t
+}
+
+extern "C" fn disregard(_: c_int) {}
+
+extern "C" fn forward(signal: c_int) {
+    let Some(pipe) = PIPE.get() else { return };
+    // SAFETY: `write` is safe in a handler, and the interrupted code gets its `errno` back.
+    unsafe {
+        let errno = *libc::__errno_location();
+        libc::write(pipe.as_raw_fd(), [signal as u8].as_ptr().cast(), 1);
+        *libc::__errno_location() = errno;
+    }
+}
+
+/// The thread is attached only while it has a signal, so a run that gets none pays for no `java.lang.Thread`.
+fn dispatch_all(mut pipe: PipeReader) {
+    let mut signal = [0];
+    while pipe.read_exact(&mut signal).is_ok() {
+        let signal = c_int::from(signal[0]);
+        let failure = threads::attach_current().map(|thread| {
+            let failure = dispatch(&thread, signal).err().map(|_| thread.take_exception().map(exceptions::describe));
+            thread.end();
+            thread.detach();
+            failure.map(|reason| reason.unwrap_or_else(|| "out of memory".to_owned()))
+        });
+        if let Some(reason) = failure.unwrap_or_else(|error| Some(error.to_string())) {
+            runtime::report(format_args!("cortado: cannot handle signal {signal}: {reason}"));
+        }
+    }
+}
+
+fn dispatch(thread: &Thread, signal: c_int) -> JavaResult<()> {
+    if signal == libc::SIGQUIT {
+        crate::thread_dump::print(thread);
+        return Ok(());
+    }
+    join_group(thread, boot::groups().system, Some("Signal Dispatcher"), true)?;
+    DISPATCH.call(thread, &[signal.into()]).map(drop)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn names_have_the_numbers_of_libc() {
+        let numbers = [libc::SIGHUP, libc::SIGUSR2, libc::SIGCHLD, libc::SIGTTIN, libc::SIGWINCH, libc::SIGSYS];
+        assert_eq!(["HUP", "USR2", "CLD", "TTIN", "WINCH", "SYS"].map(number), numbers.map(Some));
+        assert_eq!(["", "SIGHUP", "hup"].map(number), [None; 3]);
+    }
+}

@@ -1,0 +1,45 @@
+//! The stacks of all threads as text, for `SIGQUIT`. It allocates nothing in the heap, so it works when that is full.
+
+use std::fmt::Write as _;
+use std::io::Write as _;
+use std::ops::ControlFlow;
+
+use runtime::{Body, StackFrame, Thread, backtrace, known, strings};
+
+/// Writes to standard output, as `java` does.
+pub(crate) fn print(thread: &Thread) {
+    let dump: String =
+        thread.stop_the_world(|world| world.threads().iter().filter_map(|thread| describe(thread)).collect());
+    // A closed stream is no reason to stop.
+    let _ = thread.blocking(|| write!(std::io::stdout(), "Full thread dump Cortado:\n\n{dump}"));
+}
+
+fn describe(thread: &Thread) -> Option<String> {
+    let object = thread.object()?;
+    let name = known::THREAD_NAME.get(object).map(strings::to_rust).unwrap_or_default();
+    let daemon = if known::THREAD_DAEMON.get(object) { " daemon" } else { "" };
+    let mut text =
+        format!("{name:?}{daemon}\n   java.lang.Thread.State: {}\n", state(known::THREAD_STATUS.get(object)));
+    let mut depth = 0;
+    thread.walk_stack(|frame| {
+        let _ = writeln!(text, "\tat {}.{}({})", frame.method.class, frame.method.name(), place(frame));
+        depth += 1;
+        if depth < backtrace::MAX_DEPTH { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
+    });
+    Some(text + "\n")
+}
+
+/// `status` has JVMTI's bits.
+fn state(status: i32) -> &'static str {
+    let states = [(0x400, "BLOCKED"), (0x10, "WAITING"), (0x20, "TIMED_WAITING"), (0x2, "TERMINATED")];
+    states.into_iter().find(|(bit, _)| status & bit != 0).map_or("RUNNABLE", |(_, name)| name)
+}
+
+fn place(StackFrame { method, pc }: StackFrame) -> String {
+    match (method.body(), method.class.source_file(), method.line_number(pc)) {
+        (Body::Native, ..) => "Native Method".to_owned(),
+        (_, Some(file), Some(line)) => format!("{file}:{line}"),
+        (_, Some(file), None) => file.to_string(),
+        (_, None, _) => "Unknown Source".to_owned(),
+    }
+}
