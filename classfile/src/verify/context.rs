@@ -61,15 +61,16 @@ impl<'a> Context<'a> {
         hierarchy: &mut H,
         job: impl for<'b> FnOnce(&mut Context<'b>) -> Checked<T>,
     ) -> Result<T, VerifyError<H::Error>> {
+        let (mut names, name) = (Names::new(), class.name()?.as_bytes());
+        let this = if hierarchy.is_verifying_hidden_class() { names.unique(name) } else { names.intern(name) };
         let mut loader = Erased::new(hierarchy);
-        let mut names = Names::new();
         let outcome = job(&mut Context {
             class,
             pool: class.pool(),
             major: class.version().major,
             mode: Mode::Check,
             loader: &mut loader,
-            this: names.intern(class.name()?.as_bytes()),
+            this,
             parent: class.super_name()?.map(|name| names.intern(name.as_bytes())),
             names,
             superclasses: Vec::new(),
@@ -97,6 +98,9 @@ impl<'a> Context<'a> {
 
     /// The type that a `Class` constant names.
     pub fn class_type(&mut self, index: u16) -> Checked<Type> {
+        if index == self.class.this_class() {
+            return Ok(self.this_type());
+        }
         let Ok(Constant::Class { name }) = self.pool.get(index) else { return Err(self.wrong_constant(index)) };
         let text = self.pool.utf8(name)?;
         Ok(*self.meanings[usize::from(name)].class.get_or_insert_with(|| self.names.class_type(text)))

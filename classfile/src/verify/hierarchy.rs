@@ -33,6 +33,12 @@ pub trait Hierarchy {
     fn shares_loader(&self, _class: &Self::Class) -> bool {
         true
     }
+
+    /// Whether the class being verified is hidden (JVMS §5.3.5), so that only its `this_class`
+    /// constant names it, and its name anywhere else means another class.
+    fn is_verifying_hidden_class(&self) -> bool {
+        false
+    }
 }
 
 /// A class that a [`Loader`] has met.

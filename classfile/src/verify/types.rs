@@ -104,6 +104,12 @@ impl<'a> Names<'a> {
         })
     }
 
+    /// A name that differs from every other, whatever its text.
+    pub fn unique(&mut self, text: &'a [u8]) -> Name {
+        self.entries.push((text.into(), None));
+        Name(self.entries.len() as u32 - 1)
+    }
+
     pub fn text(&self, name: Name) -> JavaStr<'_> {
         JavaStr::new(&self.entries[name.0 as usize].0)
     }

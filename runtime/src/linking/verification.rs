@@ -1,27 +1,132 @@
 //! The checks that a class from outside the JDK must pass: its format when it is defined (JVMS §4.8), and its code when
-//! it is linked (JVMS §4.10).
+//! it is linked (JVMS §4.10). The `classfile` crate judges; this module loads classes for it, and throws.
 
-use classfile::{ClassFile, JavaStr};
+use classfile::verify::{self, CodeError, Hierarchy, Mismatch, VerifyError};
+use classfile::{ClassFile, ClassFlags, ErrorKind, FieldFlags, JavaStr, JavaString, MethodFlags, NameAndType, Version};
 
-use crate::{ClassId, JavaResult, Thread, known};
+use super::load_class;
+use crate::{ClassId, JavaResult, Thread, Thrown, known};
 
+const OLDEST_VERSION: u16 = 45;
+/// From Java 12 on, a minor version can only mark the use of preview features.
+const FIRST_WITH_PREVIEW: u16 = 56;
 const NEWEST_VERSION: u16 = 61;
+const PREVIEW: u16 = 0xFFFF;
 
 /// `name` is what the loader expects. The boot loader's classes are not checked `thoroughly`.
-pub(super) fn check_format(thread: &Thread, bytes: &[u8], name: Option<&[u8]>, _thoroughly: bool) -> JavaResult<()> {
-    let file = ClassFile::parse(bytes).map_err(|error| thread.throw(&known::CLASS_FORMAT_ERROR, error))?;
-    let (name, version) = (JavaStr::new(name.unwrap_or(b"<Unknown>")), file.version());
-    if version.major > NEWEST_VERSION {
-        let message = format_args!(
+pub(super) fn check_format(thread: &Thread, bytes: &[u8], name: Option<&[u8]>, thoroughly: bool) -> JavaResult<()> {
+    let name = JavaStr::new(name.unwrap_or(b"<Unknown>"));
+    // The version comes first, since a newer format may not even parse.
+    if let [0xCA, 0xFE, 0xBA, 0xBE, a, b, c, d, ..] = *bytes
+        && let Some(objection) =
+            objection_to(Version { minor: u16::from_be_bytes([a, b]), major: u16::from_be_bytes([c, d]) }, name)
+    {
+        return Err(thread.throw(&known::UNSUPPORTED_CLASS_VERSION_ERROR, objection));
+    }
+    let checked = ClassFile::parse(bytes).and_then(|file| {
+        // A module descriptor is refused for being one, however it is formed.
+        let is_module = file.flags().contains(ClassFlags::MODULE) && file.version().major >= 53;
+        if thoroughly && !is_module { file.check_format() } else { Ok(()) }
+    });
+    checked.map_err(|error| throw_malformed(thread, &error, name))
+}
+
+fn objection_to(version: Version, name: JavaStr) -> Option<String> {
+    let Version { major, minor } = version;
+    let subject = format_args!("{name} (class file version {version})");
+    Some(match (major, minor) {
+        (..OLDEST_VERSION, _) => format!("{subject} was compiled with an invalid major version"),
+        (..FIRST_WITH_PREVIEW, _) | (..=NEWEST_VERSION, 0) => return None,
+        (NEWEST_VERSION, PREVIEW) => {
+            format!("Preview features are not enabled for {subject}. Try running with '--enable-preview'")
+        }
+        (..NEWEST_VERSION, PREVIEW) => format!(
+            "{subject} was compiled with preview features that are unsupported. This version of the Java Runtime only \
+             recognizes preview features for class file version {NEWEST_VERSION}.{PREVIEW}"
+        ),
+        (..=NEWEST_VERSION, _) => format!("{subject} was compiled with an invalid non-zero minor version"),
+        _ => format!(
             "{name} has been compiled by a more recent version of the Java Runtime (class file version {version}), this \
              version of the Java Runtime only recognizes class file versions up to {NEWEST_VERSION}.0"
-        );
-        return Err(thread.throw(&known::UNSUPPORTED_CLASS_VERSION_ERROR, message));
-    }
-    Ok(())
+        ),
+    })
+}
+
+fn throw_malformed(thread: &Thread, error: &classfile::Error, name: JavaStr) -> Thrown {
+    let message = match error.kind() {
+        ErrorKind::Illegal => error.message(),
+        ErrorKind::Truncated(_) => "Truncated class file".to_owned(),
+        ErrorKind::Magic(found) => format!("Incompatible magic value {found} in class file {name}"),
+        ErrorKind::ConstantTag(found) => format!("Unknown constant tag {found} in class file {name}"),
+        ErrorKind::ExtraBytes => format!("Extra bytes at the end of class file {name}"),
+        _ => format!("Malformed class file {name}: {error}"),
+    };
+    thread.throw(&known::CLASS_FORMAT_ERROR, message)
 }
 
 /// Verifies the code of a class whose supertypes are linked.
-pub(super) fn verify(_thread: &Thread, _class: ClassId) -> JavaResult<()> {
-    Ok(())
+pub(super) fn verify(thread: &Thread, class: ClassId) -> JavaResult<()> {
+    // The accessors that reflection generates break the rules on purpose.
+    let is_accessor = class.ancestry().any(|ancestor| known::MAGIC_ACCESSOR.is(ancestor));
+    let Some(file) = class.file().filter(|_| !is_accessor) else { return Ok(()) };
+    verify::verify(file, &mut LoadedClasses { thread, verified: class }).map_err(|error| match error {
+        VerifyError::Format(error) => throw_malformed(thread, &error, class.name()),
+        VerifyError::Code(error) => thread.throw(&known::VERIFY_ERROR, details(&error)),
+        VerifyError::Hierarchy(thrown) => thrown,
+    })
+}
+
+/// The message of a `VerifyError`, laid out as HotSpot's is.
+fn details(error: &CodeError) -> String {
+    let CodeError { class, method, offset, opcode, reason, mismatch, .. } = error;
+    let opcode = opcode.map_or("<illegal>", |opcode| opcode.mnemonic());
+    let mut message = format!("{reason}\nException Details:\n  Location:\n    {class}.{method} @{offset}: {opcode}\n");
+    if let Some(Mismatch { expected, found }) = mismatch {
+        message += &format!("  Reason:\n    Expected {expected}, found {found}\n");
+    }
+    message
+}
+
+/// The classes that the loader of the `verified` one sees. That loader keeps alive all that it has asked for.
+struct LoadedClasses<'t> {
+    thread: &'t Thread,
+    verified: ClassId,
+}
+
+impl Hierarchy for LoadedClasses<'_> {
+    type Class = ClassId;
+    type Error = Thrown;
+
+    fn load(&mut self, name: JavaStr) -> JavaResult<ClassId> {
+        load_class(self.thread, self.verified.loader, name.as_bytes())
+    }
+
+    fn name(&self, class: &ClassId) -> JavaString {
+        class.name().into()
+    }
+
+    fn superclass(&self, class: &ClassId) -> Option<ClassId> {
+        class.superclass
+    }
+
+    fn is_interface(&self, class: &ClassId) -> bool {
+        class.is_interface()
+    }
+
+    fn is_protected(&self, class: &ClassId, member: NameAndType) -> Option<bool> {
+        let (name, descriptor) = (member.name.as_bytes(), member.descriptor.as_bytes());
+        if descriptor.starts_with(b"(") {
+            class.declared_method(name, descriptor).map(|method| method.flags.contains(MethodFlags::PROTECTED))
+        } else {
+            class.declared_field(name, descriptor).map(|field| field.flags.contains(FieldFlags::PROTECTED))
+        }
+    }
+
+    fn shares_loader(&self, class: &ClassId) -> bool {
+        class.loader == self.verified.loader
+    }
+
+    fn is_verifying_hidden_class(&self) -> bool {
+        self.verified.is_hidden()
+    }
 }
