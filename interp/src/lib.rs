@@ -1,1 +1,51 @@
-//! The `interp` crate.
+//! The interpreter. Internal to Cortado.
+//!
+//! A method is [translated](translate) on its first call into a register form, whose operands are the slots of its
+//! [frame](frame): the locals and the positions of the operand stack. Each instruction is a [cell](cell) that names its
+//! [handler](handlers), and handlers jump straight to one another. A call between interpreted methods pushes a frame on
+//! the thread's JVM stack, and does not recurse in Rust. Nothing here knows the compiler.
+
+mod activation;
+mod cell;
+mod frame;
+mod handlers;
+mod profile;
+mod reference_map;
+mod resume;
+mod translate;
+mod translation;
+mod unwind;
+
+use std::ops::ControlFlow;
+
+use runtime::threads::FrameVisitor;
+use runtime::{JavaResult, MethodId, Profile, RebuiltFrame, Resumption, Slot, StackFrame, Thread};
+
+use crate::frame::Position;
+
+pub struct Interpreter;
+
+impl runtime::Interpreter for Interpreter {
+    fn run(&self, thread: &Thread, method: MethodId, arguments: &[Slot]) -> JavaResult<Slot> {
+        activation::run(thread, method, arguments)
+    }
+
+    fn resume(&self, thread: &Thread, frames: Vec<RebuiltFrame>, how: Resumption) -> JavaResult<Slot> {
+        resume::resume(thread, frames, how)
+    }
+
+    fn profile(&self, thread: &Thread, method: MethodId) -> Option<Profile> {
+        profile::snapshot(thread, method)
+    }
+
+    unsafe fn walk(&self, frame: usize, pc: usize, visit: FrameVisitor) -> ControlFlow<()> {
+        // SAFETY: by this function's contract.
+        let mut positions = unsafe { Position::recorded(frame, pc) }.and_callers();
+        positions.try_for_each(|at| visit(StackFrame { method: at.method(), pc: at.pc() }))
+    }
+
+    unsafe fn scan(&self, frame: usize, pc: usize, visit: &mut dyn FnMut(u32)) {
+        // SAFETY: by this function's contract.
+        reference_map::scan(unsafe { Position::recorded(frame, pc) }, visit);
+    }
+}

@@ -103,7 +103,8 @@ pub trait Compiler: Send + Sync {
     ///
     /// The answer is code that finishes the method from there: on-stack replacement. It is called at once, like
     /// [any compiled method](crate::arch), but with two parameters: the address of local 0, with the others above it,
-    /// and the object that a synchronized method holds locked, which it must release.
+    /// and the object that a synchronized method holds locked, which it must release. The collector no longer
+    /// sees those locals, so the code reads them before its first safepoint.
     fn loop_is_hot(&self, thread: &Thread, method: MethodId, pc: u32) -> Option<usize>;
 
     /// `assumption` has just become false. No code that rests on it may run on once this returns.

@@ -37,7 +37,7 @@ pub fn invoke(thread: &Thread, method: MethodId, slots: &[Slot]) -> JavaResult<S
 
 /// Runs `action` while the collector can see `slots`, wherever they are.
 #[inline]
-fn with_slots_on_stack<R>(slots: &[Slot], action: impl FnOnce() -> R) -> R {
+pub fn with_slots_on_stack<R>(slots: &[Slot], action: impl FnOnce() -> R) -> R {
     #[cold]
     #[inline(never)]
     fn copied<R>(slots: &[Slot], action: impl FnOnce() -> R) -> R {

@@ -51,6 +51,7 @@ pub fn try_allocate_instance(thread: &Thread, class: ClassId) -> Option<Object> 
 /// An array, if `length` is not negative and the TLAB has room. This is never a safepoint.
 #[inline(always)]
 pub fn try_allocate_array(thread: &Thread, class: ClassId, length: i32) -> Option<Object> {
+    // A negative length makes a size that no TLAB has room for.
     let cell = thread.with_tlab(|tlab| tlab.allocate(array_size(class, length as u32)))?;
     Some(stamp(cell, class, Some(length as u32)))
 }

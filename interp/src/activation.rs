@@ -1,0 +1,87 @@
+//! Starting a method: counting its calls, checking the stack, and the loop that drives a stretch of frames.
+
+use std::sync::atomic::Ordering::{Relaxed, Release};
+
+use runtime::threads::Engine;
+use runtime::{JavaResult, MethodId, Slot, Thread, execution, vm};
+
+use crate::cell::Next;
+use crate::frame::{Fp, Position};
+use crate::translation::{Translation, TranslationId};
+
+/// Whether handlers count calls, branches and classes. Only a compiler has a use for that.
+pub(crate) fn is_profiling() -> bool {
+    vm().compiler.is_some()
+}
+
+/// Does all that a call of `method` needs before its frame is pushed at `base`. The answer is `None` if the method has
+/// compiled code, which must run instead. This is a safepoint.
+#[inline]
+pub(crate) fn prepare(thread: &Thread, method: MethodId, base: usize) -> JavaResult<Option<TranslationId>> {
+    let translation = Translation::of(thread, method)?;
+    let remaining = method.countdown.load(Relaxed);
+    if remaining > 0 {
+        method.countdown.store(remaining - 1, Relaxed);
+    } else if !grant_calls(thread, translation) {
+        return Ok(None);
+    }
+    if !thread.jvm_stack.admits(translation.frame_end(base)) {
+        thread.poll_tripped();
+        if thread.jvm_stack.overflows(translation.frame_end(base)) {
+            return Err(thread.throw_stack_overflow());
+        }
+    }
+    Ok(Some(translation))
+}
+
+/// Winds up the method's countdown, which has run out, unless it now has compiled code.
+#[cold]
+fn grant_calls(thread: &Thread, translation: TranslationId) -> bool {
+    let method = translation.method;
+    let Some(compiler) = &vm().compiler else {
+        method.countdown.store(i32::MAX, Release);
+        return true;
+    };
+    let period = vm().options.hot_calls.clamp(1, i32::MAX as u32);
+    let granted = translation.granted_calls.load(Relaxed);
+    if granted > 0 {
+        compiler.method_is_hot(thread, method);
+    }
+    if method.compiled_code().is_some() {
+        return false;
+    }
+    translation.granted_calls.store(granted.saturating_add(period), Relaxed);
+    method.countdown.store(period as i32 - 1, Release);
+    true
+}
+
+pub(crate) fn run(thread: &Thread, method: MethodId, arguments: &[Slot]) -> JavaResult<Slot> {
+    let base = thread.jvm_stack.top.get();
+    let Some(translation) = execution::with_slots_on_stack(arguments, || prepare(thread, method, base))? else {
+        return execution::invoke(thread, method, arguments);
+    };
+    // SAFETY: the stack is free above its top, and `prepare` found room there.
+    let fp = unsafe { Fp::push(base, translation, Position::exit()) };
+    fp.set_all(fp.first_local(), arguments);
+    drive(thread, method, fp, || Some(Position { ip: translation.first(), fp }))
+}
+
+/// Runs a stretch of frames from where `start` says, until `outermost`, a frame of `method`, returns or throws.
+#[inline(always)]
+pub(crate) fn drive(
+    thread: &Thread,
+    method: MethodId,
+    outermost: Fp,
+    start: impl FnOnce() -> Next,
+) -> JavaResult<Slot> {
+    let result_slot = outermost.first_local();
+    thread.pc_register.enter(Engine::Interpreter, || {
+        let mut next = start();
+        while let Some(Position { ip, fp }) = next {
+            next = ip.handler()(ip, fp, thread);
+        }
+    });
+    thread.jvm_stack.top.set(outermost.address_of(result_slot));
+    thread.check_exception()?;
+    Ok(if method.result.slots() == 0 { Slot::ZERO } else { outermost.slot(result_slot) })
+}

@@ -1,0 +1,203 @@
+//! A frame on the JVM stack (JVMS §2.6), as 8-byte slots. The stack grows upwards.
+//!
+//! ```text
+//!  locals … | caller's fp | return address, translation | locked object | operand stack …
+//!           ^ fp
+//! ```
+//!
+//! A callee's first locals are the arguments on its caller's operand stack, and its result replaces the first of them.
+//!
+//! Invariant: an [`Fp`] is that of a frame which is on the stack, and is indexed only with slots of that frame.
+
+use std::sync::OnceLock;
+
+use classfile::bytecode::Instruction;
+use runtime::{JavaResult, MethodId, Object, Slot, Thread, Value, vm};
+
+use crate::cell::{Cell, Ip, Next};
+use crate::translation::{Origin, TranslationId};
+use crate::unwind::unwind;
+
+const LOCKED: i32 = 2;
+/// The slot at the bottom of the operand stack.
+pub(crate) const STACK_BASE: i32 = 3;
+pub(crate) const SLOT_BYTES: usize = size_of::<Slot>();
+
+#[repr(C)]
+struct FrameData {
+    /// Zero in the outermost frame of a stretch.
+    caller: usize,
+    return_address: u32,
+    translation: TranslationId,
+}
+
+/// A frame pointer.
+#[derive(Clone, Copy)]
+pub(crate) struct Fp(usize);
+
+impl Fp {
+    /// Writes the frame data of a new frame whose first local is at `base`. `caller` is where it returns to.
+    ///
+    /// # Safety
+    /// The JVM stack is free from there to [the frame's end](crate::translation::Translation::frame_end).
+    #[inline(always)]
+    pub(crate) unsafe fn push(base: usize, translation: TranslationId, caller: Position) -> Fp {
+        let fp = Fp(base + translation.locals_bytes());
+        let data = FrameData { caller: caller.fp.0, return_address: caller.ip.address() as u32, translation };
+        // SAFETY: by this function's contract.
+        unsafe { (fp.0 as *mut FrameData).write(data) };
+        fp
+    }
+
+    #[inline(always)]
+    fn data(&self) -> &FrameData {
+        // SAFETY: by the module's invariant.
+        unsafe { &*(self.0 as *const FrameData) }
+    }
+
+    #[inline(always)]
+    pub(crate) fn translation(self) -> TranslationId {
+        self.data().translation
+    }
+
+    /// Where control goes when this frame returns.
+    #[inline(always)]
+    pub(crate) fn continuation(self) -> Position {
+        // SAFETY: `push` stored the address of a cell.
+        Position { ip: unsafe { Ip::at(self.data().return_address as usize) }, fp: Fp(self.data().caller) }
+    }
+
+    /// The invoke instruction that is in progress in the frame below, if that is of the same stretch.
+    pub(crate) fn caller(self) -> Option<Position> {
+        let Position { ip, fp } = self.continuation();
+        (fp.0 != 0).then(|| Position { ip: ip.skip(-1), fp })
+    }
+
+    #[inline(always)]
+    pub(crate) fn address_of(self, slot: i32) -> usize {
+        self.0.wrapping_add_signed(slot as isize * SLOT_BYTES as isize)
+    }
+
+    /// The slot of local 0.
+    pub(crate) fn first_local(self) -> i32 {
+        -((self.translation().locals_bytes() / SLOT_BYTES) as i32)
+    }
+
+    #[inline(always)]
+    pub(crate) fn slot(self, slot: i32) -> Slot {
+        // SAFETY: by the module's invariant.
+        unsafe { (self.address_of(slot) as *const Slot).read() }
+    }
+
+    /// `count` slots from `first`, which must not be written while the slice is in use.
+    #[inline(always)]
+    pub(crate) fn slots(&self, first: i32, count: usize) -> &[Slot] {
+        // SAFETY: by the module's invariant.
+        unsafe { std::slice::from_raw_parts(self.address_of(first) as *const Slot, count) }
+    }
+
+    #[inline(always)]
+    pub(crate) fn get<T: Value>(self, slot: i32) -> T {
+        self.slot(slot).get()
+    }
+
+    #[inline(always)]
+    pub(crate) fn object(self, slot: i32) -> Option<Object> {
+        self.get(slot)
+    }
+
+    #[inline(always)]
+    pub(crate) fn set(self, slot: i32, value: impl Into<Slot>) {
+        // SAFETY: by the module's invariant.
+        unsafe { (self.address_of(slot) as *mut Slot).write(value.into()) };
+    }
+
+    pub(crate) fn set_all(self, first: i32, values: &[Slot]) {
+        (first..).zip(values).for_each(|(slot, &value)| self.set(slot, value));
+    }
+
+    /// What a synchronized method holds locked. In any other frame the slot is never written.
+    #[inline(always)]
+    pub(crate) fn locked(self) -> Option<Object> {
+        self.translation().method.is_synchronized().then(|| self.object(LOCKED)).flatten()
+    }
+
+    #[inline(always)]
+    pub(crate) fn set_locked(self, object: Option<Object>) {
+        self.set(LOCKED, object);
+    }
+}
+
+/// An instruction in a frame.
+#[derive(Clone, Copy)]
+pub(crate) struct Position {
+    pub ip: Ip,
+    pub fp: Fp,
+}
+
+impl Position {
+    /// What the outermost frame of a stretch returns to: an instruction that stops the interpreter.
+    #[inline]
+    pub(crate) fn exit() -> Position {
+        static EXIT: OnceLock<Ip> = OnceLock::new();
+        let make = || {
+            let cell = vm().arena.add(Cell::new(|_, _, _| None, 0, 0, 0));
+            // SAFETY: it is a cell in the low arena.
+            unsafe { Ip::at(cell.bits() as usize) }
+        };
+        Position { ip: *EXIT.get_or_init(make), fp: Fp(0) }
+    }
+
+    /// # Safety
+    /// The two came from [`Position::record`], and the frame is still on the stack.
+    pub(crate) unsafe fn recorded(frame: usize, pc: usize) -> Position {
+        // SAFETY: by this function's contract.
+        Position { ip: unsafe { Ip::at(pc) }, fp: Fp(frame) }
+    }
+
+    /// Writes the PC register, as must be done before anything that can collect, throw or call Java code.
+    #[inline(always)]
+    pub(crate) fn record(self, thread: &Thread) -> Position {
+        thread.pc_register.frame.set(self.fp.0);
+        thread.pc_register.pc.set(self.ip.address());
+        thread.jvm_stack.top.set(self.fp.0 + self.fp.translation().bytes_above_fp());
+        self
+    }
+
+    /// Takes the recorded frame out of sight of stack walks and the collector. Its memory stays in use.
+    pub(crate) fn hide(self, thread: &Thread) {
+        thread.pc_register.frame.set(self.fp.caller().map_or(0, |caller| caller.fp.0));
+        thread.pc_register.pc.set(self.fp.caller().map_or(0, |caller| caller.ip.address()));
+    }
+
+    /// Runs the slow part of the instruction here. It goes on `cells` further, unless `action` throws.
+    #[inline(always)]
+    pub(crate) fn attempt(self, thread: &Thread, cells: isize, action: impl FnOnce() -> JavaResult<()>) -> Next {
+        self.record(thread);
+        match action() {
+            Ok(()) => Some(Position { ip: self.ip.skip(cells), fp: self.fp }),
+            Err(_) => unwind(self, thread),
+        }
+    }
+
+    pub(crate) fn and_callers(self) -> impl Iterator<Item = Position> {
+        std::iter::successors(Some(self), |position| position.fp.caller())
+    }
+
+    pub(crate) fn method(self) -> MethodId {
+        self.fp.translation().method
+    }
+
+    pub(crate) fn origin(self) -> Origin {
+        self.fp.translation().origin(self.ip)
+    }
+
+    /// The offset of the bytecode that this was translated from.
+    pub(crate) fn pc(self) -> u32 {
+        self.origin().pc.into()
+    }
+
+    pub(crate) fn instruction(&self) -> Instruction<'_> {
+        self.fp.data().translation.instruction_at(self.pc())
+    }
+}

@@ -1,0 +1,223 @@
+//! Calls and returns. A call's arguments start at slot `a`, which also gets its result; `c` is the resolved method.
+
+use std::sync::atomic::Ordering::{Acquire, Relaxed};
+
+use classfile::bytecode::Instruction;
+use runtime::linking::{self, Call};
+use runtime::threads::monitor;
+use runtime::{Body, JavaResult, Kind, MethodId, Object, Slot, Thread, Value, execution};
+
+use super::null_pointer;
+use crate::activation::{is_profiling, prepare};
+use crate::cell::{Handler, Ip, Next, dispatch};
+use crate::frame::{Fp, Position};
+use crate::profile::Site;
+use crate::translation::{Translation, TranslationId};
+use crate::unwind::unwind;
+
+/// The instruction and its [`Site`].
+pub(crate) const CALL_CELLS: isize = 2;
+
+/// Pushes a frame for `method` and goes to its first instruction, if it is interpreted and nothing else needs doing.
+#[inline(always)]
+fn enter<const PROFILE: bool>(ip: Ip, fp: Fp, thread: &Thread, method: MethodId) -> Next {
+    let (countdown, base) = (method.countdown.load(Acquire), fp.address_of(ip.a()));
+    let fits = |translation: &TranslationId| countdown > 0 && thread.jvm_stack.admits(translation.frame_end(base));
+    let Some(translation) = Translation::existing(method).filter(fits) else {
+        return call_slowly(ip, fp, thread, method);
+    };
+    if PROFILE {
+        method.countdown.store(countdown - 1, Relaxed);
+    }
+    // SAFETY: the caller uses nothing above its arguments, and the stack has room.
+    let callee = unsafe { Fp::push(base, translation, Position { ip: ip.skip(CALL_CELLS), fp }) };
+    dispatch(translation.first(), callee, thread)
+}
+
+#[inline(never)]
+fn call_slowly(ip: Ip, fp: Fp, thread: &Thread, method: MethodId) -> Next {
+    let position = Position { ip, fp }.record(thread);
+    call(position, thread, method).map_or_else(|_| unwind(position, thread), Some)
+}
+
+/// Calls `method` by whichever engine runs it, and returns where the interpreter goes on. The position is recorded.
+#[inline(always)]
+fn call(Position { ip, fp }: Position, thread: &Thread, mut method: MethodId) -> JavaResult<Position> {
+    let arguments = |method: MethodId| fp.slots(ip.a(), method.argument_slots.into());
+    while let Body::Adapter(adapter) = method.body() {
+        method = adapter.target(thread, arguments(method))?;
+    }
+    let (base, continuation) = (fp.address_of(ip.a()), Position { ip: ip.skip(CALL_CELLS), fp });
+    if method.body() == Body::Bytecode
+        && method.compiled_code().is_none()
+        && let Some(translation) = prepare(thread, method, base)?
+    {
+        // SAFETY: the caller uses nothing above its arguments, and `prepare` found room.
+        return Ok(Position { ip: translation.first(), fp: unsafe { Fp::push(base, translation, continuation) } });
+    }
+    fp.set(ip.a(), execution::invoke(thread, method, arguments(method))?);
+    Ok(continuation)
+}
+
+fn call_direct<const HAS_RECEIVER: bool, const PROFILE: bool>(ip: Ip, fp: Fp, thread: &Thread) -> Next {
+    if PROFILE {
+        Site::of(ip).count();
+    }
+    if HAS_RECEIVER && fp.object(ip.a()).is_none() {
+        return null_pointer(ip, fp, thread);
+    }
+    enter::<PROFILE>(ip, fp, thread, ip.id())
+}
+
+/// The appendix is in the site's spare word, and goes in slot `b`.
+fn call_linked<const HAS_RECEIVER: bool, const PROFILE: bool>(ip: Ip, fp: Fp, thread: &Thread) -> Next {
+    fp.set(ip.b(), Site::of(ip).spare().load(Relaxed) as i32);
+    call_direct::<HAS_RECEIVER, PROFILE>(ip, fp, thread)
+}
+
+/// `c` is the method's slot in the virtual method table.
+fn call_virtual<const PROFILE: bool>(ip: Ip, fp: Fp, thread: &Thread) -> Next {
+    let Some(receiver) = fp.object(ip.a()) else { return null_pointer(ip, fp, thread) };
+    if PROFILE {
+        Site::of(ip).count_class(receiver.class());
+    }
+    match receiver.class().virtual_method(ip.c() as u32).filter(|method| method.body() != Body::Abstract) {
+        Some(method) => enter::<PROFILE>(ip, fp, thread, method),
+        None => resolve(ip, fp, thread),
+    }
+}
+
+/// It is `CHECKED` if the method's own interface is not the one that the receiver must implement. That is the constant at
+/// index `b`.
+fn call_interface<const CHECKED: bool, const PROFILE: bool>(ip: Ip, fp: Fp, thread: &Thread) -> Next {
+    let Some(receiver) = fp.object(ip.a()) else { return null_pointer(ip, fp, thread) };
+    let (class, site) = (receiver.class(), Site::of(ip));
+    let Some(method) = class.interface_method(ip.id()).filter(|_| !CHECKED || site.has_met(class)) else {
+        return select_slowly(ip, fp, thread);
+    };
+    if PROFILE {
+        site.count_class(class);
+    }
+    enter::<PROFILE>(ip, fp, thread, method)
+}
+
+/// An interface call that its table cannot answer.
+#[inline(never)]
+fn select_slowly(ip: Ip, fp: Fp, thread: &Thread) -> Next {
+    let position = Position { ip, fp }.record(thread);
+    let select = || {
+        let class = thread.non_null(fp.object(ip.a()))?.class();
+        linking::check_receiver(
+            thread,
+            class,
+            linking::resolve_class(thread, position.method().class, ip.b() as u16)?,
+        )?;
+        Site::of(ip).count_class(class);
+        call(position, thread, linking::select(thread, class, ip.id())?)
+    };
+    select().map_or_else(|_| unwind(position, thread), Some)
+}
+
+/// Resolves the call, rewrites it if it can, and makes it.
+#[inline(never)]
+pub(crate) fn resolve(ip: Ip, fp: Fp, thread: &Thread) -> Next {
+    let position = Position { ip, fp }.record(thread);
+    resolve_and_call(position, thread).map_or_else(|_| unwind(position, thread), Some)
+}
+
+fn resolve_and_call(position: Position, thread: &Thread) -> JavaResult<Position> {
+    let (Position { ip, fp }, caller, profile) = (position, position.method(), is_profiling());
+    let (resolved, index, is_dynamic) = match position.instruction() {
+        Instruction::Invoke { kind, index } => {
+            (linking::resolve_call(thread, caller.class, index, kind)?, index, false)
+        }
+        Instruction::InvokeDynamic(index) => {
+            (linking::resolve_call_site(thread, caller, position.pc(), index)?, index, true)
+        }
+        other => unreachable!("{other:?} is no call"),
+    };
+    let rewrite = |handler: Handler, b: i32, c: u32| ip.rewrite(resolve, handler, Some(b as i16), c);
+    match resolved {
+        Call::Static(method) => {
+            method.class.initialize(thread)?;
+            // While the initialiser runs, other threads must still stop here and wait for it.
+            if method.class.is_initialized() {
+                rewrite(specialize!(call_direct [false,] profile), 0, method.bits());
+            }
+            Site::of(ip).count();
+            return call(position, thread, method);
+        }
+        Call::Virtual(method) => {
+            let slot = method.slot().expect("a virtual method has a slot");
+            rewrite(specialize!(call_virtual [] profile), 0, slot);
+            let class = thread.non_null(fp.object(ip.a()))?.class();
+            Site::of(ip).count_class(class);
+            return call(position, thread, linking::select(thread, class, method)?);
+        }
+        Call::Direct(method) => rewrite(specialize!(call_direct [true,] profile), 0, method.bits()),
+        Call::Interface { method, required } => {
+            let member = caller.class.file().and_then(|file| file.pool().member_ref(index).ok());
+            let class_index = member.expect("the reference has just been resolved").class_index;
+            rewrite(
+                specialize!(call_interface [] required != method.class, profile),
+                class_index.into(),
+                method.bits(),
+            );
+        }
+        Call::Linked { target, appendix: None } => {
+            rewrite(specialize!(call_direct [] !is_dynamic, profile), 0, target.bits())
+        }
+        Call::Linked { target, appendix: Some(appendix) } => {
+            Site::of(ip).spare().store(appendix.bits(), Relaxed);
+            let slot = ip.a() + i32::from(target.argument_slots) - 1;
+            rewrite(specialize!(call_linked [] !is_dynamic, profile), slot, target.bits());
+        }
+    }
+    Ok(position)
+}
+
+/// The first instruction of a synchronized method.
+pub(crate) fn lock_method(ip: Ip, fp: Fp, thread: &Thread) -> Next {
+    let position = Position { ip, fp };
+    let object = position.method().object_to_lock(fp.slots(fp.first_local(), 1));
+    fp.set_locked(object);
+    if let Some(object) = object.filter(|&object| !monitor::try_enter_thin(thread, object)) {
+        position.record(thread);
+        monitor::enter(thread, object);
+    }
+    Some(Position { ip: ip.next(), fp })
+}
+
+/// It comes before each return of a synchronized method.
+pub(crate) fn unlock_method(ip: Ip, fp: Fp, thread: &Thread) -> Next {
+    let object: Option<Object> = fp.locked();
+    fp.set_locked(None);
+    match object.filter(|&object| !monitor::try_exit_thin(thread, object)) {
+        Some(object) => Position { ip, fp }.attempt(thread, 1, || monitor::exit(thread, object)),
+        None => Some(Position { ip: ip.next(), fp }),
+    }
+}
+
+/// The result is in slot `b`, and goes to slot `c`: the first local. A `T` narrower than `int` narrows it.
+fn return_value<T: Value>(ip: Ip, fp: Fp, thread: &Thread) -> Next {
+    let (caller, value) = (fp.continuation(), fp.slot(ip.b()));
+    let narrowed = if T::KIND == Kind::Boolean { Slot::from_bits(value.bits() & 1) } else { value.get::<T>().into() };
+    fp.set(ip.c(), narrowed);
+    dispatch(caller.ip, caller.fp, thread)
+}
+
+fn return_void(_: Ip, fp: Fp, thread: &Thread) -> Next {
+    let caller = fp.continuation();
+    dispatch(caller.ip, caller.fp, thread)
+}
+
+pub(crate) fn return_for(result: Kind) -> Handler {
+    match result {
+        Kind::Void => return_void,
+        Kind::Boolean => return_value::<bool>,
+        Kind::Byte => return_value::<i8>,
+        Kind::Char => return_value::<u16>,
+        Kind::Short => return_value::<i16>,
+        _ => return_value::<i64>,
+    }
+}

@@ -1,0 +1,109 @@
+//! `new`, type tests, `athrow` and monitors: `b` is the object, `c` the class, and `a` any result.
+
+use classfile::bytecode::Instruction;
+use runtime::threads::monitor;
+use runtime::{ClassId, Thread, heap, linking};
+
+use super::null_pointer;
+use crate::activation::is_profiling;
+use crate::cell::{Handler, Ip, Next, dispatch};
+use crate::frame::{Fp, Position};
+use crate::profile::Site;
+use crate::unwind::raise;
+
+#[inline(never)]
+pub(crate) fn resolve_new(ip: Ip, fp: Fp, thread: &Thread) -> Next {
+    let position = Position { ip, fp };
+    let Instruction::New(index) = position.instruction() else { unreachable!("only `new` has this handler") };
+    position.attempt(thread, 1, || {
+        let class = linking::resolve_class(thread, position.method().class, index)?;
+        fp.set(ip.a(), heap::new_instance(thread, class)?);
+        if class.is_initialized() {
+            ip.rewrite(resolve_new, if class.has_finalizer { new_slowly } else { new }, None, class.bits());
+        }
+        Ok(())
+    })
+}
+
+fn new(ip: Ip, fp: Fp, thread: &Thread) -> Next {
+    let Some(object) = heap::try_allocate_instance(thread, ip.id()) else { return new_slowly(ip, fp, thread) };
+    fp.set(ip.a(), object);
+    dispatch(ip.next(), fp, thread)
+}
+
+#[inline(never)]
+fn new_slowly(ip: Ip, fp: Fp, thread: &Thread) -> Next {
+    Position { ip, fp }
+        .attempt(thread, 1, || heap::allocate_instance(thread, ip.id()).map(|object| fp.set(ip.a(), object)))
+}
+
+/// A test of null does not resolve the class.
+#[inline(never)]
+pub(crate) fn resolve_type_test(ip: Ip, fp: Fp, thread: &Thread) -> Next {
+    let position = Position { ip, fp };
+    let (index, is_cast) = match position.instruction() {
+        Instruction::CheckCast(index) => (index, true),
+        Instruction::InstanceOf(index) => (index, false),
+        other => unreachable!("{other:?} tests no type"),
+    };
+    let class = position.method().class;
+    if fp.object(ip.b()).is_none() && !class.pool.is_resolved(index) {
+        Site::of(ip).count_null();
+        if !is_cast {
+            fp.set(ip.a(), false);
+        }
+        return Some(Position { ip: ip.skip(2), fp });
+    }
+    position.attempt(thread, 0, || {
+        let tested = linking::resolve_class(thread, class, index)?;
+        ip.rewrite(resolve_type_test, specialize!(type_test [] is_cast, is_profiling()), None, tested.bits());
+        Ok(())
+    })
+}
+
+fn type_test<const CAST: bool, const PROFILE: bool>(ip: Ip, fp: Fp, thread: &Thread) -> Next {
+    let (object, tested): (_, ClassId) = (fp.object(ip.b()), ip.id());
+    match object.filter(|_| PROFILE) {
+        Some(object) => Site::of(ip).count_class(object.class()),
+        None if PROFILE => Site::of(ip).count_null(),
+        None => {}
+    }
+    let is_instance = object.is_some_and(|object| object.class().is_evidently_subtype_of(tested));
+    if object.is_some() && !is_instance && (CAST || tested.display_index().is_none()) {
+        return finish_type_test::<CAST>(ip, fp, thread);
+    }
+    if !CAST {
+        fp.set(ip.a(), is_instance);
+    }
+    dispatch(ip.skip(2), fp, thread)
+}
+
+#[inline(never)]
+fn finish_type_test<const CAST: bool>(ip: Ip, fp: Fp, thread: &Thread) -> Next {
+    let failed = fp.object(ip.b()).filter(|object| !object.is_instance_of(ip.id()));
+    match failed {
+        Some(object) if CAST => {
+            return raise(Position { ip, fp }, thread, || thread.throw_class_cast(object.class(), ip.id()));
+        }
+        _ if CAST => {}
+        _ => fp.set(ip.a(), failed.is_none()),
+    }
+    Some(Position { ip: ip.skip(2), fp })
+}
+
+#[inline(never)]
+pub(crate) fn throw(ip: Ip, fp: Fp, thread: &Thread) -> Next {
+    let Some(throwable) = fp.object(ip.b()) else { return null_pointer(ip, fp, thread) };
+    raise(Position { ip, fp }, thread, || thread.throw_object(throwable))
+}
+
+#[inline(never)]
+pub(crate) fn monitor_enter(ip: Ip, fp: Fp, thread: &Thread) -> Next {
+    Position { ip, fp }
+        .attempt(thread, 1, || thread.non_null(fp.object(ip.b())).map(|object| monitor::enter(thread, object)))
+}
+
+#[inline(never)]
+pub(crate) fn monitor_exit(ip: Ip, fp: Fp, thread: &Thread) -> Next {
+    Position { ip, fp }.attempt(thread, 1, || monitor::exit(thread, thread.non_null(fp.object(ip.b()))?))
+}

@@ -1,0 +1,151 @@
+//! The counters that guide the compiler. They lie in data cells beside their instructions.
+//!
+//! Threads update them with plain loads and stores, so a count may come out low, but a class is always a real one.
+
+use std::sync::atomic::AtomicU32;
+use std::sync::atomic::Ordering::Relaxed;
+
+use runtime::{ClassId, Id, MethodId, Profile, SiteProfile, Thread};
+
+use crate::cell::Ip;
+use crate::handlers::switches::SwitchTable;
+use crate::translation::{Translation, TranslationId};
+
+/// An instruction that has counters.
+#[derive(Clone, Copy)]
+pub(crate) struct Probe {
+    pub cell: u32,
+    pub sort: ProbeSort,
+}
+
+#[derive(Clone, Copy)]
+pub(crate) enum ProbeSort {
+    /// Word 0 of the data cell counts falling through, and word 1 jumping. An `inverted` instruction jumps when its
+    /// bytecode would not.
+    Branch {
+        inverted: bool,
+    },
+    Switch,
+    Site,
+}
+
+#[inline(always)]
+pub(crate) fn bump(counter: &AtomicU32) {
+    counter.store(counter.load(Relaxed).wrapping_add(1), Relaxed);
+}
+
+/// The data cell of an invoke or a type test: two classes, then three counts and a flag in one wide word.
+#[derive(Clone, Copy)]
+pub(crate) struct Site(Ip);
+
+const CLASSES: usize = 2;
+const COUNT_BITS: usize = 21;
+const SAW_NULL: u64 = 1 << 63;
+
+impl Site {
+    #[inline(always)]
+    pub(crate) fn of(instruction: Ip) -> Site {
+        Site(instruction.next())
+    }
+
+    #[inline(always)]
+    fn add(self, counter: usize) {
+        let counts = self.0.wide_word();
+        counts.store(counts.load(Relaxed).wrapping_add(1 << (counter * COUNT_BITS)), Relaxed);
+    }
+
+    /// Counts a run of an instruction that meets no class.
+    #[inline(always)]
+    pub(crate) fn count(self) {
+        self.add(0);
+    }
+
+    #[inline(always)]
+    pub(crate) fn count_null(self) {
+        self.0.wide_word().store(self.0.wide_word().load(Relaxed) | SAW_NULL, Relaxed);
+    }
+
+    #[inline(always)]
+    pub(crate) fn count_class(self, class: ClassId) {
+        for index in 0..CLASSES {
+            let seen = self.0.word(index).load(Relaxed);
+            if seen == 0 {
+                self.0.word(index).store(class.bits(), Relaxed);
+            }
+            if seen == 0 || seen == class.bits() {
+                return self.add(index);
+            }
+        }
+        self.add(CLASSES);
+    }
+
+    #[inline(always)]
+    pub(crate) fn has_met(self, class: ClassId) -> bool {
+        (0..CLASSES).any(|index| self.0.word(index).load(Relaxed) == class.bits())
+    }
+
+    /// A word for a call that counts no classes to use as it likes. It is ignored while the first word is zero.
+    #[inline(always)]
+    pub(crate) fn spare(&self) -> &AtomicU32 {
+        self.0.word(1)
+    }
+
+    fn add_to(self, profile: &mut SiteProfile, thread: &Thread) {
+        let counts = self.0.wide_word().load(Relaxed);
+        let count = |index: usize| (counts >> (index * COUNT_BITS)) as u32 % (1 << COUNT_BITS);
+        profile.saw_null |= counts & SAW_NULL != 0;
+        profile.count += (0..=CLASSES).map(count).sum::<u32>() + u32::from(counts & SAW_NULL != 0);
+        profile.other_classes += count(CLASSES);
+        // SAFETY: once the first word is set, both hold zero or a class.
+        let classes = (0..CLASSES).map_while(|index| unsafe { Id::from_bits(self.0.word(index).load(Relaxed)) });
+        for (index, class) in classes.enumerate() {
+            let class: ClassId = class;
+            let known = profile.classes.iter().position(|&(other, _)| other == class);
+            match known {
+                Some(position) => profile.classes[position].1 += count(index),
+                None if profile.classes.len() < CLASSES && class.pin(thread) => {
+                    profile.classes.push((class, count(index)))
+                }
+                None => profile.other_classes += count(index),
+            }
+        }
+    }
+}
+
+pub(crate) fn snapshot(thread: &Thread, method: MethodId) -> Option<Profile> {
+    let translation = Translation::existing(method)?;
+    let unused = method.countdown.load(Relaxed).max(0) as u32;
+    let invocations = translation.granted_calls.load(Relaxed).saturating_sub(unused);
+    let mut profile = Profile { invocations, ..Profile::default() };
+    for form in [translation].into_iter().chain(translation.plain.get()) {
+        add_counts(form, &mut profile, thread);
+    }
+    profile.handlers.sort_unstable();
+    profile.handlers.dedup();
+    Some(profile)
+}
+
+fn add_counts(translation: TranslationId, profile: &mut Profile, thread: &Thread) {
+    let entered = translation.tables.catches.iter().filter(|catch| catch.entered.load(Relaxed));
+    profile.handlers.extend(entered.map(|catch| catch.pc));
+    for probe in &translation.tables.probes {
+        let ip = translation.cell(probe.cell);
+        let pc = translation.origin(ip).pc.into();
+        match probe.sort {
+            ProbeSort::Site => Site::of(ip).add_to(profile.sites.entry(pc).or_default(), thread),
+            ProbeSort::Branch { inverted } => {
+                let branch = profile.branches.entry(pc).or_default();
+                let count = |taken: bool| ip.next().word(usize::from(taken != inverted)).load(Relaxed);
+                branch.taken = branch.taken.saturating_add(count(true));
+                branch.not_taken = branch.not_taken.saturating_add(count(false));
+            }
+            ProbeSort::Switch => {
+                let counts = profile.switches.entry(pc).or_default();
+                for (row, target) in translation.instruction_at(pc).targets().enumerate() {
+                    let total = counts.entry(target).or_default();
+                    *total = total.saturating_add(SwitchTable::of(ip).count(row).load(Relaxed));
+                }
+            }
+        }
+    }
+}

@@ -1,0 +1,232 @@
+//! Translating bytecode into cells, block by block. Code that nothing reaches is left out.
+//!
+//! Invariant: between blocks, every operand is in its own slot. Every cycle passes through a back edge, which polls.
+
+mod instructions;
+mod operands;
+pub(crate) mod shapes;
+
+use std::cmp::Reverse;
+use std::collections::BinaryHeap;
+
+use classfile::ConstantPool;
+use classfile::attribute::Code;
+use classfile::bytecode::Instruction;
+use runtime::MethodId;
+
+use self::operands::Operand;
+use crate::activation::is_profiling;
+use crate::cell::{C_WORD, CELL_WORDS, Cell, Handler};
+use crate::frame::STACK_BASE;
+use crate::handlers::{branches, calls};
+use crate::profile::{Probe, ProbeSort};
+use crate::translation::{Catch, Draft, Entry, Origin, Tables, Word};
+
+/// Room above the operands for a call's appendix, or a value in the middle of a swap.
+const SPARE_SLOTS: usize = 1;
+/// An operand's slot must fit in 16 bits.
+pub(crate) const MAX_STACK: usize = i16::MAX as usize - STACK_BASE as usize - SPARE_SLOTS;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Form {
+    /// Loads, constants and stores are folded into the instructions that use or feed them.
+    Fused,
+    /// Each bytecode has cells of its own, and before each the frame is just as the JVMS describes it.
+    Plain,
+}
+
+/// What is known of the bytecode at one offset.
+#[derive(Clone, Copy, Default)]
+struct Label {
+    starts_block: bool,
+    /// The depth of the operand stack there, once control is known to reach it.
+    depth: Option<u16>,
+    cell: Option<u32>,
+}
+
+struct Translator<'a> {
+    method: MethodId,
+    code: Code<'a>,
+    pool: &'a ConstantPool<'a>,
+    form: Form,
+    profiling: bool,
+    labels: Vec<Label>,
+    pending: BinaryHeap<Reverse<u32>>,
+    cells: Vec<Cell>,
+    origins: Vec<Origin>,
+    words: Vec<(usize, Word)>,
+    /// Words that are to hold the address of the block at an offset.
+    jumps: Vec<(usize, u32)>,
+    entries: Vec<u32>,
+    probes: Vec<Probe>,
+    /// The bytecode that is being translated, and the operands that were elided when it began.
+    origin: Origin,
+    /// The offset of the bytecode after it.
+    next_pc: u32,
+    stack: Vec<Operand>,
+    /// A bit for each of the lowest operands that is not in its slot. No higher one ever is.
+    elided: u16,
+    max_stack: usize,
+    /// The last cell, if it computed the top operand and could as well write it elsewhere.
+    producer: Option<usize>,
+}
+
+/// `None` if the operand stack is deeper than [`MAX_STACK`].
+pub(crate) fn translate(method: MethodId, form: Form) -> Option<Draft> {
+    let (code, file) = method.code().zip(method.class.file()).expect("an interpreted method has code");
+    let length = code.bytecode.as_bytes().len();
+    let mut translator = Translator {
+        method,
+        pool: file.pool(),
+        form,
+        profiling: is_profiling(),
+        labels: vec![Label::default(); length + 1],
+        pending: BinaryHeap::new(),
+        cells: Vec::with_capacity(length),
+        origins: Vec::with_capacity(length),
+        words: Vec::new(),
+        jumps: Vec::new(),
+        entries: Vec::new(),
+        probes: Vec::new(),
+        origin: Origin { pc: 0, elided: 0 },
+        next_pc: 0,
+        stack: Vec::with_capacity(code.max_stack.into()),
+        elided: 0,
+        max_stack: 1,
+        producer: None,
+        code,
+    };
+    translator.find_blocks();
+    if method.is_synchronized() {
+        translator.emit(calls::lock_method, 0, 0, 0);
+    }
+    translator.reach(0, 0);
+    while let Some(Reverse(start)) = translator.pending.pop() {
+        translator.translate_from(start);
+    }
+    (translator.max_stack <= MAX_STACK).then(|| translator.finish())
+}
+
+impl<'a> Translator<'a> {
+    fn find_blocks(&mut self) {
+        for (_, instruction) in self.code.bytecode.instructions().map_while(Result::ok) {
+            instruction.targets().for_each(|target| self.labels[target as usize].starts_block = true);
+        }
+        for handler in self.code.handlers() {
+            self.enter_later(handler.handler, 1);
+        }
+    }
+
+    fn decode(&self, pc: u32) -> (Instruction<'a>, u32) {
+        self.code.bytecode.decode_at(pc).expect("the code has been verified")
+    }
+
+    /// Notes that control can arrive at `pc` with `depth` operands.
+    fn reach(&mut self, pc: u32, depth: usize) {
+        let label = &mut self.labels[pc as usize];
+        label.starts_block = true;
+        if label.depth.is_none() {
+            label.depth = Some(depth as u16);
+            self.pending.push(Reverse(pc));
+        }
+    }
+
+    /// Like [`Translator::reach`], for an offset that is looked up at run time.
+    fn enter_later(&mut self, pc: u32, depth: usize) {
+        self.reach(pc, depth);
+        self.entries.push(pc);
+    }
+
+    /// Translates the block at `pc`, and those that it falls into.
+    fn translate_from(&mut self, mut pc: u32) {
+        let Label { depth: Some(depth), cell: None, .. } = self.labels[pc as usize] else { return };
+        self.reset_stack(depth.into());
+        loop {
+            if self.labels[pc as usize].starts_block || self.form == Form::Plain {
+                self.settle_from(0);
+                self.producer = None;
+                self.origin = Origin { pc: pc as u16, elided: 0 };
+                if self.labels[pc as usize].cell.is_some() {
+                    return self.emit_jump(branches::goto, 0, 0, pc);
+                }
+                let (depth, cell) = (Some(self.stack.len() as u16), Some(self.cells.len() as u32));
+                self.labels[pc as usize] = Label { starts_block: true, depth, cell };
+                self.entries.extend((self.form == Form::Plain).then_some(pc));
+            }
+            let (instruction, length) = self.decode(pc);
+            (self.origin, self.next_pc) = (Origin { pc: pc as u16, elided: self.elided }, pc + length);
+            let last = self.instruction(instruction);
+            if !last.falls_through() {
+                return;
+            }
+            pc = self.next_pc;
+        }
+    }
+
+    /// The next bytecode, if it may be fused with this one.
+    fn peek(&self) -> Option<(Instruction<'a>, u32)> {
+        (self.form == Form::Fused && !self.labels[self.next_pc as usize].starts_block)
+            .then(|| self.decode(self.next_pc))
+    }
+
+    /// Moves on to the bytecode that [`Translator::peek`] gave, whose origin the fused instruction takes.
+    fn absorb(&mut self, length: u32) {
+        self.origin.pc = self.next_pc as u16;
+        self.next_pc += length;
+    }
+
+    fn emit(&mut self, handler: Handler, a: i16, b: i16, c: i32) {
+        self.cells.push(Cell::new(handler, a, b, c));
+        // An operand that has been put in its slot since the bytecode began is one that the collector must see.
+        let popped = u16::MAX.checked_shl(self.stack.len() as u32).unwrap_or(0);
+        self.origins.push(Origin { elided: self.origin.elided & (self.elided | popped), ..self.origin });
+        self.producer = None;
+    }
+
+    /// Adds zeroed data cells with room for `words` to the last instruction, and returns the index of the first word.
+    fn emit_data(&mut self, words: usize) -> usize {
+        let (first, origin) = (self.cells.len() * CELL_WORDS, self.origins[self.origins.len() - 1]);
+        self.cells.resize(self.cells.len() + words.div_ceil(CELL_WORDS), Cell::default());
+        self.origins.resize(self.cells.len(), origin);
+        first
+    }
+
+    /// Lists the last instruction as one that has counters.
+    fn probe(&mut self, sort: ProbeSort) {
+        self.probes.extend(self.profiling.then_some(Probe { cell: self.cells.len() as u32 - 1, sort }));
+    }
+
+    /// Emits an instruction whose `c` is the address of the block at `target`.
+    fn emit_jump(&mut self, handler: Handler, a: i16, b: i16, target: u32) {
+        self.link(self.cells.len() * CELL_WORDS + C_WORD, target);
+        self.emit(handler, a, b, 0);
+    }
+
+    fn link(&mut self, word: usize, target: u32) {
+        self.reach(target, self.stack.len());
+        self.jumps.push((word, target));
+    }
+
+    fn finish(mut self) -> Draft {
+        let label = |pc: u32| self.labels[pc as usize];
+        let cell = |pc: u32| label(pc).cell.expect("what was reached has been translated");
+        self.words.extend(self.jumps.iter().map(|&(word, pc)| (word, Word::AddressOf(cell(pc)))));
+        self.entries.sort_unstable();
+        self.entries.dedup();
+        let entry = |&pc: &u32| Entry { pc: pc as u16, depth: label(pc).depth.unwrap_or(0), cell: cell(pc) };
+        let catches = self.code.handlers().map(|row| Catch {
+            range: row.start..row.end,
+            pc: row.handler,
+            class_index: row.catch_type,
+            entered: false.into(),
+        });
+        let tables = Tables {
+            origins: self.origins.as_slice().into(),
+            catches: catches.collect(),
+            entries: self.entries.iter().map(entry).collect(),
+            probes: self.probes.as_slice().into(),
+        };
+        let (max_locals, max_stack) = (self.code.max_locals, self.max_stack + SPARE_SLOTS);
+        Draft { cells: self.cells, words: self.words, tables, max_locals, max_stack }
+    }
+}

@@ -1,0 +1,182 @@
+//! A method in register form: its cells, and the tables that lead from them back to its bytecode.
+
+use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed};
+use std::sync::atomic::{AtomicBool, AtomicU32};
+
+use classfile::bytecode::{Bytecode, Instruction};
+use parking_lot::Mutex;
+use runtime::{AtomicId, Id, JavaResult, MethodId, Thread, known};
+
+use crate::cell::{CELL_BYTES, Cell, Ip};
+use crate::frame::{SLOT_BYTES, STACK_BASE};
+use crate::profile::Probe;
+use crate::reference_map::ReferenceMaps;
+use crate::translate::{self, Form, MAX_STACK};
+
+pub(crate) type TranslationId = Id<Translation>;
+
+/// The cells follow the record.
+#[repr(C, align(16))]
+pub(crate) struct Translation {
+    pub tables: Tables,
+    pub maps: Mutex<Option<Box<ReferenceMaps>>>,
+    /// The calls that the method's countdown has been granted so far.
+    pub granted_calls: AtomicU32,
+    /// The [plain](Form::Plain) form of the same method, once it has been needed.
+    pub plain: AtomicId<Translation>,
+    /// Where the bytecode is.
+    code: (u32, u16),
+    pub method: MethodId,
+    locals_bytes: u32,
+    bytes_above_fp: u32,
+}
+
+#[derive(Default)]
+pub(crate) struct Tables {
+    /// One for each cell.
+    pub origins: Box<[Origin]>,
+    pub catches: Box<[Catch]>,
+    /// Where control can arrive other than by a jump, in the order of their offsets.
+    pub entries: Box<[Entry]>,
+    pub probes: Box<[Probe]>,
+}
+
+/// The bytecode that a cell stands for.
+#[derive(Clone, Copy)]
+pub(crate) struct Origin {
+    pub pc: u16,
+    /// A bit for each position of the operand stack whose value is not in its slot, having been fused away.
+    pub elided: u16,
+}
+
+/// A row of the exception table.
+pub(crate) struct Catch {
+    pub range: std::ops::Range<u32>,
+    pub pc: u32,
+    pub class_index: u16,
+    pub entered: AtomicBool,
+}
+
+#[derive(Clone, Copy)]
+pub(crate) struct Entry {
+    pub pc: u16,
+    pub depth: u16,
+    pub cell: u32,
+}
+
+/// What the translator hands over.
+pub(crate) struct Draft {
+    pub cells: Vec<Cell>,
+    /// Words to fill in once the cells have an address, each counted from the first cell.
+    pub words: Vec<(usize, Word)>,
+    pub tables: Tables,
+    pub max_locals: u16,
+    pub max_stack: usize,
+}
+
+pub(crate) enum Word {
+    Value(u32),
+    AddressOf(u32),
+}
+
+impl Translation {
+    /// The translation that calls run, if there has been one.
+    #[inline(always)]
+    pub(crate) fn existing(method: MethodId) -> Option<TranslationId> {
+        // SAFETY: only `of` writes the word.
+        unsafe { Id::from_bits(method.translation.load(Acquire)) }
+    }
+
+    /// The translation that calls run. Unless it fails, this is no safepoint.
+    #[inline]
+    pub(crate) fn of(thread: &Thread, method: MethodId) -> JavaResult<TranslationId> {
+        if let Some(translation) = Translation::existing(method) {
+            return Ok(translation);
+        }
+        let Some(made) = Translation::new(method, Form::Fused) else {
+            let message =
+                format_args!("Cortado supports at most {MAX_STACK} operands on the stack, and {method} has more");
+            return Err(thread.throw(&known::INTERNAL_ERROR, message));
+        };
+        let _ = method.translation.compare_exchange(0, made.bits(), AcqRel, Acquire);
+        Ok(Translation::existing(method).unwrap_or(made))
+    }
+
+    /// The form that can be entered at any bytecode.
+    pub(crate) fn plain(&self) -> TranslationId {
+        let make = || Translation::new(self.method, Form::Plain).expect("both forms have the same stack");
+        self.plain.get().unwrap_or_else(|| self.plain.set_if_none(make()))
+    }
+
+    #[inline(never)]
+    fn new(method: MethodId, form: Form) -> Option<TranslationId> {
+        let Draft { cells, words, tables, max_locals, max_stack } = translate::translate(method, form)?;
+        let code = method.code()?.bytecode.as_bytes();
+        let translation = method.class.loader.arena.add_with_tail(cells.len() * CELL_BYTES, |_| Translation {
+            tables,
+            maps: Mutex::default(),
+            granted_calls: AtomicU32::new(0),
+            plain: AtomicId::none(),
+            code: ((code.as_ptr().addr() - class_bytes(&method).as_ptr().addr()) as u32, code.len() as u16),
+            method,
+            locals_bytes: (usize::from(max_locals) * SLOT_BYTES) as u32,
+            bytes_above_fp: ((STACK_BASE as usize + max_stack) * SLOT_BYTES) as u32,
+        });
+        let first = translation.first();
+        // SAFETY: the tail was made that long, and no other thread has seen it.
+        unsafe { first.fill(&cells) };
+        for (index, word) in words {
+            let value = match word {
+                Word::Value(value) => value,
+                Word::AddressOf(cell) => translation.cell(cell).address() as u32,
+            };
+            first.word(index).store(value, Relaxed);
+        }
+        Some(translation)
+    }
+
+    #[inline(always)]
+    pub(crate) fn first(&self) -> Ip {
+        // SAFETY: the cells follow the record.
+        unsafe { Ip::at(std::ptr::from_ref(self).addr() + size_of::<Translation>()) }
+    }
+
+    pub(crate) fn cell(&self, index: u32) -> Ip {
+        assert!((index as usize) < self.tables.origins.len());
+        self.first().skip(index as isize)
+    }
+
+    pub(crate) fn origin(&self, ip: Ip) -> Origin {
+        self.tables.origins[(ip.address() - self.first().address()) / CELL_BYTES]
+    }
+
+    pub(crate) fn entry(&self, pc: u32) -> Option<Entry> {
+        let entries = &self.tables.entries;
+        entries.binary_search_by_key(&pc, |entry| entry.pc.into()).ok().map(|index| entries[index])
+    }
+
+    pub(crate) fn instruction_at(&self, pc: u32) -> Instruction<'_> {
+        let code = Bytecode::new(&class_bytes(&self.method)[self.code.0 as usize..][..self.code.1.into()]);
+        code.decode_at(pc).expect("it was decoded when it was translated").0
+    }
+
+    #[inline(always)]
+    pub(crate) fn locals_bytes(&self) -> usize {
+        self.locals_bytes as usize
+    }
+
+    #[inline(always)]
+    pub(crate) fn bytes_above_fp(&self) -> usize {
+        self.bytes_above_fp as usize
+    }
+
+    /// Where a frame ends whose first local is at `base`.
+    #[inline(always)]
+    pub(crate) fn frame_end(&self, base: usize) -> usize {
+        base + self.locals_bytes() + self.bytes_above_fp()
+    }
+}
+
+fn class_bytes(method: &MethodId) -> &[u8] {
+    method.class.file().map_or(&[], |file| file.bytes())
+}

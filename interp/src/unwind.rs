@@ -1,0 +1,59 @@
+//! Exception dispatch (JVMS §2.10): searching the exception tables, and leaving the frames that have no handler.
+
+use std::sync::atomic::Ordering::Relaxed;
+
+use runtime::threads::monitor;
+use runtime::{Object, Thread, Thrown, linking};
+
+use crate::cell::Next;
+use crate::frame::{Position, STACK_BASE};
+use crate::translation::Catch;
+
+/// Throws from the instruction at `position`.
+#[inline(always)]
+pub(crate) fn raise(position: Position, thread: &Thread, throw: impl FnOnce() -> Thrown) -> Next {
+    position.attempt(thread, 0, || Err(throw()))
+}
+
+/// Goes to the handler of the pending exception. If the stretch has none, the exception stays pending.
+#[inline(never)]
+pub(crate) fn unwind(thrower: Position, thread: &Thread) -> Next {
+    for position in thrower.and_callers() {
+        let (fp, translation) = (position.fp, position.fp.translation());
+        if !translation.tables.catches.is_empty()
+            && let Some((catch, exception)) = find_catch(position.record(thread), &translation.tables.catches, thread)
+        {
+            catch.entered.store(true, Relaxed);
+            fp.set(STACK_BASE, exception);
+            let ip = translation.cell(translation.entry(catch.pc).expect("each handler is an entry").cell);
+            // A loop can be made of a throw and its handler alone.
+            Position { ip, fp }.record(thread);
+            thread.poll();
+            return Some(Position { ip, fp });
+        }
+        if let Some(locked) = fp.locked() {
+            position.record(thread);
+            // Its failure replaces the exception.
+            let _ = monitor::exit(thread, locked);
+        }
+    }
+    None
+}
+
+/// Catches the pending exception if a row of `catches` matches it.
+fn find_catch<'a>(position: Position, catches: &'a [Catch], thread: &Thread) -> Option<(&'a Catch, Object)> {
+    let (mut exception, pc) = (thread.take_exception()?, position.pc());
+    for catch in catches.iter().filter(|catch| catch.range.contains(&pc)) {
+        if catch.class_index == 0 {
+            return Some((catch, exception));
+        }
+        match linking::resolve_class(thread, position.method().class, catch.class_index) {
+            Ok(class) if exception.is_instance_of(class) => return Some((catch, exception)),
+            Ok(_) => {}
+            // The search goes on for the error that resolving the class threw.
+            Err(_) => exception = thread.take_exception().unwrap_or(exception),
+        }
+    }
+    thread.throw_object(exception);
+    None
+}
