@@ -8,12 +8,26 @@ use crate::table::{ClassNatives, NativeMethod};
 /// Every module's `natives!` table. A class may be in several.
 static TABLES: &[&[ClassNatives]] = &[
     crate::assertions::NATIVES,
+    crate::invoke::NATIVES,
     crate::lang::internals::NATIVES,
     crate::lang::object::NATIVES,
     crate::lang::system::NATIVES,
     crate::lang::thread::NATIVES,
+    crate::modules::NATIVES,
     crate::properties::NATIVES,
+    crate::reflection::arrays::NATIVES,
+    crate::reflection::calls::NATIVES,
+    crate::reflection::class::NATIVES,
+    crate::reflection::constant_pool::NATIVES,
+    crate::reflection::loading::NATIVES,
+    crate::reflection::members::NATIVES,
+    crate::reflection::nesting::NATIVES,
     crate::signals::NATIVES,
+    crate::stack::callers::NATIVES,
+    crate::stack::traces::NATIVES,
+    crate::stack::walker::NATIVES,
+    crate::unsafe_access::memory::NATIVES,
+    crate::unsafe_access::objects::NATIVES,
 ];
 
 fn classes() -> impl Iterator<Item = &'static ClassNatives> {
@@ -62,7 +76,8 @@ mod tests {
                     .methods()
                     .find(|m| m.name().unwrap() == native.name && m.descriptor().unwrap() == native.descriptor);
                 let flags = declared.expect(&label).flags();
-                assert!(flags.contains(MethodFlags::NATIVE), "{label}");
+                let is_replaced = runtime::known::REPLACED_METHODS.contains(&(natives.class, native.name));
+                assert!(flags.contains(MethodFlags::NATIVE) || is_replaced, "{label}");
 
                 let descriptor = MethodDescriptor::parse(native.descriptor.as_bytes()).unwrap();
                 let receiver = (!flags.contains(MethodFlags::STATIC)).then_some(Kind::Reference);

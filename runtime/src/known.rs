@@ -183,6 +183,9 @@ pub(crate) const INJECTED_FIELDS: &[(&str, &str, &str)] = &[
     ("java/lang/invoke/MemberName", "vmTarget", "I"),
 ];
 
+/// Methods of the JDK whose bytecode the VM ignores, to run them as native methods: class and name.
+pub const REPLACED_METHODS: &[(&str, &str)] = &[("java/security/AccessController", "executePrivileged")];
+
 type Reference = Option<Object>;
 
 known! {
@@ -212,7 +215,6 @@ known! {
         field LOADER_NAME_AND_ID: Reference = "nameAndId";
         field LOADER_UNNAMED_MODULE: Reference = "unnamedModule";
         method LOADER_LOAD_CLASS = "loadClass" "(Ljava/lang/String;)Ljava/lang/Class;";
-        method LOADER_ADD_CLASS = "addClass" "(Ljava/lang/Class;)V";
     }
     pub MODULE = "java/lang/Module" {
         field MODULE_ID: i32 = "vmModule";

@@ -2,10 +2,11 @@
 
 use classfile::JavaStr;
 use runtime::linking::{self, Definition};
-use runtime::{Class, ClassId, JavaResult, Loader, LoaderId, MethodId, Object, Thread, known};
+use runtime::{Class, ClassId, FieldId, JavaResult, Loader, LoaderId, MethodId, Object, Thread, known};
 
 use crate::entry::Text;
 use crate::launcher;
+use crate::reflection::members;
 
 known! {
     NATIVE_LIBRARIES = "jdk/internal/loader/NativeLibraries" {
@@ -78,20 +79,21 @@ entries! {
         find_method(thread, class, name, descriptor, true)
     }
 
-    fn from_reflected_method(thread) -> Object {
-        Err(crate::lang::unsupported(thread, "FromReflectedMethod"))
+    fn from_reflected_method(thread, reflected: Object) -> MethodId {
+        let method = members::method_of(reflected);
+        method.class.initialize(thread).map(|()| method)
     }
 
-    fn from_reflected_field(thread) -> Object {
-        Err(crate::lang::unsupported(thread, "FromReflectedField"))
+    fn from_reflected_field(thread, reflected: Object) -> FieldId {
+        let field = members::field_of(reflected);
+        field.class.initialize(thread).map(|()| field)
     }
 
-    fn to_reflected_method(thread) -> Object {
-        Err(crate::lang::unsupported(thread, "ToReflectedMethod"))
+    fn to_reflected_method(thread, _class: Option<ClassId>, method: MethodId) -> Object {
+        members::reflect_method(thread, method)
     }
 
-    fn to_reflected_field(thread) -> Object {
-        Err(crate::lang::unsupported(thread, "ToReflectedField"))
+    fn to_reflected_field(thread, _class: Option<ClassId>, field: FieldId) -> Object {
+        members::reflect_field(thread, field)
     }
-
 }

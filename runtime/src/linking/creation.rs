@@ -10,7 +10,7 @@ use super::{Hidden, layout, vtables};
 use crate::arena::IdSlice;
 use crate::heap::AtomicObject;
 use crate::method_area::{ClassState, PackageId, Role, RuntimeConstantPool, STATICS_OFFSET, Supertypes, java_base};
-use crate::{AtomicId, Class, ClassId, Field, JavaResult, Kind, LoaderId, Method, MethodTraits, Object, Thread};
+use crate::{AtomicId, Body, Class, ClassId, Field, JavaResult, Kind, LoaderId, Method, MethodTraits, Object, Thread};
 use crate::{heap, known, vm};
 
 const MAX_DIMENSIONS: usize = 255;
@@ -131,6 +131,8 @@ impl Blueprint<'_> {
         let privileged = self.is_privileged();
         let handle_class = self.loader.is_boot()
             && [known::METHOD_HANDLE.name(), known::VAR_HANDLE.name()].iter().any(|name| name.as_bytes() == self.name);
+        let is_here = |(owner, _): &&(&str, &str)| owner.as_bytes() == self.name && self.loader.is_boot();
+        let replaced: Vec<_> = known::REPLACED_METHODS.iter().filter(is_here).collect();
         let mut methods = Vec::with_capacity(self.file.methods().len());
         for (index, declared) in self.file.methods().enumerate() {
             let [name, descriptor] =
@@ -145,6 +147,9 @@ impl Blueprint<'_> {
             }
             if handle_class && flags.contains(MethodFlags::NATIVE | MethodFlags::VARARGS) {
                 method.traits |= MethodTraits::POLYMORPHIC;
+            }
+            if replaced.iter().any(|(_, name)| method.name() == *name) {
+                method.body = Body::Native;
             }
             methods.push(method);
         }

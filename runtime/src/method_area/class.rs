@@ -235,6 +235,16 @@ impl Class {
         self.methods.ids()
     }
 
+    /// The field whose [`Field::index`] this is. Panics if there is none.
+    pub fn field_at(&self, index: usize) -> FieldId {
+        self.fields.id(index)
+    }
+
+    /// The method whose [`Method::index`] this is. Panics if there is none.
+    pub fn method_at(&self, index: usize) -> MethodId {
+        self.methods.id(index)
+    }
+
     pub fn declared_field(&self, name: &[u8], descriptor: &[u8]) -> Option<FieldId> {
         self.fields().find(|field| field.name().as_bytes() == name && field.descriptor().as_bytes() == descriptor)
     }

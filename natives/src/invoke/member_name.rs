@@ -1,0 +1,102 @@
+//! Filling in a `MemberName`, the JDK's direct reference to a field or method.
+//!
+//! Invariant: the injected `vmTarget` is zero, or the id of a field if the flags say "field" and of a method otherwise.
+
+use classfile::HandleKind;
+use runtime::linking::member_name_target;
+use runtime::{ClassId, FieldId, JavaResult, MethodId, MethodTraits, Object, Thread, known, strings};
+
+use crate::reflection::members;
+
+known! {
+    pub(super) MEMBER_NAME = "java/lang/invoke/MemberName" {
+        field CLASS: Option<Object> = "clazz";
+        field NAME: Option<Object> = "name";
+        field TYPE: Option<Object> = "type";
+        field FLAGS: i32 = "flags";
+    }
+}
+
+/// The flags beside the member's modifiers.
+const IS_METHOD: i32 = 0x1_0000;
+const IS_CONSTRUCTOR: i32 = 0x2_0000;
+const IS_FIELD: i32 = 0x4_0000;
+const CALLER_SENSITIVE: i32 = 0x10_0000;
+const TRUSTED_FINAL: i32 = 0x20_0000;
+const KIND_SHIFT: u32 = 24;
+
+pub(super) fn handle_kind(member: Object) -> Option<HandleKind> {
+    HandleKind::from_code((FLAGS.get(member) >> KIND_SHIFT & 0xf) as u8)
+}
+
+pub(super) fn is_field(member: Object) -> bool {
+    FLAGS.get(member) & IS_FIELD != 0
+}
+
+/// The method or constructor that `member` has been resolved to.
+pub(crate) fn method(member: Object) -> Option<MethodId> {
+    Some(member).filter(|&member| !is_field(member)).and_then(member_name_target)
+}
+
+pub(super) fn field(thread: &Thread, member: Object) -> JavaResult<FieldId> {
+    let bits = if is_field(member) { known::MEMBER_NAME_TARGET.get(member) as u32 } else { 0 };
+    // SAFETY: by the module's invariant.
+    unsafe { FieldId::from_bits(bits) }.ok_or_else(|| thread.throw(&known::INTERNAL_ERROR, "a field is not resolved"))
+}
+
+fn set(member: Object, class: ClassId, kind: HandleKind, flags: i32, target: u32) {
+    CLASS.set(member, Some(class.mirror()));
+    FLAGS.set(member, flags | (kind as i32) << KIND_SHIFT);
+    known::MEMBER_NAME_TARGET.set(member, target as i32);
+}
+
+pub(super) fn set_field(member: Object, field: FieldId, is_setter: bool) {
+    let kind = match (field.is_static(), is_setter) {
+        (false, false) => HandleKind::GetField,
+        (false, true) => HandleKind::PutField,
+        (true, false) => HandleKind::GetStatic,
+        (true, true) => HandleKind::PutStatic,
+    };
+    let trust = if field.is_trusted_final() { TRUSTED_FINAL } else { 0 };
+    set(member, field.class, kind, members::field_modifiers(field) | IS_FIELD | trust, field.bits());
+}
+
+/// `kind` is how the method is called, whatever was asked for, and `class` is what its receiver must be.
+pub(super) fn set_call(member: Object, class: ClassId, method: MethodId, kind: HandleKind) {
+    let sort = if method.is_constructor() { IS_CONSTRUCTOR } else { IS_METHOD };
+    let sensitive = if method.traits.contains(MethodTraits::CALLER_SENSITIVE) { CALLER_SENSITIVE } else { 0 };
+    set(member, class, kind, members::method_modifiers(method) | sort | sensitive, method.bits());
+}
+
+/// Makes `member` call `method` as Java source would.
+pub(crate) fn set_method(member: Object, method: MethodId) {
+    let kind = match method {
+        _ if method.is_static() => HandleKind::InvokeStatic,
+        _ if method.is_statically_bound() => HandleKind::InvokeSpecial,
+        _ if method.class.is_interface() => HandleKind::InvokeInterface,
+        _ => HandleKind::InvokeVirtual,
+    };
+    set_call(member, method.class, method, kind);
+}
+
+/// From a `Field`, `Method` or `Constructor`. A signature polymorphic method is left to the JDK.
+pub(super) fn from_reflection(member: Object, reflected: Object) {
+    if members::FIELD.is(reflected.class()) {
+        return set_field(member, members::field_of(reflected), false);
+    }
+    let method = members::method_of(reflected);
+    if !method.traits.contains(MethodTraits::POLYMORPHIC) {
+        set_method(member, method);
+    }
+}
+
+/// Adds the name and the descriptor, which the member of a stack frame lacks until somebody asks.
+pub(super) fn expand(thread: &Thread, member: Object) -> JavaResult<()> {
+    let method = method(member).ok_or_else(|| thread.throw(&known::INTERNAL_ERROR, "nothing to expand"))?;
+    for (field, text) in [(&NAME, method.name()), (&TYPE, method.descriptor())] {
+        if field.get(member).is_none() {
+            field.set(member, Some(strings::intern_java_str(thread, text)?));
+        }
+    }
+    Ok(())
+}

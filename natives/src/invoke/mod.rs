@@ -1,0 +1,56 @@
+//! The VM's side of `java.lang.invoke`: resolving `MemberName`s, and changing the targets of call sites.
+//!
+//! How a resolved member is then called is the linker's business: see [`runtime::linking::Adapter`].
+
+pub(crate) mod member_name;
+mod resolution;
+
+use std::sync::atomic::Ordering::SeqCst;
+
+use runtime::{Assumption, JavaResult, Kind, Object, Thread, known, vm};
+
+known! {
+    CALL_SITE = "java/lang/invoke/CallSite" {
+        field CALL_SITE_TARGET: Option<Object> = "target";
+    }
+}
+
+natives! {
+    "java/lang/invoke/MethodHandleNatives" {
+        "registerNatives" "()V" => || (),
+        "init" "(Ljava/lang/invoke/MemberName;Ljava/lang/Object;)V" => member_name::from_reflection,
+        "expand" "(Ljava/lang/invoke/MemberName;)V" => member_name::expand,
+        "resolve" "(Ljava/lang/invoke/MemberName;Ljava/lang/Class;IZ)Ljava/lang/invoke/MemberName;" =>
+            resolution::resolve,
+        "objectFieldOffset" "(Ljava/lang/invoke/MemberName;)J" => field_offset,
+        "staticFieldOffset" "(Ljava/lang/invoke/MemberName;)J" => field_offset,
+        "staticFieldBase" "(Ljava/lang/invoke/MemberName;)Ljava/lang/Object;" =>
+            |thread: &Thread, member| member_name::field(thread, member).map(|field| field.class),
+        "setCallSiteTargetNormal" "(Ljava/lang/invoke/CallSite;Ljava/lang/invoke/MethodHandle;)V" => set_target,
+        "setCallSiteTargetVolatile" "(Ljava/lang/invoke/CallSite;Ljava/lang/invoke/MethodHandle;)V" => set_target,
+        // The VM keeps nothing in the context.
+        "clearCallSiteContext" "(Ljava/lang/invoke/MethodHandleNatives$CallSiteContext;)V" => || (),
+    }
+    // An instruction never gets to these: the linker gives it a method of its own descriptor.
+    "java/lang/invoke/MethodHandle" {
+        "invoke" "([Ljava/lang/Object;)Ljava/lang/Object;" => |thread: &Thread| refuse_reflection(thread, "invoke"),
+        "invokeExact" "([Ljava/lang/Object;)Ljava/lang/Object;" =>
+            |thread: &Thread| refuse_reflection(thread, "invokeExact"),
+    }
+}
+
+fn field_offset(thread: &Thread, member: Object) -> JavaResult<i64> {
+    member_name::field(thread, member).map(|field| field.offset.into())
+}
+
+fn set_target(thread: &Thread, site: Object, target: Option<Object>) {
+    site.field(CALL_SITE_TARGET.id().offset).store(Kind::Reference, target.into(), SeqCst);
+    if let Some(compiler) = &vm().compiler {
+        compiler.invalidate(thread, Assumption::CallSiteTarget(site));
+    }
+}
+
+fn refuse_reflection(thread: &Thread, name: &str) -> JavaResult<Object> {
+    let message = format_args!("MethodHandle.{name} cannot be invoked reflectively");
+    Err(thread.throw(&known::UNSUPPORTED_OPERATION_EXCEPTION, message))
+}

@@ -1,0 +1,133 @@
+//! `MethodHandleNatives.resolve`: from the class, name and type in a `MemberName` to its field or method.
+//!
+//! It is the resolution that an instruction of the same kind would get (JVMS §5.4.3.5).
+
+use classfile::bytecode::InvokeKind;
+use classfile::{HandleKind, MemberKind};
+use runtime::linking::{self, Adapter, Call};
+use runtime::{Class, ClassId, JavaResult, Kind, MethodTraits, Object, Thread, known, strings};
+
+use super::member_name::{self, CLASS, NAME, TYPE};
+use crate::reflection::illegal_argument;
+
+/// The mode of `MethodHandles.publicLookup`, whose class is only a stand-in.
+const UNCONDITIONAL: i32 = 0x20;
+
+known! {
+    METHOD_TYPE = "java/lang/invoke/MethodType" {
+        field RESULT_TYPE: Option<Object> = "rtype";
+        field PARAMETER_TYPES: Option<Object> = "ptypes";
+    }
+}
+
+struct Request {
+    member: Object,
+    kind: HandleKind,
+    class: ClassId,
+    name: Vec<u8>,
+    descriptor: Vec<u8>,
+    /// Whose access is checked. The JDK checks again, by its own rules.
+    caller: Option<ClassId>,
+}
+
+/// If it is `speculative`, a failure gives null.
+pub(super) fn resolve(
+    thread: &Thread,
+    member: Object,
+    caller: Option<ClassId>,
+    lookup_mode: i32,
+    speculative: bool,
+) -> JavaResult<Option<Object>> {
+    if member_name::method(member).is_some() {
+        return Ok(Some(member));
+    }
+    let request = Request::read(member, caller.filter(|_| lookup_mode & UNCONDITIONAL == 0));
+    let request = request.ok_or_else(|| illegal_argument(thread, "nothing to resolve"))?;
+    request.class.link(thread)?;
+    let outcome = match member_name::is_field(member) {
+        true => request.resolve_field(thread),
+        // The JDK probes for many methods that do not exist, and an exception for each would slow its start.
+        false if speculative && linking::lookup_method(request.class, &request.name, &request.descriptor).is_none() => {
+            return Ok(None);
+        }
+        false => request.resolve_method(thread),
+    };
+    match outcome {
+        Err(_) if speculative && thread.catch(&known::LINKAGE_ERROR).is_some() => Ok(None),
+        outcome => outcome.map(|()| Some(member)),
+    }
+}
+
+impl Request {
+    fn read(member: Object, caller: Option<ClassId>) -> Option<Request> {
+        Some(Request {
+            member,
+            kind: member_name::handle_kind(member)?,
+            class: Class::of_mirror(CLASS.get(member)?),
+            name: strings::to_java_string(NAME.get(member)?).into_bytes(),
+            descriptor: descriptor(TYPE.get(member)?)?,
+            caller,
+        })
+    }
+
+    fn resolve_field(&self, thread: &Thread) -> JavaResult<()> {
+        let field = linking::find_field(thread, None, self.class, &self.name, &self.descriptor)?;
+        member_name::set_field(self.member, field, matches!(self.kind, HandleKind::PutField | HandleKind::PutStatic));
+        Ok(())
+    }
+
+    fn resolve_method(&self, thread: &Thread) -> JavaResult<()> {
+        let (kind, in_interface) = match self.kind {
+            HandleKind::InvokeVirtual => (InvokeKind::Virtual, false),
+            HandleKind::InvokeInterface => (InvokeKind::Interface, true),
+            HandleKind::InvokeStatic => (InvokeKind::Static, self.class.is_interface()),
+            _ => (InvokeKind::Special, self.class.is_interface()),
+        };
+        let sort = if in_interface { MemberKind::InterfaceMethod } else { MemberKind::Method };
+        let mut method = linking::find_method(thread, self.caller, sort, self.class, &self.name, &self.descriptor)?;
+        let is_polymorphic = method.traits.contains(MethodTraits::POLYMORPHIC);
+        match Adapter::named(&self.name).filter(|_| is_polymorphic) {
+            Some(adapter) => method = linking::adapter_method(thread, adapter, &self.descriptor)?,
+            None if is_polymorphic || self.name == b"<clinit>" => {
+                return Err(thread.throw(&known::NO_SUCH_METHOD_ERROR, "method resolution failed"));
+            }
+            None => {}
+        }
+        match linking::plan_call(thread, self.caller, self.class, method, kind)? {
+            Call::Direct(method) => member_name::set_call(self.member, method.class, method, HandleKind::InvokeSpecial),
+            // A class's virtual call stays one even if the method is an interface's.
+            Call::Interface { .. } if kind == InvokeKind::Virtual => {
+                member_name::set_call(self.member, self.class, method, HandleKind::InvokeVirtual);
+            }
+            _ => member_name::set_method(self.member, method),
+        }
+        Ok(())
+    }
+}
+
+/// The descriptor of a `Class` or a `MethodType`, or the text of a `String`.
+fn descriptor(member_type: Object) -> Option<Vec<u8>> {
+    let mut descriptor = Vec::new();
+    if known::CLASS.is(member_type.class()) {
+        append_type(&mut descriptor, member_type);
+    } else if METHOD_TYPE.is(member_type.class()) {
+        descriptor.push(b'(');
+        for parameter in PARAMETER_TYPES.get(member_type)?.elements::<Option<Object>>() {
+            append_type(&mut descriptor, parameter?);
+        }
+        descriptor.push(b')');
+        append_type(&mut descriptor, RESULT_TYPE.get(member_type)?);
+    } else {
+        return known::STRING.is(member_type.class()).then(|| strings::to_java_string(member_type).into_bytes());
+    }
+    Some(descriptor)
+}
+
+fn append_type(descriptor: &mut Vec<u8>, mirror: Object) {
+    let class = Class::of_mirror(mirror);
+    match class.kind() {
+        Kind::Reference if class.is_array() => descriptor.extend(class.name().as_bytes()),
+        Kind::Reference => descriptor.extend([b"L", class.name().as_bytes(), b";"].into_iter().flatten()),
+        primitive => descriptor.push(primitive.letter()),
+    }
+}

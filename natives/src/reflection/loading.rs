@@ -1,0 +1,150 @@
+//! Finding and defining classes for Java code: `Class.forName`, and the natives of `ClassLoader`.
+
+use classfile::JavaStr;
+use runtime::linking::{self, Definition, Hidden};
+use runtime::{ClassId, JavaResult, Loader, Object, Thread, known, strings, vm};
+
+type Reference = Option<Object>;
+
+/// The flags of `Lookup.defineClass` and `Lookup.defineHiddenClass`.
+const NESTMATE: i32 = 1;
+const HIDDEN: i32 = 2;
+const STRONG: i32 = 4;
+const VM_ANNOTATIONS: i32 = 8;
+
+known! {
+    BUFFER = "java/nio/Buffer" {
+        field BUFFER_ADDRESS: i64 = "address";
+    }
+}
+
+natives! {
+    "java/lang/Class" {
+        "forName0" "(Ljava/lang/String;ZLjava/lang/ClassLoader;Ljava/lang/Class;)Ljava/lang/Class;" => for_name,
+    }
+    "java/lang/ClassLoader" {
+        "findBootstrapClass" "(Ljava/lang/String;)Ljava/lang/Class;" => find_boot_class,
+        "findLoadedClass0" "(Ljava/lang/String;)Ljava/lang/Class;" =>
+            |loader: Reference, name: Reference| Loader::of(loader).find_loaded(&strings::to_internal_name(name?)),
+        "defineClass0"
+            "(Ljava/lang/ClassLoader;Ljava/lang/Class;Ljava/lang/String;[BIILjava/security/ProtectionDomain;ZI\
+              Ljava/lang/Object;)Ljava/lang/Class;" => define_by_lookup,
+        "defineClass1"
+            "(Ljava/lang/ClassLoader;Ljava/lang/String;[BIILjava/security/ProtectionDomain;Ljava/lang/String;)\
+             Ljava/lang/Class;" => define_from_array,
+        "defineClass2"
+            "(Ljava/lang/ClassLoader;Ljava/lang/String;Ljava/nio/ByteBuffer;IILjava/security/ProtectionDomain;\
+              Ljava/lang/String;)Ljava/lang/Class;" => define_from_buffer,
+    }
+}
+
+/// Whether an internal name may be put to a loader. The linker looks at an array's own syntax.
+fn is_plausible(name: &[u8]) -> bool {
+    let is_part = |part: &[u8]| !part.is_empty() && !part.contains(&b';') && !part.contains(&b'[');
+    let parts = || name.strip_suffix(b"/").unwrap_or(name).split(|&byte| byte == b'/');
+    name.len() <= u16::MAX.into() && (name.starts_with(b"[") || parts().all(is_part))
+}
+
+fn for_name(thread: &Thread, name: Object, initialize: bool, loader: Reference) -> JavaResult<ClassId> {
+    if strings::utf16(name).any(|unit| unit == b'/'.into()) {
+        return Err(thread.throw(&known::CLASS_NOT_FOUND_EXCEPTION, strings::to_rust(name)));
+    }
+    let name = strings::to_internal_name(name);
+    let found = if is_plausible(&name) { linking::find_class(thread, Loader::of(loader), &name)? } else { None };
+    let class = found.ok_or_else(|| thread.throw(&known::CLASS_NOT_FOUND_EXCEPTION, JavaStr::new(&name)))?;
+    if initialize {
+        class.initialize(thread)?;
+    }
+    Ok(class)
+}
+
+fn find_boot_class(thread: &Thread, name: Reference) -> JavaResult<Option<ClassId>> {
+    let name = name.map(strings::to_internal_name).filter(|name| is_plausible(name));
+    name.map_or(Ok(None), |name| linking::find_class(thread, vm().boot_loader, &name))
+}
+
+/// A copy, so that no other thread can change the class between its checks and its use.
+fn copy_range(thread: &Thread, array: Object, start: i32, length: i32) -> JavaResult<Vec<u8>> {
+    let range = array.bytes().get(start as usize..).and_then(|rest| rest.get(..length as usize));
+    range.map(<[u8]>::to_vec).ok_or_else(|| {
+        let (end, size) = (i64::from(start) + i64::from(length), array.length());
+        let message = format_args!("Array region {start}..{end} out of bounds for length {size}");
+        thread.throw(&known::ARRAY_INDEX_EXCEPTION, message)
+    })
+}
+
+fn define(
+    thread: &Thread,
+    loader: Reference,
+    name: Reference,
+    bytes: &[u8],
+    protection_domain: Reference,
+    source: Reference,
+) -> JavaResult<ClassId> {
+    let (name, source) = (name.map(strings::to_internal_name), source.map(strings::to_rust));
+    let definition =
+        Definition { name: name.as_deref(), source: source.as_deref(), protection_domain, ..Definition::default() };
+    linking::define_class(thread, Loader::of(loader), bytes, definition)
+}
+
+#[allow(clippy::too_many_arguments, reason = "they are the Java method's")]
+pub(crate) fn define_from_array(
+    thread: &Thread,
+    loader: Reference,
+    name: Reference,
+    array: Object,
+    start: i32,
+    length: i32,
+    domain: Reference,
+    source: Reference,
+) -> JavaResult<ClassId> {
+    define(thread, loader, name, &copy_range(thread, array, start, length)?, domain, source)
+}
+
+#[allow(clippy::too_many_arguments, reason = "they are the Java method's")]
+fn define_from_buffer(
+    thread: &Thread,
+    loader: Reference,
+    name: Reference,
+    buffer: Object,
+    start: i32,
+    length: i32,
+    domain: Reference,
+    source: Reference,
+) -> JavaResult<ClassId> {
+    let first = (BUFFER_ADDRESS.get(buffer) + i64::from(start)) as *const u8;
+    // SAFETY: `ClassLoader.defineClass` passes a direct buffer, with its position and what remains after that.
+    let bytes = (0..length as usize).map(|index| unsafe { first.add(index).read() }).collect::<Vec<u8>>();
+    define(thread, loader, name, &bytes, domain, source)
+}
+
+#[allow(clippy::too_many_arguments, reason = "they are the Java method's")]
+fn define_by_lookup(
+    thread: &Thread,
+    _loader: Reference,
+    lookup: ClassId,
+    name: Reference,
+    array: Object,
+    start: i32,
+    length: i32,
+    protection_domain: Reference,
+    initialize: bool,
+    flags: i32,
+    class_data: Reference,
+) -> JavaResult<Object> {
+    let nest_host = (flags & NESTMATE != 0).then(|| linking::nest_host(thread, lookup)).transpose()?;
+    let hidden = Hidden { nest_host, strong: flags & STRONG != 0, privileged: flags & VM_ANNOTATIONS != 0 };
+    let (name, source) = (name.map(strings::to_internal_name), lookup.to_string());
+    let definition = Definition {
+        name: name.as_deref(),
+        source: Some(&source),
+        protection_domain,
+        class_data,
+        hidden: (flags & HIDDEN != 0).then_some(hidden),
+        from_image: false,
+    };
+    let class = linking::define_class(thread, lookup.loader, &copy_range(thread, array, start, length)?, definition)?;
+    // Nothing else may hold a hidden class yet.
+    let mirror = class.mirror();
+    if initialize { class.initialize(thread) } else { class.link(thread) }.map(|()| mirror)
+}

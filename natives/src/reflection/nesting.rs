@@ -1,0 +1,105 @@
+//! How classes relate in the source: inner and enclosing classes, nests, and the subclasses that a sealed class permits.
+
+use classfile::attribute::InnerClass;
+use runtime::linking::{are_nestmates, nest_host, resolve_class};
+use runtime::{ClassId, JavaResult, Object, Thread, heap, known, strings};
+
+use super::{attributes, attributes_since, class_array, text_at};
+
+known! {
+    VIRTUAL_MACHINE_ERROR = "java/lang/VirtualMachineError" {}
+}
+
+natives! {
+    "java/lang/Class" {
+        "getDeclaringClass0" "()Ljava/lang/Class;" => declaring_class,
+        "getDeclaredClasses0" "()[Ljava/lang/Class;" => declared_classes,
+        "getEnclosingMethod0" "()[Ljava/lang/Object;" => enclosing_method,
+        "getSimpleBinaryName0" "()Ljava/lang/String;" =>
+            |thread: &Thread, class| own_row(class).map_or(Ok(None), |row| text_at(thread, class, row.name)),
+        "getNestHost0" "()Ljava/lang/Class;" => nest_host,
+        "getNestMembers0" "()[Ljava/lang/Class;" => nest_members,
+        "getPermittedSubclasses0" "()[Ljava/lang/Class;" => permitted_subclasses,
+    }
+    "jdk/internal/reflect/Reflection" {
+        "areNestMates" "(Ljava/lang/Class;Ljava/lang/Class;)Z" => are_nestmates,
+    }
+}
+
+fn rows(class: &ClassId) -> impl Iterator<Item = InnerClass> {
+    attributes(class).and_then(|attributes| attributes.inner_classes().ok()?).unwrap_or_default()
+}
+
+/// Whether the constant at `index` of `holder` is the name of `class`. It loads nothing.
+fn names(holder: ClassId, index: u16, class: ClassId) -> bool {
+    holder.file().is_some_and(|file| match index == file.this_class() {
+        true => holder == class,
+        false => file.pool().class_name(index).is_ok_and(|name| name == class.name()),
+    })
+}
+
+/// What the class's `InnerClasses` attribute says of the class itself.
+pub(super) fn own_row(class: ClassId) -> Option<InnerClass> {
+    rows(&class).find(|row| names(class, row.inner, class))
+}
+
+fn declaring_class(thread: &Thread, class: ClassId) -> JavaResult<Option<ClassId>> {
+    let Some(row) = own_row(class).filter(|row| row.outer != 0) else { return Ok(None) };
+    let outer = resolve_class(thread, class, row.outer)?;
+    check_member(thread, outer, class).map(|()| Some(outer))
+}
+
+/// A class is a member of another only if that one says so.
+fn check_member(thread: &Thread, outer: ClassId, inner: ClassId) -> JavaResult<()> {
+    for row in rows(&outer).filter(|row| names(outer, row.outer, outer) && names(outer, row.inner, inner)) {
+        if resolve_class(thread, outer, row.inner)? == inner {
+            return Ok(());
+        }
+    }
+    let message = format_args!("{outer} and {inner} disagree on InnerClasses attribute");
+    Err(thread.throw(&known::INCOMPATIBLE_CLASS_CHANGE_ERROR, message))
+}
+
+fn declared_classes(thread: &Thread, class: ClassId) -> JavaResult<Object> {
+    let members = rows(&class).filter(|row| row.inner != 0 && names(class, row.outer, class));
+    let members = members.map(|row| resolve_class(thread, class, row.inner));
+    class_array(thread, &members.collect::<JavaResult<Vec<_>>>()?)
+}
+
+/// The class, and the method's name and descriptor if it is in a method.
+fn enclosing_method(thread: &Thread, class: ClassId) -> JavaResult<Option<Object>> {
+    let Some(enclosing) = attributes_since(&class, 5).and_then(|it| it.enclosing_method().ok()?) else {
+        return Ok(None);
+    };
+    let parts = heap::new_array_of(thread, known::OBJECT.get(thread)?, 3)?;
+    parts.set_element(0, Some(resolve_class(thread, class, enclosing.class)?.mirror()));
+    if let Some(method) = class.file().and_then(|file| file.pool().name_and_type(enclosing.method).ok()) {
+        parts.set_element(1, Some(strings::intern_java_str(thread, method.name)?));
+        parts.set_element(2, Some(strings::intern_java_str(thread, method.descriptor)?));
+    }
+    Ok(Some(parts))
+}
+
+/// The classes that the constants at `indices` name, without those that cannot be loaded.
+fn loadable(thread: &Thread, class: ClassId, indices: impl Iterator<Item = u16>) -> JavaResult<Vec<ClassId>> {
+    let is_fatal = || thread.pending_exception().is_some_and(|error| VIRTUAL_MACHINE_ERROR.has_instance(error));
+    let resolved = indices.map(|index| resolve_class(thread, class, index));
+    resolved.filter(|result| result.is_ok() || is_fatal() || thread.take_exception().is_none()).collect()
+}
+
+fn nest_members(thread: &Thread, class: ClassId) -> JavaResult<Object> {
+    let host = nest_host(thread, class)?;
+    let listed = attributes_since(&host, 11).and_then(|it| it.nest_members().ok()?).unwrap_or_default();
+    let mut members = vec![host];
+    for member in loadable(thread, host, listed)? {
+        if nest_host(thread, member)? == host {
+            members.push(member);
+        }
+    }
+    class_array(thread, &members)
+}
+
+fn permitted_subclasses(thread: &Thread, class: ClassId) -> JavaResult<Option<Object>> {
+    let listed = attributes_since(&class, 17).and_then(|it| it.permitted_subclasses().ok()?);
+    listed.map(|listed| class_array(thread, &loadable(thread, class, listed)?)).transpose()
+}

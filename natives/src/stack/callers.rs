@@ -1,0 +1,161 @@
+//! Who is calling: the questions that caller-sensitive methods and the access controller ask of the stack.
+
+use std::cell::Cell;
+use std::ops::ControlFlow;
+
+use classfile::MethodFlags;
+use runtime::{ClassId, JavaResult, KnownClass, KnownMethod, MethodId, MethodTraits, Object, Thread, heap, known};
+
+use crate::reflection::class::protection_domain;
+use crate::reflection::{class_array, members};
+
+type Reference = Option<Object>;
+
+known! {
+    METHOD_ACCESSOR = "jdk/internal/reflect/MethodAccessorImpl" {}
+    CONSTRUCTOR_ACCESSOR = "jdk/internal/reflect/ConstructorAccessorImpl" {}
+    PROTECTION_DOMAIN = "java/security/ProtectionDomain" {}
+    THREAD = "java/lang/Thread" {
+        field INHERITED_CONTEXT: Reference = "inheritedAccessControlContext";
+    }
+    CONTEXT = "java/security/AccessControlContext" {
+        field CONTEXT_DOMAINS: Reference = "context";
+        field CONTEXT_IS_PRIVILEGED: bool = "isPrivileged";
+        field CONTEXT_IS_AUTHORIZED: bool = "isAuthorized";
+        field CONTEXT_PRIVILEGED: Reference = "privilegedContext";
+    }
+    ACCESS_CONTROLLER = "java/security/AccessController" {
+        method CHECK_CONTEXT = "checkContext"
+            "(Ljava/security/AccessControlContext;Ljava/lang/Class;)Ljava/security/AccessControlContext;";
+    }
+    ACTION = "java/security/PrivilegedAction" {
+        method RUN_ACTION = "run" "()Ljava/lang/Object;";
+    }
+    EXCEPTION_ACTION = "java/security/PrivilegedExceptionAction" {
+        method RUN_EXCEPTION_ACTION = "run" "()Ljava/lang/Object;";
+    }
+}
+
+natives! {
+    "jdk/internal/reflect/Reflection" {
+        "getCallerClass" "()Ljava/lang/Class;" => caller_class,
+    }
+    "java/lang/SecurityManager" {
+        "getClassContext" "()[Ljava/lang/Class;" => class_context,
+    }
+    "jdk/internal/misc/VM" {
+        "latestUserDefinedLoader0" "()Ljava/lang/ClassLoader;" => latest_user_defined_loader,
+    }
+    "java/security/AccessController" {
+        "getProtectionDomain" "(Ljava/lang/Class;)Ljava/security/ProtectionDomain;" => protection_domain,
+        "getStackAccessControlContext" "()Ljava/security/AccessControlContext;" => stack_context,
+        "getInheritedAccessControlContext" "()Ljava/security/AccessControlContext;" =>
+            |thread: &Thread| INHERITED_CONTEXT.get(thread.object()?),
+        "executePrivileged"
+            "(Ljava/security/PrivilegedAction;Ljava/security/AccessControlContext;Ljava/lang/Class;)Ljava/lang/Object;" =>
+            |thread: &Thread, action, context, caller| Privilege { context, caller }.run(thread, &RUN_ACTION, action),
+        "executePrivileged"
+            "(Ljava/security/PrivilegedExceptionAction;Ljava/security/AccessControlContext;Ljava/lang/Class;)\
+             Ljava/lang/Object;" =>
+            |thread: &Thread, action, context, caller| Privilege { context, caller }.run(thread, &RUN_EXCEPTION_ACTION, action),
+    }
+}
+
+fn is_in(method: MethodId, family: &KnownClass) -> bool {
+    family.if_loaded().is_some_and(|class| method.class.is_subtype_of(class))
+}
+
+/// Whether the method only passes on a call that was made by reflection or through a method handle.
+fn is_go_between(method: MethodId) -> bool {
+    method.traits.contains(MethodTraits::LAMBDA_FORM)
+        || members::METHOD.is(method.class) && method.name() == "invoke"
+        || is_in(method, &METHOD_ACCESSOR)
+}
+
+/// The class that has called the caller of `getCallerClass`.
+fn caller_class(thread: &Thread) -> JavaResult<Option<ClassId>> {
+    let mut depth = 0;
+    let found = thread.find_in_stack(|frame| {
+        depth += 1;
+        match depth {
+            1 => None,
+            2 => (!frame.method.traits.contains(MethodTraits::CALLER_SENSITIVE)).then_some(Err(())),
+            _ => (!is_go_between(frame.method)).then_some(Ok(frame.method.class)),
+        }
+    });
+    found
+        .transpose()
+        .map_err(|()| thread.throw(&known::INTERNAL_ERROR, "CallerSensitive annotation expected at frame 1"))
+}
+
+fn class_context(thread: &Thread) -> JavaResult<Object> {
+    let mut classes = Vec::new();
+    thread.walk_stack(|frame| {
+        if !is_go_between(frame.method) && !frame.method.flags.contains(MethodFlags::NATIVE) {
+            classes.push(frame.method.class);
+        }
+        ControlFlow::Continue(())
+    });
+    class_array(thread, &classes)
+}
+
+fn latest_user_defined_loader(thread: &Thread) -> Reference {
+    thread.find_in_stack(|frame| {
+        let is_accessor = is_in(frame.method, &METHOD_ACCESSOR) || is_in(frame.method, &CONSTRUCTOR_ACCESSOR);
+        Some(frame.method.class.loader).filter(|loader| !loader.is_privileged() && !is_accessor)?.object()
+    })
+}
+
+/// The arguments of a `doPrivileged` that is in progress.
+///
+/// HotSpot reads them from the locals of `executePrivileged`. The VM runs that method itself instead, so that no engine
+/// has to show its locals.
+#[derive(Clone, Copy)]
+struct Privilege {
+    context: Reference,
+    caller: Option<ClassId>,
+}
+
+thread_local! {
+    static INNERMOST: Cell<Option<Privilege>> = const { Cell::new(None) };
+}
+
+impl Privilege {
+    fn run(mut self, thread: &Thread, run: &KnownMethod, action: Reference) -> JavaResult<Reference> {
+        let outer = INNERMOST.replace(Some(self));
+        let result = thread.with_local_roots(|| {
+            if let Some(context) = self.context {
+                let arguments = [thread.keep(context).into(), self.caller.map(|caller| caller.mirror()).into()];
+                self.context = CHECK_CONTEXT.call(thread, &arguments)?.get::<Reference>().map(|it| thread.keep(it));
+                INNERMOST.set(Some(self));
+            }
+            run.call(thread, &[action.into()])
+        });
+        INNERMOST.set(outer);
+        result.map(|result| result.get())
+    }
+}
+
+/// The protection domains on the stack, up to the innermost `doPrivileged`. Null means that all is permitted.
+fn stack_context(thread: &Thread) -> JavaResult<Reference> {
+    // The classes on the stack keep these alive.
+    let mut domains: Vec<Object> = Vec::new();
+    let privilege = thread.find_in_stack(|frame| {
+        let is_boundary = ACCESS_CONTROLLER.is(frame.method.class) && frame.method.name() == "executePrivileged";
+        let privilege = INNERMOST.get().filter(|_| is_boundary);
+        let domain = privilege.map_or(Some(frame.method.class), |it| it.caller).and_then(protection_domain);
+        domains.extend(domain.filter(|domain| domains.last() != Some(domain)));
+        privilege
+    });
+    if domains.is_empty() && privilege.is_some_and(|privilege| privilege.context.is_none()) {
+        return Ok(None);
+    }
+    let context = heap::new_instance(thread, CONTEXT.get(thread)?)?;
+    if !domains.is_empty() {
+        CONTEXT_DOMAINS.set(context, Some(heap::collect_array(thread, PROTECTION_DOMAIN.get(thread)?, domains, Ok)?));
+    }
+    CONTEXT_IS_PRIVILEGED.set(context, privilege.is_some());
+    CONTEXT_PRIVILEGED.set(context, privilege.and_then(|privilege| privilege.context));
+    CONTEXT_IS_AUTHORIZED.set(context, true);
+    Ok(Some(context))
+}

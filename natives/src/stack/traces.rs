@@ -1,0 +1,99 @@
+//! `StackTraceElement`s: of a throwable, of another thread, and of one frame.
+
+use std::ops::ControlFlow;
+
+use classfile::{JavaString, MethodFlags};
+use runtime::{JavaResult, Object, StackFrame, Thread, backtrace, heap, known, strings};
+
+use super::null_message;
+use crate::reflection::class;
+
+type Reference = Option<Object>;
+
+const UNKNOWN_LINE: i32 = -1;
+const NATIVE_LINE: i32 = -2;
+
+known! {
+    ELEMENT = "java/lang/StackTraceElement" {
+        field ELEMENT_CLASS: Reference = "declaringClassObject";
+        field ELEMENT_LOADER_NAME: Reference = "classLoaderName";
+        field ELEMENT_MODULE_NAME: Reference = "moduleName";
+        field ELEMENT_MODULE_VERSION: Reference = "moduleVersion";
+        field ELEMENT_CLASS_NAME: Reference = "declaringClass";
+        field ELEMENT_METHOD_NAME: Reference = "methodName";
+        field ELEMENT_FILE_NAME: Reference = "fileName";
+        field ELEMENT_LINE: i32 = "lineNumber";
+    }
+}
+
+natives! {
+    "java/lang/Throwable" {
+        "fillInStackTrace" "(I)Ljava/lang/Throwable;" => |thread: &Thread, this| backtrace::fill(thread, this).map(|()| this),
+    }
+    "java/lang/NullPointerException" {
+        "getExtendedNPEMessage" "()Ljava/lang/String;" => |thread: &Thread, this| {
+            backtrace::origin(this).and_then(null_message::describe).map(|text| strings::new(thread, &text)).transpose()
+        },
+    }
+    "java/lang/StackTraceElement" {
+        "initStackTraceElements" "([Ljava/lang/StackTraceElement;Ljava/lang/Throwable;)V" => describe_throwable,
+    }
+    "java/lang/Thread" {
+        "dumpThreads" "([Ljava/lang/Thread;)[[Ljava/lang/StackTraceElement;" => dump_threads,
+    }
+}
+
+/// Fills in `element`.
+pub(super) fn describe(thread: &Thread, element: Object, StackFrame { method, pc }: StackFrame) -> JavaResult<()> {
+    let (class, module) = (method.class, method.class.module());
+    ELEMENT_CLASS.set(element, Some(class.mirror()));
+    ELEMENT_LOADER_NAME.set(element, class.loader.object().and_then(|loader| known::LOADER_NAME.get(loader)));
+    ELEMENT_MODULE_NAME.set(element, module.object().and_then(|module| known::MODULE_NAME.get(module)));
+    if let Some(version) = module.definition().and_then(|definition| definition.version.as_deref()) {
+        let version = JavaString::from(version);
+        ELEMENT_MODULE_VERSION.set(element, Some(strings::intern_java_str(thread, version.as_java_str())?));
+    }
+    ELEMENT_CLASS_NAME.set(element, Some(class::name(thread, class)?));
+    ELEMENT_METHOD_NAME.set(element, Some(strings::intern_java_str(thread, method.name())?));
+    ELEMENT_FILE_NAME.set(element, class.source_file().map(|name| strings::intern_java_str(thread, name)).transpose()?);
+    let missing = if method.flags.contains(MethodFlags::NATIVE) { NATIVE_LINE } else { UNKNOWN_LINE };
+    ELEMENT_LINE.set(element, method.line_number(pc).map_or(missing, i32::from));
+    Ok(())
+}
+
+fn describe_throwable(thread: &Thread, elements: Object, throwable: Object) -> JavaResult<()> {
+    let mut pairs = elements.elements::<Reference>().zip(backtrace::frames(throwable));
+    pairs.try_for_each(|(element, frame)| describe(thread, thread.non_null(element)?, frame))
+}
+
+/// The frames of `target`, which is stopped or is `thread` itself. `thread` [keeps](Thread::keep) their classes.
+pub(crate) fn frames_of(thread: &Thread, target: &Thread) -> Vec<StackFrame> {
+    let mut frames = Vec::new();
+    target.walk_stack(|frame| {
+        frame.method.class.pin(thread);
+        frames.push(frame);
+        ControlFlow::Continue(())
+    });
+    frames
+}
+
+/// A `StackTraceElement[]`.
+pub(crate) fn trace_elements(thread: &Thread, frames: &[StackFrame]) -> JavaResult<Object> {
+    let class = ELEMENT.initialized(thread)?;
+    heap::collect_array(thread, class, frames, |&frame| {
+        let element = heap::allocate_instance(thread, class)?;
+        describe(thread, element, frame).map(|()| element)
+    })
+}
+
+/// A thread that is not alive gets null.
+fn dump_threads(thread: &Thread, targets: Object) -> JavaResult<Object> {
+    let trace_class = ELEMENT.get(thread)?.array_class(thread)?;
+    thread.with_local_roots(|| {
+        let stack = |target: Reference| Thread::of(target?).map(|target| frames_of(thread, &target));
+        let stacks: Vec<_> = thread.stop_the_world(|_| targets.elements().map(stack).collect());
+        heap::collect_array(thread, trace_class, stacks, |stack| {
+            stack.map(|it| trace_elements(thread, &it)).transpose()
+        })
+    })
+}
