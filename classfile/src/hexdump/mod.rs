@@ -223,3 +223,66 @@ impl<'a> Dump<'a, '_> {
 fn big_endian(bytes: &[u8]) -> u32 {
     bytes.iter().fold(0, |value, &byte| value << 8 | u32::from(byte))
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::build::ClassBuilder;
+    use crate::bytecode::Instruction;
+    use crate::{MethodFlags, Version};
+
+    /// A class whose last bytes are `ldc`, its index, `pop`, `return` and three empty counts.
+    fn class() -> Vec<u8> {
+        let mut class = ClassBuilder::new(Version { major: 61, minor: 0 }, "A");
+        class.add_method(MethodFlags::STATIC, "run", "()V").set_code(|code| {
+            code.string("\u{1b}[2J").emit(Instruction::Stack(crate::bytecode::StackOp::Pop));
+            code.emit(Instruction::Return(None));
+        });
+        class.finish().unwrap()
+    }
+
+    fn dump(file: &[u8]) -> (String, Option<usize>) {
+        let mut text = Vec::new();
+        let fault = write(file, &mut text).unwrap();
+        (String::from_utf8(text).unwrap(), fault.map(|error| error.offset()))
+    }
+
+    #[test]
+    fn an_instruction_shows_its_constant_escaped() {
+        let (text, fault) = dump(&class());
+        assert!(text.starts_with("00000000  CA FE BA BE ") && fault.is_none());
+        assert!(text.lines().any(|line| line.contains("0: ldc #") && line.ends_with(r#""\u{1b}[2J""#)), "{text}");
+    }
+
+    #[test]
+    fn the_pointer_is_under_the_byte_at_fault() {
+        let (end, name) = (class().len(), class().iter().position(|&byte| byte == b'A').unwrap());
+        for (place, byte, cause) in [
+            (name - 3, 0x63, "a constant's tag, found 99"),
+            (end - 9, 0xEE, "expected #238 to be a constant of kind Integer"),
+            (end - 8, 0xFE, "expected an opcode"),
+        ] {
+            let mut file = class();
+            file[place] = byte;
+            let (text, fault) = dump(&file);
+            let [.., shown, pointer] = text.lines().collect::<Vec<_>>()[..] else { panic!("{text}") };
+            assert_eq!(shown[pointer.find('^').unwrap()..][..2], format!("{byte:02X}"));
+            assert!(pointer.contains(cause) && fault == Some(place), "{text}");
+        }
+    }
+
+    #[test]
+    fn a_broken_rule_ends_the_dump_though_the_bytes_fit() {
+        let mut file = class();
+        let descriptor = file.windows(3).position(|bytes| bytes == b"()V").unwrap();
+        file[descriptor + 2] = b'Q';
+        let (text, fault) = dump(&file);
+        assert!(fault.is_some() && text.lines().last().unwrap().contains("()Q") && !text.contains("ldc"), "{text}");
+    }
+
+    #[test]
+    fn every_cut_is_a_fault() {
+        let file = class();
+        (0..file.len()).for_each(|length| assert!(dump(&file[..length]).1.is_some_and(|offset| offset <= length)));
+    }
+}

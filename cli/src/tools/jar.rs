@@ -51,7 +51,7 @@ impl Jar {
     }
 
     /// Every class file, in the jar's order.
-    pub fn classes(mut self) -> Result<impl Iterator<Item = Result<Source, String>>, String> {
+    pub fn classes(mut self) -> Result<impl ExactSizeIterator<Item = Result<Source, String>>, String> {
         let entries = (0..self.archive.len()).filter_map(|index| {
             let entry = self.archive.by_index_data(index).ok()?;
             entry.name_raw().ends_with(b".class").then(|| (index, entry.size()))
@@ -61,9 +61,6 @@ impl Jar {
         if total > self.size.saturating_mul(MAX_INFLATION).saturating_add(source::MAX_SIZE) {
             let jar = self.path.display();
             return Err(format!("{jar}: its classes inflate to {total} bytes, over {MAX_INFLATION} times its size"));
-        }
-        if entries.is_empty() {
-            return Err(format!("{}: holds no class files", self.path.display()));
         }
         Ok(entries.into_iter().map(move |(index, _)| self.entry(index)))
     }

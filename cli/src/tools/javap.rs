@@ -67,6 +67,9 @@ pub fn run(arguments: &mut Arguments<'_>, console: &mut Console) -> Result<(), S
         if !(Jar::is_name_of_one(file) && file.is_file()) {
             list(finder.find(operand), options, console)?;
         } else if let Some(mut classes) = console.check(Jar::open(file).and_then(Jar::classes)) {
+            if classes.len() == 0 {
+                console.report(format_args!("warning: {} holds no class files", file.display()));
+            }
             classes.try_for_each(|source| list(source, options, console))?;
         }
     }

@@ -6,6 +6,7 @@ mod class_path;
 mod jar;
 mod javap;
 mod source;
+mod verify;
 
 use std::ffi::OsString;
 use std::fmt::Display;
@@ -22,6 +23,7 @@ pub fn run(arguments: &[OsString]) -> Option<u8> {
     let (flag, rest) = arguments.split_first()?;
     let (tool, usage): (Tool, _) = match flag.to_str()? {
         "--javap" => (javap::run, javap::USAGE),
+        "--verify" => (verify::run, verify::USAGE),
         "--hexdump" => (hexdump, HEXDUMP_USAGE),
         _ => return None,
     };
