@@ -1,4 +1,4 @@
-//! Entry points that C code calls with a `JNIEnv`: the JNI functions, and the `JVM_*` functions of [`exports!`].
+//! Entry points that C code calls with a `JNIEnv`, such as the JNI functions.
 //!
 //! Native code counts as stopped. An entry point makes the thread running, decodes its arguments, runs ordinary Rust
 //! and encodes the result. An `Err` stays pending, and the caller gets zero.
@@ -9,23 +9,16 @@ use runtime::{Class, ClassId, FieldId, JavaResult, MethodId, Object, Thread};
 
 use crate::jni::Handle;
 
-/// Defines functions that the JDK's libraries import. The first parameter is the thread; see [`FromC`] and [`IntoC`]
-/// for the other types. A body gives a `JavaResult`.
+/// Defines entry points. The first parameter is the thread; see [`FromC`] and [`IntoC`] for the other types. A body
+/// gives a `JavaResult`. With `#[unsafe(no_mangle)]`, a `JVM_*` function is exported to the JDK's libraries.
 ///
 /// ```text
-/// exports! {
-///     fn JVM_IHashCode(_, object: Option<Object>) -> i32 {
-///         Ok(object.map_or(0, Object::identity_hash))
+/// entries! {
+///     fn get_object_class(_, object: Object) -> ClassId {
+///         Ok(object.class())
 ///     }
 /// }
 /// ```
-macro_rules! exports {
-    ($($(#[$attribute:meta])* fn $name:ident $parameters:tt $(-> $result:ty)? $body:block)*) => {
-        entries!($($(#[$attribute])* #[unsafe(no_mangle)] fn $name $parameters $(-> $result)? $body)*);
-    };
-}
-
-/// Like [`exports!`], for functions that C code reaches through a table.
 macro_rules! entries {
     (@result) => { () };
     (@result $result:ty) => { $result };

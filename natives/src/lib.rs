@@ -23,6 +23,7 @@ mod launch;
 mod launcher;
 mod library;
 mod linker;
+mod management;
 mod modules;
 mod properties;
 mod reflection;

@@ -3,7 +3,7 @@
 //! They are found before any library's, and cost no JNI transition: each runs as a running thread, with plain
 //! references.
 
-use runtime::{Class, ClassId, JavaResult, Kind, MethodId, NativeFn, Object, Slot, Thread, Value};
+use runtime::{Class, ClassId, JavaResult, Kind, NativeFn, Object, Slot, Thread, Value};
 
 /// Declares a module's `NATIVES`, which [`crate::linker`] lists.
 ///
@@ -25,7 +25,7 @@ macro_rules! natives {
             methods: &[$($crate::table::NativeMethod {
                 name: $name,
                 descriptor: $descriptor,
-                function: |thread, method, slots| $crate::table::Native::call($function, thread, method, slots),
+                function: |thread, _, slots| $crate::table::Native::call($function, thread, slots),
                 #[cfg(test)]
                 signature: || $crate::table::Native::signature($function),
             }),*],
@@ -143,7 +143,7 @@ impl Argument for Option<ClassId> {
 
 /// A function that can implement a native method. `Shape` only keeps the implementations apart.
 pub(crate) trait Native<Shape> {
-    fn call(self, thread: &Thread, method: MethodId, slots: &[Slot]) -> JavaResult<Slot>;
+    fn call(self, thread: &Thread, slots: &[Slot]) -> JavaResult<Slot>;
 
     #[cfg(test)]
     fn signature(self) -> (Vec<Kind>, Option<Kind>);
@@ -151,21 +151,6 @@ pub(crate) trait Native<Shape> {
 
 pub(crate) struct Plain;
 pub(crate) struct WithThread;
-
-/// An implementation that takes the method and its slots as they are, and so can serve any descriptor.
-pub(crate) struct Untyped(pub(crate) NativeFn);
-
-impl Native<Untyped> for Untyped {
-    #[inline(always)]
-    fn call(self, thread: &Thread, method: MethodId, slots: &[Slot]) -> JavaResult<Slot> {
-        self.0(thread, method, slots)
-    }
-
-    #[cfg(test)]
-    fn signature(self) -> (Vec<Kind>, Option<Kind>) {
-        (Vec::new(), None)
-    }
-}
 
 #[inline(always)]
 fn take<A: Argument>(thread: &Thread, slots: &mut &[Slot]) -> JavaResult<A> {
@@ -184,7 +169,7 @@ macro_rules! arities {
         {
             #[inline(always)]
             #[allow(unused_variables, unused_mut, reason = "a function may take nothing")]
-            fn call(self, $thread: &Thread, _: MethodId, mut slots: &[Slot]) -> JavaResult<Slot> {
+            fn call(self, $thread: &Thread, mut slots: &[Slot]) -> JavaResult<Slot> {
                 self($($passed,)? $(take::<$parameter>($thread, &mut slots)?),*).into_slot()
             }
 

@@ -2,30 +2,28 @@
 
 use std::fmt::Write as _;
 use std::io::Write as _;
-use std::ops::ControlFlow;
 
-use runtime::{Body, StackFrame, Thread, backtrace, known, strings};
+use runtime::{Body, StackFrame, Thread, known, strings};
+
+use crate::stack::traces::frames_of;
 
 /// Writes to standard output, as `java` does.
 pub(crate) fn print(thread: &Thread) {
     let dump: String =
-        thread.stop_the_world(|world| world.threads().iter().filter_map(|thread| describe(thread)).collect());
+        thread.stop_the_world(|world| world.threads().iter().filter_map(|other| describe(thread, other)).collect());
     // A closed stream is no reason to stop.
     let _ = thread.blocking(|| write!(std::io::stdout(), "Full thread dump Cortado:\n\n{dump}"));
 }
 
-fn describe(thread: &Thread) -> Option<String> {
+fn describe(dumper: &Thread, thread: &Thread) -> Option<String> {
     let object = thread.object()?;
     let name = known::THREAD_NAME.get(object).map(strings::to_rust).unwrap_or_default();
     let daemon = if known::THREAD_DAEMON.get(object) { " daemon" } else { "" };
     let mut text =
         format!("{name:?}{daemon}\n   java.lang.Thread.State: {}\n", state(known::THREAD_STATUS.get(object)));
-    let mut depth = 0;
-    thread.walk_stack(|frame| {
+    for frame in frames_of(dumper, thread) {
         let _ = writeln!(text, "\tat {}.{}({})", frame.method.class, frame.method.name(), place(frame));
-        depth += 1;
-        if depth < backtrace::MAX_DEPTH { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
-    });
+    }
     Some(text + "\n")
 }
 

@@ -120,6 +120,10 @@ impl Arena {
     }
 }
 
+pub(crate) fn bytes_taken() -> usize {
+    NEXT_CHUNK.load(Ordering::Relaxed) - RANGE.start
+}
+
 fn take_chunk(bytes: usize) -> usize {
     let start = NEXT_CHUNK.fetch_add(bytes.next_multiple_of(CHUNK_ALIGNMENT), Ordering::Relaxed);
     if start + bytes > RANGE.end {

@@ -51,6 +51,12 @@ pub(crate) fn current_stack() -> io::Result<Range<usize>> {
     Ok(low.addr()..low.addr() + size)
 }
 
+/// The kernel's id of the calling thread.
+pub(crate) fn thread_id() -> i32 {
+    // SAFETY: `gettid` has no precondition.
+    unsafe { libc::gettid() }
+}
+
 /// Ends the process without running C destructors, which would race with threads that are still in the JDK's libraries.
 pub fn exit(status: i32) -> ! {
     // SAFETY: both calls are valid at any time; a null stream flushes all that native code has buffered.

@@ -3,9 +3,10 @@
 use runtime::{ClassId, JavaResult, Kind, MethodId, Object, Slot, Thread, Value, execution};
 use smallvec::SmallVec;
 
-use super::{Handle, objects};
+use super::Handle;
 use crate::arch::VaList;
 use crate::entry::{FromC, IntoC};
+use crate::reflection::calls::instantiate;
 
 /// What a called method may return.
 pub(crate) trait Returned: IntoC {
@@ -115,7 +116,7 @@ entries! {
     }
 
     fn new_object<A: Arguments>(thread, class: ClassId, constructor: MethodId, arguments: A) -> Object {
-        let object = objects::instantiate(thread, class)?;
+        let object = instantiate(thread, class)?;
         call(thread, execution::call, constructor, Some(object), arguments).map(|_| object)
     }
 }

@@ -3,8 +3,9 @@
 use classfile::JavaStr;
 use runtime::{ClassId, JavaResult, Object, Slot, Thread, execution, known, strings};
 
-use super::{Handle, OK, objects};
+use super::{Handle, OK};
 use crate::entry::{Env, Status, Text};
+use crate::reflection::calls::instantiate;
 
 known! {
     THROWABLE = "java/lang/Throwable" {
@@ -17,7 +18,7 @@ fn construct(thread: &Thread, class: ClassId, message: Option<&[u8]>) -> JavaRes
     let descriptor = if message.is_some() { "(Ljava/lang/String;)V" } else { "()V" };
     let missing = || thread.throw(&known::NO_SUCH_METHOD_ERROR, format_args!("{class}.<init>{descriptor}"));
     let constructor = class.declared_method(b"<init>", descriptor.as_bytes()).ok_or_else(missing)?;
-    let throwable = objects::instantiate(thread, class)?;
+    let throwable = instantiate(thread, class)?;
     let arguments: Vec<Slot> = [throwable].into_iter().chain(message).map(Slot::from).collect();
     execution::call(thread, constructor, &arguments).map(|_| throwable)
 }

@@ -2,15 +2,15 @@
 
 use std::cell::RefCell;
 
-use runtime::heap::{self, GlobalRoot};
+use runtime::heap::GlobalRoot;
 use runtime::threads::monitor;
-use runtime::{ClassId, JavaResult, Object, Thread, known};
+use runtime::{ClassId, Object, Thread, known};
 
 use super::OK;
 use crate::entry::Status;
+use crate::reflection::calls::instantiate;
 
 known! {
-    INSTANTIATION_EXCEPTION = "java/lang/InstantiationException" {}
     BUFFER = "java/nio/Buffer" {
         field ADDRESS: i64 = "address";
         field CAPACITY: i32 = "capacity";
@@ -22,13 +22,6 @@ known! {
 thread_local! {
     /// An entry for each `MonitorEnter` that has not been matched.
     static ENTERED: RefCell<Vec<GlobalRoot>> = const { RefCell::new(Vec::new()) };
-}
-
-pub(super) fn instantiate(thread: &Thread, class: ClassId) -> JavaResult<Object> {
-    if !class.is_instantiable() || known::CLASS.is(class) {
-        return Err(thread.throw(&INSTANTIATION_EXCEPTION, class));
-    }
-    heap::new_instance(thread, class)
 }
 
 /// Leaves the monitors that a detaching thread still holds.

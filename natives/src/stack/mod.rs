@@ -5,5 +5,3 @@ mod null_message;
 mod operand_sources;
 pub(crate) mod traces;
 pub(crate) mod walker;
-
-pub(crate) use traces::trace_elements;

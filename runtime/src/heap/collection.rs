@@ -20,9 +20,24 @@ const SOFT_MILLIS_PER_FREE_MIB: i64 = 1000;
 pub struct Totals {
     pub counts: [u64; 2],
     pub pauses: [Duration; 2],
-    /// When the last full collection ended.
-    pub last_full: Option<Instant>,
+    pub latest: [Option<Summary>; 2],
+    /// The most bytes that were in use when a collection began.
+    pub peak_used: usize,
     used_after_last: usize,
+}
+
+/// One collection.
+#[derive(Clone, Copy)]
+pub struct Summary {
+    pub started: Instant,
+    pub pause: Duration,
+    pub used_before: usize,
+    pub used_after: usize,
+    pub committed: usize,
+}
+
+pub fn reset_peak() {
+    vm().heap.totals.lock().peak_used = 0;
 }
 
 pub fn totals() -> Totals {
@@ -59,7 +74,9 @@ pub(super) fn run(thread: &Thread, world: &StoppedWorld, kind: CollectionKind, c
     let mut totals = heap.totals.lock();
     totals.counts[usize::from(full)] += 1;
     totals.pauses[usize::from(full)] += pause;
-    totals.last_full = full.then(Instant::now).or(totals.last_full);
+    let gc::Collection { used_before, used_after, committed, .. } = collection;
+    totals.latest[usize::from(full)] = Some(Summary { started, pause, used_before, used_after, committed });
+    totals.peak_used = totals.peak_used.max(used_before);
     totals.used_after_last = collection.used_after;
     drop(totals);
     events::emit(thread, &Event::Collected { cause, collection: &collection, pause });

@@ -11,7 +11,7 @@ mod roots;
 
 pub use allocation::*;
 pub use arraycopy::{arraycopy, copy_elements, try_arraycopy};
-pub use collection::{Totals, collect, totals, usage};
+pub use collection::{Summary, Totals, collect, reset_peak, totals, usage};
 pub use object::{AtomicObject, Object, Place};
 use parking_lot::Mutex;
 pub use references::{has_pending_references, take_pending_references, wait_for_pending_references};

@@ -77,6 +77,7 @@ pub fn define_class(thread: &Thread, loader: LoaderId, bytes: &[u8], definition:
         }
     }
     package.has_classes.store(true, Relaxed);
+    crate::vm().method_area.loaded.fetch_add(1, Relaxed);
     events::emit(thread, &Event::ClassLoaded { class, source: definition.source });
     std::hint::black_box(mirror);
     Ok(class)

@@ -13,6 +13,8 @@ mod module;
 mod subtyping;
 
 use std::sync::OnceLock;
+use std::sync::atomic::AtomicUsize;
+use std::sync::atomic::Ordering::Relaxed;
 
 pub use class::{Class, ClassId, ClassState};
 pub(crate) use class::{Layout, STATICS_OFFSET, Shape};
@@ -37,6 +39,8 @@ pub(crate) struct MethodArea {
     pub(crate) early_classes: Mutex<Vec<ClassId>>,
     /// The classes that [can be unloaded](Class::is_collectable) and have not been.
     pub(crate) collectable: Mutex<Vec<ClassId>>,
+    pub(crate) loaded: AtomicUsize,
+    unloaded: AtomicUsize,
     /// `java.lang.Class`, once mirrors can be made.
     pub(crate) class_class: OnceLock<ClassId>,
 }
@@ -48,6 +52,8 @@ impl MethodArea {
             primitives: [const { AtomicId::none() }; _],
             early_classes: Mutex::default(),
             collectable: Mutex::default(),
+            loaded: AtomicUsize::new(0),
+            unloaded: AtomicUsize::new(0),
             class_class: OnceLock::new(),
         }
     }
@@ -58,9 +64,27 @@ impl MethodArea {
             let live = is_live(class.mirror());
             if !live {
                 class.mirror.set(None);
+                self.unloaded.fetch_add(usize::from(!class.is_array()), Relaxed);
             }
             live
         });
+    }
+}
+
+/// How many classes have come and gone, arrays apart, and the bytes that the VM's records take.
+#[derive(Clone, Copy)]
+pub struct Usage {
+    pub loaded: usize,
+    pub unloaded: usize,
+    pub bytes: usize,
+}
+
+pub fn usage() -> Usage {
+    let area = &vm().method_area;
+    Usage {
+        loaded: area.loaded.load(Relaxed),
+        unloaded: area.unloaded.load(Relaxed),
+        bytes: crate::arena::bytes_taken(),
     }
 }
 

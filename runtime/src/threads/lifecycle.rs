@@ -4,7 +4,7 @@ use std::io;
 
 use parking_lot::{Condvar, Mutex};
 
-use super::{CURRENT, Thread, ThreadId, monitor, native_method_stack};
+use super::{Activity, CURRENT, Thread, ThreadId, monitor, native_method_stack};
 use crate::arena::Id;
 use crate::{JavaResult, Object, known, os, vm};
 
@@ -30,8 +30,25 @@ pub(crate) struct Threads {
     pub(super) attached: Mutex<Vec<ThreadId>>,
     /// The threads whose `java.lang.Thread` is alive, even if their OS thread has yet to attach.
     pub(crate) alive: Mutex<Vec<ThreadId>>,
+    census: Mutex<Census>,
     ended: Condvar,
     spare: Mutex<Vec<ThreadId>>,
+}
+
+/// How many `java.lang.Thread`s have been alive: in all, and at most at one time.
+#[derive(Clone, Copy, Default)]
+pub struct Census {
+    pub started: u64,
+    pub peak: usize,
+}
+
+pub fn census() -> Census {
+    *vm().threads.census.lock()
+}
+
+pub fn reset_peak() {
+    let alive = vm().threads.alive.lock();
+    vm().threads.census.lock().peak = alive.len();
 }
 
 /// The live `java.lang.Thread`s, in the order in which they started. Each is [kept](Thread::keep) by `thread`.
@@ -99,6 +116,7 @@ impl Thread {
 
     fn attach(&self) -> io::Result<()> {
         self.native_stack.adopt(os::current_stack()?);
+        self.activity.set(Activity { os_id: os::thread_id(), ..Activity::default() });
         CURRENT.set(Some(self.id));
         vm().threads.attached.lock().push(self.id);
         Ok(())
@@ -128,7 +146,9 @@ impl Thread {
         self.object.set(Some(object));
         known::THREAD_EETOP.set(object, self.id.bits().into());
         self.set_status(ThreadStatus::Runnable);
-        vm().threads.alive.lock().push(self.id);
+        let (mut alive, mut census) = (vm().threads.alive.lock(), vm().threads.census.lock());
+        alive.push(self.id);
+        *census = Census { started: census.started + 1, peak: census.peak.max(alive.len()) };
     }
 
     fn unbind(&self, object: Object) {
@@ -178,8 +198,18 @@ impl Thread {
         }
     }
 
+    /// Runs `action`, in which the thread sleeps on the monitor of `object`.
+    pub(super) fn awaiting(&self, object: Object, action: impl FnOnce()) {
+        self.activity.update(|activity| Activity { awaited: Some(object), ..activity });
+        action();
+        self.activity.update(|activity| Activity { awaited: None, ..activity });
+    }
+
     /// [`Thread::blocking`], with `Thread.getState` telling why.
     pub(super) fn blocking_as(&self, status: ThreadStatus, action: impl FnOnce()) {
+        let mut activity = self.activity.get();
+        *if status == ThreadStatus::Blocked { &mut activity.times_blocked } else { &mut activity.times_waited } += 1;
+        self.activity.set(activity);
         self.set_status(status);
         self.blocking(action);
         self.set_status(ThreadStatus::Runnable);

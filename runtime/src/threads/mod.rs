@@ -18,7 +18,9 @@ use std::mem::offset_of;
 
 pub use jvm_stack::JvmStack;
 pub(crate) use lifecycle::Threads;
-pub use lifecycle::{ThreadStatus, all, attach_current, spawn_os_thread, start, wait_for_non_daemons};
+pub use lifecycle::{
+    Census, ThreadStatus, all, attach_current, census, reset_peak, spawn_os_thread, start, wait_for_non_daemons,
+};
 pub use native_method_stack::NativeMethodStack;
 pub use pc_register::{Engine, PcRegister};
 pub(crate) use safepoint::Safepoints;
@@ -48,11 +50,24 @@ pub struct Thread {
     pub(crate) tlab: UnsafeCell<gc::Tlab>,
     id: ThreadId,
     passive: Cell<bool>,
+    /// The thread is the caller's own, or is stopped, when this is read.
+    pub activity: Cell<Activity>,
     parker: parking::Parker,
     /// References that Rust's heap or native code holds for this thread: JNI's local references, among others.
     pub local_roots: RefCell<Vec<Object>>,
     /// The classes whose supertypes this thread is loading, to detect a circular hierarchy.
     pub(crate) defining: RefCell<Vec<(LoaderId, Box<[u8]>)>>,
+}
+
+/// What `java.lang.management` tells of a thread.
+#[derive(Clone, Copy, Default)]
+pub struct Activity {
+    /// The kernel's id of the thread.
+    pub os_id: i32,
+    /// The object on whose monitor it sleeps, to enter it or in `wait`.
+    pub awaited: Option<Object>,
+    pub times_blocked: u64,
+    pub times_waited: u64,
 }
 
 // SAFETY: other threads touch only the atomics and the parker, or else hold a `StoppedWorld`, during which the owner
@@ -95,6 +110,7 @@ impl Thread {
             tlab: UnsafeCell::default(),
             id,
             passive: Cell::new(false),
+            activity: Cell::default(),
             parker: parking::Parker::default(),
             local_roots: RefCell::default(),
             defining: RefCell::default(),

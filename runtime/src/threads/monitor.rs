@@ -83,12 +83,12 @@ pub fn enter(thread: &Thread, object: Object) {
         let word = object.lock_word().load(Acquire);
         let entered = match decode(word) {
             LockWord::Unlocked => try_enter_thin(thread, object),
-            LockWord::Inflated(monitor) => return monitor.enter(thread),
+            LockWord::Inflated(monitor) => return monitor.enter(thread, object),
             LockWord::Thin { owner, .. } if owner == thread.id.bits() && word & REENTRY_MASK != REENTRY_MASK => {
                 replace_word(object, word, word + REENTRY)
             }
             LockWord::Thin { owner, .. } if owner != thread.id.bits() && backoff.pause() => false,
-            LockWord::Thin { .. } => return inflate(object).enter(thread),
+            LockWord::Thin { .. } => return inflate(object).enter(thread, object),
         };
         if entered {
             return;
@@ -125,11 +125,18 @@ pub fn release(thread: &Thread, object: Object) -> bool {
 
 /// `Thread.holdsLock`.
 pub fn is_held(thread: &Thread, object: Object) -> bool {
-    match decode(object.lock_word().load(Acquire)) {
-        LockWord::Unlocked => false,
-        LockWord::Thin { owner, .. } => owner == thread.id.bits(),
-        LockWord::Inflated(monitor) => monitor.is_owned_by(thread),
-    }
+    owner(object) == Some(thread.id)
+}
+
+/// The thread that holds the monitor of `object`.
+pub fn owner(object: Object) -> Option<ThreadId> {
+    let bits = match decode(object.lock_word().load(Acquire)) {
+        LockWord::Unlocked => 0,
+        LockWord::Thin { owner, .. } => owner,
+        LockWord::Inflated(monitor) => monitor.owner.load(Relaxed),
+    };
+    // SAFETY: an owner is zero or a thread's id.
+    unsafe { Id::from_bits(bits) }
 }
 
 /// `Object.wait`.
@@ -146,13 +153,13 @@ pub fn wait(thread: &Thread, object: Object, timeout: Option<Duration>) -> JavaR
     monitor.unlock();
 
     let status = if timeout.is_some() { ThreadStatus::WaitingTimed } else { ThreadStatus::Waiting };
-    thread.doze(status, timeout, |signals| signals.notified);
+    thread.awaiting(object, || thread.doze(status, timeout, |signals| signals.notified));
 
     // A thread that gave up leaves the queue at once, so that no notification is spent on it.
     let mut waiters = monitor.waiters.lock();
     let gave_up = waiters.iter().position(|&waiter| waiter == thread.id).and_then(|at| waiters.remove(at)).is_some();
     drop(waiters);
-    monitor.enter(thread);
+    monitor.enter(thread, object);
     monitor.reentries.store(reentries, Relaxed);
     monitor.sleepers.fetch_sub(1, Relaxed);
     if gave_up { thread.check_interrupt(None) } else { Ok(()) }
@@ -216,7 +223,7 @@ impl Monitor {
         self.owner.load(Relaxed) == thread.id.bits()
     }
 
-    fn enter(&self, thread: &Thread) {
+    fn enter(&self, thread: &Thread, object: Object) {
         if self.is_owned_by(thread) {
             return self.reentries.store(self.reentries.load(Relaxed) + 1, Relaxed);
         }
@@ -224,7 +231,7 @@ impl Monitor {
         while !self.lock.try_lock() {
             if !backoff.pause() {
                 self.sleepers.fetch_add(1, Relaxed);
-                thread.blocking_as(ThreadStatus::Blocked, || self.lock.lock());
+                thread.awaiting(object, || thread.blocking_as(ThreadStatus::Blocked, || self.lock.lock()));
                 self.sleepers.fetch_sub(1, Relaxed);
                 break;
             }

@@ -1,0 +1,81 @@
+//! `java.lang.management`: the VM's clocks, counts and flags here, memory and threads in their own modules.
+//!
+//! The tables replace libmanagement's native methods, which would only forward to a table of HotSpot's design.
+
+pub(crate) mod memory;
+pub(crate) mod threads;
+
+use runtime::{JavaResult, Object, Thread, heap, known, method_area, strings};
+
+use crate::jni::FunctionTable;
+use crate::lang::unsupported;
+use crate::{host, installation, properties};
+
+/// The version of the management interface in JDK 17.
+const VERSION: i32 = 0x2003_0000;
+/// More than any JDK has.
+const SLOTS: usize = 64;
+const GET_VERSION_SLOT: usize = 2;
+
+known! {
+    VM_MANAGEMENT = "sun/management/VMManagementImpl" {
+        field CURRENT_CPU_TIME: bool = "currentThreadCpuTimeSupport";
+        field OTHER_CPU_TIME: bool = "otherThreadCpuTimeSupport";
+        field MONITOR_USAGE: bool = "objectMonitorUsageSupport";
+        field SYNCHRONIZER_USAGE: bool = "synchronizerUsageSupport";
+    }
+}
+
+natives! {
+    "sun/management/VMManagementImpl" {
+        "getVersion0" "()Ljava/lang/String;" => |thread: &Thread| strings::new(thread, "3.0"),
+        "initOptionalSupportFields" "()V" => || {
+            [&CURRENT_CPU_TIME, &OTHER_CPU_TIME, &MONITOR_USAGE, &SYNCHRONIZER_USAGE].iter().for_each(|f| f.set_static(true));
+        },
+        "isThreadContentionMonitoringEnabled" "()Z" => || false,
+        "isThreadAllocatedMemoryEnabled" "()Z" => || false,
+        "isThreadCpuTimeEnabled" "()Z" => || true,
+        "getTotalClassCount" "()J" => || method_area::usage().loaded as i64,
+        "getUnloadedClassCount" "()J" => || method_area::usage().unloaded as i64,
+        "getVerboseClass" "()Z" => || has_option("-verbose:class") || has_option("-verbose"),
+        "getVerboseGC" "()Z" => || has_option("-verbose:gc"),
+        "getProcessId" "()I" => || std::process::id() as i32,
+        "getVmArguments0" "()[Ljava/lang/String;" => properties::vm_arguments,
+        "getStartupTime" "()J" => || host::since_epoch().saturating_sub(installation().started.elapsed()).as_millis() as i64,
+        "getUptime0" "()J" => || installation().started.elapsed().as_millis() as i64,
+    }
+    // HotSpot's flags do not exist here, so asking for one by name fails as for any unknown flag.
+    "com/sun/management/internal/Flag" {
+        "getInternalFlagCount" "()I" => || 0,
+        "getFlags" "([Ljava/lang/String;[Lcom/sun/management/internal/Flag;I)I" => || 0,
+        "getAllFlagNames" "()[Ljava/lang/String;" => |thread: &Thread| -> JavaResult<Object> {
+            heap::new_array_of(thread, known::STRING.get(thread)?, 0)
+        },
+    }
+}
+
+fn has_option(option: &str) -> bool {
+    installation().launch.vm_arguments.iter().any(|argument| argument == option)
+}
+
+entries! {
+    /// Any other native method of the management libraries ends here.
+    fn refuse(thread) -> i64 {
+        let method = thread.find_in_stack(|frame| Some(format!("{}.{}", frame.method.class, frame.method.name())));
+        Err(unsupported(thread, method.unwrap_or_default()))
+    }
+}
+
+extern "C" fn get_version() -> i32 {
+    VERSION
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn JVM_GetManagement(_version: i32) -> &'static FunctionTable<SLOTS> {
+    static FUNCTIONS: FunctionTable<SLOTS> = {
+        let mut functions = [refuse as *const (); SLOTS];
+        functions[GET_VERSION_SLOT] = get_version as _;
+        FunctionTable(functions)
+    };
+    &FUNCTIONS
+}

@@ -1,0 +1,225 @@
+//! The thread bean: counts, CPU time, what each thread waits for, and deadlocks.
+//!
+//! A thin lock is recorded only in its object, so the locks that a thread is said to hold are those that some other
+//! thread is waiting for.
+
+use runtime::threads::{self, Activity, ThreadStatus, monitor};
+use runtime::{JavaResult, Kind, Object, Slot, StackFrame, Thread, heap, known};
+use rustc_hash::FxHashMap;
+
+use crate::stack::traces::{frames_of, trace_elements};
+use crate::{host, lang};
+
+/// `ThreadInfo`'s value for a time that is not measured, or a stack depth that is not known.
+const UNKNOWN: i32 = -1;
+/// The low bits of the id of a thread's clock in Linux.
+const TOTAL_TIME: i32 = 6;
+const USER_TIME: i32 = 5;
+
+known! {
+    THREAD = "java/lang/Thread" {
+        field ID: i64 = "tid";
+        field PARK_BLOCKER: Option<Object> = "parkBlocker";
+    }
+    OWNABLE = "java/util/concurrent/locks/AbstractOwnableSynchronizer" {
+        field EXCLUSIVE_OWNER: Option<Object> = "exclusiveOwnerThread";
+    }
+    THREAD_INFO = "java/lang/management/ThreadInfo" {}
+}
+
+natives! {
+    "sun/management/VMManagementImpl" {
+        "getTotalThreadCount" "()J" => || threads::census().started as i64,
+        "getPeakThreadCount" "()I" => || threads::census().peak as i32,
+        "getLiveThreadCount" "()I" => |thread: &Thread| count(thread, |_| true),
+        "getDaemonThreadCount" "()I" => |thread: &Thread| count(thread, |object| known::THREAD_DAEMON.get(object)),
+    }
+    "sun/management/ThreadImpl" {
+        "getThreads" "()[Ljava/lang/Thread;" => lang::thread::all,
+        "resetPeakThreadCount0" "()V" => threads::reset_peak,
+        "getThreadInfo1" "([JI[Ljava/lang/management/ThreadInfo;)V" => fill_infos,
+        "dumpThreads0" "([JZZI)[Ljava/lang/management/ThreadInfo;" => infos,
+        "findMonitorDeadlockedThreads0" "()[Ljava/lang/Thread;" => |thread: &Thread| deadlocked(thread, false),
+        "findDeadlockedThreads0" "()[Ljava/lang/Thread;" => |thread: &Thread| deadlocked(thread, true),
+        // The kernel counts all the time, and the bean itself remembers whether to tell.
+        "setThreadCpuTimeEnabled0" "(Z)V" => || (),
+        "getThreadTotalCpuTime0" "(J)J" => cpu_time::<TOTAL_TIME>,
+        "getThreadUserCpuTime0" "(J)J" => cpu_time::<USER_TIME>,
+        "getThreadTotalCpuTime1" "([J[J)V" => cpu_times::<TOTAL_TIME>,
+        "getThreadUserCpuTime1" "([J[J)V" => cpu_times::<USER_TIME>,
+    }
+}
+
+fn count(thread: &Thread, counts: impl Fn(Object) -> bool) -> i32 {
+    thread.with_local_roots(|| threads::all(thread).into_iter().filter(|&object| counts(object)).count() as i32)
+}
+
+/// One thread at one moment.
+struct Snapshot {
+    object: Object,
+    status: i32,
+    activity: Activity,
+    /// What it waits for, and the `java.lang.Thread` that holds that.
+    lock: Option<Object>,
+    lock_owner: Option<Object>,
+    frames: Vec<StackFrame>,
+}
+
+impl Snapshot {
+    fn is_parked(&self) -> bool {
+        [ThreadStatus::Parked, ThreadStatus::ParkedTimed].iter().any(|&status| status as i32 == self.status)
+    }
+}
+
+/// Every live thread, by id, each with as many frames as `depth` says for its id. The caller keeps what they refer to.
+fn snapshots(thread: &Thread, depth: impl Fn(i64) -> usize) -> FxHashMap<i64, Snapshot> {
+    let objects = threads::all(thread);
+    thread.stop_the_world(|world| {
+        // A thread that has been started may have yet to attach.
+        let attached: FxHashMap<Object, &Thread> =
+            world.threads().iter().filter_map(|t| Some((t.object()?, &**t))).collect();
+        let alive = objects.into_iter().filter(|&object| Thread::of(object).is_some());
+        let by_id =
+            alive.map(|object| (ID.get(object), snapshot(thread, object, attached.get(&object).copied(), &depth)));
+        by_id.collect()
+    })
+}
+
+fn snapshot(keeper: &Thread, object: Object, subject: Option<&Thread>, depth: impl Fn(i64) -> usize) -> Snapshot {
+    let activity = subject.map(|subject| subject.activity.get()).unwrap_or_default();
+    let status = known::THREAD_STATUS.get(object);
+    let mut snapshot = Snapshot { object, status, activity, lock: None, lock_owner: None, frames: Vec::new() };
+    if snapshot.is_parked() {
+        snapshot.lock = PARK_BLOCKER.get(object);
+        snapshot.lock_owner =
+            snapshot.lock.filter(|&lock| OWNABLE.has_instance(lock)).and_then(|l| EXCLUSIVE_OWNER.get(l));
+    } else {
+        snapshot.lock = activity.awaited;
+        snapshot.lock_owner = snapshot.lock.and_then(monitor::owner).and_then(|owner| owner.object());
+    }
+    [snapshot.lock, snapshot.lock_owner].into_iter().flatten().for_each(|held| _ = keeper.keep(held));
+    let depth = depth(ID.get(object));
+    if let Some(subject) = subject.filter(|_| depth > 0) {
+        snapshot.frames = frames_of(keeper, subject);
+        snapshot.frames.truncate(depth);
+    }
+    snapshot
+}
+
+fn fill_infos(thread: &Thread, ids: Object, max_depth: i32, result: Object) -> JavaResult<()> {
+    heap::copy_elements(infos(thread, Some(ids), false, false, max_depth)?, 0, result, 0, ids.length());
+    Ok(())
+}
+
+/// A `ThreadInfo[]` for `ids`, or for all threads. A negative depth has no limit.
+fn infos(
+    thread: &Thread,
+    ids: Option<Object>,
+    monitors: bool,
+    synchronizers: bool,
+    max_depth: i32,
+) -> JavaResult<Object> {
+    let ids: Option<Vec<i64>> = ids.map(|ids| ids.elements().collect());
+    let wanted: Option<rustc_hash::FxHashSet<i64>> = ids.as_ref().map(|ids| ids.iter().copied().collect());
+    let depth = |id| if wanted.as_ref().is_none_or(|ids| ids.contains(&id)) { max_depth as u32 as usize } else { 0 };
+    thread.with_local_roots(|| {
+        let all = snapshots(thread, depth);
+        let ids =
+            ids.unwrap_or_else(|| std::collections::BTreeSet::from_iter(all.keys().copied()).into_iter().collect());
+        // For each owner, its monitors and its synchronizers.
+        let mut held = FxHashMap::<Object, [Vec<Object>; 2]>::default();
+        for waiter in all.values().filter(|waiter| if waiter.is_parked() { synchronizers } else { monitors }) {
+            let Some((lock, owner)) = waiter.lock.zip(waiter.lock_owner) else { continue };
+            let locks = &mut held.entry(owner).or_default()[usize::from(waiter.is_parked())];
+            locks.extend(Some(lock).filter(|lock| !locks.contains(lock)));
+        }
+        heap::collect_array(thread, THREAD_INFO.get(thread)?, ids, |id| {
+            let locks = |snapshot: &Snapshot| held.get(&snapshot.object).cloned().unwrap_or_default();
+            all.get(&id).map(|snapshot| info(thread, snapshot, locks(snapshot))).transpose()
+        })
+    })
+}
+
+fn info(thread: &Thread, snapshot: &Snapshot, [monitors, synchronizers]: [Vec<Object>; 2]) -> JavaResult<Object> {
+    let depths = heap::new_primitive_array(thread, Kind::Int, monitors.len() as i32)?;
+    (0..monitors.len()).for_each(|index| depths.set_element(index, UNKNOWN));
+    let array = |objects| heap::collect_array(thread, known::OBJECT.get(thread)?, objects, Ok).map(Slot::from);
+    let unmeasured = i64::from(UNKNOWN).into();
+    let arguments = [
+        snapshot.object.into(),
+        snapshot.status.into(),
+        snapshot.lock.into(),
+        snapshot.lock_owner.into(),
+        Slot::from_bits(snapshot.activity.times_blocked),
+        unmeasured,
+        Slot::from_bits(snapshot.activity.times_waited),
+        unmeasured,
+        trace_elements(thread, &snapshot.frames)?.into(),
+        array(monitors)?,
+        depths.into(),
+        array(synchronizers)?,
+    ];
+    let descriptor = "(Ljava/lang/Thread;ILjava/lang/Object;Ljava/lang/Thread;JJJJ[Ljava/lang/StackTraceElement;\
+        [Ljava/lang/Object;[I[Ljava/lang/Object;)V";
+    THREAD_INFO.construct(thread, descriptor, &arguments)
+}
+
+/// A `Thread[]` of those that wait for one another in a cycle, or null if there are none.
+fn deadlocked(thread: &Thread, synchronizers: bool) -> JavaResult<Option<Object>> {
+    thread.with_local_roots(|| {
+        let is_stuck = |s: &&Snapshot| s.status == ThreadStatus::Blocked as i32 || synchronizers && s.is_parked();
+        let all = snapshots(thread, |_| 0);
+        let waits_for = all.values().filter(is_stuck).filter_map(|s| Some((s.object, s.lock_owner?))).collect();
+        let mut members = in_cycles(waits_for);
+        members.sort_by_key(|&member| ID.get(member));
+        let array = || heap::collect_array(thread, THREAD.get(thread)?, members.iter().copied(), Ok);
+        (!members.is_empty()).then(array).transpose()
+    })
+}
+
+/// The nodes that lie on a cycle, in a graph where each has at most one successor.
+fn in_cycles<T: Copy + Eq + std::hash::Hash>(mut next: FxHashMap<T, T>) -> Vec<T> {
+    let mut members = Vec::new();
+    for start in next.keys().copied().collect::<Vec<T>>() {
+        // Each edge is followed once. The path ends at a node that has none left, which closes a cycle if it is on it.
+        let path: Vec<T> = std::iter::successors(Some(start), |node| next.remove(node)).collect();
+        let (end, before) = path.split_last().expect("the path has its start");
+        members.extend(before.iter().skip_while(|&node| node != end));
+    }
+    members
+}
+
+fn read_cpu_clock(os_id: i32, kind: i32) -> i64 {
+    host::read_clock(!os_id << 3 | kind).unwrap_or(UNKNOWN.into())
+}
+
+/// An id of zero is the caller.
+fn cpu_time<const KIND: i32>(thread: &Thread, id: i64) -> i64 {
+    if id == 0 { read_cpu_clock(0, KIND) } else { cpu_times_of(thread, [id], KIND)[0] }
+}
+
+fn cpu_times<const KIND: i32>(thread: &Thread, ids: Object, result: Object) {
+    let times = cpu_times_of(thread, ids.elements(), KIND);
+    times.into_iter().enumerate().for_each(|(index, time)| result.set_element(index, time));
+}
+
+fn cpu_times_of(thread: &Thread, ids: impl IntoIterator<Item = i64>, kind: i32) -> Vec<i64> {
+    let all = thread.with_local_roots(|| snapshots(thread, |_| 0));
+    let time = |snapshot: &Snapshot| {
+        if snapshot.activity.os_id == 0 { 0 } else { read_cpu_clock(snapshot.activity.os_id, kind) }
+    };
+    ids.into_iter().map(|id| all.get(&id).map_or(UNKNOWN.into(), time)).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_the_members_of_cycles_are_deadlocked() {
+        let edges = [(1, 2), (2, 3), (3, 2), (4, 1), (5, 6), (7, 7), (8, 9), (9, 10), (10, 8)];
+        let mut members = in_cycles(edges.into_iter().collect());
+        members.sort_unstable();
+        assert_eq!(members, [2, 3, 7, 8, 9, 10]);
+    }
+}
