@@ -65,3 +65,10 @@ pub fn exit(status: i32) -> ! {
         libc::_exit(status)
     }
 }
+
+/// The bytes of memory that the machine has.
+pub fn physical_memory() -> usize {
+    // SAFETY: `sysconf` has no precondition.
+    let [pages, page_size] = [libc::_SC_PHYS_PAGES, libc::_SC_PAGESIZE].map(|name| unsafe { libc::sysconf(name) });
+    (pages.max(0) as usize).saturating_mul(page_size.max(0) as usize)
+}

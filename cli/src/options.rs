@@ -1,0 +1,149 @@
+//! The command line, which follows `java`'s: options, then the main class, then the program's own arguments.
+
+use std::ffi::{OsStr, OsString};
+use std::os::unix::ffi::OsStrExt;
+
+use natives::{Launch, Main};
+
+pub enum Command {
+    Run(Box<Options>),
+    Help { to_stdout: bool },
+    Version { to_stdout: bool },
+}
+
+#[derive(Default)]
+pub struct Options {
+    pub launch: Launch,
+    pub max_heap: Option<usize>,
+    pub initial_heap: Option<usize>,
+    pub stack_size: Option<usize>,
+    pub interpret_only: bool,
+    pub verbose_class: bool,
+    pub verbose_gc: bool,
+    pub stress_gc_bytes: Option<usize>,
+    pub verify_heap: bool,
+    pub stress_jit: bool,
+    pub stress_deopt: bool,
+}
+
+/// The error is one line for the user.
+pub fn parse(arguments: Vec<OsString>) -> Result<Command, String> {
+    let mut options = Options::default();
+    options.launch.class_path = std::env::var_os("CLASSPATH").unwrap_or_default();
+    let (mut arguments, mut is_jar) = (arguments.into_iter(), false);
+    while let Some(argument) = arguments.next() {
+        match argument.as_bytes() {
+            b"--help" | b"-help" | b"-h" | b"-?" => return Ok(Command::Help { to_stdout: argument == "--help" }),
+            b"--version" | b"-version" => return Ok(Command::Version { to_stdout: argument == "--version" }),
+            b"-jar" => is_jar = true,
+            b"-cp" | b"-classpath" | b"--class-path" => {
+                let missing = || format!("{} needs a class path after it", argument.display());
+                options.launch.class_path = arguments.next().ok_or_else(missing)?;
+            }
+            bytes if let Some(path) = bytes.strip_prefix(b"--class-path=") => options.launch.class_path = owned(path),
+            [b'-', ..] => {
+                options.set(&argument)?;
+                options.launch.vm_arguments.push(argument);
+            }
+            _ => {
+                options.launch.main = if is_jar { Main::Jar(argument.into()) } else { Main::Class(argument) };
+                options.launch.arguments = arguments.collect();
+                return Ok(Command::Run(Box::new(options)));
+            }
+        }
+    }
+    Err(match is_jar {
+        true => "-jar needs a jar file after it".to_owned(),
+        false => "no class to run; try `cortado Main`, or `cortado --help` for the options".to_owned(),
+    })
+}
+
+fn owned(bytes: &[u8]) -> OsString {
+    OsStr::from_bytes(bytes).to_owned()
+}
+
+impl Options {
+    /// Applies one option of the VM itself.
+    fn set(&mut self, option: &OsStr) -> Result<(), String> {
+        if let Some(property) = option.as_bytes().strip_prefix(b"-D") {
+            let mut parts = property.splitn(2, |&byte| byte == b'=').map(owned);
+            self.launch.properties.push((parts.next().unwrap_or_default(), parts.next().unwrap_or_default()));
+            return Ok(());
+        }
+        let option = &*option.to_string_lossy();
+        let size = |prefix: &str| {
+            let invalid =
+                || format!("{option} has no valid size; write a whole number with k, m or g, as in {prefix}64m");
+            parse_size(&option[prefix.len()..]).ok_or_else(invalid)
+        };
+        let (name, target) = option.split_once(':').unwrap_or((option, ""));
+        match option {
+            "-Xint" => self.interpret_only = true,
+            "-Xmixed" => self.interpret_only = false,
+            "-verbose" | "-verbose:class" => self.verbose_class = true,
+            "-verbose:gc" => self.verbose_gc = true,
+            "-esa" | "-enablesystemassertions" => self.launch.assertions.system = true,
+            "-dsa" | "-disablesystemassertions" => self.launch.assertions.system = false,
+            _ if matches!(name, "-ea" | "-enableassertions") => self.launch.assertions.switch(target, true),
+            _ if matches!(name, "-da" | "-disableassertions") => self.launch.assertions.switch(target, false),
+            _ if option.starts_with("-Xmx") => self.max_heap = Some(size("-Xmx")?),
+            _ if option.starts_with("-Xms") => self.initial_heap = Some(size("-Xms")?),
+            _ if option.starts_with("-Xss") => self.stack_size = Some(size("-Xss")?).filter(|&bytes| bytes > 0),
+            _ if option.starts_with("-XX:MaxDirectMemorySize=") => {
+                self.launch.max_direct_memory = Some(size("-XX:MaxDirectMemorySize=")?);
+            }
+            _ if let Some(count) = option.strip_prefix("-XX:StressGC=") => {
+                let bytes = count.parse::<usize>().ok().filter(|&kib| kib > 0).and_then(|kib| kib.checked_mul(1024));
+                self.stress_gc_bytes = Some(bytes.ok_or_else(|| format!("{option} needs a number of KiB above zero"))?);
+            }
+            _ => {
+                *self
+                    .switch(option)
+                    .ok_or_else(|| format!("unknown option {option}; `cortado --help` lists the options"))? =
+                    option.starts_with("-XX:+")
+            }
+        }
+        Ok(())
+    }
+
+    /// What `-XX:+Name` turns on and `-XX:-Name` off.
+    fn switch(&mut self, option: &str) -> Option<&mut bool> {
+        match option.strip_prefix("-XX:")?.strip_prefix(['+', '-'])? {
+            "VerifyHeap" => Some(&mut self.verify_heap),
+            "StressJit" => Some(&mut self.stress_jit),
+            "StressDeopt" => Some(&mut self.stress_deopt),
+            _ => None,
+        }
+    }
+}
+
+fn parse_size(text: &str) -> Option<usize> {
+    let unit = ["k", "m", "g", "t"].iter().position(|unit| text.to_ascii_lowercase().ends_with(unit));
+    let digits = &text[..text.len() - usize::from(unit.is_some())];
+    let number: usize = digits.parse().ok().filter(|_| !digits.starts_with('+'))?;
+    number.checked_mul(1 << (10 * unit.map_or(0, |index| index + 1)))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn sizes_take_a_unit_in_either_case() {
+        assert_eq!(
+            ["0", "512", "2k", "3M", "1g", "1T"].map(parse_size),
+            [0, 512, 2 << 10, 3 << 20, 1 << 30, 1 << 40].map(Some)
+        );
+        assert_eq!(["", "m", "1.5g", "-1", "+1", "1mb", "99999999999t", "１m"].map(parse_size), [None; 8]);
+    }
+
+    #[test]
+    fn what_follows_the_main_class_is_the_programs() {
+        let words = ["-Da=b=c", "-cp", "x y", "Main", "-Xint", "--help"];
+        let Ok(Command::Run(options)) = parse(words.map(OsString::from).into()) else { panic!("it should run") };
+        assert_eq!(options.launch.properties, [("a".into(), "b=c".into())]);
+        assert_eq!((options.launch.class_path, options.launch.main), ("x y".into(), Main::Class("Main".into())));
+        assert_eq!(options.launch.arguments, ["-Xint", "--help"]);
+        assert!(!options.interpret_only);
+    }
+}

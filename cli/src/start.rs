@@ -1,0 +1,55 @@
+//! Making a VM from the options, and running the program on its main thread.
+
+use natives::{Jdk, JdkNatives};
+use runtime::events::Observer;
+use runtime::{Setup, threads};
+
+use crate::options::Options;
+
+const DEFAULT_STACK_SIZE: usize = 1 << 20;
+const LARGEST_STACK_SIZE: usize = 1 << 30;
+const HOT_CALLS: u32 = 1000;
+const HOT_LOOPS: u32 = 4000;
+
+/// The error is one line for the user.
+pub fn run(options: Options) -> Result<i32, String> {
+    let setup = set_up(&options)?;
+    let stack_size = setup.options.stack_size;
+    runtime::create(setup)?;
+    // The size of the process's first stack is the shell's to choose, so Java code runs on one of our own.
+    let main = threads::spawn_os_thread("main", stack_size, move || {
+        let thread = threads::attach_current().map_err(cannot_start)?;
+        runtime::bootstrap(&thread).map_err(|_| "the JDK's core classes cannot be loaded")?;
+        Ok(natives::run(&thread, &options.launch))
+    });
+    main.map_err(cannot_start)?.join().unwrap_or_else(|_| Err("the VM has failed".to_owned()))
+}
+
+fn cannot_start(error: std::io::Error) -> String {
+    format!("cannot start the main thread: {error}; try a smaller -Xss")
+}
+
+fn set_up(options: &Options) -> Result<Setup, String> {
+    let stack_size = options.stack_size.unwrap_or(DEFAULT_STACK_SIZE);
+    if stack_size > LARGEST_STACK_SIZE {
+        return Err("-Xss is too large; a stack can have at most 1g".to_owned());
+    }
+    let natives =
+        Jdk::find().and_then(|jdk| JdkNatives::new(jdk, &options.launch)).map_err(|error| error.to_string())?;
+    let (hot_calls, hot_loops) = if options.stress_jit { (1, 1) } else { (HOT_CALLS, HOT_LOOPS) };
+    let log = || Box::new(inspect::VerboseLog::new(options.verbose_class, options.verbose_gc)) as Box<dyn Observer>;
+    Ok(Setup {
+        options: runtime::Options { heap: heap_config(options), stack_size, hot_calls, hot_loops },
+        interpreter: Box::new(interp::Interpreter),
+        compiler: None,
+        natives: Box::new(natives),
+        observers: (options.verbose_class || options.verbose_gc).then(log).into_iter().collect(),
+    })
+}
+
+fn heap_config(options: &Options) -> gc::Config {
+    let initial_bytes = options.initial_heap.unwrap_or(0);
+    let by_default = || (runtime::os::physical_memory() / 4).min(gc::MAX_HEAP_BYTES).max(initial_bytes);
+    let max_bytes = options.max_heap.unwrap_or_else(by_default);
+    gc::Config { max_bytes, initial_bytes, stress_bytes: options.stress_gc_bytes, verify: options.verify_heap }
+}
