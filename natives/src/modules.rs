@@ -14,7 +14,9 @@ natives! {
         "defineModule0" "(Ljava/lang/Module;ZLjava/lang/String;Ljava/lang/String;[Ljava/lang/Object;)V" => define,
         "addReads0" "(Ljava/lang/Module;Ljava/lang/Module;)V" => add_reads,
         "addExports0" "(Ljava/lang/Module;Ljava/lang/String;Ljava/lang/Module;)V" =>
-            |thread: &Thread, from, package, to| add_export(thread, from, package, Audience::Module(record(thread, to)?)),
+            |thread: &Thread, from, package, to| {
+                add_export(thread, from, package, Audience::Module(record(thread, to)?))
+            },
         "addExportsToAll0" "(Ljava/lang/Module;Ljava/lang/String;)V" =>
             |thread: &Thread, from, package| add_export(thread, from, package, Audience::Everyone),
         "addExportsToAllUnnamed0" "(Ljava/lang/Module;Ljava/lang/String;)V" =>

@@ -2,7 +2,7 @@
 //!
 //! Invariant: the injected `vmTarget` is zero, or the id of a field if the flags say "field" and of a method otherwise.
 
-use classfile::HandleKind;
+use classfile::{HandleKind, MethodFlags};
 use runtime::linking::member_name_target;
 use runtime::{ClassId, FieldId, JavaResult, MethodId, MethodTraits, Object, Thread, known, strings};
 
@@ -70,6 +70,10 @@ pub(super) fn set_call(member: Object, class: ClassId, method: MethodId, kind: H
 
 /// Makes `member` call `method` as Java source would.
 pub(crate) fn set_method(member: Object, method: MethodId) {
+    // An interface that declares `toString` again only restates `Object`'s method.
+    let restated = method.class.superclass.filter(|_| method.class.is_interface() && method.slot().is_some());
+    let restated = restated.and_then(|object| object.namesake(&method));
+    let method = restated.filter(|restated| restated.flags.contains(MethodFlags::PUBLIC)).unwrap_or(method);
     let kind = match method {
         _ if method.is_static() => HandleKind::InvokeStatic,
         _ if method.is_statically_bound() => HandleKind::InvokeSpecial,

@@ -5,7 +5,7 @@
 use classfile::bytecode::InvokeKind;
 use classfile::{HandleKind, MemberKind};
 use runtime::linking::{self, Adapter, Call};
-use runtime::{Class, ClassId, JavaResult, Kind, MethodTraits, Object, Thread, known, strings};
+use runtime::{Body, Class, ClassId, JavaResult, Kind, MethodTraits, Object, Thread, known, strings};
 
 use super::member_name::{self, CLASS, NAME, TYPE};
 use crate::reflection::illegal_argument;
@@ -93,8 +93,16 @@ impl Request {
             }
             None => {}
         }
-        match linking::plan_call(thread, self.caller, self.class, method, kind)? {
-            Call::Direct(method) => member_name::set_call(self.member, method.class, method, HandleKind::InvokeSpecial),
+        let call = match linking::plan_call(thread, self.caller, self.class, method, kind) {
+            // The handle exists, and throws when it is called.
+            Err(_) if thread.catch(&known::ABSTRACT_METHOD_ERROR).is_some() => Call::Direct(method),
+            call => call?,
+        };
+        match call {
+            Call::Direct(method) => {
+                let class = if method.body() == Body::Abstract { self.class } else { method.class };
+                member_name::set_call(self.member, class, method, HandleKind::InvokeSpecial);
+            }
             // A class's virtual call stays one even if the method is an interface's.
             Call::Interface { .. } if kind == InvokeKind::Virtual => {
                 member_name::set_call(self.member, self.class, method, HandleKind::InvokeVirtual);

@@ -50,7 +50,7 @@ fn new_array(thread: &Thread, component: ClassId, lengths: &[i32]) -> JavaResult
 
 fn new_multi_array(thread: &Thread, element: ClassId, lengths: Object) -> JavaResult<Object> {
     if !(1..=MAX_DIMENSIONS).contains(&lengths.length()) {
-        return Err(illegal_argument(thread, "Wrong number of dimensions"));
+        return Err(thread.throw_plain(&known::ILLEGAL_ARGUMENT_EXCEPTION));
     }
     new_array(thread, element, &lengths.elements().collect::<Vec<i32>>())
 }

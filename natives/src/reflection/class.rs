@@ -26,13 +26,15 @@ natives! {
         "isHidden" "()Z" => |class: ClassId| class.is_hidden(),
         "getModifiers" "()I" => modifiers,
         "getSuperclass" "()Ljava/lang/Class;" => |class: ClassId| class.superclass.filter(|_| !class.is_interface()),
-        "getInterfaces0" "()[Ljava/lang/Class;" => |thread: &Thread, class: ClassId| class_array(thread, class.interfaces()),
+        "getInterfaces0" "()[Ljava/lang/Class;" =>
+            |thread: &Thread, class: ClassId| class_array(thread, class.interfaces()),
         "getSigners" "()[Ljava/lang/Object;" => signers,
         "setSigners" "([Ljava/lang/Object;)V" => set_signers,
         "getProtectionDomain0" "()Ljava/security/ProtectionDomain;" => protection_domain,
         "getGenericSignature0" "()Ljava/lang/String;" =>
             |thread: &Thread, class: ClassId| generic_signature(thread, class, attributes(&class)),
-        "getRawAnnotations" "()[B" => |thread: &Thread, class: ClassId| raw_attribute(thread, attributes(&class), ANNOTATIONS),
+        "getRawAnnotations" "()[B" =>
+            |thread: &Thread, class: ClassId| raw_attribute(thread, attributes(&class), ANNOTATIONS),
         "getRawTypeAnnotations" "()[B" =>
             |thread: &Thread, class: ClassId| raw_attribute(thread, attributes(&class), TYPE_ANNOTATIONS),
     }
@@ -84,9 +86,8 @@ fn modifiers(class: ClassId) -> i32 {
     (flags.bits() & INNER_CLASS_FLAGS).into()
 }
 
-/// An array class has the domain of its elements.
 pub(crate) fn protection_domain(class: ClassId) -> Option<Object> {
-    known::CLASS_PROTECTION_DOMAIN.get(class.element_class().mirror())
+    known::CLASS_PROTECTION_DOMAIN.get(class.mirror())
 }
 
 fn signers(thread: &Thread, mirror: Object) -> JavaResult<Option<Object>> {

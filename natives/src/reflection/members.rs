@@ -1,4 +1,4 @@
-//! `Field`, `Method`, `Constructor`, `Parameter` and `RecordComponent` objects, and the way back to what they stand for.
+//! `Field`, `Method`, `Constructor`, `Parameter` and `RecordComponent` objects, and what they stand for.
 //!
 //! The `slot` of each is the member's position in its class file.
 

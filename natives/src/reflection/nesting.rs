@@ -1,4 +1,4 @@
-//! How classes relate in the source: inner and enclosing classes, nests, and the subclasses that a sealed class permits.
+//! How classes relate in the source: inner and enclosing classes, nests, and what a sealed class permits.
 
 use classfile::attribute::InnerClass;
 use runtime::linking::{are_nestmates, nest_host, resolve_class};

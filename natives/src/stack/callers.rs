@@ -52,12 +52,15 @@ natives! {
         "getInheritedAccessControlContext" "()Ljava/security/AccessControlContext;" =>
             |thread: &Thread| INHERITED_CONTEXT.get(thread.object()?),
         "executePrivileged"
-            "(Ljava/security/PrivilegedAction;Ljava/security/AccessControlContext;Ljava/lang/Class;)Ljava/lang/Object;" =>
+            "(Ljava/security/PrivilegedAction;Ljava/security/AccessControlContext;Ljava/lang/Class;)\
+             Ljava/lang/Object;" =>
             |thread: &Thread, action, context, caller| Privilege { context, caller }.run(thread, &RUN_ACTION, action),
         "executePrivileged"
             "(Ljava/security/PrivilegedExceptionAction;Ljava/security/AccessControlContext;Ljava/lang/Class;)\
              Ljava/lang/Object;" =>
-            |thread: &Thread, action, context, caller| Privilege { context, caller }.run(thread, &RUN_EXCEPTION_ACTION, action),
+            |thread: &Thread, action, context, caller| {
+                Privilege { context, caller }.run(thread, &RUN_EXCEPTION_ACTION, action)
+            },
     }
 }
 

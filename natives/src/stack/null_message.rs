@@ -94,9 +94,8 @@ impl Expressions<'_> {
             Instruction::IntConstant(value) => value.to_string(),
             Instruction::Load { slot, .. } => self.local(source, slot, self.states.get(&pc)?),
             Instruction::ArrayLoad(ElementKind::Int | ElementKind::Reference) => {
-                let parts =
-                    [self.operand(source, 1, fewer_steps, nesting), self.operand(source, 0, steps, less_nesting)];
-                let [array, index] = parts.map(|part| part.unwrap_or_else(|| "...".into()));
+                let array = self.operand(source, 1, fewer_steps, nesting).unwrap_or_else(|| "<array>".into());
+                let index = self.operand(source, 0, steps, less_nesting).unwrap_or_else(|| "...".into());
                 format!("{array}[{index}]")
             }
             Instruction::Field { op, index } => {

@@ -28,7 +28,8 @@ known! {
 
 natives! {
     "java/lang/Throwable" {
-        "fillInStackTrace" "(I)Ljava/lang/Throwable;" => |thread: &Thread, this| backtrace::fill(thread, this).map(|()| this),
+        "fillInStackTrace" "(I)Ljava/lang/Throwable;" =>
+            |thread: &Thread, this| backtrace::fill(thread, this).map(|()| this),
     }
     "java/lang/NullPointerException" {
         "getExtendedNPEMessage" "()Ljava/lang/String;" => |thread: &Thread, this| {

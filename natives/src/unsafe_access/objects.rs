@@ -16,8 +16,9 @@ natives! {
         "objectFieldOffset1" "(Ljava/lang/Class;Ljava/lang/String;)J" => named_field_offset,
         "staticFieldOffset0" "(Ljava/lang/reflect/Field;)J" =>
             |thread: &Thread, _: Unsafe, field| field_offset(thread, field, true),
-        "staticFieldBase0" "(Ljava/lang/reflect/Field;)Ljava/lang/Object;" =>
-            |thread: &Thread, _: Unsafe, field| field_offset(thread, field, true).map(|_| members::field_of(field).class),
+        "staticFieldBase0" "(Ljava/lang/reflect/Field;)Ljava/lang/Object;" => |thread: &Thread, _: Unsafe, field| {
+            field_offset(thread, field, true).map(|_| members::field_of(field).class)
+        },
         "arrayBaseOffset0" "(Ljava/lang/Class;)I" =>
             |thread: &Thread, this, class| element_size(thread, this, class).map(|_| Object::ELEMENTS_OFFSET as i32),
         "arrayIndexScale0" "(Ljava/lang/Class;)I" => element_size,
@@ -26,7 +27,8 @@ natives! {
             |thread: &Thread, _: Unsafe, class: ClassId| class.initialize(thread),
         "allocateInstance" "(Ljava/lang/Class;)Ljava/lang/Object;" =>
             |thread: &Thread, _: Unsafe, class| calls::instantiate(thread, class),
-        "defineClass0" "(Ljava/lang/String;[BIILjava/lang/ClassLoader;Ljava/security/ProtectionDomain;)Ljava/lang/Class;" =>
+        "defineClass0"
+            "(Ljava/lang/String;[BIILjava/lang/ClassLoader;Ljava/security/ProtectionDomain;)Ljava/lang/Class;" =>
             |thread: &Thread, _: Unsafe, name, bytes, start, length, loader, domain| {
                 loading::define_from_array(thread, loader, name, bytes, start, length, domain, None)
             },
@@ -39,7 +41,8 @@ natives! {
     "jdk/internal/misc/ScopedMemoryAccess" {
         "registerNatives" "()V" => || (),
         "closeScope0"
-            "(Ljdk/internal/misc/ScopedMemoryAccess$Scope;Ljdk/internal/misc/ScopedMemoryAccess$Scope$ScopedAccessError;)Z" =>
+            "(Ljdk/internal/misc/ScopedMemoryAccess$Scope;\
+              Ljdk/internal/misc/ScopedMemoryAccess$Scope$ScopedAccessError;)Z" =>
             close_scope,
     }
 }
