@@ -1,5 +1,6 @@
 //! The `cortado` command: it reads the options, wires the VM's crates together and gives the exit status.
 
+mod module_options;
 mod options;
 mod start;
 mod tools;

@@ -5,6 +5,8 @@ use std::os::unix::ffi::OsStrExt;
 
 use natives::{Launch, Main};
 
+use crate::module_options;
+
 pub enum Command {
     Run(Box<Options>),
     Help { to_stdout: bool },
@@ -30,31 +32,35 @@ pub struct Options {
 pub fn parse(arguments: Vec<OsString>) -> Result<Command, String> {
     let mut options = Options::default();
     options.launch.class_path = std::env::var_os("CLASSPATH").unwrap_or_default();
-    let (mut arguments, mut is_jar) = (arguments.into_iter(), false);
+    let mut arguments = arguments.into_iter();
+    let mut main: fn(OsString) -> Main = Main::Class;
     while let Some(argument) = arguments.next() {
         match argument.as_bytes() {
             b"--help" | b"-help" | b"-h" | b"-?" => return Ok(Command::Help { to_stdout: argument == "--help" }),
             b"--version" | b"-version" => return Ok(Command::Version { to_stdout: argument == "--version" }),
-            b"-jar" => is_jar = true,
+            b"-jar" => main = |jar| Main::Jar(jar.into()),
+            b"-m" | b"--module" => main = Main::Module,
             b"-cp" | b"-classpath" | b"--class-path" => {
                 let missing = || format!("{} needs a class path after it", argument.display());
                 options.launch.class_path = arguments.next().ok_or_else(missing)?;
             }
             bytes if let Some(path) = bytes.strip_prefix(b"--class-path=") => options.launch.class_path = owned(path),
+            _ if module_options::apply(&mut options.launch, &argument, &mut arguments)? => {}
             [b'-', ..] => {
                 options.set(&argument)?;
                 options.launch.vm_arguments.push(argument);
             }
             _ => {
-                options.launch.main = if is_jar { Main::Jar(argument.into()) } else { Main::Class(argument) };
+                options.launch.main = main(argument);
                 options.launch.arguments = arguments.collect();
                 return Ok(Command::Run(Box::new(options)));
             }
         }
     }
-    Err(match is_jar {
-        true => "-jar needs a jar file after it".to_owned(),
-        false => "no class to run; try `cortado Main`, or `cortado --help` for the options".to_owned(),
+    Err(match main(OsString::new()) {
+        Main::Jar(_) => "-jar needs a jar file after it".to_owned(),
+        Main::Module(_) => "-m needs a module after it".to_owned(),
+        Main::Class(_) => "no class to run; try `cortado Main`, or `cortado --help` for the options".to_owned(),
     })
 }
 

@@ -60,7 +60,8 @@ pub(super) fn analyze(pool: &ConstantPool, code: &Code, goal: u32) -> Option<FxH
     let mut operands = 0;
     loop {
         let (known_before, mut pc) = (states.len(), 0);
-        while let Ok((instruction, next)) = code.bytecode.decode_at(pc) {
+        while let Ok((instruction, length)) = code.bytecode.decode_at(pc) {
+            let next = pc + length;
             if let Some(state) = states.get(&pc) {
                 if pc == goal {
                     return Some(states);
