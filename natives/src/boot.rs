@@ -76,7 +76,7 @@ fn make_main_thread(thread: &Thread) -> JavaResult<()> {
     let main = THREAD_GROUP.construct(thread, descriptor, &[Slot::ZERO, system.into(), name.into()])?;
     [system, main].into_iter().for_each(heap::keep_for_ever);
     GROUPS.get_or_init(|| Groups { system, main });
-    make_current(thread, main, Some(name), false).map(drop)
+    make_current(thread, main, Some(name)).map(drop)
 }
 
 /// Ends the main thread, which reports its pending exception; waits for the other threads; runs the shutdown hooks.

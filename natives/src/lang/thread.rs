@@ -59,11 +59,10 @@ fn stop(thread: &Thread, this: Object, throwable: Object) -> JavaResult<()> {
 }
 
 /// Makes the `java.lang.Thread` of the calling thread, which its group does not list yet.
-pub(crate) fn make_current(thread: &Thread, group: Object, name: Option<Object>, daemon: bool) -> JavaResult<Object> {
+pub(crate) fn make_current(thread: &Thread, group: Object, name: Option<Object>) -> JavaResult<Object> {
     let object = heap::new_instance(thread, THREAD.get(thread)?)?;
-    // The constructor inherits these from the current thread, which is the new object itself.
+    // The constructor inherits this from the current thread, which is the new object itself.
     PRIORITY.set(object, NORMAL_PRIORITY);
-    known::THREAD_DAEMON.set(object, daemon);
     thread.bind(object);
     let constructor = if name.is_some() { &NEW_NAMED } else { &NEW_UNNAMED };
     runtime::execution::call(thread, constructor.id(thread)?, &[object.into(), group.into(), name.into()])
@@ -73,8 +72,12 @@ pub(crate) fn make_current(thread: &Thread, group: Object, name: Option<Object>,
 /// Makes the calling thread a live member of `group`. After a failure it has no `java.lang.Thread`.
 pub(crate) fn join_group(thread: &Thread, group: Object, name: Option<&str>, daemon: bool) -> JavaResult<()> {
     let name = name.map(|name| strings::new(thread, name)).transpose()?;
-    let joined =
-        make_current(thread, group, name, daemon).and_then(|new| ADD.call(thread, &[group.into(), new.into()]));
+    let joined = make_current(thread, group, name).and_then(|object| {
+        if daemon {
+            threads::make_daemon(object);
+        }
+        ADD.call(thread, &[group.into(), object.into()])
+    });
     joined.map(drop).inspect_err(|_| {
         thread.take_exception();
         thread.end();

@@ -99,6 +99,13 @@ pub fn start(thread: &Thread, object: Object) -> JavaResult<()> {
     started.map(drop).map_err(|_| thread.throw(&known::OUT_OF_MEMORY_ERROR, message))
 }
 
+/// Turns a live thread into a daemon, which Java code cannot do.
+pub fn make_daemon(object: Object) {
+    let _alive = vm().threads.alive.lock();
+    known::THREAD_DAEMON.set(object, true);
+    vm().threads.ended.notify_all();
+}
+
 /// Blocks until no thread but the caller and daemons is alive.
 pub fn wait_for_non_daemons(thread: &Thread) {
     let threads = &vm().threads;
