@@ -99,6 +99,12 @@ impl From<&str> for JavaString {
     }
 }
 
+impl From<String> for JavaString {
+    fn from(text: String) -> Self {
+        text.as_str().into()
+    }
+}
+
 impl From<JavaStr<'_>> for JavaString {
     fn from(text: JavaStr<'_>) -> Self {
         Self(text.0.to_vec())

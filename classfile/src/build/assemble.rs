@@ -78,8 +78,13 @@ impl CodeBuilder<'_> {
             handlers.extend((start != end).then_some([start, end, handler, *class]));
         }
         contents.table(&handlers, "exception handlers")?;
-        self.debug_tables(&layout)?;
-        Ok(Assembled { limits: self.limits, locals_used: self.locals_used, contents, attributes: self.attributes })
+        let mut locals_used = self.debug_tables(&layout)?;
+        for (item, is_live) in self.items.iter().zip(&layout.is_live) {
+            if let (Item::Plain { locals_needed, .. }, true) = (item, is_live) {
+                locals_used = locals_used.max(*locals_needed);
+            }
+        }
+        Ok(Assembled { limits: self.limits, locals_used, contents, attributes: self.attributes })
     }
 
     fn position(&self, label: Label) -> usize {
@@ -163,7 +168,9 @@ impl CodeBuilder<'_> {
         Ok(out)
     }
 
-    fn debug_tables(&mut self, layout: &Layout) -> Written {
+    /// Adds the tables of lines and variables, and gives the number of locals that they need.
+    fn debug_tables(&mut self, layout: &Layout) -> Written<usize> {
+        let mut locals_used = 0;
         let length = layout.offsets[self.items.len()];
         let live_lines = self.lines.iter().filter(|(label, _)| layout.is_live[self.position(*label)]);
         let lines = live_lines.map(|&(label, line)| [self.offset(layout, label), line]).filter(|row| row[0] < length);
@@ -177,12 +184,12 @@ impl CodeBuilder<'_> {
                 if start < length && seen.insert((start, end, variable.name, variable.slot)) {
                     rows.push([start, end.wrapping_sub(start), variable.name, variable.descriptor, variable.slot]);
                     let is_wide = matches!(self.pool.text(variable.descriptor).as_bytes(), b"J" | b"D");
-                    self.locals_used = self.locals_used.max(usize::from(variable.slot) + 1 + usize::from(is_wide));
+                    locals_used = locals_used.max(usize::from(variable.slot) + 1 + usize::from(is_wide));
                 }
             }
             self.add_table(name, &rows)?;
         }
-        Ok(())
+        Ok(locals_used)
     }
 
     fn add_table<const WIDTH: usize>(&mut self, name: &str, rows: &[[u16; WIDTH]]) -> Written {

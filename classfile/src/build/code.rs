@@ -25,7 +25,6 @@ pub struct CodeBuilder<'b> {
     pub(super) lines: Vec<(Label, u16)>,
     pub(super) variables: Vec<Variable>,
     pub(super) attributes: AttributeList<'static>,
-    pub(super) locals_used: usize,
     pub(super) limits: Option<(u16, u16)>,
     pub(super) mistake: Option<String>,
 }
@@ -38,6 +37,7 @@ pub(super) enum Item {
     Plain {
         bytes: Range<usize>,
         falls_through: bool,
+        locals_needed: usize,
     },
     Jump(Jump, Label),
     /// The default, and the cases in the order of their keys.
@@ -72,7 +72,6 @@ impl<'b> CodeBuilder<'b> {
             lines: Vec::new(),
             variables: Vec::new(),
             attributes: AttributeList::default(),
-            locals_used: 0,
             limits: None,
             mistake: None,
         }
@@ -113,7 +112,8 @@ impl<'b> CodeBuilder<'b> {
                 if self.encode(instruction).is_none() {
                     return self.fail(format_args!("there is no instruction {instruction:?}"));
                 }
-                self.push(Item::Plain { bytes: start..self.bytes.len(), falls_through: instruction.falls_through() })
+                let (bytes, falls_through) = (start..self.bytes.len(), instruction.falls_through());
+                self.push(Item::Plain { bytes, falls_through, locals_needed: locals_needed(instruction) })
             }
         }
     }
@@ -239,6 +239,16 @@ impl<'b> CodeBuilder<'b> {
     pub fn assume_limits(&mut self, max_stack: u16, max_locals: u16) -> &mut Self {
         self.limits = Some((max_stack, max_locals));
         self
+    }
+}
+
+fn locals_needed(instruction: Instruction<'_>) -> usize {
+    match instruction {
+        Instruction::Load { kind, slot } | Instruction::Store { kind, slot } => {
+            usize::from(slot) + usize::from(kind.slots())
+        }
+        Instruction::Increment { slot, .. } | Instruction::Ret(slot) => usize::from(slot) + 1,
+        _ => 0,
     }
 }
 

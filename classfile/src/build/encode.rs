@@ -24,13 +24,6 @@ impl CodeBuilder<'_> {
     /// Appends an instruction that does not jump, unless the JVM has none such.
     pub(super) fn encode(&mut self, instruction: Instruction<'_>) -> Option<()> {
         use Instruction::*;
-        let (slot, width) = match instruction {
-            Load { kind, slot } | Store { kind, slot } => (slot, kind.slots()),
-            Increment { slot, .. } | Ret(slot) => (slot, 1),
-            _ => (0, 0),
-        };
-        self.locals_used = self.locals_used.max(usize::from(slot) + usize::from(width));
-
         match instruction {
             // These equal the zeros that have opcodes, but are not the same.
             FloatConstant(value) if value.is_sign_negative() => self.constant(Constant::Float(value)),
@@ -45,10 +38,10 @@ impl CodeBuilder<'_> {
             FloatConstant(value) => self.constant(Constant::Float(value)),
             DoubleConstant(value) => self.constant(Constant::Double(value)),
             LoadConstant(index) => self.load_constant(index),
-            Load { kind, .. } => self.local(opcode(Format::Local, Load { kind, slot: 0 })?, slot),
-            Store { kind, .. } => self.local(opcode(Format::Local, Store { kind, slot: 0 })?, slot),
-            Ret(_) => self.local(Opcode::Ret as u8, slot),
-            Increment { amount, .. } => match (u8::try_from(slot), i8::try_from(amount)) {
+            Load { kind, slot } => self.local(opcode(Format::Local, Load { kind, slot: 0 })?, slot),
+            Store { kind, slot } => self.local(opcode(Format::Local, Store { kind, slot: 0 })?, slot),
+            Ret(slot) => self.local(Opcode::Ret as u8, slot),
+            Increment { slot, amount } => match (u8::try_from(slot), i8::try_from(amount)) {
                 (Ok(slot), Ok(amount)) => self.bytes.extend([Opcode::Iinc as u8, slot, amount as u8]),
                 _ => {
                     self.bytes.extend([Opcode::Wide as u8, Opcode::Iinc as u8]);

@@ -11,6 +11,8 @@ use crate::Table;
 use crate::attribute::{FrameChange, VerificationType};
 use crate::bytecode::Opcode;
 
+pub(super) const BAD_TABLE: &str = "StackMapTable format error";
+
 /// The stored frames and their offsets, which ascend.
 type StackMap = Vec<(u32, Frame)>;
 
@@ -67,7 +69,7 @@ impl Body<'_, '_> {
     }
 
     fn bad_table(&self, fault: impl fmt::Display) -> Stop {
-        self.malformed(format!("StackMapTable format error: {fault}"))
+        self.malformed(format!("{BAD_TABLE}: {fault}"))
     }
 
     fn stack_map(&mut self) -> Checked<StackMap> {
@@ -116,7 +118,7 @@ impl Body<'_, '_> {
         }
         let locals = if changes_locals { &frame.locals[..] } else { &[] };
         self.keep(locals.len() + frame.stack.len())?;
-        frame.is_unconstructed |= locals.iter().chain(&frame.stack).any(|&slot| slot == Type::UninitializedThis);
+        frame.is_unconstructed |= locals.contains(&Type::UninitializedThis);
         Ok(frame)
     }
 

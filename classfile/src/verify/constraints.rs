@@ -41,13 +41,16 @@ impl Body<'_, '_> {
             instruction.targets().for_each(|target| jumps.push((pc, target)));
         }
         self.exception_table()?;
+        if self.context.mode == Mode::Check {
+            self.variable_ranges()?;
+        }
         for (pc, target) in jumps {
             self.pc = pc;
             require!(self.is_instruction(target), "Illegal target of jump or branch");
             self.marks[target as usize] |= Marks::TARGET;
         }
         if self.context.mode == Mode::Check {
-            return self.variable_ranges();
+            return Ok(());
         }
         // Inference never comes to dead code, but these constraints hold there too.
         for (pc, instruction) in self.code.bytecode.instructions().flatten() {
@@ -71,7 +74,7 @@ impl Body<'_, '_> {
     fn exception_table(&mut self) -> Checked {
         for row in self.code.handlers() {
             self.range("exception table", row.start, row.end)?;
-            if !self.is_instruction(row.handler) {
+            if !self.is_instruction(row.handler) || (row.handler == 0 && self.context.mode == Mode::Infer) {
                 return Err(self.malformed(format!("Illegal exception table handler_pc {}", row.handler)));
             }
             self.pc = row.handler;

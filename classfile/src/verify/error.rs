@@ -92,8 +92,13 @@ impl Stop {
         Self(Box::new(VerifyError::Code(Box::new(CodeError { reason, mismatch, ..CodeError::default() }))))
     }
 
-    pub fn is_about_code(&self) -> bool {
-        !matches!(*self.0, VerifyError::Hierarchy(()))
+    /// Whether a class of version 50 gets a second chance by inference.
+    pub fn allows_inference(&self) -> bool {
+        match &*self.0 {
+            VerifyError::Format(error) => !error.message().starts_with(super::checking::BAD_TABLE),
+            VerifyError::Code(_) => true,
+            VerifyError::Hierarchy(()) => false,
+        }
     }
 }
 

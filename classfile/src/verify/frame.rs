@@ -2,6 +2,7 @@
 
 use std::rc::Rc;
 
+use super::context::Mode;
 use super::error::Checked;
 use super::method::Body;
 use super::types::Type;
@@ -86,7 +87,7 @@ impl Body<'_, '_> {
         slots[..popped].copy_from_slice(&self.frame.stack[base..]);
         // The slots move as two groups, which start at 0 and at the first slot to be pushed.
         let splits = [0, pushed.first().copied().unwrap_or(0)].iter().any(|&start| slots[start] == Type::Half);
-        if splits || slots[..popped].contains(&Type::Top) {
+        if splits || (self.context.mode == Mode::Check && slots[..popped].contains(&Type::Top)) {
             return Err(self.context.unexpected(
                 BAD_OPERAND,
                 "whole values",

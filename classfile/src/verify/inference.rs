@@ -113,7 +113,7 @@ impl Body<'_, '_> {
         known.is_unconstructed |= frame.is_unconstructed;
         for (slot, &found) in known.stack.iter_mut().zip(stack) {
             let joined = context.join(*slot, found)?;
-            if joined == Type::Top {
+            if joined == Type::Top && *slot != found {
                 return Err(context.mismatch(format_args!("Mismatched stack types at {target}"), *slot, found));
             }
             has_changed |= std::mem::replace(slot, joined) != joined;

@@ -1,5 +1,6 @@
 //! What each instruction needs of the frame, and does to it (JVMS §4.10.1.9). Where it leads is not known here.
 
+use super::Mismatch;
 use super::context::Mode;
 use super::error::{Checked, Stop};
 use super::method::Body;
@@ -145,7 +146,11 @@ impl Body<'_, '_> {
             (Some(expected), Some(found)) if self.context.fits(found, expected)? => Ok(()),
             (Some(expected), Some(found)) => Err(self.context.mismatch("Bad return type", expected, found)),
             (None, Some(found)) => Err(self.context.unexpected("Method does not expect a return value", "void", found)),
-            (Some(_), None) => Err(Stop::refused(format_args!("Method expects a return value"))),
+            (Some(expected), None) => {
+                let mismatch =
+                    Mismatch { expected: self.context.names.spell(expected).to_string(), found: "void".into() };
+                Err(Stop::code("Method expects a return value".into(), Some(mismatch)))
+            }
             (None, None) => {
                 require!(!self.frame.is_unconstructed, "Constructor must call super() or this() before return");
                 Ok(())

@@ -83,7 +83,7 @@ fn by_version<'a, T>(context: &mut Context<'a>, job: impl Fn(&mut Context<'a>) -
     if context.major >= release::JAVA_6 {
         context.mode = Mode::Check;
         match job(context) {
-            Err(stop) if context.major == release::JAVA_6 && stop.is_about_code() => {}
+            Err(stop) if context.major == release::JAVA_6 && stop.allows_inference() => {}
             outcome => return outcome,
         }
     }

@@ -82,12 +82,12 @@ impl Body<'_, '_> {
     /// Follows a `jsr`, whose return address is already on the stack.
     pub fn call(&mut self, flow: &mut Flow, active: Active, entry: u16, return_to: u32) -> Checked {
         require!(active.0.iter().all(|(inside, _)| *inside != entry), "Recursive call to jsr entry");
-        self.forget_unconstructed()?;
         let mut inner = active.clone();
         inner.0.push((entry, Touched::default()));
+        let call = State { frame: self.frame.clone(), active };
+        self.forget_unconstructed()?;
         self.reach(flow, entry.into(), &inner, None)?;
 
-        let call = State { frame: self.frame.clone(), active };
         self.keep(call.frame.size() + call.active.size())?;
         let subroutine = flow.subroutines.entry(entry).or_default();
         subroutine.calls.insert(return_to, call.clone());

@@ -89,6 +89,8 @@ impl Context<'_> {
             _ if to.primitive().is_some() => Ok(false),
             Some(0) if from.primitive().is_some() => Ok(false),
             _ if to == Name::OBJECT => Ok(true),
+            // Inference takes an array of primitives for a plain object, and so it fits every interface.
+            Some(1) if self.mode == Mode::Infer && from.primitive().is_some() => self.is_interface(to),
             // Every object fits every interface: `invokeinterface` finds out at run time.
             Some(0) => Ok(self.is_interface(to)? || self.is_subclass(from, to)?),
             Some(_) => Ok(self.is_interface(to)? && matches!(to, Name::CLONEABLE | Name::SERIALIZABLE)),
