@@ -100,7 +100,8 @@ pub fn arguments<'a>(method: &'a MethodId, slots: &'a [Slot]) -> impl Iterator<I
     })
 }
 
-#[inline]
+/// Not inlined: its buffer would be a hole in the frames of all other calls, where stale references keep objects alive.
+#[inline(never)]
 fn call_compiled(thread: &Thread, method: MethodId, code: usize, slots: &[Slot]) -> JavaResult<Slot> {
     let mut call = DynamicCall::default();
     call.push_word(method.bits().into());
