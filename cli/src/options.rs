@@ -24,8 +24,7 @@ pub struct Options {
     pub verbose_gc: bool,
     pub stress_gc_bytes: Option<usize>,
     pub verify_heap: bool,
-    pub stress_jit: bool,
-    pub stress_deopt: bool,
+    pub jit: jit::Options,
 }
 
 /// The error is one line for the user.
@@ -98,6 +97,12 @@ impl Options {
             _ if option.starts_with("-XX:MaxDirectMemorySize=") => {
                 self.launch.max_direct_memory = Some(size("-XX:MaxDirectMemorySize=")?);
             }
+            _ if option.starts_with("-XX:ReservedCodeCacheSize=") => {
+                self.jit.code_cache_bytes = size("-XX:ReservedCodeCacheSize=")?;
+            }
+            _ if let Some(pattern) = option.strip_prefix("-XX:PrintGraph=") => {
+                self.jit.print_graph = Some(pattern.to_owned());
+            }
             _ if let Some(count) = option.strip_prefix("-XX:StressGC=") => {
                 let bytes = count.parse::<usize>().ok().filter(|&kib| kib > 0).and_then(|kib| kib.checked_mul(1024));
                 self.stress_gc_bytes = Some(bytes.ok_or_else(|| format!("{option} needs a number of KiB above zero"))?);
@@ -116,8 +121,11 @@ impl Options {
     fn switch(&mut self, option: &str) -> Option<&mut bool> {
         match option.strip_prefix("-XX:")?.strip_prefix(['+', '-'])? {
             "VerifyHeap" => Some(&mut self.verify_heap),
-            "StressJit" => Some(&mut self.stress_jit),
-            "StressDeopt" => Some(&mut self.stress_deopt),
+            "StressJit" => Some(&mut self.jit.stress_jit),
+            "StressDeopt" => Some(&mut self.jit.stress_deopt),
+            "DoEscapeAnalysis" => Some(&mut self.jit.escape_analysis),
+            "PrintCompilation" => Some(&mut self.jit.print_compilation),
+            "PerfMap" => Some(&mut self.jit.perf_map),
             _ => None,
         }
     }

@@ -36,12 +36,12 @@ fn set_up(options: &Options) -> Result<Setup, String> {
     }
     let natives =
         Jdk::find().and_then(|jdk| JdkNatives::new(jdk, &options.launch)).map_err(|error| error.to_string())?;
-    let (hot_calls, hot_loops) = if options.stress_jit { (1, 1) } else { (HOT_CALLS, HOT_LOOPS) };
+    let (hot_calls, hot_loops) = if options.jit.stress_jit { (1, 1) } else { (HOT_CALLS, HOT_LOOPS) };
     let log = || Box::new(inspect::VerboseLog::new(options.verbose_class, options.verbose_gc)) as Box<dyn Observer>;
     Ok(Setup {
         options: runtime::Options { heap: heap_config(options), stack_size, hot_calls, hot_loops },
         interpreter: Box::new(interp::Interpreter),
-        compiler: None,
+        compiler: (!options.interpret_only).then(|| Box::new(jit::Jit::new(options.jit.clone())) as _),
         natives: Box::new(natives),
         observers: (options.verbose_class || options.verbose_gc).then(log).into_iter().collect(),
     })

@@ -3,14 +3,32 @@
 use runtime::{JavaResult, RebuiltFrame, Resumption, Slot, Thread};
 
 use crate::activation::drive;
+use crate::cell::Next;
 use crate::frame::{Fp, Position, STACK_BASE};
 use crate::handlers::calls::CALL_CELLS;
 use crate::translation::Translation;
 use crate::unwind::unwind;
 
 pub(crate) fn resume(thread: &Thread, frames: Vec<RebuiltFrame>, how: Resumption) -> JavaResult<Slot> {
-    let mut base = thread.jvm_stack.top.get();
-    let mut continuation = Position::exit();
+    let method = frames[0].method;
+    let (outermost, innermost) = push_frames(thread, frames, thread.jvm_stack.top.get(), Position::exit())?;
+    drive(thread, method, outermost, || go_on(innermost, how, thread))
+}
+
+pub(crate) fn go_on(innermost: Position, how: Resumption, thread: &Thread) -> Next {
+    match how {
+        Resumption::Execute => Some(innermost),
+        Resumption::Thrown => unwind(innermost, thread),
+    }
+}
+
+/// Puts `frames` on the stack from `base`, which is free, and gives the outermost and the innermost.
+pub(crate) fn push_frames(
+    thread: &Thread,
+    frames: Vec<RebuiltFrame>,
+    mut base: usize,
+    mut continuation: Position,
+) -> JavaResult<(Fp, Position)> {
     let mut pushed: Option<(Fp, Position)> = None;
     for frame in &frames {
         let translation = Translation::of(thread, frame.method)?.plain();
@@ -28,15 +46,5 @@ pub(crate) fn resume(thread: &Thread, frames: Vec<RebuiltFrame>, how: Resumption
         continuation = Position { ip: ip.skip(CALL_CELLS), fp };
         pushed = Some((pushed.map_or(fp, |(outermost, _)| outermost), Position { ip, fp }));
     }
-    let (outermost, innermost) = pushed.expect("there is a frame to resume");
-    let (method, depth) = (frames[0].method, frames[frames.len() - 1].stack.len() as i32);
-    drop(frames);
-    drive(thread, method, outermost, || match how {
-        Resumption::Execute => Some(innermost),
-        Resumption::Thrown => unwind(innermost, thread),
-        Resumption::Returned(result) => {
-            innermost.fp.set(STACK_BASE + depth, result);
-            Some(continuation)
-        }
-    })
+    Ok(pushed.expect("there is a frame to resume"))
 }

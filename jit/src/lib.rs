@@ -1,1 +1,178 @@
-//! The `jit` crate.
+//! The compiler. Internal to Cortado.
+//!
+//! A background thread takes hot methods from the [queue], [parses](parse) each into a [graph], runs the [passes],
+//! [lowers](lower) the result through Cranelift, and installs the [code]. Every speculation is a guard in the code
+//! itself, so nothing ever has to patch or invalidate it. Nothing here knows the interpreter's insides.
+
+mod code;
+mod compilation;
+mod emit;
+mod graph;
+mod history;
+mod lower;
+mod parse;
+mod passes;
+mod queue;
+mod world;
+
+use std::fs::File;
+use std::ops::ControlFlow;
+use std::sync::{Arc, OnceLock};
+use std::time::Instant;
+
+use parking_lot::Mutex;
+use runtime::threads::{self, FrameVisitor};
+use runtime::{ClassId, MethodId, Object, RebuiltFrame, Resumption, Thread};
+use rustc_hash::FxHashSet;
+
+use code::{Code, CodeCache};
+use graph::FrameLayout;
+use history::{Blame, History, Target};
+use queue::Queue;
+
+/// Parsing recurses for each inlined call.
+const STACK_BYTES: usize = 4 << 20;
+
+#[derive(Clone, Debug)]
+pub struct Options {
+    /// Wait for the code of each method that is asked for.
+    pub stress_jit: bool,
+    /// Make guards fail at random.
+    pub stress_deopt: bool,
+    pub escape_analysis: bool,
+    pub code_cache_bytes: usize,
+    /// Report each compilation and deoptimisation on standard error.
+    pub print_compilation: bool,
+    /// Print the optimised graph of each method whose name has this in it.
+    pub print_graph: Option<String>,
+    /// Write the file from which `perf` learns the names of compiled methods.
+    pub perf_map: bool,
+}
+
+impl Default for Options {
+    fn default() -> Options {
+        Options {
+            stress_jit: false,
+            stress_deopt: false,
+            escape_analysis: true,
+            code_cache_bytes: 240 << 20,
+            print_compilation: false,
+            print_graph: None,
+            perf_map: false,
+        }
+    }
+}
+
+pub struct Jit(&'static Engine);
+
+struct Engine {
+    options: Options,
+    queue: Queue,
+    history: History,
+    /// Made, with the compiler's thread, for the first request. Without it everything stays interpreted.
+    cache: OnceLock<Option<CodeCache>>,
+    /// What each class has been made to keep alive.
+    kept: Mutex<FxHashSet<(ClassId, Object)>>,
+    perf_map: Option<File>,
+    start: Instant,
+}
+
+/// Compiled code has no other way to find it.
+static ENGINE: OnceLock<Engine> = OnceLock::new();
+
+fn engine() -> &'static Engine {
+    ENGINE.get().expect("the compiler has been made")
+}
+
+impl Jit {
+    /// A process has one VM, and so one compiler: only the first call's options count.
+    pub fn new(options: Options) -> Jit {
+        Jit(ENGINE.get_or_init(|| {
+            let perf_map = options.perf_map.then(|| File::create_new(format!("/tmp/perf-{}.map", std::process::id())));
+            let report = |error| runtime::report(format_args!("cortado: cannot write the perf map: {error}"));
+            let (perf_map, start) = (perf_map.and_then(|file| file.map_err(report).ok()), Instant::now());
+            let (queue, history, cache, kept) = Default::default();
+            Engine { options, queue, history, cache, kept, perf_map, start }
+        }))
+    }
+}
+
+impl Engine {
+    fn cache(&self) -> Option<&CodeCache> {
+        self.cache.wait().as_ref()
+    }
+
+    /// Starts the compiler's thread if this is the first time, and says whether there is one.
+    fn is_running(&'static self) -> bool {
+        let start = || {
+            let cache = CodeCache::new(self.options.code_cache_bytes)?;
+            threads::spawn_os_thread("Compiler", STACK_BYTES, || self.serve()).map(|_| cache)
+        };
+        let report = |error| {
+            runtime::report(format_args!("cortado: the compiler cannot start, so nothing is compiled: {error}"))
+        };
+        self.cache.get_or_init(|| start().map_err(report).ok()).is_some()
+    }
+
+    fn serve(&self) {
+        let thread = threads::attach_current();
+        let thread = thread.unwrap_or_else(|error| runtime::fatal(format_args!("the compiler cannot start: {error}")));
+        thread.make_passive();
+        let mut backend = lower::Backend::default();
+        loop {
+            let (target, earlier) = thread.blocking(|| self.queue.take(self.options.stress_jit));
+            let code = thread.with_local_roots(|| self.compile(&thread, &mut backend, target, earlier));
+            let code = code.map_err(|reason| self.log(format_args!("did not compile {target}: {reason}")));
+            self.queue.finish(target, code.ok());
+        }
+    }
+
+    fn note_deoptimization(&self, code: &Arc<Code>, blame: Option<Blame>, at: FrameLayout) {
+        let target = code.target;
+        match blame {
+            Some(Blame { method, pc, reason }) => {
+                self.log(format_args!("deoptimised {target}: {reason:?} in {method} at {pc}"))
+            }
+            None => self.log(format_args!("deoptimised {target}: a guard after {} at {}", at.method, at.pc)),
+        }
+        blame.into_iter().for_each(|blame| self.history.note_failure(blame));
+        self.queue.penalize(code, self.options.stress_jit);
+    }
+
+    fn log(&self, message: std::fmt::Arguments) {
+        if self.options.print_compilation {
+            runtime::report(format_args!("[{:.3}s] {message}", self.start.elapsed().as_secs_f64()));
+        }
+    }
+}
+
+impl runtime::Compiler for Jit {
+    fn method_is_hot(&self, thread: &Thread, method: MethodId) {
+        let (Jit(engine), target) = (self, Target { method, loop_pc: None });
+        if engine.is_running() {
+            engine.queue.request(target);
+            if engine.options.stress_jit {
+                thread.blocking(|| engine.queue.wait_for(target));
+            }
+        }
+    }
+
+    fn loop_is_hot(&self, thread: &Thread, method: MethodId, pc: u32) -> Option<usize> {
+        let (Jit(engine), target) = (self, Target { method, loop_pc: Some(pc) });
+        let code = engine.is_running().then(|| engine.queue.enter_loop(target))?;
+        if code.is_some() || !engine.options.stress_jit {
+            return code;
+        }
+        thread.blocking(|| engine.queue.wait_for(target));
+        engine.queue.enter_loop(target)
+    }
+
+    fn take_loop_frames(&self) -> Option<(Vec<RebuiltFrame>, Resumption)> {
+        code::take_loop_frames()
+    }
+
+    unsafe fn walk(&self, frame: usize, visit: FrameVisitor) -> ControlFlow<()> {
+        // SAFETY: by this function's contract.
+        self.0.cache().map_or(ControlFlow::Continue(()), |cache| unsafe { code::walk(cache, frame, visit) })
+    }
+}

@@ -55,8 +55,6 @@ pub struct RebuiltFrame {
 pub enum Resumption {
     /// Execute the instruction at its `pc`.
     Execute,
-    /// The invoke instruction at its `pc` has returned this.
-    Returned(Slot),
     /// The instruction at its `pc` has thrown the thread's pending exception. The operand stack does not matter.
     Thrown,
 }
@@ -107,27 +105,15 @@ pub trait Compiler: Send + Sync {
     /// sees those locals, so the code reads them before its first safepoint.
     fn loop_is_hot(&self, thread: &Thread, method: MethodId, pc: u32) -> Option<usize>;
 
-    /// `assumption` has just become false. No code that rests on it may run on once this returns.
-    fn invalidate(&self, thread: &Thread, assumption: Assumption);
+    /// The frames that are to replace the calling one, if the code from [`Compiler::loop_is_hot`] that has just returned
+    /// gave up instead of finishing. Resuming them from within that code would deepen the native stack each time.
+    fn take_loop_frames(&self) -> Option<(Vec<RebuiltFrame>, Resumption)>;
 
     /// Visits the frames of one stretch of compiled code, innermost first.
     ///
     /// # Safety
     /// `frame` is what was stored at [`Thread::TOP_FRAME_OFFSET`] of a thread that is the caller or is stopped.
     unsafe fn walk(&self, frame: usize, visit: FrameVisitor) -> ControlFlow<()>;
-}
-
-/// A fact that compiled code may rest on. Only linked classes count, since no other has instances.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum Assumption {
-    /// No class overrides the method: see [`Method::is_overridden`](crate::Method::is_overridden).
-    NotOverridden(MethodId),
-    /// The class has no subclass: see [`Class::has_subclass`](crate::Class::has_subclass).
-    NoSubclass(ClassId),
-    /// The interface keeps its [`Class::sole_implementor`](crate::Class::sole_implementor).
-    SoleImplementor(ClassId),
-    /// The `java.lang.invoke.CallSite` keeps its target.
-    CallSiteTarget(Object),
 }
 
 /// A native method. It gets its arguments as [`Interpreter::run`] does, and runs as a running thread.

@@ -9,6 +9,7 @@ use super::arithmetic::operand;
 use crate::cell::{Handler, Ip, Next, dispatch};
 use crate::frame::{Fp, Position};
 use crate::profile::bump;
+use crate::resume;
 use crate::unwind::{raise, unwind};
 
 pub(crate) fn goto(ip: Ip, fp: Fp, thread: &Thread) -> Next {
@@ -128,7 +129,14 @@ fn hot_loop(ip: Ip, fp: Fp, thread: &Thread) -> Next {
     position.hide(thread);
     let locals = fp.address_of(fp.first_local()) as *const Slot;
     // SAFETY: the frame is the method's, and is at the loop's header.
-    match unsafe { execution::enter_loop(thread, method, code, locals, fp.locked()) } {
+    let result = unsafe { execution::enter_loop(thread, method, code, locals, fp.locked()) };
+    if let Some((frames, how)) = vm().compiler.as_ref().and_then(|compiler| compiler.take_loop_frames()) {
+        return match resume::push_frames(thread, frames, locals.addr(), fp.continuation()) {
+            Ok((_, innermost)) => resume::go_on(innermost, how, thread),
+            Err(_) => unwind(fp.caller()?, thread),
+        };
+    }
+    match result {
         Ok(result) => {
             let continuation = fp.continuation();
             fp.set(fp.first_local(), result);

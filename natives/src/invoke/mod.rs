@@ -7,7 +7,7 @@ mod resolution;
 
 use std::sync::atomic::Ordering::SeqCst;
 
-use runtime::{Assumption, JavaResult, Kind, Object, Thread, known, vm};
+use runtime::{JavaResult, Kind, Object, Thread, known};
 
 known! {
     CALL_SITE = "java/lang/invoke/CallSite" {
@@ -43,11 +43,8 @@ fn field_offset(thread: &Thread, member: Object) -> JavaResult<i64> {
     member_name::field(thread, member).map(|field| field.offset.into())
 }
 
-fn set_target(thread: &Thread, site: Object, target: Option<Object>) {
+fn set_target(_: &Thread, site: Object, target: Option<Object>) {
     site.field(CALL_SITE_TARGET.id().offset).store(Kind::Reference, target.into(), SeqCst);
-    if let Some(compiler) = &vm().compiler {
-        compiler.invalidate(thread, Assumption::CallSiteTarget(site));
-    }
 }
 
 fn refuse_reflection(thread: &Thread, name: &str) -> JavaResult<Object> {

@@ -36,7 +36,7 @@ use crate::MethodId;
 pub(crate) struct Linker {
     /// Held while a class enters a loader's table, so that the two agree.
     constraints: Mutex<constraints::Constraints>,
-    /// Held while the facts about the class hierarchy change, until the compiler has heard of it.
+    /// Held while a class joins the hierarchy and becomes linked.
     hierarchy: Mutex<()>,
     /// The initialisation lock, which all classes share since it is held only to change a state.
     initialization: Mutex<()>,

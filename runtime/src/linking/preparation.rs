@@ -5,7 +5,7 @@ use std::sync::atomic::Ordering::SeqCst;
 
 use super::{constraints, selection, verification, vtables};
 use crate::method_area::ClassState;
-use crate::{Assumption, Class, ClassId, JavaResult, MethodId, Thread, Thrown, vm};
+use crate::{Class, ClassId, JavaResult, MethodId, Thread, Thrown, vm};
 
 impl Class {
     /// Links the class, after its supertypes. Threads may race to do so; a failure leaves it unlinked.
@@ -25,7 +25,7 @@ impl Class {
         let _changing = thread.lock(&vm().linker.hierarchy);
         if self.state() == ClassState::Loaded {
             if !self.is_interface() {
-                join_hierarchy(thread, self.id);
+                join_hierarchy(self.id);
             }
             self.set_state(ClassState::Linked);
         }
@@ -48,22 +48,8 @@ fn constrain_overrides(thread: &Thread, class: ClassId) -> JavaResult<()> {
     declared.filter_map(|method| Some((selection::implementation(class, method).ok()?, method))).try_for_each(impose)
 }
 
-fn join_hierarchy(thread: &Thread, class: ClassId) {
-    let ended = |assumption| vm().compiler.iter().for_each(|compiler| compiler.invalidate(thread, assumption));
-    if let Some(superclass) = class.superclass.filter(|superclass| !superclass.has_subclass.swap(true, SeqCst)) {
-        ended(Assumption::NoSubclass(superclass));
-    }
-    for (_, old) in vtables::overrides(&class).filter(|(_, old)| !old.overridden.swap(true, SeqCst)) {
-        ended(Assumption::NotOverridden(old));
-    }
-    for interface in class.all_interfaces() {
-        match interface.implementor.get() {
-            None => interface.implementor.set(class),
-            Some(sole) if sole == interface || class.is_subtype_of(sole) => {}
-            Some(_) => {
-                interface.implementor.set(interface);
-                ended(Assumption::SoleImplementor(interface));
-            }
-        }
-    }
+/// Compiled code tests these flags after it has got hold of a receiver, so they are set before there can be one.
+fn join_hierarchy(class: ClassId) {
+    class.superclass.iter().for_each(|superclass| superclass.has_subclass.store(true, SeqCst));
+    vtables::overrides(&class).for_each(|(_, old)| old.overridden.store(true, SeqCst));
 }

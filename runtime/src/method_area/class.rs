@@ -42,8 +42,6 @@ pub struct Class {
     pub flags: ClassFlags,
     pub(crate) primitive: Option<Kind>,
     pub(crate) has_subclass: AtomicBool,
-    /// For an interface: none, the only class that implements it, or the interface itself if there are several.
-    pub(crate) implementor: AtomicId<Class>,
     pub(crate) nest_host: AtomicId<Class>,
     /// The thread that is initialising the class.
     pub(crate) initializer: AtomicU32,
@@ -205,6 +203,11 @@ impl Class {
         matches!(self.layout.shape, Shape::Reference(_))
     }
 
+    /// The class of arrays of this class, if it has been made.
+    pub fn existing_array_class(&self) -> Option<ClassId> {
+        self.array.get()
+    }
+
     /// The innermost component of an array class, or else this class.
     pub fn element_class(&self) -> ClassId {
         self.component.map_or(self.id, |component| component.element_class())
@@ -289,12 +292,6 @@ impl Class {
     /// Whether a linked class extends this one. It is true of any interface and any array class of references.
     pub fn has_subclass(&self) -> bool {
         self.has_subclass.load(Acquire)
-    }
-
-    /// The class that every linked implementation of this interface is or extends, if there is one. It is
-    /// [pinned](Class::pin).
-    pub fn sole_implementor(&self, thread: &Thread) -> Option<ClassId> {
-        self.implementor.get().filter(|&class| class != self.id && class.pin(thread))
     }
 
     /// Whether the class dies when nothing reaches its mirror, as those of user-defined loaders do.

@@ -88,6 +88,8 @@ pub(crate) fn signature_hash(name: &[u8], descriptor: &[u8]) -> u32 {
 impl Method {
     /// A machine word: the address to call, as [`arch`] describes.
     pub const ENTRY_OFFSET: usize = offset_of!(Method, entry);
+    /// A byte: see [`Method::is_overridden`].
+    pub const OVERRIDDEN_OFFSET: usize = offset_of!(Method, overridden);
 
     /// A method with no slot and no traits. `class` is not dereferenced; `None` means a malformed descriptor.
     pub(crate) fn new(

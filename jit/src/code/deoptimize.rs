@@ -1,0 +1,153 @@
+//! Deoptimisation: rebuilding interpreter frames, and the objects that were never made, from what an exit wrote.
+
+use std::cell::Cell;
+
+use runtime::threads::monitor;
+use runtime::{ClassId, JavaResult, Object, RebuiltFrame, Resumption, Slot, Thread, heap, vm};
+use rustc_hash::FxHashMap;
+
+use super::{Blame, FrameLink};
+use crate::graph::FrameLayout;
+use crate::world;
+
+#[derive(Default)]
+pub struct Exits {
+    pub exits: Vec<Exit>,
+    pub frames: Vec<FrameRecipe>,
+}
+
+pub struct Exit {
+    /// The index of the innermost frame.
+    pub frame: u32,
+    /// Unknown when several guards share the exit.
+    pub blame: Option<Blame>,
+    pub is_stress: bool,
+}
+
+pub struct FrameRecipe {
+    pub caller: Option<u32>,
+    pub layout: FrameLayout,
+    pub slots: Box<[Origin]>,
+    pub objects: Box<[ObjectRecipe]>,
+}
+
+pub struct ObjectRecipe {
+    pub number: u32,
+    pub class: ClassId,
+    pub locks: u16,
+    /// The elements, or the [fields](world::instance_fields).
+    pub contents: Box<[Origin]>,
+}
+
+/// Where a value comes from.
+#[derive(Clone, Copy)]
+pub enum Origin {
+    /// The low half, and the high.
+    Constant([u32; 2]),
+    /// A word of the exit's buffer, its low half, or the reference to the address in it.
+    Word(u32),
+    HalfWord(u32),
+    Address(u32),
+    /// The object with this number among the innermost frame's.
+    Object(u32),
+}
+
+impl Origin {
+    pub fn constant(bits: u64) -> Origin {
+        Origin::Constant([bits as u32, (bits >> 32) as u32])
+    }
+}
+
+thread_local! {
+    static LOOP_FRAMES: Cell<Option<(Vec<RebuiltFrame>, Resumption)>> = const { Cell::new(None) };
+}
+
+/// What the code for a loop has left for the interpreter that called it, if it deoptimised.
+pub fn take_loop_frames() -> Option<(Vec<RebuiltFrame>, Resumption)> {
+    LOOP_FRAMES.take()
+}
+
+/// Finishes the calling compiled frame's work in the interpreter, and returns its result.
+///
+/// # Safety
+/// `buffer` is what an exit of that frame has filled.
+pub(super) unsafe extern "sysv64" fn deoptimize(thread: &Thread, buffer: *const u64) -> u64 {
+    let engine = crate::engine();
+    // SAFETY: the stub has recorded its own frame.
+    let link = unsafe { FrameLink::at(thread.pc_register.frame.get()) };
+    let code = engine.cache().and_then(|cache| cache.find(link.return_address)).expect("compiled code has called");
+    // From here on, stack walks start at the compiled frame's caller.
+    thread.pc_register.frame.set(link.caller);
+    let mut rebuilder = Rebuilder { buffer, objects: FxHashMap::default() };
+    let exit = &code.exits.exits[rebuilder.value(Origin::HalfWord(0)).bits() as usize];
+    let recipe = |index: u32| &code.exits.frames[index as usize];
+    let recipes: Vec<_> = std::iter::successors(Some(recipe(exit.frame)), |frame| frame.caller.map(recipe)).collect();
+    if !exit.is_stress {
+        engine.note_deoptimization(&code, exit.blame, recipes[0].layout);
+    }
+    // An allocation that failed will be tried again.
+    let thrown = thread.take_exception().filter(|_| recipes[0].layout.thrown);
+    let made = thread.with_local_roots(|| rebuilder.make_objects(thread, &recipes[0].objects));
+    let frames: Vec<_> = recipes.iter().rev().map(|recipe| rebuilder.frame(recipe)).collect();
+    if made.is_err() {
+        // The frames cannot go on without their objects, so the `OutOfMemoryError` skips them, as in HotSpot.
+        frames.iter().filter_map(|frame| frame.locked).for_each(|locked| _ = monitor::release(thread, locked));
+        return 0;
+    }
+    let how =
+        thrown.map(|exception| thread.throw_object(exception)).map_or(Resumption::Execute, |_| Resumption::Thrown);
+    if code.target.loop_pc.is_some() {
+        LOOP_FRAMES.set(Some((frames, how)));
+        return 0;
+    }
+    vm().interpreter.resume(thread, frames, how).unwrap_or_default().bits()
+}
+
+/// Invariant: each origin that it is given names a word of `buffer` that has been written.
+struct Rebuilder {
+    buffer: *const u64,
+    objects: FxHashMap<u32, Object>,
+}
+
+impl Rebuilder {
+    fn value(&self, origin: Origin) -> Slot {
+        // SAFETY: by the invariant. Only the low half of a word for a 32-bit value is written, and only that is read.
+        Slot::from_bits(unsafe {
+            match origin {
+                Origin::Constant([low, high]) => u64::from(high) << 32 | u64::from(low),
+                Origin::Word(index) => self.buffer.add(index as usize).read(),
+                Origin::HalfWord(index) => self.buffer.add(index as usize).cast::<u32>().read().into(),
+                Origin::Address(index) => self.buffer.add(index as usize).read() >> gc::REF_SHIFT,
+                Origin::Object(number) => self.objects.get(&number).map_or(0, |object| object.bits().into()),
+            }
+        })
+    }
+
+    fn make_objects(&mut self, thread: &Thread, recipes: &[ObjectRecipe]) -> JavaResult<()> {
+        for ObjectRecipe { number, class, contents, .. } in recipes {
+            let object = match class.is_array() {
+                true => heap::new_array(thread, *class, contents.len() as i32)?,
+                false => heap::allocate_instance(thread, *class)?,
+            };
+            self.objects.insert(*number, thread.keep(object));
+        }
+        for ObjectRecipe { number, class, locks, contents } in recipes {
+            let (object, element) = (self.objects[number], class.element_kind());
+            let elements =
+                (0..contents.len()).filter(|_| class.is_array()).filter_map(|index| object.element(element, index));
+            let fields = world::instance_fields(*class).map(|field| (object.field(field.offset), field.kind));
+            for ((place, kind), &origin) in elements.map(|place| (place, element)).chain(fields).zip(contents) {
+                place.store(kind, self.value(origin), std::sync::atomic::Ordering::Release);
+            }
+            (0..*locks).for_each(|_| monitor::enter(thread, object));
+        }
+        Ok(())
+    }
+
+    fn frame(&self, FrameRecipe { layout, slots, .. }: &FrameRecipe) -> RebuiltFrame {
+        let mut values = slots.iter().map(|&origin| self.value(origin));
+        let locals = values.by_ref().take(layout.locals.into()).collect();
+        let stack = values.by_ref().take(layout.stack.into()).collect();
+        RebuiltFrame { method: layout.method, pc: layout.pc, locals, stack, locked: values.next().and_then(Slot::get) }
+    }
+}

@@ -1,0 +1,226 @@
+//! The functions that compiled code calls for what it does not do itself. One that throws leaves the exception pending.
+
+use std::cell::Cell;
+
+use runtime::threads::monitor;
+use runtime::{Class, ClassId, JavaResult, Kind, MethodId, Object, Thread, heap, known, linking};
+
+use super::deoptimize::deoptimize;
+use crate::graph::{Effect, Location};
+
+/// How a helper is called.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Convention {
+    /// As it is. It is no safepoint.
+    Leaf,
+    /// With the thread before at most five integer arguments, and with the stack ready to be walked.
+    Framed,
+    /// Likewise with at most two, and with every register preserved. The result is left in the thread's scratch word.
+    Preserving,
+}
+
+macro_rules! helpers {
+    ($($name:ident: $convention:ident $function:ident, $effect:expr;)*) => {
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+        pub enum Helper { $($name,)* }
+
+        impl Helper {
+            pub(super) const ALL: &[Helper] = &[$(Helper::$name,)*];
+
+            pub fn convention(self) -> Convention {
+                match self { $(Helper::$name => Convention::$convention,)* }
+            }
+
+            pub fn effect(self) -> Effect {
+                use Effect::*;
+                match self { $(Helper::$name => $effect,)* }
+            }
+
+            pub(super) fn function(self) -> usize {
+                match self { $(Helper::$name => $function as *const () as usize,)* }
+            }
+        }
+    };
+}
+
+helpers! {
+    FloatRemainder: Leaf float_remainder, Pure;
+    DoubleRemainder: Leaf double_remainder, Pure;
+    IsPrimitive: Leaf is_primitive, Pure;
+    IsInterface: Leaf is_interface, Pure;
+    IsAssignable: Leaf is_assignable, Pure;
+    MoveBytes: Leaf move_bytes, Writes(Location::elements(Kind::Byte));
+    MoveChars: Leaf move_bytes, Writes(Location::elements(Kind::Char));
+    MoveOthers: Leaf move_bytes, Writes(Location::ANY);
+    HasNegatives: Leaf has_negatives, Reads;
+
+    Deoptimize: Framed deoptimize, Writes(Location::ANY);
+    Initialize: Framed initialize, Writes(Location::ANY);
+    NewInstance: Framed new_instance, Writes(Location::ANY);
+    NewMultiArray: Framed new_multi_array, Runs;
+    TryNewArray: Framed try_new_array, Runs;
+    Clone: Framed clone, Runs;
+    ArrayCopy: Framed array_copy, Writes(Location::ANY);
+    ThrowNullPointer: Framed throw_null_pointer, Runs;
+    ThrowArrayIndex: Framed throw_array_index, Runs;
+    ThrowArrayStore: Framed throw_array_store, Runs;
+    ThrowClassCast: Framed throw_class_cast, Runs;
+    ThrowDivisionByZero: Framed throw_division_by_zero, Runs;
+    ThrowNegativeSize: Framed throw_negative_size, Runs;
+
+    Poll: Preserving poll, Runs;
+    CheckStack: Preserving check_stack, Runs;
+    Allocate: Preserving allocate, Runs;
+    AllocateArray: Preserving allocate_array, Runs;
+    Lock: Preserving lock, Runs;
+    Unlock: Preserving unlock, Runs;
+    IsSubtype: Preserving is_subtype, Pure;
+    Select: Preserving select, Pure;
+    RollDice: Preserving roll_dice, Runs;
+}
+
+impl Helper {
+    pub fn number(self) -> u32 {
+        self as u32
+    }
+}
+
+extern "sysv64" fn float_remainder(left: f32, right: f32) -> f32 {
+    left % right
+}
+
+extern "sysv64" fn double_remainder(left: f64, right: f64) -> f64 {
+    left % right
+}
+
+extern "sysv64" fn is_primitive(class: ClassId) -> u32 {
+    class.is_primitive().into()
+}
+
+extern "sysv64" fn is_interface(class: ClassId) -> u32 {
+    class.is_interface().into()
+}
+
+extern "sysv64" fn is_assignable(from: ClassId, to: ClassId) -> u32 {
+    from.is_subtype_of(to).into()
+}
+
+/// # Safety
+/// Both ranges are within arrays of primitives.
+unsafe extern "sysv64" fn move_bytes(target: *mut u8, source: *const u8, count: usize) {
+    // SAFETY: by this function's contract.
+    unsafe { std::ptr::copy(source, target, count) }
+}
+
+/// # Safety
+/// The range is within an array.
+unsafe extern "sysv64" fn has_negatives(start: *const u8, count: u32) -> u32 {
+    // SAFETY: by this function's contract.
+    (!unsafe { std::slice::from_raw_parts(start, count as usize) }.is_ascii()).into()
+}
+
+extern "sysv64" fn initialize(thread: &Thread, class: ClassId) {
+    let _ = class.initialize(thread);
+}
+
+extern "sysv64" fn new_instance(thread: &Thread, class: ClassId) -> Option<Object> {
+    heap::new_instance(thread, class).ok()
+}
+
+extern "sysv64" fn new_multi_array(thread: &Thread, class: ClassId, lengths: Object) -> Option<Object> {
+    heap::new_multi_array(thread, class, &lengths.elements().collect::<Vec<i32>>()).ok()
+}
+
+/// What an attempt gave, with no exception left pending.
+fn quietly<T>(thread: &Thread, result: JavaResult<T>) -> Option<T> {
+    result.map_err(|_| thread.take_exception()).ok()
+}
+
+/// `Array.newArray`, but with null for a failure.
+extern "sysv64" fn try_new_array(thread: &Thread, component: Option<Object>, length: i32) -> Option<Object> {
+    let class = Class::of_mirror(component?).existing_array_class()?;
+    quietly(thread, heap::new_array(thread, class, length))
+}
+
+extern "sysv64" fn clone(thread: &Thread, original: Object) -> Option<Object> {
+    heap::clone(thread, original).ok()
+}
+
+extern "sysv64" fn array_copy(
+    thread: &Thread,
+    source: Option<Object>,
+    from: i32,
+    target: Option<Object>,
+    to: i32,
+    count: i32,
+) {
+    let _ = heap::arraycopy(thread, source, from, target, to, count);
+}
+
+extern "sysv64" fn throw_null_pointer(thread: &Thread) {
+    thread.throw_null_pointer();
+}
+
+extern "sysv64" fn throw_array_index(thread: &Thread, index: i32, length: u32) {
+    thread.throw_array_index(index, length as usize);
+}
+
+extern "sysv64" fn throw_array_store(thread: &Thread, element: Object) {
+    thread.throw_array_store(element.class());
+}
+
+extern "sysv64" fn throw_class_cast(thread: &Thread, object: Object, class: ClassId) {
+    thread.throw_class_cast(object.class(), class);
+}
+
+extern "sysv64" fn throw_division_by_zero(thread: &Thread) {
+    thread.throw_division_by_zero();
+}
+
+extern "sysv64" fn throw_negative_size(thread: &Thread, length: i32) {
+    thread.throw(&known::NEGATIVE_ARRAY_SIZE_EXCEPTION, length);
+}
+
+extern "sysv64" fn poll(thread: &Thread) {
+    thread.poll();
+}
+
+extern "sysv64" fn check_stack(thread: &Thread) {
+    let _ = thread.check_native_stack();
+}
+
+/// The object's address, or zero.
+extern "sysv64" fn allocate(thread: &Thread, class: ClassId) -> usize {
+    heap::allocate_instance(thread, class).map_or(0, Object::address)
+}
+
+extern "sysv64" fn allocate_array(thread: &Thread, class: ClassId, length: i32) -> usize {
+    heap::new_array(thread, class, length).map_or(0, Object::address)
+}
+
+fn object_at(address: usize) -> Object {
+    Object::from_bits((address >> gc::REF_SHIFT) as u32).expect("compiled code has checked for null")
+}
+
+extern "sysv64" fn lock(thread: &Thread, address: usize) {
+    monitor::enter(thread, object_at(address));
+}
+
+extern "sysv64" fn unlock(thread: &Thread, address: usize) -> usize {
+    monitor::release(thread, object_at(address)).into()
+}
+
+extern "sysv64" fn is_subtype(_: &Thread, class: ClassId, superclass: ClassId) -> usize {
+    class.is_subtype_of(superclass).into()
+}
+
+extern "sysv64" fn select(thread: &Thread, class: ClassId, method: MethodId) -> usize {
+    quietly(thread, linking::select(thread, class, method)).map_or(0, |selected| selected.bits() as usize)
+}
+
+/// Says whether a guard is to fail under `-XX:+StressDeopt`: one in 256, and the same ones on each run of a thread.
+extern "sysv64" fn roll_dice(_: &Thread) -> usize {
+    thread_local!(static SEED: Cell<u64> = const { Cell::new(1) });
+    SEED.set(SEED.get().wrapping_mul(6_364_136_223_846_793_005).wrapping_add(1_442_695_040_888_963_407));
+    (SEED.get() >> 56 == 0).into()
+}

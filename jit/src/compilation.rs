@@ -1,0 +1,81 @@
+//! One compilation, from a request to code in the cache.
+
+use std::io::Write;
+use std::sync::Arc;
+use std::time::Instant;
+
+use runtime::{Object, Thread};
+
+use crate::code::Code;
+use crate::graph::{Graph, Order, Reason, Site};
+use crate::history::Target;
+use crate::lower::{Backend, Settings};
+use crate::parse::{Parsed, parse};
+use crate::{Engine, passes};
+
+/// From this many earlier compilations on, a target's guards each have their own exit; and it speculates no more.
+const NAME_GUARDS: u32 = 2;
+const STOP_SPECULATING: u32 = 7;
+
+impl Engine {
+    /// The error says why the target stays interpreted.
+    pub(crate) fn compile(
+        &self,
+        thread: &Thread,
+        backend: &mut Backend,
+        target: Target,
+        earlier: u32,
+    ) -> Result<Arc<Code>, String> {
+        let (start, cache) = (Instant::now(), self.cache().ok_or("there is no code cache")?);
+        if !target.method.class.pin(thread) {
+            return Err("its class has been unloaded".to_owned());
+        }
+        let speculates = earlier < STOP_SPECULATING;
+        let Parsed { graph, wanted_natives, inlined } = parse(thread, &self.history, target, speculates)?;
+        wanted_natives.into_iter().for_each(|method| self.queue.request(Target { method, loop_pc: None }));
+        let (graph, order, machine) = thread.blocking(|| {
+            let may_hoist = |site: &Site| speculates && !self.history.has_failed(site.method, site.pc, Reason::Hoisted);
+            let (graph, order) = passes::optimize(graph, self.options.escape_analysis, &may_hoist);
+            if self.options.print_graph.as_ref().is_some_and(|pattern| target.to_string().contains(pattern)) {
+                runtime::report(format_args!("{target}\n{graph:#}"));
+            }
+            let settings = Settings { names_guards: earlier >= NAME_GUARDS, stress: self.options.stress_deopt };
+            backend.compile(&graph, &order, target, settings).map(|machine| (graph, order, machine))
+        })?;
+        self.keep_constants(thread, target, &graph)?;
+        let code = cache.add(target, machine, &graph, !order.loops.is_empty()).map_err(|error| error.to_string())?;
+        let nodes = size_of(&graph, &order);
+        if target.loop_pc.is_none() {
+            self.history.note_size(target.method, nodes);
+        }
+        self.log(format_args!(
+            "compiled {target} (#{}): {} inlined, {nodes} nodes, {} bytes, {} us",
+            earlier + 1,
+            inlined.len(),
+            code.addresses.len(),
+            start.elapsed().as_micros()
+        ));
+        if let Some(mut map) = self.perf_map.as_ref() {
+            let _ = writeln!(map, "{:x} {:x} {target}", code.addresses.start, code.addresses.len());
+        }
+        Ok(code)
+    }
+
+    /// Makes the objects that the code names live as long as its class.
+    fn keep_constants(&self, thread: &Thread, target: Target, graph: &Graph) -> Result<(), String> {
+        let class = target.method.class;
+        let named = graph.nodes.keys().filter_map(|node| graph.object(node)).chain(graph.retained.iter().copied());
+        let is_permanent = |object: &Object| {
+            crate::world::class_mirrored_by(*object).is_some_and(|named| named == class || !named.is_collectable())
+        };
+        let mut kept = self.kept.lock();
+        (named.filter(|object| !is_permanent(object)))
+            .filter(|&object| kept.insert((class, object)))
+            .try_for_each(|object| class.keep_alive(thread, object))
+            .map_err(|_| "the heap is full".to_owned())
+    }
+}
+
+fn size_of(graph: &Graph, order: &Order) -> usize {
+    order.blocks.iter().map(|&block| graph[block].nodes.len()).sum()
+}

@@ -1,0 +1,333 @@
+//! What nodes do. A condition is an `int` that is 0 or 1; a class or a method is the `int` that is its id.
+
+use runtime::{ClassId, Kind, MethodId};
+
+use crate::code::Helper;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Type {
+    Void,
+    Int,
+    Long,
+    Float,
+    Double,
+    Ref,
+}
+
+impl Type {
+    pub fn of(kind: Kind) -> Type {
+        match kind {
+            Kind::Void => Type::Void,
+            Kind::Boolean | Kind::Byte | Kind::Char | Kind::Short | Kind::Int => Type::Int,
+            Kind::Long => Type::Long,
+            Kind::Float => Type::Float,
+            Kind::Double => Type::Double,
+            Kind::Reference => Type::Ref,
+        }
+    }
+
+    pub fn is_floating(self) -> bool {
+        matches!(self, Type::Float | Type::Double)
+    }
+
+    /// Whether a value takes two slots of a frame.
+    pub fn is_wide(self) -> bool {
+        matches!(self, Type::Long | Type::Double)
+    }
+}
+
+/// The inputs of each are given in brackets.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Op {
+    /// Of type `Void`, it fills a dead slot in a state.
+    Const(i64),
+    /// In states only: the object with this number, which was never allocated.
+    VirtualRef(u32),
+    /// [fields or elements]. In states only: how to make the object with this number.
+    Virtual {
+        number: u32,
+        class: ClassId,
+        locks: u16,
+    },
+    /// Counted from the one after the method's id.
+    Parameter(u16),
+    Phi,
+
+    Binary(Binary),
+    /// The node's type and its input's say what a conversion is between.
+    Unary(Unary),
+    Compare(Relation),
+    /// [left, right] gives -1, 0 or 1, and this for NaN.
+    Sign(i8),
+    /// [condition, if true, if false]
+    Select,
+    /// [a, b, c] gives `a * b + c`, rounded once.
+    MultiplyAdd,
+
+    /// [object]
+    ClassOf,
+    /// [array]
+    Length,
+    /// [class or method] gives the 32 bits at this offset of its record, which never change.
+    Record(u32),
+    /// [class] gives its `java.lang.Class`.
+    Mirror,
+    /// [reference]
+    InstanceOf(ClassId, Nulls),
+    /// [reference, class]
+    IsInstance(Nulls),
+    /// [object] gives its address.
+    Address,
+    /// [receiver] says whether any class overrides the method. Once false, that stays true enough for this receiver,
+    /// whose class was linked before the question was asked.
+    Overridden(MethodId),
+    /// [class] gives the method that a call of this interface method selects, or zero if the call fails.
+    SelectMethod(MethodId),
+    CurrentThread,
+
+    /// [base, index?]
+    Load(Access),
+    /// [base, index?, value]
+    Store(Access),
+    /// [base, index, expected, value] gives what was there.
+    CompareAndSwap(Access),
+    /// [base, index, value] gives what was there.
+    Exchange(Access),
+    /// [base, index, value] gives what was there.
+    FetchAdd(Access),
+    /// No access is moved across it. A full one also orders stores before loads in the processor.
+    Fence {
+        full: bool,
+    },
+    /// [length?]. When memory is out it deoptimises if it has a state, and else unwinds.
+    New(ClassId),
+    /// [object]
+    Lock,
+    /// [object]. With a state, it deoptimises if the thread does not own the lock.
+    Unlock,
+    /// [method, arguments…]. The method that is named has the same descriptor.
+    Call(MethodId),
+    /// [arguments…]
+    Helper(Helper),
+    PendingException,
+    /// [throwable or null]
+    SetException,
+    /// Leaves the compiled frame if an exception is pending.
+    UnwindIfThrown,
+    /// Leaves the compiled frame with a `StackOverflowError`, or polls.
+    CheckStack,
+    Poll,
+    /// [object] stays reachable up to here.
+    KeepAlive,
+    /// [condition] deoptimises unless the condition is as expected.
+    Guard(bool, Reason),
+
+    Jump,
+    /// [condition]
+    Branch,
+    /// [key]
+    Switch,
+    /// [value?]. With no value it also unwinds, if an exception is pending.
+    Return,
+    Deoptimize(Reason),
+}
+
+/// What running a node does besides giving its value.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Effect {
+    /// Nothing, and the value depends on the inputs alone. It may still rely on a check before it.
+    Pure,
+    /// Nothing, but the value depends on when it runs.
+    Reads,
+    /// It must run, but changes nothing that a load sees.
+    Runs,
+    Writes(Location),
+}
+
+impl Op {
+    /// Whether the node is in no block, and is made afresh by each user.
+    pub fn floats(self) -> bool {
+        matches!(self, Op::Const(_) | Op::VirtualRef(_) | Op::Virtual { .. })
+    }
+
+    pub fn effect(self) -> Effect {
+        use Op::*;
+        match self {
+            Const(_)
+            | VirtualRef(_)
+            | Virtual { .. }
+            | Binary(_)
+            | Unary(_)
+            | Compare(_)
+            | Sign(_)
+            | Select
+            | MultiplyAdd
+            | ClassOf
+            | Length
+            | Record(_)
+            | Mirror
+            | InstanceOf(..)
+            | IsInstance(_)
+            | Address
+            | Overridden(_)
+            | SelectMethod(_)
+            | CurrentThread => Effect::Pure,
+            Parameter(_) | Phi | New(_) | PendingException => Effect::Reads,
+            Load(access) if access.ordering == Ordering::Plain => Effect::Reads,
+            Store(access) if access.ordering == Ordering::Plain => Effect::Writes(access.location),
+            Load(_)
+            | Store(_)
+            | CompareAndSwap(_)
+            | Exchange(_)
+            | FetchAdd(_)
+            | Fence { .. }
+            | Lock
+            | Unlock
+            | Call(_) => Effect::Writes(Location::ANY),
+            Helper(helper) => helper.effect(),
+            SetException | UnwindIfThrown | CheckStack | Poll | KeepAlive | Guard(..) | Jump | Branch | Switch
+            | Return | Deoptimize(_) => Effect::Runs,
+        }
+    }
+
+    /// Whether the machine code uses the node's state.
+    pub fn deoptimizes(self) -> bool {
+        matches!(self, Op::Guard(..) | Op::Deoptimize(_) | Op::New(_) | Op::Unlock)
+    }
+}
+
+/// The count of a shift or rotation is an `int`, and only its low bits matter. An integer divisor is not zero.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Binary {
+    Add,
+    Sub,
+    Mul,
+    Div,
+    Rem,
+    And,
+    Or,
+    Xor,
+    Shl,
+    Shr,
+    Ushr,
+    RotateLeft,
+    Min,
+    Max,
+    MultiplyHigh,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Unary {
+    Negate,
+    Abs,
+    /// As Java's casts between `int`, `long`, `float` and `double`.
+    Convert,
+    /// The same bits as another type of the same size.
+    Reinterpret,
+    ToByte,
+    ToShort,
+    Sqrt,
+    Floor,
+    Ceil,
+    Rint,
+    LeadingZeros,
+    TrailingZeros,
+    BitCount,
+    ReverseBytes,
+}
+
+/// None holds for NaN. The other relations are these with their operands swapped, or their failures.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Relation {
+    Equal,
+    Less,
+    /// For floating point only.
+    AtMost,
+    /// Less, without sign.
+    Below,
+}
+
+/// What a type test makes of null.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Nulls {
+    Pass,
+    Fail,
+    Absent,
+}
+
+/// An access to `base + offset + index`. An `int` index counts elements and is not negative; a `long` one counts bytes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Access {
+    pub kind: Kind,
+    pub offset: u32,
+    pub location: Location,
+    pub ordering: Ordering,
+}
+
+impl Access {
+    pub fn element(kind: Kind) -> Access {
+        let offset = runtime::Object::ELEMENTS_OFFSET;
+        Access { kind, offset, location: Location::elements(kind), ordering: Ordering::Plain }
+    }
+
+    /// An access about which nothing is known, as `Unsafe` makes.
+    pub fn raw(kind: Kind, offset: u32, ordering: Ordering) -> Access {
+        Access { kind, offset, location: Location::ANY, ordering }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Ordering {
+    Plain,
+    /// No other access is moved across it, which is all that x86 needs but for a volatile store.
+    Ordered,
+    Volatile,
+}
+
+/// A part of memory that overlaps no other, but for [`Location::ANY`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Location(u8);
+
+impl Location {
+    pub const COUNT: usize = u64::BITS as usize;
+    pub const ANY: Location = Location(u8::MAX);
+    const FIRST_FIELD: usize = 10;
+
+    pub fn elements(kind: Kind) -> Location {
+        Location(if kind == Kind::Boolean { Kind::Byte } else { kind } as u8)
+    }
+
+    /// The location of the graph's field with this number. When there are many fields, some share one.
+    pub fn field(number: usize) -> Location {
+        Location((Self::FIRST_FIELD + number % (Self::COUNT - Self::FIRST_FIELD)) as u8)
+    }
+
+    pub fn index(self) -> Option<usize> {
+        (self != Location::ANY).then_some(self.0.into())
+    }
+
+    /// The set of the locations that it overlaps.
+    pub fn mask(self) -> u64 {
+        self.index().map_or(u64::MAX, |index| 1 << index)
+    }
+}
+
+/// Why compiled code gave up. After failures at a site, the next compilation does without that speculation there.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Reason {
+    /// The instruction throws, or its callee has.
+    Exception,
+    /// A path that the profile had never seen.
+    Untaken,
+    /// A class that the profile had never seen.
+    Class,
+    /// A null that the profile had never seen.
+    Null,
+    Overridden,
+    Unresolved,
+    /// A check that was moved out of the loop.
+    Hoisted,
+    /// The case that an intrinsic leaves to the method's own code.
+    Intrinsic,
+    OutOfMemory,
+}

@@ -1,0 +1,57 @@
+//! What earlier compilations have taught: which speculations failed, and how large each method came out.
+
+use std::fmt;
+
+use parking_lot::RwLock;
+use runtime::MethodId;
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use crate::graph::Reason;
+
+/// Something to compile: a method from its start, or from one of its loops.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub struct Target {
+    pub method: MethodId,
+    pub loop_pc: Option<u32>,
+}
+
+impl fmt::Display for Target {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}", self.method)?;
+        self.loop_pc.map_or(Ok(()), |pc| write!(f, " from its loop at {pc}"))
+    }
+}
+
+/// The instruction whose guard failed, and what it had assumed.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub struct Blame {
+    pub method: MethodId,
+    pub pc: u32,
+    pub reason: Reason,
+}
+
+#[derive(Default)]
+pub struct History {
+    failures: RwLock<FxHashSet<Blame>>,
+    /// In nodes.
+    sizes: RwLock<FxHashMap<MethodId, usize>>,
+}
+
+impl History {
+    pub fn note_failure(&self, blame: Blame) {
+        self.failures.write().insert(blame);
+    }
+
+    pub fn has_failed(&self, method: MethodId, pc: u32, reason: Reason) -> bool {
+        self.failures.read().contains(&Blame { method, pc, reason })
+    }
+
+    pub fn note_size(&self, method: MethodId, nodes: usize) {
+        self.sizes.write().insert(method, nodes);
+    }
+
+    /// Zero if the method has not been compiled.
+    pub fn compiled_size(&self, method: MethodId) -> usize {
+        self.sizes.read().get(&method).copied().unwrap_or(0)
+    }
+}

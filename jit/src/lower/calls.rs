@@ -1,0 +1,122 @@
+//! Lowering calls of methods and helpers, and the checks that come with them.
+
+use cranelift_codegen::cursor::Cursor;
+use cranelift_codegen::ir::condcodes::IntCC;
+use cranelift_codegen::ir::{self, AbiParam, InstBuilder, SourceLoc, Value, types};
+use cranelift_codegen::isa::CallConv;
+use runtime::{Method, MethodId, Thread};
+
+use super::{Lowering, machine_type};
+use crate::code::{Convention, Helper};
+use crate::graph::{Node, SiteId, Type};
+
+pub(super) fn signature(parameters: impl IntoIterator<Item = Type>, result: Type) -> ir::Signature {
+    let abi = |ty| AbiParam::new(machine_type(ty));
+    let returns = (result != Type::Void).then(|| abi(result)).into_iter().collect();
+    ir::Signature { params: parameters.into_iter().map(abi).collect(), returns, call_conv: CallConv::SystemV }
+}
+
+pub(super) fn method_signature(method: MethodId) -> ir::Signature {
+    let parameters = method.argument_kinds().iter().map(|&kind| Type::of(kind));
+    signature([Type::Int].into_iter().chain(parameters), Type::of(method.result))
+}
+
+impl Lowering<'_> {
+    fn import(&mut self, signature: ir::Signature) -> ir::SigRef {
+        let function = &mut *self.cursor.func;
+        *self.signatures.entry(signature).or_insert_with_key(|signature| function.import_signature(signature.clone()))
+    }
+
+    /// Emits a call whose return address a stack walk can look up. It may be a safepoint.
+    fn at_site(&mut self, site: Option<SiteId>, call: impl FnOnce(&mut Self) -> ir::Inst) -> Option<Value> {
+        self.cursor.set_srcloc(site.map_or_else(SourceLoc::default, |site| SourceLoc::new(site.as_u32())));
+        let call = call(self);
+        self.cursor.set_srcloc(SourceLoc::default());
+        if site.is_some() {
+            self.fresh = None;
+        }
+        self.cursor.func.dfg.inst_results(call).first().copied()
+    }
+
+    pub(super) fn call(&mut self, method: MethodId, node: &Node) -> Option<Value> {
+        let arguments: Vec<Value> = node.inputs.iter().map(|&input| self.value(input)).collect();
+        let (record, signature) = (self.address(node.inputs[0]), self.import(method_signature(method)));
+        let entry = self.load_at(types::I64, record, Method::ENTRY_OFFSET);
+        self.at_site(node.site, |this| this.ins().call_indirect(signature, entry, &arguments))
+    }
+
+    pub(super) fn call_helper_node(&mut self, helper: Helper, node: &Node) -> Option<Value> {
+        let arguments: Vec<Value> = node.inputs.iter().map(|&input| self.value(input)).collect();
+        self.call_helper(helper, &arguments, node.ty, node.site.filter(|_| helper.convention() != Convention::Leaf))
+    }
+
+    pub(super) fn call_helper(
+        &mut self,
+        helper: Helper,
+        arguments: &[Value],
+        result: Type,
+        site: Option<SiteId>,
+    ) -> Option<Value> {
+        let thunk = self.thunks.get(&helper.number()).copied().unwrap_or_else(|| {
+            let mut signature = signature([], result);
+            signature.params =
+                arguments.iter().map(|&value| AbiParam::new(self.cursor.func.dfg.value_type(value))).collect();
+            if helper.convention() == Convention::Preserving {
+                signature.call_conv = CallConv::PreserveAll;
+            }
+            let (signature, function) = (self.import(signature), &mut *self.cursor.func);
+            let name = function.declare_imported_user_function(ir::UserExternalName::new(0, helper.number()));
+            function.import_function(ir::ExtFuncData {
+                name: ir::ExternalName::User(name),
+                signature,
+                colocated: true,
+                patchable: false,
+            })
+        });
+        self.thunks.insert(helper.number(), thunk);
+        self.at_site(site, |this| this.ins().call(thunk, arguments))
+    }
+
+    /// Calls a helper that preserves all registers, and gives the word that it answers with.
+    pub(super) fn ask_preserving(&mut self, helper: Helper, arguments: &[Value], site: Option<SiteId>) -> Value {
+        self.call_helper(helper, arguments, Type::Void, site);
+        self.load_from_thread(types::I64, Thread::SCRATCH_OFFSET)
+    }
+
+    /// Runs `action` out of line if `condition` is not zero.
+    pub(super) fn rarely(&mut self, condition: Value, action: impl FnOnce(&mut Self)) {
+        let (rare, done) = (self.new_cold_block(), self.new_block());
+        self.ins().brif(condition, rare, &[], done, &[]);
+        self.switch_to(rare);
+        let was_cold = std::mem::replace(&mut self.is_cold, true);
+        action(self);
+        self.is_cold = was_cold;
+        self.jump(done, &[]);
+        self.switch_to(done);
+    }
+
+    pub(super) fn unwind_block(&mut self) -> ir::Block {
+        let block = self.unwind.unwrap_or_else(|| self.new_cold_block());
+        *self.unwind.insert(block)
+    }
+
+    pub(super) fn unwind_if_thrown(&mut self) {
+        let (pending, unwind) = (self.load_from_thread(types::I32, Thread::EXCEPTION_OFFSET), self.unwind_block());
+        self.leave_unless_zero(pending, unwind);
+    }
+
+    pub(super) fn check_stack(&mut self, node: &Node) {
+        let pointer = self.ins().get_stack_pointer(types::I64);
+        let limit = self.load_from_thread(types::I64, Thread::STACK_LIMIT_OFFSET);
+        let is_low = self.ins().icmp(IntCC::UnsignedLessThan, pointer, limit);
+        self.rarely(is_low, |this| {
+            this.call_helper(Helper::CheckStack, &[], Type::Void, node.site);
+            this.unwind_if_thrown();
+        });
+    }
+
+    pub(super) fn poll(&mut self, node: &Node) {
+        let status = self.load_from_thread(types::I8, Thread::POLL_OFFSET);
+        self.rarely(status, |this| _ = this.call_helper(Helper::Poll, &[], Type::Void, node.site));
+    }
+}

@@ -1,0 +1,147 @@
+//! Lowering loads, stores, the write barrier, atomic operations and locks.
+
+use cranelift_codegen::ir::condcodes::IntCC;
+use cranelift_codegen::ir::{self, AtomicRmwOp, InstBuilder, MemFlagsData, StackSlotData, StackSlotKind, Value, types};
+use runtime::{Class, Kind, Object, Thread};
+
+use super::{Lowering, TRUSTED, machine_type};
+use crate::code::Helper;
+use crate::graph::{Access, Node, NodeId, Op, Ordering, Reason, Type};
+
+fn integer_of_size(kind: Kind) -> ir::Type {
+    ir::Type::int_with_byte_size(kind.size() as u16).expect("a value takes 1, 2, 4 or 8 bytes")
+}
+
+impl Lowering<'_> {
+    pub(super) fn fixed_load(&mut self, node: &Node) -> Value {
+        let offset = match node.op {
+            Op::CurrentThread => return self.load_from_thread(types::I32, Thread::OBJECT_OFFSET),
+            Op::PendingException => return self.load_from_thread(types::I32, Thread::EXCEPTION_OFFSET),
+            Op::ClassOf => Object::CLASS_OFFSET as usize,
+            Op::Length => Object::LENGTH_OFFSET as usize,
+            Op::Record(offset) => offset as usize,
+            _ => Class::MIRROR_OFFSET,
+        };
+        let address = self.address(node.inputs[0]);
+        self.load_at(types::I32, address, offset)
+    }
+
+    pub(super) fn set_exception(&mut self, node: &Node) {
+        let (exception, thread) = (self.value(node.inputs[0]), self.thread());
+        self.ins().store(TRUSTED, exception, thread, Thread::EXCEPTION_OFFSET as i32);
+    }
+
+    /// An address and a displacement.
+    fn place(&mut self, access: Access, address: &[NodeId]) -> (Value, i32) {
+        let base = self.address(address[0]);
+        let Some(&index) = address.get(1) else { return (base, access.offset as i32) };
+        let counts_elements = self.graph[index].ty == Type::Int;
+        let shift = if counts_elements { access.kind.size().ilog2() } else { 0 };
+        let distance = self.graph.constant(index).and_then(|index| i32::try_from(index).ok());
+        let fixed =
+            distance.and_then(|index| i32::try_from((i64::from(index) << shift) + i64::from(access.offset)).ok());
+        if let Some(displacement) = fixed {
+            return (base, displacement);
+        }
+        let mut offset = self.value(index);
+        if counts_elements {
+            offset = self.ins().uextend(types::I64, offset);
+        }
+        if shift > 0 {
+            offset = self.ins().ishl_imm_u(offset, i64::from(shift));
+        }
+        (self.ins().iadd(base, offset), access.offset as i32)
+    }
+
+    pub(super) fn load(&mut self, access: Access, node: &Node) -> Value {
+        let (address, offset) = self.place(access, &node.inputs);
+        let ins = self.ins();
+        match access.kind {
+            Kind::Boolean => ins.uload8(types::I32, TRUSTED, address, offset),
+            Kind::Byte => ins.sload8(types::I32, TRUSTED, address, offset),
+            Kind::Char => ins.uload16(types::I32, TRUSTED, address, offset),
+            Kind::Short => ins.sload16(types::I32, TRUSTED, address, offset),
+            _ => ins.load(machine_type(node.ty), TRUSTED, address, offset),
+        }
+    }
+
+    pub(super) fn store(&mut self, access: Access, node: &Node) {
+        let (&stored, address) = node.inputs.split_last().expect("a store has a value");
+        let (value, (base, offset)) = (self.value(stored), self.place(access, address));
+        match (access.ordering, access.kind.size()) {
+            // An exchange orders it as a fence would, in a fraction of the time.
+            (Ordering::Volatile, size) => {
+                let ty = integer_of_size(access.kind);
+                let bits = match access.kind.is_floating() {
+                    true => self.ins().bitcast(ty, MemFlagsData::new(), value),
+                    false if size < 4 => self.ins().ireduce(ty, value),
+                    false => value,
+                };
+                let address = self.ins().iadd_imm_s(base, i64::from(offset));
+                self.ins().atomic_rmw(ty, TRUSTED, AtomicRmwOp::Xchg, address, bits);
+            }
+            (_, 1) => _ = self.ins().istore8(TRUSTED, value, base, offset),
+            (_, 2) => _ = self.ins().istore16(TRUSTED, value, base, offset),
+            _ => _ = self.ins().store(TRUSTED, value, base, offset),
+        }
+        if access.kind == Kind::Reference && self.graph.constant(stored) != Some(0) && self.fresh != Some(address[0]) {
+            self.dirty_card(base, offset);
+        }
+    }
+
+    fn dirty_card(&mut self, base: Value, offset: i32) {
+        let slot = self.ins().iadd_imm_s(base, i64::from(offset));
+        let card = self.ins().ushr_imm_u(slot, i64::from(gc::CARD_SHIFT));
+        let dirty = self.ins().iconst(types::I8, i64::from(gc::DIRTY));
+        self.ins().store(TRUSTED, dirty, card, gc::CARD_TABLE as i32);
+    }
+
+    pub(super) fn atomic(&mut self, access: Access, node: &Node) -> Value {
+        let operands: Vec<Value> = node.inputs[2..].iter().map(|&operand| self.value(operand)).collect();
+        let (base, offset) = self.place(access, &node.inputs[..2]);
+        let (address, ty) = (self.ins().iadd_imm_s(base, i64::from(offset)), integer_of_size(access.kind));
+        let old = match node.op {
+            Op::CompareAndSwap(_) => self.ins().atomic_cas(TRUSTED, address, operands[0], operands[1]),
+            Op::Exchange(_) => self.ins().atomic_rmw(ty, TRUSTED, AtomicRmwOp::Xchg, address, operands[0]),
+            _ => self.ins().atomic_rmw(ty, TRUSTED, AtomicRmwOp::Add, address, operands[0]),
+        };
+        if access.kind == Kind::Reference {
+            self.dirty_card(address, 0);
+        }
+        old
+    }
+
+    pub(super) fn stack_space(&mut self, bytes: u32) -> ir::StackSlot {
+        self.cursor.func.create_sized_stack_slot(StackSlotData::new(StackSlotKind::ExplicitSlot, bytes, 3))
+    }
+
+    /// Any locked instruction is a fence, and a quicker one than `mfence`.
+    pub(super) fn full_fence(&mut self) {
+        let (slot, zero) = (self.stack_space(8), self.constant(Type::Int, 0));
+        let address = self.ins().stack_addr(types::I64, slot, 0);
+        self.ins().atomic_rmw(types::I32, TRUSTED, AtomicRmwOp::Xchg, address, zero);
+    }
+
+    pub(super) fn keep_alive(&mut self, node: &Node) {
+        let (slot, reference) = (self.stack_space(8), self.held(node.inputs[0]));
+        self.ins().stack_store(types::I64, reference, slot, 0);
+    }
+
+    /// Swaps the lock word between zero and the thread's id, and leaves every other case to the runtime.
+    pub(super) fn change_lock(&mut self, node: &Node) {
+        let (object, thread, zero) = (self.address(node.inputs[0]), self.thread(), self.constant(Type::Int, 0));
+        let (word, owner) =
+            (self.ins().iadd_imm_u(object, i64::from(Object::LOCK_OFFSET)), self.ins().ireduce(types::I32, thread));
+        let (expected, new) = if node.op == Op::Lock { (zero, owner) } else { (owner, zero) };
+        let found = self.ins().atomic_cas(TRUSTED, word, expected, new);
+        let differs = self.ins().icmp(IntCC::NotEqual, found, expected);
+        self.rarely(differs, |this| {
+            let helper = if node.op == Op::Lock { Helper::Lock } else { Helper::Unlock };
+            let succeeded = this.ask_preserving(helper, &[object], node.site);
+            if node.op == Op::Unlock && node.state.is_some() {
+                let exit = this.exit(Reason::Exception, node);
+                this.leave_if_zero(succeeded, exit);
+            }
+        });
+    }
+}

@@ -1,0 +1,396 @@
+//! Lowering: from an optimised graph to Cranelift's form, and through Cranelift to machine code.
+//!
+//! Cranelift's own optimiser is off, so instructions stay where they are put: a plain load serves for a poll or a
+//! volatile read. Constants and conditions are made afresh at each use, where they fold into its instruction. A
+//! reference that is ever dereferenced is held as its address, and any other in its 32-bit form.
+
+mod allocation;
+mod arithmetic;
+mod branches;
+mod calls;
+mod exits;
+mod memory;
+mod subtypes;
+
+use std::sync::LazyLock;
+
+use cranelift_codegen::cursor::{Cursor, FuncCursor};
+use cranelift_codegen::entity::{EntitySet, SecondaryMap};
+use cranelift_codegen::ir::{self, BlockArg, InstBuilder, MemFlagsData, Value, types};
+use cranelift_codegen::isa::OwnedTargetIsa;
+use cranelift_codegen::settings::{self, Configurable};
+use cranelift_codegen::{Context, FinalizedRelocTarget};
+use rustc_hash::FxHashMap;
+
+use crate::code::{Exits, MachineCode};
+use crate::graph::{BlockId, Graph, NodeId, Op, Order, Type};
+use crate::history::Target;
+
+/// A block that runs less often than this, for each run of its loop or method, is put out of the way.
+const COLD: f32 = 0.005;
+const TRUSTED: MemFlagsData = MemFlagsData::new().with_notrap();
+
+static ISA: LazyLock<OwnedTargetIsa> = LazyLock::new(|| {
+    let mut flags = settings::builder();
+    let verifies =
+        if cfg!(debug_assertions) || std::env::var_os("CORTADO_VERIFY_JIT").is_some() { "true" } else { "false" };
+    let chosen = [
+        ("opt_level", "none"),
+        ("enable_verifier", verifies),
+        ("enable_pinned_reg", "true"),
+        ("preserve_frame_pointers", "true"),
+        ("unwind_info", "false"),
+    ];
+    chosen.iter().for_each(|(name, value)| flags.set(name, value).expect("Cranelift has this setting"));
+    let host = cranelift_native::builder().expect("Cranelift supports the processors that the VM does");
+    host.finish(settings::Flags::new(flags)).expect("the settings agree with one another")
+});
+
+/// Without these, Cranelift would call a library.
+pub fn has_rounding() -> bool {
+    is_x86_feature_detected!("sse4.1")
+}
+
+pub fn has_multiply_add() -> bool {
+    is_x86_feature_detected!("avx") && is_x86_feature_detected!("fma")
+}
+
+#[derive(Clone, Copy)]
+pub struct Settings {
+    /// Whether each guard says that it was the one to fail. Otherwise those with one state may share an exit.
+    pub names_guards: bool,
+    /// Whether guards also fail at random.
+    pub stress: bool,
+}
+
+/// Cranelift's memory, kept from one compilation to the next.
+pub struct Backend(Context);
+
+impl Default for Backend {
+    fn default() -> Backend {
+        Backend(Context::new())
+    }
+}
+
+impl Backend {
+    pub fn compile(
+        &mut self,
+        graph: &Graph,
+        order: &Order,
+        target: Target,
+        settings: Settings,
+    ) -> Result<MachineCode, String> {
+        let Backend(context) = self;
+        context.clear();
+        let exits = Lowering::new(graph, order, target, settings, &mut context.func).run();
+        context
+            .compile(&**ISA, &mut Default::default())
+            .map_err(|error| format!("Cranelift failed: {:?}", error.inner))?;
+        let buffer = &context.compiled_code().expect("it has just been compiled").buffer;
+        let thunk_calls = buffer.relocs().iter().map(|relocation| match &relocation.target {
+            FinalizedRelocTarget::ExternalName(ir::ExternalName::User(name)) => {
+                Ok((relocation.offset, context.func.params.user_named_funcs()[*name].index))
+            }
+            other => Err(format!("Cranelift wants {other:?}")),
+        });
+        let ranges = buffer.get_srclocs_sorted();
+        let site_of = |end: u32| {
+            let range =
+                ranges.get(ranges.partition_point(|range| range.end < end)).filter(|range| range.start < end)?;
+            (!range.loc.is_default()).then(|| (end, crate::graph::SiteId::from_u32(range.loc.bits())))
+        };
+        let returns = buffer.call_sites().filter_map(|call| site_of(call.ret_addr)).collect();
+        Ok(MachineCode {
+            bytes: buffer.data().to_vec(),
+            thunk_calls: thunk_calls.collect::<Result<_, _>>()?,
+            returns,
+            exits,
+        })
+    }
+}
+
+struct Lowering<'a> {
+    graph: &'a Graph,
+    order: &'a Order,
+    settings: Settings,
+    result: Type,
+    cursor: FuncCursor<'a>,
+    values: SecondaryMap<NodeId, Option<Value>>,
+    blocks: SecondaryMap<BlockId, Option<ir::Block>>,
+    /// The references that are held as addresses.
+    wide: EntitySet<NodeId>,
+    /// Whether the current block is cold, as are then the blocks that it is split into.
+    is_cold: bool,
+    /// An object that was made since the last safepoint, and so needs no write barrier.
+    fresh: Option<NodeId>,
+    signatures: FxHashMap<ir::Signature, ir::SigRef>,
+    thunks: FxHashMap<u32, ir::FuncRef>,
+    pending_exits: exits::Pending,
+    unwind: Option<ir::Block>,
+}
+
+fn machine_type(ty: Type) -> ir::Type {
+    match ty {
+        Type::Int | Type::Ref => types::I32,
+        Type::Long => types::I64,
+        Type::Float => types::F32,
+        Type::Double => types::F64,
+        Type::Void => types::INVALID,
+    }
+}
+
+impl<'a> Lowering<'a> {
+    fn new(
+        graph: &'a Graph,
+        order: &'a Order,
+        target: Target,
+        settings: Settings,
+        function: &'a mut ir::Function,
+    ) -> Self {
+        let result = Type::of(target.method.result);
+        function.signature = match target.loop_pc {
+            Some(_) => calls::signature([Type::Int, Type::Long, Type::Ref], result),
+            None => calls::method_signature(target.method),
+        };
+        let mut wide = EntitySet::new();
+        for &id in order.blocks.iter().flat_map(|&block| &graph[block].nodes) {
+            use Op::*;
+            match graph[id].op {
+                New(_) => _ = wide.insert(id),
+                Load(_) | Store(_) | CompareAndSwap(_) | Exchange(_) | FetchAdd(_) | ClassOf | Length
+                | InstanceOf(..) | IsInstance(_) | Lock | Unlock | Address => _ = wide.insert(graph[id].inputs[0]),
+                _ => {}
+            }
+        }
+        let (values, blocks, signatures, thunks, pending_exits, fresh, unwind) = Default::default();
+        let (cursor, is_cold) = (FuncCursor::new(function), false);
+        Lowering {
+            graph,
+            order,
+            settings,
+            result,
+            cursor,
+            values,
+            blocks,
+            wide,
+            is_cold,
+            fresh,
+            signatures,
+            thunks,
+            pending_exits,
+            unwind,
+        }
+    }
+
+    fn run(mut self) -> Exits {
+        let (graph, order) = (self.graph, self.order);
+        for &block in &order.blocks {
+            let usual = order.loop_of(block).map_or(1.0, |around| order.frequency[around.header]);
+            self.is_cold = order.frequency[block] < COLD * usual || order.frequency[block] < COLD / 10.0;
+            let lowered = self.new_block();
+            self.blocks[block] = Some(lowered);
+            for &phi in &graph[block].phis {
+                let ty = if self.is_wide(phi) { types::I64 } else { machine_type(graph[phi].ty) };
+                self.values[phi] = Some(self.cursor.func.dfg.append_block_param(lowered, ty));
+            }
+        }
+        let function = &mut *self.cursor.func;
+        let entry = self.blocks[Graph::ENTRY].expect("the entry is reachable");
+        function
+            .signature
+            .params
+            .clone()
+            .iter()
+            .for_each(|parameter| _ = function.dfg.append_block_param(entry, parameter.value_type));
+        let is_leaf = !order
+            .blocks
+            .iter()
+            .flat_map(|&block| &graph[block].nodes)
+            .any(|&node| matches!(graph[node].op, Op::Call(_)));
+        for &block in &order.blocks {
+            self.switch_to(self.block(block));
+            (self.is_cold, self.fresh) = (self.cursor.func.layout.is_cold(self.block(block)), None);
+            for &node in graph[block].nodes.iter().filter(|&&node| !(is_leaf && graph[node].op == Op::CheckStack)) {
+                self.lower(node);
+            }
+        }
+        self.finish_exits()
+    }
+
+    fn lower(&mut self, id: NodeId) {
+        let node = &self.graph[id];
+        let value = match node.op {
+            Op::Const(_) | Op::VirtualRef(_) | Op::Virtual { .. } | Op::Phi => unreachable!("no block lists these"),
+            Op::Compare(_) | Op::InstanceOf(..) | Op::IsInstance(_) | Op::Overridden(_) => return,
+            Op::Parameter(index) => self.cursor.func.dfg.block_params(self.block(Graph::ENTRY))[usize::from(index) + 1],
+            Op::Binary(op) => self.binary(op, node),
+            Op::Unary(op) => self.unary(op, node),
+            Op::Sign(for_nan) => self.sign(for_nan, node),
+            Op::Select => return self.values[id] = Some(self.select(id)),
+            Op::MultiplyAdd => {
+                let [a, b, c] = [0, 1, 2].map(|index| self.value(node.inputs[index]));
+                self.ins().fma(a, b, c)
+            }
+            Op::ClassOf | Op::Length | Op::Record(_) | Op::Mirror | Op::CurrentThread | Op::PendingException => {
+                self.fixed_load(node)
+            }
+            Op::Address => self.address(node.inputs[0]),
+            Op::SelectMethod(method) => self.select_method(method, node),
+            Op::Load(access) => self.load(access, node),
+            Op::CompareAndSwap(access) | Op::Exchange(access) | Op::FetchAdd(access) => self.atomic(access, node),
+            Op::New(class) => return self.allocate(class, id),
+            Op::Call(method) => match self.call(method, node) {
+                Some(result) => result,
+                None => return,
+            },
+            Op::Helper(helper) => match self.call_helper_node(helper, node) {
+                Some(result) => result,
+                None => return,
+            },
+            _ => return self.lower_statement(id),
+        };
+        self.values[id] = Some(if self.is_wide(id) { self.decode(value) } else { value });
+    }
+
+    fn lower_statement(&mut self, id: NodeId) {
+        let node = &self.graph[id];
+        match node.op {
+            Op::Store(access) => self.store(access, node),
+            Op::Fence { full } => full.then(|| self.full_fence()).unwrap_or_default(),
+            Op::Lock | Op::Unlock => self.change_lock(node),
+            Op::SetException => self.set_exception(node),
+            Op::UnwindIfThrown => self.unwind_if_thrown(),
+            Op::CheckStack => self.check_stack(node),
+            Op::Poll => self.poll(node),
+            Op::KeepAlive => self.keep_alive(node),
+            Op::Guard(holds, reason) => self.guard(holds, reason, node),
+            Op::Deoptimize(reason) => {
+                let exit = self.exit(reason, node);
+                self.jump(exit, &[]);
+            }
+            Op::Jump => self.jump_with_phis(node.block),
+            Op::Branch => self.branch(node),
+            Op::Switch => self.switch(node),
+            Op::Return => {
+                let value = node.inputs.first().map(|&value| self.value(value));
+                self.leave(value);
+            }
+            op => unreachable!("{op:?} has a value"),
+        }
+    }
+
+    fn ins(&mut self) -> ir::InsertBuilder<'_, &mut FuncCursor<'a>> {
+        self.cursor.ins()
+    }
+
+    fn block(&self, block: BlockId) -> ir::Block {
+        self.blocks[block].expect("the block is reachable")
+    }
+
+    fn new_block(&mut self) -> ir::Block {
+        let block = self.cursor.func.dfg.make_block();
+        self.cursor.func.layout.append_block(block);
+        if self.is_cold {
+            self.cursor.func.layout.set_cold(block);
+        }
+        block
+    }
+
+    fn new_cold_block(&mut self) -> ir::Block {
+        let block = self.new_block();
+        self.cursor.func.layout.set_cold(block);
+        block
+    }
+
+    /// A block that takes one value.
+    fn new_block_with(&mut self, ty: ir::Type) -> (ir::Block, Value) {
+        let block = self.new_block();
+        (block, self.cursor.func.dfg.append_block_param(block, ty))
+    }
+
+    fn switch_to(&mut self, block: ir::Block) {
+        self.cursor.goto_bottom(block);
+    }
+
+    fn jump(&mut self, block: ir::Block, values: &[Value]) {
+        let arguments: smallvec::SmallVec<[BlockArg; 8]> = values.iter().map(|&value| value.into()).collect();
+        self.ins().jump(block, &arguments);
+    }
+
+    /// Returns from the compiled frame, with zero if there is no value.
+    fn leave(&mut self, value: Option<Value>) {
+        let result = self.result;
+        let value = value.or_else(|| (result != Type::Void).then(|| self.constant(result, 0)));
+        self.ins().return_(value.as_slice());
+    }
+
+    fn constant(&mut self, ty: Type, bits: i64) -> Value {
+        match ty {
+            Type::Float => self.ins().f32const(ir::immediates::Ieee32::with_bits(bits as u32)),
+            Type::Double => self.ins().f64const(ir::immediates::Ieee64::with_bits(bits as u64)),
+            Type::Long => self.ins().iconst(types::I64, bits),
+            _ => self.ins().iconst(types::I32, i64::from(bits as u32)),
+        }
+    }
+
+    fn is_wide(&self, node: NodeId) -> bool {
+        self.graph[node].ty == Type::Ref && self.wide.contains(node) && !self.graph[node].op.floats()
+    }
+
+    /// The node's value as it is held.
+    fn held(&mut self, id: NodeId) -> Value {
+        match (self.values[id], self.graph[id].op) {
+            (Some(value), _) => value,
+            (None, Op::Const(bits)) => self.constant(self.graph[id].ty, bits),
+            (None, _) => self.condition_value(id),
+        }
+    }
+
+    /// The node's value; for a reference, its 32-bit form.
+    fn value(&mut self, id: NodeId) -> Value {
+        let held = self.held(id);
+        if self.is_wide(id) { self.encode(held) } else { held }
+    }
+
+    /// The address that a reference, a `long`, or the id of a record stands for.
+    fn address(&mut self, id: NodeId) -> Value {
+        let ty = self.graph[id].ty;
+        if let Some(bits) = self.graph.constant(id) {
+            return self.constant(Type::Long, if ty == Type::Ref { bits << gc::REF_SHIFT } else { bits });
+        }
+        let held = self.held(id);
+        match ty {
+            Type::Ref if !self.is_wide(id) => self.decode(held),
+            Type::Int => self.ins().uextend(types::I64, held),
+            _ => held,
+        }
+    }
+
+    /// The value of `id` in the form in which `user` is held.
+    fn value_for(&mut self, user: NodeId, id: NodeId) -> Value {
+        if self.is_wide(user) { self.address(id) } else { self.value(id) }
+    }
+
+    fn decode(&mut self, reference: Value) -> Value {
+        let extended = self.ins().uextend(types::I64, reference);
+        self.ins().ishl_imm_u(extended, i64::from(gc::REF_SHIFT))
+    }
+
+    fn encode(&mut self, address: Value) -> Value {
+        let shifted = self.ins().ushr_imm_u(address, i64::from(gc::REF_SHIFT));
+        self.ins().ireduce(types::I32, shifted)
+    }
+
+    fn thread(&mut self) -> Value {
+        self.ins().get_pinned_reg(types::I64)
+    }
+
+    fn load_at(&mut self, ty: ir::Type, address: Value, offset: usize) -> Value {
+        self.ins().load(ty, TRUSTED, address, offset as i32)
+    }
+
+    fn load_from_thread(&mut self, ty: ir::Type, offset: usize) -> Value {
+        let thread = self.thread();
+        self.load_at(ty, thread, offset)
+    }
+}

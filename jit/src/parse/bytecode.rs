@@ -1,0 +1,116 @@
+//! A method's instructions, decoded once, and the locals that are live at each.
+
+use std::ops::Range;
+
+use classfile::attribute::ExceptionHandler;
+use classfile::bytecode::Instruction;
+use runtime::{Kind, MethodId};
+
+use crate::world;
+
+/// The liveness table may have this many words. A larger method stays interpreted.
+const MAX_LIVENESS_WORDS: usize = 1 << 18;
+
+pub struct Bytecode {
+    /// Each with its offset.
+    pub instructions: Vec<(u32, Instruction<'static>)>,
+    pub handlers: Vec<ExceptionHandler>,
+    pub max_locals: usize,
+    pub max_stack: usize,
+    /// The index of the instruction at each offset.
+    indices: Vec<u16>,
+    /// For each instruction, the set of locals that may be read before they are next written.
+    live: Vec<u64>,
+    words: usize,
+}
+
+impl Bytecode {
+    /// The error says why the method cannot be compiled.
+    pub fn new(method: MethodId) -> Result<Bytecode, &'static str> {
+        let code = world::record(method).code().ok_or("it has no code")?;
+        let instructions: Vec<_> =
+            code.bytecode.instructions().collect::<Result<_, _>>().or(Err("its code is malformed"))?;
+        if instructions.iter().any(|(_, instruction)| matches!(instruction, Instruction::Jsr(_) | Instruction::Ret(_)))
+        {
+            return Err("it uses jsr");
+        }
+        let (max_locals, max_stack) = (usize::from(code.max_locals), usize::from(code.max_stack));
+        let (words, handlers) = (max_locals.div_ceil(64), code.handlers().collect::<Vec<_>>());
+        if instructions.len() * (words + handlers.len() / 16) > MAX_LIVENESS_WORDS {
+            return Err("it is too large");
+        }
+        let mut indices = vec![0; code.bytecode.as_bytes().len()];
+        instructions.iter().enumerate().for_each(|(index, &(pc, _))| indices[pc as usize] = index as u16);
+        let live = vec![0; instructions.len() * words];
+        let mut bytecode = Bytecode { instructions, handlers, max_locals, max_stack, indices, live, words };
+        while bytecode.propagate_liveness() {}
+        Ok(bytecode)
+    }
+
+    pub fn index_of(&self, pc: u32) -> usize {
+        self.indices[pc as usize].into()
+    }
+
+    /// In the order in which they are tried.
+    pub fn handlers_at(&self, pc: u32) -> impl Iterator<Item = &ExceptionHandler> {
+        self.handlers.iter().filter(move |handler| (handler.start..handler.end).contains(&pc))
+    }
+
+    /// The instructions that may run next, handlers aside.
+    pub fn successors(&self, index: usize) -> impl Iterator<Item = usize> {
+        let instruction = &self.instructions[index].1;
+        let next = (instruction.falls_through() && index + 1 < self.instructions.len()).then_some(index + 1);
+        instruction.targets().map(|target| self.index_of(target)).chain(next)
+    }
+
+    pub fn catchers(&self, index: usize) -> impl Iterator<Item = usize> {
+        self.handlers_at(self.instructions[index].0).map(|handler| self.index_of(handler.handler))
+    }
+
+    pub fn is_live(&self, index: usize, local: usize) -> bool {
+        self.live[index * self.words + local / 64] >> (local % 64) & 1 != 0
+    }
+
+    /// Goes backwards over the code once, and says whether anything changed.
+    fn propagate_liveness(&mut self) -> bool {
+        let (mut changed, mut set) = (false, vec![0; self.words]);
+        let row = |index: usize, words: usize| -> Range<usize> { index * words..(index + 1) * words };
+        for index in (0..self.instructions.len()).rev() {
+            let include = |set: &mut [u64], other| {
+                set.iter_mut().zip(&self.live[row(other, self.words)]).for_each(|(word, theirs)| *word |= theirs);
+            };
+            set.fill(0);
+            self.successors(index).for_each(|next| include(&mut set, next));
+            match self.instructions[index].1 {
+                Instruction::Store { slot, .. } => set[usize::from(slot / 64)] &= !(1 << (slot % 64)),
+                Instruction::Load { slot, .. } | Instruction::Increment { slot, .. } => {
+                    set[usize::from(slot / 64)] |= 1 << (slot % 64);
+                }
+                _ => {}
+            }
+            self.catchers(index).for_each(|handler| include(&mut set, handler));
+            let stored = &mut self.live[row(index, self.words)];
+            changed |= *stored != set[..];
+            stored.copy_from_slice(&set);
+        }
+        changed
+    }
+
+    /// The kind of a local that is live at `start`, as the next instruction to read it has it.
+    pub fn kind_of_local(&self, start: usize, local: usize) -> Kind {
+        let (mut pending, mut seen) = (vec![start], vec![false; self.instructions.len()]);
+        while let Some(index) = pending.pop() {
+            if !self.is_live(index, local) || std::mem::replace(&mut seen[index], true) {
+                continue;
+            }
+            match self.instructions[index].1 {
+                Instruction::Load { kind, slot } if usize::from(slot) == local => return kind.into(),
+                Instruction::Increment { slot, .. } if usize::from(slot) == local => return Kind::Int,
+                Instruction::Store { slot, .. } if usize::from(slot) == local => {}
+                _ => pending.extend(self.successors(index)),
+            }
+            pending.extend(self.catchers(index));
+        }
+        unreachable!("something reads a live local")
+    }
+}

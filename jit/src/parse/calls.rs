@@ -1,0 +1,229 @@
+//! Calls: finding which method a call runs, from types, constants, the class hierarchy and the profile.
+
+use runtime::linking::{self, Adapter, Call};
+use runtime::{Body, Class, ClassId, Kind, MethodId, known};
+
+use super::Parser;
+use crate::graph::{Known, NodeId, Nulls, Op, Reason, Type};
+
+/// A receiver class gets a test of its own if it has this share of the calls that remain.
+const WORTH_A_TEST: f32 = 0.3;
+const MAX_TESTED_CLASSES: usize = 3;
+
+/// A call that selects its method by its receiver.
+#[derive(Clone, Copy)]
+struct Dispatch<'a> {
+    method: MethodId,
+    /// An interface that the receiver must be checked to implement.
+    required: Option<ClassId>,
+    arguments: &'a [NodeId],
+}
+
+/// The functions here give the call's result, which is dead for `void`, or `None` if it never returns.
+impl Parser<'_> {
+    pub(super) fn parse_call(&mut self, call: Call, has_receiver: bool) -> Option<()> {
+        let (method, appendix) = match call {
+            Call::Static(method) | Call::Direct(method) | Call::Virtual(method) | Call::Interface { method, .. } => {
+                (method, None)
+            }
+            Call::Linked { target, appendix } => (target, appendix),
+        };
+        let mut arguments = self.pop_many(method.argument_kinds().len() - usize::from(appendix.is_some()));
+        arguments.extend(appendix.map(|appendix| self.object_constant(appendix)));
+        if has_receiver {
+            self.check_not_null(arguments[0]);
+        }
+        let dispatch = |required| Dispatch { method, required, arguments: &arguments };
+        let result = match call {
+            Call::Static(_) => {
+                self.initialize(method.class);
+                self.call_exactly(method, &arguments, 1.0)
+            }
+            Call::Direct(_) | Call::Linked { .. } => self.call_exactly(method, &arguments, 1.0),
+            Call::Virtual(_) => self.dispatch(dispatch(None)),
+            Call::Interface { required, .. } => self.dispatch(dispatch(Some(required))),
+        }?;
+        (method.result != Kind::Void).then(|| self.push(result))
+    }
+
+    /// `share` is the part of the instruction's runs that come here.
+    fn call_exactly(&mut self, method: MethodId, arguments: &[NodeId], share: f32) -> Option<NodeId> {
+        if !self.out.is_reachable() {
+            return None;
+        }
+        if let Body::Adapter(adapter) = method.body()
+            && let Some(target) = self.adapted_method(adapter, method, arguments)
+        {
+            return self.call_adapted(adapter, target, &arguments[..target.argument_kinds().len()]);
+        }
+        let result = match self.intrinsic(method, arguments) {
+            Some(result) => result,
+            None => match self.source_to_inline(method, arguments, share) {
+                Some(source) => self.inline(method, source, arguments, share)?,
+                None => {
+                    let id = self.out.id(method.bits());
+                    self.call(method, id, arguments)
+                }
+            },
+        };
+        self.out.is_reachable().then_some(result)
+    }
+
+    /// Calls the method whose id is `selected`, and whose descriptor is that of `method`.
+    fn call(&mut self, method: MethodId, selected: NodeId, arguments: &[NodeId]) -> NodeId {
+        let inputs: Vec<NodeId> = [selected].iter().chain(arguments).copied().collect();
+        let result = self.call_out(Op::Call(method), Type::of(method.result), &inputs);
+        let declared = method.signature().result().map_or(Known::ANY, |declared| self.declared(method.class, declared));
+        // An adapter passes on whatever its target returns, and `int` is all that it promises of that.
+        self.out.graph[result].known = Known::of_kind(method.result).and(declared);
+        if method.result == Kind::Void { self.out.dead() } else { result }
+    }
+
+    /// The method to which an adapter passes the call, if the argument that names it is constant.
+    fn adapted_method(&self, adapter: Adapter, method: MethodId, arguments: &[NodeId]) -> Option<MethodId> {
+        let member = match adapter {
+            Adapter::InvokeBasic => {
+                let handle =
+                    self.out.graph.object(arguments[0]).filter(|&handle| known::METHOD_HANDLE.has_instance(handle))?;
+                known::LAMBDA_FORM_ENTRY.get(known::METHOD_HANDLE_FORM.get(handle)?)?
+            }
+            _ => self.out.graph.object(*arguments.last()?)?,
+        };
+        let target = linking::member_name_target(self.thread.keep(member))?;
+        let types = target.argument_kinds().iter().map(|&kind| Type::of(kind));
+        let agree =
+            types.len() <= arguments.len() && types.zip(arguments).all(|(ty, &argument)| ty == self.out.ty(argument));
+        (agree && (method.result == Kind::Void || target.result.widened() == method.result)).then_some(target)
+    }
+
+    fn call_adapted(&mut self, adapter: Adapter, method: MethodId, arguments: &[NodeId]) -> Option<NodeId> {
+        // A handle may outlive the form that it has now, and the code must outlive neither.
+        let mirror = self.object_constant(method.class.mirror());
+        self.out.graph.retained.push(self.out.graph.object(mirror)?);
+        if matches!(adapter, Adapter::InvokeBasic | Adapter::LinkToStatic) {
+            return self.call_exactly(method, arguments, 1.0);
+        }
+        self.check_not_null(arguments[0]);
+        if !method.class.is_interface() {
+            self.out.learn(arguments[0], Known::instance(method.class));
+        }
+        match adapter {
+            Adapter::LinkToSpecial => self.call_exactly(method, arguments, 1.0),
+            _ => self.dispatch(Dispatch {
+                method,
+                required: Some(method.class).filter(|class| class.is_interface()),
+                arguments,
+            }),
+        }
+    }
+
+    /// What the call runs for a receiver of just this class, unless it fails.
+    fn select(&self, call: Dispatch, class: ClassId) -> Option<MethodId> {
+        let fits = class.is_subtype_of(call.required.unwrap_or(call.method.class));
+        fits.then(|| linking::select(self.thread, class, call.method).ok())?
+    }
+
+    fn dispatch(&mut self, call: Dispatch) -> Option<NodeId> {
+        let (receiver, known) = (call.arguments[0], self.out.known(call.arguments[0]));
+        if let Some(method) = known.exact_class().and_then(|class| self.select(call, class)) {
+            return self.call_exactly(method, call.arguments, 1.0);
+        }
+        let declared = known.class.filter(|class| !class.is_interface() && class.is_subtype_of(call.method.class));
+        let declared = declared.or(Some(call.method.class).filter(|class| !class.is_interface()));
+        let inherited =
+            declared.filter(|class| !class.is_array()).and_then(|class| Some((class, self.select(call, class)?)));
+        if let Some((class, method)) = inherited {
+            if method.is_statically_bound() && !method.class.is_interface() {
+                return self.call_exactly(method, call.arguments, 1.0);
+            }
+            if !method.is_overridden()
+                && self.may_assume(Reason::Overridden)
+                && self.would_inline(method, call.arguments, 1.0)
+            {
+                // Knowing the class serves every call on this receiver.
+                let holds = match class.is_instantiable() && !class.has_subclass() {
+                    true => self.out.has_class(receiver, class),
+                    false => {
+                        !crate::emit::Condition::from(self.out.pure(Op::Overridden(method), Type::Int, &[receiver]))
+                    }
+                };
+                self.guard(holds, Reason::Overridden);
+                self.out.learn(receiver, Known::instance(class));
+                return self.call_exactly(method, call.arguments, 1.0);
+            }
+        }
+        self.dispatch_by_profile(call)
+    }
+
+    /// The receiver classes that deserve a test, each with its method and its share of the calls that reach the test;
+    /// and whether no other class has been met.
+    fn likely_receivers(&mut self, call: Dispatch) -> (Vec<(ClassId, MethodId, f32)>, bool) {
+        let Some(profile) = self.site_profile().cloned() else { return (Vec::new(), false) };
+        let bound = self.out.known(call.arguments[0]).class;
+        let mut met = profile.classes;
+        // The profile is shared with the method's other callers, and with what an adapter at this site has met.
+        met.retain(|&(class, count)| count > 0 && bound.is_none_or(|bound| class.is_subtype_of(bound)));
+        met.sort_by_key(|&(_, count)| std::cmp::Reverse(count));
+        let mut remaining = met.iter().map(|&(_, count)| count as f32).sum::<f32>() + profile.other_classes as f32;
+        let (total, mut likely) = (remaining, Vec::new());
+        for &(class, count) in met.iter().take(MAX_TESTED_CLASSES) {
+            let (Some(method), count) = (self.select(call, class), count as f32) else { break };
+            // A test costs about as much as a virtual call, and less than a search for an interface.
+            let pays = self.would_inline(method, call.arguments, count / total)
+                || call.method.class.is_interface() && profile.other_classes == 0;
+            if count < WORTH_A_TEST * remaining || !pays {
+                break;
+            }
+            likely.push((class, method, count / remaining));
+            remaining -= count;
+        }
+        let is_complete = !likely.is_empty() && likely.len() == met.len() && profile.other_classes == 0;
+        (likely, is_complete && self.may_assume(Reason::Class))
+    }
+
+    fn dispatch_by_profile(&mut self, call: Dispatch) -> Option<NodeId> {
+        let (likely, is_complete) = self.likely_receivers(call);
+        let (mut arrivals, mut remaining) = (Vec::new(), 1.0);
+        for (place, &(class, method, share)) in likely.iter().enumerate() {
+            let is_it = self.out.has_class(call.arguments[0], class);
+            let share = share.min(0.999);
+            let arms = (!is_complete || place + 1 < likely.len()).then(|| self.branch(is_it, share));
+            match arms {
+                Some([hit, _]) => _ = self.enter(hit),
+                None => self.guard(is_it, Reason::Class),
+            }
+            let result = self.call_exactly(method, call.arguments, remaining * share);
+            arrivals.extend(result.and_then(|result| self.leave(vec![result])));
+            remaining *= 1.0 - share;
+            arms.map(|[_, miss]| self.enter(miss));
+        }
+        if self.out.is_reachable() {
+            let result = self.call_through_table(call);
+            arrivals.extend(self.leave(vec![result]));
+        }
+        self.join(arrivals).map(|values| values[0])
+    }
+
+    fn call_through_table(&mut self, Dispatch { method, required, arguments }: Dispatch) -> NodeId {
+        let is_searched = method.class.is_interface() && method.slot().is_some();
+        if let Some(required) = required.filter(|&required| !is_searched || required != method.class) {
+            let implements = self.out.instance_of(arguments[0], required, Nulls::Absent);
+            self.guard(implements, Reason::Exception);
+        }
+        let class = self.out.class_of(arguments[0]);
+        let selected = match method.slot() {
+            None => return self.call_exactly(method, arguments, 1.0).unwrap_or_else(|| self.out.dead()),
+            Some(_) if is_searched => {
+                let selected = self.out.pure(Op::SelectMethod(method), Type::Int, &[class]);
+                let fails = self.out.is_zero(selected);
+                self.guard(!fails, Reason::Exception);
+                selected
+            }
+            Some(slot) => self.out.pure(Op::Record(Class::VTABLE_OFFSET as u32 + slot * 4), Type::Int, &[class]),
+        };
+        if method.body() == Body::Native {
+            self.wanted_natives.push(method);
+        }
+        self.call(method, selected, arguments)
+    }
+}

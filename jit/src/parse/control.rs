@@ -1,0 +1,231 @@
+//! Parsing control flow: blocks, loops, branches, switches and returns.
+
+use classfile::bytecode::{self, IfOperands, Switch};
+use runtime::Kind;
+
+use super::Parser;
+use super::frame::Checkpoint;
+use crate::emit::{Condition, Edge};
+use crate::graph::{BlockId, Known, NodeId, Op, Reason};
+
+/// A branch that has run fewer times says too little about where it never goes.
+const MIN_SAMPLES: u32 = 20;
+
+/// An edge on its way to a merge.
+#[derive(Clone)]
+pub(super) struct Arrival {
+    edge: Edge,
+    checkpoint: Option<Checkpoint>,
+}
+
+/// A successor of a branch, if it can be reached, that has yet to be parsed.
+#[derive(Clone, Copy)]
+pub(super) struct Arm(Option<BlockId>, Option<Checkpoint>);
+
+impl Parser<'_> {
+    /// Gives the arms for when the condition holds, and for when it fails.
+    pub(super) fn branch(&mut self, condition: Condition, probability: f32) -> [Arm; 2] {
+        self.out.branch(condition, probability).map(|block| Arm(block, self.checkpoint))
+    }
+
+    /// Goes on in an arm, and says whether it can be reached.
+    pub(super) fn enter(&mut self, Arm(block, checkpoint): Arm) -> bool {
+        self.checkpoint = checkpoint;
+        self.out.site = self.scope.site;
+        block.map(|block| self.out.enter(block)).is_some()
+    }
+
+    pub(super) fn leave(&mut self, values: Vec<NodeId>) -> Option<Arrival> {
+        let checkpoint = self.checkpoint;
+        let state = checkpoint.map(|checkpoint| checkpoint.state).filter(|_| self.is_protected());
+        self.out.leave(values, state).map(|edge| Arrival { edge, checkpoint })
+    }
+
+    pub(super) fn join(&mut self, arrivals: Vec<Arrival>) -> Option<Vec<NodeId>> {
+        let checkpoints = arrivals.iter().map(|arrival| arrival.checkpoint);
+        let shared = checkpoints.reduce(|first, second| {
+            let (first, second) = first.zip(second).filter(|(first, second)| first.state == second.state)?;
+            Some(Checkpoint { first_node: first.first_node.max(second.first_node), ..first })
+        });
+        self.checkpoint = shared.flatten();
+        self.out.site = self.scope.site;
+        self.out.merge(arrivals.into_iter().map(|arrival| arrival.edge).collect())
+    }
+
+    /// The value of `if_true` or of `if_false`, each parsed in its own arm.
+    pub(super) fn either(
+        &mut self,
+        condition: Condition,
+        probability: f32,
+        if_true: impl FnOnce(&mut Self) -> NodeId,
+        if_false: impl FnOnce(&mut Self) -> NodeId,
+    ) -> Option<NodeId> {
+        let [holds, fails] = self.branch(condition, probability);
+        let first = self.enter(holds).then(|| if_true(self)).and_then(|value| self.leave(vec![value]));
+        let second = self.enter(fails).then(|| if_false(self)).and_then(|value| self.leave(vec![value]));
+        self.join(first.into_iter().chain(second).collect()).map(|values| values[0])
+    }
+
+    /// Sets the locals from the arguments, and takes a synchronized method's lock.
+    pub(super) fn begin_method(&mut self, arguments: &[NodeId]) {
+        let (method, mut local) = (self.scope.method, 0);
+        for &argument in arguments {
+            self.scope.slots[local] = argument;
+            local += if self.out.ty(argument).is_wide() { 2 } else { 1 };
+        }
+        if method.is_synchronized() {
+            let locked = if method.is_static() { self.object_constant(method.class.mirror()) } else { arguments[0] };
+            self.lock(locked);
+            self.scope.locked = Some(locked);
+        }
+    }
+
+    /// Parses the scope's method from its entry, which is where the emitter is.
+    pub(super) fn parse_scope(&mut self) {
+        let source = self.scope.source.clone();
+        let locals = self.locals_at(source.flow.blocks[0].instructions.start);
+        self.scope.arrivals[0] = self.leave(locals).into_iter().collect();
+        for (number, block) in source.flow.blocks.iter().enumerate() {
+            let arrivals = std::mem::take(&mut self.scope.arrivals[number]);
+            let Some(values) = self.join(arrivals).filter(|_| !self.is_too_large()) else { continue };
+            self.thread.poll();
+            self.scope.slots[..values.len()].copy_from_slice(&values);
+            (self.scope.block, self.scope.top) = (number, values.len());
+            if let Some(entered) = &block.heads {
+                self.move_to(block.instructions.start);
+                let state = Some(self.checkpoint());
+                let varies =
+                    |slot: usize| entered.assigns.get(slot).is_none_or(|&assigns| assigns).then_some(Known::ANY);
+                let values = &mut self.scope.slots[..values.len()];
+                self.scope.headers[number] = Some(self.out.begin_loop(values, varies, u64::MAX, state));
+                self.checkpoint = None;
+            }
+            for index in block.instructions.clone() {
+                if self.out.is_reachable() {
+                    self.move_to(index);
+                    self.parse_instruction(source.code.instructions[index].1);
+                }
+            }
+            self.goto(block.instructions.end);
+        }
+    }
+
+    /// Jumps to instruction `target` with the operand stack as it is.
+    pub(super) fn goto(&mut self, target: usize) {
+        if self.out.is_reachable() {
+            let stack = self.scope.stack().to_vec();
+            self.goto_with(target, &stack);
+        }
+    }
+
+    pub(super) fn goto_with(&mut self, target: usize, stack: &[NodeId]) {
+        let block = self.scope.source.flow.successor(self.scope.block, target);
+        let mut values = self.locals_at(target);
+        if self.is_protected() && self.checkpoint.is_none() {
+            let state = self.state(self.scope.source.code.instructions[target].0, values.clone(), stack, false);
+            self.set_checkpoint(state);
+        }
+        values.extend(stack);
+        if block > self.scope.block {
+            let arrival = self.leave(values);
+            return self.scope.arrivals[block].extend(arrival);
+        }
+        let state = self.checkpoint.map(|checkpoint| checkpoint.state).filter(|_| self.is_protected());
+        self.out.run(Op::Poll, &[]);
+        let header = self.scope.headers[block].as_ref().expect("a loop is entered through its header");
+        self.out.repeat_loop(header, &values, state);
+    }
+
+    pub(super) fn parse_if(&mut self, test: bytecode::Condition, operands: IfOperands, target: u32) {
+        let right = match operands {
+            IfOperands::IntAndZero => self.out.int(0),
+            IfOperands::ReferenceAndNull => self.out.null(),
+            IfOperands::Ints | IfOperands::References => self.pop(),
+        };
+        let left = self.pop();
+        let condition = match test {
+            bytecode::Condition::Eq => self.out.equal(left, right),
+            bytecode::Condition::Ne => !self.out.equal(left, right),
+            bytecode::Condition::Lt => self.out.less(left, right),
+            bytecode::Condition::Ge => !self.out.less(left, right),
+            bytecode::Condition::Gt => self.out.less(right, left),
+            bytecode::Condition::Le => !self.out.less(right, left),
+        };
+        let source = self.scope.source.clone();
+        let targets = [source.code.index_of(target), self.scope.index + 1];
+        let counts =
+            source.profile.branches.get(&self.scope.pc).map_or([0, 0], |counts| [counts.taken, counts.not_taken]);
+        let total = counts[0].saturating_add(counts[1]);
+        let prunes = self.out.decide(condition).is_none() && total >= MIN_SAMPLES && self.may_assume(Reason::Untaken);
+        let untaken = counts.iter().position(|&count| prunes && count == 0);
+        // A loop's test stays a branch, so that the loop is seen to be counted.
+        let ends_loop = |side: usize| {
+            let next = source.flow.successor(self.scope.block, targets[side]);
+            source.flow.blocks[self.scope.block].heads.as_ref().is_some_and(|headed| !headed.members[next])
+        };
+        if let Some(side) = untaken.filter(|&side| !ends_loop(side)) {
+            self.guard(if side == 0 { !condition } else { condition }, Reason::Untaken);
+            return self.goto(targets[1 - side]);
+        }
+        let arms = self.branch(condition, (counts[0] as f32 + 0.5) / (total as f32 + 1.0));
+        for (side, arm) in arms.into_iter().enumerate() {
+            match self.enter(arm) {
+                true if untaken == Some(side) => self.deoptimize(Reason::Untaken),
+                true => self.goto(targets[side]),
+                false => {}
+            }
+        }
+    }
+
+    pub(super) fn parse_switch(&mut self, switch: Switch) {
+        let (key, source) = (self.pop(), self.scope.source.clone());
+        let counts = source.profile.switches.get(&self.scope.pc);
+        let count = |target: u32| counts.and_then(|counts| counts.get(&target)).map_or(0.0, |&count| count as f32);
+        let total: f32 = counts.into_iter().flat_map(|counts| counts.values()).map(|&count| count as f32).sum();
+        let is_open = self.out.graph.constant(key).is_none();
+        let prunes = is_open && total >= MIN_SAMPLES as f32 && self.may_assume(Reason::Untaken);
+        // All the targets that were never taken become one, `None`.
+        let outcome = |target: u32| (!prunes || count(target) > 0.0).then_some(target);
+        let mut outcomes = indexmap::IndexSet::from([outcome(switch.default_target())]);
+        let cases = switch.cases().map(|(key, target)| (key, outcomes.insert_full(outcome(target)).0 as u32));
+        let cases: Vec<_> = cases.filter(|&(_, arm)| arm != 0).collect();
+        let weight = |outcome: &Option<u32>| outcome.map_or(0.0, |target| count(target) + 0.5);
+        let all: f32 = outcomes.iter().map(weight).sum();
+        let probabilities: Vec<f32> = outcomes.iter().map(|outcome| weight(outcome) / all).collect();
+        let checkpoint = self.checkpoint;
+        for (block, outcome) in self.out.switch(key, &cases, &probabilities).into_iter().zip(outcomes) {
+            match (self.enter(Arm(block, checkpoint)), outcome) {
+                (true, Some(target)) => self.goto(source.code.index_of(target)),
+                (true, None) => self.deoptimize(Reason::Untaken),
+                (false, _) => {}
+            }
+        }
+    }
+
+    pub(super) fn parse_return(&mut self) {
+        let kind = self.scope.method.result;
+        let value = (kind != Kind::Void).then(|| self.pop()).map(|value| self.out.narrow(kind, value));
+        if self.callers.is_empty() {
+            self.release_method_lock();
+            return self.out.finish(Op::Return, value.as_slice(), None);
+        }
+        self.checkpoint_if_protected();
+        let value = value.unwrap_or_else(|| self.out.dead());
+        let arrival = self.leave(vec![value]);
+        self.scope.returns.extend(arrival);
+    }
+
+    pub(super) fn lock(&mut self, object: NodeId) {
+        let state = self.checkpoint.map(|checkpoint| checkpoint.state);
+        self.out.append(Op::Lock, crate::graph::Type::Void, &[object], state);
+        self.had_effect();
+    }
+
+    pub(super) fn release_method_lock(&mut self) {
+        if let Some(locked) = self.scope.locked {
+            self.out.run(Op::Unlock, &[locked]);
+            self.had_effect();
+        }
+        self.leave_protection();
+    }
+}

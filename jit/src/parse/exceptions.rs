@@ -1,0 +1,130 @@
+//! Throwing and catching. What has never thrown, or never been caught, is left to the interpreter.
+
+use runtime::linking;
+
+use super::Parser;
+use super::frame::Scope;
+use crate::code::Helper;
+use crate::emit::Condition;
+use crate::graph::{Known, NodeId, Nulls, Op, Reason, StateId, Type};
+
+const THROW_PROBABILITY: f32 = 0.001;
+
+impl Scope {
+    fn has_caught_here(&self) -> bool {
+        self.source.code.handlers_at(self.pc).any(|handler| self.source.profile.handlers.contains(&handler.handler))
+    }
+}
+
+impl Parser<'_> {
+    /// Unless the condition holds, throws what `thrower` makes of `arguments`.
+    pub(super) fn check(&mut self, condition: Condition, thrower: Helper, arguments: &[NodeId]) {
+        if self.may_assume(Reason::Exception) {
+            return self.guard(condition, Reason::Exception);
+        }
+        let [holds, fails] = self.branch(condition, 1.0 - THROW_PROBABILITY);
+        if self.enter(fails) {
+            let state = self.checkpoint_if_protected();
+            self.out.append(Op::Helper(thrower), Type::Void, arguments, state);
+            self.throw_pending();
+        }
+        self.enter(holds);
+    }
+
+    pub(super) fn check_not_null(&mut self, reference: NodeId) {
+        let is_null = self.out.is_zero(reference);
+        self.check(!is_null, Helper::ThrowNullPointer, &[]);
+    }
+
+    /// Emits a call or a helper that may throw.
+    pub(super) fn call_out(&mut self, op: Op, ty: Type, inputs: &[NodeId]) -> NodeId {
+        let state = self.checkpoint_if_protected();
+        let result = self.out.append(op, ty, inputs, state);
+        self.had_effect();
+        if !self.is_protected() {
+            self.out.run(Op::UnwindIfThrown, &[]);
+            return result;
+        }
+        let pending = self.out.append(Op::PendingException, Type::Ref, &[], None);
+        let returned = self.out.is_zero(pending);
+        if self.may_assume(Reason::Exception) && !self.scopes().any(Scope::has_caught_here) {
+            let state = self.thrown_state();
+            self.out.guard(returned, Reason::Exception, Some(state));
+            return result;
+        }
+        let [holds, fails] = self.branch(returned, 1.0 - THROW_PROBABILITY);
+        if self.enter(fails) {
+            self.throw_pending();
+        }
+        self.enter(holds);
+        result
+    }
+
+    /// The state in which the current instruction has thrown.
+    fn thrown_state(&mut self) -> StateId {
+        let (source, index) = (self.scope.source.clone(), self.scope.index);
+        let locals =
+            self.locals_where(|local| source.code.catchers(index).any(|handler| source.code.is_live(handler, local)));
+        self.state(self.scope.pc, locals, &[], true)
+    }
+
+    fn throw_pending(&mut self) {
+        self.had_effect();
+        if !self.is_protected() {
+            return self.out.finish(Op::Return, &[], None);
+        }
+        let exception = self.out.append(Op::PendingException, Type::Ref, &[], None);
+        self.out.graph[exception].known = Known::NON_NULL;
+        let null = self.out.null();
+        self.out.run(Op::SetException, &[null]);
+        self.throw(exception);
+    }
+
+    /// Throws an exception, which is not pending, from the current instruction.
+    pub(super) fn throw(&mut self, exception: NodeId) {
+        let (source, class) = (self.scope.source.clone(), self.scope.method.class);
+        for handler in source.code.handlers_at(self.scope.pc) {
+            let catches = match (handler.catch_type != 0)
+                .then(|| linking::resolve_class(self.thread, class, handler.catch_type))
+            {
+                None => self.out.int(1).into(),
+                Some(Ok(caught)) => self.out.instance_of(exception, caught, Nulls::Absent),
+                Some(Err(_)) => return self.throw_in_interpreter(exception, Reason::Unresolved),
+            };
+            let is_used = source.profile.handlers.contains(&handler.handler) || !self.may_assume(Reason::Untaken);
+            let [caught, missed] = self.branch(catches, if is_used { 0.5 } else { 0.0 });
+            match self.enter(caught) {
+                true if is_used => self.goto_with(source.code.index_of(handler.handler), &[exception]),
+                true => self.throw_in_interpreter(exception, Reason::Untaken),
+                false => {}
+            }
+            if !self.enter(missed) {
+                return;
+            }
+        }
+        let arrival = self.leave(vec![exception]);
+        self.scope.throws.extend(arrival);
+    }
+
+    fn throw_in_interpreter(&mut self, exception: NodeId, reason: Reason) {
+        let state = self.thrown_state();
+        self.out.run(Op::SetException, &[exception]);
+        self.out.finish(Op::Deoptimize(reason), &[], Some(state));
+    }
+
+    /// Goes on where exceptions leave the scope, with its lock released, and gives the exception.
+    pub(super) fn join_throws(&mut self) -> Option<NodeId> {
+        let throws = std::mem::take(&mut self.scope.throws);
+        let exception = self.join(throws)?[0];
+        self.release_method_lock();
+        Some(exception)
+    }
+
+    /// Lets what the outermost scope throws leave the compiled frame.
+    pub(super) fn finish_throwing(&mut self) {
+        if let Some(exception) = self.join_throws() {
+            self.out.run(Op::SetException, &[exception]);
+            self.out.finish(Op::Return, &[], None);
+        }
+    }
+}

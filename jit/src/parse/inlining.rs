@@ -1,0 +1,126 @@
+//! Inlining: which calls, and how.
+
+use std::rc::Rc;
+
+use runtime::{Body, MethodId, MethodTraits};
+
+use super::frame::Scope;
+use super::{Parser, Source};
+use crate::graph::{NodeId, Op};
+
+/// Sizes of a callee's bytecode. One this small takes no more room than the call.
+const TRIVIAL: usize = 12;
+const SMALL: usize = 40;
+const LARGE: usize = 325;
+/// How often a call must run, for each call of the compiled method, to be worth a small or a large callee.
+const WARM: f32 = 0.02;
+const HOT: f32 = 0.25;
+/// Sizes of the graph, past which only smaller callees are inlined.
+const ROOM_FOR_LARGE: usize = 900;
+const ROOM_FOR_SMALL: usize = 2000;
+const ROOM_FOR_TRIVIAL: usize = 10_000;
+/// A callee whose own graph had more nodes is better called.
+const COMPILED_LARGE: usize = 300;
+/// Methods that must be inlined do not count towards the first.
+const MAX_DEPTH: usize = 12;
+const MAX_FORCED_DEPTH: usize = 60;
+/// How many activations of a method may be inlined into it.
+const MAX_RECURSION: usize = 1;
+
+fn is_forced(method: MethodId) -> bool {
+    method.traits.intersects(MethodTraits::FORCE_INLINE | MethodTraits::LAMBDA_FORM)
+}
+
+impl Parser<'_> {
+    /// How often the current instruction runs for each call of the compiled method.
+    fn frequency(&self) -> f32 {
+        let invocations = self.scope.source.profile.invocations;
+        match self.site_profile() {
+            Some(profile) => self.scope.frequency * profile.count as f32 / invocations.max(1) as f32,
+            None if invocations == 0 => self.scope.frequency,
+            None => 0.0,
+        }
+    }
+
+    pub(super) fn would_inline(&mut self, method: MethodId, arguments: &[NodeId], share: f32) -> bool {
+        super::intrinsics::is_candidate(method) || self.source_to_inline(method, arguments, share).is_some()
+    }
+
+    pub(super) fn source_to_inline(
+        &mut self,
+        method: MethodId,
+        arguments: &[NodeId],
+        share: f32,
+    ) -> Option<Rc<Source>> {
+        let is_allowed = method.body() == Body::Bytecode && !method.traits.contains(MethodTraits::DONT_INLINE);
+        if !is_allowed || !self.is_worth_inlining(method, arguments, share) {
+            return None;
+        }
+        self.sources.entry(method).or_insert_with(|| Source::new(self.thread, method, None).ok().map(Rc::new)).clone()
+    }
+
+    fn is_worth_inlining(&self, method: MethodId, arguments: &[NodeId], share: f32) -> bool {
+        let size = method.code().map_or(usize::MAX, |code| code.bytecode.as_bytes().len());
+        let active = || self.scopes().map(|scope| scope.method);
+        let nodes = self.out.graph.nodes.len();
+        if self.callers.len() >= MAX_FORCED_DEPTH || nodes > ROOM_FOR_TRIVIAL {
+            return false;
+        }
+        if is_forced(method) {
+            return true;
+        }
+        // The same lambda or wrapper on another object that is known here is no recursion.
+        let has_known_receiver =
+            !method.is_static() && matches!(self.out.graph[arguments[0]].op, Op::New(_) | Op::Const(_));
+        let repeats = active().filter(|&other| other == method).count();
+        let is_deep = active().filter(|&other| !is_forced(other) && !other.class.is_hidden()).count() > MAX_DEPTH;
+        if repeats > MAX_RECURSION + 2 * usize::from(has_known_receiver) || is_deep && size > TRIVIAL {
+            return false;
+        }
+        // Making an exception costs so much that inlining saves nothing.
+        if method.is_constructor()
+            && runtime::known::THROWABLE.if_loaded().is_some_and(|class| method.class.is_subtype_of(class))
+        {
+            return false;
+        }
+        let frequency = self.frequency() * share;
+        let is_compiled_large = || repeats == 0 && self.history.compiled_size(method) > COMPILED_LARGE;
+        match size {
+            ..=TRIVIAL => frequency >= WARM || size <= TRIVIAL / 2 || !is_compiled_large(),
+            ..=SMALL => frequency >= WARM && nodes < ROOM_FOR_SMALL && !is_compiled_large(),
+            ..=LARGE => frequency >= HOT && nodes < ROOM_FOR_LARGE && !is_compiled_large(),
+            _ => false,
+        }
+    }
+
+    pub(super) fn inline(
+        &mut self,
+        method: MethodId,
+        source: Rc<Source>,
+        arguments: &[NodeId],
+        share: f32,
+    ) -> Option<NodeId> {
+        self.inlined.push((self.callers.len(), method));
+        if method.is_synchronized() {
+            self.checkpoint_if_protected();
+        }
+        let mut callee = Scope::new(method, source, self.out.dead());
+        callee.caller_state = Some(self.state_here(self.scope.top));
+        (callee.caller_site, callee.frequency) = (self.scope.site, self.frequency() * share);
+        self.callers.push(std::mem::replace(&mut self.scope, callee));
+        self.move_to(0);
+        self.begin_method(arguments);
+        self.parse_scope();
+
+        let returns = std::mem::take(&mut self.scope.returns);
+        let returned = self.join(returns).and_then(|result| {
+            self.release_method_lock();
+            self.leave(result)
+        });
+        let exception = self.join_throws();
+        self.scope = self.callers.pop().expect("the caller was pushed above");
+        self.out.site = self.scope.site;
+        exception.into_iter().for_each(|exception| self.throw(exception));
+        self.join(returned.into_iter().collect()).map(|result| result[0])
+    }
+}

@@ -1,0 +1,200 @@
+//! The parser: from a method's bytecode and profile to a graph, inlining as it goes.
+//!
+//! It runs the bytecode abstractly, with nodes in place of values. What the profile has never seen becomes a guard.
+//! A guard deoptimises to a *checkpoint*, the first state that was needed after the latest visible effect, so the
+//! guards between two effects share one state and one piece of machine code.
+
+mod bytecode;
+mod calls;
+mod control;
+mod exceptions;
+mod fields;
+mod flow;
+mod frame;
+mod inlining;
+mod instructions;
+mod intrinsics;
+mod objects;
+
+use std::rc::Rc;
+
+use runtime::{Body, Kind, MethodId, Object, Profile, Thread, vm};
+use rustc_hash::FxHashMap;
+
+use crate::emit::{Condition, Emitter};
+use crate::graph::{Access, Graph, Known, NodeId, Op, Ordering, Reason, Type};
+use crate::history::{History, Target};
+use bytecode::Bytecode;
+use flow::Flow;
+use frame::{Checkpoint, Scope};
+
+/// Compiling a larger graph would take longer than it could repay.
+const MAX_NODES: usize = 60_000;
+
+pub struct Parsed {
+    pub graph: Graph,
+    /// Native methods that the code may call through a table, and that have an intrinsic to be compiled from.
+    pub wanted_natives: Vec<MethodId>,
+    /// What was inlined, each with its depth, if that was asked for.
+    pub inlined: Vec<(usize, MethodId)>,
+}
+
+/// A method that can be parsed.
+struct Source {
+    code: Bytecode,
+    flow: Flow,
+    profile: Profile,
+}
+
+impl Source {
+    fn new(thread: &Thread, method: MethodId, entry: Option<u32>) -> Result<Source, &'static str> {
+        let code = Bytecode::new(method)?;
+        let flow = Flow::new(&code, entry.map(|pc| code.index_of(pc)))?;
+        Ok(Source { code, flow, profile: vm().interpreter.profile(thread, method).unwrap_or_default() })
+    }
+}
+
+struct Parser<'a> {
+    thread: &'a Thread,
+    history: &'a History,
+    /// False once the target has been compiled so often that profiles are no longer believed.
+    speculates: bool,
+    out: Emitter,
+    scope: Scope,
+    /// The scopes into which the current one is inlined, outermost first.
+    callers: Vec<Scope>,
+    checkpoint: Option<Checkpoint>,
+    sources: FxHashMap<MethodId, Option<Rc<Source>>>,
+    /// What was stored in the final fields of objects that this graph makes.
+    final_values: FxHashMap<(NodeId, u32), NodeId>,
+    /// For each constant array that came from a `@Stable` field, how many of its dimensions are stable.
+    stable_arrays: FxHashMap<NodeId, u8>,
+    wanted_natives: Vec<MethodId>,
+    inlined: Vec<(usize, MethodId)>,
+}
+
+/// The objects that the graph names are [kept](Thread::keep) by `thread`. The error says why it cannot be made.
+pub fn parse(thread: &Thread, history: &History, target: Target, speculates: bool) -> Result<Parsed, &'static str> {
+    let method = target.method;
+    if method.body() == Body::Native {
+        let graph = intrinsics::native_body(method).ok_or("it is native")?;
+        return Ok(Parsed { graph, wanted_natives: Vec::new(), inlined: Vec::new() });
+    }
+    let mut out = Emitter::new(Graph::default());
+    let scope = Scope::new(method, Rc::new(Source::new(thread, method, target.loop_pc)?), out.dead());
+    let (callers, sources, final_values, stable_arrays, wanted_natives, inlined) = Default::default();
+    let checkpoint = None;
+    let mut parser = Parser {
+        thread,
+        history,
+        speculates,
+        out,
+        scope,
+        callers,
+        checkpoint,
+        sources,
+        final_values,
+        stable_arrays,
+        wanted_natives,
+        inlined,
+    };
+    match target.loop_pc {
+        Some(_) => parser.enter_at_loop(),
+        None => parser.enter_at_start(),
+    }
+    parser.parse_scope();
+    parser.finish_throwing();
+    if parser.is_too_large() {
+        return Err("it is too large");
+    }
+    Ok(Parsed { graph: parser.out.graph, wanted_natives: parser.wanted_natives, inlined: parser.inlined })
+}
+
+impl Parser<'_> {
+    fn enter_at_start(&mut self) {
+        let method = self.scope.method;
+        let mut declared = method.signature().parameters().map(|declared| self.declared(method.class, declared));
+        let receiver = (!method.is_static()).then(|| match method.class.is_interface() {
+            true => Known::NON_NULL,
+            false => Known::instance(method.class).and(Known::NON_NULL),
+        });
+        let known: Vec<Known> = receiver.into_iter().chain(&mut declared).collect();
+        let arguments: Vec<NodeId> = (method.argument_kinds().iter().zip(known).enumerate())
+            .map(|(index, (&kind, known))| {
+                let parameter = self.out.append(Op::Parameter(index as u16), Type::of(kind), &[], None);
+                self.out.graph[parameter].known = known;
+                parameter
+            })
+            .collect();
+        self.move_to(0);
+        self.out.run(Op::CheckStack, &[]);
+        self.begin_method(&arguments);
+    }
+
+    fn enter_at_loop(&mut self) {
+        let source = self.scope.source.clone();
+        let start = source.flow.blocks[0].instructions.start;
+        let locals = self.out.append(Op::Parameter(0), Type::Long, &[], None);
+        if self.scope.method.is_synchronized() {
+            let locked = self.out.append(Op::Parameter(1), Type::Ref, &[], None);
+            self.out.graph[locked].known = Known::NON_NULL;
+            self.scope.locked = Some(locked);
+        }
+        for local in (0..source.code.max_locals).filter(|&local| source.code.is_live(start, local)) {
+            let kind = source.code.kind_of_local(start, local);
+            let access = Access::raw(kind, (local * size_of::<runtime::Slot>()) as u32, Ordering::Plain);
+            self.scope.slots[local] = self.out.load(access, &[locals], Known::ANY);
+        }
+        self.move_to(start);
+    }
+
+    fn scopes(&self) -> impl Iterator<Item = &Scope> {
+        self.callers.iter().chain([&self.scope])
+    }
+
+    fn is_too_large(&self) -> bool {
+        self.out.graph.nodes.len() > MAX_NODES
+    }
+
+    fn object_constant(&mut self, object: Object) -> NodeId {
+        self.out.constant(Type::Ref, self.thread.keep(object).bits().into())
+    }
+
+    fn slot_constant(&mut self, kind: Kind, value: runtime::Slot) -> NodeId {
+        match (kind == Kind::Reference).then(|| value.get::<Option<Object>>()).flatten() {
+            Some(object) => self.object_constant(object),
+            None => self.out.constant(Type::of(kind), value.bits() as i64),
+        }
+    }
+
+    /// What a descriptor in `user` says of a reference.
+    fn declared(&self, user: runtime::ClassId, declared: classfile::FieldType) -> Known {
+        let class = crate::world::declared_class(user, declared).filter(|class| !class.is_primitive());
+        class.map_or(Known::ANY, Known::instance)
+    }
+
+    /// Whether code may rest on a guard here for this reason.
+    fn may_assume(&self, reason: Reason) -> bool {
+        (self.speculates || reason == Reason::Exception)
+            && !self.history.has_failed(self.scope.method, self.scope.pc, reason)
+    }
+
+    fn guard(&mut self, condition: Condition, reason: Reason) {
+        if self.out.is_reachable() && self.out.decide(condition) != Some(true) {
+            let state = self.checkpoint();
+            self.out.guard(condition, reason, Some(state));
+        }
+    }
+
+    fn deoptimize(&mut self, reason: Reason) {
+        if self.out.is_reachable() {
+            let state = self.checkpoint();
+            self.out.finish(Op::Deoptimize(reason), &[], Some(state));
+        }
+    }
+
+    /// What a reference has resolved to. If it has not, the interpreter takes over here.
+    fn resolved<T>(&mut self, result: runtime::JavaResult<T>) -> Option<T> {
+        result.map_err(|_| self.deoptimize(Reason::Unresolved)).ok()
+    }
+}

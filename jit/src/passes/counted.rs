@@ -1,0 +1,59 @@
+//! Recognising a loop's counter: an `int` that moves by a constant step towards a limit, and is tested on every trip.
+
+use crate::graph::{Binary, BlockId, Graph, Known, Loop, NodeId, Op, Order, Relation, Type};
+
+#[derive(Clone, Copy)]
+pub struct Counter {
+    pub phi: NodeId,
+    pub first: NodeId,
+    pub step: i32,
+    /// It need not be invariant.
+    pub limit: NodeId,
+    /// Whether the loop goes on when the counter equals the limit.
+    pub inclusive: bool,
+    /// The counter has passed its test in the blocks that this dominates.
+    pub body: BlockId,
+}
+
+impl Counter {
+    pub fn find(graph: &Graph, order: &Order, around: &Loop, phi: NodeId) -> Option<Counter> {
+        let [first, next, rest @ ..] = &graph[phi].inputs[..] else { return None };
+        let update = &graph[*next];
+        if graph[phi].ty != Type::Int || update.op != Op::Binary(Binary::Add) || update.inputs[0] != phi {
+            return None;
+        }
+        let step = graph.constant(update.inputs[1]).filter(|_| rest.iter().all(|other| other == next))? as i32;
+        let latches = graph[around.header].predecessors[1..].iter().copied();
+        let last = latches.reduce(|first, second| graph.common_dominator(first, second));
+        let on_every_trip = std::iter::successors(last, |&block| graph[block].dominator);
+        on_every_trip.take_while(|&block| block != around.header).find_map(|body| {
+            let &[test] = &graph[body].predecessors[..] else { return None };
+            let (exit, arms) = (graph.exit(test), &graph[test].successors);
+            if exit.op != Op::Branch || arms.iter().all(|&arm| order.contains(around, arm)) {
+                return None;
+            }
+            let condition = Some(&graph[exit.inputs[0]]).filter(|node| node.op == Op::Compare(Relation::Less))?;
+            // Going up, the loop goes on if `counter < limit`, or unless `limit < counter`.
+            let inclusive = arms[0] != body;
+            let side = usize::from(inclusive == (step > 0));
+            let limit = condition.inputs[1 - side];
+            (condition.inputs[side] == phi).then_some(Counter { phi, first: *first, step, limit, inclusive, body })
+        })
+    }
+
+    /// The furthest limit at which the last step does not overflow.
+    pub fn furthest_limit(&self) -> i64 {
+        let end = if self.step > 0 { i32::MAX } else { i32::MIN };
+        i64::from(end) - i64::from(self.step) + if self.inclusive { 0 } else { i64::from(self.step.signum()) }
+    }
+
+    pub fn cannot_wrap(&self, graph: &Graph) -> bool {
+        let (min, max) = graph[self.limit].known.bounds();
+        if self.step > 0 { max <= self.furthest_limit() } else { min >= self.furthest_limit() }
+    }
+
+    /// The range of a counter that cannot wrap around.
+    pub fn range(&self, first: Known) -> Known {
+        if self.step > 0 { Known { min: first.min, ..Known::ANY } } else { Known { max: first.max, ..Known::ANY } }
+    }
+}

@@ -1,0 +1,46 @@
+//! Removing what nothing needs: unused values, and objects that are only ever written.
+
+use cranelift_codegen::entity::{EntitySet, SecondaryMap};
+
+use crate::graph::{Effect, Graph, NodeId, Op, Order, Ordering, StateId};
+
+/// Drops the states that no machine code will use, so that they keep nothing alive.
+pub fn drop_spare_states(graph: &mut Graph, order: &Order, keep_loop_entries: bool) {
+    let entries = order.loops.iter().filter(|_| keep_loop_entries);
+    let kept: Vec<_> = entries.map(|entered| graph[entered.header].predecessors[0]).collect();
+    for node in graph.nodes.values_mut() {
+        if node.state.is_some() && !node.op.deoptimizes() && !(node.op == Op::Jump && kept.contains(&node.block)) {
+            node.state = None;
+        }
+    }
+}
+
+pub fn remove(graph: &mut Graph, order: &Order) {
+    let mut pending = Vec::new();
+    let mut stores_into = SecondaryMap::<NodeId, Vec<NodeId>>::new();
+    for &id in order.blocks.iter().flat_map(|&block| &graph[block].nodes) {
+        let node = &graph[id];
+        match node.op {
+            Op::Store(access)
+                if access.ordering == Ordering::Plain && matches!(graph[node.inputs[0]].op, Op::New(_)) =>
+            {
+                stores_into[node.inputs[0]].push(id);
+            }
+            op if !matches!(op.effect(), Effect::Pure | Effect::Reads) => pending.push(id),
+            _ => {}
+        }
+    }
+    let (mut live, mut live_states) = (EntitySet::<NodeId>::new(), EntitySet::<StateId>::new());
+    while let Some(node) = pending.pop() {
+        if !live.insert(node) {
+            continue;
+        }
+        pending.extend(graph[node].inputs.iter().chain(&stores_into[node]));
+        let frames = graph[node].state.into_iter().flat_map(|state| graph.frames(state));
+        pending.extend(frames.take_while(|&state| live_states.insert(state)).flat_map(|state| &graph[state].values));
+    }
+    for &block in &order.blocks {
+        graph[block].phis.retain(|&phi| live.contains(phi));
+        graph[block].nodes.retain(|&node| live.contains(node));
+    }
+}

@@ -1,0 +1,455 @@
+//! Partial escape analysis. A new object stays *virtual*, a list of values, until a path lets it escape; it is made
+//! there, on that path alone. States say how to make it, so deoptimisation is no escape.
+//!
+//! A loop is first assumed to let nothing escape that is virtual on entry. If it does, the pass starts again.
+
+use std::collections::BTreeMap;
+use std::rc::Rc;
+
+use cranelift_codegen::entity::SecondaryMap;
+use runtime::{ClassId, Kind};
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::copy::Copier;
+use crate::emit::Edge;
+use crate::graph::{
+    Access, BlockId, Graph, Known, NodeId, Op, Order, Ordering, Relation, SiteId, State, StateId, Type,
+};
+use crate::world;
+
+const MAX_ATTEMPTS: usize = 5;
+const MAX_ELEMENTS: i64 = 16;
+const MAX_FIELDS: usize = 48;
+
+pub fn split_objects(graph: &Graph, order: &Order) -> Option<Graph> {
+    let mut lessons = Lessons::default();
+    for _ in 0..MAX_ATTEMPTS {
+        let learnt = lessons.count();
+        let (shapes, objects, paths, loops) = Default::default();
+        let mut pass = Escape { copier: Copier::new(graph, order), lessons, shapes, objects, paths, loops };
+        order.blocks.iter().for_each(|&block| pass.copy_block(block));
+        if pass.lessons.count() == learnt {
+            return Some(pass.copier.out.graph);
+        }
+        lessons = pass.lessons;
+    }
+    None
+}
+
+/// An object's number is that of its allocation in the old graph.
+type Number = u32;
+
+#[derive(Default)]
+struct Lessons {
+    /// These escape where running out of memory could not be handled.
+    never_virtual: FxHashSet<Number>,
+    made_before_loop: FxHashSet<(BlockId, Number)>,
+}
+
+impl Lessons {
+    fn count(&self) -> usize {
+        self.never_virtual.len() + self.made_before_loop.len()
+    }
+}
+
+struct Shape {
+    class: ClassId,
+    /// Each field or element, at a fixed offset.
+    slots: Vec<Access>,
+}
+
+#[derive(Clone)]
+enum Status {
+    Virtual { values: Rc<Vec<NodeId>>, locks: u16 },
+    Made(NodeId),
+}
+
+type Objects = BTreeMap<Number, Status>;
+
+/// A place where objects may have to be made. The state is the new graph's, with each object as if it were virtual.
+#[derive(Clone, Copy)]
+struct Point {
+    state: Option<StateId>,
+    site: Option<SiteId>,
+}
+
+struct Escape<'a> {
+    copier: Copier<'a>,
+    lessons: Lessons,
+    shapes: FxHashMap<Number, Rc<Shape>>,
+    /// On the path being copied. Wherever the copier has one of these as a value, it has an [`Op::VirtualRef`].
+    objects: Objects,
+    /// As of the end of each open block of the new graph.
+    paths: SecondaryMap<BlockId, Objects>,
+    /// As of the start of each loop, with which of their values have phis.
+    loops: FxHashMap<BlockId, (Objects, Vec<bool>)>,
+}
+
+impl Escape<'_> {
+    fn copy_block(&mut self, block: BlockId) {
+        let old = self.copier.old;
+        let edges = std::mem::take(&mut self.copier.incoming[block]);
+        let entry = edges.first().map(|edge| Point { state: edge.state, site: edge.site });
+        let Some(mut values) = self.merge(edges) else { return };
+        if let Some(entry) = entry.filter(|_| self.copier.order.loop_headed_by(block).is_some()) {
+            self.begin_loop(block, &mut values, entry);
+        }
+        self.copier.define_phis(block, &values);
+        for &node in &old[block].nodes {
+            if !self.copier.out.is_reachable() {
+                return;
+            }
+            let point = Point { state: old[node].state.map(|state| self.copier.state(state)), site: old[node].site };
+            self.copier.out.site = point.site;
+            match old[node].op {
+                Op::Jump => self.jump(block, point),
+                _ => self.copy_node(node, point),
+            }
+        }
+        for &successor in old[block].successors.iter().filter(|_| old.exit(block).op != Op::Jump) {
+            for edge in &self.copier.incoming[successor] {
+                self.paths[edge.block] = self.objects.clone();
+            }
+        }
+    }
+
+    /// The object itself if it has been made.
+    fn current(&self, value: NodeId) -> NodeId {
+        match self.copier.out.graph[value].op {
+            Op::VirtualRef(number) if let Some(&Status::Made(object)) = self.objects.get(&number) => object,
+            _ => value,
+        }
+    }
+
+    fn virtual_number(&self, value: NodeId) -> Option<Number> {
+        match self.copier.out.graph[self.current(value)].op {
+            Op::VirtualRef(number) => Some(number),
+            _ => None,
+        }
+    }
+
+    fn contents(&mut self, number: Number) -> (&mut Rc<Vec<NodeId>>, &mut u16) {
+        match self.objects.get_mut(&number) {
+            Some(Status::Virtual { values, locks }) => (values, locks),
+            _ => unreachable!("object {number} is virtual on this path"),
+        }
+    }
+
+    fn reference(&mut self, number: Number) -> NodeId {
+        let reference = self.copier.out.floating(Op::VirtualRef(number), Type::Ref, &[]);
+        self.copier.out.graph[reference].known = Known::exactly(self.shapes[&number].class);
+        reference
+    }
+
+    fn copy_node(&mut self, node: NodeId, point: Point) {
+        let mut inputs = self.copier.inputs(node);
+        if self.simulate(node, &inputs).is_none() {
+            inputs.iter_mut().for_each(|input| *input = self.make(*input, point));
+            let state =
+                point.state.filter(|_| self.copier.old[node].op.deoptimizes()).map(|state| self.describe(state));
+            self.copier.emit(node, &inputs, state);
+        }
+    }
+
+    /// Does what the node does, if that needs no real object.
+    fn simulate(&mut self, node: NodeId, inputs: &[NodeId]) -> Option<()> {
+        let op = self.copier.old[node].op;
+        let subject = inputs.first().and_then(|&first| self.virtual_number(first));
+        let value = match op {
+            Op::New(class) => self.begin_object(node.as_u32(), class, inputs.first().copied())?,
+            Op::Load(access) => {
+                let slot = self.slot(subject?, access, inputs.get(1).copied())?;
+                self.contents(subject?).0[slot]
+            }
+            Op::Store(access) => {
+                let slot = self.slot(subject?, access, (inputs.len() > 2).then(|| inputs[1]))?;
+                Rc::make_mut(self.contents(subject?).0)[slot] = inputs[inputs.len() - 1];
+                return Some(());
+            }
+            Op::Lock | Op::Unlock => {
+                let locks = self.contents(subject?).1;
+                *locks = locks.checked_add_signed(if op == Op::Lock { 1 } else { -1 })?;
+                return Some(());
+            }
+            Op::KeepAlive => return subject.map(drop),
+            Op::Length => self.copier.out.int(self.shapes[&subject?].slots.len() as i32),
+            Op::ClassOf | Op::InstanceOf(..) => subject.map(|_| self.copier.out.pure(op, Type::Int, inputs))?,
+            Op::Compare(Relation::Equal) => {
+                let other = self.virtual_number(inputs[1]);
+                subject.or(other).map(|_| self.copier.out.int((subject == other).into()))?
+            }
+            _ => return None,
+        };
+        self.copier.define(node, value);
+        Some(())
+    }
+
+    fn begin_object(&mut self, number: Number, class: ClassId, length: Option<NodeId>) -> Option<NodeId> {
+        let graph = &mut self.copier.out.graph;
+        let slots: Vec<Access> = match length {
+            Some(length) => {
+                let length = graph.constant(length).filter(|length| (0..=MAX_ELEMENTS).contains(length))?;
+                let first = Access::element(class.element_kind());
+                (0..length as u32)
+                    .map(|index| Access { offset: first.offset + index * first.kind.size() as u32, ..first })
+                    .collect()
+            }
+            None => world::instance_fields(class).map(|field| graph.field_access(field)).collect(),
+        };
+        if slots.len() > MAX_FIELDS || class.is_reference_class() || self.lessons.never_virtual.contains(&number) {
+            return None;
+        }
+        let values = Rc::new(slots.iter().map(|slot| self.copier.out.constant(Type::of(slot.kind), 0)).collect());
+        self.shapes.insert(number, Rc::new(Shape { class, slots }));
+        self.objects.insert(number, Status::Virtual { values, locks: 0 });
+        Some(self.reference(number))
+    }
+
+    /// Which of the object's slots an access is to, if that is plain to see.
+    fn slot(&self, number: Number, access: Access, index: Option<NodeId>) -> Option<usize> {
+        let graph = &self.copier.out.graph;
+        let scale = |index: NodeId| if graph[index].ty == Type::Int { access.kind.size() as i64 } else { 1 };
+        let distance = index.map_or(Some(0), |index| graph.constant(index)?.checked_mul(scale(index)))?;
+        let offset = distance.checked_add(access.offset.into())?;
+        let is_alike = |kind| kind == access.kind || (kind, access.kind) == (Kind::Boolean, Kind::Byte);
+        self.shapes[&number].slots.iter().position(|slot| i64::from(slot.offset) == offset && is_alike(slot.kind))
+    }
+
+    /// Adds the virtual objects that `value` leads to, each after those that it holds.
+    fn gather(&self, value: NodeId, seen: &mut Vec<Number>, found: &mut Vec<Number>) {
+        let Some(number) = self.virtual_number(value).filter(|number| !seen.contains(number)) else { return };
+        seen.push(number);
+        if let Some(Status::Virtual { values, .. }) = self.objects.get(&number) {
+            values.iter().for_each(|&value| self.gather(value, seen, found));
+        }
+        found.push(number);
+    }
+
+    /// The state as it is on this path, with a description of each virtual object in it.
+    fn describe(&mut self, state: StateId) -> StateId {
+        let graph = &self.copier.out.graph;
+        let values = || graph.frames(state).flat_map(|frame| &graph[frame].values);
+        if self.objects.is_empty() || !values().any(|&value| matches!(graph[value].op, Op::VirtualRef(_))) {
+            return state;
+        }
+        let (mut seen, mut found) = Default::default();
+        values().for_each(|&value| self.gather(value, &mut seen, &mut found));
+        let mut described = self.update(state);
+        for number in found {
+            let (values, &mut locks) = self.contents(number);
+            let values: Vec<_> = values.clone().iter().map(|&value| self.current(value)).collect();
+            let op = Op::Virtual { number, class: self.shapes[&number].class, locks };
+            described.values.push(self.copier.out.floating(op, Type::Void, &values));
+        }
+        self.copier.out.state(described)
+    }
+
+    fn update(&mut self, state: StateId) -> State {
+        let State { caller, layout, values } = &self.copier.out.graph[state];
+        let (caller, layout, values) = (*caller, *layout, values.iter().map(|&value| self.current(value)).collect());
+        let caller = caller.map(|caller| self.update(caller)).map(|caller| self.copier.out.state(caller));
+        State { caller, layout, values }
+    }
+
+    /// The real value, for which a virtual object is made now.
+    fn make(&mut self, value: NodeId, point: Point) -> NodeId {
+        let mut group = Vec::new();
+        self.gather(value, &mut Vec::new(), &mut group);
+        if group.is_empty() {
+            return self.current(value);
+        }
+        let is_protected = point.site.is_some_and(|site| self.copier.old[site].protected);
+        let state = point.state.filter(|_| is_protected).map(|state| self.describe(state));
+        if is_protected && state.is_none() {
+            self.lessons.never_virtual.extend(&group);
+        }
+        self.copier.out.site = point.site;
+        let (mut cyclic, mut locked) = (Vec::new(), Vec::new());
+        for number in group {
+            let (shape, (values, &mut locks)) = (self.shapes[&number].clone(), self.contents(number));
+            let (values, out) = (values.clone(), &mut self.copier.out);
+            let length = shape.class.is_array().then(|| out.int(values.len() as i32));
+            let object = out.append(Op::New(shape.class), Type::Ref, length.as_slice(), state);
+            out.graph[object].known = Known::exactly(shape.class);
+            self.objects.insert(number, Status::Made(object));
+            for (slot, &value) in values.iter().enumerate() {
+                match self.virtual_number(value) {
+                    Some(_) => cyclic.push((object, shape.clone(), slot, value)),
+                    None => self.fill(object, &shape, slot, value),
+                }
+            }
+            locked.extend(std::iter::repeat_n(object, locks.into()));
+        }
+        cyclic.into_iter().for_each(|(object, shape, slot, value)| self.fill(object, &shape, slot, value));
+        locked.into_iter().for_each(|object| self.copier.out.run(Op::Lock, &[object]));
+        self.current(value)
+    }
+
+    fn fill(&mut self, object: NodeId, shape: &Shape, slot: usize, value: NodeId) {
+        let (value, out) = (self.current(value), &mut self.copier.out);
+        if out.graph.constant(value) == Some(0) {
+            return;
+        }
+        if shape.class.is_array() {
+            let index = out.int(slot as i32);
+            out.store(Access::element(shape.class.element_kind()), &[object, index], value, None);
+        } else {
+            out.store(Access { ordering: Ordering::Plain, ..shape.slots[slot] }, &[object], value, None);
+        }
+    }
+
+    fn jump(&mut self, block: BlockId, point: Point) {
+        let (target, mut values) = (self.copier.old[block].successors[0], self.copier.phi_inputs(block));
+        let Some((entering, varying)) = self.loops.get(&target).cloned() else {
+            self.paths[self.copier.out.block()] = std::mem::take(&mut self.objects);
+            return self.copier.jump(block, values, point.state);
+        };
+        self.make_phi_inputs(target, &mut values, point);
+        let mut varying = varying.into_iter();
+        for (&number, status) in &entering {
+            let Status::Virtual { values: before, .. } = status else { continue };
+            for (slot, varies) in (0..before.len()).zip(&mut varying) {
+                let value = match &self.objects[&number] {
+                    Status::Virtual { values, .. } => values[slot],
+                    Status::Made(_) => before[slot],
+                };
+                values.push(if varies { self.make(value, point) } else { value });
+                if !varies && self.current(value) != self.current(before[slot]) {
+                    self.lessons.made_before_loop.insert((target, number));
+                }
+            }
+        }
+        for (&number, status) in &entering {
+            match (status, &self.objects[&number]) {
+                (Status::Virtual { locks, .. }, Status::Virtual { locks: now, .. }) if locks == now => {}
+                (Status::Made(_), _) => {}
+                _ => _ = self.lessons.made_before_loop.insert((target, number)),
+            }
+        }
+        self.copier.jump(block, values, None);
+    }
+
+    fn make_phi_inputs(&mut self, header: BlockId, values: &mut [NodeId], point: Point) {
+        for (value, &phi) in values.iter_mut().zip(&self.copier.old[header].phis) {
+            if !self.copier.is_redundant(phi) {
+                *value = self.make(*value, point);
+            }
+        }
+    }
+
+    fn begin_loop(&mut self, header: BlockId, values: &mut Vec<NodeId>, entry: Point) {
+        self.make_phi_inputs(header, values, entry);
+        for number in self.objects.keys().copied().collect::<Vec<_>>() {
+            if self.lessons.made_before_loop.contains(&(header, number)) {
+                let reference = self.reference(number);
+                self.make(reference, entry);
+            }
+        }
+        let (old, entered) = (self.copier.old, self.copier.order.loop_headed_by(header).expect("it is a loop header"));
+        let nodes = entered.blocks.iter().flat_map(|&block| &old[block].nodes);
+        let stored = nodes.fold(0, |stored, &node| match old[node].op {
+            Op::Store(access) => stored | access.location.mask(),
+            _ => stored,
+        });
+        let (phis, mut varying) = (values.len(), Vec::new());
+        for (number, status) in &self.objects {
+            let Status::Virtual { values: contents, .. } = status else { continue };
+            for (&value, slot) in contents.iter().zip(&self.shapes[number].slots) {
+                values.push(self.current(value));
+                varying.push(slot.location.mask() & stored != 0 && self.virtual_number(value).is_none());
+            }
+        }
+        let state = entry.state.map(|state| self.describe(state));
+        self.copier.out.site = entry.site;
+        self.copier.begin_loop(header, values, state, &varying);
+        self.take_contents(values.drain(phis..), false);
+        self.loops.insert(header, (self.objects.clone(), varying));
+    }
+
+    /// Sets the contents of each virtual object in turn from `values`, and with `made_too` each object that is made.
+    fn take_contents(&mut self, mut values: impl Iterator<Item = NodeId>, made_too: bool) {
+        for status in self.objects.values_mut() {
+            match status {
+                Status::Virtual { values: contents, .. } => {
+                    *contents = Rc::new(values.by_ref().take(contents.len()).collect())
+                }
+                Status::Made(object) if made_too => *object = values.next().expect("each object has a value"),
+                Status::Made(_) => {}
+            }
+        }
+    }
+
+    /// Runs `action` at the end of an edge's block.
+    fn on_edge<R>(&mut self, edge: &Edge, action: impl FnOnce(&mut Self, Point) -> R) -> R {
+        self.objects = std::mem::take(&mut self.paths[edge.block]);
+        self.copier.out.enter(edge.block);
+        let result = action(self, Point { state: edge.state, site: edge.site });
+        self.paths[edge.block] = std::mem::take(&mut self.objects);
+        result
+    }
+
+    fn merge(&mut self, mut edges: Vec<Edge>) -> Option<Vec<NodeId>> {
+        let first = edges.first()?.block;
+        if edges.len() == 1 {
+            self.objects = std::mem::take(&mut self.paths[first]);
+            return self.copier.out.merge(edges);
+        }
+        let is_shared = |number: &Number| edges.iter().all(|edge| self.paths[edge.block].contains_key(number));
+        let shared: Vec<Number> = self.paths[first].keys().copied().filter(is_shared).collect();
+        while let Some(conflicts) = Some(self.conflicts(&edges, &shared)).filter(|conflicts| !conflicts.is_empty()) {
+            for (edge, value) in conflicts {
+                self.on_edge(&edges[edge], |this, point| this.make(value, point));
+            }
+        }
+        let phis = edges[0].values.len();
+        for edge in &mut edges {
+            edge.values = self.on_edge(edge, |this, _| {
+                let contents = shared.iter().flat_map(|number| match &this.objects[number] {
+                    Status::Virtual { values, .. } => &values[..],
+                    Status::Made(object) => std::slice::from_ref(object),
+                });
+                edge.values.iter().chain(contents).map(|&value| this.current(value)).collect()
+            });
+            edge.state = None;
+        }
+        self.objects = std::mem::take(&mut self.paths[first]);
+        self.objects.retain(|number, _| shared.binary_search(number).is_ok());
+        let mut values = self.copier.out.merge(edges)?;
+        self.take_contents(values.drain(phis..), true);
+        Some(values)
+    }
+
+    /// The virtual objects that must be made, each with the index of its edge, because the edges disagree about them.
+    fn conflicts(&mut self, edges: &[Edge], shared: &[Number]) -> Vec<(usize, NodeId)> {
+        let references: Vec<NodeId> = shared.iter().map(|&number| self.reference(number)).collect();
+        let (graph, paths) = (&self.copier.out.graph, &self.paths);
+        let locks = |edge: usize, value: NodeId| match graph[value].op {
+            Op::VirtualRef(number) if let Status::Virtual { locks, .. } = paths[edges[edge].block][&number] => {
+                Some(locks)
+            }
+            _ => None,
+        };
+        let mut conflicts = Vec::new();
+        // Says whether the edges agree on one virtual object.
+        let mut reconcile = |value_on: &dyn Fn(usize) -> NodeId| {
+            let on = |edge| (value_on(edge), locks(edge, value_on(edge)));
+            let agree = (1..edges.len()).all(|edge| on(edge) == on(0));
+            let virtuals = (0..edges.len()).filter(|&edge| !agree && on(edge).1.is_some());
+            conflicts.extend(virtuals.map(|edge| (edge, value_on(edge))));
+            agree && on(0).1.is_some()
+        };
+        for phi in 0..edges[0].values.len() {
+            reconcile(&|edge| edges[edge].values[phi]);
+        }
+        for (number, reference) in shared.iter().zip(references) {
+            let slots = if reconcile(&|_| reference) { self.shapes[number].slots.len() } else { 0 };
+            for slot in 0..slots {
+                reconcile(&|edge| match &paths[edges[edge].block][number] {
+                    Status::Virtual { values, .. } => values[slot],
+                    Status::Made(object) => *object,
+                });
+            }
+        }
+        conflicts
+    }
+}

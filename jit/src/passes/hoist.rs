@@ -1,0 +1,74 @@
+//! Moving invariant computations, loads and guards out of loops.
+//!
+//! A guard that is moved fails before the loop, perhaps needlessly; then the loop is compiled again without that.
+//! A load or a division may rely on any invariant check before it, so nothing moves past one that stays.
+
+use cranelift_codegen::entity::EntitySet;
+
+use super::MayHoist;
+use crate::graph::{BlockId, Effect, Graph, Loop, NodeId, Op, Order, Ordering, Reason};
+
+/// What runs on fewer trips than this stays where it is.
+const OFTEN: f32 = 0.2;
+
+pub fn hoist_invariants(graph: &mut Graph, order: &Order, may_hoist: MayHoist) {
+    for around in &order.loops {
+        hoist_from(graph, order, around, may_hoist);
+    }
+}
+
+/// Adds `guard` to the end of a loop's preheader, to deoptimise at the start of the loop.
+pub fn guard_before_loop(graph: &mut Graph, preheader: BlockId, guard: NodeId, holds: bool) {
+    let (state, site) = (graph.exit(preheader).state, graph.exit(preheader).site);
+    (graph[guard].op, graph[guard].state, graph[guard].site) = (Op::Guard(holds, Reason::Hoisted), state, site);
+    graph.insert_before_exit(preheader, guard);
+}
+
+pub fn may_guard_before(graph: &Graph, preheader: BlockId, may_hoist: MayHoist) -> bool {
+    graph.exit(preheader).site.is_none_or(|site| may_hoist(&graph[site]))
+}
+
+fn hoist_from(graph: &mut Graph, order: &Order, around: &Loop, may_hoist: MayHoist) {
+    let preheader = graph[around.header].predecessors[0];
+    let moves_guards = may_guard_before(graph, preheader, may_hoist);
+    let is_invariant = |graph: &Graph, node: NodeId| {
+        graph[node].inputs.iter().all(|&input| !order.contains(around, graph[input].block))
+    };
+    // The blocks from whose end nothing may move.
+    let mut barred = EntitySet::<BlockId>::new();
+    for &block in &around.blocks {
+        let dominator = graph[block].dominator.expect("the entry is in no loop");
+        let is_arm =
+            matches!(graph.exit(dominator).op, Op::Branch | Op::Switch) && graph[dominator].successors.contains(&block);
+        let is_checked = is_arm && graph[dominator].nodes.last().is_some_and(|&exit| is_invariant(graph, exit));
+        let is_rare = order.frequency[block] < OFTEN * order.frequency[around.header];
+        let mut is_barred = barred.contains(dominator) || is_checked || is_rare;
+        let mut staying = Vec::new();
+        for node in graph[block].nodes.clone() {
+            let moves = !is_barred
+                && is_invariant(graph, node)
+                && match graph[node].op {
+                    Op::Load(access) => access.ordering == Ordering::Plain && is_unchanged(access, around),
+                    Op::Guard(..) => {
+                        is_barred = !moves_guards;
+                        moves_guards
+                    }
+                    op => op.effect() == Effect::Pure,
+                };
+            match graph[node].op {
+                _ if !moves => staying.push(node),
+                Op::Guard(holds, _) => guard_before_loop(graph, preheader, node, holds),
+                _ => graph.insert_before_exit(preheader, node),
+            }
+        }
+        graph[block].nodes = staying;
+        if is_barred {
+            barred.insert(block);
+        }
+    }
+}
+
+/// A raw access may rest on checks of any kind, so it never counts.
+fn is_unchanged(access: crate::graph::Access, around: &Loop) -> bool {
+    access.location.index().is_some() && access.location.mask() & around.writes == 0
+}

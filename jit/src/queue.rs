@@ -1,0 +1,166 @@
+//! The policy: what is compiled next, and when code that keeps deoptimising is replaced.
+//!
+//! A compilation costs as much as a thousand deoptimisations, so code survives its first few failures, and runs on
+//! while its successor is compiled. Each recompilation speculates less than the one before.
+
+use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
+use std::time::{Duration, Instant};
+
+use parking_lot::{Condvar, Mutex};
+use runtime::Body;
+use rustc_hash::FxHashMap;
+
+use crate::code::Code;
+use crate::history::Target;
+
+/// Penalties at which code is compiled again, and at which it is taken out of use meanwhile.
+const RECOMPILE: u32 = 40;
+const WITHDRAW: u32 = 400;
+/// The penalty of a deoptimisation that may leave the interpreter in a long loop. Any other's is 1.
+const IN_LOOP: u32 = 20;
+/// After this many compilations of one target, the last stays for good.
+const MAX_COMPILATIONS: u32 = 12;
+/// A request that has not been repeated for this long is dropped.
+const STALE: Duration = Duration::from_secs(1);
+
+#[derive(Default)]
+pub struct Queue {
+    state: Mutex<State>,
+    requested: Condvar,
+    finished: Condvar,
+}
+
+#[derive(Default)]
+struct State {
+    records: FxHashMap<Target, Record>,
+    waiting: FxHashMap<Target, Request>,
+    compiling: Option<Target>,
+}
+
+#[derive(Default)]
+struct Record {
+    compilations: u32,
+    is_hopeless: bool,
+    code: Option<Arc<Code>>,
+    /// How often the interpreter has entered the code for a loop.
+    entries: u32,
+}
+
+struct Request {
+    repeats: u32,
+    /// Of the latest repeat, for a request that is repeated while it matters.
+    time: Option<Instant>,
+}
+
+impl State {
+    fn is_pending(&self, target: Target) -> bool {
+        self.compiling == Some(target) || self.waiting.contains_key(&target)
+    }
+}
+
+fn install(target: Target, code: Option<&Code>) {
+    if target.loop_pc.is_none() {
+        // SAFETY: the code was compiled from the start of this method, and the cache keeps it.
+        unsafe { target.method.install_code(code.map(|code| code.addresses.start)) };
+    }
+}
+
+impl Queue {
+    /// Asks for `target`, unless it has code.
+    pub fn request(&self, target: Target) {
+        let mut state = self.state.lock();
+        if state.records.get(&target).is_none_or(|record| record.code.is_none()) {
+            self.enqueue(&mut state, target, (target.method.body() == Body::Bytecode).then(Instant::now));
+        }
+    }
+
+    fn enqueue(&self, state: &mut State, target: Target, time: Option<Instant>) {
+        if state.compiling != Some(target) && !state.records.get(&target).is_some_and(|record| record.is_hopeless) {
+            let request = state.waiting.entry(target).or_insert(Request { repeats: 0, time });
+            *request = Request { repeats: request.repeats.saturating_add(1), time: request.time.and(time) };
+            self.requested.notify_one();
+        }
+    }
+
+    /// The code for a loop, or else a request for it.
+    pub fn enter_loop(&self, target: Target) -> Option<usize> {
+        let mut state = self.state.lock();
+        let record = state.records.entry(target).or_default();
+        let Some(start) = record.code.as_ref().map(|code| code.addresses.start) else {
+            // The code for another loop of the method may well cover this one.
+            if state.compiling.is_none_or(|other| other.method != target.method) {
+                self.enqueue(&mut state, target, Some(Instant::now()));
+            }
+            return None;
+        };
+        record.entries = record.entries.saturating_add(1);
+        let whole = Target { loop_pc: None, ..target };
+        if record.entries > 2 && target.method.compiled_code().is_none() {
+            self.enqueue(&mut state, whole, Some(Instant::now()));
+        }
+        Some(start)
+    }
+
+    pub fn wait_for(&self, target: Target) {
+        self.finished.wait_while(&mut self.state.lock(), |state| state.is_pending(target));
+    }
+
+    /// Waits for a request, and gives the most pressing with the number of its earlier compilations.
+    pub fn take(&self, keeps_stale: bool) -> (Target, u32) {
+        let mut state = self.state.lock();
+        loop {
+            let now = Instant::now();
+            state.waiting.retain(|_, request| keeps_stale || request.time.is_none_or(|time| now - time < STALE));
+            // Of two loops in one method, the inner is the hotter, and its code covers the outer too.
+            match state
+                .waiting
+                .iter()
+                .max_by_key(|(_, request)| (request.repeats, request.time))
+                .map(|(&target, _)| target)
+            {
+                Some(target) => {
+                    let is_sibling =
+                        |other: &Target| !keeps_stale && other.method == target.method && other.loop_pc.is_some();
+                    state.waiting.retain(|other, _| *other != target && !is_sibling(other));
+                    state.compiling = Some(target);
+                    return (target, state.records.entry(target).or_default().compilations);
+                }
+                None => self.requested.wait(&mut state),
+            }
+        }
+    }
+
+    /// Ends the compilation that [`Queue::take`] began. With no code, the target is never tried again.
+    pub fn finish(&self, target: Target, code: Option<Arc<Code>>) {
+        let mut state = self.state.lock();
+        let record = state.records.entry(target).or_default();
+        record.compilations += 1;
+        record.is_hopeless = code.is_none();
+        record.code = code;
+        install(target, record.code.as_deref());
+        state.compiling = None;
+        self.finished.notify_all();
+    }
+
+    /// Counts a deoptimisation against `code`. An `eager` policy withdraws it at the second.
+    pub fn penalize(&self, code: &Arc<Code>, eager: bool) {
+        let penalty = if eager || code.has_loops { IN_LOOP } else { 1 };
+        let total = code.penalty.fetch_add(penalty, Relaxed).saturating_add(penalty);
+        if total < RECOMPILE {
+            return;
+        }
+        let mut state = self.state.lock();
+        let is_current = |record: &&mut Record| record.code.as_ref().is_some_and(|current| Arc::ptr_eq(current, code));
+        let Some(record) = state.records.get_mut(&code.target).filter(is_current) else { return };
+        if record.compilations >= MAX_COMPILATIONS {
+            return;
+        }
+        if eager || total >= WITHDRAW || code.target.loop_pc.is_some() {
+            record.code = None;
+            install(code.target, None);
+        } else {
+            self.enqueue(&mut state, code.target, None);
+        }
+    }
+}
