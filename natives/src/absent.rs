@@ -78,7 +78,7 @@ absent! {
 absent! {
     JVM_CurrentCarrierThread JVM_EnsureMaterializedForStackWalk_func JVM_FindScopedValueBindings JVM_GetClassFileVersion
     JVM_GetNextThreadIdOffset JVM_GetStackTrace JVM_IsContainerized JVM_IsContinuationsSupported
-    JVM_IsFinalizationEnabled JVM_IsForeignLinkerSupported JVM_IsPreviewEnabled JVM_LoadZipLibrary
+    JVM_IsFinalizationEnabled JVM_IsForeignLinkerSupported JVM_IsPreviewEnabled
     JVM_PrintWarningAtDynamicAgentLoad JVM_RegisterContinuationMethods JVM_ReportFinalizationComplete
     JVM_ScopedValueCache JVM_SetCurrentThread JVM_SetScopedValueCache JVM_SetStackWalkContinuation JVM_VirtualThreadEnd
     JVM_VirtualThreadHideFrames JVM_VirtualThreadMount JVM_VirtualThreadStart JVM_VirtualThreadUnmount
@@ -86,7 +86,7 @@ absent! {
 
 // New in JDK 25.
 absent! {
-    JVM_CreateThreadSnapshot JVM_ExpandStackFrameInfo JVM_GetCDSConfigStatus JVM_IsStaticallyLinked
+    JVM_CreateThreadSnapshot JVM_ExpandStackFrameInfo JVM_GetCDSConfigStatus
     JVM_NeedsClassInitBarrierForCDS JVM_SleepNanos JVM_TakeVirtualThreadListToUnblock JVM_VirtualThreadDisableSuspend
     JVM_VirtualThreadPinnedEvent
 }

@@ -1,8 +1,8 @@
-//! Starting and stopping the JDK's class library, in the order that it expects of its VM. This is JDK 17's.
+//! Starting and stopping the JDK's class library, in the order that it expects of its VM.
 
 use std::sync::OnceLock;
 
-use runtime::{JavaResult, KnownClass, Object, Slot, Thread, heap, known, strings, threads};
+use runtime::{JavaResult, KnownClass, Object, Thread, heap, known, strings, threads};
 
 use crate::lang::thread::{join_group, make_current};
 use crate::{host, signals};
@@ -54,7 +54,7 @@ pub(crate) fn start(thread: &Thread) -> JavaResult<bool> {
     UNALIGNED_ACCESS.set_static(true);
     runtime::enable_exceptions(thread)?;
 
-    // `Method` sets up reflection's shared secrets, and `Finalizer` starts the threads that handle references.
+    // `Method` sets up reflection's shared secrets, and on JDK 17 `Finalizer` starts the threads that handle references.
     initialize(&[&METHOD, &known::FINALIZER])?;
     signals::start();
     PHASE_1.call(thread, &[])?;
@@ -72,8 +72,8 @@ pub(crate) fn start(thread: &Thread) -> JavaResult<bool> {
 fn make_main_thread(thread: &Thread) -> JavaResult<()> {
     let system = THREAD_GROUP.construct(thread, "()V", &[])?;
     let name = strings::new(thread, "main")?;
-    let descriptor = "(Ljava/lang/Void;Ljava/lang/ThreadGroup;Ljava/lang/String;)V";
-    let main = THREAD_GROUP.construct(thread, descriptor, &[Slot::ZERO, system.into(), name.into()])?;
+    let descriptor = "(Ljava/lang/ThreadGroup;Ljava/lang/String;)V";
+    let main = THREAD_GROUP.construct(thread, descriptor, &[system.into(), name.into()])?;
     [system, main].into_iter().for_each(heap::keep_for_ever);
     GROUPS.get_or_init(|| Groups { system, main });
     make_current(thread, main, Some(name)).map(drop)

@@ -81,6 +81,12 @@ pub(crate) fn processor_count() -> i32 {
     *COUNT as i32
 }
 
+/// Container runtimes mount the control groups read-only, which a host never does.
+pub(crate) fn is_in_container() -> bool {
+    let mounts = std::fs::read_to_string("/proc/self/mounts").unwrap_or_default();
+    mounts.lines().any(|mount| mount.contains(" cgroup ro,") || mount.contains(" cgroup2 ro,"))
+}
+
 pub(crate) fn page_size() -> i32 {
     // SAFETY: `sysconf` has no precondition.
     unsafe { libc::sysconf(libc::_SC_PAGESIZE) as i32 }

@@ -5,15 +5,14 @@ use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::{env, fmt, fs};
 
-/// The feature release whose class library the VM knows.
-const SUPPORTED_FEATURE: u32 = 17;
+use runtime::release::Release;
 
 /// An installed JDK, or JRE, that the VM can run on.
 #[derive(Clone, Debug)]
 pub struct Jdk {
     home: PathBuf,
     version: String,
-    feature: u32,
+    release: Release,
 }
 
 /// Why there is no JDK to run on. It displays as one line that names the cause and the fix.
@@ -70,14 +69,14 @@ impl Jdk {
         };
         let version = value("JAVA_VERSION").ok_or_else(not_a_jdk)?;
         let feature = version.split(|c: char| !c.is_ascii_digit()).next().and_then(|digits| digits.parse().ok());
-        let Some(feature) = feature.filter(|&feature| feature == SUPPORTED_FEATURE) else {
+        let Some(release) = Release::ALL.into_iter().find(|release| Some(release.feature()) == feature) else {
             return Err(JdkError::UnsupportedVersion { home: home.to_owned(), version });
         };
         if let Some(processor) = value("OS_ARCH").filter(|name| !["x86_64", "amd64"].contains(&name.as_str())) {
             return Err(JdkError::OtherProcessor { home: home.to_owned(), processor });
         }
         let home = home.canonicalize().ok().filter(|home| home.join("lib/modules").is_file()).ok_or_else(not_a_jdk)?;
-        Ok(Jdk { home, version, feature })
+        Ok(Jdk { home, version, release })
     }
 
     /// `java.home`, with no symbolic link in it.
@@ -92,7 +91,11 @@ impl Jdk {
 
     /// The first number of the version.
     pub fn feature(&self) -> u32 {
-        self.feature
+        self.release.feature()
+    }
+
+    pub(crate) fn release(&self) -> Release {
+        self.release
     }
 
     /// A file in the JDK's `lib` folder.
@@ -121,7 +124,8 @@ impl fmt::Display for JdkError {
             }
             JdkError::Damaged { file, reason } => write!(f, "cannot use {file:?}: {}", reason.escape_debug()),
         }?;
-        write!(f, "; install JDK {SUPPORTED_FEATURE} and set JAVA_HOME to its folder")
+        let [oldest, middle, newest] = Release::ALL.map(Release::feature);
+        write!(f, "; install JDK {oldest}, {middle} or {newest} and set JAVA_HOME to its folder")
     }
 }
 
@@ -163,6 +167,7 @@ mod tests {
         let refusal = |release| Jdk::examine(fake_jdk(release).path(), "JAVA_HOME").unwrap_err().to_string();
         for (message, cause) in [
             (refusal("JAVA_VERSION=\"1.8.0_402\""), "is version 1.8.0_402"),
+            (refusal("JAVA_VERSION=\"24.0.2\""), "is version 24.0.2"),
             (refusal("JAVA_VERSION=\"170\""), "is version 170"),
             (refusal("JAVA_VERSION=\"17\"\nOS_ARCH=\"aarch64\""), "built for aarch64"),
             (refusal("JAVA_VERSION_DATE=\"17\""), "holds no JDK"),
@@ -170,7 +175,7 @@ mod tests {
             (Jdk::search(None, OsStr::new("/nowhere")).unwrap_err().to_string(), "no JDK found"),
         ] {
             assert!(
-                message.contains(cause) && message.contains("install JDK 17") && !message.contains('\n'),
+                message.contains(cause) && message.contains("install JDK 17, 21 or 25") && !message.contains('\n'),
                 "{message}"
             );
         }

@@ -16,6 +16,8 @@ pub struct Launch {
     /// The `-D` options. The last of a name wins, also over the VM's own properties.
     pub properties: Vec<(OsString, OsString)>,
     pub assertions: Assertions,
+    /// `--enable-preview`.
+    pub enable_preview: bool,
     /// `-XX:MaxDirectMemorySize`; by default, the size of the heap.
     pub max_direct_memory: Option<usize>,
     /// The options that `RuntimeMXBean.getInputArguments` reports.

@@ -3,10 +3,10 @@
 use std::fmt::Display;
 use std::fs::File;
 
-use runtime::{Class, JavaResult, Loader, Object, Thread, exceptions, execution, known, linking, strings};
+use runtime::{Class, JavaResult, Loader, Object, Thread, exceptions, known, linking, strings};
 
 use crate::properties::{platform_string, platform_strings};
-use crate::{Launch, Main, boot};
+use crate::{Launch, Main, boot, releases};
 
 const SUCCESS: i32 = 0;
 const FAILURE: i32 = 1;
@@ -74,9 +74,7 @@ fn run_main(thread: &Thread, launch: &Launch) -> JavaResult<i32> {
     let mirror = CHECK_AND_LOAD_MAIN.call(thread, &[true.into(), mode.into(), what.into()])?;
     let class = Class::of_mirror(thread.non_null(mirror.get())?);
     class.initialize(thread)?;
-    let main = linking::lookup_method(class, b"main", b"([Ljava/lang/String;)V");
-    let main = main.ok_or_else(|| thread.throw(&known::NO_SUCH_METHOD_ERROR, "main"))?;
-    execution::call(thread, main, &[platform_strings(thread, &launch.arguments)?.into()]).map(|_| SUCCESS)
+    releases::main_method::call(thread, class, platform_strings(thread, &launch.arguments)?).map(|()| SUCCESS)
 }
 
 /// Why the main class cannot be found and what to do about it, if that is so.

@@ -1,7 +1,7 @@
 //! The VM's side of the installed JDK: finding it, booting it, JNI, and the native methods that it leaves to the VM.
 //!
 //! A native method is found in a `natives!` table if the VM implements it, and otherwise in a library, which is called
-//! through JNI. The tables and `boot` name JDK 17's members. Nothing here knows which engine runs a method.
+//! through JNI. What differs between JDKs is in `releases`. Nothing here knows which engine runs a method.
 
 #[macro_use]
 mod arch;
@@ -27,6 +27,7 @@ mod management;
 mod modules;
 mod properties;
 mod reflection;
+mod releases;
 mod signals;
 mod stack;
 mod thread_dump;
@@ -42,6 +43,7 @@ pub use jdk::{Jdk, JdkError};
 pub use launch::{Launch, Main};
 pub use launcher::run;
 use library::Library;
+use runtime::release::Release;
 use runtime::{JavaResult, MethodId, NativeFn, Natives, Thread};
 
 /// The [`Natives`] of an installed JDK.
@@ -77,6 +79,14 @@ impl JdkNatives {
 }
 
 impl Natives for JdkNatives {
+    fn release(&self) -> Release {
+        installation().jdk.release()
+    }
+
+    fn previews_are_enabled(&self) -> bool {
+        installation().launch.enable_preview
+    }
+
     fn read_boot_class(&self, name: &[u8], module: Option<&str>) -> Option<Vec<u8>> {
         self.image.read(module.unwrap_or("java.base"), &[name, b".class"].concat())
     }

@@ -19,12 +19,15 @@ static TABLES: &[&[ClassNatives]] = &[
     crate::management::threads::NATIVES,
     crate::properties::NATIVES,
     crate::reflection::arrays::NATIVES,
-    crate::reflection::calls::NATIVES,
     crate::reflection::class::NATIVES,
     crate::reflection::constant_pool::NATIVES,
     crate::reflection::loading::NATIVES,
     crate::reflection::members::NATIVES,
     crate::reflection::nesting::NATIVES,
+    crate::releases::classes::NATIVES,
+    crate::releases::features::NATIVES,
+    crate::releases::stacks::NATIVES,
+    crate::releases::threads::NATIVES,
     crate::signals::NATIVES,
     crate::stack::callers::NATIVES,
     crate::stack::traces::NATIVES,
@@ -67,9 +70,10 @@ mod tests {
 
     #[test]
     fn each_entry_fits_one_native_method_of_the_jdk() {
-        let image = Image::open(&Jdk::find().unwrap()).unwrap();
+        let jdk = Jdk::find().unwrap();
+        let image = Image::open(&jdk).unwrap();
         let mut seen = HashSet::new();
-        for natives in classes() {
+        for natives in classes().filter(|it| it.releases.is_empty() || it.releases.contains(&jdk.feature())) {
             let bytes = image.read_class(natives.class.as_bytes()).expect(natives.class);
             let class = ClassFile::parse(&bytes).unwrap();
             for native in natives.methods {

@@ -19,9 +19,11 @@ use runtime::{Class, ClassId, JavaResult, Kind, NativeFn, Object, Slot, Thread, 
 /// }
 /// ```
 macro_rules! natives {
-    ($($class:literal { $($name:literal $descriptor:literal => $function:expr),* $(,)? })*) => {
+    ($($class:literal $([$($release:literal),*])? { $($name:literal $descriptor:literal => $function:expr),* $(,)? })*) => {
         pub(crate) static NATIVES: &[$crate::table::ClassNatives] = &[$($crate::table::ClassNatives {
             class: $class,
+            #[cfg(test)]
+            releases: &[$($($release),*)?],
             methods: &[$($crate::table::NativeMethod {
                 name: $name,
                 descriptor: $descriptor,
@@ -35,6 +37,9 @@ macro_rules! natives {
 
 pub(crate) struct ClassNatives {
     pub(crate) class: &'static str,
+    /// The releases that declare these methods, as a test checks. None means all.
+    #[cfg(test)]
+    pub(crate) releases: &'static [u32],
     pub(crate) methods: &'static [NativeMethod],
 }
 

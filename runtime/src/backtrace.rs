@@ -38,11 +38,15 @@ pub(crate) fn refill(thread: &Thread, throwable: Object) {
 
 /// The frames that were recorded in `throwable`, innermost first.
 pub fn frames(throwable: Object) -> impl Iterator<Item = StackFrame> {
-    let depth = known::THROWABLE_DEPTH.get(throwable) as usize;
-    known::THROWABLE_BACKTRACE.get(throwable).into_iter().flat_map(move |storage| {
-        (0..depth.min(storage.length() / INTS_PER_FRAME)).filter_map(move |index| {
+    stored_frames(known::THROWABLE_BACKTRACE.get(throwable), known::THROWABLE_DEPTH.get(throwable))
+}
+
+/// The same, from a throwable's fields `backtrace` and `depth`.
+pub fn stored_frames(storage: Option<Object>, depth: i32) -> impl Iterator<Item = StackFrame> {
+    storage.into_iter().flat_map(move |storage| {
+        (0..(depth as usize).min(storage.length() / INTS_PER_FRAME)).filter_map(move |index| {
             let [method, pc] = [0, 1].map(|part| storage.get_element::<i32>(index * INTS_PER_FRAME + part));
-            // SAFETY: only `store` writes the array, and Java code cannot reach the field that holds it.
+            // SAFETY: only `store` writes the array, and the JDK only hands it back.
             Some(StackFrame { method: unsafe { Id::from_bits(method as u32) }?, pc: (pc & !BELOW_HIDDEN) as u32 })
         })
     })

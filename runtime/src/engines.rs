@@ -5,6 +5,7 @@ use std::ops::ControlFlow;
 
 use rustc_hash::FxHashMap;
 
+use crate::release::Release;
 use crate::threads::FrameVisitor;
 use crate::{ClassId, JavaResult, MethodId, Object, Slot, Thread};
 
@@ -121,6 +122,11 @@ pub type NativeFn = fn(&Thread, MethodId, &[Slot]) -> JavaResult<Slot>;
 
 /// The side of the VM that faces the JDK's files and libraries.
 pub trait Natives: Send + Sync {
+    fn release(&self) -> Release;
+
+    /// Whether classes may use the release's preview features.
+    fn previews_are_enabled(&self) -> bool;
+
     /// The class file of a boot class. `module` is the boot loader's module that has its package, if one is defined.
     fn read_boot_class(&self, name: &[u8], module: Option<&str>) -> Option<Vec<u8>>;
 

@@ -1,10 +1,11 @@
-//! The classes, fields and methods of the JDK that the runtime names. They are JDK 17's.
+//! The classes, fields and methods of the JDK that the runtime names.
 //!
 //! Each is a `static` that finds its target on first use. Other crates declare their own with [`known!`](crate::known!).
 
 use std::marker::PhantomData;
 
 use crate::arena::AtomicId;
+use crate::release::ThreadField;
 use crate::{Class, ClassId, Field, FieldId, JavaResult, Method, MethodId, Object, Slot, Thread, Value};
 use crate::{execution, linking, vm};
 
@@ -94,7 +95,7 @@ impl KnownClass {
     }
 }
 
-/// A field of a [`KnownClass`], declared there or [injected](INJECTED_FIELDS) by the VM.
+/// A field of a [`KnownClass`], declared there or injected by the VM: see [`release`](crate::release).
 pub struct KnownField<T> {
     class: &'static KnownClass,
     name: &'static str,
@@ -170,21 +171,12 @@ impl KnownMethod {
     }
 }
 
-/// Fields that the VM adds to classes of the JDK, unseen by Java code: class, name and descriptor.
-pub(crate) const INJECTED_FIELDS: &[(&str, &str, &str)] = &[
-    ("java/lang/Class", "vmClass", "I"),
-    ("java/lang/Class", "vmConstants", "Ljava/lang/Object;"),
-    ("java/lang/Class", "vmProtectionDomain", "Ljava/lang/Object;"),
-    ("java/lang/Class", "vmSigners", "Ljava/lang/Object;"),
-    ("java/lang/ClassLoader", "vmLoader", "I"),
-    ("java/lang/ClassLoader", "vmKept", "Ljava/lang/Object;"),
-    ("java/lang/Throwable", "vmClasses", "Ljava/lang/Object;"),
-    ("java/lang/Module", "vmModule", "I"),
-    ("java/lang/invoke/MemberName", "vmTarget", "I"),
-];
-
 /// Methods of the JDK whose bytecode the VM ignores, to run them as native methods: class and name.
 pub const REPLACED_METHODS: &[(&str, &str)] = &[("java/security/AccessController", "executePrivileged")];
+
+pub static THREAD_STATUS: ThreadField<i32> = ThreadField::new("threadStatus");
+pub static THREAD_DAEMON: ThreadField<bool> = ThreadField::new("daemon");
+pub static THREAD_STACK_SIZE: ThreadField<i64> = ThreadField::new("stackSize");
 
 type Reference = Option<Object>;
 
@@ -195,8 +187,8 @@ known! {
     pub CLASS = "java/lang/Class" {
         field CLASS_ID: i32 = "vmClass";
         field CLASS_CONSTANTS: Reference = "vmConstants";
-        field CLASS_PROTECTION_DOMAIN: Reference = "vmProtectionDomain";
-        field CLASS_SIGNERS: Reference = "vmSigners";
+        field CLASS_PROTECTION_DOMAIN: Reference = "protectionDomain";
+        field CLASS_SIGNERS: Reference = "signers";
         field CLASS_CLASS_LOADER: Reference = "classLoader";
         field CLASS_MODULE: Reference = "module";
         field CLASS_COMPONENT_TYPE: Reference = "componentType";
@@ -224,10 +216,7 @@ known! {
     pub THREAD = "java/lang/Thread" {
         field THREAD_NAME: Reference = "name";
         field THREAD_EETOP: i64 = "eetop";
-        field THREAD_STATUS: i32 = "threadStatus";
-        field THREAD_DAEMON: bool = "daemon";
         field THREAD_INTERRUPTED: bool = "interrupted";
-        field THREAD_STACK_SIZE: i64 = "stackSize";
         method THREAD_RUN = "run" "()V";
         method THREAD_EXIT = "exit" "()V";
         method THREAD_DISPATCH_UNCAUGHT = "dispatchUncaughtException" "(Ljava/lang/Throwable;)V";
@@ -271,12 +260,6 @@ known! {
         method LINK_METHOD = "linkMethod"
             "(Ljava/lang/Class;ILjava/lang/Class;Ljava/lang/String;Ljava/lang/Object;[Ljava/lang/Object;)\
              Ljava/lang/invoke/MemberName;";
-        method LINK_CALL_SITE = "linkCallSite"
-            "(Ljava/lang/Object;ILjava/lang/Object;Ljava/lang/Object;Ljava/lang/Object;Ljava/lang/Object;\
-             [Ljava/lang/Object;)Ljava/lang/invoke/MemberName;";
-        method LINK_DYNAMIC_CONSTANT = "linkDynamicConstant"
-            "(Ljava/lang/Object;ILjava/lang/Object;Ljava/lang/Object;Ljava/lang/Object;Ljava/lang/Object;)\
-             Ljava/lang/Object;";
     }
 
     pub ABSTRACT_METHOD_ERROR = "java/lang/AbstractMethodError" {}

@@ -19,6 +19,7 @@ pub mod known;
 pub mod linking;
 pub mod method_area;
 pub mod os;
+pub mod release;
 mod slot;
 pub mod strings;
 pub mod threads;

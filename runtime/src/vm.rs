@@ -9,6 +9,7 @@ use crate::events::Observer;
 use crate::heap::Heap;
 use crate::linking::Linker;
 use crate::method_area::MethodArea;
+use crate::release::Release;
 use crate::strings::InternTable;
 use crate::threads::monitor::Monitors;
 use crate::threads::{Safepoints, Threads};
@@ -40,6 +41,7 @@ pub struct Vm {
     pub interpreter: Box<dyn Interpreter>,
     pub compiler: Option<Box<dyn Compiler>>,
     pub natives: Box<dyn Natives>,
+    pub release: Release,
     pub boot_loader: LoaderId,
     /// For records that belong to no class loader.
     pub arena: Arena,
@@ -71,6 +73,7 @@ pub fn create(Setup { options, interpreter, compiler, natives, observers }: Setu
         options,
         interpreter,
         compiler,
+        release: natives.release(),
         natives,
         boot_loader,
         arena,

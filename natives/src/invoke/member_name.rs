@@ -4,7 +4,7 @@
 
 use classfile::{HandleKind, MethodFlags};
 use runtime::linking::member_name_target;
-use runtime::{ClassId, FieldId, JavaResult, MethodId, MethodTraits, Object, Thread, known, strings};
+use runtime::{ClassId, FieldId, JavaResult, KnownField, MethodId, MethodTraits, Object, Thread, known, strings};
 
 use crate::reflection::members;
 
@@ -63,9 +63,13 @@ pub(super) fn set_field(member: Object, field: FieldId, is_setter: bool) {
 
 /// `kind` is how the method is called, whatever was asked for, and `class` is what its receiver must be.
 pub(super) fn set_call(member: Object, class: ClassId, method: MethodId, kind: HandleKind) {
+    set(member, class, kind, method_flags(method), method.bits());
+}
+
+pub(crate) fn method_flags(method: MethodId) -> i32 {
     let sort = if method.is_constructor() { IS_CONSTRUCTOR } else { IS_METHOD };
     let sensitive = if method.traits.contains(MethodTraits::CALLER_SENSITIVE) { CALLER_SENSITIVE } else { 0 };
-    set(member, class, kind, members::method_modifiers(method) | sort | sensitive, method.bits());
+    members::method_modifiers(method) | sort | sensitive
 }
 
 /// Makes `member` call `method` as Java source would.
@@ -97,7 +101,17 @@ pub(super) fn from_reflection(member: Object, reflected: Object) {
 /// Adds the name and the descriptor, which the member of a stack frame lacks until somebody asks.
 pub(super) fn expand(thread: &Thread, member: Object) -> JavaResult<()> {
     let method = method(member).ok_or_else(|| thread.throw(&known::INTERNAL_ERROR, "nothing to expand"))?;
-    for (field, text) in [(&NAME, method.name()), (&TYPE, method.descriptor())] {
+    spell_out(thread, method, member, [&NAME, &TYPE])
+}
+
+/// Puts the name and the descriptor of `method` in those of the two `fields` of `member` that are null.
+pub(crate) fn spell_out(
+    thread: &Thread,
+    method: MethodId,
+    member: Object,
+    fields: [&KnownField<Option<Object>>; 2],
+) -> JavaResult<()> {
+    for (field, text) in fields.into_iter().zip([method.name(), method.descriptor()]) {
         if field.get(member).is_none() {
             field.set(member, Some(strings::intern_java_str(thread, text)?));
         }

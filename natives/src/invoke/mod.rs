@@ -28,8 +28,6 @@ natives! {
             |thread: &Thread, member| member_name::field(thread, member).map(|field| field.class),
         "setCallSiteTargetNormal" "(Ljava/lang/invoke/CallSite;Ljava/lang/invoke/MethodHandle;)V" => set_target,
         "setCallSiteTargetVolatile" "(Ljava/lang/invoke/CallSite;Ljava/lang/invoke/MethodHandle;)V" => set_target,
-        // The VM keeps nothing in the context.
-        "clearCallSiteContext" "(Ljava/lang/invoke/MethodHandleNatives$CallSiteContext;)V" => || (),
     }
     // An instruction never gets to these: the linker gives it a method of its own descriptor.
     "java/lang/invoke/MethodHandle" {

@@ -4,7 +4,7 @@
 
 use classfile::bytecode::InvokeKind;
 use classfile::{HandleKind, MemberKind};
-use runtime::linking::{self, Adapter, Call};
+use runtime::linking::{self, Call};
 use runtime::{Body, Class, ClassId, JavaResult, Kind, MethodTraits, Object, Thread, known, strings};
 
 use super::member_name::{self, CLASS, NAME, TYPE};
@@ -85,13 +85,11 @@ impl Request {
         };
         let sort = if in_interface { MemberKind::InterfaceMethod } else { MemberKind::Method };
         let mut method = linking::find_method(thread, self.caller, sort, self.class, &self.name, &self.descriptor)?;
-        let is_polymorphic = method.traits.contains(MethodTraits::POLYMORPHIC);
-        match Adapter::named(&self.name).filter(|_| is_polymorphic) {
-            Some(adapter) => method = linking::adapter_method(thread, adapter, &self.descriptor)?,
-            None if is_polymorphic || self.name == b"<clinit>" => {
-                return Err(thread.throw(&known::NO_SUCH_METHOD_ERROR, "method resolution failed"));
-            }
-            None => {}
+        let failed = || thread.throw(&known::NO_SUCH_METHOD_ERROR, "method resolution failed");
+        if method.traits.contains(MethodTraits::POLYMORPHIC) {
+            method = linking::primitive_method(thread, method, &self.descriptor)?.ok_or_else(failed)?;
+        } else if self.name == b"<clinit>" {
+            return Err(failed());
         }
         let call = match linking::plan_call(thread, self.caller, self.class, method, kind) {
             // The handle exists, and throws when it is called.

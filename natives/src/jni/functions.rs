@@ -33,7 +33,7 @@ macro_rules! function_table {
     ($($rows:tt)*) => { flatten(&function_table!(@ [$($rows)*] [])) };
 }
 
-const SLOTS: usize = 234;
+const SLOTS: usize = 236;
 const RESERVED: usize = 0;
 
 const fn flatten(rows: &[&[*const ()]]) -> FunctionTable<SLOTS> {
@@ -95,6 +95,8 @@ static FUNCTIONS: FunctionTable<SLOTS> = function_table! {
     [handles::new_weak_global_ref, handles::delete_global_ref, exceptions::exception_check]
     [objects::new_direct_byte_buffer, objects::get_direct_buffer_address, objects::get_direct_buffer_capacity]
     [handles::get_object_ref_type, classes::get_module]
+    // JNI 21 and 24 added these.
+    [objects::is_virtual_thread, strings::get_string_utf_length_as_long]
 };
 
 pub(crate) fn functions() -> *const c_void {

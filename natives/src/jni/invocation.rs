@@ -5,10 +5,11 @@ use std::ffi::c_char;
 use classfile::JavaStr;
 use runtime::{JavaResult, Object, Thread, threads};
 
-use super::{FunctionTable, Handle, OK, VERSION, objects};
+use super::{FunctionTable, Handle, OK, objects};
 use crate::boot;
 use crate::entry::{Env, FromC, Status, Text};
 use crate::lang::thread::join_group;
+use crate::releases::libraries::jni_versions;
 
 const ERROR: i32 = -1;
 const DETACHED: i32 = -2;
@@ -40,7 +41,7 @@ struct AttachArguments {
 
 #[unsafe(no_mangle)]
 extern "C" fn JVM_IsSupportedJNIVersion(version: i32) -> bool {
-    matches!(version, 0x1_0001 | 0x1_0002 | 0x1_0004 | 0x1_0006 | 0x1_0008 | 0x9_0000 | VERSION)
+    jni_versions().contains(&version)
 }
 
 #[unsafe(no_mangle)]
@@ -62,7 +63,7 @@ extern "C" fn destroy() -> i32 {
 }
 
 pub(super) extern "C" fn get_version() -> i32 {
-    VERSION
+    *jni_versions().last().expect("every JDK has JNI")
 }
 
 pub(super) extern "C" fn get_java_vm(_: Env, vm: &mut JavaVm) -> Status {

@@ -7,18 +7,12 @@ use std::sync::atomic::Ordering::{Acquire, Release};
 use classfile::JavaStr;
 use runtime::arch::DynamicCall;
 use runtime::method_area::external_signature;
-use runtime::{Body, ClassId, JavaResult, Kind, MethodId, Slot, Thread, execution, known, linking, strings};
+use runtime::{Body, ClassId, JavaResult, Kind, MethodId, Slot, Thread, execution, known, linking};
 
 use super::handles::with_local_frame;
 use super::{Handle, OK};
 use crate::entry::{FromC, Status, Text};
-use crate::installation;
-
-known! {
-    CLASS_LOADER = "java/lang/ClassLoader" {
-        method FIND_NATIVE = "findNative" "(Ljava/lang/ClassLoader;Ljava/lang/String;)J";
-    }
-}
+use crate::{installation, releases};
 
 /// The [`NativeFn`](runtime::NativeFn) of every native method that the VM does not implement.
 pub(crate) fn call_library_method(thread: &Thread, method: MethodId, slots: &[Slot]) -> JavaResult<Slot> {
@@ -58,10 +52,9 @@ fn find(thread: &Thread, method: MethodId) -> JavaResult<usize> {
     if let Some(function) = names.iter().filter(|_| loader.is_boot()).find_map(in_libjava) {
         return Ok(function.addr().get());
     }
-    for name in names.iter().filter(|_| CLASS_LOADER.if_loaded().is_some_and(|class| class.is_initialized())) {
-        let function = FIND_NATIVE.call(thread, &[loader.object().into(), strings::new(thread, name)?.into()])?;
-        if function != Slot::ZERO {
-            return Ok(function.bits() as usize);
+    for name in names.iter().filter(|_| known::CLASS_LOADER.if_loaded().is_some_and(|class| class.is_initialized())) {
+        if let function @ 1.. = releases::libraries::find_native(thread, method, name)? {
+            return Ok(function);
         }
     }
     Err(thread.throw(&known::UNSATISFIED_LINK_ERROR, format_args!("'{}'", method.external_name())))

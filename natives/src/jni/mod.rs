@@ -20,8 +20,6 @@ pub(crate) use library_methods::call_library_method;
 
 use crate::entry::Status;
 
-/// `JNI_VERSION_10`, the newest that JDK 17 has.
-const VERSION: i32 = 0x000a_0000;
 const OK: Status = Status(0);
 
 /// A table of functions as C code sees it.

@@ -16,7 +16,6 @@ known! {
         field CAPACITY: i32 = "capacity";
     }
     DIRECT_BUFFER = "sun/nio/ch/DirectBuffer" {}
-    DIRECT_BYTE_BUFFER = "java/nio/DirectByteBuffer" {}
 }
 
 thread_local! {
@@ -41,6 +40,10 @@ entries! {
         Ok(object.class())
     }
 
+    fn is_virtual_thread(_, object: Option<Object>) -> bool {
+        Ok(object.is_some_and(runtime::release::is_virtual_thread))
+    }
+
     fn is_instance_of(_, object: Option<Object>, class: ClassId) -> bool {
         Ok(object.is_none_or(|object| object.is_instance_of(class)))
     }
@@ -62,7 +65,7 @@ entries! {
 
     fn new_direct_byte_buffer(thread, address: i64, capacity: i64) -> Object {
         let too_large = |_| thread.throw(&known::ILLEGAL_ARGUMENT_EXCEPTION, format_args!("capacity {capacity} is not an int"));
-        DIRECT_BYTE_BUFFER.construct(thread, "(JI)V", &[address.into(), i32::try_from(capacity).map_err(too_large)?.into()])
+        crate::releases::libraries::new_direct_buffer(thread, address, i32::try_from(capacity).map_err(too_large)?)
     }
 
     fn get_direct_buffer_address(_, buffer: Option<Object>) -> i64 {

@@ -36,6 +36,10 @@ entries! {
         Ok(i32::try_from(strings::to_java_string(string).as_bytes().len()).unwrap_or(i32::MAX))
     }
 
+    fn get_string_utf_length_as_long(_, string: Object) -> i64 {
+        Ok(strings::to_java_string(string).as_bytes().len() as i64)
+    }
+
     fn get_string_chars(thread, string: Object, is_copy: *mut u8) -> *mut u8 {
         copy_for_c(thread, &strings::utf16(string).flat_map(u16::to_ne_bytes).collect::<Vec<u8>>(), is_copy)
     }

@@ -16,9 +16,6 @@ natives! {
     "java/lang/ClassLoader" {
         "registerNatives" "()V" => || (),
     }
-    "java/util/concurrent/atomic/AtomicLong" {
-        "VMSupportsCS8" "()Z" => || true,
-    }
     "jdk/internal/misc/VM" {
         "initialize" "()V" => || (),
         "getNanoTimeAdjustment" "(J)J" => nanos_since,
@@ -26,9 +23,6 @@ natives! {
     }
     // There is no class-data archive, so the JDK builds everything afresh.
     "jdk/internal/misc/CDS" {
-        "isDumpingClassList0" "()Z" => || false,
-        "isDumpingArchive0" "()Z" => || false,
-        "isSharingEnabled0" "()Z" => || false,
         "initializeFromArchive" "(Ljava/lang/Class;)V" => || (),
         "getRandomSeedForDumping" "()J" => || 0_i64,
     }
@@ -37,9 +31,6 @@ natives! {
         "registerNatives" "()V" => || (),
         "createLong" "(Ljava/lang/String;IIJ)Ljava/nio/ByteBuffer;" => long_counter,
         "createByteArray" "(Ljava/lang/String;II[BI)Ljava/nio/ByteBuffer;" => byte_counter,
-        "attach" "(Ljava/lang/String;II)Ljava/nio/ByteBuffer;" => |thread: &Thread| {
-            Err::<Object, _>(thread.throw(&known::ILLEGAL_ARGUMENT_EXCEPTION, "Cortado has no shared performance data"))
-        },
         "highResCounter" "()J" => || installation().started.elapsed().as_nanos() as i64,
         "highResFrequency" "()J" => || NANOS_PER_SECOND,
     }
@@ -61,6 +52,10 @@ fn nanos_since(epoch_seconds: i64) -> i64 {
     let now = host::since_epoch();
     let seconds = (now.as_secs() as i64).checked_sub(epoch_seconds).filter(|seconds| seconds.unsigned_abs() < 1 << 32);
     seconds.map_or(-1, |seconds| seconds * NANOS_PER_SECOND + i64::from(now.subsec_nanos()))
+}
+
+pub(crate) fn refuse_attach(thread: &Thread) -> JavaResult<Object> {
+    Err(thread.throw(&known::ILLEGAL_ARGUMENT_EXCEPTION, "Cortado has no shared performance data"))
 }
 
 fn long_counter(

@@ -10,7 +10,7 @@ use std::time::Duration;
 use runtime::{JavaResult, Thread, Thrown, known};
 
 /// The argument of `sleep` or `wait`.
-fn timeout(thread: &Thread, millis: i64) -> JavaResult<Duration> {
+pub(crate) fn timeout(thread: &Thread, millis: i64) -> JavaResult<Duration> {
     let negative = |_| thread.throw(&known::ILLEGAL_ARGUMENT_EXCEPTION, "timeout value is negative");
     u64::try_from(millis).map(Duration::from_millis).map_err(negative)
 }

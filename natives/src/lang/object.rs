@@ -10,13 +10,9 @@ natives! {
         "clone" "()Ljava/lang/Object;" => heap::clone,
         "notify" "()V" => |thread: &Thread, this: Object| monitor::notify(thread, this, 1),
         "notifyAll" "()V" => |thread: &Thread, this: Object| monitor::notify(thread, this, usize::MAX),
-        "wait" "(J)V" => wait,
     }
     "java/lang/String" {
         "intern" "()Ljava/lang/String;" => strings::intern,
-    }
-    "java/lang/StringUTF16" {
-        "isBigEndian" "()Z" => || cfg!(target_endian = "big"),
     }
     "java/lang/Float" {
         "floatToRawIntBits" "(F)I" => |value: f32| value.to_bits().cast_signed(),
@@ -34,16 +30,20 @@ natives! {
         "hasReferencePendingList" "()Z" => heap::has_pending_references,
         "waitForReferencePendingList" "()V" => heap::wait_for_pending_references,
         "refersTo0" "(Ljava/lang/Object;)Z" => refers_to,
-        "clear0" "()V" => |this: Object| known::REFERENCE_REFERENT.set(this, None),
+        "clear0" "()V" => clear_reference,
     }
     "java/lang/ref/PhantomReference" {
         "refersTo0" "(Ljava/lang/Object;)Z" => refers_to,
     }
 }
 
-fn wait(thread: &Thread, this: Object, millis: i64) -> JavaResult<()> {
+pub(crate) fn wait(thread: &Thread, this: Object, millis: i64) -> JavaResult<()> {
     let timeout = super::timeout(thread, millis)?;
     monitor::wait(thread, this, (millis > 0).then_some(timeout))
+}
+
+pub(crate) fn clear_reference(reference: Object) {
+    known::REFERENCE_REFERENT.set(reference, None);
 }
 
 fn refers_to(reference: Object, object: Option<Object>) -> bool {

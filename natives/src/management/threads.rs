@@ -55,18 +55,18 @@ fn count(thread: &Thread, counts: impl Fn(Object) -> bool) -> i32 {
 }
 
 /// One thread at one moment.
-struct Snapshot {
+pub(crate) struct Snapshot {
     object: Object,
-    status: i32,
+    pub(crate) status: i32,
     activity: Activity,
     /// What it waits for, and the `java.lang.Thread` that holds that.
-    lock: Option<Object>,
+    pub(crate) lock: Option<Object>,
     lock_owner: Option<Object>,
-    frames: Vec<StackFrame>,
+    pub(crate) frames: Vec<StackFrame>,
 }
 
 impl Snapshot {
-    fn is_parked(&self) -> bool {
+    pub(crate) fn is_parked(&self) -> bool {
         [ThreadStatus::Parked, ThreadStatus::ParkedTimed].iter().any(|&status| status as i32 == self.status)
     }
 }
@@ -83,6 +83,12 @@ fn snapshots(thread: &Thread, depth: impl Fn(i64) -> usize) -> FxHashMap<i64, Sn
             alive.map(|object| (ID.get(object), snapshot(thread, object, attached.get(&object).copied(), &depth)));
         by_id.collect()
     })
+}
+
+/// One thread with all its frames, if it is alive. The caller keeps what it refers to.
+pub(crate) fn snapshot_of(thread: &Thread, object: Object) -> Option<Snapshot> {
+    thread
+        .stop_the_world(|_| Thread::of(object).map(|subject| snapshot(thread, object, Some(&subject), |_| usize::MAX)))
 }
 
 fn snapshot(keeper: &Thread, object: Object, subject: Option<&Thread>, depth: impl Fn(i64) -> usize) -> Snapshot {

@@ -12,15 +12,6 @@ known! {
     ILLEGAL_ACCESS_EXCEPTION = "java/lang/IllegalAccessException" {}
 }
 
-natives! {
-    "jdk/internal/reflect/NativeMethodAccessorImpl" {
-        "invoke0" "(Ljava/lang/reflect/Method;Ljava/lang/Object;[Ljava/lang/Object;)Ljava/lang/Object;" => invoke,
-    }
-    "jdk/internal/reflect/NativeConstructorAccessorImpl" {
-        "newInstance0" "(Ljava/lang/reflect/Constructor;[Ljava/lang/Object;)Ljava/lang/Object;" => construct,
-    }
-}
-
 /// An instance on which no constructor has run.
 pub(crate) fn instantiate(thread: &Thread, class: ClassId) -> JavaResult<Object> {
     if known::CLASS.is(class) {
@@ -32,7 +23,7 @@ pub(crate) fn instantiate(thread: &Thread, class: ClassId) -> JavaResult<Object>
     heap::new_instance(thread, class)
 }
 
-fn invoke(
+pub(crate) fn invoke(
     thread: &Thread,
     reflected: Object,
     receiver: Option<Object>,
@@ -51,7 +42,7 @@ fn invoke(
     boxing::wrap(thread, method.result, call(thread, reflected, selected, receiver, arguments)?)
 }
 
-fn construct(thread: &Thread, reflected: Object, arguments: Option<Object>) -> JavaResult<Object> {
+pub(crate) fn construct(thread: &Thread, reflected: Object, arguments: Option<Object>) -> JavaResult<Object> {
     let constructor = members::method_of(reflected);
     let object = instantiate(thread, constructor.class)?;
     call(thread, reflected, constructor, Some(object), arguments).map(|_| object)

@@ -1,10 +1,9 @@
 //! How classes relate in the source: inner and enclosing classes, nests, and what a sealed class permits.
 
-use classfile::attribute::InnerClass;
 use runtime::linking::{are_nestmates, nest_host, resolve_class};
 use runtime::{ClassId, JavaResult, Object, Thread, heap, known, strings};
 
-use super::{attributes, attributes_since, class_array, text_at};
+use super::{attributes_since, class_array, text_at};
 
 known! {
     VIRTUAL_MACHINE_ERROR = "java/lang/VirtualMachineError" {}
@@ -16,7 +15,7 @@ natives! {
         "getDeclaredClasses0" "()[Ljava/lang/Class;" => declared_classes,
         "getEnclosingMethod0" "()[Ljava/lang/Object;" => enclosing_method,
         "getSimpleBinaryName0" "()Ljava/lang/String;" =>
-            |thread: &Thread, class| own_row(class).map_or(Ok(None), |row| text_at(thread, class, row.name)),
+            |thread: &Thread, class: ClassId| class.own_inner_class().map_or(Ok(None), |row| text_at(thread, class, row.name)),
         "getNestHost0" "()Ljava/lang/Class;" => nest_host,
         "getNestMembers0" "()[Ljava/lang/Class;" => nest_members,
         "getPermittedSubclasses0" "()[Ljava/lang/Class;" => permitted_subclasses,
@@ -26,32 +25,15 @@ natives! {
     }
 }
 
-fn rows(class: &ClassId) -> impl Iterator<Item = InnerClass> {
-    attributes(class).and_then(|attributes| attributes.inner_classes().ok()?).unwrap_or_default()
-}
-
-/// Whether the constant at `index` of `holder` is the name of `class`. It loads nothing.
-fn names(holder: ClassId, index: u16, class: ClassId) -> bool {
-    holder.file().is_some_and(|file| match index == file.this_class() {
-        true => holder == class,
-        false => file.pool().class_name(index).is_ok_and(|name| name == class.name()),
-    })
-}
-
-/// What the class's `InnerClasses` attribute says of the class itself.
-pub(super) fn own_row(class: ClassId) -> Option<InnerClass> {
-    rows(&class).find(|row| names(class, row.inner, class))
-}
-
 fn declaring_class(thread: &Thread, class: ClassId) -> JavaResult<Option<ClassId>> {
-    let Some(row) = own_row(class).filter(|row| row.outer != 0) else { return Ok(None) };
+    let Some(row) = class.own_inner_class().filter(|row| row.outer != 0) else { return Ok(None) };
     let outer = resolve_class(thread, class, row.outer)?;
     check_member(thread, outer, class).map(|()| Some(outer))
 }
 
 /// A class is a member of another only if that one says so.
 fn check_member(thread: &Thread, outer: ClassId, inner: ClassId) -> JavaResult<()> {
-    for row in rows(&outer).filter(|row| names(outer, row.outer, outer) && names(outer, row.inner, inner)) {
+    for row in outer.inner_classes().filter(|row| outer.names(row.outer, outer) && outer.names(row.inner, inner)) {
         if resolve_class(thread, outer, row.inner)? == inner {
             return Ok(());
         }
@@ -61,7 +43,7 @@ fn check_member(thread: &Thread, outer: ClassId, inner: ClassId) -> JavaResult<(
 }
 
 fn declared_classes(thread: &Thread, class: ClassId) -> JavaResult<Object> {
-    let members = rows(&class).filter(|row| row.inner != 0 && names(class, row.outer, class));
+    let members = class.inner_classes().filter(|row| row.inner != 0 && class.names(row.outer, class));
     let members = members.map(|row| resolve_class(thread, class, row.inner));
     class_array(thread, &members.collect::<JavaResult<Vec<_>>>()?)
 }

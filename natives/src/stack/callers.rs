@@ -40,27 +40,8 @@ natives! {
     "jdk/internal/reflect/Reflection" {
         "getCallerClass" "()Ljava/lang/Class;" => caller_class,
     }
-    "java/lang/SecurityManager" {
-        "getClassContext" "()[Ljava/lang/Class;" => class_context,
-    }
     "jdk/internal/misc/VM" {
         "latestUserDefinedLoader0" "()Ljava/lang/ClassLoader;" => latest_user_defined_loader,
-    }
-    "java/security/AccessController" {
-        "getProtectionDomain" "(Ljava/lang/Class;)Ljava/security/ProtectionDomain;" => protection_domain,
-        "getStackAccessControlContext" "()Ljava/security/AccessControlContext;" => stack_context,
-        "getInheritedAccessControlContext" "()Ljava/security/AccessControlContext;" =>
-            |thread: &Thread| INHERITED_CONTEXT.get(thread.object()?),
-        "executePrivileged"
-            "(Ljava/security/PrivilegedAction;Ljava/security/AccessControlContext;Ljava/lang/Class;)\
-             Ljava/lang/Object;" =>
-            |thread: &Thread, action, context, caller| Privilege { context, caller }.run(thread, &RUN_ACTION, action),
-        "executePrivileged"
-            "(Ljava/security/PrivilegedExceptionAction;Ljava/security/AccessControlContext;Ljava/lang/Class;)\
-             Ljava/lang/Object;" =>
-            |thread: &Thread, action, context, caller| {
-                Privilege { context, caller }.run(thread, &RUN_EXCEPTION_ACTION, action)
-            },
     }
 }
 
@@ -91,7 +72,7 @@ fn caller_class(thread: &Thread) -> JavaResult<Option<ClassId>> {
         .map_err(|()| thread.throw(&known::INTERNAL_ERROR, "CallerSensitive annotation expected at frame 1"))
 }
 
-fn class_context(thread: &Thread) -> JavaResult<Object> {
+pub(crate) fn class_context(thread: &Thread) -> JavaResult<Object> {
     let mut classes = Vec::new();
     thread.walk_stack(|frame| {
         if !is_go_between(frame.method) && !frame.method.flags.contains(MethodFlags::NATIVE) {
@@ -139,8 +120,30 @@ impl Privilege {
     }
 }
 
+pub(crate) fn run_action(
+    thread: &Thread,
+    action: Reference,
+    context: Reference,
+    caller: Option<ClassId>,
+) -> JavaResult<Reference> {
+    Privilege { context, caller }.run(thread, &RUN_ACTION, action)
+}
+
+pub(crate) fn run_exception_action(
+    thread: &Thread,
+    action: Reference,
+    context: Reference,
+    caller: Option<ClassId>,
+) -> JavaResult<Reference> {
+    Privilege { context, caller }.run(thread, &RUN_EXCEPTION_ACTION, action)
+}
+
+pub(crate) fn inherited_context(thread: &Thread) -> Reference {
+    INHERITED_CONTEXT.get(thread.object()?)
+}
+
 /// The protection domains on the stack, up to the innermost `doPrivileged`. Null means that all is permitted.
-fn stack_context(thread: &Thread) -> JavaResult<Reference> {
+pub(crate) fn stack_context(thread: &Thread) -> JavaResult<Reference> {
     // The classes on the stack keep these alive.
     let mut domains: Vec<Object> = Vec::new();
     let privilege = thread.find_in_stack(|frame| {

@@ -36,16 +36,13 @@ natives! {
             backtrace::origin(this).and_then(null_message::describe).map(|text| strings::new(thread, &text)).transpose()
         },
     }
-    "java/lang/StackTraceElement" {
-        "initStackTraceElements" "([Ljava/lang/StackTraceElement;Ljava/lang/Throwable;)V" => describe_throwable,
-    }
     "java/lang/Thread" {
         "dumpThreads" "([Ljava/lang/Thread;)[[Ljava/lang/StackTraceElement;" => dump_threads,
     }
 }
 
 /// Fills in `element`.
-pub(super) fn describe(thread: &Thread, element: Object, StackFrame { method, pc }: StackFrame) -> JavaResult<()> {
+pub(crate) fn describe(thread: &Thread, element: Object, StackFrame { method, pc }: StackFrame) -> JavaResult<()> {
     let (class, module) = (method.class, method.class.module());
     ELEMENT_CLASS.set(element, Some(class.mirror()));
     ELEMENT_LOADER_NAME.set(element, class.loader.object().and_then(|loader| known::LOADER_NAME.get(loader)));
@@ -62,8 +59,13 @@ pub(super) fn describe(thread: &Thread, element: Object, StackFrame { method, pc
     Ok(())
 }
 
-fn describe_throwable(thread: &Thread, elements: Object, throwable: Object) -> JavaResult<()> {
-    let mut pairs = elements.elements::<Reference>().zip(backtrace::frames(throwable));
+/// Fills in the array `elements`.
+pub(crate) fn describe_all(
+    thread: &Thread,
+    elements: Object,
+    frames: impl Iterator<Item = StackFrame>,
+) -> JavaResult<()> {
+    let mut pairs = elements.elements::<Reference>().zip(frames);
     pairs.try_for_each(|(element, frame)| describe(thread, thread.non_null(element)?, frame))
 }
 
@@ -85,6 +87,12 @@ pub(crate) fn trace_elements(thread: &Thread, frames: &[StackFrame]) -> JavaResu
         let element = heap::allocate_instance(thread, class)?;
         describe(thread, element, frame).map(|()| element)
     })
+}
+
+/// The stack trace of a `java.lang.Thread`, or null if it is not alive.
+pub(crate) fn trace_of(thread: &Thread, target: Object) -> JavaResult<Reference> {
+    let targets = heap::collect_array(thread, known::THREAD.get(thread)?, [target], Ok)?;
+    dump_threads(thread, targets).map(|traces| traces.get_element(0))
 }
 
 /// A thread that is not alive gets null.

@@ -4,7 +4,7 @@
 //! and so through the write barrier; they exist only in the heap, so their base is never null.
 
 use std::ffi::c_void;
-use std::sync::atomic::Ordering::{Acquire, Release, SeqCst};
+use std::sync::atomic::Ordering::SeqCst;
 use std::sync::atomic::fence;
 
 use runtime::{Object, Place, Value};
@@ -65,8 +65,6 @@ natives! {
         "compareAndExchangeReference" "(Ljava/lang/Object;JLjava/lang/Object;Ljava/lang/Object;)Ljava/lang/Object;" =>
             compare_and_exchange::<Reference>,
 
-        "loadFence" "()V" => || fence(Acquire),
-        "storeFence" "()V" => || fence(Release),
         "fullFence" "()V" => || fence(SeqCst),
 
         "allocateMemory0" "(J)J" => |this, size| reallocate(this, 0, size),

@@ -40,10 +40,6 @@ natives! {
     }
     "jdk/internal/misc/ScopedMemoryAccess" {
         "registerNatives" "()V" => || (),
-        "closeScope0"
-            "(Ljdk/internal/misc/ScopedMemoryAccess$Scope;\
-              Ljdk/internal/misc/ScopedMemoryAccess$Scope$ScopedAccessError;)Z" =>
-            close_scope,
     }
 }
 
@@ -87,7 +83,7 @@ fn load_averages(_: Unsafe, array: Object, count: i32) -> i32 {
 }
 
 /// The scope already refuses new accesses. So those in progress are over once each thread has been seen outside one.
-fn close_scope(thread: &Thread) -> bool {
+pub(crate) fn close_scope(thread: &Thread) -> bool {
     let mut accessing: Option<Vec<ThreadId>> = None;
     while accessing.as_ref().is_none_or(|threads| !threads.is_empty()) {
         thread.blocking(std::thread::yield_now);

@@ -4,7 +4,7 @@ use classfile::{Constant, DynamicRef, FieldType, MemberKind, MethodDescriptor};
 
 use super::resolution::{once, read};
 use super::{check_class_access, load_type, resolve_class, resolve_method};
-use crate::{ClassId, JavaResult, Kind, Object, Slot, Thread, Thrown, boxing, heap, known, strings};
+use crate::{ClassId, JavaResult, Kind, Object, Slot, Thread, Thrown, boxing, heap, known, release, strings};
 
 /// The value of the loadable constant at `index` of `class`, and its kind on the operand stack. The class keeps it alive.
 pub fn resolve_constant(thread: &Thread, class: ClassId, index: u16) -> JavaResult<(Kind, Slot)> {
@@ -83,7 +83,7 @@ fn method_handle(thread: &Thread, class: ClassId, index: u16) -> JavaResult<Obje
 /// The value, which may be null, is the one element of the array that this returns.
 fn dynamic_constant(thread: &Thread, class: ClassId, index: u16, dynamic: DynamicRef) -> JavaResult<Object> {
     let arguments = bootstrap_arguments(thread, class, index, dynamic, field_type)?;
-    let value: Option<Object> = known::LINK_DYNAMIC_CONSTANT.call(thread, &arguments)?.get();
+    let value: Option<Object> = release::link_dynamic_constant(thread, &arguments)?.get();
     heap::collect_array(thread, known::OBJECT.get(thread)?, [value], Ok)
 }
 

@@ -11,7 +11,7 @@ use crate::arena::IdSlice;
 use crate::heap::AtomicObject;
 use crate::method_area::{ClassState, PackageId, Role, RuntimeConstantPool, STATICS_OFFSET, Supertypes, java_base};
 use crate::{AtomicId, Body, Class, ClassId, Field, JavaResult, Kind, LoaderId, Method, MethodTraits, Object, Thread};
-use crate::{heap, known, vm};
+use crate::{heap, known, release, vm};
 
 const MAX_DIMENSIONS: usize = 255;
 
@@ -169,11 +169,9 @@ impl Blueprint<'_> {
             let stable = annotations.any(|annotation| annotation == b"Ljdk/internal/vm/annotation/Stable;");
             fields.push(field(fields.len(), declared.flags(), stable, name, descriptor));
         }
-        for &(owner, name, descriptor) in known::INJECTED_FIELDS {
-            if owner.as_bytes() == self.name && self.loader.is_boot() {
-                let [name, descriptor] = [name, descriptor].map(|text| self.loader.arena.add_bytes(text.as_bytes()));
-                fields.push(field(fields.len(), FieldFlags::PRIVATE, false, name, descriptor));
-            }
+        for &(name, descriptor) in vm().release.injected_fields(self.name).iter().filter(|_| self.loader.is_boot()) {
+            let [name, descriptor] = [name, descriptor].map(|text| self.loader.arena.add_bytes(text.as_bytes()));
+            fields.push(field(fields.len(), FieldFlags::PRIVATE, false, name, descriptor));
         }
         Some(fields)
     }
@@ -252,6 +250,7 @@ pub(super) fn make_mirror(thread: &Thread, class: ClassId) -> JavaResult<Option<
     known::CLASS_ID.set(mirror, class.bits() as i32);
     known::CLASS_CLASS_LOADER.set(mirror, class.loader.object());
     known::CLASS_COMPONENT_TYPE.set(mirror, class.component.map(|component| component.mirror()));
+    release::complete_mirror(mirror, class);
     class.mirror.set(Some(mirror));
     match class.collectable {
         true => method_area.collectable.lock().push(class),

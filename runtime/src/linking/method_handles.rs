@@ -1,4 +1,4 @@
-//! Linking `invokedynamic` and signature polymorphic calls, and the five primitives that method handles rest on.
+//! Linking `invokedynamic` and signature polymorphic calls, and the primitives that method handles rest on.
 //!
 //! The JDK does the work: it answers with a static method to call and an *appendix* to pass last. The methods that it
 //! generates end in the [`Adapter`]s, which the VM provides for any descriptor.
@@ -9,8 +9,8 @@ use super::constants::{bootstrap_arguments, method_type};
 use super::resolution::{catch_linkage_error, read, throw_again};
 use super::{Call, select};
 use crate::method_area::{Linkage, Site};
-use crate::{Body, ClassId, Id, JavaResult, Kind, KnownMethod, Method, MethodId, MethodTraits, Object, Slot};
-use crate::{Thread, Thrown, heap, known, strings, vm};
+use crate::{Body, ClassId, Id, JavaResult, Kind, Method, MethodId, MethodTraits, Object, Slot};
+use crate::{Thread, Thrown, heap, known, release, strings, vm};
 
 /// A method of `MethodHandle` that passes its arguments on, unchecked, and has no frame of its own.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -25,14 +25,15 @@ pub enum Adapter {
 }
 
 impl Adapter {
-    pub fn named(name: &[u8]) -> Option<Adapter> {
-        use Adapter::*;
-        let all = [InvokeBasic, LinkToStatic, LinkToSpecial, LinkToVirtual, LinkToInterface];
-        all.into_iter().find(|adapter| adapter.name().as_bytes() == name)
-    }
-
-    fn name(self) -> &'static str {
-        ["invokeBasic", "linkToStatic", "linkToSpecial", "linkToVirtual", "linkToInterface"][self as usize]
+    fn named(name: &[u8]) -> Option<Adapter> {
+        Some(match name {
+            b"invokeBasic" => Adapter::InvokeBasic,
+            b"linkToStatic" => Adapter::LinkToStatic,
+            b"linkToSpecial" => Adapter::LinkToSpecial,
+            b"linkToVirtual" => Adapter::LinkToVirtual,
+            b"linkToInterface" => Adapter::LinkToInterface,
+            _ => return None,
+        })
     }
 
     /// The method that gets the call. It takes as many of `arguments` as it needs, from the first.
@@ -68,8 +69,11 @@ fn require_target(thread: &Thread, member: Option<Object>) -> JavaResult<MethodI
         .ok_or_else(|| thread.throw(&known::INTERNAL_ERROR, "a MemberName is not resolved"))
 }
 
-/// The method that is `adapter` for calls with `descriptor`. Descriptors that erase alike share one.
-pub fn adapter_method(thread: &Thread, adapter: Adapter, descriptor: &[u8]) -> JavaResult<MethodId> {
+/// What the signature polymorphic `declared` is for calls with `descriptor`, if the VM provides it: an [`Adapter`], or
+/// the native `linkToNative`. Descriptors that erase alike share one method.
+pub fn primitive_method(thread: &Thread, declared: MethodId, descriptor: &[u8]) -> JavaResult<Option<MethodId>> {
+    let native = declared.is_static().then_some(Body::Native);
+    let Some(body) = Adapter::named(declared.name().as_bytes()).map(Body::Adapter).or(native) else { return Ok(None) };
     let malformed = || thread.throw(&known::CLASS_FORMAT_ERROR, "a method descriptor is malformed");
     let parsed = MethodDescriptor::parse(descriptor).ok_or_else(malformed)?;
     let erase = |kind: Kind| match kind {
@@ -78,19 +82,18 @@ pub fn adapter_method(thread: &Thread, adapter: Adapter, descriptor: &[u8]) -> J
     };
     let parameters: Vec<u8> = parsed.parameters().flat_map(|parameter| erase(parameter.into())).collect();
     let erased = [b"(", &parameters[..], b")", &erase(parsed.result().map_or(Kind::Void, Kind::from))].concat();
-    let class = known::METHOD_HANDLE.get(thread)?;
-    let mut adapters = vm().linker.adapters.lock();
-    Ok(*adapters.entry((adapter, erased)).or_insert_with_key(|(_, erased)| {
-        let mut flags = MethodFlags::NATIVE | MethodFlags::FINAL | MethodFlags::SYNTHETIC;
-        flags.set(MethodFlags::STATIC, adapter != Adapter::InvokeBasic);
+    let mut primitives = vm().linker.primitives.lock();
+    Ok(Some(*primitives.entry((declared, erased)).or_insert_with_key(|(_, erased)| {
+        let flags = declared.flags & MethodFlags::STATIC | MethodFlags::NATIVE | MethodFlags::FINAL;
         let arena = &vm().arena;
-        let method =
-            Method::new(arena, class, flags, arena.add_bytes(adapter.name().as_bytes()), arena.add_bytes(erased));
+        let [name, descriptor] = [declared.name().as_bytes(), erased].map(|text| arena.add_bytes(text));
+        let method = Method::new(arena, declared.class, flags | MethodFlags::SYNTHETIC, name, descriptor);
         let mut method = method.expect("an erased descriptor is valid");
-        method.body = Body::Adapter(adapter);
+        method.body = body;
+        method.index = declared.index;
         method.traits = MethodTraits::HIDDEN | MethodTraits::LAMBDA_FORM;
         arena.add(method)
-    }))
+    })))
 }
 
 /// The call for the constant at `index` of `class`, which has resolved to the signature polymorphic `method`.
@@ -101,26 +104,27 @@ pub(super) fn link_polymorphic(
     method: MethodId,
     descriptor: &[u8],
 ) -> JavaResult<Call> {
-    if let Some(adapter) = Adapter::named(method.name().as_bytes()) {
-        let method = adapter_method(thread, adapter, descriptor)?;
+    if let Some(method) = primitive_method(thread, method, descriptor)? {
         return Ok(if method.is_static() { Call::Static(method) } else { Call::Direct(method) });
     }
-    if method.is_static() {
-        let message = format_args!("Cortado does not support foreign calls (MethodHandle.{})", method.name());
-        return Err(thread.throw(&known::UNSUPPORTED_OPERATION_EXCEPTION, message));
-    }
-    link(thread, class, Site::Polymorphic(index), &known::LINK_METHOD, || {
-        let call_type = method_type(thread, class, descriptor)?;
-        let name = strings::intern_java_str(thread, method.name())?;
-        let kind = HandleKind::InvokeVirtual as i32;
-        Ok([class.mirror().into(), kind.into(), method.class.mirror().into(), name.into(), call_type.into()])
-    })
+    link(
+        thread,
+        class,
+        Site::Polymorphic(index),
+        |thread, arguments| known::LINK_METHOD.call(thread, arguments),
+        || {
+            let call_type = method_type(thread, class, descriptor)?;
+            let name = strings::intern_java_str(thread, method.name())?;
+            let kind = HandleKind::InvokeVirtual as i32;
+            Ok([class.mirror().into(), kind.into(), method.class.mirror().into(), name.into(), call_type.into()])
+        },
+    )
 }
 
 /// The call that the `invokedynamic` instruction at `pc` of `method` makes. Its constant is at `index`.
 pub fn resolve_call_site(thread: &Thread, method: MethodId, pc: u32, index: u16) -> JavaResult<Call> {
     let class = method.class;
-    link(thread, class, Site::Instruction(method, pc), &known::LINK_CALL_SITE, || {
+    link(thread, class, Site::Instruction(method, pc), release::link_call_site, || {
         bootstrap_arguments(thread, class, index, read(thread, &class, |pool| pool.invoke_dynamic(index))?, method_type)
     })
 }
@@ -130,14 +134,14 @@ fn link<const N: usize>(
     thread: &Thread,
     class: ClassId,
     site: Site,
-    linker: &KnownMethod,
+    linker: fn(&Thread, &[Slot]) -> JavaResult<Slot>,
     arguments: impl FnOnce() -> JavaResult<[Slot; N]>,
 ) -> JavaResult<Call> {
     let ask = || {
         let arguments = arguments()?;
         let kept = heap::new_array_of(thread, known::OBJECT.get(thread)?, 1)?;
         let arguments: smallvec::SmallVec<[Slot; 8]> = arguments.into_iter().chain([kept.into()]).collect();
-        let member: Option<Object> = linker.call(thread, &arguments)?.get();
+        let member: Option<Object> = linker(thread, &arguments)?.get();
         member.into_iter().chain([kept]).try_for_each(|object| class.keep_alive(thread, object))?;
         let target = require_target(thread, member)?;
         target.class.initialize(thread)?;

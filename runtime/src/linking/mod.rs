@@ -24,7 +24,7 @@ pub(crate) use creation::start_making_mirrors;
 pub use definition::{Definition, Hidden, define_class};
 pub use loading::{find_class, load_class, load_type};
 pub use lookup::{find_field, find_method, lookup_field, lookup_method};
-pub use method_handles::{Adapter, adapter_method, member_name_target, resolve_call_site};
+pub use method_handles::{Adapter, member_name_target, primitive_method, resolve_call_site};
 use parking_lot::{Condvar, Mutex};
 pub use resolution::{Call, plan_call, resolve_call, resolve_class, resolve_field, resolve_method};
 use rustc_hash::FxHashMap;
@@ -41,5 +41,5 @@ pub(crate) struct Linker {
     /// The initialisation lock, which all classes share since it is held only to change a state.
     initialization: Mutex<()>,
     initialized: Condvar,
-    adapters: Mutex<FxHashMap<(Adapter, Vec<u8>), MethodId>>,
+    primitives: Mutex<FxHashMap<(MethodId, Vec<u8>), MethodId>>,
 }

@@ -5,12 +5,11 @@ use classfile::verify::{self, CodeError, Hierarchy, Mismatch, VerifyError};
 use classfile::{ClassFile, ClassFlags, ErrorKind, FieldFlags, JavaStr, JavaString, MethodFlags, NameAndType, Version};
 
 use super::load_class;
-use crate::{ClassId, JavaResult, Thread, Thrown, known};
+use crate::{ClassId, JavaResult, Thread, Thrown, known, vm};
 
 const OLDEST_VERSION: u16 = 45;
 /// From Java 12 on, a minor version can only mark the use of preview features.
 const FIRST_WITH_PREVIEW: u16 = 56;
-const NEWEST_VERSION: u16 = 61;
 const PREVIEW: u16 = 0xFFFF;
 
 /// `name` is what the loader expects. The boot loader's classes are not checked `thoroughly`.
@@ -33,22 +32,24 @@ pub(super) fn check_format(thread: &Thread, bytes: &[u8], name: Option<&[u8]>, t
 
 fn objection_to(version: Version, name: JavaStr) -> Option<String> {
     let Version { major, minor } = version;
+    let newest = vm().release.class_file_version();
     let subject = format_args!("{name} (class file version {version})");
     Some(match (major, minor) {
         (..OLDEST_VERSION, _) => format!("{subject} was compiled with an invalid major version"),
-        (..FIRST_WITH_PREVIEW, _) | (..=NEWEST_VERSION, 0) => return None,
-        (NEWEST_VERSION, PREVIEW) => {
+        _ if major > newest => format!(
+            "{name} has been compiled by a more recent version of the Java Runtime (class file version {version}), this \
+             version of the Java Runtime only recognizes class file versions up to {newest}.0"
+        ),
+        (..FIRST_WITH_PREVIEW, _) | (_, 0) => return None,
+        (_, PREVIEW) if major == newest && vm().natives.previews_are_enabled() => return None,
+        (_, PREVIEW) if major == newest => {
             format!("Preview features are not enabled for {subject}. Try running with '--enable-preview'")
         }
-        (..NEWEST_VERSION, PREVIEW) => format!(
+        (_, PREVIEW) => format!(
             "{subject} was compiled with preview features that are unsupported. This version of the Java Runtime only \
-             recognizes preview features for class file version {NEWEST_VERSION}.{PREVIEW}"
+             recognizes preview features for class file version {newest}.{PREVIEW}"
         ),
-        (..=NEWEST_VERSION, _) => format!("{subject} was compiled with an invalid non-zero minor version"),
-        _ => format!(
-            "{name} has been compiled by a more recent version of the Java Runtime (class file version {version}), this \
-             version of the Java Runtime only recognizes class file versions up to {NEWEST_VERSION}.0"
-        ),
+        _ => format!("{subject} was compiled with an invalid non-zero minor version"),
     })
 }
 

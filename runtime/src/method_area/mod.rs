@@ -9,6 +9,7 @@ mod constant_pool;
 mod field;
 mod loader;
 mod method;
+mod modifiers;
 mod module;
 mod subtyping;
 

@@ -6,7 +6,7 @@ use parking_lot::{Condvar, Mutex};
 
 use super::{Activity, CURRENT, Thread, ThreadId, monitor, native_method_stack};
 use crate::arena::Id;
-use crate::{JavaResult, Object, known, os, vm};
+use crate::{JavaResult, Object, known, os, release, vm};
 
 /// Smaller stacks are rounded up to this, which still lets a thread load a class or print a stack trace.
 const SMALLEST_STACK: usize = 128 << 10;
@@ -35,7 +35,7 @@ pub(crate) struct Threads {
     spare: Mutex<Vec<ThreadId>>,
 }
 
-/// How many `java.lang.Thread`s have been alive: in all, and at most at one time.
+/// How many platform threads have been alive: in all, and at most at one time.
 #[derive(Clone, Copy, Default)]
 pub struct Census {
     pub started: u64,
@@ -48,12 +48,16 @@ pub fn census() -> Census {
 
 pub fn reset_peak() {
     let alive = vm().threads.alive.lock();
-    vm().threads.census.lock().peak = alive.len();
+    vm().threads.census.lock().peak = platform_threads(&alive).count();
 }
 
-/// The live `java.lang.Thread`s, in the order in which they started. Each is [kept](Thread::keep) by `thread`.
+/// The live platform threads, in the order in which they started. Each is [kept](Thread::keep) by `thread`.
 pub fn all(thread: &Thread) -> Vec<Object> {
-    vm().threads.alive.lock().iter().filter_map(|alive| alive.object()).map(|object| thread.keep(object)).collect()
+    platform_threads(&vm().threads.alive.lock()).map(|object| thread.keep(object)).collect()
+}
+
+fn platform_threads(alive: &[ThreadId]) -> impl Iterator<Item = Object> {
+    alive.iter().filter_map(|alive| alive.object()).filter(|&object| !release::is_virtual_thread(object))
 }
 
 /// Starts an OS thread with room for `stack_size` bytes of Java frames. `body` has yet to attach it.
@@ -155,7 +159,9 @@ impl Thread {
         self.set_status(ThreadStatus::Runnable);
         let (mut alive, mut census) = (vm().threads.alive.lock(), vm().threads.census.lock());
         alive.push(self.id);
-        *census = Census { started: census.started + 1, peak: census.peak.max(alive.len()) };
+        if !release::is_virtual_thread(object) {
+            *census = Census { started: census.started + 1, peak: census.peak.max(platform_threads(&alive).count()) };
+        }
     }
 
     fn unbind(&self, object: Object) {
@@ -199,7 +205,7 @@ impl Thread {
         monitor::release(self, object);
     }
 
-    pub(super) fn set_status(&self, status: ThreadStatus) {
+    pub fn set_status(&self, status: ThreadStatus) {
         if let Some(object) = self.object() {
             known::THREAD_STATUS.set(object, status as i32);
         }
