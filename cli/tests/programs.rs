@@ -1,7 +1,7 @@
 //! Each Java file in `programs/` is a test: it must print on Cortado what it prints on the JDK's own `java`, and exit
 //! with the same status, in the interpreter, with the compiler, and under the stress modes.
 //!
-//! Lines that begin `//!` hold a file's [`Settings`], as TOML.
+//! Lines that begin `//!` hold a file's [`Settings`], as TOML. A C file of the same name is built as a JNI library.
 
 mod support;
 
@@ -60,10 +60,13 @@ fn settings(file: &Path) -> Settings {
 
 fn compare(file: &Path, settings: &Settings) -> Result<(), Failed> {
     let classes = support::compile(file, &settings.javac);
+    let library = Some(file.with_extension("c")).filter(|source| source.exists());
+    library.iter().for_each(|source| support::compile_library(source, classes.path()));
     let main = settings.main.clone().unwrap_or_else(|| file.file_stem().unwrap().to_string_lossy().into_owned());
     let run = |mut vm: Command, mode: &[&str]| {
         let folder = tempfile::tempdir().unwrap();
         vm.current_dir(&folder).envs(&settings.env).args(mode).args(&settings.vm).arg("-cp").arg(classes.path());
+        vm.args(library.iter().map(|_| format!("-Djava.library.path={}", classes.path().display())));
         support::run_with_input(vm.arg(&main).args(settings.small.as_ref().unwrap_or(&settings.args)), &settings.stdin)
     };
     let expected = run(support::jdk_tool("java"), &[]);

@@ -105,6 +105,8 @@ fn explain_unloadable(name: &str, message: &str) -> String {
 }
 
 fn advise(name: &str, class_path: &str) -> String {
+    // The JDK takes an empty class path for the working directory.
+    let class_path = if class_path.is_empty() { "." } else { class_path };
     match name.rsplit_once('.') {
         Some((stem, "class")) => {
             format!("{name} is a file, not a class name; run {} without .class", stem.trim_start_matches("./"))

@@ -68,6 +68,15 @@ pub fn compile_text(name: &str, text: &str) -> TempDir {
     classes
 }
 
+/// Builds `Name.c` as `folder/libName.so`, with the C compiler that links Rust.
+pub fn compile_library(source: &Path, folder: &Path) {
+    let (include, name) = (jdk().home().join("include"), source.file_stem().unwrap().display());
+    let mut cc = Command::new("cc");
+    cc.args(["-shared", "-fPIC", "-pthread", "-I"]).arg(&include).arg("-I").arg(include.join("linux"));
+    let outcome = run(cc.arg(source).arg("-o").arg(folder.join(format!("lib{name}.so"))));
+    assert_eq!(outcome.status, Some(0), "cc failed:\n{}", outcome.stderr);
+}
+
 pub fn run(command: &mut Command) -> Outcome {
     run_with_input(command, "")
 }
