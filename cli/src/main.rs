@@ -19,7 +19,7 @@ fn main() {
         }),
     };
     let _ = std::io::stdout().flush();
-    runtime::os::exit(status)
+    runtime::events::exit(status)
 }
 
 fn execute(command: Command) -> Result<i32, String> {

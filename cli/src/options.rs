@@ -22,6 +22,7 @@ pub struct Options {
     pub interpret_only: bool,
     pub verbose_class: bool,
     pub verbose_gc: bool,
+    pub watch: inspect::WatchOptions,
     pub stress_gc_bytes: Option<usize>,
     pub verify_heap: bool,
     pub jit: jit::Options,
@@ -70,6 +71,9 @@ fn owned(bytes: &[u8]) -> OsString {
 impl Options {
     /// Applies one option of the VM itself.
     fn set(&mut self, option: &OsStr) -> Result<(), String> {
+        if self.watch.set(option)? {
+            return Ok(());
+        }
         if let Some(property) = option.as_bytes().strip_prefix(b"-D") {
             let mut parts = property.splitn(2, |&byte| byte == b'=').map(owned);
             self.launch.properties.push((parts.next().unwrap_or_default(), parts.next().unwrap_or_default()));

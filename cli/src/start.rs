@@ -43,7 +43,11 @@ fn set_up(options: &Options) -> Result<Setup, String> {
         interpreter: Box::new(interp::Interpreter),
         compiler: (!options.interpret_only).then(|| Box::new(jit::Jit::new(options.jit.clone())) as _),
         natives: Box::new(natives),
-        observers: (options.verbose_class || options.verbose_gc).then(log).into_iter().collect(),
+        observers: (options.verbose_class || options.verbose_gc)
+            .then(log)
+            .into_iter()
+            .chain(options.watch.observer()?)
+            .collect(),
     })
 }
 

@@ -88,6 +88,19 @@ impl Heap {
         }
     }
 
+    /// Gives `tlab` one run of exactly `bytes`, a whole number of cells of `class`. Shorter runs are passed over, and
+    /// wasted until the next collection.
+    pub fn refill_exactly(&self, tlab: &mut Tlab, class: SizeClass, bytes: usize) -> Result<(), NeedsCollection> {
+        loop {
+            let lease = self.lease(class, bytes, Budget::Respect)?;
+            if let Some(run) = tlab::free_run(lease, class, &self.marks).filter(|run| run.len() >= bytes) {
+                tlab.accept(class, run.start..run.start + bytes);
+                tlab.advance(class, &self.marks);
+                return Ok(());
+            }
+        }
+    }
+
     /// Allocates `bytes` with the world stopped, so that no other thread can take the memory first.
     ///
     /// Until the object fits, `collect` is asked for ever more thorough collections: it should call

@@ -82,6 +82,11 @@ impl Tlab {
         Ref::from_address(object)
     }
 
+    /// What is left of the current run of `class`.
+    pub fn free_bytes(&self, class: SizeClass) -> usize {
+        self.runs[class.index()].end - self.runs[class.index()].top
+    }
+
     /// Gives up the unused cells, as every buffer must before a collection. Dropping a buffer does as much.
     pub fn retire(&mut self) {
         for run in &mut self.runs {

@@ -2,8 +2,14 @@
 //!
 //! Nothing here can change a run's result.
 
+mod options;
+mod page;
+mod record;
+mod sinks;
 mod text;
+mod trace;
 mod verbose;
 
+pub use options::WatchOptions;
 pub use text::printable;
 pub use verbose::VerboseLog;

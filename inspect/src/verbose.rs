@@ -35,7 +35,7 @@ impl Observer for VerboseLog {
             Event::ClassLoaded { class, source } if self.classes => {
                 self.write("class,load", format_args!("{class} source: {}", source.unwrap_or("__JVM_DefineClass__")));
             }
-            Event::Collected { cause, collection, pause } if self.collections => {
+            Event::Collected { cause, collection, pause, .. } if self.collections => {
                 let number = self.collection_count.fetch_add(1, Ordering::Relaxed);
                 let kind = if collection.kind == CollectionKind::Young { "Young" } else { "Full" };
                 let cause = if cause == CollectionCause::Requested { "System.gc()" } else { "Allocation Failure" };

@@ -3,7 +3,7 @@
 use std::sync::atomic::Ordering::{Relaxed, Release};
 
 use runtime::threads::Engine;
-use runtime::{JavaResult, MethodId, Slot, Thread, execution, vm};
+use runtime::{JavaResult, MethodId, Slot, Thread, events, execution, vm};
 
 use crate::cell::Next;
 use crate::frame::{Fp, Position};
@@ -18,10 +18,15 @@ pub(crate) fn is_profiling() -> bool {
 /// compiled code, which must run instead. This is a safepoint.
 #[inline]
 pub(crate) fn prepare(thread: &Thread, method: MethodId, base: usize) -> JavaResult<Option<TranslationId>> {
-    let translation = Translation::of(thread, method)?;
+    let mut translation = Translation::of(thread, method)?;
     let remaining = method.countdown.load(Relaxed);
     if remaining > 0 {
         method.countdown.store(remaining - 1, Relaxed);
+    } else if method.is_watched() {
+        // Its countdown stays at zero, so that every call comes here.
+        if events::is_watching() {
+            translation = translation.watched();
+        }
     } else if !grant_calls(thread, translation) {
         return Ok(None);
     }

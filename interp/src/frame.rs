@@ -60,6 +60,12 @@ impl Fp {
         self.data().translation
     }
 
+    /// Moves the frame to another form of its method.
+    pub(crate) fn set_translation(self, translation: TranslationId) {
+        // SAFETY: by the module's invariant; no reference to the frame data outlives the call that made it.
+        unsafe { (*(self.0 as *mut FrameData)).translation = translation };
+    }
+
     /// Where control goes when this frame returns.
     #[inline(always)]
     pub(crate) fn continuation(self) -> Position {

@@ -24,6 +24,9 @@ pub(crate) struct Translation {
     pub granted_calls: AtomicU32,
     /// The [plain](Form::Plain) form of the same method, once it has been needed.
     pub plain: AtomicId<Translation>,
+    /// Likewise the [watched](Form::Watched) form.
+    watched: AtomicId<Translation>,
+    pub is_watched: bool,
     /// Where the bytecode is.
     code: (u32, u16),
     pub method: MethodId,
@@ -104,8 +107,17 @@ impl Translation {
 
     /// The form that can be entered at any bytecode.
     pub(crate) fn plain(&self) -> TranslationId {
-        let make = || Translation::new(self.method, Form::Plain).expect("both forms have the same stack");
-        self.plain.get().unwrap_or_else(|| self.plain.set_if_none(make()))
+        self.other_form(Form::Plain, |fused| &fused.plain)
+    }
+
+    pub(crate) fn watched(&self) -> TranslationId {
+        self.other_form(Form::Watched, |fused| &fused.watched)
+    }
+
+    fn other_form(&self, form: Form, place: fn(&Translation) -> &AtomicId<Translation>) -> TranslationId {
+        let fused = Translation::existing(self.method).expect("the fused form is made first");
+        let make = || Translation::new(self.method, form).expect("all forms have the same stack");
+        place(&fused).get().unwrap_or_else(|| place(&fused).set_if_none(make()))
     }
 
     #[inline(never)]
@@ -117,6 +129,8 @@ impl Translation {
             maps: Mutex::default(),
             granted_calls: AtomicU32::new(0),
             plain: AtomicId::none(),
+            watched: AtomicId::none(),
+            is_watched: form == Form::Watched,
             code: ((code.as_ptr().addr() - class_bytes(&method).as_ptr().addr()) as u32, code.len() as u16),
             method,
             locals_bytes: (usize::from(max_locals) * SLOT_BYTES) as u32,

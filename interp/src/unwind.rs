@@ -2,11 +2,13 @@
 
 use std::sync::atomic::Ordering::Relaxed;
 
+use runtime::events::{Event, MonitorAction};
 use runtime::threads::monitor;
 use runtime::{Object, Thread, Thrown, linking};
 
 use crate::cell::Next;
 use crate::frame::{Position, STACK_BASE};
+use crate::handlers::watched::{report, report_monitor};
 use crate::translation::Catch;
 
 /// Throws from the instruction at `position`.
@@ -20,9 +22,12 @@ pub(crate) fn raise(position: Position, thread: &Thread, throw: impl FnOnce() ->
 pub(crate) fn unwind(thrower: Position, thread: &Thread) -> Next {
     for position in thrower.and_callers() {
         let (fp, translation) = (position.fp, position.fp.translation());
-        if !translation.tables.catches.is_empty()
-            && let Some((catch, exception)) = find_catch(position.record(thread), &translation.tables.catches, thread)
-        {
+        let catches = &translation.tables.catches;
+        let caught = if catches.is_empty() { None } else { find_catch(position.record(thread), catches, thread) };
+        let exception = caught.map(|(_, exception)| exception).or(thread.pending_exception())?;
+        let handler = caught.map(|(catch, _)| catch.pc);
+        report(fp, thread, || Event::Searched { pc: position.pc(), exception, handler });
+        if let Some((catch, _)) = caught {
             catch.entered.store(true, Relaxed);
             fp.set(STACK_BASE, exception);
             let ip = translation.cell(translation.entry(catch.pc).expect("each handler is an entry").cell);
@@ -33,9 +38,11 @@ pub(crate) fn unwind(thrower: Position, thread: &Thread) -> Next {
         }
         if let Some(locked) = fp.locked() {
             position.record(thread);
+            report_monitor(fp, thread, MonitorAction::Released, Some(locked));
             // Its failure replaces the exception.
             let _ = monitor::exit(thread, locked);
         }
+        report(fp, thread, || Event::Unwinding { exception });
     }
     None
 }

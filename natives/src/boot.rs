@@ -66,7 +66,9 @@ pub(crate) fn start(thread: &Thread) -> JavaResult<bool> {
     if PHASE_2.call(thread, &[to_stderr.into(), with_stack_trace.into()])?.get::<i32>() != 0 {
         return Ok(false);
     }
-    PHASE_3.call(thread, &[]).map(|_| true)
+    PHASE_3.call(thread, &[])?;
+    runtime::events::start_watching();
+    Ok(true)
 }
 
 fn make_main_thread(thread: &Thread) -> JavaResult<()> {

@@ -1,14 +1,114 @@
 //! What the runtime tells those who watch it. An observer can look, but cannot change a run's result.
+//!
+//! Class loads and collections are always reported. The rest is reported only while the VM [is watching](is_watching),
+//! and mostly of *watched* classes and methods, which an observer picks as they are defined.
 
+use std::sync::atomic::AtomicU8;
+use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
-use crate::{ClassId, Thread, vm};
+use classfile::bytecode::Instruction;
+
+use crate::heap::TlabUse;
+use crate::method_area::ClassState;
+use crate::{Class, ClassId, FieldId, Kind, Method, MethodId, Object, Slot, Thread, vm};
 
 pub enum Event<'a> {
     /// A class was defined. `source` is where its loader says that it came from.
-    ClassLoaded { class: ClassId, source: Option<&'a str> },
-    /// A collection has ended, and the world is still stopped.
-    Collected { cause: CollectionCause, collection: &'a gc::Collection, pause: Duration },
+    ClassLoaded {
+        class: ClassId,
+        source: Option<&'a str>,
+    },
+    /// A collection has ended, and the world is still stopped. `is_live` tells which objects are left.
+    Collected {
+        cause: CollectionCause,
+        collection: &'a gc::Collection,
+        pause: Duration,
+        is_live: &'a dyn Fn(Object) -> bool,
+    },
+
+    /// A watched class has reached `state`.
+    ClassChanged {
+        class: ClassId,
+        state: ClassState,
+    },
+    /// A constant of a watched class has been resolved.
+    Resolved {
+        class: ClassId,
+        index: u16,
+        target: Target,
+    },
+    /// A watched method begins. A synchronized one is about to lock `locked`.
+    FramePushed {
+        method: MethodId,
+        locked: Option<Object>,
+    },
+    /// The events from here to `Allocated` are those of the innermost watched frame.
+    Step(FrameView<'a>),
+    /// It calls a method that is not watched.
+    Calling {
+        method: MethodId,
+    },
+    Returning {
+        result: Slot,
+    },
+    /// Its exception table has been searched.
+    Searched {
+        pc: u32,
+        exception: Object,
+        handler: Option<u32>,
+    },
+    /// It ends, having no handler.
+    Unwinding {
+        exception: Object,
+    },
+    Allocated {
+        object: Object,
+        tlab: Option<TlabUse>,
+    },
+
+    /// These come from any code, save that only watched code reports entering and releasing a monitor.
+    Monitor {
+        action: MonitorAction,
+        object: Object,
+    },
+    Interned {
+        string: Object,
+        found: bool,
+    },
+    NativeCalled {
+        method: MethodId,
+        arguments: &'a [Slot],
+    },
+    ThreadEnded,
+}
+
+/// A watched frame, before the instruction at `pc` runs.
+pub struct FrameView<'a> {
+    pub method: MethodId,
+    pub pc: u32,
+    pub instruction: Instruction<'a>,
+    pub locals: &'a [Slot],
+    pub stack: &'a [Slot],
+}
+
+/// What a symbolic reference has become.
+#[derive(Clone, Copy)]
+pub enum Target {
+    Class(ClassId),
+    Field(FieldId),
+    Method(MethodId),
+    CallSite,
+    Value(Kind, Slot),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum MonitorAction {
+    Blocked,
+    Entered,
+    Released,
+    Waiting,
+    Woke,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -18,9 +118,67 @@ pub enum CollectionCause {
     Requested,
 }
 
+/// None of its methods may allocate in the heap or call Java code.
 pub trait Observer: Send + Sync {
-    /// It must not allocate in the heap or call Java code.
     fn observe(&self, thread: &Thread, event: &Event);
+
+    /// Whether it watches anything.
+    fn is_watcher(&self) -> bool {
+        false
+    }
+
+    /// Whether it watches `method` or, for `None`, any part of the new `class`.
+    fn watches(&self, _class: ClassId, _method: Option<MethodId>) -> bool {
+        false
+    }
+
+    /// The process is about to end, while other threads may still run.
+    fn finish(&self, _status: i32) {}
+}
+
+/// Watching starts once the JDK has booted, and never starts again once it has stopped.
+static WATCH: AtomicU8 = AtomicU8::new(BOOTING);
+const BOOTING: u8 = 0;
+const WATCHING: u8 = 1;
+const STOPPED: u8 = 2;
+
+pub fn start_watching() {
+    let next = if vm().observers.iter().any(|observer| observer.is_watcher()) { WATCHING } else { STOPPED };
+    let _ = WATCH.compare_exchange(BOOTING, next, Relaxed, Relaxed);
+}
+
+/// Lets watched methods run like any other from here on.
+pub fn stop_watching() {
+    WATCH.store(STOPPED, Relaxed);
+}
+
+#[inline]
+pub fn is_watching() -> bool {
+    WATCH.load(Relaxed) == WATCHING
+}
+
+impl Class {
+    #[inline]
+    pub fn is_watched(&self) -> bool {
+        self.watched.load(Relaxed) && WATCH.load(Relaxed) != STOPPED
+    }
+}
+
+impl Method {
+    /// A watched method is never compiled, inlined or replaced by an intrinsic.
+    #[inline]
+    pub fn is_watched(&self) -> bool {
+        self.watched.load(Relaxed) && WATCH.load(Relaxed) != STOPPED
+    }
+}
+
+/// Asks the observers about a class that no other thread has seen.
+pub(crate) fn choose_watched(class: ClassId) {
+    for observer in vm().observers.iter().filter(|observer| observer.watches(class, None)) {
+        class.watched.store(true, Relaxed);
+        let chosen = class.methods().filter(|&method| method.code().is_some() && observer.watches(class, Some(method)));
+        chosen.for_each(|method| method.watched.store(true, Relaxed));
+    }
 }
 
 #[inline]
@@ -28,4 +186,39 @@ pub(crate) fn emit(thread: &Thread, event: &Event) {
     for observer in &vm().observers {
         observer.observe(thread, event);
     }
+}
+
+/// Reports the event if the VM is watching.
+#[inline(always)]
+pub fn report<'a>(thread: &Thread, event: impl FnOnce() -> Event<'a>) {
+    #[cold]
+    #[inline(never)]
+    fn deliver(thread: &Thread, event: &Event) {
+        emit(thread, event);
+        forget_stack();
+    }
+    if is_watching() {
+        deliver(thread, &event());
+    }
+}
+
+/// Clears the stack that an observer has just used. The collector would take the references that are left there for
+/// roots, once other frames have grown over them, and watching would keep garbage alive.
+#[inline(never)]
+fn forget_stack() {
+    std::hint::black_box(&mut [0u8; 8 << 10]);
+}
+
+/// Reports an event of `class`, if that is watched.
+#[inline]
+pub(crate) fn report_of<'a>(thread: &Thread, class: &Class, event: impl FnOnce() -> Event<'a>) {
+    if class.is_watched() {
+        report(thread, event);
+    }
+}
+
+/// Lets the observers finish their work, and ends the process.
+pub fn exit(status: i32) -> ! {
+    crate::vm::try_vm().iter().flat_map(|vm| &vm.observers).for_each(|observer| observer.finish(status));
+    crate::os::exit(status)
 }

@@ -3,6 +3,7 @@
 use smallvec::SmallVec;
 
 use crate::arch::{DynamicCall, IncomingCall};
+use crate::events::{self, Event};
 use crate::method_area::Body;
 use crate::threads::{Engine, monitor};
 use crate::{JavaResult, Kind, MethodId, Object, Slot, Thread, Thrown, heap, known, linking, vm};
@@ -153,6 +154,7 @@ fn call_native(thread: &Thread, method: MethodId, slots: &[Slot]) -> JavaResult<
     with_slots_on_stack(slots, || {
         thread.pc_register.enter(Engine::Native(method), || {
             let function = method.native_function(thread, method)?;
+            events::report(thread, || Event::NativeCalled { method, arguments: slots });
             let Some(locked) = method.object_to_lock(slots) else { return function(thread, method, slots) };
             monitor::enter(thread, locked);
             let result = function(thread, method, slots);

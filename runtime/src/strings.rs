@@ -10,6 +10,7 @@ use classfile::{JavaStr, JavaString};
 use hashbrown::HashTable;
 use rustc_hash::FxBuildHasher;
 
+use crate::events::{self, Event};
 use crate::{JavaResult, Object, Thread, heap, known, vm};
 
 const LATIN1: i8 = 0;
@@ -77,13 +78,24 @@ pub fn to_internal_name(string: Object) -> Vec<u8> {
 pub fn intern(string: Object) -> Object {
     let (coder, value) = contents(string);
     let mut table = vm().interned.lock();
-    table.find(coder, value.bytes()).unwrap_or_else(|| table.insert(string, hash(value.bytes())))
+    let earlier = table.find(coder, value.bytes());
+    let interned = earlier.unwrap_or_else(|| table.insert(string, hash(value.bytes())));
+    drop(table);
+    reported(interned, earlier.is_some())
 }
 
 /// The interned string of a literal or a name.
 pub fn intern_java_str(thread: &Thread, text: JavaStr) -> JavaResult<Object> {
     let known = text.as_bytes().is_ascii().then(|| vm().interned.lock().find(LATIN1, text.as_bytes())).flatten();
-    known.map_or_else(|| from_java_str(thread, text).map(intern), Ok)
+    known.map_or_else(|| from_java_str(thread, text).map(intern), |string| Ok(reported(string, true)))
+}
+
+#[inline]
+fn reported(string: Object, found: bool) -> Object {
+    if let Some(thread) = events::is_watching().then(Thread::current).flatten() {
+        events::report(&thread, || Event::Interned { string, found });
+    }
+    string
 }
 
 fn hash(bytes: &[u8]) -> u32 {

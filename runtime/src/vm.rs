@@ -64,6 +64,10 @@ pub fn vm() -> &'static Vm {
     VM.get().expect("the VM has been created")
 }
 
+pub(crate) fn try_vm() -> Option<&'static Vm> {
+    VM.get()
+}
+
 /// Makes the VM, with no thread and no class. The error is for the user.
 pub fn create(Setup { options, interpreter, compiler, natives, observers }: Setup) -> Result<(), String> {
     arena::reserve().map_err(|error| format!("cannot reserve address space for the method area: {error}"))?;

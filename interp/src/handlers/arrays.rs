@@ -3,10 +3,11 @@
 use std::sync::atomic::Ordering::Relaxed;
 
 use classfile::bytecode::{ElementKind, Instruction};
+use runtime::events::Event;
 use runtime::method_area::primitive_class;
-use runtime::{ClassId, Kind, Object, Place, Thread, Value, heap, linking};
+use runtime::{ClassId, JavaResult, Kind, Object, Place, Thread, Value, heap, linking};
 
-use super::null_pointer;
+use super::{null_pointer, watched};
 use crate::cell::{Handler, Ip, Next, dispatch};
 use crate::frame::{Fp, Position};
 use crate::unwind::raise;
@@ -89,16 +90,21 @@ pub(crate) fn length(ip: Ip, fp: Fp, thread: &Thread) -> Next {
     dispatch(ip.next(), fp, thread)
 }
 
+/// The array class of a `newarray` or an `anewarray`.
+pub(super) fn class_to_make(position: Position, thread: &Thread) -> JavaResult<ClassId> {
+    let component = match position.instruction() {
+        Instruction::NewArray(primitive) => primitive_class(primitive.into()),
+        Instruction::NewReferenceArray(index) => linking::resolve_class(thread, position.method().class, index)?,
+        other => unreachable!("{other:?} makes no array"),
+    };
+    component.array_class(thread)
+}
+
 #[inline(never)]
 pub(crate) fn resolve_new(ip: Ip, fp: Fp, thread: &Thread) -> Next {
     let position = Position { ip, fp };
     position.attempt(thread, 0, || {
-        let component = match position.instruction() {
-            Instruction::NewArray(primitive) => primitive_class(primitive.into()),
-            Instruction::NewReferenceArray(index) => linking::resolve_class(thread, position.method().class, index)?,
-            other => unreachable!("{other:?} makes no array"),
-        };
-        component.array_class(thread).map(|class| ip.rewrite(resolve_new, new, None, class.bits()))
+        class_to_make(position, thread).map(|class| ip.rewrite(resolve_new, new, None, class.bits()))
     })
 }
 
@@ -126,6 +132,9 @@ pub(crate) fn new_multi(ip: Ip, fp: Fp, thread: &Thread) -> Next {
     position.attempt(thread, 1, || {
         let class: ClassId = linking::resolve_class(thread, position.method().class, index)?;
         let lengths: Vec<i32> = fp.slots(ip.b(), dimensions.into()).iter().map(|length| length.get()).collect();
-        heap::new_multi_array(thread, class, &lengths).map(|array| fp.set(ip.a(), array))
+        let object = heap::new_multi_array(thread, class, &lengths)?;
+        fp.set(ip.a(), object);
+        watched::report(fp, thread, || Event::Allocated { object, tlab: None });
+        Ok(())
     })
 }

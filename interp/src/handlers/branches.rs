@@ -120,7 +120,11 @@ fn hot_loop(ip: Ip, fp: Fp, thread: &Thread) -> Next {
     let method = position.method();
     ip.next().word(0).store(vm().options.hot_loops, Relaxed);
     thread.poll();
-    let Some(code) = vm().compiler.as_ref().and_then(|compiler| compiler.loop_is_hot(thread, method, position.pc()))
+    let Some(code) = vm()
+        .compiler
+        .as_ref()
+        .filter(|_| !method.is_watched())
+        .and_then(|compiler| compiler.loop_is_hot(thread, method, position.pc()))
     else {
         return Some(Position { ip: ip.target(), fp });
     };

@@ -3,11 +3,13 @@
 use std::sync::atomic::Ordering::{Acquire, Relaxed};
 
 use classfile::bytecode::Instruction;
+use runtime::events::MonitorAction;
 use runtime::linking::{self, Call};
 use runtime::threads::monitor;
 use runtime::{Body, JavaResult, Kind, MethodId, Object, Slot, Thread, Value, execution};
 
 use super::null_pointer;
+use super::watched::report_monitor;
 use crate::activation::{is_profiling, prepare};
 use crate::cell::{Handler, Ip, Next, dispatch};
 use crate::frame::{Fp, Position};
@@ -42,7 +44,7 @@ fn call_slowly(ip: Ip, fp: Fp, thread: &Thread, method: MethodId) -> Next {
 
 /// Calls `method` by whichever engine runs it, and returns where the interpreter goes on. The position is recorded.
 #[inline(always)]
-fn call(Position { ip, fp }: Position, thread: &Thread, mut method: MethodId) -> JavaResult<Position> {
+pub(super) fn call(Position { ip, fp }: Position, thread: &Thread, mut method: MethodId) -> JavaResult<Position> {
     let arguments = |method: MethodId| fp.slots(ip.a(), method.argument_slots.into());
     while let Body::Adapter(adapter) = method.body() {
         method = adapter.target(thread, arguments(method))?;
@@ -125,9 +127,10 @@ pub(crate) fn resolve(ip: Ip, fp: Fp, thread: &Thread) -> Next {
     resolve_and_call(position, thread).map_or_else(|_| unwind(position, thread), Some)
 }
 
-fn resolve_and_call(position: Position, thread: &Thread) -> JavaResult<Position> {
-    let (Position { ip, fp }, caller, profile) = (position, position.method(), is_profiling());
-    let (resolved, index, is_dynamic) = match position.instruction() {
+/// The call that the instruction makes, the index of its constant, and whether it is an `invokedynamic`.
+pub(super) fn resolve_instruction(position: Position, thread: &Thread) -> JavaResult<(Call, u16, bool)> {
+    let caller = position.method();
+    Ok(match position.instruction() {
         Instruction::Invoke { kind, index } => {
             (linking::resolve_call(thread, caller.class, index, kind)?, index, false)
         }
@@ -135,7 +138,12 @@ fn resolve_and_call(position: Position, thread: &Thread) -> JavaResult<Position>
             (linking::resolve_call_site(thread, caller, position.pc(), index)?, index, true)
         }
         other => unreachable!("{other:?} is no call"),
-    };
+    })
+}
+
+fn resolve_and_call(position: Position, thread: &Thread) -> JavaResult<Position> {
+    let (Position { ip, fp }, caller, profile) = (position, position.method(), is_profiling());
+    let (resolved, index, is_dynamic) = resolve_instruction(position, thread)?;
     let rewrite = |handler: Handler, b: i32, c: u32| ip.rewrite(resolve, handler, Some(b as i16), c);
     match resolved {
         Call::Static(method) => {
@@ -185,6 +193,7 @@ pub(crate) fn lock_method(ip: Ip, fp: Fp, thread: &Thread) -> Next {
         position.record(thread);
         monitor::enter(thread, object);
     }
+    report_monitor(fp, thread, MonitorAction::Entered, object);
     Some(Position { ip: ip.next(), fp })
 }
 
@@ -192,6 +201,7 @@ pub(crate) fn lock_method(ip: Ip, fp: Fp, thread: &Thread) -> Next {
 pub(crate) fn unlock_method(ip: Ip, fp: Fp, thread: &Thread) -> Next {
     let object: Option<Object> = fp.locked();
     fp.set_locked(None);
+    report_monitor(fp, thread, MonitorAction::Released, object);
     match object.filter(|&object| !monitor::try_exit_thin(thread, object)) {
         Some(object) => Position { ip, fp }.attempt(thread, 1, || monitor::exit(thread, object)),
         None => Some(Position { ip: ip.next(), fp }),

@@ -20,6 +20,7 @@ pub(crate) mod fields;
 pub(crate) mod moves;
 pub(crate) mod objects;
 pub(crate) mod switches;
+pub(crate) mod watched;
 
 use runtime::Thread;
 

@@ -1,10 +1,12 @@
 //! `new`, type tests, `athrow` and monitors: `b` is the object, `c` the class, and `a` any result.
 
 use classfile::bytecode::Instruction;
+use runtime::events::MonitorAction;
 use runtime::threads::monitor;
 use runtime::{ClassId, Thread, heap, linking};
 
 use super::null_pointer;
+use super::watched::report_monitor;
 use crate::activation::is_profiling;
 use crate::cell::{Handler, Ip, Next, dispatch};
 use crate::frame::{Fp, Position};
@@ -99,11 +101,21 @@ pub(crate) fn throw(ip: Ip, fp: Fp, thread: &Thread) -> Next {
 
 #[inline(never)]
 pub(crate) fn monitor_enter(ip: Ip, fp: Fp, thread: &Thread) -> Next {
-    Position { ip, fp }
-        .attempt(thread, 1, || thread.non_null(fp.object(ip.b())).map(|object| monitor::enter(thread, object)))
+    Position { ip, fp }.attempt(thread, 1, || {
+        monitor::enter(thread, thread.non_null(fp.object(ip.b()))?);
+        report_monitor(fp, thread, MonitorAction::Entered, fp.object(ip.b()));
+        Ok(())
+    })
 }
 
 #[inline(never)]
 pub(crate) fn monitor_exit(ip: Ip, fp: Fp, thread: &Thread) -> Next {
-    Position { ip, fp }.attempt(thread, 1, || monitor::exit(thread, thread.non_null(fp.object(ip.b()))?))
+    Position { ip, fp }.attempt(thread, 1, || {
+        let object = thread.non_null(fp.object(ip.b()))?;
+        // It is reported first, so that the next owner's entry comes after it.
+        if fp.translation().is_watched && monitor::is_held(thread, object) {
+            report_monitor(fp, thread, MonitorAction::Released, Some(object));
+        }
+        monitor::exit(thread, object)
+    })
 }

@@ -8,7 +8,7 @@ use super::operands::{Operand, stack_slot};
 use super::{Translator, shapes};
 use crate::cell::{CELL_WORDS, Handler};
 use crate::handlers::switches::{self, SwitchTable};
-use crate::handlers::{arithmetic, arrays, branches, calls, fields, moves, objects};
+use crate::handlers::{arithmetic, arrays, branches, calls, fields, moves, objects, watched};
 use crate::profile::ProbeSort;
 use crate::translation::{Origin, Word};
 
@@ -62,7 +62,9 @@ impl<'a> Translator<'a> {
                 self.emit(arrays::store_for(element), value, array, index.into());
             }
             ArrayLength => self.unary(Kind::Reference, Kind::Int, arrays::length),
-            NewArray(_) | NewReferenceArray(_) => self.unary(Kind::Int, Kind::Reference, arrays::resolve_new),
+            NewArray(_) | NewReferenceArray(_) => {
+                self.unary(Kind::Int, Kind::Reference, self.unless_watched(arrays::resolve_new, watched::allocate))
+            }
             NewMultiArray { dimensions, .. } => {
                 let first = self.pop_in_place(dimensions.into());
                 self.produce(Kind::Reference, arrays::new_multi, first, 0);
@@ -76,7 +78,7 @@ impl<'a> Translator<'a> {
                     None => self.produce(kind, fields::resolve, holder, 0),
                 }
             }
-            New(_) => self.produce(Kind::Reference, objects::resolve_new, 0, 0),
+            New(_) => self.produce(Kind::Reference, self.unless_watched(objects::resolve_new, watched::allocate), 0, 0),
             CheckCast(_) => {
                 let object = self.slot_at(self.stack.len() - 1);
                 self.emit(objects::resolve_type_test, 0, object, 0);
@@ -233,7 +235,7 @@ impl<'a> Translator<'a> {
     fn invoke(&mut self, instruction: Instruction) {
         let (argument_slots, result) = shapes::call_shape(self.pool, instruction);
         let first = self.pop_in_place(argument_slots.into());
-        self.emit(calls::resolve, first, 0, 0);
+        self.emit(self.unless_watched(calls::resolve, watched::invoke), first, 0, 0);
         self.site();
         self.push(result, Operand::Settled);
     }
@@ -243,6 +245,7 @@ impl<'a> Translator<'a> {
         if self.method.is_synchronized() {
             self.emit(calls::unlock_method, 0, 0, 0);
         }
+        self.emit_if_watched(watched::end, value);
         self.emit(calls::return_for(self.method.result), 0, value, self.local_slot(0));
     }
 }

@@ -18,7 +18,7 @@ use self::operands::Operand;
 use crate::activation::is_profiling;
 use crate::cell::{C_WORD, CELL_WORDS, Cell, Handler};
 use crate::frame::STACK_BASE;
-use crate::handlers::{branches, calls};
+use crate::handlers::{branches, calls, watched};
 use crate::profile::{Probe, ProbeSort};
 use crate::translation::{Catch, Draft, Entry, Origin, Tables, Word};
 
@@ -33,6 +33,8 @@ pub(crate) enum Form {
     Fused,
     /// Each bytecode has cells of its own, and before each the frame is just as the JVMS describes it.
     Plain,
+    /// The plain form, with instructions that report each step.
+    Watched,
 }
 
 /// What is known of the bytecode at one offset.
@@ -97,6 +99,7 @@ pub(crate) fn translate(method: MethodId, form: Form) -> Option<Draft> {
         code,
     };
     translator.find_blocks();
+    translator.emit_if_watched(watched::begin, 0);
     if method.is_synchronized() {
         translator.emit(calls::lock_method, 0, 0, 0);
     }
@@ -142,7 +145,7 @@ impl<'a> Translator<'a> {
         let Label { depth: Some(depth), cell: None, .. } = self.labels[pc as usize] else { return };
         self.reset_stack(depth.into());
         loop {
-            if self.labels[pc as usize].starts_block || self.form == Form::Plain {
+            if self.labels[pc as usize].starts_block || self.form != Form::Fused {
                 self.settle_from(0);
                 self.producer = None;
                 self.origin = Origin { pc: pc as u16, elided: 0 };
@@ -152,6 +155,7 @@ impl<'a> Translator<'a> {
                 let (depth, cell) = (Some(self.stack.len() as u16), Some(self.cells.len() as u32));
                 self.labels[pc as usize] = Label { starts_block: true, depth, cell };
                 self.entries.extend((self.form == Form::Plain).then_some(pc));
+                self.emit_if_watched(watched::step, self.stack.len() as i16);
             }
             let (instruction, length) = self.decode(pc);
             (self.origin, self.next_pc) = (Origin { pc: pc as u16, elided: self.elided }, pc + length);
@@ -181,6 +185,16 @@ impl<'a> Translator<'a> {
         let popped = u16::MAX.checked_shl(self.stack.len() as u32).unwrap_or(0);
         self.origins.push(Origin { elided: self.origin.elided & (self.elided | popped), ..self.origin });
         self.producer = None;
+    }
+
+    fn emit_if_watched(&mut self, handler: Handler, b: i16) {
+        if self.form == Form::Watched {
+            self.emit(handler, 0, b, 0);
+        }
+    }
+
+    fn unless_watched(&self, usual: Handler, watched: Handler) -> Handler {
+        if self.form == Form::Watched { watched } else { usual }
     }
 
     /// Adds zeroed data cells with room for `words` to the last instruction, and returns the index of the first word.

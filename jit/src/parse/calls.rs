@@ -56,7 +56,7 @@ impl Parser<'_> {
         {
             return self.call_adapted(adapter, target, &arguments[..target.argument_kinds().len()]);
         }
-        let result = match self.intrinsic(method, arguments) {
+        let result = match (!method.is_watched()).then(|| self.intrinsic(method, arguments)).flatten() {
             Some(result) => result,
             None => match self.source_to_inline(method, arguments, share) {
                 Some(source) => self.inline(method, source, arguments, share)?,

@@ -53,7 +53,7 @@ impl Parser<'_> {
         share: f32,
     ) -> Option<Rc<Source>> {
         let is_allowed = method.body() == Body::Bytecode && !method.traits.contains(MethodTraits::DONT_INLINE);
-        if !is_allowed || !self.is_worth_inlining(method, arguments, share) {
+        if !is_allowed || method.is_watched() || !self.is_worth_inlining(method, arguments, share) {
             return None;
         }
         self.sources.entry(method).or_insert_with(|| Source::new(self.thread, method, None).ok().map(Rc::new)).clone()

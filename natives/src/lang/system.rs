@@ -42,5 +42,5 @@ fn free_memory() -> i64 {
 }
 
 fn halt(status: i32) {
-    runtime::os::exit(status)
+    runtime::events::exit(status)
 }

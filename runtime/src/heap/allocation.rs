@@ -7,6 +7,8 @@ use crate::{ClassId, JavaResult, Kind, Thread, Thrown, backtrace, known, strings
 
 /// HotSpot's limit.
 pub const MAX_ARRAY_LENGTH: i32 = i32::MAX - 2;
+/// The size of a TLAB of watched code, if its cells are smaller. No stress mode leases less.
+const SHOWN_TLAB_BYTES: usize = 256;
 /// How many `OutOfMemoryError`s get a stack trace, and how deep it is.
 const TRACED_ERRORS: usize = 4;
 const ERROR_TRACE_DEPTH: usize = 128;
@@ -34,6 +36,7 @@ impl Thread {
 
     pub(crate) fn retire_tlab(&self) {
         self.with_tlab(gc::Tlab::retire);
+        self.shown_tlab.take();
     }
 }
 
@@ -103,6 +106,37 @@ pub fn new_array(thread: &Thread, class: ClassId, length: i32) -> JavaResult<Obj
         }
         None => allocate(thread, class, array_size(class, length as u32), Some(length as u32)),
     }
+}
+
+/// A TLAB as an allocation has left it, in bytes.
+#[derive(Clone, Copy)]
+pub struct TlabUse {
+    pub cell_bytes: usize,
+    pub used: usize,
+    pub capacity: usize,
+    pub refilled: bool,
+}
+
+/// [`new_instance`], or with a `length` [`new_array`], for watched code. That has TLABs of its own, small and of one size,
+/// so that what is shown of them does not depend on what other code has allocated.
+pub fn new_on_show(thread: &Thread, class: ClassId, length: Option<i32>) -> JavaResult<(Object, Option<TlabUse>)> {
+    if length.is_none() && class.is_instantiable() {
+        class.initialize(thread)?;
+    }
+    let bytes = length.map_or(class.instance_size(), |length| array_size(class, length as u32));
+    let is_plain = length.is_some() || class.is_instantiable() && !class.has_finalizer;
+    let shown = gc::SizeClass::of(bytes).filter(|_| is_plain).and_then(|size_class| {
+        let (mut tlab, cell_bytes) = (thread.shown_tlab.borrow_mut(), size_class.cell_bytes());
+        let (tlab, capacity) = (tlab.get_or_insert_default(), (SHOWN_TLAB_BYTES / cell_bytes).max(1) * cell_bytes);
+        let refilled = tlab.free_bytes(size_class) == 0;
+        if refilled {
+            vm().heap.memory.refill_exactly(tlab, size_class, capacity).ok()?;
+        }
+        let object = stamp(tlab.allocate(bytes)?, class, length.map(|length| length as u32));
+        Some((object, Some(TlabUse { cell_bytes, used: capacity - tlab.free_bytes(size_class), capacity, refilled })))
+    });
+    let unshown = || length.map_or_else(|| new_instance(thread, class), |length| new_array(thread, class, length));
+    shown.map_or_else(|| unshown().map(|object| (object, None)), Ok)
 }
 
 pub fn new_primitive_array(thread: &Thread, kind: Kind, length: i32) -> JavaResult<Object> {

@@ -79,7 +79,7 @@ pub(super) fn run(thread: &Thread, world: &StoppedWorld, kind: CollectionKind, c
     totals.peak_used = totals.peak_used.max(used_before);
     totals.used_after_last = collection.used_after;
     drop(totals);
-    events::emit(thread, &Event::Collected { cause, collection: &collection, pause });
+    events::emit(thread, &Event::Collected { cause, collection: &collection, pause, is_live: &is_live });
 }
 
 fn report_roots(world: &StoppedWorld, kind: CollectionKind, marker: &mut Marker) {

@@ -84,6 +84,14 @@ impl Object {
         self.field(offset).set(value);
     }
 
+    /// The bytes that it needs, header included. A mirror's static fields do not count.
+    pub fn size(self) -> usize {
+        match self.class().is_array() {
+            true => Self::ELEMENTS_OFFSET as usize + self.bytes().len(),
+            false => self.class().instance_size(),
+        }
+    }
+
     /// The length of an array.
     #[inline(always)]
     pub fn length(self) -> usize {

@@ -4,10 +4,24 @@ use classfile::{Constant, DynamicRef, FieldType, MemberKind, MethodDescriptor};
 
 use super::resolution::{once, read};
 use super::{check_class_access, load_type, resolve_class, resolve_method};
+use crate::events::{self, Event, Target};
 use crate::{ClassId, JavaResult, Kind, Object, Slot, Thread, Thrown, boxing, heap, known, release, strings};
 
 /// The value of the loadable constant at `index` of `class`, and its kind on the operand stack. The class keeps it alive.
 pub fn resolve_constant(thread: &Thread, class: ClassId, index: u16) -> JavaResult<(Kind, Slot)> {
+    let was_resolved = class.pool.is_resolved(index);
+    let (kind, value) = constant_value(thread, class, index)?;
+    // A class reports itself, and a number needs no resolving.
+    if !was_resolved
+        && class.pool.is_resolved(index)
+        && read(thread, &class, |pool| Ok(pool.class_name(index).is_err()))?
+    {
+        events::report_of(thread, &class, || Event::Resolved { class, index, target: Target::Value(kind, value) });
+    }
+    Ok((kind, value))
+}
+
+fn constant_value(thread: &Thread, class: ClassId, index: u16) -> JavaResult<(Kind, Slot)> {
     let object = |make: &dyn Fn() -> JavaResult<Object>| {
         let bits = once(thread, class, index, || {
             if thread.is_passive() {

@@ -48,6 +48,7 @@ fn blank(id: ClassId, package: PackageId, name: &[u8], supertypes: Supertypes) -
         flags: ClassFlags::PUBLIC | ClassFlags::FINAL | ClassFlags::ABSTRACT,
         primitive: None,
         has_subclass: AtomicBool::new(false),
+        watched: AtomicBool::new(false),
         nest_host: AtomicId::none(),
         initializer: AtomicU32::new(0),
         vtable: IdSlice::default(),

@@ -57,6 +57,7 @@ pub fn define_class(thread: &Thread, loader: LoaderId, bytes: &[u8], definition:
     let blueprint = Blueprint { loader, package, name, bytes, file, superclass, interfaces, hidden: definition.hidden };
     let class = creation::from_class_file(thread, blueprint)?;
     check_supertypes(thread, class)?;
+    events::choose_watched(class);
 
     let mirror = creation::make_mirror(thread, class)?;
     if let Some(mirror) = mirror {

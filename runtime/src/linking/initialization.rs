@@ -3,6 +3,7 @@
 use std::sync::atomic::Ordering::Relaxed;
 
 use super::resolve_constant;
+use crate::events::{self, Event};
 use crate::method_area::{ClassState, Linkage, Site};
 use crate::{Body, Class, ClassId, JavaResult, Object, Thread, Thrown, exceptions, execution, known, strings, vm};
 
@@ -28,15 +29,16 @@ impl Class {
             ClassState::Erroneous => return Err(self.throw_earlier_failure(thread)),
             _ => {}
         }
+        self.report_state(thread, ClassState::Initializing);
         let result = self.set_constant_fields(thread).and_then(|()| self.initialize_supertypes(thread));
         let Err(_) = result.and_then(|()| self.run_initializer(thread)) else {
-            self.release(ClassState::Initialized);
+            self.release(thread, ClassState::Initialized);
             return Ok(());
         };
         let failure = thread.take_exception().expect("an exception is pending");
         // The summary is only a help: without memory for it, later errors lack their cause.
         let _ = self.record_failure(thread, failure);
-        self.release(ClassState::Erroneous);
+        self.release(thread, ClassState::Erroneous);
         Err(match known::ERROR.has_instance(failure) {
             true => thread.throw_object(failure),
             false => thread.throw_made(|| {
@@ -61,7 +63,12 @@ impl Class {
         })
     }
 
-    fn release(&self, state: ClassState) {
+    pub(super) fn report_state(&self, thread: &Thread, state: ClassState) {
+        events::report_of(thread, self, || Event::ClassChanged { class: self.id, state });
+    }
+
+    fn release(&self, thread: &Thread, state: ClassState) {
+        self.report_state(thread, state);
         let _guard = vm().linker.initialization.lock();
         self.initializer.store(0, Relaxed);
         self.set_state(state);

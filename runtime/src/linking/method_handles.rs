@@ -8,6 +8,7 @@ use classfile::{HandleKind, MethodDescriptor, MethodFlags};
 use super::constants::{bootstrap_arguments, method_type};
 use super::resolution::{catch_linkage_error, read, throw_again};
 use super::{Call, select};
+use crate::events::{self, Event, Target};
 use crate::method_area::{Linkage, Site};
 use crate::{Body, ClassId, Id, JavaResult, Kind, Method, MethodId, MethodTraits, Object, Slot};
 use crate::{Thread, Thrown, heap, known, release, strings, vm};
@@ -124,9 +125,14 @@ pub(super) fn link_polymorphic(
 /// The call that the `invokedynamic` instruction at `pc` of `method` makes. Its constant is at `index`.
 pub fn resolve_call_site(thread: &Thread, method: MethodId, pc: u32, index: u16) -> JavaResult<Call> {
     let class = method.class;
-    link(thread, class, Site::Instruction(method, pc), release::link_call_site, || {
+    let is_first = class.is_watched() && class.pool.linkage(Site::Instruction(method, pc)).is_none();
+    let call = link(thread, class, Site::Instruction(method, pc), release::link_call_site, || {
         bootstrap_arguments(thread, class, index, read(thread, &class, |pool| pool.invoke_dynamic(index))?, method_type)
-    })
+    })?;
+    if is_first {
+        events::report(thread, || Event::Resolved { class, index, target: Target::CallSite });
+    }
+    Ok(call)
 }
 
 /// Links `site`, if this is the first time, by calling `linker` with `arguments` and a place for the appendix.

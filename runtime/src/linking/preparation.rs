@@ -28,6 +28,7 @@ impl Class {
                 join_hierarchy(self.id);
             }
             self.set_state(ClassState::Linked);
+            self.report_state(thread, ClassState::Linked);
         }
         Ok(())
     }

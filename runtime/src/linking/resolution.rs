@@ -7,6 +7,7 @@ use classfile::{ConstantPool, MemberRef};
 
 use super::definition::incompatible;
 use super::{check_class_access, find_field, find_method, load_class, method_handles, selection};
+use crate::events::{self, Event, Target};
 use crate::method_area::{Linkage, Site};
 use crate::{Body, ClassId, FieldId, Id, JavaResult, MethodId, MethodTraits, Object, Thread, Thrown, execution, known};
 
@@ -84,9 +85,12 @@ unsafe fn once_id<T>(
     thread: &Thread,
     class: ClassId,
     index: u16,
+    target: fn(Id<T>) -> Target,
     resolve: impl FnOnce() -> JavaResult<Id<T>>,
 ) -> JavaResult<Id<T>> {
-    let bits = once(thread, class, index, || resolve().map(Id::bits))?;
+    let report =
+        |&id: &Id<T>| events::report_of(thread, &class, || Event::Resolved { class, index, target: target(id) });
+    let bits = once(thread, class, index, || resolve().inspect(report).map(Id::bits))?;
     // SAFETY: by this function's contract.
     Ok(unsafe { Id::from_bits(bits) }.expect("a resolved entry is not zero"))
 }
@@ -99,7 +103,7 @@ pub fn resolve_class(thread: &Thread, class: ClassId, index: u16) -> JavaResult<
         check_class_access(thread, class, resolved).map(|()| resolved)
     };
     // SAFETY: the constant has just been read as a class.
-    unsafe { once_id(thread, class, index, resolve) }
+    unsafe { once_id(thread, class, index, Target::Class, resolve) }
 }
 
 fn member<'a>(thread: &Thread, class: &'a ClassId, index: u16, is_field: bool) -> JavaResult<MemberRef<'a>> {
@@ -127,7 +131,7 @@ pub fn resolve_field(thread: &Thread, user: MethodId, index: u16, op: FieldOp) -
         )
     };
     // SAFETY: the constant has just been read as a field reference.
-    let field = unsafe { once_id(thread, class, index, resolve) }?;
+    let field = unsafe { once_id(thread, class, index, Target::Field, resolve) }?;
 
     let sort = if op.is_static() { "static" } else { "non-static" };
     if field.is_static() != op.is_static() {
@@ -149,6 +153,15 @@ pub fn resolve_field(thread: &Thread, user: MethodId, index: u16, op: FieldOp) -
     Err(thread.throw(&known::ILLEGAL_ACCESS_ERROR, message))
 }
 
+impl crate::Class {
+    /// The field that the constant at `index` has been resolved to.
+    pub fn resolved_field(&self, index: u16) -> Option<FieldId> {
+        self.file()?.pool().member_ref(index).ok().filter(|member| member.kind == classfile::MemberKind::Field)?;
+        // SAFETY: the constant has just been read as a field reference.
+        unsafe { Id::from_bits(self.pool.entry(index)?) }
+    }
+}
+
 /// The `Methodref` or `InterfaceMethodref` at `index` of `class`.
 pub fn resolve_method(thread: &Thread, class: ClassId, index: u16) -> JavaResult<MethodId> {
     let MemberRef { kind, class_index, name, descriptor, .. } = member(thread, &class, index, false)?;
@@ -157,7 +170,7 @@ pub fn resolve_method(thread: &Thread, class: ClassId, index: u16) -> JavaResult
         find_method(thread, Some(class), kind, referenced, name.as_bytes(), descriptor.as_bytes())
     };
     // SAFETY: the constant has just been read as a method reference.
-    unsafe { once_id(thread, class, index, resolve) }
+    unsafe { once_id(thread, class, index, Target::Method, resolve) }
 }
 
 /// The call that an invoke instruction in `class` makes.

@@ -42,6 +42,7 @@ pub struct Class {
     pub flags: ClassFlags,
     pub(crate) primitive: Option<Kind>,
     pub(crate) has_subclass: AtomicBool,
+    pub(crate) watched: AtomicBool,
     pub(crate) nest_host: AtomicId<Class>,
     /// The thread that is initialising the class.
     pub(crate) initializer: AtomicU32,

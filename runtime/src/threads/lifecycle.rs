@@ -6,6 +6,7 @@ use parking_lot::{Condvar, Mutex};
 
 use super::{Activity, CURRENT, Thread, ThreadId, monitor, native_method_stack};
 use crate::arena::Id;
+use crate::events::{self, Event};
 use crate::{JavaResult, Object, known, os, release, vm};
 
 /// Smaller stacks are rounded up to this, which still lets a thread load a class or print a stack trace.
@@ -198,6 +199,7 @@ impl Thread {
         // Nobody is left to hear of a failure from here on.
         let _ = known::THREAD_EXIT.call(self, &[object.into()]);
         self.take_exception();
+        events::report(self, || Event::ThreadEnded);
         monitor::enter(self, object);
         self.set_status(ThreadStatus::Terminated);
         self.unbind(object);

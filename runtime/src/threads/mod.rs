@@ -49,6 +49,8 @@ pub struct Thread {
     /// Room for compiled code to exchange values with its helpers.
     pub scratch: [Cell<u64>; 4],
     pub(crate) tlab: UnsafeCell<gc::Tlab>,
+    /// What watched code allocates from.
+    pub(crate) shown_tlab: RefCell<Option<Box<gc::Tlab>>>,
     id: ThreadId,
     passive: Cell<bool>,
     /// The thread is the caller's own, or is stopped, when this is read.
@@ -109,6 +111,7 @@ impl Thread {
             jvm_stack: JvmStack::default(),
             scratch: Default::default(),
             tlab: UnsafeCell::default(),
+            shown_tlab: RefCell::default(),
             id,
             passive: Cell::new(false),
             activity: Cell::default(),

@@ -18,6 +18,7 @@ use parking_lot::{Mutex, RawMutex};
 
 use super::{StoppedWorld, Thread, ThreadId, ThreadStatus};
 use crate::arena::Id;
+use crate::events::{self, Event, MonitorAction};
 use crate::{JavaResult, Object, Thrown, known, vm};
 
 const INFLATED: u32 = 1;
@@ -78,6 +79,9 @@ pub fn try_exit_thin(thread: &Thread, object: Object) -> bool {
 
 /// `monitorenter`.
 pub fn enter(thread: &Thread, object: Object) {
+    if events::is_watching() && is_held_by_another(thread, object) {
+        events::report(thread, || Event::Monitor { action: MonitorAction::Blocked, object });
+    }
     let mut backoff = Backoff::default();
     loop {
         let word = object.lock_word().load(Acquire);
@@ -139,6 +143,14 @@ pub fn owner(object: Object) -> Option<ThreadId> {
     unsafe { Id::from_bits(bits) }
 }
 
+fn is_held_by_another(thread: &Thread, object: Object) -> bool {
+    let is_locked = match decode(object.lock_word().load(Acquire)) {
+        LockWord::Inflated(monitor) => monitor.lock.is_locked(),
+        word => matches!(word, LockWord::Thin { .. }),
+    };
+    is_locked && !is_held(thread, object)
+}
+
 /// `Object.wait`.
 pub fn wait(thread: &Thread, object: Object, timeout: Option<Duration>) -> JavaResult<()> {
     if !is_held(thread, object) {
@@ -150,6 +162,7 @@ pub fn wait(thread: &Thread, object: Object, timeout: Option<Duration>) -> JavaR
     thread.parker.signal(|signals| signals.notified = false);
     monitor.sleepers.fetch_add(1, Relaxed);
     monitor.waiters.lock().push_back(thread.id);
+    events::report(thread, || Event::Monitor { action: MonitorAction::Waiting, object });
     monitor.unlock();
 
     let status = if timeout.is_some() { ThreadStatus::WaitingTimed } else { ThreadStatus::Waiting };
@@ -161,6 +174,7 @@ pub fn wait(thread: &Thread, object: Object, timeout: Option<Duration>) -> JavaR
     drop(waiters);
     monitor.enter(thread, object);
     monitor.reentries.store(reentries, Relaxed);
+    events::report(thread, || Event::Monitor { action: MonitorAction::Woke, object });
     monitor.sleepers.fetch_sub(1, Relaxed);
     if gave_up { thread.check_interrupt(None) } else { Ok(()) }
 }

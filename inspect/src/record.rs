@@ -1,0 +1,104 @@
+//! The lines of a trace. Their JSON form is a promise: `docs/trace.md` describes it, and keys may only be added.
+
+use std::sync::Arc;
+
+use serde::Serialize;
+
+pub(crate) const FORMAT_VERSION: u32 = 1;
+
+/// Names recur on every line, so they are shared.
+pub(crate) type Text = Arc<str>;
+
+#[derive(Serialize)]
+pub(crate) struct Line {
+    #[serde(flatten)]
+    pub record: Record,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub thread: Option<u32>,
+}
+
+/// Declares structures and variants whose optional keys, marked `?`, are left out when they are `None`.
+macro_rules! records {
+    (
+        enum $enum:ident { $($variant:ident { $($key:ident: $type:ty),* $(; $($(#[$meta:meta])* $optional:ident?: $inner:ty),*)? })* }
+        $(struct $name:ident { $($field:ident: $field_type:ty),* $(; $($optional_field:ident?: $field_inner:ty),*)? })*
+    ) => {
+        #[derive(Serialize)]
+        #[serde(tag = "event", rename_all = "lowercase")]
+        pub(crate) enum $enum {$(
+            $variant { $($key: $type,)* $($(#[serde(skip_serializing_if = "Option::is_none")] $(#[$meta])* $optional: Option<$inner>,)*)? },
+        )*}
+        $(
+            #[derive(Clone, Serialize)]
+            pub(crate) struct $name {
+                $(pub $field: $field_type,)*
+                $($(#[serde(skip_serializing_if = "Option::is_none")] pub $optional_field: Option<$field_inner>,)*)?
+            }
+        )*
+    };
+}
+
+records! {
+    enum Record {
+        Trace { version: u32 }
+        Step { class: Text, method: Text, pc: u32, op: &'static str, stack: Vec<Value>, locals: Vec<Value>; operand?: Text, line?: u16 }
+        Push { class: Text, method: Text, kind: &'static str }
+        Pop { class: Text, method: Text; value?: Value, exception?: Value }
+        Class { class: Text, state: &'static str }
+        Resolve { class: Text, index: u16, symbolic: String, direct: String; value?: Value }
+        Intern { value: Value, found: bool }
+        Allocate { value: Value, size: usize; tlab?: Tlab }
+        Write { value: Value; object?: Value, class?: Text, field?: String, index?: i32 }
+        Collect { kind: &'static str, requested: bool, freed: Vec<u64> }
+        Search { class: Text, method: Text, pc: u32, exception: Value; handler?: u32 }
+        Monitor { action: &'static str, object: Value }
+        Thread { action: &'static str, name: String }
+        Output { stream: &'static str, text: String }
+
+        Definition { class: Text, constants: Vec<Constant>, methods: Vec<Method>; #[serde(rename = "super")] superclass?: Text, file?: String, source?: String }
+        Statics { class: Text, fields: Vec<Value> }
+        Object { id: u64, class: Text, size: usize, shape: Shape, slots: Vec<Value>; text?: String, length?: usize }
+        End { reason: &'static str, steps: u64; status?: i32 }
+    }
+    struct Value { r#type: &'static str; value?: Scalar, name?: Text, class?: Text, text?: String, uninitialized?: bool }
+    struct Tlab { cell: usize, used: usize, capacity: usize, refilled: bool }
+    struct Constant { index: u16, kind: &'static str, text: String, lazy: bool }
+    struct Method { method: String, r#static: bool, native: bool, code: Vec<Instruction>, handlers: Vec<Handler> }
+    struct Instruction { pc: u32, op: &'static str; operand?: Text, line?: u16, constant?: u16 }
+    struct Handler { start: u32, end: u32, handler: u32; class?: String }
+}
+
+#[derive(Clone, Serialize)]
+#[serde(untagged)]
+pub(crate) enum Scalar {
+    Null,
+    Number(i64),
+    Text(String),
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub(crate) enum Shape {
+    Fields,
+    Array,
+    List,
+    Map,
+    Opaque,
+}
+
+impl Record {
+    /// Whether only a recording has it.
+    pub(crate) fn is_for_replay(&self) -> bool {
+        matches!(self, Record::Definition { .. } | Record::Statics { .. } | Record::Object { .. } | Record::End { .. })
+    }
+}
+
+impl Value {
+    pub(crate) fn new(r#type: &'static str, value: Option<Scalar>) -> Value {
+        Value { r#type, value, name: None, class: None, text: None, uninitialized: None }
+    }
+
+    pub(crate) fn named(self, name: Option<Text>) -> Value {
+        Value { name, ..self }
+    }
+}

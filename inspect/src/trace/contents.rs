@@ -1,0 +1,189 @@
+//! What is in an object, as the replay shows it: the fields of the user's classes, and the elements of arrays and of the
+//! JDK's common collections. It runs no Java code, and bears with an object that is half built or changing.
+
+use std::sync::atomic::Ordering::Relaxed;
+
+use runtime::{FieldId, Kind, Object, Slot, known};
+
+use super::values::{string, word};
+use crate::record::Shape;
+
+const MAX_ELEMENTS: usize = 32;
+const MAX_FIELDS: usize = 64;
+/// How far to look for the first entries of a sparse table.
+const MAX_BUCKETS: usize = 1024;
+
+#[derive(PartialEq)]
+pub(super) struct Contents {
+    pub shape: Shape,
+    pub text: Option<String>,
+    pub length: Option<usize>,
+    pub slots: Vec<Held>,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub(super) struct Held {
+    pub field: Option<FieldId>,
+    pub kind: Kind,
+    pub value: Slot,
+}
+
+impl Held {
+    /// `holder` is the instance or, for a static field, the mirror.
+    pub(super) fn in_field(holder: Object, field: FieldId) -> Held {
+        Held { field: Some(field), kind: field.kind, value: holder.field(field.offset).load(field.kind, Relaxed) }
+    }
+
+    pub(super) fn object(&self) -> Option<Object> {
+        self.value.get::<Option<Object>>().filter(|_| self.kind == Kind::Reference)
+    }
+}
+
+fn field(object: Object, owner: &str, name: &str) -> Option<Held> {
+    let owner = object.class().ancestry().find(|class| class.loader.is_boot() && class.name() == owner)?;
+    owner.fields().find(|field| field.name() == name && !field.is_static()).map(|field| Held::in_field(object, field))
+}
+
+/// The reference in a field that the JDK's class `owner` declares, if `object` is one of those.
+pub(super) fn object_field(object: Object, owner: &str, name: &str) -> Option<Object> {
+    field(object, owner, name)?.object()
+}
+
+pub(super) fn integer_field(object: Object, owner: &str, name: &str) -> Option<usize> {
+    field(object, owner, name).filter(|held| held.kind.widened() == Kind::Int)?.value.get::<i32>().try_into().ok()
+}
+
+pub(super) fn read(object: Object) -> Contents {
+    let class = object.class();
+    if class.is_array() {
+        let kind = class.element_kind();
+        let places = (0..MAX_ELEMENTS).map_while(|index| object.element(kind, index));
+        let slots = places.map(|place| Held { field: None, kind, value: place.load(kind, Relaxed) }).collect();
+        return Contents { shape: Shape::Array, text: None, length: Some(object.length()), slots };
+    }
+    if let Some(contents) = collection(object, 0) {
+        return contents;
+    }
+    let text = word(object).or_else(|| {
+        let detail = [(known::THROWABLE.name(), "detailMessage"), (known::THREAD.name(), "name")];
+        detail.into_iter().find_map(|(owner, name)| string(object_field(object, owner, name)?))
+    });
+    let mut shown: Vec<_> =
+        class.ancestry().filter(|class| class.is_watched() || !class.loader.is_privileged()).collect();
+    shown.reverse();
+    let fields = shown.iter().flat_map(|class| class.fields()).filter(|field| !field.is_static());
+    let slots = fields.take(MAX_FIELDS).map(|field| Held::in_field(object, field)).collect();
+    Contents { shape: if shown.is_empty() { Shape::Opaque } else { Shape::Fields }, text, length: None, slots }
+}
+
+type Items = Vec<Option<Object>>;
+
+/// The elements of an array of references.
+fn elements(array: Option<Object>) -> impl Iterator<Item = Option<Object>> + Clone {
+    let array = array.filter(|array| array.class().element_kind() == Kind::Reference);
+    array.into_iter().flat_map(|array| array.elements())
+}
+
+/// The nodes of a linked structure, each of the JDK's class `node`.
+fn chain(first: Option<Object>, node: &'static str, link: &'static str) -> impl Iterator<Item = Object> {
+    std::iter::successors(first, move |&current| object_field(current, node, link)).take(MAX_ELEMENTS)
+}
+
+fn entries(nodes: impl Iterator<Item = Object>, node: &str, names: [&str; 2]) -> Items {
+    nodes.take(MAX_ELEMENTS).flat_map(|entry| names.map(|name| object_field(entry, node, name))).collect()
+}
+
+fn collection(object: Object, nesting: usize) -> Option<Contents> {
+    let mut owners = object.class().ancestry().filter(|class| class.loader.is_boot());
+    let (shape, length, items) = owners.find_map(|owner| {
+        let owner = str::from_utf8(owner.name().as_bytes()).ok()?.to_owned();
+        let list = list(object, &owner, nesting).map(|(length, items)| (Shape::List, length, items));
+        list.or_else(|| map(object, &owner).map(|(length, items)| (Shape::Map, length, items)))
+    })?;
+    let slots = items.into_iter().map(|item| Held { field: None, kind: Kind::Reference, value: item.into() });
+    Some(Contents { shape, text: None, length: Some(length), slots: slots.collect() })
+}
+
+fn list(object: Object, owner: &str, nesting: usize) -> Option<(usize, Items)> {
+    let (reference, integer) = (|name| object_field(object, owner, name), |name| integer_field(object, owner, name));
+    let prefix = |array, length: usize| Some((length, elements(array).take(length.min(MAX_ELEMENTS)).collect()));
+    let whole = |array: Option<Object>| prefix(array, array?.length());
+    let keys = |name| {
+        let map =
+            collection(reference(name).filter(|_| nesting == 0)?, nesting + 1).filter(|map| map.shape == Shape::Map)?;
+        Some((map.length?, map.slots.iter().step_by(2).map(Held::object).collect()))
+    };
+    match owner.strip_prefix("java/util/")? {
+        "ArrayList" => prefix(reference("elementData"), integer("size")?),
+        "Vector" => prefix(reference("elementData"), integer("elementCount")?),
+        "PriorityQueue" => prefix(reference("queue"), integer("size")?),
+        "Arrays$ArrayList" => whole(reference("a")),
+        "ImmutableCollections$ListN" => whole(reference("elements")),
+        "concurrent/CopyOnWriteArrayList" => whole(reference("array")),
+        "ImmutableCollections$List12" | "ImmutableCollections$Set12" => {
+            // A lone element is followed by a marker, which is a plain `Object` that the JDK keeps.
+            let items: Items = [reference("e0"), reference("e1").filter(|&second| !is_empty_marker(second))]
+                .into_iter()
+                .filter(Option::is_some)
+                .collect();
+            Some((items.len(), items))
+        }
+        "LinkedList" => {
+            const NODE: &str = "java/util/LinkedList$Node";
+            Some((
+                integer("size")?,
+                chain(reference("first"), NODE, "next").map(|node| object_field(node, NODE, "item")).collect(),
+            ))
+        }
+        "ArrayDeque" => {
+            let (ring, head) = (reference("elements")?, integer("head")?);
+            let length = (integer("tail")? + ring.length()).checked_sub(head)?.checked_rem(ring.length())?;
+            Some((
+                length,
+                (0..length.min(MAX_ELEMENTS)).map(|index| ring.get_element((head + index) % ring.length())).collect(),
+            ))
+        }
+        "HashSet" => keys("map"),
+        "TreeSet" => keys("m"),
+        _ => None,
+    }
+}
+
+fn is_empty_marker(object: Object) -> bool {
+    let holder = runtime::vm().boot_loader.find_loaded(b"java/util/ImmutableCollections");
+    let marker = holder.and_then(|holder| holder.declared_field(b"EMPTY", b"Ljava/lang/Object;"));
+    marker.is_some_and(|marker| marker.static_place().get::<Option<Object>>() == Some(object))
+}
+
+fn map(object: Object, owner: &str) -> Option<(usize, Items)> {
+    const HASH_MAP: &str = "java/util/HashMap";
+    const HASH_NODE: &str = "java/util/HashMap$Node";
+    const TREE_NODE: &str = "java/util/TreeMap$Entry";
+    let reference = |name| object_field(object, owner, name);
+    let in_buckets =
+        |node| elements(reference("table")).take(MAX_BUCKETS).flat_map(move |first| chain(first, node, "next"));
+    match owner.strip_prefix("java/util/")? {
+        "LinkedHashMap" => {
+            let nodes = chain(reference("head"), "java/util/LinkedHashMap$Entry", "after");
+            Some((integer_field(object, HASH_MAP, "size")?, entries(nodes, HASH_NODE, ["key", "value"])))
+        }
+        "HashMap" => {
+            Some((integer_field(object, owner, "size")?, entries(in_buckets(HASH_NODE), HASH_NODE, ["key", "value"])))
+        }
+        "TreeMap" => {
+            let mut pending: Vec<Object> = chain(reference("root"), TREE_NODE, "left").collect();
+            let in_order = std::iter::from_fn(|| {
+                let node = pending.pop()?;
+                pending.extend(chain(object_field(node, TREE_NODE, "right"), TREE_NODE, "left"));
+                Some(node)
+            });
+            Some((integer_field(object, owner, "size")?, entries(in_order, TREE_NODE, ["key", "value"])))
+        }
+        "ImmutableCollections$Map1" => Some((1, vec![reference("k0"), reference("v0")])),
+        "ImmutableCollections$MapN" => {
+            let items = elements(reference("table")).filter(Option::is_some).take(2 * MAX_ELEMENTS).collect();
+            Some((integer_field(object, owner, "size")?, items))
+        }
+        _ => None,
+    }
+}

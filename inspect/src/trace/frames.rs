@@ -1,0 +1,120 @@
+//! Reading a watched frame: the verifier says what type each slot has, and the class file what each local is called.
+
+use std::convert::Infallible;
+use std::ops::Range;
+
+use classfile::verify::{Hierarchy, MethodTypes, SlotType, method_types};
+use classfile::{JavaStr, JavaString, NameAndType};
+use runtime::events::FrameView;
+use runtime::{Kind, MethodId, Object, Slot};
+
+use super::listing;
+use super::values::Names;
+use crate::record::{Instruction, Record, Scalar, Text, Value};
+
+/// What every step of a method needs, worked out once.
+pub(super) struct MethodView {
+    pub class: Text,
+    pub name: Text,
+    instructions: Vec<Instruction>,
+    /// `None` for code that the verifier would refuse, whose slots then go unshown.
+    types: Option<MethodTypes>,
+    variables: Vec<Variable>,
+}
+
+struct Variable {
+    slot: usize,
+    range: Range<u32>,
+    name: Text,
+    kind: Kind,
+}
+
+impl MethodView {
+    pub(super) fn new(method: MethodId, class: Text) -> MethodView {
+        let file = method.class.file().expect("a watched method has a class file");
+        let declared = method.code().and_then(|code| code.local_variables().ok()).unwrap_or_default();
+        let variables = declared.iter().filter_map(|variable| {
+            Some(Variable {
+                slot: variable.slot.into(),
+                range: variable.start..variable.start + variable.length,
+                name: file.pool().utf8(variable.name).ok()?.to_str().into(),
+                kind: Kind::of_descriptor(file.pool().utf8(variable.descriptor).ok()?.as_bytes()),
+            })
+        });
+        MethodView {
+            class,
+            name: listing::method_name(method).into(),
+            instructions: listing::instructions(method),
+            types: method_types(file, method.index.into(), &mut Trusting).ok().flatten(),
+            variables: variables.collect(),
+        }
+    }
+
+    /// The step that `frame` is about to take. The objects in it are added to `objects`.
+    pub(super) fn step(&self, frame: &FrameView, names: &mut Names, objects: &mut Vec<Object>) -> Record {
+        let mut read = |slot_type: &SlotType, slot: Slot, declared: Option<Kind>| match slot_type {
+            SlotType::Top => Value::new("unset", None),
+            SlotType::SecondHalf => Value::new("half", None),
+            SlotType::ReturnAddress(_) => Value::new("returnAddress", Some(Scalar::Number(slot.get::<i32>().into()))),
+            SlotType::Int => {
+                names.value(declared.filter(|kind| kind.widened() == Kind::Int).unwrap_or(Kind::Int), slot)
+            }
+            SlotType::Float => names.value(Kind::Float, slot),
+            SlotType::Long => names.value(Kind::Long, slot),
+            SlotType::Double => names.value(Kind::Double, slot),
+            reference => {
+                objects.extend(slot.get::<Option<Object>>());
+                let value = names.value(Kind::Reference, slot);
+                match reference {
+                    SlotType::Uninitialized(_) | SlotType::UninitializedThis => value.uninitialized(),
+                    _ => value,
+                }
+            }
+        };
+        let (mut locals, mut stack) = (Vec::new(), Vec::new());
+        if let Some(types) = self.types.as_ref().and_then(|types| types.at(frame.pc)) {
+            let in_scope: Vec<&Variable> = self.variables.iter().filter(|it| it.range.contains(&frame.pc)).collect();
+            for (index, (slot_type, &slot)) in types.locals().zip(frame.locals).enumerate() {
+                let variable = in_scope.iter().find(|variable| variable.slot == index);
+                locals
+                    .push(read(slot_type, slot, variable.map(|it| it.kind)).named(variable.map(|it| it.name.clone())));
+            }
+            let operands = types.stack().zip(frame.stack).filter(|(slot_type, _)| **slot_type != SlotType::SecondHalf);
+            stack.extend(operands.map(|(slot_type, &slot)| read(slot_type, slot, None)));
+        }
+        let index = self.instructions.partition_point(|instruction| instruction.pc < frame.pc);
+        let Instruction { pc, op, operand, line, .. } = self.instructions[index].clone();
+        Record::Step { class: self.class.clone(), method: self.name.clone(), pc, op, stack, locals, operand, line }
+    }
+}
+
+/// A hierarchy in which every class is an interface, and so accepts any reference. With it the verifier types the slots of
+/// code that has passed already, and loads nothing that the program would not.
+struct Trusting;
+
+const OBJECT: &str = "java/lang/Object";
+
+impl Hierarchy for Trusting {
+    type Class = JavaString;
+    type Error = Infallible;
+
+    fn load(&mut self, name: JavaStr) -> Result<JavaString, Infallible> {
+        Ok(name.into())
+    }
+
+    fn name(&self, class: &JavaString) -> JavaString {
+        class.clone()
+    }
+
+    fn superclass(&self, class: &JavaString) -> Option<JavaString> {
+        self.is_interface(class).then(|| OBJECT.into())
+    }
+
+    fn is_interface(&self, class: &JavaString) -> bool {
+        class.as_java_str() != OBJECT
+    }
+
+    fn is_protected(&self, _: &JavaString, _: NameAndType) -> Option<bool> {
+        Some(false)
+    }
+}
