@@ -4,7 +4,8 @@
 
 use classfile::{HandleKind, MethodFlags};
 use runtime::linking::member_name_target;
-use runtime::{ClassId, FieldId, JavaResult, KnownField, MethodId, MethodTraits, Object, Thread, known, strings};
+use runtime::{ClassId, FieldId, JavaResult, Kind, KnownField, MethodId, MethodTraits, Object, Thread};
+use runtime::{boxing, heap, known, strings};
 
 use crate::reflection::members;
 
@@ -117,4 +118,15 @@ pub(crate) fn spell_out(
         }
     }
     Ok(())
+}
+
+/// A field's offset and class; or a method's slot, which is negative if the call is direct, and `member` itself.
+pub(super) fn index_and_target(thread: &Thread, member: Object) -> JavaResult<Object> {
+    let dispatches = matches!(handle_kind(member), Some(HandleKind::InvokeVirtual | HandleKind::InvokeInterface));
+    let (index, target) = match method(member) {
+        Some(method) => (method.slot().filter(|_| dispatches).map_or(-1, i64::from), member),
+        None => field(thread, member).map(|field| (field.offset.into(), field.class.mirror()))?,
+    };
+    let parts = [boxing::wrap(thread, Kind::Long, index.into())?, Some(target)];
+    heap::collect_array(thread, known::OBJECT.get(thread)?, parts, Ok)
 }

@@ -28,6 +28,9 @@ natives! {
             |thread: &Thread, member| member_name::field(thread, member).map(|field| field.class),
         "setCallSiteTargetNormal" "(Ljava/lang/invoke/CallSite;Ljava/lang/invoke/MethodHandle;)V" => set_target,
         "setCallSiteTargetVolatile" "(Ljava/lang/invoke/CallSite;Ljava/lang/invoke/MethodHandle;)V" => set_target,
+        // The JDK asks these two only with its assertions on. The VM offers no constants to compare.
+        "getNamedCon" "(I[Ljava/lang/Object;)I" => || 0,
+        "getMemberVMInfo" "(Ljava/lang/invoke/MemberName;)Ljava/lang/Object;" => member_name::index_and_target,
     }
     // An instruction never gets to these: the linker gives it a method of its own descriptor.
     "java/lang/invoke/MethodHandle" {

@@ -1,4 +1,5 @@
-// What each kind of lookup resolves to, as revealDirect tells it, and how a lookup fails.
+// What each kind of lookup resolves to, as revealDirect tells it, and how a lookup fails. The JDK's assertions check it too.
+//! vm = ["-esa"]
 import static java.lang.invoke.MethodType.methodType;
 
 import java.lang.invoke.*;
