@@ -13,6 +13,7 @@ mod table;
 mod absent;
 mod assertions;
 mod boot;
+mod foreign;
 mod host;
 mod image;
 mod invoke;

@@ -1,6 +1,6 @@
 //! Finding the native methods that the VM implements itself.
 
-use runtime::{MethodId, NativeFn};
+use runtime::{MethodId, NativeFn, known};
 use rustc_hash::FxHashMap;
 
 use crate::table::{ClassNatives, NativeMethod};
@@ -8,6 +8,7 @@ use crate::table::{ClassNatives, NativeMethod};
 /// Every module's `natives!` table. A class may be in several.
 static TABLES: &[&[ClassNatives]] = &[
     crate::assertions::NATIVES,
+    crate::foreign::NATIVES,
     crate::invoke::NATIVES,
     crate::lang::internals::NATIVES,
     crate::lang::object::NATIVES,
@@ -52,6 +53,9 @@ impl Linker {
     }
 
     pub(crate) fn find(&self, method: MethodId) -> Option<NativeFn> {
+        if known::METHOD_HANDLE.is(method.class) && method.name() == "linkToNative" {
+            return Some(crate::foreign::link_to_native);
+        }
         let tables = self.by_class.get(method.class.name().as_bytes()).filter(|_| method.class.loader.is_boot())?;
         let matches = |native: &&NativeMethod| method.name() == native.name && method.descriptor() == native.descriptor;
         tables.iter().copied().flatten().find(matches).map(|native| native.function)
@@ -83,7 +87,7 @@ mod tests {
                     .methods()
                     .find(|m| m.name().unwrap() == native.name && m.descriptor().unwrap() == native.descriptor);
                 let flags = declared.expect(&label).flags();
-                let is_replaced = runtime::known::REPLACED_METHODS.contains(&(natives.class, native.name));
+                let is_replaced = known::REPLACED_METHODS.contains(&(natives.class, native.name));
                 assert!(flags.contains(MethodFlags::NATIVE) || is_replaced, "{label}");
 
                 let descriptor = MethodDescriptor::parse(native.descriptor.as_bytes()).unwrap();

@@ -108,7 +108,13 @@ unsafe fn make_java_thread(thread: &Thread, arguments: Option<&AttachArguments>,
     join_group(thread, group.unwrap_or(boot::groups().main), name.as_deref(), daemon)
 }
 
-extern "C" fn detach() -> i32 {
+/// `AttachCurrentThreadAsDaemon`. After a failure the thread is still not attached.
+pub(crate) fn attach_as_daemon() {
+    // SAFETY: there are no arguments to be valid.
+    unsafe { attach::<true>(&JAVA_VM, &mut { Env::NULL }, None) };
+}
+
+pub(crate) extern "C" fn detach() -> i32 {
     let Some(thread) = Thread::current() else { return OK.0 };
     if thread.running(|| thread.find_in_stack(Some).is_some()) {
         return ERROR;

@@ -16,6 +16,7 @@ mod strings;
 
 pub(crate) use functions::functions;
 pub(crate) use handles::Handle;
+pub(crate) use invocation::{attach_as_daemon, detach};
 pub(crate) use library_methods::call_library_method;
 
 use crate::entry::Status;

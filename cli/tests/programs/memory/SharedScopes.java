@@ -1,4 +1,5 @@
 // A shared memory segment can be closed while other threads read it, and every later access fails.
+//! max_jdk = 17
 //! javac = ["--add-modules=jdk.incubator.foreign"]
 //! vm = ["--add-modules=jdk.incubator.foreign"]
 import java.util.concurrent.CountDownLatch;

@@ -1,4 +1,5 @@
 // The access controller: domains on the stack, doPrivileged with and without a context, Subject.doAs and a policy.
+//! max_jdk = 21
 import java.io.FilePermission;
 import java.security.*;
 import java.util.*;

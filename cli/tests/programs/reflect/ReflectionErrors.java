@@ -84,6 +84,6 @@ public class ReflectionErrors {
         }
         Class<?> hidden = lambda.getClass();
         System.out.println(hidden.getModifiers() + " " + hidden.getNestHost() + " " + hidden.getCanonicalName() + " "
-                + hidden.arrayType().getName().replaceAll("\\$\\d+/0x\\p{XDigit}+", "/") + " " + hidden.arrayType().isHidden());
+                + hidden.arrayType().getName().replaceAll("(\\$\\d+)?/0x\\p{XDigit}+", "/") + " " + hidden.arrayType().isHidden());
     }
 }

@@ -8,8 +8,8 @@ public class StackWalks {
     static <T> T below(int depth, Supplier<T> action) { return depth == 0 ? action.get() : below(depth - 1, action); }
 
     static List<String> names(Option... options) {
-        return StackWalker.getInstance(Set.of(options)).walk(frames -> frames
-                .map(frame -> frame.getClassName().replaceAll("\\$\\d+/.*", "") + "." + frame.getMethodName()
+        return StackWalker.getInstance(EnumSet.of(Option.RETAIN_CLASS_REFERENCE, options)).walk(frames -> frames
+                .map(frame -> frame.getClassName().replaceAll("(\\$\\d+)?/.*", "") + "." + frame.getMethodName()
                         + frame.getDescriptor() + ":" + frame.getLineNumber()).toList());
     }
 

@@ -62,7 +62,8 @@ impl Parser<'_> {
             ("System", "arraycopy") => Some(self.array_copy(arguments)),
             ("reflect/Array", "newArray") => self.new_array_by_mirror(arguments[0], arguments[1]),
             ("StringUTF16" | "StringLatin1" | "StringCoding", _) => self.string_method(class, name, arguments),
-            ("Thread", "currentThread") => {
+            // A virtual thread is its own carrier.
+            ("Thread", "currentThread" | "currentCarrierThread") => {
                 let thread = self.out.pure(Op::CurrentThread, Type::Ref, &[]);
                 self.out.learn(thread, Known::instance(method.class));
                 Some(thread)

@@ -1,0 +1,121 @@
+//! Calls from C to Java. Each function pointer is a [stub](super::stubs) that owns an [`Upcall`].
+
+use std::cell::Cell;
+use std::sync::Arc;
+
+use runtime::heap::GlobalRoot;
+use runtime::linking::Adapter;
+use runtime::{JavaResult, Object, Slot, Thread, exceptions, execution, known};
+use smallvec::SmallVec;
+
+use super::{buffer_offsets, storages, stubs};
+use crate::arch::{Registers, Storage};
+use crate::jni;
+
+known! {
+    CALL_REGS = "jdk/internal/foreign/abi/UpcallLinker$CallRegs" {
+        field ARGUMENTS: Option<Object> = "argRegs";
+        field RESULTS: Option<Object> = "retRegs";
+    }
+}
+
+struct Upcall {
+    /// A method handle that takes and returns only primitives, and throws nothing.
+    handle: GlobalRoot,
+    arguments: Box<[Storage]>,
+    results: Box<[Storage]>,
+}
+
+impl Drop for Upcall {
+    fn drop(&mut self) {
+        self.handle.release();
+    }
+}
+
+pub(super) fn prepare(thread: &Thread, handle: Object, _abi: Object, convention: Object) -> JavaResult<i64> {
+    let arguments = storages(thread, thread.non_null(ARGUMENTS.get(convention))?)?;
+    let results = storages(thread, thread.non_null(RESULTS.get(convention))?)?;
+    let upcall = Arc::new(Upcall { handle: GlobalRoot::strong(handle), arguments, results });
+    let stub = stubs::allocate(entry as *const () as usize, Arc::as_ptr(&upcall).expose_provenance());
+    let stub = stub.map_err(|error| thread.throw(&known::OUT_OF_MEMORY_ERROR, format_args!("no upcall stub: {error}")))?;
+    std::mem::forget(upcall);
+    Ok(stub as i64)
+}
+
+pub(super) fn free(stub: i64) -> bool {
+    // SAFETY: the stub came from `prepare`, which gave it the `Upcall`; its arena frees it once.
+    drop(unsafe { Arc::from_raw(stubs::release(stub as usize) as *const Upcall) });
+    true
+}
+
+#[unsafe(naked)]
+unsafe extern "C" fn entry() {
+    receive_call!(receive)
+}
+
+/// # Safety
+/// The caller is native code, which has passed the upcall's arguments in `registers` and from `stack` upwards.
+unsafe extern "C" fn receive(upcall: *const Upcall, registers: &mut Registers, stack: *const u64) {
+    let Some(thread) = Thread::current().or_else(attach) else {
+        runtime::fatal(format_args!("cannot attach the thread of an upcall"));
+    };
+    thread.running(|| {
+        // SAFETY: the stub holds one count. The call takes another, since it may close the stub's arena.
+        let upcall = unsafe {
+            Arc::increment_strong_count(upcall);
+            Arc::from_raw(upcall)
+        };
+        // SAFETY: by this function's contract.
+        if unsafe { upcall.run(&thread, registers, stack) }.is_err() {
+            let thrown = thread.take_exception().map(exceptions::describe).unwrap_or_default();
+            runtime::fatal(format_args!("an upcall cannot pass {} on to its C caller", thrown.escape_debug()));
+        }
+    });
+}
+
+impl Upcall {
+    /// # Safety
+    /// As for [`receive`].
+    unsafe fn run(&self, thread: &Thread, registers: &mut Registers, stack: *const u64) -> JavaResult<()> {
+        let mut buffer = [0_u64; 4];
+        let buffer_address = buffer.as_mut_ptr().expose_provenance() as u64;
+        let mut arguments = SmallVec::<[Slot; 16]>::from_slice(&[self.handle.get().into()]);
+        let method = Adapter::InvokeBasic.target(thread, &arguments)?;
+        for (&storage, &kind) in self.arguments.iter().zip(&method.argument_kinds()[1..]) {
+            let bits = match storage {
+                Storage::Register(register) => registers[register],
+                // SAFETY: by this function's contract.
+                Storage::Stack(word) => unsafe { stack.add(word).read() },
+                _ => buffer_address,
+            };
+            arguments.push(Slot::narrowed(kind, bits));
+        }
+        let result = execution::call(thread, method, &arguments)?;
+        for (storage, offset) in buffer_offsets(&self.results) {
+            if let Storage::Register(register) = storage {
+                registers[register] = if self.results.len() == 1 { result.bits() } else { buffer[offset / 8] };
+            }
+        }
+        Ok(())
+    }
+}
+
+/// Makes a thread that C code started a daemon thread of the VM, until it ends.
+fn attach() -> Option<runtime::ThreadId> {
+    struct Attachment;
+
+    impl Drop for Attachment {
+        fn drop(&mut self) {
+            jni::detach();
+        }
+    }
+
+    thread_local! {
+        static ATTACHMENT: Cell<Option<Attachment>> = const { Cell::new(None) };
+    }
+
+    // A thread that C code has detached meanwhile has its attachment already.
+    let _ = ATTACHMENT.try_with(|attachment| attachment.set(attachment.take().or_else(|| Some(Attachment))));
+    jni::attach_as_daemon();
+    Thread::current()
+}
