@@ -63,7 +63,7 @@ records! {
     struct Value { r#type: &'static str; value?: Scalar, name?: Text, class?: Text, text?: String, uninitialized?: bool }
     struct Tlab { cell: usize, used: usize, capacity: usize, refilled: bool }
     struct Constant { index: u16, kind: &'static str, text: String, lazy: bool }
-    struct Method { method: String, r#static: bool, native: bool, code: Vec<Instruction>, handlers: Vec<Handler> }
+    struct Method { method: String, r#static: bool, native: bool, max_stack: u16, code: Vec<Instruction>, handlers: Vec<Handler> }
     struct Instruction { pc: u32, op: &'static str; operand?: Text, line?: u16, constant?: u16 }
     struct Handler { start: u32, end: u32, handler: u32; class?: String }
 }

@@ -7,8 +7,31 @@ use base64::engine::general_purpose::STANDARD;
 use sha2::{Digest, Sha256};
 
 const TEMPLATE: &str = include_str!("index.html");
-const STYLE: &str = concat!(include_str!("page.css"));
-const SCRIPT: &str = concat!(include_str!("decode.js"));
+const STYLE: &str = concat!(include_str!("page.css"), include_str!("panels.css"));
+const SCRIPT: &str = concat!(
+    include_str!("format.js"),
+    include_str!("series.js"),
+    include_str!("decode.js"),
+    include_str!("recording.js"),
+    include_str!("reach.js"),
+    include_str!("navigation.js"),
+    include_str!("dom.js"),
+    include_str!("words.js"),
+    include_str!("values.js"),
+    include_str!("explain.js"),
+    include_str!("narrate.js"),
+    include_str!("code-view.js"),
+    include_str!("threads-view.js"),
+    include_str!("heap-layout.js"),
+    include_str!("heap-view.js"),
+    include_str!("arrows.js"),
+    include_str!("tlab-view.js"),
+    include_str!("classes-view.js"),
+    include_str!("log-view.js"),
+    include_str!("timeline.js"),
+    include_str!("player.js"),
+    include_str!("main.js"),
+);
 
 /// The page's text before and after the recording, which is base64 of gzipped JSON Lines.
 pub(crate) fn parts() -> (String, String) {

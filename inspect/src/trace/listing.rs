@@ -111,6 +111,7 @@ pub(super) fn definition(class: ClassId, location: Option<&str>) -> Option<Recor
             method: method_name(method),
             r#static: method.is_static(),
             native: method.body() == Body::Native,
+            max_stack: method.code().map_or(0, |code| code.max_stack),
             code: instructions(method),
             handlers: handlers.collect(),
         }

@@ -1,0 +1,99 @@
+// Building elements. Every string becomes a text node, so nothing that a program says can become markup.
+
+/**
+ * @typedef {Node | string | number | undefined | false | Children} Child
+ * @typedef {{length: number, [index: number]: Child}} Children an array, spelt so that the type can refer to itself
+ */
+
+/**
+ * @param {string} description a tag, then classes after dots: `div.frame.current`
+ * @param {...Child} children
+ */
+function el(description, ...children) {
+  const [tag, ...classes] = description.split('.');
+  const element = document.createElement(tag);
+  element.className = classes.join(' ');
+  return fill(element, children);
+}
+
+/**
+ * @template {Element} E
+ * @param {E} element
+ * @param {...Child} children its new ones
+ */
+function fill(element, ...children) {
+  /** @param {Child} child */
+  function append(child) {
+    if (Array.isArray(child)) child.forEach(append);
+    else if (child !== undefined && child !== false) element.append(child instanceof Node ? child : String(child));
+  }
+  element.replaceChildren();
+  append(children);
+  return element;
+}
+
+/**
+ * Sets attributes. One that is `undefined` or `false` is left out.
+ * @template {Element} E
+ * @param {E} element
+ * @param {Record<string, string | number | boolean | undefined>} attributes
+ */
+function set(element, attributes) {
+  for (const [key, value] of Object.entries(attributes)) {
+    if (value === undefined || value === false) element.removeAttribute(key);
+    else element.setAttribute(key, value === true ? '' : String(value));
+  }
+  return element;
+}
+
+/**
+ * An element that ends in an ellipsis where it does not fit, and so has all its text as a tooltip.
+ * @param {string} description
+ * @param {string} text
+ */
+function clipped(description, text, tooltip = text) {
+  return set(el(`${description}.clipped`, visible(text)), { title: visible(tooltip) });
+}
+
+/**
+ * Like `clipped`, but it first takes a few lines, breaking a signature where a reader would.
+ * @param {string} description
+ * @param {string} text
+ */
+function wrapped(description, text, tooltip = text) {
+  const pieces = visible(text).split(/(?<=[.(])(?!\))/).map((piece, index) => [index > 0 && el('wbr'), piece]);
+  return set(el(`${description}.wrapped`, pieces), { title: visible(tooltip) });
+}
+
+/**
+ * `text` with escapes for the characters that would be invisible or would reorder their neighbours.
+ * @param {string} text
+ */
+function visible(text) {
+  /** @type {Record<string, string>} */
+  const short = { '\n': '\\n', '\r': '\\r', '\t': '\\t' };
+  return text.replace(/[\p{Cc}\p{Bidi_Control}\u2028\u2029]/gu, (character) =>
+    short[character] ?? `\\u${character.charCodeAt(0).toString(16).padStart(4, '0')}`);
+}
+
+/** @param {string} tag */
+function svg(tag) {
+  return document.createElementNS('http://www.w3.org/2000/svg', tag);
+}
+
+/** @param {string} id */
+function byId(id) {
+  return /** @type {HTMLElement} */ (document.getElementById(id));
+}
+
+/**
+ * Scrolls `pane`, and nothing around it, so that `element` is in view.
+ * @param {HTMLElement} pane
+ * @param {Element | null | undefined} element
+ */
+function reveal(pane, element) {
+  if (!element) return;
+  const [outer, inner] = [pane.getBoundingClientRect(), element.getBoundingClientRect()];
+  if (inner.top >= outer.top && inner.bottom <= outer.top + pane.clientHeight) return;
+  pane.scrollTop += inner.top - outer.top - Math.max(0, (pane.clientHeight - inner.height) / 3);
+}

@@ -1,0 +1,136 @@
+// The events of a recording, as docs/trace.md describes them, and how to read the names in them.
+
+/**
+ * @typedef {{type: string, value?: number | string | null, name?: string, class?: string, text?: string,
+ *   uninitialized?: boolean}} Value
+ * @typedef {{pc: number, op: string, operand?: string, line?: number, constant?: number}} Instruction
+ * @typedef {{start: number, end: number, handler: number, class?: string}} Handler
+ * @typedef {{method: string, static: boolean, native: boolean, max_stack: number, code: Instruction[],
+ *   handlers: Handler[]}} MethodDefinition
+ * @typedef {{index: number, kind: string, text: string, lazy: boolean}} Constant
+ * @typedef {{cell: number, used: number, capacity: number, refilled: boolean}} Tlab
+ * @typedef {{thread: number, class: string, method: string}} InMethod
+ *
+ * @typedef {InMethod & Instruction & {event: 'step', stack: Value[], locals: Value[]}} Step
+ * @typedef {InMethod & {event: 'push', kind: string}} Push
+ * @typedef {InMethod & {event: 'pop', value?: Value, exception?: Value}} Pop
+ * @typedef {InMethod & {event: 'search', pc: number, exception: Value, handler?: number}} Search
+ * @typedef {{event: 'class', class: string, state: string}} ClassChange
+ * @typedef {{event: 'resolve', class: string, index: number, symbolic: string, direct: string, value?: Value}} Resolve
+ * @typedef {{event: 'intern', value: Value, found: boolean}} Intern
+ * @typedef {{event: 'allocate', thread: number, value: Value, size: number, tlab?: Tlab}} Allocate
+ * @typedef {{event: 'write', value: Value, object?: Value, class?: string, field?: string, index?: number}} Write
+ * @typedef {{event: 'collect', kind: string, requested: boolean, freed: number[]}} Collect
+ * @typedef {{event: 'monitor', thread: number, action: string, object: Value}} Monitor
+ * @typedef {{event: 'thread', thread: number, action: string, name: string}} ThreadChange
+ * @typedef {{event: 'output', stream: string, text: string}} Output
+ * @typedef {{event: 'definition', class: string, super?: string, file?: string, source?: string,
+ *   constants: Constant[], methods: MethodDefinition[]}} Definition
+ * @typedef {{event: 'statics', class: string, fields: Value[]}} Statics
+ * @typedef {{event: 'object', id: number, class: string, size: number, shape: string, text?: string,
+ *   length?: number, slots: Value[]}} Contents
+ * @typedef {{event: 'end', reason: string, steps: number, status?: number}} End
+ *
+ * @typedef {Step | Push | Pop | Search | ClassChange | Resolve | Intern | Allocate | Write | Collect | Monitor |
+ *   ThreadChange | Output | Definition | Statics | Contents | End} TraceEvent
+ */
+
+/** How many elements of an array or a collection the recorder looks at. */
+const ELEMENTS_RECORDED = 32;
+
+/** @type {Record<string, string>} */
+const PRIMITIVES = {
+  B: 'byte', C: 'char', D: 'double', F: 'float', I: 'int', J: 'long', S: 'short', V: 'void', Z: 'boolean',
+};
+
+/**
+ * The number of the object that `value` refers to, if it refers to one.
+ * @param {Value | undefined} value
+ */
+function objectId(value) {
+  return value?.type === 'reference' && typeof value.value === 'number' ? value.value : undefined;
+}
+
+/** @param {Value} value */
+function isWide(value) {
+  return value.type === 'long' || value.type === 'double';
+}
+
+/**
+ * `String` for `java.lang.String`, and `int[]` for `[I`.
+ * @param {string} className
+ * @returns {string}
+ */
+function simpleName(className) {
+  if (className.startsWith('[')) return `${descriptorName(className.slice(1))}[]`;
+  return className.replace(/\/0x\w+$/, '').replace(/^.*[./]/s, '');
+}
+
+/** @param {string} descriptor of a field */
+function descriptorName(descriptor) {
+  return descriptor.length === 1 ? PRIMITIVES[descriptor] ?? descriptor : simpleName(descriptor.replace(/^L|;$/g, ''));
+}
+
+/**
+ * The types of the parameters in the descriptor that ends `text`.
+ * @param {string} text
+ */
+function parameterTypes(text) {
+  const parameters = text.slice(text.lastIndexOf('(') + 1, text.lastIndexOf(')'));
+  return (parameters.match(/\[*(?:L[^;]*;|[A-Z])/g) ?? []).map(descriptorName);
+}
+
+/**
+ * `Number.add(int)` for the method `add(I)I` of `Number`.
+ * @param {{class: string, method: string}} place
+ */
+function methodTitle(place) {
+  const methodName = place.method.slice(0, place.method.lastIndexOf('('));
+  return `${simpleName(place.class)}.${methodName}(${parameterTypes(place.method).join(', ')})`;
+}
+
+/**
+ * `System.out` for a constant that names that field, and `Number.add` for one that names that method.
+ * @param {string} constant
+ */
+function memberName(constant) {
+  return constant.replace(/[:(].*$/s, '').split('.').slice(-2).join('.');
+}
+
+/**
+ * A constant or an operand without its packages, and with parameters as Java writes them.
+ * @param {string} text
+ */
+function briefly(text) {
+  if (/^"|^-?(\d|Infinity|NaN)/.test(text)) return text;
+  if (text.includes('(')) return `${memberName(text)}(${parameterTypes(text).join(', ')})`;
+  return text.includes(':') ? memberName(text) : simpleName(text);
+}
+
+/**
+ * The numbers that an instruction carries, in its mnemonic (`iload_1`) or after it (`iinc 1 -1`).
+ * @param {Instruction} instruction
+ */
+function operandNumbers(instruction) {
+  const implied = /_(\d)$/.exec(instruction.op)?.[1];
+  return ((implied ?? instruction.operand ?? '').match(/-?\d+/g) ?? []).map(Number);
+}
+
+/**
+ * How many operands an instruction hands to the method that it calls.
+ * @param {Instruction} instruction
+ */
+function argumentCount(instruction) {
+  if (!instruction.op.startsWith('invoke')) return 0;
+  const hasReceiver = instruction.op !== 'invokestatic' && instruction.op !== 'invokedynamic';
+  return parameterTypes(instruction.operand ?? '').length + Number(hasReceiver);
+}
+
+/**
+ * The top `count` operands of a step, bottom first.
+ * @param {Step} step
+ * @param {number} count
+ */
+function topOperands(step, count) {
+  return step.stack.slice(Math.max(0, step.stack.length - count));
+}
