@@ -2,6 +2,8 @@
 //!
 //! Their native methods and their boot differ too: that is the `releases` module of the `natives` crate.
 
+use classfile::{FieldType, JavaStr};
+
 use crate::{ClassId, JavaResult, KnownField, KnownMethod, Object, Slot, Thread, Value, known, vm};
 
 /// A feature release of the JDK.
@@ -47,6 +49,30 @@ impl Release {
             _ => &[],
         }
     }
+}
+
+/// The message of a `NoSuchFieldError`, as the release's HotSpot words it.
+pub(crate) fn missing_field(class: ClassId, name: &[u8], descriptor: &[u8]) -> String {
+    let name = JavaStr::new(name);
+    match FieldType::parse(descriptor).filter(|_| vm().release >= Jdk21) {
+        Some(field_type) => format!("Class {class} does not have member field '{field_type} {name}'"),
+        None => name.to_string(),
+    }
+}
+
+/// The message for a class that a sealed `parent` does not permit, even if it `is_listed`.
+pub(crate) fn not_permitted(class: ClassId, parent: ClassId, is_listed: bool) -> String {
+    let (verb, sort) = match (parent.is_interface(), class.is_interface()) {
+        _ if !is_listed && vm().release >= Jdk25 => {
+            return format!(
+                "Failed listed permitted subclass check: class {class} is not a permitted subclass of {parent}"
+            );
+        }
+        (false, _) => ("inherit from", "class"),
+        (true, false) => ("implement", "interface"),
+        (true, true) => ("extend", "interface"),
+    };
+    format!("class {class} cannot {verb} sealed {sort} {parent}")
 }
 
 known! {

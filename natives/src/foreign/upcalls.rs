@@ -37,7 +37,8 @@ pub(super) fn prepare(thread: &Thread, handle: Object, _abi: Object, convention:
     let results = storages(thread, thread.non_null(RESULTS.get(convention))?)?;
     let upcall = Arc::new(Upcall { handle: GlobalRoot::strong(handle), arguments, results });
     let stub = stubs::allocate(entry as *const () as usize, Arc::as_ptr(&upcall).expose_provenance());
-    let stub = stub.map_err(|error| thread.throw(&known::OUT_OF_MEMORY_ERROR, format_args!("no upcall stub: {error}")))?;
+    let stub =
+        stub.map_err(|error| thread.throw(&known::OUT_OF_MEMORY_ERROR, format_args!("no upcall stub: {error}")))?;
     std::mem::forget(upcall);
     Ok(stub as i64)
 }

@@ -3,7 +3,7 @@
 use std::ops::ControlFlow;
 
 use classfile::{JavaString, MethodFlags};
-use runtime::{JavaResult, Object, StackFrame, Thread, backtrace, heap, known, strings};
+use runtime::{JavaResult, MethodTraits, Object, StackFrame, Thread, backtrace, heap, known, strings};
 
 use super::null_message;
 use crate::reflection::class;
@@ -89,10 +89,15 @@ pub(crate) fn trace_elements(thread: &Thread, frames: &[StackFrame]) -> JavaResu
     })
 }
 
-/// The stack trace of a `java.lang.Thread`, or null if it is not alive.
+/// The frames of a `java.lang.Thread` that a throwable would record, or null if it is not alive.
 pub(crate) fn trace_of(thread: &Thread, target: Object) -> JavaResult<Reference> {
-    let targets = heap::collect_array(thread, known::THREAD.get(thread)?, [target], Ok)?;
-    dump_threads(thread, targets).map(|traces| traces.get_element(0))
+    thread.with_local_roots(|| {
+        let frames = thread.stop_the_world(|_| Thread::of(target).map(|target| frames_of(thread, &target)));
+        let Some(mut frames) = frames else { return Ok(None) };
+        frames.retain(|frame| !frame.method.traits.contains(MethodTraits::HIDDEN));
+        frames.truncate(backtrace::MAX_DEPTH);
+        trace_elements(thread, &frames).map(Some)
+    })
 }
 
 /// A thread that is not alive gets null.

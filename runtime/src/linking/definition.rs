@@ -7,8 +7,8 @@ use classfile::{ClassFile, ClassFlags, JavaStr};
 use super::creation::{self, Blueprint};
 use super::{access, constraints, load_class, loading, verification};
 use crate::events::{self, Event};
-use crate::method_area::dotted;
-use crate::{ClassId, JavaResult, LoaderId, Object, Thread, Thrown, known};
+use crate::method_area::{describe_place, dotted};
+use crate::{ClassId, JavaResult, LoaderId, Object, Thread, Thrown, known, release};
 
 /// What a loader says about the class that it defines.
 #[derive(Clone, Copy, Default)]
@@ -120,9 +120,10 @@ fn load_supertypes(
 
     let name = || dotted(name);
     if let Some(other) = interfaces.iter().find(|other| !other.is_interface()) {
+        let place = describe_place(*other);
         return Err(incompatible(
             thread,
-            format!("class {} can not implement {other}, because it is not an interface", name()),
+            format!("class {} can not implement {other}, because it is not an interface ({place})", name()),
         ));
     }
     match superclass {
@@ -138,26 +139,22 @@ fn load_supertypes(
 
 fn check_supertypes(thread: &Thread, class: ClassId) -> JavaResult<()> {
     for &parent in class.superclass.iter().chain(class.interfaces()) {
-        if !permits(parent, class) {
-            let (verb, sort) = match (parent.is_interface(), class.is_interface()) {
-                (false, _) => ("inherit from", "class"),
-                (true, false) => ("implement", "interface"),
-                (true, true) => ("extend", "interface"),
-            };
-            return Err(incompatible(thread, format!("class {class} cannot {verb} sealed {sort} {parent}")));
-        }
+        check_permitted(thread, class, parent)?;
         access::check_supertype_access(thread, class, parent)?;
     }
     Ok(())
 }
 
-/// Whether `parent` is not sealed, or lists `class` among its permitted subclasses.
-fn permits(parent: ClassId, class: ClassId) -> bool {
-    let Some(file) = parent.file().filter(|file| file.version().major >= 61) else { return true };
-    let Ok(Some(mut permitted)) = file.attributes().permitted_subclasses() else { return true };
-    parent.module() == class.module()
-        && (class.flags.contains(ClassFlags::PUBLIC) || parent.package == class.package)
-        && permitted.any(|index| file.pool().class_name(index).is_ok_and(|name| name == class.name()))
+/// A sealed `parent` must list `class`, and be able to name it.
+fn check_permitted(thread: &Thread, class: ClassId, parent: ClassId) -> JavaResult<()> {
+    let Some(file) = parent.file().filter(|file| file.version().major >= 61) else { return Ok(()) };
+    let Ok(Some(mut permitted)) = file.attributes().permitted_subclasses() else { return Ok(()) };
+    let is_listed = permitted.any(|index| file.pool().class_name(index).is_ok_and(|name| name == class.name()));
+    let is_visible = class.flags.contains(ClassFlags::PUBLIC) || parent.package == class.package;
+    if is_listed && is_visible && parent.module() == class.module() {
+        return Ok(());
+    }
+    Err(incompatible(thread, release::not_permitted(class, parent, is_listed)))
 }
 
 pub(super) fn incompatible(thread: &Thread, message: impl std::fmt::Display) -> Thrown {

@@ -68,7 +68,8 @@ pub fn find_field(
     descriptor: &[u8],
 ) -> JavaResult<FieldId> {
     let field = lookup_field(class, name, descriptor);
-    let field = field.ok_or_else(|| thread.throw(&known::NO_SUCH_FIELD_ERROR, JavaStr::new(name)))?;
+    let missing = || thread.throw(&known::NO_SUCH_FIELD_ERROR, crate::release::missing_field(class, name, descriptor));
+    let field = field.ok_or_else(missing)?;
     let Some(accessor) = accessor else { return Ok(field) };
     let member = Member { owner: field.class, flags: MethodFlags::from(field.flags.bits()), referenced: class };
     if !member.is_accessible_to(thread, accessor)? {

@@ -183,16 +183,21 @@ impl fmt::Display for Package {
 
 /// Where two classes come from, as HotSpot adds it to the messages of failed casts and accesses.
 pub(crate) fn describe_places(first: ClassId, second: ClassId) -> String {
-    let place = |class: ClassId| {
-        let module = class.module();
-        let is_jdk = module.definition().and_then(|it| it.location.as_ref()).is_some_and(|at| at.starts_with("jrt:/"));
-        let version = module.definition().and_then(|it| it.version.as_ref()).filter(|_| !is_jdk);
-        let version = version.map(|version| format!("@{version}")).unwrap_or_default();
-        format!("{module}{version} of loader {}", class.loader.name_and_id())
-    };
     if first.module() == second.module() {
         format!("{first} and {second} are in {}", place(first))
     } else {
-        format!("{first} is in {}; {second} is in {}", place(first), place(second))
+        format!("{}; {}", describe_place(first), describe_place(second))
     }
+}
+
+pub(crate) fn describe_place(class: ClassId) -> String {
+    format!("{class} is in {}", place(class))
+}
+
+fn place(class: ClassId) -> String {
+    let module = class.module();
+    let is_jdk = module.definition().and_then(|it| it.location.as_ref()).is_some_and(|at| at.starts_with("jrt:/"));
+    let version = module.definition().and_then(|it| it.version.as_ref()).filter(|_| !is_jdk);
+    let version = version.map(|version| format!("@{version}")).unwrap_or_default();
+    format!("{module}{version} of loader {}", class.loader.name_and_id())
 }

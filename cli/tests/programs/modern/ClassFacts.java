@@ -1,4 +1,4 @@
-// What later JDKs ask the VM about a class: its access flags, and which class-file versions it accepts.
+// What later JDKs ask the VM about a class: its access flags; and how they refuse versions and fields.
 //! jdk = 21
 import java.util.List;
 
@@ -20,6 +20,11 @@ public class ClassFacts extends ClassLoader {
     public static void main(String[] args) throws Exception {
         for (Class<?> type : List.of(ClassFacts.class, Nested.class, Hidden.class, Nested[][].class, int.class, int[].class, Object.class)) {
             System.out.println(type + ": " + type.getModifiers() + " " + type.accessFlags() + " " + type.isPrimitive() + " " + type.isInterface());
+        }
+        try {
+            java.lang.invoke.MethodHandles.lookup().findGetter(Nested.class, "absent", String[].class);
+        } catch (NoSuchFieldException e) {
+            System.out.println(e.getCause());
         }
         int newest = Runtime.version().feature() + 44;
         for (int[] version : new int[][] {{newest, 0}, {newest + 1, 0}, {newest, 1}, {newest, 0xffff}, {newest - 1, 0xffff}}) {

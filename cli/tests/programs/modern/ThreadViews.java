@@ -24,6 +24,7 @@ public class ThreadViews {
         System.out.println("listed: " + Thread.getAllStackTraces().containsKey(virtual));
         System.out.println("managed: " + ManagementFactory.getThreadMXBean().getThreadInfo(virtual.threadId()));
         System.out.println("in linger: " + Arrays.stream(virtual.getStackTrace()).anyMatch(it -> it.getMethodName().equals("linger")));
+        System.out.println("hidden frames: " + Arrays.stream(virtual.getStackTrace()).anyMatch(it -> it.getClassName().contains("$$Lambda")));
         Set<Thread> all = new HashSet<>(Thread.getAllStackTraces().keySet());
         all.add(virtual);
         System.out.println("ids are distinct: " + (all.stream().map(Thread::threadId).distinct().count() == all.size()));

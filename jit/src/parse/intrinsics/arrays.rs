@@ -134,6 +134,12 @@ impl Parser<'_> {
                 self.store(access, &address, value);
                 self.out.dead()
             }
+            // JDK 21's callers ask this instead. Where there are negatives, it may answer too low.
+            ("countPositives", &[_, _, count]) => {
+                let has_negatives = self.string_method(class, "hasNegatives", arguments)?;
+                let mask = self.out.binary_with(Binary::Add, has_negatives, -1);
+                self.out.binary(Binary::And, count, mask)
+            }
             ("hasNegatives", &[array, start, count]) => {
                 let answer =
                     self.call_on_slices(Helper::HasNegatives, Type::Int, &[bytes(array, start, count)], &[count]);
