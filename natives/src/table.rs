@@ -18,6 +18,8 @@ use runtime::{Class, ClassId, JavaResult, Kind, NativeFn, Object, Slot, Thread, 
 ///     }
 /// }
 /// ```
+///
+/// A class may be followed by the releases that declare the methods, as in `"java/lang/Object" [21, 25]`.
 macro_rules! natives {
     ($($class:literal $([$($release:literal),*])? { $($name:literal $descriptor:literal => $function:expr),* $(,)? })*) => {
         pub(crate) static NATIVES: &[$crate::table::ClassNatives] = &[$($crate::table::ClassNatives {

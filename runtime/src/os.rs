@@ -2,6 +2,7 @@
 
 use std::io;
 use std::ops::Range;
+use std::sync::LazyLock;
 
 fn map(address: usize, bytes: usize, extra_flags: i32) -> io::Result<usize> {
     let flags = libc::MAP_PRIVATE | libc::MAP_ANONYMOUS | libc::MAP_NORESERVE | extra_flags;
@@ -64,6 +65,19 @@ pub fn exit(status: i32) -> ! {
         libc::fflush(std::ptr::null_mut());
         libc::_exit(status)
     }
+}
+
+/// How many threads fit in the mappings that Linux allows a process. A fair share of those is left for all else,
+/// since running out of them anywhere but in `Thread.start` is fatal.
+pub(crate) fn thread_limit() -> usize {
+    // The JVM stack, and the native and signal stacks with their guards.
+    const PER_THREAD: usize = 5;
+    const RESERVED: usize = 4096;
+    static LIMIT: LazyLock<Option<usize>> = LazyLock::new(|| {
+        let mappings: usize = std::fs::read_to_string("/proc/sys/vm/max_map_count").ok()?.trim().parse().ok()?;
+        Some((mappings - RESERVED.min(mappings / 2)) / PER_THREAD)
+    });
+    LIMIT.unwrap_or(usize::MAX)
 }
 
 /// The bytes of memory that the machine has.

@@ -181,12 +181,11 @@ fn snapshot(thread: &Thread, target: Object) -> JavaResult<Reference> {
         let snapshot = heap::new_instance(thread, SNAPSHOT.get(thread)?)?;
         SNAPSHOT_NAME.set(snapshot, known::THREAD_NAME.get(target));
         SNAPSHOT_STATUS.set(snapshot, seen.status);
-        SNAPSHOT_TRACE.set(snapshot, Some(traces::trace_elements(thread, &seen.frames)?));
         SNAPSHOT_BLOCKER.set(snapshot, seen.lock);
         // The ordinals of `PARK_BLOCKER`, `WAITING_TO_LOCK` and `WAITING_ON`.
-        let is_blocked = seen.status == ThreadStatus::Blocked as i32;
-        SNAPSHOT_BLOCKER_TYPE
-            .set(snapshot, [seen.is_parked(), is_blocked].iter().take_while(|&&is| !is).count() as i32);
+        let monitor_type = if seen.status == ThreadStatus::Blocked as i32 { 1 } else { 2 };
+        SNAPSHOT_BLOCKER_TYPE.set(snapshot, if seen.is_parked() { 0 } else { monitor_type });
+        SNAPSHOT_TRACE.set(snapshot, Some(traces::visible_elements(thread, seen.frames)?));
         Ok(Some(snapshot))
     })
 }

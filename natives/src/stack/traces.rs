@@ -89,15 +89,19 @@ pub(crate) fn trace_elements(thread: &Thread, frames: &[StackFrame]) -> JavaResu
     })
 }
 
-/// The frames of a `java.lang.Thread` that a throwable would record, or null if it is not alive.
+/// The stack trace of a `java.lang.Thread`, or null if it is not alive.
 pub(crate) fn trace_of(thread: &Thread, target: Object) -> JavaResult<Reference> {
     thread.with_local_roots(|| {
         let frames = thread.stop_the_world(|_| Thread::of(target).map(|target| frames_of(thread, &target)));
-        let Some(mut frames) = frames else { return Ok(None) };
-        frames.retain(|frame| !frame.method.traits.contains(MethodTraits::HIDDEN));
-        frames.truncate(backtrace::MAX_DEPTH);
-        trace_elements(thread, &frames).map(Some)
+        frames.map(|frames| visible_elements(thread, frames)).transpose()
     })
+}
+
+/// A `StackTraceElement[]` of those `frames` that a throwable would record.
+pub(crate) fn visible_elements(thread: &Thread, mut frames: Vec<StackFrame>) -> JavaResult<Object> {
+    frames.retain(|frame| !frame.method.traits.contains(MethodTraits::HIDDEN));
+    frames.truncate(backtrace::MAX_DEPTH);
+    trace_elements(thread, &frames)
 }
 
 /// A thread that is not alive gets null.

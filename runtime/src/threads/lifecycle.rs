@@ -92,7 +92,9 @@ pub fn start(thread: &Thread, object: Object) -> JavaResult<()> {
     let requested = usize::try_from(known::THREAD_STACK_SIZE.get(object)).ok().filter(|&size| size > 0);
     let stack_size = requested.unwrap_or(vm().options.stack_size);
     let name = known::THREAD_NAME.get(object).map(crate::strings::to_rust).unwrap_or_default();
-    let started = new_record(stack_size).and_then(|new| {
+    let has_room = vm().threads.alive.lock().len() < os::thread_limit();
+    let record = if has_room { new_record(stack_size) } else { Err(io::ErrorKind::OutOfMemory.into()) };
+    let started = record.and_then(|new| {
         new.bind(object);
         spawn_os_thread(&name, stack_size, move || new.run(object)).inspect_err(|_| {
             new.unbind(object);
