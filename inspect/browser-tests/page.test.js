@@ -1,0 +1,130 @@
+// The page's controls, its languages, and recordings that are odd, hostile or large.
+
+import assert from 'node:assert/strict';
+import fs from 'node:fs';
+import { after, test } from 'node:test';
+import vm from 'node:vm';
+import { javaFiles, layoutFaults, openStudio, screen, screens, times } from './support.js';
+
+const studio = await openStudio([...javaFiles('programs'), ...javaFiles('../../examples')]);
+after(() => studio.close());
+const simple = await studio.record('Test');
+
+test('stepping by line, over calls and by call, both ways', () => studio.visit(simple, async (page) => {
+  const steps = async (...keys) => (await screens(page, keys)).slice(1).map(({ link }) => link.replace('#step=', '')).join(' ');
+  assert.equal(await steps(...times(7, 'ArrowDown')), '5 7 10 12 15 21 24');
+  assert.equal(await steps(...times(7, 'ArrowUp')), '21 15 12 10 7 5 1');
+  assert.equal(await steps(...times(3, 'Shift+ArrowDown'), ...times(3, 'Shift+ArrowUp')), '12 21 24 21 12 1');
+  assert.equal(await steps(...times(6, 'Shift+ArrowRight'), 'Shift+ArrowLeft'), '5 6.1 7 11 15 20 15');
+  assert.equal(await steps('End', 'ArrowRight', 'Home', 'ArrowLeft'), '24.1 24.1 1 1');
+}));
+
+test('buttons, real keys, playing and links', () => studio.visit(simple, async (page) => {
+  assert.equal((await screen(page)).op, 'iadd');
+  await page.getByRole('button', { name: 'Next instruction' }).click();
+  await page.keyboard.press('PageDown');
+  await page.waitForURL(/#step=20$/);
+  await page.evaluate(() => (location.hash = '#step=6.1'));
+  await page.waitForSelector('#headline[data-kind=push]');
+  await page.getByRole('button', { name: 'Test.main' }).click();
+  assert.equal((await screen(page)).line.trim(), 'Number number = new Number(1);');
+  await page.selectOption('#speed', '30×');
+  await page.click('#play');
+  await page.waitForSelector('#headline[data-kind=end]');
+  assert.equal(await page.getAttribute('#play', 'aria-pressed'), 'false');
+}, { link: '#step=18' }));
+
+test('the browser chooses the language and the theme, and buttons change them', () => studio.visit(simple, async (page) => {
+  const background = () => page.evaluate(() => getComputedStyle(document.body).backgroundColor);
+  assert.equal((await screen(page)).sentence, '弹出两个值，计算 1 + 2，再压入结果 3。');
+  assert.equal(await page.textContent('.classes h2'), '方法区');
+  assert.equal(await background(), 'rgb(23, 18, 15)');
+  await page.click('#language');
+  await page.click('#theme');
+  assert.equal(await page.textContent('.classes h2'), 'Method area');
+  assert.equal(await background(), 'rgb(243, 236, 226)');
+}, { link: '#step=18', locale: 'zh-TW', colorScheme: 'dark' }));
+
+test('every opcode has one rule, with a sentence in each language', () => {
+  const read = (file) => fs.readFileSync(new URL(file, import.meta.url), 'utf8');
+  const table = read('../../classfile/src/bytecode/opcode.rs').matchAll(/^\s*0x\w\w \w+ "(\w+)"/gm);
+  const mnemonics = [...table].map(([, mnemonic]) => mnemonic);
+  assert.equal(mnemonics.length, 202);
+  for (const [language, letters] of [['en', /[a-z]{3}/], ['zh', /\p{Script=Han}/u]]) {
+    const context = vm.createContext({ navigator: { languages: [language] }, chip: () => '7', code: () => '7' });
+    for (const file of ['format', 'words', 'explain']) vm.runInContext(read(`../src/page/${file}.js`), context);
+    // `wide` is traced as the instruction that it widens.
+    for (const op of mnemonics.filter((mnemonic) => mnemonic !== 'wide')) {
+      const values = Array(4).fill({ type: 'int', value: 7 });
+      const step = { event: 'step', op, pc: 0, operand: op.startsWith('invoke') ? 'A.b(I)V' : '1 2', stack: values, locals: values };
+      const parts = [context.explain(step, step)].flat(Infinity).filter((part) => part !== false);
+      assert.equal(vm.runInContext(`RULES.filter(([rule]) => rule.test('${op}')).length`, context), 1, op);
+      assert.ok(!parts.includes(undefined), op);
+      assert.match(parts.join(''), letters, op);
+    }
+  }
+});
+
+test('a program’s strings stay text, and an uncaught exception leaves a whole page', async () => {
+  await studio.visit(await studio.record('Hostile'), async (page) => {
+    const seen = await screens(page, times(40, 'ArrowRight'));
+    const sentences = seen.map(({ sentence }) => sentence).join('\n');
+    for (const text of ['</script><img src=x onerror=alert(1)>', '{0} $& {{script}}', '"event":"step"', '\\u202e\\u001b[31m\\u0000\\n�']) {
+      assert.ok(sentences.includes(text), text);
+    }
+    assert.ok(seen.at(-1).output.startsWith('</script><img src=x onerror=alert(1)>\\u202e\\u001b[31m'));
+    assert.match(seen.at(-1).output, /Exception in thread "<b>main<\/b>"/);
+    assert.match(seen.at(-1).sentence, /status 1/);
+    await screen(page, '[');
+    assert.match(await page.textContent('#source'), /<img src=x onerror=alert\(1\)><!-- \{\{recording\}\}/);
+    assert.equal(await page.locator('img').count(), 0);
+    assert.deepEqual(await layoutFaults(page), []);
+  });
+});
+
+test('collections read at a glance, and only what nothing can hold is garbage', async () => {
+  await studio.visit(await studio.record('Containers'), async (page) => {
+    const { cards, sentence } = await screen(page, 'End');
+    const rows = (title) => Object.values(cards).find((card) => card.title === title).rows.map((row) => row.replace(/#\d+/g, ''));
+    assert.deepEqual(rows('ArrayList'), ['0"one"', '12']);
+    assert.deepEqual(rows('TreeMap'), ['"key"ArrayList']);
+    assert.deepEqual(rows('StringBuilder'), ['"ab"']);
+    assert.deepEqual(rows('char[2]'), ["'a'", "'b'"]);
+    assert.deepEqual(Object.values(cards).filter(({ title }) => title === 'Containers$Item').map(({ reach }) => reach), ['held', 'garbage']);
+    assert.match(sentence, /status 3/);
+  });
+});
+
+test('the limit is announced, and many objects are counted', async () => {
+  const recording = await studio.record('Workloads', { options: ['--record-limit=5000'], args: ['objects'], traced: false });
+  await studio.visit(recording, async (page) => {
+    const [first, last] = await screens(page, ['End']);
+    assert.match(first.notice, /limit after 5,000 steps/);
+    assert.deepEqual([last.link, last.sentence], ['#step=5000.1', 'The recording ends here.']);
+    assert.match(await page.textContent('#census'), /^\d+ more objects/);
+    assert.deepEqual(Object.values(last.cards).filter(({ reach }) => reach !== 'live'), []);
+    assert.deepEqual(await layoutFaults(page), []);
+  });
+});
+
+test('ten thousand frames fold and unfold', async () => {
+  const recording = await studio.record('Workloads', { options: ['-Xss16m'], args: ['deep'], traced: false });
+  await studio.visit(recording, async (page) => {
+    const thread = async () => (await screen(page)).threads[1];
+    assert.deepEqual([(await thread()).status, (await thread()).folded], ['10,002 frames', '⋯ 9,994 more frames']);
+    await page.click('.fold');
+    assert.equal((await thread()).frames.length, 33);
+  }, { link: '#step=70023' });
+});
+
+test('a recording with no steps says why', async () => {
+  await studio.visit(await studio.record('Test', { options: ['--watch=Nothing'] }), async (page) => {
+    assert.match((await screen(page, 'ArrowRight', 'ArrowUp', ' ', ']')).sentence, /^No watched code ran/);
+  });
+});
+
+test('a damaged page says so', async () => {
+  const file = `${simple.file}.damaged.html`;
+  fs.writeFileSync(file, fs.readFileSync(simple.file, 'utf8').slice(0, -200));
+  await studio.visit({ file }, async (page) => assert.match(await page.textContent('#notice'), /may be damaged/));
+});
