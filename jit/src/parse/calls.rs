@@ -61,7 +61,7 @@ impl Parser<'_> {
             None => match self.source_to_inline(method, arguments, share) {
                 Some(source) => self.inline(method, source, arguments, share)?,
                 None => {
-                    let id = self.out.id(method.bits());
+                    let id = self.load_adapted(method, arguments).unwrap_or_else(|| self.out.id(method.bits()));
                     self.call(method, id, arguments)
                 }
             },
@@ -94,6 +94,26 @@ impl Parser<'_> {
         let agree =
             types.len() <= arguments.len() && types.zip(arguments).all(|(ty, &argument)| ty == self.out.ty(argument));
         (agree && (method.result == Kind::Void || target.result.widened() == method.result)).then_some(target)
+    }
+
+    /// Reads the id of the method to which an adapter passes the call, unless a receiver selects it. Calling that with
+    /// all of the adapter's arguments is harmless, since it ignores the last.
+    fn load_adapted(&mut self, method: MethodId, arguments: &[NodeId]) -> Option<NodeId> {
+        let (start, path) = match method.body() {
+            Body::Adapter(Adapter::InvokeBasic) => {
+                (arguments[0], vec![known::METHOD_HANDLE_FORM.id(), known::LAMBDA_FORM_ENTRY.id()])
+            }
+            Body::Adapter(Adapter::LinkToStatic) => (*arguments.last()?, Vec::new()),
+            Body::Adapter(Adapter::LinkToSpecial) => {
+                self.check_not_null(arguments[0]);
+                (*arguments.last()?, Vec::new())
+            }
+            _ => return None,
+        };
+        Some(path.into_iter().chain([known::MEMBER_NAME_TARGET.id()]).fold(start, |holder, field| {
+            self.check_not_null(holder);
+            self.get_field(holder, field)
+        }))
     }
 
     fn call_adapted(&mut self, adapter: Adapter, method: MethodId, arguments: &[NodeId]) -> Option<NodeId> {

@@ -1,5 +1,6 @@
 //! Making the records of the method area, and the mirrors: for a class file, an array class and a primitive type.
 
+use std::sync::OnceLock;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicU8, AtomicU32, AtomicU64};
 
@@ -46,6 +47,7 @@ fn blank(id: ClassId, package: PackageId, name: &[u8], supertypes: Supertypes) -
         loader,
         package,
         flags: ClassFlags::PUBLIC | ClassFlags::FINAL | ClassFlags::ABSTRACT,
+        modifiers: OnceLock::new(),
         primitive: None,
         has_subclass: AtomicBool::new(false),
         watched: AtomicBool::new(false),

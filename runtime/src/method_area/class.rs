@@ -2,6 +2,7 @@
 
 use std::fmt;
 use std::mem::offset_of;
+use std::sync::OnceLock;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use std::sync::atomic::{AtomicBool, AtomicU8, AtomicU32};
 
@@ -40,6 +41,7 @@ pub struct Class {
     pub package: PackageId,
     /// As the class file has them, without what `InnerClasses` adds.
     pub flags: ClassFlags,
+    pub(crate) modifiers: OnceLock<u16>,
     pub(crate) primitive: Option<Kind>,
     pub(crate) has_subclass: AtomicBool,
     pub(crate) watched: AtomicBool,

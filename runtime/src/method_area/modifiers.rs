@@ -19,6 +19,10 @@ impl Class {
 
     /// `Class.getModifiers`.
     pub fn modifiers(&self) -> u16 {
+        *self.modifiers.get_or_init(|| self.find_modifiers())
+    }
+
+    fn find_modifiers(&self) -> u16 {
         if let Some(component) = self.component {
             return component.modifiers() & ACCESS_FLAGS | (ClassFlags::ABSTRACT | ClassFlags::FINAL).bits();
         }
