@@ -28,7 +28,7 @@ impl Jdk {
         if let Some(jdk) = on_path.or_else(packaged) {
             return Ok(jdk);
         }
-        install::jdk()?;
+        install::JDK.install()?;
         packaged().context("a JDK 17 was installed, but not under /usr/lib/jvm: set JAVA_HOME to its folder")
     }
 

@@ -1,6 +1,7 @@
 //! `cargo xtask`: running, testing and measuring Cortado, with the JDK that this needs set up first.
 
 mod bench;
+mod browser;
 mod command;
 mod install;
 mod jdk;
@@ -19,12 +20,14 @@ Usage: cargo xtask <task>
 
 Tasks:
   run [options] Main [args]   Build the VM and run a program on it, such as `Test`
-  test [args]                 Run every test; the arguments go to `cargo test`
+  test [args]                 Run every test; with arguments, only `cargo test` on those
+  browser [--bench]           Test the replay page in Chromium, or measure it
   bench [options] [names]     Compare time and peak memory with `java` on examples/benchmarks
       -Xint                   Interpreter against interpreter, on smaller inputs
       --runs N                Take the medians of N runs (default 3)
 
-The JDK is JAVA_HOME's, else that of the `java` on PATH. If there is no JDK 17, one is installed.";
+The JDK is JAVA_HOME's, else that of the `java` on PATH. If there is no JDK 17, one is installed.
+So are Chromium and Node.js, which only the browser tests need.";
 
 fn main() -> ExitCode {
     match perform(&env::args_os().skip(1).collect::<Vec<_>>()) {
@@ -40,7 +43,13 @@ fn perform(args: &[OsString]) -> Result<()> {
     let Some((task, args)) = args.split_first() else { bail!("name a task\n\n{USAGE}") };
     match task.to_str() {
         Some("run") => hand_over(command::cargo("run").args(command::RELEASE_VM).arg("--").args(args)),
+        Some("test") if args.is_empty() => {
+            let jdk = Jdk::find_or_install()?;
+            command::run(command::cargo("test").arg("--workspace").env("JAVA_HOME", jdk.home()))?;
+            browser::run_script("test", &jdk)
+        }
         Some("test") => hand_over(command::cargo("test").arg("--workspace").args(args)),
+        Some("browser") => browser::run(args),
         Some("bench") => bench::run(args),
         Some("help" | "--help" | "-h") => {
             println!("{USAGE}");
