@@ -88,6 +88,9 @@ impl Options {
         let (name, target) = option.split_once(':').unwrap_or((option, ""));
         match option {
             "-Xint" => self.interpret_only = true,
+            "--explain-jit" => self.jit.explain = Some(String::new()),
+            _ if let Some(text) = option.strip_prefix("--explain-jit=") => self.jit.explain = Some(text.to_owned()),
+            "-Xbatch" => self.jit.batch = true,
             "-Xmixed" => self.interpret_only = false,
             "-verbose" | "-verbose:class" => self.verbose_class = true,
             "-verbose:gc" => self.verbose_gc = true,

@@ -2,6 +2,7 @@
 
 use std::io::Write;
 use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
 use std::time::Instant;
 
 use runtime::{Object, Thread};
@@ -11,11 +12,14 @@ use crate::graph::{Graph, Order, Reason, Site};
 use crate::history::Target;
 use crate::lower::{Backend, Settings};
 use crate::parse::{Parsed, parse};
-use crate::{Engine, passes};
+use crate::{Engine, explain, passes, report};
 
 /// From this many earlier compilations on, a target's guards each have their own exit; and it speculates no more.
 const NAME_GUARDS: u32 = 2;
 const STOP_SPECULATING: u32 = 7;
+/// Dead code is looked for, which stops the world, each time that this much has been compiled.
+const SWEEP_BYTES: usize = 4 << 20;
+const SWEEP_BYTES_WHEN_FULL: usize = 32 << 10;
 
 impl Engine {
     /// The error says why the target stays interpreted.
@@ -31,30 +35,37 @@ impl Engine {
             return Err("its class has been unloaded".to_owned());
         }
         let speculates = earlier < STOP_SPECULATING;
-        let Parsed { graph, wanted_natives, inlined } = parse(thread, &self.history, target, speculates)?;
+        let Parsed { graph, wanted_natives } = parse(thread, &self.history, target, speculates)?;
         wanted_natives.into_iter().for_each(|method| self.queue.request(Target { method, loop_pc: None }));
         let (graph, order, machine) = thread.blocking(|| {
             let may_hoist = |site: &Site| speculates && !self.history.has_failed(site.method, site.pc, Reason::Hoisted);
             let (graph, order) = passes::optimize(graph, self.options.escape_analysis, &may_hoist);
             if self.options.print_graph.as_ref().is_some_and(|pattern| target.to_string().contains(pattern)) {
-                runtime::report(format_args!("{target}\n{graph:#}"));
+                report(&format!("{target}\n{graph:#}"));
             }
             let settings = Settings { names_guards: earlier >= NAME_GUARDS, stress: self.options.stress_deopt };
             backend.compile(&graph, &order, target, settings).map(|machine| (graph, order, machine))
         })?;
         self.keep_constants(thread, target, &graph)?;
-        let code = cache.add(target, machine, &graph, !order.loops.is_empty()).map_err(|error| error.to_string())?;
+        let written = self.written.fetch_add(machine.bytes.len(), Relaxed);
+        if written > SWEEP_BYTES || written > SWEEP_BYTES_WHEN_FULL && !cache.has_room(machine.bytes.len()) {
+            self.written.store(0, Relaxed);
+            cache.sweep(thread, |code| self.queue.is_current(code));
+        }
+        let code = cache.add(target, machine, &graph, !order.loops.is_empty()).ok_or("the code cache is full")?;
         let nodes = size_of(&graph, &order);
         if target.loop_pc.is_none() {
             self.history.note_size(target.method, nodes);
         }
         self.log(format_args!(
-            "compiled {target} (#{}): {} inlined, {nodes} nodes, {} bytes, {} us",
+            "compiled {target} (#{}): {nodes} nodes, {} bytes, {} us",
             earlier + 1,
-            inlined.len(),
             code.addresses.len(),
             start.elapsed().as_micros()
         ));
+        if self.explains(target) {
+            report(&explain::compilation(target, &graph, &order, code.addresses.len()));
+        }
         if let Some(mut map) = self.perf_map.as_ref() {
             let _ = writeln!(map, "{:x} {:x} {target}", code.addresses.start, code.addresses.len());
         }

@@ -7,6 +7,7 @@
 mod code;
 mod compilation;
 mod emit;
+mod explain;
 mod graph;
 mod history;
 mod lower;
@@ -17,6 +18,8 @@ mod world;
 
 use std::fs::File;
 use std::ops::ControlFlow;
+use std::sync::atomic::AtomicUsize;
+use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, OnceLock};
 use std::time::Instant;
 
@@ -36,6 +39,8 @@ const STACK_BYTES: usize = 4 << 20;
 #[derive(Clone, Debug)]
 pub struct Options {
     /// Wait for the code of each method that is asked for.
+    pub batch: bool,
+    /// Likewise, and give code up as soon as it deoptimises again.
     pub stress_jit: bool,
     /// Make guards fail at random.
     pub stress_deopt: bool,
@@ -43,6 +48,8 @@ pub struct Options {
     pub code_cache_bytes: usize,
     /// Report each compilation and deoptimisation on standard error.
     pub print_compilation: bool,
+    /// Say what was done to each method whose name has this in it.
+    pub explain: Option<String>,
     /// Print the optimised graph of each method whose name has this in it.
     pub print_graph: Option<String>,
     /// Write the file from which `perf` learns the names of compiled methods.
@@ -52,11 +59,13 @@ pub struct Options {
 impl Default for Options {
     fn default() -> Options {
         Options {
+            batch: false,
             stress_jit: false,
             stress_deopt: false,
             escape_analysis: true,
             code_cache_bytes: 240 << 20,
             print_compilation: false,
+            explain: None,
             print_graph: None,
             perf_map: false,
         }
@@ -73,6 +82,8 @@ struct Engine {
     cache: OnceLock<Option<CodeCache>>,
     /// What each class has been made to keep alive.
     kept: Mutex<FxHashSet<(ClassId, Object)>>,
+    /// The bytes of code since the cache was last swept.
+    written: AtomicUsize,
     perf_map: Option<File>,
     start: Instant,
 }
@@ -84,6 +95,12 @@ fn engine() -> &'static Engine {
     ENGINE.get().expect("the compiler has been made")
 }
 
+/// Writes text that has a program's names in it, which must not control the terminal.
+fn report(text: &str) {
+    let shown = |c: char| if c.is_control() && c != '\n' { char::REPLACEMENT_CHARACTER } else { c };
+    runtime::report(format_args!("{}", text.chars().map(shown).collect::<String>()));
+}
+
 impl Jit {
     /// A process has one VM, and so one compiler: only the first call's options count.
     pub fn new(options: Options) -> Jit {
@@ -91,8 +108,8 @@ impl Jit {
             let perf_map = options.perf_map.then(|| File::create_new(format!("/tmp/perf-{}.map", std::process::id())));
             let report = |error| runtime::report(format_args!("cortado: cannot write the perf map: {error}"));
             let (perf_map, start) = (perf_map.and_then(|file| file.map_err(report).ok()), Instant::now());
-            let (queue, history, cache, kept) = Default::default();
-            Engine { options, queue, history, cache, kept, perf_map, start }
+            let (queue, history, cache, kept, written) = Default::default();
+            Engine { options, queue, history, cache, kept, written, perf_map, start }
         }))
     }
 }
@@ -100,6 +117,10 @@ impl Jit {
 impl Engine {
     fn cache(&self) -> Option<&CodeCache> {
         self.cache.wait().as_ref()
+    }
+
+    fn waits(&self) -> bool {
+        self.options.batch || self.options.stress_jit
     }
 
     /// Starts the compiler's thread if this is the first time, and says whether there is one.
@@ -120,9 +141,12 @@ impl Engine {
         thread.make_passive();
         let mut backend = lower::Backend::default();
         loop {
-            let (target, earlier) = thread.blocking(|| self.queue.take(self.options.stress_jit));
+            let (target, earlier) = thread.blocking(|| self.queue.take(self.waits()));
             let code = thread.with_local_roots(|| self.compile(&thread, &mut backend, target, earlier));
-            let code = code.map_err(|reason| self.log(format_args!("did not compile {target}: {reason}")));
+            let code = code.map_err(|reason| match self.explains(target) {
+                true => report(&format!("did not compile {}: {reason}", explain::title(target))),
+                false => self.log(format_args!("did not compile {target}: {reason}")),
+            });
             self.queue.finish(target, code.ok());
         }
     }
@@ -135,13 +159,21 @@ impl Engine {
             }
             None => self.log(format_args!("deoptimised {target}: a guard after {} at {}", at.method, at.pc)),
         }
+        if code.penalty.load(Relaxed) == 0 && self.explains(target) {
+            let (method, pc) = blame.map_or((at.method, at.pc), |blame| (blame.method, blame.pc));
+            report(&explain::deoptimization(target, method, pc, blame.map(|blame| blame.reason)));
+        }
         blame.into_iter().for_each(|blame| self.history.note_failure(blame));
         self.queue.penalize(code, self.options.stress_jit);
     }
 
+    fn explains(&self, target: Target) -> bool {
+        self.options.explain.as_ref().is_some_and(|pattern| explain::name(target.method).contains(pattern))
+    }
+
     fn log(&self, message: std::fmt::Arguments) {
         if self.options.print_compilation {
-            runtime::report(format_args!("[{:.3}s] {message}", self.start.elapsed().as_secs_f64()));
+            report(&format!("[{:.3}s] {message}", self.start.elapsed().as_secs_f64()));
         }
     }
 }
@@ -151,7 +183,7 @@ impl runtime::Compiler for Jit {
         let (Jit(engine), target) = (self, Target { method, loop_pc: None });
         if engine.is_running() {
             engine.queue.request(target);
-            if engine.options.stress_jit {
+            if engine.waits() {
                 thread.blocking(|| engine.queue.wait_for(target));
             }
         }
@@ -160,7 +192,7 @@ impl runtime::Compiler for Jit {
     fn loop_is_hot(&self, thread: &Thread, method: MethodId, pc: u32) -> Option<usize> {
         let (Jit(engine), target) = (self, Target { method, loop_pc: Some(pc) });
         let code = engine.is_running().then(|| engine.queue.enter_loop(target))?;
-        if code.is_some() || !engine.options.stress_jit {
+        if code.is_some() || !engine.waits() {
             return code;
         }
         thread.blocking(|| engine.queue.wait_for(target));

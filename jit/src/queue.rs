@@ -102,6 +102,18 @@ impl Queue {
         Some(start)
     }
 
+    /// Whether `code` may still be called. That of a class which has been unloaded is forgotten.
+    pub fn is_current(&self, code: &Arc<Code>) -> bool {
+        let records = &mut self.state.lock().records;
+        if code.target.method.class.is_unloaded() {
+            records.remove(&code.target);
+        }
+        records
+            .get(&code.target)
+            .and_then(|record| record.code.as_ref())
+            .is_some_and(|current| Arc::ptr_eq(current, code))
+    }
+
     pub fn wait_for(&self, target: Target) {
         self.finished.wait_while(&mut self.state.lock(), |state| state.is_pending(target));
     }

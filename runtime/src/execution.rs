@@ -2,7 +2,7 @@
 
 use smallvec::SmallVec;
 
-use crate::arch::{DynamicCall, IncomingCall};
+use crate::arch::{self, DynamicCall, IncomingCall};
 use crate::events::{self, Event};
 use crate::method_area::Body;
 use crate::threads::{Engine, monitor};
@@ -21,6 +21,7 @@ pub fn invoke(thread: &Thread, method: MethodId, slots: &[Slot]) -> JavaResult<S
     with_slots_on_stack(slots, || thread.check_native_stack())?;
     match method.body() {
         Body::Bytecode => match method.compiled_code() {
+            Some(code) if method.has_few_narrow_integers() => call_compiled_quickly(thread, method, code, slots),
             Some(code) => call_compiled(thread, method, code, slots),
             None => vm().interpreter.run(thread, method, slots),
         },
@@ -101,6 +102,16 @@ pub fn arguments<'a>(method: &'a MethodId, slots: &'a [Slot]) -> impl Iterator<I
     })
 }
 
+/// For a method that [`has_few_narrow_integers`](crate::Method::has_few_narrow_integers), whose slots are its arguments.
+#[inline(always)]
+fn call_compiled_quickly(thread: &Thread, method: MethodId, code: usize, slots: &[Slot]) -> JavaResult<Slot> {
+    let words = std::array::from_fn(|index| slots.get(index).map_or(0, |slot| slot.bits()));
+    // SAFETY: the code is the method's, and these are its parameters.
+    let returned =
+        thread.pc_register.enter(Engine::Compiled, || unsafe { arch::call_with_words(thread, method, code, words) });
+    thread.check_exception().map(|()| returned.slot(method.result))
+}
+
 /// Not inlined: its buffer would be a hole in the frames of all other calls, where stale references keep objects alive.
 #[inline(never)]
 fn call_compiled(thread: &Thread, method: MethodId, code: usize, slots: &[Slot]) -> JavaResult<Slot> {
@@ -145,7 +156,14 @@ unsafe fn enter_compiled(thread: &Thread, method: MethodId, code: usize, call: &
 /// `incoming` holds the method's parameters.
 pub(crate) unsafe fn invoke_for_compiled_code(thread: &Thread, method: MethodId, mut incoming: IncomingCall) -> Slot {
     // SAFETY: by this function's contract.
-    let slots = lay_out(method, |kind| unsafe { incoming.next(kind) });
+    let mut next = |kind| unsafe { incoming.next(kind) };
+    if method.has_few_narrow_integers() {
+        let mut slots = [Slot::ZERO; arch::WORD_PARAMETERS];
+        let slots = &mut slots[..method.argument_slots.into()];
+        slots.fill_with(|| next(Kind::Int));
+        return invoke(thread, method, slots).unwrap_or_default();
+    }
+    let slots = lay_out(method, next);
     invoke(thread, method, &slots).unwrap_or_default()
 }
 

@@ -1,14 +1,15 @@
-//! The code cache: one executable mapping of a memory file, which is written only through its descriptor.
+//! The code cache: shared memory that is mapped twice, so that no address is both writable and executable.
 
 use std::collections::BTreeMap;
-use std::fs::File;
 use std::io;
 use std::ops::Range;
-use std::os::fd::{AsRawFd, FromRawFd};
-use std::os::unix::fs::FileExt;
 use std::sync::Arc;
+use std::sync::atomic::AtomicUsize;
+use std::sync::atomic::Ordering::{Acquire, Release};
 
 use parking_lot::{Mutex, RwLock};
+use runtime::Thread;
+use rustc_hash::FxHashSet;
 
 use super::{Code, Helper, MachineCode, x86_64};
 use crate::graph::Graph;
@@ -17,68 +18,125 @@ use crate::history::Target;
 /// A cache line, so that a method's speed does not depend on where it lands.
 const ALIGNMENT: usize = 64;
 /// A call reaches the helpers' thunks with a 32-bit distance.
-const MAX_BYTES: usize = i32::MAX as usize;
+const MAX_BYTES: usize = 1 << 30;
+const MIN_BYTES: usize = 16 << 10;
 
 /// It starts with a thunk for each helper.
 pub struct CodeCache {
-    file: File,
     addresses: Range<usize>,
-    used: Mutex<usize>,
+    /// The start of the other mapping.
+    writable: usize,
+    /// The end of each free range, by its start. No two touch.
+    free: Mutex<BTreeMap<usize, usize>>,
     /// By start address.
     codes: RwLock<BTreeMap<usize, Arc<Code>>>,
+    /// For each cache line, the address of the record in `codes` that has it, so that a stack walk takes no lock.
+    owners: Box<[AtomicUsize]>,
 }
 
 impl CodeCache {
     pub fn new(bytes: usize) -> io::Result<CodeCache> {
+        let bytes = bytes.clamp(MIN_BYTES, MAX_BYTES).next_multiple_of(MIN_BYTES);
+        let mapped = |start: *mut libc::c_void| {
+            if start == libc::MAP_FAILED { Err(io::Error::last_os_error()) } else { Ok(start) }
+        };
+        let flags = libc::MAP_SHARED | libc::MAP_ANONYMOUS | libc::MAP_NORESERVE;
+        // SAFETY: the kernel chooses both addresses, so nothing is replaced. An old size of zero maps the pages again.
+        let (writable, start) = unsafe {
+            let writable =
+                mapped(libc::mmap(std::ptr::null_mut(), bytes, libc::PROT_READ | libc::PROT_WRITE, flags, -1, 0))?;
+            let start = mapped(libc::mremap(writable, 0, bytes, libc::MREMAP_MAYMOVE))?;
+            if libc::mprotect(start, bytes, libc::PROT_READ | libc::PROT_EXEC) != 0 {
+                return Err(io::Error::last_os_error());
+            }
+            (writable.expose_provenance(), start.expose_provenance())
+        };
         let thunks: Vec<u8> = Helper::ALL.iter().flat_map(|&helper| x86_64::thunk(helper)).collect();
-        let bytes = bytes.clamp(thunks.len(), MAX_BYTES);
-        // SAFETY: the name is a C string.
-        let descriptor = unsafe { libc::memfd_create(c"cortado-code".as_ptr(), libc::MFD_CLOEXEC) };
-        if descriptor < 0 {
-            return Err(io::Error::last_os_error());
-        }
-        // SAFETY: the descriptor is new, so nothing else owns it.
-        let file = unsafe { File::from_raw_fd(descriptor) };
-        file.set_len(bytes as u64)?;
-        let protection = libc::PROT_READ | libc::PROT_EXEC;
-        // SAFETY: a mapping at an address of the kernel's choice replaces nothing.
-        let start =
-            unsafe { libc::mmap(std::ptr::null_mut(), bytes, protection, libc::MAP_SHARED, file.as_raw_fd(), 0) };
-        if start == libc::MAP_FAILED {
-            return Err(io::Error::last_os_error());
-        }
-        file.write_all_at(&thunks, 0)?;
-        let addresses = start.addr()..start.addr() + bytes;
-        Ok(CodeCache { file, addresses, used: Mutex::new(thunks.len()), codes: RwLock::default() })
+        let free = BTreeMap::from([(start + thunks.len().next_multiple_of(ALIGNMENT), start + bytes)]);
+        // SAFETY: zero is an `AtomicUsize`. The pages cost nothing until they are written.
+        let owners = unsafe { Box::new_zeroed_slice(bytes / ALIGNMENT).assume_init() };
+        let cache =
+            CodeCache { addresses: start..start + bytes, writable, free: Mutex::new(free), codes: RwLock::default(), owners };
+        cache.write(start, &thunks);
+        Ok(cache)
     }
 
-    pub fn add(
-        &self,
-        target: Target,
-        mut machine: MachineCode,
-        graph: &Graph,
-        has_loops: bool,
-    ) -> io::Result<Arc<Code>> {
-        let mut used = self.used.lock();
-        let offset = used.next_multiple_of(ALIGNMENT);
-        if offset + machine.bytes.len() > self.addresses.len() {
-            return Err(io::Error::new(io::ErrorKind::OutOfMemory, "the code cache is full"));
+    /// Fills a range that is not free, and that no thread is running.
+    fn write(&self, address: usize, bytes: &[u8]) {
+        /// The writable view is dropped after every so many bytes, so that its pages do not count twice.
+        const WINDOW: usize = 256 << 10;
+        let offset = address - self.addresses.start;
+        assert!(offset + bytes.len() <= self.addresses.len());
+        // SAFETY: the range is inside the mapping. Dropping a view of shared memory keeps its contents.
+        unsafe {
+            std::ptr::copy_nonoverlapping(bytes.as_ptr(), (self.writable + offset) as *mut u8, bytes.len());
+            if offset / WINDOW != (offset + bytes.len()) / WINDOW {
+                libc::madvise(self.writable as *mut _, self.addresses.len(), libc::MADV_DONTNEED);
+            }
         }
+    }
+
+    pub fn has_room(&self, bytes: usize) -> bool {
+        self.free.lock().iter().any(|(start, end)| end - start >= bytes)
+    }
+
+    /// `None` if the cache is full.
+    pub fn add(&self, target: Target, mut machine: MachineCode, graph: &Graph, has_loops: bool) -> Option<Arc<Code>> {
+        let (mut free, size) = (self.free.lock(), machine.bytes.len().next_multiple_of(ALIGNMENT));
+        let (&start, &end) = free.iter().find(|&(start, end)| end - start >= size)?;
+        free.remove(&start);
+        free.extend((start + size < end).then_some((start + size, end)));
         for &(at, helper) in &machine.thunk_calls {
             let (at, width) = (at as usize, size_of::<i32>());
-            let distance = (helper as usize * x86_64::THUNK_BYTES).wrapping_sub(offset + at + width) as i32;
-            machine.bytes[at..][..width].copy_from_slice(&distance.to_le_bytes());
+            let thunk = self.addresses.start + helper as usize * x86_64::THUNK_BYTES;
+            machine.bytes[at..][..width]
+                .copy_from_slice(&(thunk.wrapping_sub(start + at + width) as i32).to_le_bytes());
         }
-        self.file.write_all_at(&machine.bytes, offset as u64)?;
-        *used = offset + machine.bytes.len();
-        let code = Arc::new(Code::new(target, self.addresses.start + offset, machine, graph, has_loops));
-        self.codes.write().insert(code.addresses.start, code.clone());
-        Ok(code)
+        self.write(start, &machine.bytes);
+        let code = Arc::new(Code::new(target, start, machine, graph, has_loops));
+        let lines = &self.owners[(start - self.addresses.start) / ALIGNMENT..][..size / ALIGNMENT];
+        lines.iter().for_each(|owner| owner.store(Arc::as_ptr(&code).expose_provenance(), Release));
+        self.codes.write().insert(start, code.clone());
+        Some(code)
     }
 
-    /// The code that a return address leads into.
+    /// Like [`CodeCache::find`], but quicker.
+    ///
+    /// # Safety
+    /// The address is that of a call in progress, which goes on for as long as the answer is used.
+    pub unsafe fn caller(&self, return_address: usize) -> Option<&Code> {
+        let owner = self.owners.get(return_address.wrapping_sub(self.addresses.start) / ALIGNMENT)?;
+        // SAFETY: a sweep frees no code that a stack holds.
+        unsafe { (owner.load(Acquire) as *const Code).as_ref() }
+    }
+
+    /// The code that an address leads into.
     pub fn find(&self, return_address: usize) -> Option<Arc<Code>> {
         let is_ours = self.addresses.contains(&return_address);
-        is_ours.then(|| self.codes.read().range(..return_address).next_back().map(|(_, code)| code.clone()))?
+        is_ours.then(|| self.codes.read().range(..=return_address).next_back().map(|(_, code)| code.clone()))?
+    }
+
+    /// Frees the code that can no longer be called, by what `is_current` says, and that no stack holds.
+    pub fn sweep(&self, thread: &Thread, is_current: impl Fn(&Arc<Code>) -> bool) {
+        let codes: Vec<_> = self.codes.read().values().cloned().collect();
+        let mut dead: FxHashSet<usize> =
+            codes.iter().filter(|code| !is_current(code)).map(|code| code.addresses.start).collect();
+        if dead.is_empty() {
+            return;
+        }
+        // No safepoint comes between reading an entry point and calling it.
+        thread.stop_the_world(|world| {
+            for held in world.stack_words().filter_map(|word| self.find(word)) {
+                dead.remove(&held.addresses.start);
+            }
+        });
+        let (mut free, mut codes) = (self.free.lock(), self.codes.write());
+        for code in dead.iter().filter_map(|start| codes.remove(start)) {
+            let (start, end) = (code.addresses.start, code.addresses.end.next_multiple_of(ALIGNMENT));
+            let end = free.remove(&end).unwrap_or(end);
+            let before = free.range(..start).next_back().filter(|&(_, &its_end)| its_end == start);
+            let start = before.map_or(start, |(&its_start, _)| its_start);
+            free.insert(start, end);
+        }
     }
 }

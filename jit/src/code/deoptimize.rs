@@ -3,11 +3,11 @@
 use std::cell::Cell;
 
 use runtime::threads::monitor;
-use runtime::{ClassId, JavaResult, Object, RebuiltFrame, Resumption, Slot, Thread, heap, vm};
+use runtime::{ClassId, JavaResult, Kind, Object, RebuiltFrame, Resumption, Slot, Thread, heap, vm};
 use rustc_hash::FxHashMap;
 
 use super::{Blame, FrameLink};
-use crate::graph::FrameLayout;
+use crate::graph::{BoxCache, FrameLayout};
 use crate::world;
 
 #[derive(Default)]
@@ -35,6 +35,8 @@ pub struct ObjectRecipe {
     pub number: u32,
     pub class: ClassId,
     pub locks: u16,
+    /// The boxes that are shared, if it is a box.
+    pub cache: Option<Object>,
     /// The elements, or the [fields](world::instance_fields).
     pub contents: Box<[Origin]>,
 }
@@ -123,15 +125,26 @@ impl Rebuilder {
         })
     }
 
+    fn shared_box(&self, recipe: &ObjectRecipe) -> Option<Object> {
+        let (cache, value) = (recipe.cache?, self.value(recipe.contents[0]));
+        let value = if runtime::boxing::wrapped_kind(recipe.class)? == Kind::Long {
+            value.get()
+        } else {
+            i64::from(value.get::<i32>())
+        };
+        cache.element(Kind::Reference, usize::try_from(value.checked_sub(BoxCache::LOWEST)?).ok()?)?.get()
+    }
+
     fn make_objects(&mut self, thread: &Thread, recipes: &[ObjectRecipe]) -> JavaResult<()> {
-        for ObjectRecipe { number, class, contents, .. } in recipes {
-            let object = match class.is_array() {
-                true => heap::new_array(thread, *class, contents.len() as i32)?,
-                false => heap::allocate_instance(thread, *class)?,
+        for recipe @ ObjectRecipe { number, class, contents, .. } in recipes {
+            let object = match self.shared_box(recipe) {
+                Some(shared) => shared,
+                None if class.is_array() => heap::new_array(thread, *class, contents.len() as i32)?,
+                None => heap::allocate_instance(thread, *class)?,
             };
             self.objects.insert(*number, thread.keep(object));
         }
-        for ObjectRecipe { number, class, locks, contents } in recipes {
+        for ObjectRecipe { number, class, locks, contents, .. } in recipes {
             let (object, element) = (self.objects[number], class.element_kind());
             let elements =
                 (0..contents.len()).filter(|_| class.is_array()).filter_map(|index| object.element(element, index));

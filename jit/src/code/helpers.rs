@@ -5,6 +5,7 @@ use std::cell::Cell;
 use runtime::threads::monitor;
 use runtime::{Class, ClassId, JavaResult, Kind, MethodId, Object, Thread, heap, known, linking};
 
+use super::array_loops::*;
 use super::deoptimize::deoptimize;
 use crate::graph::{Effect, Location};
 
@@ -52,7 +53,18 @@ helpers! {
     MoveBytes: Leaf move_bytes, Writes(Location::elements(Kind::Byte));
     MoveChars: Leaf move_bytes, Writes(Location::elements(Kind::Char));
     MoveOthers: Leaf move_bytes, Writes(Location::ANY);
+    MoveInts: Leaf move_bytes, Writes(Location::elements(Kind::Int));
     HasNegatives: Leaf has_negatives, Reads;
+    CompareBytes: Leaf compare_bytes, Reads;
+    FindByte: Leaf find_byte, Reads;
+    FindBytes: Leaf find_bytes, Reads;
+    InflateToBytes: Leaf inflate, Writes(Location::elements(Kind::Byte));
+    InflateToChars: Leaf inflate, Writes(Location::elements(Kind::Char));
+    Compress: Leaf compress, Writes(Location::elements(Kind::Byte));
+    Multiply: Leaf multiply, Writes(Location::elements(Kind::Int));
+    Sha256: Leaf sha256, Writes(Location::elements(Kind::Int));
+    Sha512: Leaf sha512, Writes(Location::elements(Kind::Long));
+    MultiplyAdd: Leaf multiply_add, Writes(Location::elements(Kind::Int));
 
     Deoptimize: Framed deoptimize, Writes(Location::ANY);
     Initialize: Framed initialize, Writes(Location::ANY);
@@ -103,20 +115,6 @@ extern "sysv64" fn is_interface(class: ClassId) -> u32 {
 
 extern "sysv64" fn is_assignable(from: ClassId, to: ClassId) -> u32 {
     from.is_subtype_of(to).into()
-}
-
-/// # Safety
-/// Both ranges are within arrays of primitives.
-unsafe extern "sysv64" fn move_bytes(target: *mut u8, source: *const u8, count: usize) {
-    // SAFETY: by this function's contract.
-    unsafe { std::ptr::copy(source, target, count) }
-}
-
-/// # Safety
-/// The range is within an array.
-unsafe extern "sysv64" fn has_negatives(start: *const u8, count: u32) -> u32 {
-    // SAFETY: by this function's contract.
-    (!unsafe { std::slice::from_raw_parts(start, count as usize) }.is_ascii()).into()
 }
 
 extern "sysv64" fn initialize(thread: &Thread, class: ClassId) {

@@ -1,5 +1,6 @@
 //! Machine code at run time: where it lives, what it calls, how its frames are walked, and how it is left.
 
+mod array_loops;
 mod cache;
 mod deoptimize;
 mod helpers;
@@ -99,7 +100,8 @@ pub unsafe fn walk(cache: &CodeCache, mut frame: usize, visit: FrameVisitor) -> 
     loop {
         // SAFETY: the first frame is by this function's contract, and each other is that of compiled code.
         let link = unsafe { FrameLink::at(frame) };
-        let Some(code) = cache.find(link.return_address) else { return ControlFlow::Continue(()) };
+        // SAFETY: likewise.
+        let Some(code) = (unsafe { cache.caller(link.return_address) }) else { return ControlFlow::Continue(()) };
         code.visit_frames(link.return_address, visit)?;
         frame = link.caller;
     }

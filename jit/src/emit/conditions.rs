@@ -186,6 +186,23 @@ impl Emitter {
             (Some(left), Some(right), _) => Some((left as u64) < right as u64),
             _ if ty == Type::Ref => self.are_distinct(left, right).then_some(false),
             _ if ty == Type::Int => self.decide_by_ranges(relation, left, right),
+            (.., Relation::Less) => {
+                let ((a, b), (c, d)) = (self.long_bounds(left)?, self.long_bounds(right)?);
+                (b < c || a >= d).then_some(b < c)
+            }
+            _ => None,
+        }
+    }
+
+    /// The range of a `long` that is made of `int`s.
+    fn long_bounds(&self, value: NodeId) -> Option<(i64, i64)> {
+        match (self.graph[value].op, &self.graph[value].inputs[..]) {
+            (Op::Const(bits), _) => Some((bits, bits)),
+            (Op::Unary(Unary::Convert), &[from]) if self.ty(from) == Type::Int => Some(self.known(from).bounds()),
+            (Op::Binary(Binary::Add), &[left, right]) if self.graph[left].op == Op::Unary(Unary::Convert) => {
+                let ((min, max), offset) = (self.long_bounds(left)?, self.graph.constant(right)?);
+                min.checked_add(offset).zip(max.checked_add(offset))
+            }
             _ => None,
         }
     }

@@ -135,6 +135,27 @@ impl Emitter {
         Some(values)
     }
 
+    /// Undoes the merge that began the current block, if nothing has come since. Gives each of its predecessors, open
+    /// again, with what `values` are there.
+    pub fn unmerge(&mut self, values: &[NodeId]) -> Option<Vec<Edge>> {
+        let (graph, block) = (&self.graph, self.block());
+        if !self.reachable || !graph[block].nodes.is_empty() || graph[block].predecessors.len() < 2 {
+            return None;
+        }
+        let on_edge = |(index, &predecessor): (usize, &BlockId)| {
+            let is_phi = |value: NodeId| graph[value].op == Op::Phi && graph[value].block == block;
+            let values = values.iter().map(|&value| if is_phi(value) { graph[value].inputs[index] } else { value });
+            Edge { block: predecessor, values: values.collect(), state: None, site: self.site }
+        };
+        let edges: Vec<Edge> = graph[block].predecessors.iter().enumerate().map(on_edge).collect();
+        for edge in &edges {
+            self.graph[edge.block].nodes.pop();
+            self.graph[edge.block].successors.clear();
+        }
+        self.reachable = false;
+        Some(edges)
+    }
+
     fn jump_from(&mut self, edge: &Edge) {
         let site = std::mem::replace(&mut self.site, edge.site);
         self.finish(Op::Jump, &[], edge.state);

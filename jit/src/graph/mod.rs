@@ -12,12 +12,12 @@ mod order;
 use std::ops::{Index, IndexMut};
 
 use cranelift_codegen::entity::{PrimaryMap, entity_impl};
-use runtime::{FieldId, MethodId, Object};
+use runtime::{ClassId, FieldId, MethodId, Object};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 pub use known::Known;
-pub use op::{Access, Binary, Effect, Location, Nulls, Op, Ordering, Reason, Relation, Type, Unary};
+pub use op::{Access, Binary, BoxCache, Effect, Location, Nulls, Op, Ordering, Reason, Relation, Type, Unary};
 pub use order::{Loop, Order};
 
 macro_rules! ids {
@@ -59,7 +59,21 @@ pub struct Graph {
     pub sites: PrimaryMap<SiteId, Site>,
     /// Objects that must live as long as the code, though it may not name them.
     pub retained: Vec<Object>,
+    /// For `--explain-jit`.
+    pub notes: Vec<(SiteId, Note)>,
     locations: FxHashMap<FieldId, Location>,
+}
+
+/// What the compiler did at a site.
+#[derive(Clone, Copy)]
+pub enum Note {
+    Inlined(MethodId),
+    Intrinsic(MethodId),
+    /// With why it was not inlined.
+    Called(MethodId, &'static str),
+    Allocates(ClassId),
+    /// What was allocated here is made at that site, for that operation.
+    Escapes(SiteId, Op),
 }
 
 #[derive(Clone)]
@@ -142,7 +156,7 @@ impl Graph {
         Graph {
             sites: self.sites.clone(),
             locations: self.locations.clone(),
-            retained: self.retained.clone(),
+            retained: self.retained.clone(), notes: self.notes.clone(),
             ..Graph::default()
         }
     }

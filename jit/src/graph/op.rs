@@ -1,6 +1,6 @@
 //! What nodes do. A condition is an `int` that is 0 or 1; a class or a method is the `int` that is its id.
 
-use runtime::{ClassId, Kind, MethodId};
+use runtime::{ClassId, Kind, MethodId, Object};
 
 use crate::code::Helper;
 
@@ -48,6 +48,8 @@ pub enum Op {
         number: u32,
         class: ClassId,
         locks: u16,
+        /// For a box, which may not be new.
+        cache: Option<Object>,
     },
     /// Counted from the one after the method's id.
     Parameter(u16),
@@ -101,6 +103,8 @@ pub enum Op {
     },
     /// [length?]. When memory is out it deoptimises if it has a state, and else unwinds.
     New(ClassId),
+    /// [value] gives its box, from the cache or else made as by [`Op::New`].
+    Box(BoxCache),
     /// [object]
     Lock,
     /// [object]. With a state, it deoptimises if the thread does not own the lock.
@@ -109,6 +113,8 @@ pub enum Op {
     Call(MethodId),
     /// [arguments…]
     Helper(Helper),
+    /// [address, arguments…] calls a pure function in C.
+    Function,
     PendingException,
     /// [throwable or null]
     SetException,
@@ -130,6 +136,17 @@ pub enum Op {
     /// [value?]. With no value it also unwinds, if an exception is pending.
     Return,
     Deoptimize(Reason),
+}
+
+/// The JDK's array of shared boxes, whose first is that of [`BoxCache::LOWEST`]. A boot class keeps it alive.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct BoxCache {
+    pub class: ClassId,
+    pub cache: Object,
+}
+
+impl BoxCache {
+    pub const LOWEST: i64 = -128;
 }
 
 /// What running a node does besides giving its value.
@@ -160,6 +177,7 @@ impl Op {
             | Unary(_)
             | Compare(_)
             | Sign(_)
+            | Function
             | Select
             | MultiplyAdd
             | ClassOf
@@ -172,7 +190,7 @@ impl Op {
             | Overridden(_)
             | SelectMethod(_)
             | CurrentThread => Effect::Pure,
-            Parameter(_) | Phi | New(_) | PendingException => Effect::Reads,
+            Parameter(_) | Phi | New(_) | Box(_) | PendingException => Effect::Reads,
             Load(access) if access.ordering == Ordering::Plain => Effect::Reads,
             Store(access) if access.ordering == Ordering::Plain => Effect::Writes(access.location),
             Load(_)
@@ -190,9 +208,16 @@ impl Op {
         }
     }
 
+    pub fn allocated_class(self) -> Option<ClassId> {
+        match self {
+            Op::New(class) | Op::Box(BoxCache { class, .. }) => Some(class),
+            _ => None,
+        }
+    }
+
     /// Whether the machine code uses the node's state.
     pub fn deoptimizes(self) -> bool {
-        matches!(self, Op::Guard(..) | Op::Deoptimize(_) | Op::New(_) | Op::Unlock)
+        matches!(self, Op::Guard(..) | Op::Deoptimize(_) | Op::New(_) | Op::Box(_) | Op::Unlock)
     }
 }
 
@@ -266,7 +291,7 @@ pub struct Access {
 
 impl Access {
     pub fn element(kind: Kind) -> Access {
-        let offset = runtime::Object::ELEMENTS_OFFSET;
+        let offset = Object::ELEMENTS_OFFSET;
         Access { kind, offset, location: Location::elements(kind), ordering: Ordering::Plain }
     }
 

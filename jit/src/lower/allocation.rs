@@ -7,12 +7,34 @@ use runtime::{ClassId, Object, Thread};
 
 use super::{Lowering, TRUSTED};
 use crate::code::Helper;
-use crate::graph::{NodeId, Reason, Type};
+use crate::graph::{BoxCache, Node, NodeId, Reason, Type};
 
 impl Lowering<'_> {
-    pub(super) fn allocate(&mut self, class: ClassId, id: NodeId) {
-        let node = &self.graph[id];
-        let length = node.inputs.first().copied();
+    /// Gives the box's address.
+    pub(super) fn box_value(&mut self, BoxCache { class, cache }: BoxCache, node: &Node) -> Value {
+        let (ty, value) = (self.graph[node.inputs[0]].ty, self.value(node.inputs[0]));
+        let (shared, (done, boxed)) = (self.new_block(), self.new_block_with(types::I64));
+        let (lowest, count) = (self.constant(ty, BoxCache::LOWEST), self.constant(ty, cache.length() as i64));
+        let index = self.ins().isub(value, lowest);
+        self.leave_if(IntCC::UnsignedLessThan, index, count, shared);
+        let object = self.allocate(class, None, node);
+        let field = crate::world::instance_fields(class).next().expect("a box has a field");
+        self.ins().store(TRUSTED, value, object, field.offset as i32);
+        self.jump(done, &[object]);
+        self.switch_to(shared);
+        let index = if ty == Type::Int { self.ins().uextend(types::I64, index) } else { index };
+        let offset = self.ins().ishl_imm_u(index, i64::from(size_of::<Object>().ilog2()));
+        let array = self.constant(Type::Long, cache.address() as i64);
+        let element = self.ins().iadd(offset, array);
+        let reference = self.ins().uload32(TRUSTED, element, Object::ELEMENTS_OFFSET as i32);
+        let address = self.decode(reference);
+        self.jump(done, &[address]);
+        self.switch_to(done);
+        boxed
+    }
+
+    /// Gives the object's address.
+    pub(super) fn allocate(&mut self, class: ClassId, length: Option<NodeId>, node: &Node) -> Value {
         let (slow, (done, object)) = (self.new_cold_block(), self.new_block_with(types::I64));
         let size = match length.map(|length| self.graph.constant(length)) {
             None => Some(class.instance_size()),
@@ -42,7 +64,7 @@ impl Lowering<'_> {
         let is_null = self.ins().icmp_imm_u(IntCC::Equal, made, 0);
         self.ins().brif(is_null, failed, &[], done, &[made.into()]);
         self.switch_to(done);
-        (self.values[id], self.fresh) = (Some(object), Some(id));
+        object
     }
 
     /// Takes a cell of `size_class`, or of the class whose words lie `shift` bytes past those of that one.

@@ -6,34 +6,59 @@ use cranelift_codegen::ir::{InstBuilder, MemFlagsData, Value, types};
 use super::{Lowering, machine_type};
 use crate::graph::{Binary, Node, Type, Unary};
 
+/// For scalars and vectors alike. It does not divide integers.
+pub(super) fn arithmetic<'f>(
+    ins: impl InstBuilder<'f>,
+    op: Binary,
+    is_floating: bool,
+    left: Value,
+    right: Value,
+) -> Value {
+    match (op, is_floating) {
+        (Binary::Add, true) => ins.fadd(left, right),
+        (Binary::Sub, true) => ins.fsub(left, right),
+        (Binary::Mul, true) => ins.fmul(left, right),
+        (Binary::Div, _) => ins.fdiv(left, right),
+        (Binary::Min, true) => ins.fmin(left, right),
+        (Binary::Max, true) => ins.fmax(left, right),
+        (Binary::Add, _) => ins.iadd(left, right),
+        (Binary::Sub, _) => ins.isub(left, right),
+        (Binary::Mul, _) => ins.imul(left, right),
+        (Binary::Min, _) => ins.smin(left, right),
+        (Binary::Max, _) => ins.smax(left, right),
+        (Binary::And, _) => ins.band(left, right),
+        (Binary::Or, _) => ins.bor(left, right),
+        (Binary::Xor, _) => ins.bxor(left, right),
+        (Binary::Shl, _) => ins.ishl(left, right),
+        (Binary::Shr, _) => ins.sshr(left, right),
+        (Binary::Ushr, _) => ins.ushr(left, right),
+        (Binary::RotateLeft, _) => ins.rotl(left, right),
+        (Binary::MultiplyHigh, _) => ins.smulhi(left, right),
+        (Binary::Rem, _) => unreachable!("a helper does that"),
+    }
+}
+
 impl Lowering<'_> {
     pub(super) fn binary(&mut self, op: Binary, node: &Node) -> Value {
         if matches!(op, Binary::Div | Binary::Rem) && !node.ty.is_floating() {
             return self.divide(op, node);
         }
         let (left, right) = (self.value(node.inputs[0]), self.value(node.inputs[1]));
-        let ins = self.ins();
-        match (op, node.ty.is_floating()) {
-            (Binary::Add, true) => ins.fadd(left, right),
-            (Binary::Sub, true) => ins.fsub(left, right),
-            (Binary::Mul, true) => ins.fmul(left, right),
-            (Binary::Div, _) => ins.fdiv(left, right),
-            (Binary::Min, true) => ins.fmin(left, right),
-            (Binary::Max, true) => ins.fmax(left, right),
-            (Binary::Add, _) => ins.iadd(left, right),
-            (Binary::Sub, _) => ins.isub(left, right),
-            (Binary::Mul, _) => ins.imul(left, right),
-            (Binary::Min, _) => ins.smin(left, right),
-            (Binary::Max, _) => ins.smax(left, right),
-            (Binary::And, _) => ins.band(left, right),
-            (Binary::Or, _) => ins.bor(left, right),
-            (Binary::Xor, _) => ins.bxor(left, right),
-            (Binary::Shl, _) => ins.ishl(left, right),
-            (Binary::Shr, _) => ins.sshr(left, right),
-            (Binary::Ushr, _) => ins.ushr(left, right),
-            (Binary::RotateLeft, _) => ins.rotl(left, right),
-            (Binary::MultiplyHigh, _) => ins.smulhi(left, right),
-            (Binary::Rem, _) => unreachable!("a helper does that"),
+        // A shift and an addition take two cycles where a multiplication takes three.
+        match self
+            .graph
+            .constant(node.inputs[1])
+            .filter(|&factor| op == Binary::Mul && !node.ty.is_floating() && (3..1 << 30).contains(&factor))
+        {
+            Some(factor) if (factor + 1).count_ones() == 1 => {
+                let shifted = self.ins().ishl_imm_u(left, i64::from((factor + 1).ilog2()));
+                self.ins().isub(shifted, left)
+            }
+            Some(factor) if (factor - 1).count_ones() == 1 => {
+                let shifted = self.ins().ishl_imm_u(left, i64::from(factor.ilog2()));
+                self.ins().iadd(shifted, left)
+            }
+            _ => arithmetic(self.ins(), op, node.ty.is_floating(), left, right),
         }
     }
 
@@ -82,18 +107,25 @@ impl Lowering<'_> {
         if divisor > 0 { self.ins().isub(floor, sign) } else { self.ins().isub(sign, floor) }
     }
 
+    /// For scalars and vectors alike.
+    pub(super) fn unary_within_type(&mut self, op: Unary, is_floating: bool, value: Value) -> Value {
+        match (op, is_floating) {
+            (Unary::Negate, true) => self.ins().fneg(value),
+            (Unary::Negate, false) => self.ins().ineg(value),
+            (Unary::Abs, true) => self.ins().fabs(value),
+            (Unary::Abs, false) => self.ins().iabs(value),
+            _ => self.ins().sqrt(value),
+        }
+    }
+
     pub(super) fn unary(&mut self, op: Unary, node: &Node) -> Value {
         let (from, value) = (self.graph[node.inputs[0]].ty, self.value(node.inputs[0]));
         let (to, ins) = (machine_type(node.ty), self.ins());
         let result = match op {
-            Unary::Negate if from.is_floating() => ins.fneg(value),
-            Unary::Abs if from.is_floating() => ins.fabs(value),
-            Unary::Negate => ins.ineg(value),
-            Unary::Abs => ins.iabs(value),
+            Unary::Negate | Unary::Abs | Unary::Sqrt => self.unary_within_type(op, from.is_floating(), value),
             Unary::Reinterpret => ins.bitcast(to, MemFlagsData::new(), value),
             Unary::ToByte => ins.ireduce(types::I8, value),
             Unary::ToShort => ins.ireduce(types::I16, value),
-            Unary::Sqrt => ins.sqrt(value),
             Unary::Floor => ins.floor(value),
             Unary::Ceil => ins.ceil(value),
             Unary::Rint => ins.nearest(value),

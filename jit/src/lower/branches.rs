@@ -8,6 +8,7 @@ use runtime::Method;
 
 use super::Lowering;
 use crate::graph::{BlockId, Node, NodeId, Op, Relation, Type};
+use crate::passes::vectorize;
 
 /// A case with this share of a switch's runs is tested for first.
 const DOMINANT: f32 = 0.6;
@@ -136,8 +137,13 @@ impl Lowering<'_> {
     pub(super) fn jump_with_phis(&mut self, block: BlockId) {
         let (graph, target) = (self.graph, self.graph[block].successors[0]);
         let index = graph[target].predecessors.iter().position(|&other| other == block).expect("edges go both ways");
-        let values: Vec<Value> =
+        let mut values: Vec<Value> =
             graph[target].phis.iter().map(|&phi| self.value_for(phi, graph[phi].inputs[index])).collect();
+        if let Some(entered) = self.order.loop_headed_by(target).filter(|_| index == 0)
+            && let Some(plan) = vectorize::plan(graph, self.order, entered)
+        {
+            self.vector_loop(&plan, entered, &mut values);
+        }
         self.jump(self.block(target), &values);
     }
 

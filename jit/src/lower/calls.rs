@@ -45,6 +45,13 @@ impl Lowering<'_> {
         self.at_site(node.site, |this| this.ins().call_indirect(signature, entry, &arguments))
     }
 
+    pub(super) fn call_function(&mut self, node: &Node) -> Value {
+        let values: Vec<Value> = node.inputs.iter().map(|&input| self.value(input)).collect();
+        let signature = self.import(signature(node.inputs[1..].iter().map(|&input| self.graph[input].ty), node.ty));
+        let result = self.at_site(None, |this| this.ins().call_indirect(signature, values[0], &values[1..]));
+        result.expect("a pure function has a result")
+    }
+
     pub(super) fn call_helper_node(&mut self, helper: Helper, node: &Node) -> Option<Value> {
         let arguments: Vec<Value> = node.inputs.iter().map(|&input| self.value(input)).collect();
         self.call_helper(helper, &arguments, node.ty, node.site.filter(|_| helper.convention() != Convention::Leaf))

@@ -130,9 +130,13 @@ impl Lowering<'_> {
         let slots = self.origins(slots, &mut written);
         let objects = (described.iter())
             .map(|&object| match graph[object].op {
-                Op::Virtual { number, class, locks } => {
-                    ObjectRecipe { number, class, locks, contents: self.origins(&graph[object].inputs, &mut written) }
-                }
+                Op::Virtual { number, class, locks, cache } => ObjectRecipe {
+                    number,
+                    class,
+                    locks,
+                    cache,
+                    contents: self.origins(&graph[object].inputs, &mut written),
+                },
                 op => unreachable!("{op:?} describes no object"),
             })
             .collect();

@@ -32,7 +32,7 @@ impl Lowering<'_> {
     }
 
     /// An address and a displacement.
-    fn place(&mut self, access: Access, address: &[NodeId]) -> (Value, i32) {
+    pub(super) fn place(&mut self, access: Access, address: &[NodeId]) -> (Value, i32) {
         let base = self.address(address[0]);
         let Some(&index) = address.get(1) else { return (base, access.offset as i32) };
         let counts_elements = self.graph[index].ty == Type::Int;
@@ -50,13 +50,15 @@ impl Lowering<'_> {
         if shift > 0 {
             offset = self.ins().ishl_imm_u(offset, i64::from(shift));
         }
-        (self.ins().iadd(base, offset), access.offset as i32)
+        (self.ins().iadd(offset, base), access.offset as i32)
     }
 
-    pub(super) fn load(&mut self, access: Access, node: &Node) -> Value {
+    pub(super) fn load(&mut self, access: Access, id: NodeId) -> Value {
+        let (node, is_wide) = (&self.graph[id], self.is_wide(id));
         let (address, offset) = self.place(access, &node.inputs);
         let ins = self.ins();
         match access.kind {
+            Kind::Reference if is_wide => ins.uload32(TRUSTED, address, offset),
             Kind::Boolean => ins.uload8(types::I32, TRUSTED, address, offset),
             Kind::Byte => ins.sload8(types::I32, TRUSTED, address, offset),
             Kind::Char => ins.uload16(types::I32, TRUSTED, address, offset),

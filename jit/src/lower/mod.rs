@@ -11,6 +11,7 @@ mod calls;
 mod exits;
 mod memory;
 mod subtypes;
+mod vectors;
 
 use std::sync::LazyLock;
 
@@ -156,7 +157,7 @@ impl<'a> Lowering<'a> {
         for &id in order.blocks.iter().flat_map(|&block| &graph[block].nodes) {
             use Op::*;
             match graph[id].op {
-                New(_) => _ = wide.insert(id),
+                New(_) | Box(_) => _ = wide.insert(id),
                 Load(_) | Store(_) | CompareAndSwap(_) | Exchange(_) | FetchAdd(_) | ClassOf | Length
                 | InstanceOf(..) | IsInstance(_) | Lock | Unlock | Address => _ = wide.insert(graph[id].inputs[0]),
                 _ => {}
@@ -236,9 +237,14 @@ impl<'a> Lowering<'a> {
             }
             Op::Address => self.address(node.inputs[0]),
             Op::SelectMethod(method) => self.select_method(method, node),
-            Op::Load(access) => self.load(access, node),
+            Op::Load(access) => self.load(access, id),
             Op::CompareAndSwap(access) | Op::Exchange(access) | Op::FetchAdd(access) => self.atomic(access, node),
-            Op::New(class) => return self.allocate(class, id),
+            Op::New(class) => {
+                self.values[id] = Some(self.allocate(class, node.inputs.first().copied(), node));
+                return self.fresh = Some(id);
+            }
+            Op::Box(cache) => return self.values[id] = Some(self.box_value(cache, node)),
+            Op::Function => self.call_function(node),
             Op::Call(method) => match self.call(method, node) {
                 Some(result) => result,
                 None => return,
@@ -371,13 +377,17 @@ impl<'a> Lowering<'a> {
         if self.is_wide(user) { self.address(id) } else { self.value(id) }
     }
 
-    fn decode(&mut self, reference: Value) -> Value {
-        let extended = self.ins().uextend(types::I64, reference);
-        self.ins().ishl_imm_u(extended, i64::from(gc::REF_SHIFT))
+    /// A rotation takes one instruction, and unlike a shift is never folded into an address, which would keep both
+    /// forms in registers.
+    fn decode(&mut self, mut reference: Value) -> Value {
+        if self.cursor.func.dfg.value_type(reference) == types::I32 {
+            reference = self.ins().uextend(types::I64, reference);
+        }
+        self.ins().rotl_imm_u(reference, i64::from(gc::REF_SHIFT))
     }
 
     fn encode(&mut self, address: Value) -> Value {
-        let shifted = self.ins().ushr_imm_u(address, i64::from(gc::REF_SHIFT));
+        let shifted = self.ins().rotr_imm_u(address, i64::from(gc::REF_SHIFT));
         self.ins().ireduce(types::I32, shifted)
     }
 

@@ -4,7 +4,7 @@ use runtime::linking::{self, Adapter, Call};
 use runtime::{Body, Class, ClassId, Kind, MethodId, known};
 
 use super::Parser;
-use crate::graph::{Known, NodeId, Nulls, Op, Reason, Type};
+use crate::graph::{Known, NodeId, Note, Nulls, Op, Reason, Type};
 
 /// A receiver class gets a test of its own if it has this share of the calls that remain.
 const WORTH_A_TEST: f32 = 0.3;
@@ -57,10 +57,14 @@ impl Parser<'_> {
             return self.call_adapted(adapter, target, &arguments[..target.argument_kinds().len()]);
         }
         let result = match (!method.is_watched()).then(|| self.intrinsic(method, arguments)).flatten() {
-            Some(result) => result,
+            Some(result) => {
+                self.note(Note::Intrinsic(method));
+                result
+            }
             None => match self.source_to_inline(method, arguments, share) {
-                Some(source) => self.inline(method, source, arguments, share)?,
-                None => {
+                Ok(source) => self.inline(method, source, arguments, share)?,
+                Err(reason) => {
+                    self.note(Note::Called(method, reason));
                     let id = self.load_adapted(method, arguments).unwrap_or_else(|| self.out.id(method.bits()));
                     self.call(method, id, arguments)
                 }
@@ -241,7 +245,8 @@ impl Parser<'_> {
             }
             Some(slot) => self.out.pure(Op::Record(Class::VTABLE_OFFSET as u32 + slot * 4), Type::Int, &[class]),
         };
-        if method.body() == Body::Native {
+        self.note(Note::Called(method, "the receiver's class selects the method"));
+        if super::intrinsics::has_body(method) {
             self.wanted_natives.push(method);
         }
         self.call(method, selected, arguments)

@@ -136,7 +136,32 @@ impl Parser<'_> {
         self.out.repeat_loop(header, &values, state);
     }
 
+    /// A test of a value that has just been merged is made before the merge, on each path that knows the answer.
     pub(super) fn parse_if(&mut self, test: bytecode::Condition, operands: IfOperands, target: u32) {
+        let (top, index, block) = (self.scope.top, self.scope.index, self.out.block());
+        let (graph, tested) = (&self.out.graph, &self.out.graph[self.scope.slots[top - 1]]);
+        let is_threadable = matches!(operands, IfOperands::IntAndZero | IfOperands::ReferenceAndNull)
+            && (tested.op, tested.block) == (Op::Phi, block)
+            && tested.inputs.iter().any(|&input| graph.constant(input).is_some())
+            // The frames of the callers may hold the phis of a merge that came before this scope.
+            && self.scope.entry != Some(block);
+        let Some(edges) = is_threadable.then(|| self.out.unmerge(&self.scope.slots[..top])).flatten() else {
+            return self.parse_test(test, operands, target, false);
+        };
+        let (constant, other) =
+            edges.into_iter().partition::<Vec<_>, _>(|edge| self.out.graph.constant(edge.values[top - 1]).is_some());
+        for edges in constant.into_iter().map(|edge| vec![edge]).chain([other]) {
+            let arrivals = edges.into_iter().map(|edge| Arrival { edge, checkpoint: None }).collect();
+            let Some(values) = self.join(arrivals) else { continue };
+            self.scope.slots[..top].copy_from_slice(&values);
+            self.scope.top = top;
+            self.move_to(index);
+            self.parse_test(test, operands, target, true);
+        }
+    }
+
+    /// A constant condition is believed over the profile, unless it `is_partial`, and so covers only some runs.
+    fn parse_test(&mut self, test: bytecode::Condition, operands: IfOperands, target: u32, is_partial: bool) {
         let right = match operands {
             IfOperands::IntAndZero => self.out.int(0),
             IfOperands::ReferenceAndNull => self.out.null(),
@@ -156,7 +181,9 @@ impl Parser<'_> {
         let counts =
             source.profile.branches.get(&self.scope.pc).map_or([0, 0], |counts| [counts.taken, counts.not_taken]);
         let total = counts[0].saturating_add(counts[1]);
-        let prunes = self.out.decide(condition).is_none() && total >= MIN_SAMPLES && self.may_assume(Reason::Untaken);
+        let prunes = (is_partial || self.out.decide(condition).is_none())
+            && total >= MIN_SAMPLES
+            && self.may_assume(Reason::Untaken);
         let untaken = counts.iter().position(|&count| prunes && count == 0);
         // A loop's test stays a branch, so that the loop is seen to be counted.
         let ends_loop = |side: usize| {

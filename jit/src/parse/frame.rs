@@ -7,7 +7,7 @@ use runtime::MethodId;
 use super::control::Arrival;
 use super::{Parser, Source};
 use crate::emit::LoopHeader;
-use crate::graph::{FrameLayout, NodeId, Op, Site, SiteId, State, StateId};
+use crate::graph::{BlockId, FrameLayout, NodeId, Op, Site, SiteId, State, StateId};
 
 /// One activation of a method: the one being compiled, or an inlined one.
 pub(super) struct Scope {
@@ -24,6 +24,8 @@ pub(super) struct Scope {
     pub pc: u32,
     pub site: Option<SiteId>,
     pub locked: Option<NodeId>,
+    /// The block of the graph in which it was inlined.
+    pub entry: Option<BlockId>,
     pub caller_state: Option<StateId>,
     pub caller_site: Option<SiteId>,
     /// How often it runs for each call of the compiled method.
@@ -50,6 +52,7 @@ impl Scope {
             pc: 0,
             site: None,
             locked: None,
+            entry: None,
             caller_state: None,
             caller_site: None,
             frequency: 1.0,

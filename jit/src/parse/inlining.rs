@@ -2,11 +2,11 @@
 
 use std::rc::Rc;
 
-use runtime::{Body, MethodId, MethodTraits};
+use runtime::{Body, MethodId, MethodTraits, known};
 
 use super::frame::Scope;
 use super::{Parser, Source};
-use crate::graph::{NodeId, Op};
+use crate::graph::{NodeId, Note, Op};
 
 /// Sizes of a callee's bytecode. One this small takes no more room than the call.
 const TRIVIAL: usize = 12;
@@ -16,6 +16,7 @@ const LARGE: usize = 325;
 const WARM: f32 = 0.02;
 const HOT: f32 = 0.25;
 /// Sizes of the graph, past which only smaller callees are inlined.
+const ROOM_FOR_RECURSION: usize = 150;
 const ROOM_FOR_LARGE: usize = 900;
 const ROOM_FOR_SMALL: usize = 2000;
 const ROOM_FOR_TRIVIAL: usize = 10_000;
@@ -26,6 +27,13 @@ const MAX_DEPTH: usize = 12;
 const MAX_FORCED_DEPTH: usize = 60;
 /// How many activations of a method may be inlined into it.
 const MAX_RECURSION: usize = 1;
+
+const TOO_DEEP: &str = "the inlining is too deep";
+const NO_ROOM: &str = "the caller has grown too large";
+
+fn require(condition: bool, otherwise: &'static str) -> Result<(), &'static str> {
+    condition.then_some(()).ok_or(otherwise)
+}
 
 fn is_forced(method: MethodId) -> bool {
     method.traits.intersects(MethodTraits::FORCE_INLINE | MethodTraits::LAMBDA_FORM)
@@ -43,54 +51,50 @@ impl Parser<'_> {
     }
 
     pub(super) fn would_inline(&mut self, method: MethodId, arguments: &[NodeId], share: f32) -> bool {
-        super::intrinsics::is_candidate(method) || self.source_to_inline(method, arguments, share).is_some()
+        super::intrinsics::is_candidate(method) || self.source_to_inline(method, arguments, share).is_ok()
     }
 
-    pub(super) fn source_to_inline(
-        &mut self,
-        method: MethodId,
-        arguments: &[NodeId],
-        share: f32,
-    ) -> Option<Rc<Source>> {
-        let is_allowed = method.body() == Body::Bytecode && !method.traits.contains(MethodTraits::DONT_INLINE);
-        if !is_allowed || method.is_watched() || !self.is_worth_inlining(method, arguments, share) {
-            return None;
-        }
-        self.sources.entry(method).or_insert_with(|| Source::new(self.thread, method, None).ok().map(Rc::new)).clone()
+    /// The error says why the method is not to be inlined.
+    pub(super) fn source_to_inline(&mut self, method: MethodId, arguments: &[NodeId], share: f32) -> Result<Rc<Source>, &'static str> {
+        require(method.body() == Body::Bytecode, "it has no bytecode")?;
+        require(!method.traits.contains(MethodTraits::DONT_INLINE), "the JDK forbids inlining it")?;
+        require(!method.is_watched(), "it is being watched")?;
+        self.weigh(method, arguments, share)?;
+        self.sources.entry(method).or_insert_with(|| Source::new(self.thread, method, None).map(Rc::new)).clone()
     }
 
-    fn is_worth_inlining(&self, method: MethodId, arguments: &[NodeId], share: f32) -> bool {
-        let size = method.code().map_or(usize::MAX, |code| code.bytecode.as_bytes().len());
+    fn weigh(&mut self, method: MethodId, arguments: &[NodeId], share: f32) -> Result<(), &'static str> {
+        let measure = || method.code().map_or(usize::MAX, |code| code.bytecode.as_bytes().len());
+        let size = *self.sizes.entry(method).or_insert_with(measure);
         let active = || self.scopes().map(|scope| scope.method);
         let nodes = self.out.graph.nodes.len();
-        if self.callers.len() >= MAX_FORCED_DEPTH || nodes > ROOM_FOR_TRIVIAL {
-            return false;
-        }
+        require(self.callers.len() < MAX_FORCED_DEPTH, TOO_DEEP)?;
+        require(nodes < ROOM_FOR_TRIVIAL, NO_ROOM)?;
         if is_forced(method) {
-            return true;
+            return Ok(());
         }
         // The same lambda or wrapper on another object that is known here is no recursion.
         let has_known_receiver =
             !method.is_static() && matches!(self.out.graph[arguments[0]].op, Op::New(_) | Op::Const(_));
         let repeats = active().filter(|&other| other == method).count();
         let is_deep = active().filter(|&other| !is_forced(other) && !other.class.is_hidden()).count() > MAX_DEPTH;
-        if repeats > MAX_RECURSION + 2 * usize::from(has_known_receiver) || is_deep && size > TRIVIAL {
-            return false;
-        }
-        // Making an exception costs so much that inlining saves nothing.
-        if method.is_constructor()
-            && runtime::known::THROWABLE.if_loaded().is_some_and(|class| method.class.is_subtype_of(class))
-        {
-            return false;
-        }
+        let extra = if has_known_receiver { 2 } else { usize::from(size <= SMALL && nodes < ROOM_FOR_RECURSION) };
+        require(repeats <= MAX_RECURSION + extra, "it is recursive")?;
+        require(!is_deep || size <= TRIVIAL, TOO_DEEP)?;
+        let is_throwable = || known::THROWABLE.if_loaded().is_some_and(|class| method.class.is_subtype_of(class));
+        require(!(method.is_constructor() && is_throwable()), "inlining saves little beside making an exception")?;
+        require(size <= LARGE, "it is too large")?;
+        let (needed, room) = match size {
+            ..=TRIVIAL => (0.0, ROOM_FOR_TRIVIAL),
+            ..=SMALL => (WARM, ROOM_FOR_SMALL),
+            _ => (HOT, ROOM_FOR_LARGE),
+        };
         let frequency = self.frequency() * share;
-        let is_compiled_large = || repeats == 0 && self.history.compiled_size(method) > COMPILED_LARGE;
-        match size {
-            ..=TRIVIAL => frequency >= WARM || size <= TRIVIAL / 2 || !is_compiled_large(),
-            ..=SMALL => frequency >= WARM && nodes < ROOM_FOR_SMALL && !is_compiled_large(),
-            ..=LARGE => frequency >= HOT && nodes < ROOM_FOR_LARGE && !is_compiled_large(),
-            _ => false,
-        }
+        require(frequency >= needed, "it is seldom called here")?;
+        require(nodes < room, NO_ROOM)?;
+        // A wrapper is inlined all the same, and then calls what made it large.
+        let is_compiled_large = repeats == 0 && self.history.compiled_size(method) > COMPILED_LARGE;
+        require(!is_compiled_large || size <= TRIVIAL && frequency >= WARM, "its own compiled code is large")
     }
 
     pub(super) fn inline(
@@ -100,12 +104,12 @@ impl Parser<'_> {
         arguments: &[NodeId],
         share: f32,
     ) -> Option<NodeId> {
-        self.inlined.push((self.callers.len(), method));
+        self.note(Note::Inlined(method));
         if method.is_synchronized() {
             self.checkpoint_if_protected();
         }
         let mut callee = Scope::new(method, source, self.out.dead());
-        callee.caller_state = Some(self.state_here(self.scope.top));
+        (callee.entry, callee.caller_state) = (Some(self.out.block()), Some(self.state_here(self.scope.top)));
         (callee.caller_site, callee.frequency) = (self.scope.site, self.frequency() * share);
         self.callers.push(std::mem::replace(&mut self.scope, callee));
         self.move_to(0);

@@ -22,7 +22,7 @@ use runtime::{Body, Kind, MethodId, Object, Profile, Thread, vm};
 use rustc_hash::FxHashMap;
 
 use crate::emit::{Condition, Emitter};
-use crate::graph::{Access, Graph, Known, NodeId, Op, Ordering, Reason, Type};
+use crate::graph::{Access, Graph, Known, NodeId, Note, Op, Ordering, Reason, Type};
 use crate::history::{History, Target};
 use bytecode::Bytecode;
 use flow::Flow;
@@ -35,8 +35,6 @@ pub struct Parsed {
     pub graph: Graph,
     /// Native methods that the code may call through a table, and that have an intrinsic to be compiled from.
     pub wanted_natives: Vec<MethodId>,
-    /// What was inlined, each with its depth, if that was asked for.
-    pub inlined: Vec<(usize, MethodId)>,
 }
 
 /// A method that can be parsed.
@@ -64,13 +62,14 @@ struct Parser<'a> {
     /// The scopes into which the current one is inlined, outermost first.
     callers: Vec<Scope>,
     checkpoint: Option<Checkpoint>,
-    sources: FxHashMap<MethodId, Option<Rc<Source>>>,
+    sources: FxHashMap<MethodId, Result<Rc<Source>, &'static str>>,
+    /// Of bytecode.
+    sizes: FxHashMap<MethodId, usize>,
     /// What was stored in the final fields of objects that this graph makes.
     final_values: FxHashMap<(NodeId, u32), NodeId>,
     /// For each constant array that came from a `@Stable` field, how many of its dimensions are stable.
     stable_arrays: FxHashMap<NodeId, u8>,
     wanted_natives: Vec<MethodId>,
-    inlined: Vec<(usize, MethodId)>,
 }
 
 /// The objects that the graph names are [kept](Thread::keep) by `thread`. The error says why it cannot be made.
@@ -78,11 +77,11 @@ pub fn parse(thread: &Thread, history: &History, target: Target, speculates: boo
     let method = target.method;
     if method.body() == Body::Native {
         let graph = intrinsics::native_body(method).ok_or("it is native")?;
-        return Ok(Parsed { graph, wanted_natives: Vec::new(), inlined: Vec::new() });
+        return Ok(Parsed { graph, wanted_natives: Vec::new() });
     }
     let mut out = Emitter::new(Graph::default());
     let scope = Scope::new(method, Rc::new(Source::new(thread, method, target.loop_pc)?), out.dead());
-    let (callers, sources, final_values, stable_arrays, wanted_natives, inlined) = Default::default();
+    let (callers, sources, sizes, final_values, stable_arrays, wanted_natives) = Default::default();
     let checkpoint = None;
     let mut parser = Parser {
         thread,
@@ -93,10 +92,10 @@ pub fn parse(thread: &Thread, history: &History, target: Target, speculates: boo
         callers,
         checkpoint,
         sources,
+        sizes,
         final_values,
         stable_arrays,
         wanted_natives,
-        inlined,
     };
     match target.loop_pc {
         Some(_) => parser.enter_at_loop(),
@@ -107,7 +106,7 @@ pub fn parse(thread: &Thread, history: &History, target: Target, speculates: boo
     if parser.is_too_large() {
         return Err("it is too large");
     }
-    Ok(Parsed { graph: parser.out.graph, wanted_natives: parser.wanted_natives, inlined: parser.inlined })
+    Ok(Parsed { graph: parser.out.graph, wanted_natives: parser.wanted_natives })
 }
 
 impl Parser<'_> {
@@ -150,6 +149,11 @@ impl Parser<'_> {
 
     fn scopes(&self) -> impl Iterator<Item = &Scope> {
         self.callers.iter().chain([&self.scope])
+    }
+
+    fn note(&mut self, note: Note) {
+        let site = self.scope.site.filter(|_| self.out.is_reachable());
+        self.out.graph.notes.extend(site.map(|site| (site, note)));
     }
 
     fn is_too_large(&self) -> bool {

@@ -5,7 +5,7 @@ use runtime::{Class, ClassId, Kind, SiteProfile, linking};
 
 use super::Parser;
 use crate::code::Helper;
-use crate::graph::{Access, Known, NodeId, Nulls, Op, Ordering, Reason, Type, Unary};
+use crate::graph::{Access, Known, NodeId, Note, Nulls, Op, Ordering, Reason, Type, Unary};
 
 impl Parser<'_> {
     /// Makes sure that the class is initialised, or is being initialised by the running thread.
@@ -52,6 +52,7 @@ impl Parser<'_> {
     }
 
     fn allocate(&mut self, class: ClassId, length: Option<NodeId>) -> NodeId {
+        self.note(Note::Allocates(class));
         let state = self.checkpoint_if_protected();
         let object = self.out.append(Op::New(class), Type::Ref, length.as_slice(), state);
         self.out.graph[object].known = Known::exactly(class);

@@ -13,7 +13,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::copy::Copier;
 use crate::emit::Edge;
 use crate::graph::{
-    Access, BlockId, Graph, Known, NodeId, Op, Order, Ordering, Relation, SiteId, State, StateId, Type,
+    Access, BlockId, BoxCache, Graph, Known, NodeId, Note, Op, Order, Ordering, Relation, SiteId, State, StateId, Type,
 };
 use crate::world;
 
@@ -56,6 +56,8 @@ struct Shape {
     class: ClassId,
     /// Each field or element, at a fixed offset.
     slots: Vec<Access>,
+    /// A box has no identity of its own until it is made.
+    cache: Option<BoxCache>,
 }
 
 #[derive(Clone)]
@@ -71,6 +73,14 @@ type Objects = BTreeMap<Number, Status>;
 struct Point {
     state: Option<StateId>,
     site: Option<SiteId>,
+    /// What is done there.
+    op: Op,
+}
+
+impl Point {
+    fn on(edge: &Edge) -> Point {
+        Point { state: edge.state, site: edge.site, op: Op::Jump }
+    }
 }
 
 struct Escape<'a> {
@@ -89,7 +99,7 @@ impl Escape<'_> {
     fn copy_block(&mut self, block: BlockId) {
         let old = self.copier.old;
         let edges = std::mem::take(&mut self.copier.incoming[block]);
-        let entry = edges.first().map(|edge| Point { state: edge.state, site: edge.site });
+        let entry = edges.first().map(Point::on);
         let Some(mut values) = self.merge(edges) else { return };
         if let Some(entry) = entry.filter(|_| self.copier.order.loop_headed_by(block).is_some()) {
             self.begin_loop(block, &mut values, entry);
@@ -99,7 +109,7 @@ impl Escape<'_> {
             if !self.copier.out.is_reachable() {
                 return;
             }
-            let point = Point { state: old[node].state.map(|state| self.copier.state(state)), site: old[node].site };
+            let point = Point { state: old[node].state.map(|state| self.copier.state(state)), site: old[node].site, op: old[node].op };
             self.copier.out.site = point.site;
             match old[node].op {
                 Op::Jump => self.jump(block, point),
@@ -155,8 +165,19 @@ impl Escape<'_> {
     fn simulate(&mut self, node: NodeId, inputs: &[NodeId]) -> Option<()> {
         let op = self.copier.old[node].op;
         let subject = inputs.first().and_then(|&first| self.virtual_number(first));
+        let is_box =
+            |input: &NodeId| self.virtual_number(*input).is_some_and(|number| self.shapes[&number].cache.is_some());
         let value = match op {
-            Op::New(class) => self.begin_object(node.as_u32(), class, inputs.first().copied())?,
+            Op::New(class) => self.begin_object(node.as_u32(), class, inputs.first().copied(), None)?,
+            Op::Box(cache) => {
+                let boxed = self.begin_object(node.as_u32(), cache.class, None, Some(cache))?;
+                *self.contents(node.as_u32()).0 = Rc::new(inputs.to_vec());
+                boxed
+            }
+            Op::Store(_) | Op::Lock | Op::Unlock if is_box(&inputs[0]) => return None,
+            Op::Compare(_) if inputs.iter().any(is_box) && self.copier.out.graph.constant(inputs[1]) != Some(0) => {
+                return None;
+            }
             Op::Load(access) => {
                 let slot = self.slot(subject?, access, inputs.get(1).copied())?;
                 self.contents(subject?).0[slot]
@@ -184,7 +205,13 @@ impl Escape<'_> {
         Some(())
     }
 
-    fn begin_object(&mut self, number: Number, class: ClassId, length: Option<NodeId>) -> Option<NodeId> {
+    fn begin_object(
+        &mut self,
+        number: Number,
+        class: ClassId,
+        length: Option<NodeId>,
+        cache: Option<BoxCache>,
+    ) -> Option<NodeId> {
         let graph = &mut self.copier.out.graph;
         let slots: Vec<Access> = match length {
             Some(length) => {
@@ -200,7 +227,7 @@ impl Escape<'_> {
             return None;
         }
         let values = Rc::new(slots.iter().map(|slot| self.copier.out.constant(Type::of(slot.kind), 0)).collect());
-        self.shapes.insert(number, Rc::new(Shape { class, slots }));
+        self.shapes.insert(number, Rc::new(Shape { class, slots, cache }));
         self.objects.insert(number, Status::Virtual { values, locks: 0 });
         Some(self.reference(number))
     }
@@ -238,7 +265,8 @@ impl Escape<'_> {
         for number in found {
             let (values, &mut locks) = self.contents(number);
             let values: Vec<_> = values.clone().iter().map(|&value| self.current(value)).collect();
-            let op = Op::Virtual { number, class: self.shapes[&number].class, locks };
+            let Shape { class, cache, .. } = *self.shapes[&number];
+            let op = Op::Virtual { number, class, locks, cache: cache.map(|boxes| boxes.cache) };
             described.values.push(self.copier.out.floating(op, Type::Void, &values));
         }
         self.copier.out.state(described)
@@ -269,10 +297,15 @@ impl Escape<'_> {
             let (shape, (values, &mut locks)) = (self.shapes[&number].clone(), self.contents(number));
             let (values, out) = (values.clone(), &mut self.copier.out);
             let length = shape.class.is_array().then(|| out.int(values.len() as i32));
-            let object = out.append(Op::New(shape.class), Type::Ref, length.as_slice(), state);
+            let object = match shape.cache {
+                Some(cache) => out.append(Op::Box(cache), Type::Ref, &values, state),
+                None => out.append(Op::New(shape.class), Type::Ref, length.as_slice(), state),
+            };
             out.graph[object].known = Known::exactly(shape.class);
+            let origin = self.copier.old[NodeId::from_u32(number)].site;
+            out.graph.notes.extend(origin.zip(point.site).map(|(origin, at)| (origin, Note::Escapes(at, point.op))));
             self.objects.insert(number, Status::Made(object));
-            for (slot, &value) in values.iter().enumerate() {
+            for (slot, &value) in values.iter().enumerate().filter(|_| shape.cache.is_none()) {
                 match self.virtual_number(value) {
                     Some(_) => cyclic.push((object, shape.clone(), slot, value)),
                     None => self.fill(object, &shape, slot, value),
@@ -383,7 +416,7 @@ impl Escape<'_> {
     fn on_edge<R>(&mut self, edge: &Edge, action: impl FnOnce(&mut Self, Point) -> R) -> R {
         self.objects = std::mem::take(&mut self.paths[edge.block]);
         self.copier.out.enter(edge.block);
-        let result = action(self, Point { state: edge.state, site: edge.site });
+        let result = action(self, Point::on(edge));
         self.paths[edge.block] = std::mem::take(&mut self.objects);
         result
     }

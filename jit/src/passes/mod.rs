@@ -8,15 +8,16 @@ mod hoist;
 mod range_checks;
 #[cfg(test)]
 mod tests;
+pub mod vectorize;
 
-use crate::graph::{Graph, Op, Order, Site};
+use crate::graph::{Graph, Order, Site};
 
 /// Says whether checks may be moved out of the loop whose header is at a site.
 pub type MayHoist<'a> = &'a dyn Fn(&Site) -> bool;
 
 pub fn optimize(mut graph: Graph, escape_analysis: bool, may_hoist: MayHoist) -> (Graph, Order) {
     let mut order = Order::new(&graph);
-    let allocates = graph.nodes.values().any(|node| matches!(node.op, Op::New(_)));
+    let allocates = graph.nodes.values().any(|node| node.op.allocated_class().is_some());
     if let Some(split) = (escape_analysis && allocates).then(|| escape::split_objects(&graph, &order)).flatten() {
         graph = split;
         order = Order::new(&graph);
@@ -28,6 +29,10 @@ pub fn optimize(mut graph: Graph, escape_analysis: bool, may_hoist: MayHoist) ->
         hoist::hoist_invariants(&mut graph, &order, may_hoist);
         range_checks::remove_from_counted_loops(&mut graph, &order, may_hoist);
         (graph, order) = copy::simplify(graph, &order);
+        if order.loops.iter().any(|around| around.has_inner_loop) {
+            // The checks before an inner loop may be invariant in the outer.
+            hoist::hoist_invariants(&mut graph, &order, may_hoist);
+        }
     }
     dead_code::drop_spare_states(&mut graph, &order, false);
     dead_code::remove(&mut graph, &order);

@@ -112,20 +112,26 @@ impl LoopEntry<'_> {
         })
     }
 
-    /// The counter's first and last values as `long`s, and whether there are none.
-    fn extremes(&mut self) -> ([NodeId; 2], NodeId) {
+    fn long(&mut self, value: i64) -> NodeId {
+        self.add(Op::Const(value), Type::Long, &[])
+    }
+
+    /// The counter's lowest and highest values as `long`s. If the loop makes no trip, they are the wrong way round,
+    /// and then the checks seldom fail.
+    fn extremes(&mut self) -> [NodeId; 2] {
         let Counter { first, limit, step, inclusive, .. } = self.counter;
         let (first, limit) = (self.widen(first), self.widen(limit));
-        let back = self.add(Op::Const(if inclusive { 0 } else { (-step.signum()).into() }), Type::Long, &[]);
+        let back = self.long(if inclusive { 0 } else { (-step.signum()).into() });
         let mut last = self.add(Op::Binary(Binary::Add), Type::Long, &[limit, back]);
-        let is_empty = if step > 0 { self.less(last, first) } else { self.less(first, last) };
         if step.unsigned_abs() > 1 {
-            let step = self.add(Op::Const(step.into()), Type::Long, &[]);
-            let distance = self.add(Op::Binary(Binary::Sub), Type::Long, &[last, first]);
-            let excess = self.add(Op::Binary(Binary::Rem), Type::Long, &[distance, step]);
+            let (distance, size) = (self.add(Op::Binary(Binary::Sub), Type::Long, &[last, first]), step.unsigned_abs());
+            let (op, operand) =
+                if step > 0 && size.is_power_of_two() { (Binary::And, size - 1) } else { (Binary::Rem, size) };
+            let operand = self.long(operand.into());
+            let excess = self.add(Op::Binary(op), Type::Long, &[distance, operand]);
             last = self.add(Op::Binary(Binary::Sub), Type::Long, &[last, excess]);
         }
-        ([first, last], is_empty)
+        if step > 0 { [first, last] } else { [last, first] }
     }
 
     fn move_checks(&mut self) {
@@ -137,61 +143,36 @@ impl LoopEntry<'_> {
             }
             let mut moved = Vec::new();
             for guard in self.graph[block].nodes.clone() {
-                let Some((linear, failure)) = self.movable_check(guard) else { continue };
-                let (ends, is_empty) = *extremes.get_or_insert_with(|| self.extremes());
-                let [first, last] = ends.map(|end| {
-                    let value = self.evaluate(&linear, end);
-                    self.passes(failure, value)
-                });
-                let both = self.add(Op::Binary(Binary::And), Type::Int, &[first, last]);
-                let holds = self.add(Op::Binary(Binary::Or), Type::Int, &[both, is_empty]);
-                self.require(holds, true);
+                let Some((linear, [floor, ceiling])) = self.movable_check(guard) else { continue };
+                let mut ends = extremes.get_or_insert_with(|| self.extremes()).map(|end| self.evaluate(&linear, end));
+                if linear.steps.iter().filter(|&&(op, _, swapped)| op == Binary::Sub && swapped).count() % 2 == 1 {
+                    ends.reverse();
+                }
+                let (is_low, is_within) = (self.less(ends[0], floor), self.less(ends[1], ceiling));
+                self.require(is_low, false);
+                self.require(is_within, true);
                 moved.push(guard);
             }
             remove_nodes(self.graph, block, |_, node| moved.contains(&node));
         }
     }
 
-    fn movable_check(&self, guard: NodeId) -> Option<(Linear, Check)> {
+    /// What a guard checks, with the least value that passes and the one after the greatest, as `long`s.
+    fn movable_check(&mut self, guard: NodeId) -> Option<(Linear, [NodeId; 2])> {
         let Op::Guard(holds, _) = self.graph[guard].op else { return None };
         let condition = &self.graph[self.graph[guard].inputs[0]];
         let (Op::Compare(relation), &[left, right]) = (condition.op, &condition.inputs[..]) else { return None };
         let on_left = self.is_invariant(right);
         let (value, bound) = if on_left { (left, right) } else { (right, left) };
         let linear = self.linear(value).filter(|_| self.is_invariant(bound))?;
-        match relation {
-            Relation::Below if holds && on_left && self.graph[bound].known.min >= 0 => {
-                Some((linear, Check::Index(bound)))
-            }
-            Relation::Less => Some((linear, Check::Order { bound, on_left, holds })),
-            _ => None,
-        }
+        let (wide, beyond) = (self.widen(bound), self.long((!on_left).into()));
+        let threshold = self.add(Op::Binary(Binary::Add), Type::Long, &[wide, beyond]);
+        let passing = match relation {
+            Relation::Below if holds && on_left => [self.long(0), threshold],
+            Relation::Less if holds == on_left => [self.long(i32::MIN.into()), threshold],
+            Relation::Less => [threshold, self.long(i64::from(i32::MAX) + 1)],
+            _ => return None,
+        };
+        Some((linear, passing))
     }
-
-    /// Whether `value`, a `long`, passes the check.
-    fn passes(&mut self, check: Check, value: NodeId) -> NodeId {
-        match check {
-            Check::Index(length) => {
-                let length = self.widen(length);
-                self.add(Op::Compare(Relation::Below), Type::Int, &[value, length])
-            }
-            Check::Order { bound, on_left, holds } => {
-                let narrowed = self.add(Op::Unary(Unary::Convert), Type::Int, &[value]);
-                let extended = self.widen(narrowed);
-                let fits = self.add(Op::Compare(Relation::Equal), Type::Int, &[extended, value]);
-                let is_less = if on_left { self.less(narrowed, bound) } else { self.less(bound, narrowed) };
-                let flip = self.add(Op::Const((!holds).into()), Type::Int, &[]);
-                let passes = self.add(Op::Binary(Binary::Xor), Type::Int, &[is_less, flip]);
-                self.add(Op::Binary(Binary::And), Type::Int, &[passes, fits])
-            }
-        }
-    }
-}
-
-#[derive(Clone, Copy)]
-enum Check {
-    /// The value is not negative, and is less than this.
-    Index(NodeId),
-    /// `value < bound`, or the other way round, holds or fails.
-    Order { bound: NodeId, on_left: bool, holds: bool },
 }

@@ -82,6 +82,38 @@ impl DynamicCall {
     }
 }
 
+/// How many of a compiled method's parameters may travel in integer registers.
+pub(crate) const WORD_PARAMETERS: usize = INTEGER_REGISTERS - 1;
+
+/// # Safety
+/// `code` is that of `method`, whose parameters are the first of `words`; `thread` is the calling thread.
+#[inline(always)]
+pub(crate) unsafe fn call_with_words(
+    thread: &Thread,
+    method: MethodId,
+    code: usize,
+    words: [u64; WORD_PARAMETERS],
+) -> Returned {
+    let (integer, float);
+    // SAFETY: by this function's contract. Compiled code keeps to System V, and never changes `r15`.
+    unsafe {
+        asm!(
+            "call rax",
+            inout("rax") code => integer,
+            lateout("xmm0") float,
+            in("r15") thread,
+            in("rdi") method.bits(),
+            in("rsi") words[0],
+            in("rdx") words[1],
+            in("rcx") words[2],
+            in("r8") words[3],
+            in("r9") words[4],
+            clobber_abi("sysv64"),
+        );
+    }
+    Returned { integer, float }
+}
+
 #[unsafe(naked)]
 #[allow(improper_ctypes_definitions, reason = "the thread is an opaque pointer here")]
 unsafe extern "sysv64" fn trampoline(

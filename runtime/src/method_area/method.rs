@@ -39,6 +39,7 @@ pub struct Method {
     pub traits: MethodTraits,
     pub result: Kind,
     pub(crate) body: Body,
+    few_narrow_integers: bool,
     pub(crate) overridden: AtomicBool,
     pub(crate) watched: AtomicBool,
     pub(crate) hash: u32,
@@ -119,6 +120,8 @@ impl Method {
                 (_, true) => Body::Abstract,
                 _ => Body::Bytecode,
             },
+            few_narrow_integers: kinds.len() <= arch::WORD_PARAMETERS
+                && kinds.iter().all(|kind| kind.slots() == 1 && !kind.is_floating()),
             overridden: AtomicBool::new(false),
             watched: AtomicBool::new(false),
             hash: signature_hash(&name, &descriptor),
@@ -148,6 +151,12 @@ impl Method {
     #[inline]
     pub fn argument_kinds(&self) -> &[Kind] {
         &self.argument_kinds
+    }
+
+    /// Whether each argument takes one slot, and one integer register of compiled code.
+    #[inline(always)]
+    pub(crate) fn has_few_narrow_integers(&self) -> bool {
+        self.few_narrow_integers
     }
 
     #[inline]

@@ -44,6 +44,11 @@ impl StoppedWorld<'_> {
     pub fn threads(&self) -> &[ThreadId] {
         self.threads
     }
+
+    /// Every word on the native stacks of all threads.
+    pub fn stack_words(&self) -> impl Iterator<Item = usize> {
+        self.threads.iter().flat_map(|thread| thread.native_stack.words())
+    }
 }
 
 impl Thread {

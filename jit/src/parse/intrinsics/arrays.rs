@@ -1,20 +1,21 @@
-//! Copying and making arrays, and the loops over the bytes of strings.
+//! Copying and making arrays, and handing parts of them to helpers.
 
-use runtime::{Kind, Object};
+use runtime::method_area::primitive_class;
+use runtime::{Kind, MethodId, Object};
 
 use crate::code::Helper;
-use crate::graph::{Access, Binary, Known, NodeId, Op, Reason, Relation, Type};
+use crate::graph::{Binary, Known, NodeId, Op, Reason, Type};
 use crate::parse::Parser;
 
 /// Some elements of an array, of which `array` may be a `byte[]` whatever `kind` is.
 #[derive(Clone, Copy)]
-struct Slice {
-    array: NodeId,
+pub(super) struct Slice {
+    pub array: NodeId,
     /// The kinds of the array's own elements, and of those that `start` and `count` count.
-    stored: Kind,
-    kind: Kind,
-    start: NodeId,
-    count: NodeId,
+    pub stored: Kind,
+    pub kind: Kind,
+    pub start: NodeId,
+    pub count: NodeId,
 }
 
 fn shift(kind: Kind) -> i64 {
@@ -41,11 +42,15 @@ impl Parser<'_> {
         Some(array)
     }
 
-    /// Guards that the slice lies in its array, and gives its address.
-    fn address_of(&mut self, Slice { array, stored, kind, start, count }: Slice) -> NodeId {
+    pub(super) fn guarded_length(&mut self, array: NodeId) -> NodeId {
         let is_null = self.out.is_zero(array);
         self.guard(!is_null, Reason::Intrinsic);
-        let length = self.out.length(array);
+        self.out.length(array)
+    }
+
+    /// Guards that the slice lies in its array, and gives its address.
+    fn address_of(&mut self, Slice { array, stored, kind, start, count }: Slice) -> NodeId {
+        let length = self.guarded_length(array);
         let length = self.out.binary_with(Binary::Shr, length, shift(kind) - shift(stored));
         // None of these is negative if the slice fits, and the last cannot wrap around unless an earlier one is.
         let room = self.out.binary(Binary::Sub, length, start);
@@ -67,7 +72,7 @@ impl Parser<'_> {
     }
 
     /// Calls a helper that takes the addresses of `slices`, and then `rest`.
-    fn call_on_slices(&mut self, helper: Helper, ty: Type, slices: &[Slice], rest: &[NodeId]) -> NodeId {
+    pub(super) fn call_on_slices(&mut self, helper: Helper, ty: Type, slices: &[Slice], rest: &[NodeId]) -> NodeId {
         self.checkpoint_if_protected();
         let mut inputs: Vec<NodeId> = slices.iter().map(|&slice| self.address_of(slice)).collect();
         inputs.extend(rest);
@@ -102,51 +107,54 @@ impl Parser<'_> {
         let helper = match kind {
             Kind::Byte | Kind::Boolean => Helper::MoveBytes,
             Kind::Char => Helper::MoveChars,
+            Kind::Int => Helper::MoveInts,
             _ => Helper::MoveOthers,
         };
         self.call_on_slices(helper, Type::Void, &slices, &[bytes])
     }
 
-    /// The address of a `char` in a `byte[]`.
-    fn char_in_bytes(&mut self, array: NodeId, index: NodeId) -> (Access, [NodeId; 2]) {
-        let is_null = self.out.is_zero(array);
-        self.guard(!is_null, Reason::Intrinsic);
-        let bytes = self.out.length(array);
-        let length = self.out.binary_with(Binary::Shr, bytes, 1);
-        let is_inside = self.out.compare(Relation::Below, index, length);
-        self.guard(is_inside, Reason::Intrinsic);
-        (Access { kind: Kind::Char, ..Access::element(Kind::Byte) }, [array, index])
+    /// One block of SHA-2, which is sixteen words, into a state of eight.
+    pub(super) fn sha(&mut self, helper: Helper, word: Kind, method: MethodId, arguments: &[NodeId]) -> Option<NodeId> {
+        let field = method
+            .class
+            .declared_field(b"state", &[b'[', word.letter()])
+            .filter(|_| self.may_assume(Reason::Intrinsic))?;
+        let &[digest, bytes, start] = arguments else { return None };
+        let [zero, words, count] = [0, 8, 16 * word.size() as i32].map(|value| self.out.int(value));
+        let state = Slice { array: self.get_field(digest, field), stored: word, kind: word, start: zero, count: words };
+        let block = Slice { array: bytes, stored: Kind::Byte, kind: Kind::Byte, start, count };
+        Some(self.call_on_slices(helper, Type::Void, &[state, block], &[]))
     }
 
-    pub(super) fn string_method(&mut self, class: &str, name: &str, arguments: &[NodeId]) -> Option<NodeId> {
-        if !self.may_assume(Reason::Intrinsic) {
-            return None;
-        }
-        let bytes = |array, start, count| Slice { array, stored: Kind::Byte, kind: Kind::Byte, start, count };
-        let is_utf16 = class.ends_with("UTF16");
-        Some(match (name, arguments) {
-            ("getChar", &[array, index]) if is_utf16 => {
-                let (access, address) = self.char_in_bytes(array, index);
-                self.out.load(access, &address, Known::ANY)
+    /// The loops of `BigInteger`'s multiplication.
+    pub(super) fn big_integer(&mut self, name: &str, arguments: &[NodeId]) -> Option<NodeId> {
+        let (kind, zero) = (Kind::Int, self.out.int(0));
+        let ints = |array, start, count| Slice { array, stored: kind, kind, start, count };
+        let (x, x_ints, y, y_ints, given) = match (name, arguments) {
+            _ if !self.may_assume(Reason::Intrinsic) => return None,
+            ("implMultiplyToLen", &[x, x_ints, y, y_ints, product]) => (x, x_ints, y, y_ints, product),
+            ("implSquareToLen", &[x, x_ints, product, length]) => {
+                let doubled = self.out.binary_with(Binary::Shl, x_ints, 1);
+                let is_exact = self.out.equal(length, doubled);
+                self.guard(is_exact, Reason::Intrinsic);
+                (x, x_ints, x, x_ints, product)
             }
-            ("putChar", &[array, index, value]) if is_utf16 => {
-                let ((access, address), value) = (self.char_in_bytes(array, index), self.out.narrow(Kind::Char, value));
-                self.store(access, &address, value);
-                self.out.dead()
-            }
-            // JDK 21's callers ask this instead. Where there are negatives, it may answer too low.
-            ("countPositives", &[_, _, count]) => {
-                let has_negatives = self.string_method(class, "hasNegatives", arguments)?;
-                let mask = self.out.binary_with(Binary::Add, has_negatives, -1);
-                self.out.binary(Binary::And, count, mask)
-            }
-            ("hasNegatives", &[array, start, count]) => {
-                let answer =
-                    self.call_on_slices(Helper::HasNegatives, Type::Int, &[bytes(array, start, count)], &[count]);
-                self.out.graph[answer].known = Known::CONDITION;
-                answer
+            ("implMulAdd", &[sum, source, after, count, factor]) => {
+                let length = self.guarded_length(sum);
+                let start =
+                    [after, count].into_iter().fold(length, |rest, part| self.out.binary(Binary::Sub, rest, part));
+                let slices = [ints(sum, start, count), ints(source, zero, count)];
+                return Some(self.call_on_slices(Helper::MultiplyAdd, Type::Int, &slices, &[count, factor]));
             }
             _ => return None,
-        })
+        };
+        let (count, is_null) = (self.out.binary(Binary::Add, x_ints, y_ints), self.out.is_zero(given));
+        let room = self.either(is_null, 0.5, |this| this.out.int(-1), |this| this.out.length(given))?;
+        let is_short = self.out.less(room, count);
+        let make = |this: &mut Self| this.new_array_of(primitive_class(kind), count).unwrap_or(given);
+        let product = self.either(is_short, 0.5, make, |_| given)?;
+        let slices = [ints(product, zero, count), ints(x, zero, x_ints), ints(y, zero, y_ints)];
+        self.call_on_slices(Helper::Multiply, Type::Void, &slices, &[x_ints, y_ints]);
+        Some(product)
     }
 }

@@ -6,11 +6,13 @@
 mod arrays;
 mod numbers;
 mod reflection;
+mod strings;
 mod unsafe_access;
 
-use runtime::{Body, MethodId, MethodTraits, Object};
+use runtime::{Body, Kind, MethodId, MethodTraits, Object};
 
 use super::Parser;
+use crate::code::Helper;
 use crate::emit::Emitter;
 use crate::graph::{Binary, Graph, Known, NodeId, Op, Reason, Relation, Type};
 
@@ -21,9 +23,13 @@ pub fn is_candidate(method: MethodId) -> bool {
         && method.body() == Body::Native
 }
 
-/// The graph of a native method that is often called through a table.
+/// Whether it is a native method that is compiled by itself, for calls through a table.
+pub fn has_body(method: MethodId) -> bool {
+    runtime::known::OBJECT.is(method.class) && method.name() == "hashCode"
+}
+
 pub fn native_body(method: MethodId) -> Option<Graph> {
-    (runtime::known::OBJECT.is(method.class) && method.name() == "hashCode").then(|| {
+    has_body(method).then(|| {
         let mut out = Emitter::new(Graph::default());
         let object = out.append(Op::Parameter(0), Type::Ref, &[], None);
         let hash = identity_hash(&mut out, object);
@@ -49,6 +55,10 @@ impl Parser<'_> {
         let (class, name) = (method.class.name(), method.name());
         let (class, name) = (std::str::from_utf8(class.as_bytes()).ok()?, std::str::from_utf8(name.as_bytes()).ok()?);
         match (class.strip_prefix("java/lang/").unwrap_or(class), name) {
+            ("StrictMath", _) if name != "sqrt" && method.body() == Body::Native => {
+                self.library_math(method, arguments)
+            }
+            ("Integer" | "Long", "valueOf") if arguments.len() == 1 => self.box_integer(method, arguments[0]),
             ("Math" | "StrictMath", _) => self.math(name, arguments),
             ("Integer" | "Long" | "Float" | "Double", _) if method.is_static() => self.bits(name, method, arguments),
             ("jdk/internal/misc/Unsafe", _) => self.unsafe_method(name, method, arguments),
@@ -61,7 +71,12 @@ impl Parser<'_> {
             ("Object", "clone") => Some(self.clone_object(arguments[0])),
             ("System", "arraycopy") => Some(self.array_copy(arguments)),
             ("reflect/Array", "newArray") => self.new_array_by_mirror(arguments[0], arguments[1]),
-            ("StringUTF16" | "StringLatin1" | "StringCoding", _) => self.string_method(class, name, arguments),
+            (class @ ("StringUTF16" | "StringLatin1" | "StringCoding"), _) => {
+                self.string_method(class, name, method, arguments)
+            }
+            ("sun/security/provider/SHA2", "implCompress0") => self.sha(Helper::Sha256, Kind::Int, method, arguments),
+            ("sun/security/provider/SHA5", "implCompress0") => self.sha(Helper::Sha512, Kind::Long, method, arguments),
+            ("java/math/BigInteger", _) => self.big_integer(name, arguments),
             // A virtual thread is its own carrier.
             ("Thread", "currentThread" | "currentCarrierThread") => {
                 let thread = self.out.pure(Op::CurrentThread, Type::Ref, &[]);

@@ -1,9 +1,12 @@
 //! `Math`, and the bit operations of the boxes.
 
-use runtime::MethodId;
+use std::sync::atomic::Ordering::Acquire;
 
-use crate::graph::{Binary, NodeId, Op, Type, Unary};
+use runtime::{Kind, MethodId, Object};
+
+use crate::graph::{Binary, BoxCache, Known, NodeId, Note, Op, Type, Unary};
 use crate::parse::Parser;
+use crate::world;
 
 impl Parser<'_> {
     pub(super) fn math(&mut self, name: &str, arguments: &[NodeId]) -> Option<NodeId> {
@@ -20,6 +23,32 @@ impl Parser<'_> {
             _ => return None,
         };
         Some(self.out.pure(op, self.out.ty(arguments[0]), arguments))
+    }
+
+    /// The functions of libjava's fdlibm use neither JNI nor any state, so they are called as they are.
+    pub(super) fn library_math(&mut self, method: MethodId, arguments: &[NodeId]) -> Option<NodeId> {
+        let function = Some(method.library_function.load(Acquire)).filter(|&function| function != 0)?;
+        let (function, unused) = (self.out.long(function as i64), self.out.long(0));
+        Some(self.out.pure(Op::Function, Type::Double, &[&[function, unused, unused], arguments].concat()))
+    }
+
+    /// `Integer.valueOf` and `Long.valueOf`, as one node that escape analysis can remove.
+    pub(super) fn box_integer(&mut self, method: MethodId, value: NodeId) -> Option<NodeId> {
+        let (class, kind) = (method.class, method.argument_kinds()[0]);
+        let (holder, descriptor) = match kind {
+            Kind::Int => ("java/lang/Integer$IntegerCache", "[Ljava/lang/Integer;"),
+            Kind::Long => ("java/lang/Long$LongCache", "[Ljava/lang/Long;"),
+            _ => return None,
+        };
+        let holder = class.loader.find_loaded(holder.as_bytes()).filter(|holder| holder.is_initialized())?;
+        let cache = holder.declared_field(b"cache", descriptor.as_bytes())?.static_place().get::<Option<Object>>()?;
+        let field = world::instance_fields(class).next()?;
+        self.note(Note::Allocates(class));
+        let state = self.checkpoint_if_protected();
+        let boxed = self.out.append(Op::Box(BoxCache { class, cache }), Type::Ref, &[value], state);
+        self.out.graph[boxed].known = Known::exactly(class);
+        self.final_values.insert((boxed, field.offset), value);
+        Some(boxed)
     }
 
     pub(super) fn bits(&mut self, name: &str, method: MethodId, arguments: &[NodeId]) -> Option<NodeId> {
