@@ -26,6 +26,7 @@ pub struct Options {
     pub stress_gc_bytes: Option<usize>,
     pub verify_heap: bool,
     pub jit: jit::Options,
+    pub compile_threshold: Option<u32>,
 }
 
 /// The error is one line for the user.
@@ -106,6 +107,11 @@ impl Options {
             }
             _ if option.starts_with("-XX:ReservedCodeCacheSize=") => {
                 self.jit.code_cache_bytes = size("-XX:ReservedCodeCacheSize=")?;
+            }
+            _ if let Some(calls) = option.strip_prefix("-XX:CompileThreshold=") => {
+                let calls = calls.parse().ok().filter(|&calls| calls > 0);
+                self.compile_threshold =
+                    Some(calls.ok_or_else(|| format!("{option} needs a number of calls above zero"))?);
             }
             _ if let Some(pattern) = option.strip_prefix("-XX:PrintGraph=") => {
                 self.jit.print_graph = Some(pattern.to_owned());

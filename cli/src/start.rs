@@ -9,7 +9,8 @@ use crate::options::Options;
 const DEFAULT_STACK_SIZE: usize = 1 << 20;
 const LARGEST_STACK_SIZE: usize = 1 << 30;
 const HOT_CALLS: u32 = 1000;
-const HOT_LOOPS: u32 = 4000;
+/// A trip round a loop counts as this much less than a call.
+const TRIPS_PER_CALL: u32 = 4;
 
 /// The error is one line for the user.
 pub fn run(options: Options) -> Result<i32, String> {
@@ -36,7 +37,9 @@ fn set_up(options: &Options) -> Result<Setup, String> {
     }
     let natives =
         Jdk::find().and_then(|jdk| JdkNatives::new(jdk, &options.launch)).map_err(|error| error.to_string())?;
-    let (hot_calls, hot_loops) = if options.jit.stress_jit { (1, 1) } else { (HOT_CALLS, HOT_LOOPS) };
+    let calls = options.compile_threshold.unwrap_or(HOT_CALLS);
+    let (hot_calls, hot_loops) =
+        if options.jit.stress_jit { (1, 1) } else { (calls, calls.saturating_mul(TRIPS_PER_CALL)) };
     let log = || Box::new(inspect::VerboseLog::new(options.verbose_class, options.verbose_gc)) as Box<dyn Observer>;
     Ok(Setup {
         options: runtime::Options { heap: heap_config(options), stack_size, hot_calls, hot_loops },

@@ -31,12 +31,18 @@ pub fn compilation(target: Target, graph: &Graph, order: &Order, bytes: usize) -
             Note::Called(method, reason) => format!("called {}: {reason}", name(method)),
             Note::Allocates(class) => {
                 let escapes = graph.notes.iter().filter_map(|&(origin, note)| match note {
-                    Note::Escapes(at, cause) if origin == site && made.contains(&(at, class)) => Some(escape(graph, at, cause)),
+                    Note::Escapes(at, cause) if origin == site && made.contains(&(at, class)) => {
+                        Some(escape(graph, at, cause))
+                    }
                     _ => None,
                 });
                 let fate = match escapes.collect::<indexmap::IndexSet<_>>() {
-                    places if !places.is_empty() => format!("in the heap, only {}", Vec::from_iter(places).join("; and ")),
-                    _ if made.contains(&(site, class)) => "in the heap, as escape analysis did not take it on".to_owned(),
+                    places if !places.is_empty() => {
+                        format!("in the heap, only {}", Vec::from_iter(places).join("; and "))
+                    }
+                    _ if made.contains(&(site, class)) => {
+                        "in the heap, as escape analysis did not take it on".to_owned()
+                    }
                     _ => "scalars, as it never escapes".to_owned(),
                 };
                 format!("new {}: {fate}", type_name(class))

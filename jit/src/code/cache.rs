@@ -55,8 +55,13 @@ impl CodeCache {
         let free = BTreeMap::from([(start + thunks.len().next_multiple_of(ALIGNMENT), start + bytes)]);
         // SAFETY: zero is an `AtomicUsize`. The pages cost nothing until they are written.
         let owners = unsafe { Box::new_zeroed_slice(bytes / ALIGNMENT).assume_init() };
-        let cache =
-            CodeCache { addresses: start..start + bytes, writable, free: Mutex::new(free), codes: RwLock::default(), owners };
+        let cache = CodeCache {
+            addresses: start..start + bytes,
+            writable,
+            free: Mutex::new(free),
+            codes: RwLock::default(),
+            owners,
+        };
         cache.write(start, &thunks);
         Ok(cache)
     }

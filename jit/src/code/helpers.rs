@@ -67,6 +67,7 @@ helpers! {
     MultiplyAdd: Leaf multiply_add, Writes(Location::elements(Kind::Int));
 
     Deoptimize: Framed deoptimize, Writes(Location::ANY);
+    PollAndForget: Framed poll, Runs;
     Initialize: Framed initialize, Writes(Location::ANY);
     NewInstance: Framed new_instance, Writes(Location::ANY);
     NewMultiArray: Framed new_multi_array, Runs;

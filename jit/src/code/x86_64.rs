@@ -32,7 +32,7 @@ pub fn thunk(helper: Helper) -> [u8; THUNK_BYTES] {
 #[unsafe(naked)]
 unsafe extern "sysv64" fn framed() {
     naked_asm!(
-        "push r11; mov [r15 + {frame}], rbp",
+        "xor eax, eax; xor r10d, r10d; mov [rsp], rax; push rax; mov [r15 + {frame}], rbp",
         "mov r9, r8; mov r8, rcx; mov rcx, rdx; mov rdx, rsi; mov rsi, rdi; mov rdi, r15",
         "call r11",
         "leave; ret",

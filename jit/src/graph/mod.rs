@@ -156,7 +156,8 @@ impl Graph {
         Graph {
             sites: self.sites.clone(),
             locations: self.locations.clone(),
-            retained: self.retained.clone(), notes: self.notes.clone(),
+            retained: self.retained.clone(),
+            notes: self.notes.clone(),
             ..Graph::default()
         }
     }

@@ -4,11 +4,11 @@ use cranelift_codegen::cursor::Cursor;
 use cranelift_codegen::ir::condcodes::IntCC;
 use cranelift_codegen::ir::{self, AbiParam, InstBuilder, SourceLoc, Value, types};
 use cranelift_codegen::isa::CallConv;
-use runtime::{Method, MethodId, Thread};
+use runtime::{Kind, Method, MethodId, Thread};
 
 use super::{Lowering, machine_type};
 use crate::code::{Convention, Helper};
-use crate::graph::{Node, SiteId, Type};
+use crate::graph::{Node, Op, Ordering, SiteId, Type};
 
 pub(super) fn signature(parameters: impl IntoIterator<Item = Type>, result: Type) -> ir::Signature {
     let abi = |ty| AbiParam::new(machine_type(ty));
@@ -124,6 +124,21 @@ impl Lowering<'_> {
 
     pub(super) fn poll(&mut self, node: &Node) {
         let status = self.load_from_thread(types::I8, Thread::POLL_OFFSET);
-        self.rarely(status, |this| _ = this.call_helper(Helper::Poll, &[], Type::Void, node.site));
+        // A loop that only watches a reference may be waiting for it to be cleared, which a stale register would prevent.
+        let graph = self.graph;
+        let is_watching = self.order.loop_of(node.block).is_some_and(|around| {
+            let mut ops = around.blocks.iter().flat_map(|&block| &graph[block].nodes).map(|&node| graph[node].op);
+            let watches = |op| matches!(op, Op::Load(access) if access.ordering == Ordering::Ordered && access.kind == Kind::Reference);
+            !around.has_call && !ops.clone().any(|op| matches!(op, Op::Store(_))) && ops.any(watches)
+        });
+        self.rarely(status, |this| {
+            let zeros: Vec<_> = (0..if is_watching { 5 } else { 0 }).map(|_| this.constant(Type::Long, 0)).collect();
+            this.call_helper(
+                if is_watching { Helper::PollAndForget } else { Helper::Poll },
+                &zeros,
+                Type::Void,
+                node.site,
+            );
+        });
     }
 }

@@ -55,7 +55,12 @@ impl Parser<'_> {
     }
 
     /// The error says why the method is not to be inlined.
-    pub(super) fn source_to_inline(&mut self, method: MethodId, arguments: &[NodeId], share: f32) -> Result<Rc<Source>, &'static str> {
+    pub(super) fn source_to_inline(
+        &mut self,
+        method: MethodId,
+        arguments: &[NodeId],
+        share: f32,
+    ) -> Result<Rc<Source>, &'static str> {
         require(method.body() == Body::Bytecode, "it has no bytecode")?;
         require(!method.traits.contains(MethodTraits::DONT_INLINE), "the JDK forbids inlining it")?;
         require(!method.is_watched(), "it is being watched")?;

@@ -109,7 +109,11 @@ impl Escape<'_> {
             if !self.copier.out.is_reachable() {
                 return;
             }
-            let point = Point { state: old[node].state.map(|state| self.copier.state(state)), site: old[node].site, op: old[node].op };
+            let point = Point {
+                state: old[node].state.map(|state| self.copier.state(state)),
+                site: old[node].site,
+                op: old[node].op,
+            };
             self.copier.out.site = point.site;
             match old[node].op {
                 Op::Jump => self.jump(block, point),

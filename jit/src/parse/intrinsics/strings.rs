@@ -48,6 +48,12 @@ impl Parser<'_> {
                 self.store(access, &address, value);
                 self.out.dead()
             }
+            // JDK 21's callers ask this instead. Where there are negatives, it may answer too low.
+            ("StringCoding", "countPositives", &[_, _, count]) => {
+                let has_negatives = self.string_method(class, "hasNegatives", method, arguments)?;
+                let mask = self.out.binary_with(Binary::Add, has_negatives, -1);
+                self.out.binary(Binary::And, count, mask)
+            }
             ("StringCoding", "hasNegatives", &[array, start, count]) => {
                 let answer =
                     self.call_on_slices(Helper::HasNegatives, Type::Int, &[bytes(array, start, count)], &[count]);
