@@ -178,6 +178,15 @@ impl Graph {
         self.nodes.push(Node { op, ty, inputs: inputs.into(), state: None, site: None, block, known: Known::ANY })
     }
 
+    /// Adds a node that is last in `block` but for the exit, unless it floats.
+    pub fn add_before_exit(&mut self, block: BlockId, op: Op, ty: Type, inputs: &[NodeId]) -> NodeId {
+        let node = self.add(Graph::ENTRY, op, ty, inputs);
+        if !op.floats() {
+            self.insert_before_exit(block, node);
+        }
+        node
+    }
+
     /// Puts `node` last but for the exit.
     pub fn insert_before_exit(&mut self, block: BlockId, node: NodeId) {
         self[node].block = block;

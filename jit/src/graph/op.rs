@@ -327,6 +327,10 @@ impl Location {
         Location((Self::FIRST_FIELD + number % (Self::COUNT - Self::FIRST_FIELD)) as u8)
     }
 
+    pub fn is_of_elements(self) -> bool {
+        usize::from(self.0) < Self::FIRST_FIELD
+    }
+
     pub fn index(self) -> Option<usize> {
         (self != Location::ANY).then_some(self.0.into())
     }

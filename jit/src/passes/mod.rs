@@ -3,6 +3,7 @@
 mod copy;
 mod counted;
 mod dead_code;
+mod empty_loops;
 mod escape;
 mod hoist;
 mod range_checks;
@@ -27,6 +28,9 @@ pub fn optimize(mut graph: Graph, escape_analysis: bool, may_hoist: MayHoist) ->
         // The parser had to assume that every loop changes all memory.
         (graph, order) = copy::simplify(graph, &order);
         hoist::hoist_invariants(&mut graph, &order, may_hoist);
+        while empty_loops::skip(&mut graph, &order) {
+            (graph, order) = copy::simplify(graph, &order);
+        }
         range_checks::remove_from_counted_loops(&mut graph, &order, may_hoist);
         (graph, order) = copy::simplify(graph, &order);
         if order.loops.iter().any(|around| around.has_inner_loop) {

@@ -59,11 +59,7 @@ struct Linear {
 
 impl LoopEntry<'_> {
     fn add(&mut self, op: Op, ty: Type, inputs: &[NodeId]) -> NodeId {
-        let node = self.graph.add(if op.floats() { Graph::ENTRY } else { self.preheader }, op, ty, inputs);
-        if !op.floats() {
-            self.graph.insert_before_exit(self.preheader, node);
-        }
-        node
+        self.graph.add_before_exit(self.preheader, op, ty, inputs)
     }
 
     fn widen(&mut self, value: NodeId) -> NodeId {

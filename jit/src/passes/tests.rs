@@ -114,6 +114,15 @@ fn an_unused_load_goes_and_its_checks_stay() {
 }
 
 #[test]
+fn a_loop_that_only_counts_becomes_a_product() {
+    let graph = Method::looping(|method, _, sum| method.out.binary_with(Binary::Add, sum, 3));
+    golden("empty_loops", graph, |graph, order| {
+        assert!(empty_loops::skip(graph, order));
+        *graph = simplified(std::mem::take(graph));
+    });
+}
+
+#[test]
 fn invariant_checks_and_loads_leave_the_loop() {
     golden("hoist", simplified(scaled_sum()), |graph, order| hoist::hoist_invariants(graph, order, &|_| true));
 }

@@ -40,7 +40,7 @@ pub fn plan(graph: &Graph, order: &Order, around: &Loop) -> Option<VectorLoop> {
     for &id in &work {
         let operands = match (access_of(graph, id), &graph[id].inputs[..]) {
             (Some(access), [array, index, stored @ ..]) => {
-                let is_element = access.ordering == Ordering::Plain && access.location.index().is_some();
+                let is_element = access.ordering == Ordering::Plain && access.location.is_of_elements();
                 let fits = is_element && access.kind.size() == element_bytes && access.kind != runtime::Kind::Reference;
                 (fits && is_invariant(*array) && is_index(*index)).then_some(stored)?
             }

@@ -27,6 +27,16 @@ public class VectorLoops {
         return bits + least * 31L + sum;
     }
 
+    static int last;
+
+    /** Neither loop has an element in it. */
+    static long count(int from, int limit) {
+        long total = 5;
+        for (int i = from; i < limit; i++) total += from;
+        for (int i = 0; i < limit; i++) last = i;
+        return total + last;
+    }
+
     public static void main(String[] args) {
         double[] doubles = new double[301];
         int[] ints = new int[301], others = new int[301];
@@ -42,7 +52,7 @@ public class VectorLoops {
             scale(doubles, doubles, 0.01, count);
             shift(ints, round % 3 == 0 ? ints : others, count);
             mix(bytes, chars, count);
-            hash = hash * 31 + reduce(ints, longs, count);
+            hash = hash * 31 + reduce(ints, longs, count) + count(round % 90 - 20, count);
         }
         System.out.println(hash + " " + Arrays.hashCode(doubles) + " " + Arrays.hashCode(bytes) + " " + Arrays.hashCode(chars));
     }
