@@ -11,6 +11,7 @@ static TABLES: &[&[ClassNatives]] = &[
     crate::foreign::NATIVES,
     crate::invoke::NATIVES,
     crate::lang::internals::NATIVES,
+    crate::lang::math::NATIVES,
     crate::lang::object::NATIVES,
     crate::lang::system::NATIVES,
     crate::lang::thread::NATIVES,

@@ -1,6 +1,7 @@
 //! The native methods of `java.lang` and `jdk.internal` that need no reflection.
 
 pub(crate) mod internals;
+pub(crate) mod math;
 pub(crate) mod object;
 pub(crate) mod system;
 pub(crate) mod thread;

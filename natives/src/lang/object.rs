@@ -22,9 +22,6 @@ natives! {
         "doubleToRawLongBits" "(D)J" => |value: f64| value.to_bits().cast_signed(),
         "longBitsToDouble" "(J)D" => |bits: i64| f64::from_bits(bits.cast_unsigned()),
     }
-    "java/lang/StrictMath" {
-        "sqrt" "(D)D" => f64::sqrt,
-    }
     "java/lang/ref/Reference" {
         "getAndClearReferencePendingList" "()Ljava/lang/ref/Reference;" => heap::take_pending_references,
         "hasReferencePendingList" "()Z" => heap::has_pending_references,
