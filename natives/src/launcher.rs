@@ -21,7 +21,7 @@ known! {
 }
 
 /// Boots the JDK on the attached main thread, runs the program, waits for its threads and gives its exit status.
-/// A program that calls `System.exit` ends the process instead.
+/// The thread is detached by then. A program that calls `System.exit` ends the process instead.
 pub fn run(thread: &Thread, launch: &Launch) -> i32 {
     match boot::start(thread) {
         Ok(true) => {}
@@ -30,6 +30,10 @@ pub fn run(thread: &Thread, launch: &Launch) -> i32 {
     }
     let status = run_main(thread, launch).unwrap_or(FAILURE);
     boot::finish(thread);
+    // A library's thread-local destructors may call JNI as this thread exits, and must find it detached.
+    thread.take_exception();
+    thread.end();
+    thread.detach();
     status
 }
 

@@ -49,6 +49,7 @@ pub(crate) fn start() {
     for signal in [libc::SIGPIPE, libc::SIGXFSZ] {
         set_action(signal, Some(as_handler(disregard)));
     }
+    set_action(libc::SIGBUS, Some(as_handler(explain_bus_error)));
     let Ok((reader, writer)) = io::pipe() else { return };
     if threads::spawn_os_thread("Signal Dispatcher", vm().options.stack_size, || dispatch_all(reader)).is_ok() {
         // SAFETY: the descriptor is open. A handler must not block, so a flood of signals loses some.
@@ -100,6 +101,17 @@ fn as_handler(function: extern "C" fn(c_int)) -> sighandler_t {
 }
 
 extern "C" fn disregard(_: c_int) {}
+
+/// The access cannot be resumed or made to throw, so all that is left is to say why the process dies.
+extern "C" fn explain_bus_error(signal: c_int) {
+    let message = "cortado: SIGBUS: a memory-mapped file was truncated while in use, or its disk is full\n";
+    set_action(signal, Some(libc::SIG_DFL));
+    // SAFETY: both calls are safe in a handler.
+    unsafe {
+        libc::write(libc::STDERR_FILENO, message.as_ptr().cast(), message.len());
+        libc::raise(signal);
+    }
+}
 
 extern "C" fn forward(signal: c_int) {
     let Some(pipe) = PIPE.get() else { return };

@@ -43,6 +43,12 @@ NATIVE(void, rebind, jboolean wanted) {
     say(env, "%d", wanted ? JNI(RegisterNatives, class, &method, 1) : JNI(UnregisterNatives, class));
 }
 
+/* Libraries such as JNA tidy up like this when any thread that has used them exits. */
+static void on_thread_exit(void *unused) {
+    JNIEnv *env;
+    if ((*vm)->GetEnv(vm, (void **) &env, JNI_VERSION_1_6) == JNI_OK) (*vm)->DetachCurrentThread(vm);
+}
+
 JNIEXPORT jint JNI_OnLoad(JavaVM *loaded, void *reserved) {
     JNIEnv *env, *other;
     (*loaded)->GetEnv(loaded, (void **) &env, JNI_VERSION_1_6);
@@ -50,6 +56,9 @@ JNIEXPORT jint JNI_OnLoad(JavaVM *loaded, void *reserved) {
     JNI(GetJavaVM, &vm);
     say(env, "%x %d %d", JNI(GetVersion), vm == loaded, (*vm)->GetEnv(vm, (void **) &other, 0x7f0000));
     Java_Jni_rebind(env, class, 1);
+    pthread_key_t key;
+    pthread_key_create(&key, on_thread_exit);
+    pthread_setspecific(key, vm);
     return JNI_VERSION_1_8;
 }
 
