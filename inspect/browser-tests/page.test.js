@@ -110,6 +110,7 @@ test('the limit is announced, and many objects are counted', async () => {
 test('ten thousand frames fold and unfold', async () => {
   const recording = await studio.record('Workloads', { options: ['-Xss16m'], args: ['deep'], traced: false });
   await studio.visit(recording, async (page) => {
+    await screen(page, 'Shift+ArrowRight');
     const thread = async () => (await screen(page)).threads[1];
     assert.deepEqual([(await thread()).status, (await thread()).folded], ['10,002 frames', '⋯ 9,994 more frames']);
     await page.click('.fold');

@@ -74,9 +74,9 @@ function showSource({ recording, step }) {
   }
   const lines = entry(colouredSources, definition, () => colourSource(definition.source ?? ''));
   fill(pane, windowed(lines, step.line ?? 0, (runs, index) => {
-    const text = el('span.text', runs.map(([kind, run]) => (kind === 'plain' ? run : el(`span.${kind}`, run))));
-    // A line that wraps goes on under its own indentation.
-    text.style.setProperty('--indent', `${Math.min(24, runs[0]?.[1].search(/[^ ]|$/) ?? 0) + 2}ch`);
+    const indent = /^ */.exec(runs[0]?.[1] ?? '')?.[0] ?? '';
+    const words = runs.map(([kind, run], place) => el(`span.${kind}`, breakable(place === 0 ? run.slice(indent.length) : run)));
+    const text = el('span.text', el('span.indent', indent), el('span.words', words));
     return set(el('div.row', el('span.number', index + 1), text), { 'aria-current': index + 1 === step.line && 'step' });
   }));
   reveal(pane, pane.querySelector('[aria-current]'));

@@ -56,13 +56,20 @@ function clipped(description, text, tooltip = text) {
 }
 
 /**
- * Like `clipped`, but it first takes a few lines, breaking a signature where a reader would.
+ * Like `clipped`, but it first takes a few lines.
  * @param {string} description
  * @param {string} text
  */
 function wrapped(description, text, tooltip = text) {
-  const pieces = visible(text).split(/(?<=[.(])(?!\))/).map((piece, index) => [index > 0 && el('wbr'), piece]);
-  return set(el(`${description}.wrapped`, pieces), { title: visible(tooltip) });
+  return set(el(`${description}.wrapped`, breakable(visible(text))), { title: visible(tooltip) });
+}
+
+/**
+ * `text`, allowed to break after a dot or an opening parenthesis.
+ * @param {string} text
+ */
+function breakable(text) {
+  return text.split(/(?<=[.(])(?!\))/).map((piece, index) => [index > 0 && el('wbr'), piece]);
 }
 
 /**
@@ -94,6 +101,7 @@ function byId(id) {
 function reveal(pane, element) {
   if (!element) return;
   const [outer, inner] = [pane.getBoundingClientRect(), element.getBoundingClientRect()];
-  if (inner.top >= outer.top && inner.bottom <= outer.top + pane.clientHeight) return;
+  const margin = Math.min(inner.height, pane.clientHeight / 12);
+  if (inner.top >= outer.top + margin && inner.bottom <= outer.top + pane.clientHeight - margin) return;
   pane.scrollTop += inner.top - outer.top - Math.max(0, (pane.clientHeight - inner.height) / 3);
 }

@@ -85,6 +85,8 @@ function parameterTypes(text) {
  * @param {{class: string, method: string}} place
  */
 function methodTitle(place) {
+  // The JDK's adapter for an `invokedynamic` has a name that tells the reader nothing.
+  if (place.class.startsWith('java.lang.invoke.') && place.method.startsWith('linkTo')) return 'invokedynamic';
   const methodName = place.method.slice(0, place.method.lastIndexOf('('));
   return `${simpleName(place.class)}.${methodName}(${parameterTypes(place.method).join(', ')})`;
 }

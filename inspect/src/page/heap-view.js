@@ -104,10 +104,10 @@ function objectCard({ recording, moment, time, since }, contents, reach) {
     ? simpleName(contents.class).replace('[]', `[${contents.length}]`)
     : simpleName(contents.class);
   const title = el('div.title', idTag(id), clipped('b', typeName, `${contents.class}, ${byteCount(contents.size)}`),
-    typeName.length < 10 && el('small', byteCount(contents.size)));
+    badge ? (typeName.length < 12 || isLocked) && el('span.badge', badge) : typeName.length < 10 && el('small', byteCount(contents.size)));
   const body = cardBody(contents, recording.contents(id, since) ?? contents);
-  const card = el(`div.card.${hueOf(id)}`, set(title, { 'data-long': typeName.length > 15 }), body, badge && el('span.badge', badge));
-  return set(card, { 'data-id': id, 'data-reach': state });
+  const card = el(`div.card.${hueOf(id)}`, set(title, { 'data-long': typeName.length > 15 }), body);
+  return set(card, { 'data-id': id, 'data-reach': state, 'data-shape': contents.shape });
 }
 
 /**

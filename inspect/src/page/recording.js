@@ -89,10 +89,10 @@ class Recording {
     this.lines = lines;
     lines.forEach((line, time) => this.#index(line, time));
     const time = lines.length;
-    // A recording that stopped early ends on its last picture; a program that ended has no frame to show.
-    const last = this.end?.reason === 'exit' ? undefined : this.moments.at(-1);
-    const frame = last?.thread?.top.at(time);
-    this.moments.push({ kind: 'end', time, step: this.steps, thread: last?.thread, frame, previous: undefined });
+    // After `System.exit` or the limit, there is still a frame to show.
+    const thread = this.moments.at(-1)?.thread;
+    const frame = thread?.top.at(time);
+    this.moments.push({ kind: 'end', time, step: this.steps, thread: frame && thread, frame, previous: undefined });
   }
 
   /**

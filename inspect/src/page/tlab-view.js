@@ -1,7 +1,8 @@
 // Each thread's TLABs: the runs of cells that it allocates from by bumping a pointer.
 
 const TLABS_SHOWN = 5;
-const MOST_CELLS_DRAWN = 16;
+const MOST_CELLS_DRAWN = 32;
+const DIGITS_PER_BAR = 24;
 
 /** @param {Scene} scene */
 function showTlabs({ recording, time, since }) {
@@ -25,7 +26,9 @@ function tlabRow(thread, allocations) {
   const ids = new Map(inRun.map(({ tlab, value }) => [tlab?.used, Number(value.value)]));
   const cells = Array.from({ length: capacity / cell > MOST_CELLS_DRAWN ? 0 : capacity / cell }, (_, index) => {
     const id = ids.get((index + 1) * cell);
-    return id === undefined ? el('span') : set(el(`span.${hueOf(id)}`, id), { 'data-ref': id });
+    if (id === undefined) return el('span');
+    const fits = (String(id).length * capacity) / cell <= DIGITS_PER_BAR;
+    return set(el(`span.${hueOf(id)}`, fits && id), { 'data-ref': id, title: `#${id}` });
   });
   const filled = el('div.filled');
   filled.style.width = `${(100 * used) / capacity}%`;

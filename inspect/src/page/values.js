@@ -47,9 +47,12 @@ function idTag(id) {
 function chip(value) {
   const id = objectId(value);
   const text = valueText(value);
-  const tooltip = id === undefined ? `${value.type} ${text}` : value.text === undefined ? value.class : text;
+  const tooltip = id === undefined ? `${value.type} ${text}` : `${value.class} #${id} ${value.text ?? ''}`;
   const element = el('span.value', clipped('span', text, tooltip), id !== undefined && idTag(id));
-  return set(element, { 'data-type': value.type, 'data-null': value.value === null, 'data-raw': value.uninitialized });
+  return set(element, {
+    'data-type': value.type, 'data-null': value.value === null, 'data-raw': value.uninitialized,
+    'data-word': value.text !== undefined,
+  });
 }
 
 /**
