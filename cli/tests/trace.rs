@@ -1,0 +1,235 @@
+//! The trace and the recording: a golden trace for each lesson, the JSON format, and the ways in which a run can end.
+
+mod support;
+
+use std::io::{BufRead, BufReader, Read};
+use std::path::Path;
+use std::process::{Command, Stdio};
+
+use base64::Engine;
+use serde_json::{Value, json};
+use support::{compile, compile_text, cortado, examples, run};
+
+fn parse(lines: &str) -> Vec<Value> {
+    lines.lines().map(|line| serde_json::from_str(line).unwrap()).collect()
+}
+
+fn json_trace(folder: &Path, arguments: &[&str]) -> Vec<Value> {
+    let file = tempfile::NamedTempFile::new().unwrap();
+    let option = format!("--trace-file={}", file.path().display());
+    run(cortado().current_dir(folder).args(["--trace-format=json", &option]).args(arguments));
+    parse(&std::fs::read_to_string(file).unwrap())
+}
+
+fn events<'a>(lines: &'a [Value], event: &'a str) -> impl Iterator<Item = &'a Value> {
+    lines.iter().filter(move |line| line["event"] == event)
+}
+
+/// The lines in a page. Gzip's first bytes are `H4sI` in base64.
+fn recording(page: &Path) -> Vec<Value> {
+    let page = std::fs::read_to_string(page).unwrap();
+    assert!(page.trim_end().ends_with("</html>"));
+    let payload = page[page.find(">H4sI").unwrap() + 1..].split('<').next().unwrap();
+    let (compressed, mut lines) =
+        (base64::engine::general_purpose::STANDARD.decode(payload.trim()).unwrap(), String::new());
+    flate2::read::GzDecoder::new(&compressed[..]).read_to_string(&mut lines).unwrap();
+    parse(&lines)
+}
+
+fn program(body: &str) -> tempfile::TempDir {
+    compile_text(
+        "Main",
+        &format!(
+            "import java.util.*; class Main {{ public static void main(String[] args) throws Exception {{ {body} }} }}"
+        ),
+    )
+}
+
+/// Leaves out what depends on the JDK's build or on the machine, and the middle of a long trace. Each thread's lines
+/// are put together.
+fn portable(trace: &str) -> String {
+    let of_the_jdk = |line: &str| line.contains("resolved: java.") && !line.contains("loaded class");
+    let by_chance = |line: &str| line.contains("collection freed") || line.contains("monitor of Thread#");
+    let mut threads = std::collections::BTreeMap::<&str, Vec<&str>>::new();
+    let mut thread = "";
+    for line in trace.lines().filter(|line| !by_chance(line)) {
+        thread = line.strip_prefix("== thread ").map_or(thread, |rest| rest.split(' ').next().unwrap());
+        if line != format!("== thread {thread}") {
+            threads.entry(thread).or_default().push(if of_the_jdk(line) {
+                line.split(" => ").next().unwrap()
+            } else {
+                line
+            });
+        }
+    }
+    let lines: Vec<&str> = threads.into_values().flatten().collect();
+    let kept = if lines.len() > 1000 { [&lines[..60], &["..."], &lines[lines.len() - 30..]].concat() } else { lines };
+    kept.join("\n") + "\n"
+}
+
+#[test]
+fn each_lesson_has_its_golden_trace() {
+    let lessons = std::fs::read_dir(examples().join("lessons")).unwrap().map(|entry| entry.unwrap().path());
+    for source in lessons.chain([examples().join("Test.java")]) {
+        let name = source.file_stem().unwrap().to_str().unwrap();
+        let text = std::fs::read_to_string(&source).unwrap();
+        let options = text.lines().filter_map(|line| line.strip_prefix("//! vm = "));
+        let options: Vec<String> =
+            options.flat_map(|list| serde_json::from_str::<Vec<String>>(list).unwrap()).collect();
+        let classes = compile(&source, &["-g".to_owned()]);
+        let outcome = run(cortado().current_dir(&classes).args(options).args(["--trace", name]));
+        assert_eq!(outcome.status, Some(0), "{name}");
+
+        let (actual, golden) =
+            (portable(&outcome.stderr), format!("{}/tests/traces/{name}.trace", env!("CARGO_MANIFEST_DIR")));
+        if std::env::var_os("BLESS").is_some() {
+            std::fs::write(&golden, &actual).unwrap();
+        }
+        let expected = std::fs::read_to_string(&golden).unwrap_or_default();
+        for (number, (actual, expected)) in actual.lines().zip(expected.lines()).enumerate() {
+            assert_eq!(actual, expected, "line {} of {name}; BLESS=1 records it again", number + 1);
+        }
+        assert_eq!(actual.len(), expected.len(), "{name}");
+    }
+}
+
+#[test]
+fn the_steps_of_test_are_those_of_its_bytecode() {
+    let lines = json_trace(&examples(), &["Test"]);
+    assert_eq!(lines[0], json!({"event": "trace", "version": 1}));
+    let steps: Vec<&Value> = events(&lines, "step").collect();
+    let main = steps.iter().filter(|step| step["class"] == "Test" && step["method"] == "main([Ljava/lang/String;)V");
+    let (pcs, depths): (Vec<_>, Vec<_>) =
+        main.map(|step| (step["pc"].as_u64().unwrap(), step["stack"].as_array().unwrap().len())).unzip();
+    assert_eq!(pcs, [0, 3, 4, 5, 8, 9, 10, 11, 14, 15, 18, 19, 22]);
+    assert_eq!(depths, [0, 1, 2, 3, 1, 0, 1, 2, 1, 0, 1, 2, 0]);
+    let mut methods: Vec<&str> = steps.iter().map(|step| &step["method"].as_str().unwrap()[..3]).collect();
+    methods.dedup();
+    assert_eq!(methods, ["mai", "<in", "mai", "add", "mai"]);
+    assert_eq!(
+        *steps.iter().find(|step| step["op"] == "iadd").unwrap(),
+        &json!({
+            "event": "step", "thread": 1, "class": "Number", "method": "add(I)I", "pc": 5, "op": "iadd", "line": 9,
+            "stack": [{"type": "int", "value": 1}, {"type": "int", "value": 2}],
+            "locals": [{"type": "reference", "value": 2, "class": "Number", "name": "this"}, {"type": "int", "value": 2, "name": "other"}],
+        })
+    );
+    assert_eq!(events(&lines, "output").map(|line| line["text"].as_str().unwrap()).collect::<String>(), "3\n");
+    assert_eq!(lines, json_trace(&examples(), &["Test"]));
+}
+
+#[test]
+fn a_pattern_reaches_into_the_jdk_even_where_that_is_hot() {
+    let classes = program(
+        "List<Integer> all = new ArrayList<>(); for (int i = 0; i < 20_000; i++) new Stack<Integer>().empty(); all.add(1);",
+    );
+    let lines = json_trace(classes.path(), &["--watch=java.util.Sta*::empty", "-XX:+StressJit", "Main"]);
+    assert!(events(&lines, "step").all(|step| step["class"] == "java.util.Stack" && step["method"] == "empty()Z"));
+    assert_eq!(events(&lines, "step").filter(|step| step["pc"] == 0).count(), 20_000);
+}
+
+#[test]
+fn frames_balance_through_unwatched_code_and_exceptions() {
+    let classes = program(
+        "try { List.of(1).forEach(x -> { synchronized (args) { Integer.parseInt(\"x\"); } }); } catch (Exception e) {}",
+    );
+    let lines = json_trace(classes.path(), &["Main"]);
+    let mut stack = Vec::new();
+    for line in &lines {
+        match line["event"].as_str().unwrap() {
+            "push" => stack.push(&line["method"]),
+            "pop" => assert_eq!(stack.pop(), Some(&line["method"])),
+            "step" | "search" => assert_eq!(stack.last(), Some(&&line["method"])),
+            _ => {}
+        }
+    }
+    assert!(stack.is_empty() && events(&lines, "step").all(|step| step["class"] == "Main"));
+    assert_eq!(events(&lines, "pop").filter(|pop| pop["exception"].is_object()).count(), 3);
+    assert_eq!(events(&lines, "monitor").map(|line| &line["action"]).collect::<Vec<_>>(), ["entered", "released"]);
+}
+
+#[test]
+fn a_programs_text_cannot_drive_the_terminal() {
+    let trace =
+        run(cortado().current_dir(&program("String s = \"\\033[2J\\n\\u009b\";")).args(["--trace", "Main"])).stderr;
+    assert!(trace.contains("\\u{1b}[2J\\n\\u{9b}") && !trace.contains(['\u{1b}', '\u{9b}']), "{trace}");
+}
+
+#[test]
+fn a_recording_shows_what_unwatched_code_has_changed() {
+    let classes = program(
+        "List<String> list = new ArrayList<>(); Map<String, Object> map = new TreeMap<>(); map.put(\"b\", list); map.put(\"a\", 7); list.add(\"x\");",
+    );
+    run(cortado().current_dir(&classes).args(["--record=run.html", "Main"]));
+    let lines = recording(&classes.path().join("run.html"));
+    let texts = |shape: &str| {
+        let last = events(&lines, "object").filter(|object| object["shape"] == shape).last().unwrap();
+        last["slots"].as_array().unwrap().iter().map(|slot| slot["text"].as_str().unwrap_or("-")).collect::<Vec<_>>()
+    };
+    assert_eq!((texts("list"), texts("map")), (vec!["x"], vec!["a", "7", "b", "-"]));
+    assert!(events(&lines, "definition").next().unwrap()["source"].as_str().unwrap().contains("class Main"));
+}
+
+#[test]
+fn the_program_runs_on_past_the_limit() {
+    let classes = program("long sum = 0; for (int i = 0; i < 50_000_000; i++) sum += i; System.out.println(sum);");
+    let outcome = run(cortado().current_dir(&classes).args(["--record=run.html", "--record-limit=50", "Main"]));
+    assert_eq!((outcome.status, outcome.stdout.as_str()), (Some(0), "1249999975000000\n"));
+    assert!(outcome.stderr.contains("stopped after 50 steps"), "{}", outcome.stderr);
+    let lines = recording(&classes.path().join("run.html"));
+    assert_eq!(
+        (events(&lines, "step").count(), lines.last()),
+        (50, Some(&json!({"event": "end", "reason": "limit", "steps": 50})))
+    );
+}
+
+#[test]
+fn every_way_out_leaves_a_whole_page() {
+    let classes = program(
+        "if (args[0].equals(\"exit\")) System.exit(7); if (args[0].equals(\"throw\")) throw new Error();
+         System.out.println(); Thread.sleep(600_000);",
+    );
+    let final_status = || recording(&classes.path().join("run.html")).last().unwrap()["status"].clone();
+    for (way, status) in [("exit", 7), ("throw", 1)] {
+        assert_eq!(run(cortado().current_dir(&classes).args(["--record=run.html", "Main", way])).status, Some(status));
+        assert_eq!(final_status(), status);
+    }
+    // A background job inherits an ignored SIGINT, which `java` and Cortado both leave so.
+    let mut waiting = Command::new("env");
+    waiting.args([
+        "--default-signal=INT",
+        env!("CARGO_BIN_EXE_cortado"),
+        "-cp",
+        ".",
+        "--record=run.html",
+        "Main",
+        "wait",
+    ]);
+    let mut child = waiting.current_dir(&classes).stdout(Stdio::piped()).spawn().unwrap();
+    BufReader::new(child.stdout.as_mut().unwrap()).read_line(&mut String::new()).unwrap();
+    run(Command::new("sh").args(["-c", &format!("kill -INT {}", child.id())]));
+    assert_eq!((child.wait().unwrap().code(), final_status()), (Some(130), json!(130)));
+}
+
+#[test]
+fn a_trace_that_cannot_be_written_says_so() {
+    let refusals = [
+        ("--record=no/such/run.html", "cannot write the page no/such/run.html"),
+        ("--record=/dev/null", "not an ordinary file"),
+        ("--trace-file=.", "cannot write the trace to ."),
+        ("--trace-format=xml", "text or json"),
+        ("--record-limit=9", "without --record"),
+        ("--watch=Test", "without --trace"),
+        ("--record", "--record=run.html"),
+    ];
+    for (option, words) in refusals {
+        let outcome = run(cortado().current_dir(examples()).args([option, "Test"]));
+        assert!(
+            outcome.status == Some(1) && outcome.stdout.is_empty() && outcome.stderr.contains(words),
+            "{outcome:?}"
+        );
+    }
+    let full = run(cortado().current_dir(examples()).args(["--trace-file=/dev/full", "Test"]));
+    assert_eq!((full.status, full.stdout.as_str(), full.stderr.lines().count()), (Some(0), "3\n", 1));
+    assert!(full.stderr.contains("No space left"), "{}", full.stderr);
+}
