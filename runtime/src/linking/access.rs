@@ -4,7 +4,7 @@ use classfile::{ClassFlags, MethodFlags};
 
 use super::resolve_class;
 use crate::method_area::describe_places;
-use crate::{ClassId, JavaResult, Thread, Thrown, known};
+use crate::{ClassId, JavaResult, Thread, Thrown, exceptions, known};
 
 /// The JDK's generated reflection accessors may touch anything.
 fn is_exempt(accessor: ClassId) -> bool {
@@ -93,7 +93,15 @@ impl Member {
         let modifiers: String =
             modifiers.iter().filter(|(flag, _)| self.flags.contains(*flag)).map(|(_, word)| *word).collect();
         let places = describe_places(accessor, self.owner);
-        let message = format_args!("class {accessor} tried to access {modifiers}{description} ({places})");
+        let mut faults = Vec::new();
+        for class in [accessor, self.owner].into_iter().filter(|_| self.flags.contains(MethodFlags::PRIVATE)) {
+            match claimed_host(thread, class) {
+                Ok(claim) => faults.extend(claim.err()),
+                Err(thrown) => return thrown,
+            }
+        }
+        let faults = if faults.is_empty() { String::new() } else { format!(", ({})", faults.join(", ")) };
+        let message = format_args!("class {accessor} tried to access {modifiers}{description} ({places}){faults}");
         thread.throw(&known::ILLEGAL_ACCESS_ERROR, message)
     }
 }
@@ -107,16 +115,31 @@ pub fn nest_host(thread: &Thread, class: ClassId) -> JavaResult<ClassId> {
     if let Some(host) = class.nest_host.get() {
         return Ok(host);
     }
-    let file = class.file().filter(|file| file.version().major >= 55);
-    let claimed = match file
-        .and_then(|file| file.attributes().nest_host().ok()?)
-        .map(|index| resolve_class(thread, class, index))
-    {
-        Some(Err(thrown)) => thread.catch(&known::LINKAGE_ERROR).map(|_| None).ok_or(thrown)?,
-        claimed => claimed.and_then(Result::ok),
+    Ok(class.nest_host.set_if_none(claimed_host(thread, class)?.unwrap_or(class)))
+}
+
+/// The host that the class names, or itself if it names none. The error says why the claim does not hold.
+fn claimed_host(thread: &Thread, class: ClassId) -> JavaResult<Result<ClassId, String>> {
+    let file = class.file().filter(|file| file.version().major >= 55 && !class.is_hidden());
+    let claim = file.and_then(|file| {
+        let index = file.attributes().nest_host().ok()??;
+        Some((index, file.pool().class_name(index).ok()?))
+    });
+    let Some((index, name)) = claim else { return Ok(Ok(class)) };
+    let host = match resolve_class(thread, class, index) {
+        Ok(host) => host,
+        Err(thrown) => {
+            let error = exceptions::describe(thread.catch(&known::LINKAGE_ERROR).ok_or(thrown)?);
+            return Ok(Err(format!("Nest host resolution of {class} with host {name} failed: {error}")));
+        }
     };
-    let host = claimed.filter(|&host| host.package == class.package && lists_member(host, class));
-    Ok(class.nest_host.set_if_none(host.unwrap_or(class)))
+    let fault = match (host.package == class.package, lists_member(host, class)) {
+        (true, true) => return Ok(Ok(host)),
+        (true, false) => "current type is not listed as a nest member",
+        (false, _) => "types are in different packages",
+    };
+    let [member, host] = [class, host].map(|class| format!("{class} (loader: {})", class.loader.name_and_id()));
+    Ok(Err(format!("Type {member} is not a nest member of type {host}: {fault}")))
 }
 
 fn lists_member(host: ClassId, class: ClassId) -> bool {

@@ -1,10 +1,10 @@
 //! Loading constraints (JVMS §5.3.4): two loaders whose classes share a field or method agree on the classes in its type.
 
-use classfile::{FieldType, MethodDescriptor};
+use classfile::{FieldType, MemberKind, MethodDescriptor};
 use rustc_hash::FxHashMap;
 
-use crate::method_area::dotted;
-use crate::{ClassId, JavaResult, LoaderId, Thread, Thrown, known, vm};
+use crate::method_area::{describe_place, dotted};
+use crate::{ClassId, FieldId, JavaResult, LoaderId, MethodId, Thread, Thrown, known, strings, vm};
 
 /// For each name, the sets of loaders to which it must mean one class.
 #[derive(Default)]
@@ -50,34 +50,97 @@ pub(super) fn record(thread: &Thread, loader: LoaderId, class: ClassId) -> JavaR
         return Ok(class);
     };
     drop(constraints);
-    let (this, that) = (loader.name_and_id(), other.loader.name_and_id());
+    let (this, that, origin) = (loader.name_and_id(), other.loader.name_and_id(), origin(other));
+    let (sort, other_sort) = (sort(class), sort(other));
     Err(thread.throw(
         &known::LINKAGE_ERROR,
         format_args!(
-            "loader constraint violation: loader {this} wants to load class {class}. A different class with the same \
-             name was previously loaded by {that}."
+            "loader constraint violation: loader {this} wants to load {sort} {class}. A different {other_sort} with \
+             the same name was previously loaded by {that}. ({origin})"
         ),
     ))
 }
 
 pub(super) fn duplicate(thread: &Thread, loader: LoaderId, class: ClassId) -> Thrown {
-    let (name, module) = (loader.name_and_id(), class.module());
-    let sort = if class.is_interface() { "interface" } else { "class" };
-    thread.throw(
-        &known::LINKAGE_ERROR,
-        format_args!(
-            "loader {name} attempted duplicate {sort} definition for {class}. ({class} is in {module} of loader {name})"
-        ),
-    )
+    let (name, sort, origin) = (loader.name_and_id(), sort(class), origin(class));
+    let message = format_args!("loader {name} attempted duplicate {sort} definition for {class}. ({origin})");
+    thread.throw(&known::LINKAGE_ERROR, message)
 }
 
-/// Makes the loaders of two classes agree on each class in a field or method descriptor. `activity` completes "when…".
-pub(super) fn impose(
-    thread: &Thread,
-    descriptor: &[u8],
-    [user, owner]: [ClassId; 2],
-    activity: impl FnOnce() -> String,
-) -> JavaResult<()> {
+/// What HotSpot's messages call a class.
+pub(super) fn sort(class: ClassId) -> &'static str {
+    match (class.is_interface(), class.is_instantiable()) {
+        (true, _) => "interface",
+        (false, false) => "abstract class",
+        (false, true) => "class",
+    }
+}
+
+/// Where a class comes from, with the parent of its loader if the program made that loader.
+fn origin(class: ClassId) -> String {
+    let parent = class.loader.object().filter(|_| !class.loader.is_permanent()).map(|loader| {
+        let name = known::LOADER_PARENT.get(loader).and_then(|parent| known::LOADER_NAME_AND_ID.get(parent));
+        format!(", parent loader {}", name.map_or("'bootstrap'".to_owned(), strings::to_rust))
+    });
+    describe_place(class) + &parent.unwrap_or_default()
+}
+
+/// Why the loaders of two classes must agree.
+#[derive(Clone, Copy)]
+pub(super) enum Reason {
+    /// A class uses a field.
+    Field(ClassId, FieldId),
+    /// A class uses a method, through a reference of this kind.
+    Method(ClassId, MethodId, MemberKind),
+    /// In a class, one method overrides or implements another.
+    Override { class: ClassId, new: MethodId, old: MethodId },
+}
+
+impl Reason {
+    fn classes(self) -> [ClassId; 2] {
+        match self {
+            Self::Field(user, field) => [user, field.class],
+            Self::Method(user, method, _) => [user, method.class],
+            Self::Override { new, old, .. } if old.class.is_interface() => [old.class, new.class],
+            Self::Override { new, old, .. } => [new.class, old.class],
+        }
+    }
+
+    /// HotSpot's message for a disagreement on the class `name`.
+    fn violation(self, name: &str) -> String {
+        let [first, second] = self.classes();
+        let [one, other] = [first, second].map(|class| format!("the class loader {}", class.loader.name_and_id()));
+        let (sort, places) = (sort(second), format_args!("({}; {})", origin(first), origin(second)));
+        let ending = format_args!("have different Class objects for the type {name} used in the signature {places}");
+        match self {
+            Self::Field(_, field) => format!(
+                ": when resolving field \"{}\" of type {name}, {one} of the current class, {first}, and {other} for the \
+                 field's defining {sort}, {second}, have different Class objects for type {name} {places}",
+                field.name()
+            ),
+            Self::Method(_, method, kind) => format!(
+                ": when resolving {}method '{}' {one} of the current class, {first}, and {other} for the method's \
+                 defining class, {second}, {ending}",
+                if kind == MemberKind::InterfaceMethod { "interface " } else { "" },
+                method.external_name()
+            ),
+            Self::Override { class, old, .. } if old.class.is_interface() => format!(
+                " in interface itable initialization for class {class}: when selecting method '{}' {one} for super \
+                 interface {first}, and {other} of the selected method's {sort}, {second} {ending}",
+                old.external_name()
+            ),
+            Self::Override { class, new, .. } => format!(
+                " for class {class}: when selecting overriding method '{}' {one} of the selected method's type {first}, \
+                 and {other} for its super type {second} {ending}",
+                new.external_name()
+            ),
+        }
+    }
+}
+
+/// Makes the loaders of two classes agree on each class in a field or method descriptor.
+pub(super) fn impose(thread: &Thread, descriptor: &[u8], reason: Reason) -> JavaResult<()> {
+    let [user, owner] = reason.classes();
     if user.loader == owner.loader {
         return Ok(());
     }
@@ -88,16 +151,8 @@ pub(super) fn impose(
         .filter(|name| !name.starts_with(b"java/"))
         .find(|name| !vm().linker.constraints.lock().add(name, [user.loader, owner.loader]));
     let Some(name) = broken else { return Ok(()) };
-    let (activity, name) = (activity(), dotted(name));
-    let (first, second) = (user.loader.name_and_id(), owner.loader.name_and_id());
-    Err(thread.throw(
-        &known::LINKAGE_ERROR,
-        format_args!(
-            "loader constraint violation: when {activity} the class loader {first} of the current class, {user}, and the \
-             class loader {second} for the defining class, {owner}, have different Class objects for the type {name} \
-             used in the signature"
-        ),
-    ))
+    let message = format_args!("loader constraint violation{}", reason.violation(&dotted(name)));
+    Err(thread.throw(&known::LINKAGE_ERROR, message))
 }
 
 fn element_name<'a>(field_type: FieldType<'a>) -> Option<&'a [u8]> {

@@ -3,7 +3,7 @@
 use classfile::{JavaStr, MemberKind, MethodFlags};
 
 use super::access::Member;
-use super::constraints;
+use super::constraints::{self, Reason};
 use super::definition::incompatible;
 use crate::method_area::{external_signature, signature_hash};
 use crate::{Body, ClassId, FieldId, JavaResult, MethodId, MethodTraits, Thread, known};
@@ -75,9 +75,7 @@ pub fn find_field(
     if !member.is_accessible_to(thread, accessor)? {
         return Err(member.throw_inaccessible(thread, accessor, &format!("field {field}")));
     }
-    constraints::impose(thread, descriptor, [accessor, field.class], || {
-        format!("resolving field \"{}\"", field.name())
-    })?;
+    constraints::impose(thread, descriptor, Reason::Field(accessor, field))?;
     Ok(field)
 }
 
@@ -100,12 +98,14 @@ pub fn find_method(
         }
         _ => {}
     }
-    let found =
-        lookup_method(class, name, descriptor).filter(|method| !method.is_constructor() || method.class == class);
-    let method = found.ok_or_else(|| {
+    let method = lookup_method(class, name, descriptor).ok_or_else(|| {
         let signature = external_signature(format_args!("{class}.{}", JavaStr::new(name)), descriptor);
         thread.throw(&known::NO_SUCH_METHOD_ERROR, format_args!("'{signature}'"))
     })?;
+    if method.is_constructor() && method.class != class {
+        let signature = external_signature(method.name(), descriptor);
+        return Err(thread.throw(&known::NO_SUCH_METHOD_ERROR, format_args!("{class}: method '{signature}' not found")));
+    }
     let Some(accessor) = accessor else { return Ok(method) };
     // An array's `clone` is public, though it is `Object`'s protected method that runs.
     let flags = if class.is_array() && name == b"clone" { MethodFlags::PUBLIC } else { method.flags };
@@ -113,7 +113,6 @@ pub fn find_method(
     if !member.is_accessible_to(thread, accessor)? {
         return Err(member.throw_inaccessible(thread, accessor, &format!("method '{}'", method.external_name())));
     }
-    let activity = || format!("resolving method '{}'", method.external_name());
-    constraints::impose(thread, method.descriptor().as_bytes(), [accessor, method.class], activity)?;
+    constraints::impose(thread, method.descriptor().as_bytes(), Reason::Method(accessor, method, kind))?;
     Ok(method)
 }

@@ -37,8 +37,7 @@ impl Class {
 /// JVMS §5.4.2.
 fn constrain_overrides(thread: &Thread, class: ClassId) -> JavaResult<()> {
     let impose = |(new, old): (MethodId, MethodId)| {
-        let activity = || format!("selecting overriding method '{}'", new.external_name());
-        constraints::impose(thread, new.descriptor().as_bytes(), [new.class, old.class], activity)
+        constraints::impose(thread, new.descriptor().as_bytes(), constraints::Reason::Override { class, new, old })
     };
     vtables::overrides(&class).try_for_each(impose)?;
     if class.is_interface() {

@@ -8,7 +8,7 @@ use classfile::{ConstantPool, MemberRef};
 use super::definition::incompatible;
 use super::{check_class_access, find_field, find_method, load_class, method_handles, selection};
 use crate::events::{self, Event, Target};
-use crate::method_area::{Linkage, Site};
+use crate::method_area::{Linkage, Site, external_signature};
 use crate::{Body, ClassId, FieldId, Id, JavaResult, MethodId, MethodTraits, Object, Thread, Thrown, execution, known};
 
 /// How to make a call. All but `Static` and an `invokedynamic` first check the receiver for null.
@@ -175,9 +175,17 @@ pub fn resolve_method(thread: &Thread, class: ClassId, index: u16) -> JavaResult
 
 /// The call that an invoke instruction in `class` makes.
 pub fn resolve_call(thread: &Thread, class: ClassId, index: u16, kind: InvokeKind) -> JavaResult<Call> {
-    let method = resolve_method(thread, class, index)?;
     let member = member(thread, &class, index, false)?;
     let referenced = resolve_class(thread, class, member.class_index)?;
+    // These two instructions take either kind of constant, so it is the constant that is at fault.
+    if matches!(kind, InvokeKind::Static | InvokeKind::Special)
+        && (member.kind == classfile::MemberKind::InterfaceMethod) != referenced.is_interface()
+    {
+        let signature = external_signature(format_args!("{referenced}.{}", member.name), member.descriptor.as_bytes());
+        let constant = if referenced.is_interface() { "InterfaceMethodref" } else { "Methodref" };
+        return Err(incompatible(thread, format_args!("Method '{signature}' must be {constant} constant")));
+    }
+    let method = resolve_method(thread, class, index)?;
     let call = plan_call(thread, Some(class), referenced, method, kind)?;
     match method.traits.contains(MethodTraits::POLYMORPHIC) {
         true => method_handles::link_polymorphic(thread, class, index, method, member.descriptor.as_bytes()),

@@ -2,6 +2,7 @@
 
 use classfile::MethodFlags;
 
+use super::constraints;
 use super::definition::incompatible;
 use super::lookup::maximally_specific;
 use crate::method_area::external_signature;
@@ -31,7 +32,12 @@ pub fn check_receiver(thread: &Thread, class: ClassId, interface: ClassId) -> Ja
 fn select_slowly(thread: &Thread, class: ClassId, resolved: MethodId) -> JavaResult<MethodId> {
     check_receiver(thread, class, resolved.class)?;
     if !resolved.class.is_interface() {
-        return Err(throw_abstract(thread, class, resolved));
+        return Err(throw_abstract(
+            thread,
+            class,
+            resolved,
+            resolved.slot().and_then(|slot| class.virtual_method(slot)),
+        ));
     }
     let method =
         implementation(class, resolved).map_err(|defaults| throw_unselected(thread, class, resolved, &defaults))?;
@@ -39,7 +45,7 @@ fn select_slowly(thread: &Thread, class: ClassId, resolved: MethodId) -> JavaRes
         return Err(thread.throw(&known::ILLEGAL_ACCESS_ERROR, format_args!("'{}'", method.external_name())));
     }
     if method.body() == Body::Abstract {
-        return Err(throw_abstract(thread, class, resolved));
+        return Err(throw_abstract(thread, class, resolved, Some(method)));
     }
     if let Some(entry) = class.itable_entry(resolved) {
         entry.set(method);
@@ -63,27 +69,26 @@ pub(super) fn default_method(class: ClassId, resolved: MethodId) -> Result<Metho
 
 pub(super) fn throw_unselected(thread: &Thread, class: ClassId, resolved: MethodId, defaults: &[MethodId]) -> Thrown {
     if defaults.is_empty() {
-        return throw_abstract(thread, class, resolved);
+        return throw_abstract(thread, class, resolved, None);
     }
     let names: Vec<String> =
         defaults.iter().map(|method| format!("{}.{}", method.class.name(), method.name())).collect();
     incompatible(thread, format_args!("Conflicting default methods: {}", names.join(" ")))
 }
 
-fn throw_abstract(thread: &Thread, class: ClassId, resolved: MethodId) -> Thrown {
+fn throw_abstract(thread: &Thread, class: ClassId, resolved: MethodId, selected: Option<MethodId>) -> Thrown {
     let owner = resolved.class;
-    let sort = match (owner.is_interface(), owner.is_instantiable()) {
-        (true, _) => "interface",
-        (false, false) => "abstract class",
-        (false, true) => "class",
-    };
-    let modifier = if resolved.body() == Body::Abstract { "abstract " } else { "" };
+    let sort = constraints::sort(owner);
+    let modifier = |method: MethodId| if method.body() == Body::Abstract { "abstract " } else { "" };
+    let selected = selected.filter(|&selected| selected != resolved);
+    let selected = selected.map(|it| format!(" Selected method is '{}{}'.", modifier(it), it.external_name()));
+    let (modifier, selected) = (modifier(resolved), selected.unwrap_or_default());
     let signature = external_signature(resolved.name(), resolved.descriptor().as_bytes());
     thread.throw(
         &known::ABSTRACT_METHOD_ERROR,
         format_args!(
             "Receiver class {class} does not define or inherit an implementation of the resolved method \
-             '{modifier}{signature}' of {sort} {owner}."
+             '{modifier}{signature}' of {sort} {owner}.{selected}"
         ),
     )
 }
