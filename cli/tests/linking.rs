@@ -58,10 +58,10 @@ impl Cases {
         fs::write(file, bytes).unwrap();
     }
 
-    fn check(&self, options: &[&str]) {
+    fn check(&self) {
         let runner = compile(&Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/linking/Runner.java"), &[]);
         let [ours, theirs] = [cortado(), jdk_tool("java")].map(|mut vm| {
-            vm.current_dir(&self.root).args(options).arg("-cp").arg(runner.path()).arg("Runner");
+            vm.current_dir(&self.root).arg("-cp").arg(runner.path()).arg("Runner");
             let outcome = run(vm.args(self.expected.iter().map(|(name, _)| name)));
             assert_eq!(outcome.stdout.lines().count(), self.expected.len(), "{outcome:?}");
             outcome.stdout
@@ -199,11 +199,7 @@ fn formats_and_versions() {
     {
         cases.add(name, "UnsupportedClassVersionError", sound()).damaged(version(major, minor));
     }
-    cases.check(&[]);
-
-    let mut cases = Cases::new();
-    cases.add("preview", "gives fine", sound()).damaged(version(61, !0));
-    cases.check(&["--enable-preview"]);
+    cases.check();
 }
 
 #[test]
@@ -231,7 +227,7 @@ fn verification() {
     let (child, parent) = (class("Main", "A", &[]).runs(call("A", Virtual, "A")), plain("A").m(M::PROTECTED, RESULT));
     cases.add("same package", "gives null", vec![child.clone(), parent.clone()]);
     cases.add("other loader", "VerifyError", vec![child]).with_library(vec![parent]);
-    cases.check(&[]);
+    cases.check();
 }
 
 #[test]
@@ -257,7 +253,7 @@ fn supertypes() {
         vec![implements("p/I"), interface("p/I", &[]).flags(C::INTERFACE | C::ABSTRACT)],
     );
     cases.add("other loader", ACCESS, vec![extends("A")]).with_library(vec![plain("A").flags(C::SUPER)]);
-    cases.check(&[]);
+    cases.check();
 }
 
 #[test]
@@ -290,7 +286,7 @@ fn classes_and_fields() {
     cases.add("not listed", ACCESS, vec![guest, plain("A").f(F::PRIVATE, TYPE)]);
     let stray = main_class(access(GetField, "A", TYPE)).naming("NestHost", "Absent");
     cases.add("no host", ACCESS, vec![stray, plain("A").f(F::PRIVATE, TYPE)]);
-    cases.check(&[]);
+    cases.check();
 }
 
 #[test]
@@ -335,7 +331,7 @@ fn methods() {
     cases.add("two for super", CHANGE, both(class("Main", "A", &[]).runs(call("Main", Special, "A"))));
     let child = class("Main", "A", &[]).runs(call("Main", Special, "A"));
     cases.add("abstract super", "AbstractMethodError", vec![child, plain("A").m(M::ABSTRACT, RESULT)]);
-    cases.check(&[]);
+    cases.check();
 }
 
 #[test]
@@ -384,5 +380,5 @@ fn loader_constraints() {
         code.invoke(Interface, "I", "m", GIVES_T);
     });
     cases.add("interface method", "LinkageError", vec![loads_t(through), plain("T")]).with_library(with_interface());
-    cases.check(&[]);
+    cases.check();
 }

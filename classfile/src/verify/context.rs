@@ -9,8 +9,8 @@ use super::types::{Name, Names, Type};
 use super::{Hierarchy, Mismatch, VerifyError};
 use crate::{ClassFile, Constant, ConstantPool, Error, ErrorKind, FieldType, JavaStr, MethodDescriptor};
 
-const STEPS_FOR_ANY_CLASS: usize = 1 << 27;
-const STEPS_PER_BYTE: usize = 2048;
+const STEPS_FOR_ANY_CLASS: usize = 1 << 28;
+const STEPS_PER_BYTE: usize = 256;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Mode {

@@ -5,8 +5,8 @@
 //! check. Other classes come in through a [`Hierarchy`], which is asked only for those that HotSpot
 //! would load; [`ClassPath`] is one that needs no VM.
 //!
-//! Nothing here recurses. A class is refused as too complex if it needs more than 2²⁷ steps plus
-//! 2,048 for each of its bytes, or if one method's frames hold more than 2²⁴ slots. A step is one
+//! Nothing here recurses. A class is refused as too complex if it needs more than 2²⁸ steps plus
+//! 256 for each of its bytes, or if one method's frames hold more than 2²⁴ slots. A step is one
 //! slot or handler looked at.
 
 /// Refuses the code, with a formatted reason, unless the condition holds.
