@@ -8,7 +8,7 @@ use crate::options::Options;
 
 const DEFAULT_STACK_SIZE: usize = 1 << 20;
 const LARGEST_STACK_SIZE: usize = 1 << 30;
-const HOT_CALLS: u32 = 1000;
+const HOT_CALLS: u32 = 2000;
 /// A trip round a loop counts as this much less than a call.
 const TRIPS_PER_CALL: u32 = 4;
 

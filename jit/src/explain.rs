@@ -62,8 +62,8 @@ fn type_name(class: runtime::ClassId) -> String {
 fn escape(graph: &Graph, at: SiteId, cause: Op) -> String {
     let cause = match cause {
         Op::Call(_) | Op::Helper(_) | Op::Address => "it goes to code that is not inlined",
-        Op::Store(_) | Op::CompareAndSwap(_) | Op::Exchange(_) => "it is stored, or written at an unknown place",
-        Op::Load(_) => "it is read at an unknown place",
+        Op::Store(_) | Op::CompareAndSwap(_) | Op::Exchange(_) => "a store needs it",
+        Op::Load(_) => "it is read at an index that varies",
         Op::Return => "it is returned",
         Op::SetException => "it is thrown",
         Op::Jump | Op::Select => "paths meet that disagree about it",

@@ -1,7 +1,7 @@
 //! The policy: what is compiled next, and when code that keeps deoptimising is replaced.
 //!
-//! A compilation costs as much as a thousand deoptimisations, so code survives its first few failures, and runs on
-//! while its successor is compiled. Each recompilation speculates less than the one before.
+//! A compilation costs as much as a thousand deoptimisations, so code survives its first few failures. Then the method
+//! goes back to the interpreter until it is hot again, which also brings its profile up to date.
 
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
@@ -14,9 +14,8 @@ use rustc_hash::FxHashMap;
 use crate::code::Code;
 use crate::history::Target;
 
-/// Penalties at which code is compiled again, and at which it is taken out of use meanwhile.
-const RECOMPILE: u32 = 40;
-const WITHDRAW: u32 = 400;
+/// The penalty at which code is taken out of use.
+const WITHDRAW: u32 = 40;
 /// The penalty of a deoptimisation that may leave the interpreter in a long loop. Any other's is 1.
 const IN_LOOP: u32 = 20;
 /// After this many compilations of one target, the last stays for good.
@@ -45,8 +44,17 @@ struct Record {
     code: Option<Arc<Code>>,
     /// How often the interpreter has entered the code for a loop.
     entries: u32,
+    /// The interpreter asks at once for code that has been withdrawn, before it has learnt anything.
+    ignores_request: bool,
 }
 
+impl Record {
+    fn holds(&self, code: &Arc<Code>) -> bool {
+        self.code.as_ref().is_some_and(|current| Arc::ptr_eq(current, code))
+    }
+}
+
+#[derive(Default)]
 struct Request {
     repeats: u32,
     /// Of the latest repeat, for a request that is repeated while it matters.
@@ -70,15 +78,16 @@ impl Queue {
     /// Asks for `target`, unless it has code.
     pub fn request(&self, target: Target) {
         let mut state = self.state.lock();
-        if state.records.get(&target).is_none_or(|record| record.code.is_none()) {
+        let record = state.records.entry(target).or_default();
+        if record.code.is_none() && !std::mem::take(&mut record.ignores_request) {
             self.enqueue(&mut state, target, (target.method.body() == Body::Bytecode).then(Instant::now));
         }
     }
 
     fn enqueue(&self, state: &mut State, target: Target, time: Option<Instant>) {
         if state.compiling != Some(target) && !state.records.get(&target).is_some_and(|record| record.is_hopeless) {
-            let request = state.waiting.entry(target).or_insert(Request { repeats: 0, time });
-            *request = Request { repeats: request.repeats.saturating_add(1), time: request.time.and(time) };
+            let request = state.waiting.entry(target).or_default();
+            *request = Request { repeats: request.repeats.saturating_add(1), time };
             self.requested.notify_one();
         }
     }
@@ -108,10 +117,7 @@ impl Queue {
         if code.target.method.class.is_unloaded() {
             records.remove(&code.target);
         }
-        records
-            .get(&code.target)
-            .and_then(|record| record.code.as_ref())
-            .is_some_and(|current| Arc::ptr_eq(current, code))
+        records.get(&code.target).is_some_and(|record| record.holds(code))
     }
 
     pub fn wait_for(&self, target: Target) {
@@ -159,20 +165,14 @@ impl Queue {
     pub fn penalize(&self, code: &Arc<Code>, eager: bool) {
         let penalty = if eager || code.has_loops { IN_LOOP } else { 1 };
         let total = code.penalty.fetch_add(penalty, Relaxed).saturating_add(penalty);
-        if total < RECOMPILE {
+        if total < WITHDRAW {
             return;
         }
         let mut state = self.state.lock();
-        let is_current = |record: &&mut Record| record.code.as_ref().is_some_and(|current| Arc::ptr_eq(current, code));
-        let Some(record) = state.records.get_mut(&code.target).filter(is_current) else { return };
-        if record.compilations >= MAX_COMPILATIONS {
-            return;
-        }
-        if eager || total >= WITHDRAW || code.target.loop_pc.is_some() {
-            record.code = None;
+        let may_go = |record: &&mut Record| record.holds(code) && record.compilations < MAX_COMPILATIONS;
+        if let Some(record) = state.records.get_mut(&code.target).filter(may_go) {
+            (record.code, record.entries, record.ignores_request) = (None, 0, !eager);
             install(code.target, None);
-        } else {
-            self.enqueue(&mut state, code.target, None);
         }
     }
 }

@@ -103,7 +103,12 @@ extern "sysv64" fn float_remainder(left: f32, right: f32) -> f32 {
 }
 
 extern "sysv64" fn double_remainder(left: f64, right: f64) -> f64 {
-    left % right
+    // Script engines take the remainders of whole numbers, which the general method is slow at.
+    let (dividend, divisor) = (left as i64, right as i64);
+    match dividend as f64 == left && divisor as f64 == right && divisor > 0 && dividend.max(divisor) < i64::MAX {
+        true => ((dividend % divisor) as f64).copysign(left),
+        false => left % right,
+    }
 }
 
 extern "sysv64" fn is_primitive(class: ClassId) -> u32 {

@@ -149,13 +149,15 @@ impl Parser<'_> {
 
     fn dispatch(&mut self, call: Dispatch) -> Option<NodeId> {
         let (receiver, known) = (call.arguments[0], self.out.known(call.arguments[0]));
-        if let Some(method) = known.exact_class().and_then(|class| self.select(call, class)) {
+        // All arrays have the same methods.
+        if let Some(method) =
+            known.class.filter(|class| known.exact || class.is_array()).and_then(|class| self.select(call, class))
+        {
             return self.call_exactly(method, call.arguments, 1.0);
         }
         let declared = known.class.filter(|class| !class.is_interface() && class.is_subtype_of(call.method.class));
         let declared = declared.or(Some(call.method.class).filter(|class| !class.is_interface()));
-        let inherited =
-            declared.filter(|class| !class.is_array()).and_then(|class| Some((class, self.select(call, class)?)));
+        let inherited = declared.and_then(|class| Some((class, self.select(call, class)?)));
         if let Some((class, method)) = inherited {
             if method.is_statically_bound() && !method.class.is_interface() {
                 return self.call_exactly(method, call.arguments, 1.0);

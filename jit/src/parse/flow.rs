@@ -1,21 +1,26 @@
 //! The basic blocks of a method's bytecode, in the order in which they are parsed, and its loops.
 //!
-//! On-stack replacement starts in the middle of the loops around its own. What remains of the current trip of each is
-//! made a copy, so that every loop is entered through its header.
+//! On-stack replacement starts in the middle of the loops around its own, and a coroutine may jump into the middle of
+//! one. What remains of such a loop's current trip is made a copy, so that every loop is entered through its header.
 
 use std::ops::Range;
 
 use classfile::bytecode::Instruction;
-use rustc_hash::FxHashMap;
+use indexmap::IndexSet;
+use rustc_hash::{FxBuildHasher, FxHashMap};
 use smallvec::SmallVec;
 
 use super::bytecode::Bytecode;
 
-const IRREDUCIBLE: &str = "it has a loop with two entries";
+/// Finding loops takes time and memory for each pair of a loop and a block.
+const MAX_LOOPS_TIMES_BLOCKS: usize = 1 << 22;
+const MAX_BLOCKS: usize = 1 << 15;
+const TOO_TANGLED: &str = "it has too many loops";
 
 pub struct Flow {
     /// The entry is first, and each is after its predecessors but for back edges.
     pub blocks: Vec<FlowBlock>,
+    headers: Vec<usize>,
 }
 
 #[derive(Default)]
@@ -37,19 +42,33 @@ impl Flow {
     /// The flow from the start of the method, or from the loop header that is instruction `entry`.
     pub fn new(code: &Bytecode, entry: Option<usize>) -> Result<Flow, &'static str> {
         let ends = block_ends(code, entry);
-        let whole = Flow::explore(code, &ends, 0, |_, _| 0)?;
-        let Some(entry) = entry else { return Ok(whole) };
+        let whole = Flow::explore(code, &ends, 0, |_, _| Some(0))?;
+        if entry.is_none() && whole.is_reducible() {
+            return Ok(whole);
+        }
         let places: FxHashMap<usize, usize> =
             whole.blocks.iter().enumerate().map(|(place, block)| (block.instructions.start, place)).collect();
-        let place = *places.get(&entry).ok_or("the loop cannot be reached")?;
-        let headers =
-            whole.blocks.iter().rev().filter_map(|block| Some((block.instructions.start, block.heads.as_ref()?)));
-        let around: Vec<_> = headers.filter(|(_, found)| found.members[place]).collect();
-        // Copy `n` is the code that runs once `n` of the loops around have been entered through their headers.
-        Flow::explore(code, &ends, entry, |copy, target| {
-            let innermost = around.iter().position(|(_, found)| found.members[places[&target]]);
-            let entered = innermost.map_or(around.len(), |level| level + usize::from(around[level].0 == target));
-            copy.max(entered)
+        // A copy is the set, by depth, of the loops around a block that have not been entered through their headers.
+        Flow::explore(code, &ends, entry.unwrap_or(0), |source, target| {
+            let (source, target) = (source.map(|(start, copy)| (places[&start], copy)), *places.get(&target)?);
+            let mut around = whole.loops().filter(|(_, found)| found.members[target]).enumerate();
+            around.try_fold(0, |set, (depth, (header, found))| {
+                let bit = 1u64.checked_shl(depth as u32)?;
+                let inherited = source.filter(|&(place, _)| found.members[place]).map_or(bit, |(_, copy)| copy & bit);
+                Some(if header == target { set } else { set | inherited })
+            })
+        })
+    }
+
+    /// Each with its header, and before those inside it.
+    fn loops(&self) -> impl Iterator<Item = (usize, &FlowLoop)> {
+        self.headers.iter().filter_map(|&header| Some((header, self.blocks[header].heads.as_ref()?)))
+    }
+
+    fn is_reducible(&self) -> bool {
+        self.loops().all(|(header, FlowLoop { members, .. })| {
+            let outside = self.blocks.iter().zip(members).filter(|&(_, &is_member)| !is_member);
+            outside.flat_map(|(block, _)| &block.successors).all(|&next| next == header || !members[next])
         })
     }
 
@@ -59,57 +78,46 @@ impl Flow {
         successors.find(|&next| self.blocks[next].instructions.start == target).expect("every edge has been explored")
     }
 
-    /// A block is a first instruction and a copy. `copy_of` gives that of an edge's target from that of its source.
+    /// A block is a first instruction and a copy. `copy_of` gives the copy for an edge from a block to an instruction.
     fn explore(
         code: &Bytecode,
         ends: &[usize],
         entry: usize,
-        copy_of: impl Fn(usize, usize) -> usize,
+        copy_of: impl Fn(Option<(usize, u64)>, usize) -> Option<u64>,
     ) -> Result<Flow, &'static str> {
-        let mut keys = vec![(entry, copy_of(0, entry))];
-        let mut numbers = FxHashMap::from_iter([(keys[0], 0)]);
+        let mut keys = IndexSet::<_, FxBuildHasher>::from_iter([(entry, copy_of(None, entry).ok_or(TOO_TANGLED)?)]);
         let mut blocks = Vec::new();
-        while let Some(&(start, copy)) = keys.get(blocks.len()) {
-            let targets = code.successors(ends[start] - 1).chain(code.catchers(start));
-            let mut successors: SmallVec<[usize; 2]> = (targets.map(|target| (target, copy_of(copy, target))))
-                .map(|key| {
-                    *numbers.entry(key).or_insert_with(|| {
-                        keys.push(key);
-                        keys.len() - 1
-                    })
-                })
-                .collect();
+        while let Some(&(start, copy)) = keys.get_index(blocks.len()) {
+            let mut successors = SmallVec::<[usize; 2]>::new();
+            for target in code.successors(ends[start] - 1).chain(code.catchers(start)) {
+                let copy =
+                    copy_of(Some((start, copy)), target).filter(|_| keys.len() < MAX_BLOCKS).ok_or(TOO_TANGLED)?;
+                successors.push(keys.insert_full((target, copy)).0);
+            }
             // Parsing in the order of the code keeps a loop's body together.
             successors.sort_unstable_by_key(|&next| keys[next].0);
             successors.dedup();
             blocks.push(FlowBlock { instructions: start..ends[start], successors, heads: None });
         }
-        let mut flow = Flow { blocks: in_reverse_postorder(blocks) };
+        let mut flow = Flow { blocks: in_reverse_postorder(blocks), headers: Vec::new() };
         flow.find_loops(code)?;
         Ok(flow)
     }
 
+    /// A loop is all that lies on a cycle through its header, and comes after that.
     fn find_loops(&mut self, code: &Bytecode) -> Result<(), &'static str> {
-        let mut predecessors = vec![SmallVec::<[usize; 2]>::new(); self.blocks.len()];
+        let count = self.blocks.len();
+        let mut predecessors = vec![SmallVec::<[usize; 2]>::new(); count];
         for (number, block) in self.blocks.iter().enumerate() {
             block.successors.iter().for_each(|&next| predecessors[next].push(number));
         }
-        for header in 0..self.blocks.len() {
-            let mut pending: Vec<usize> =
-                predecessors[header].iter().copied().filter(|&latch| latch >= header).collect();
-            if pending.is_empty() {
-                continue;
-            }
-            let mut members = vec![false; self.blocks.len()];
-            members[header] = true;
-            while let Some(block) = pending.pop() {
-                if block < header {
-                    return Err(IRREDUCIBLE);
-                }
-                if !std::mem::replace(&mut members[block], true) {
-                    pending.extend(&predecessors[block]);
-                }
-            }
+        self.headers = (0..count).filter(|&header| predecessors[header].iter().any(|&latch| latch >= header)).collect();
+        if self.headers.len() * count.max(code.max_locals) > MAX_LOOPS_TIMES_BLOCKS {
+            return Err(TOO_TANGLED);
+        }
+        for &header in &self.headers {
+            let leads_back = reach(count, header, |block| &predecessors[block], |block| block >= header);
+            let members = reach(count, header, |block| &self.blocks[block].successors, |block| leads_back[block]);
             let mut assigns = vec![false; code.max_locals];
             for (block, _) in self.blocks.iter().zip(&members).filter(|&(_, &is_member)| is_member) {
                 for (_, instruction) in &code.instructions[block.instructions.clone()] {
@@ -122,6 +130,22 @@ impl Flow {
         }
         Ok(())
     }
+}
+
+/// For each of `count` blocks, whether a walk from `start` through those that are `allowed` gets there.
+fn reach<'a>(
+    count: usize,
+    start: usize,
+    next: impl Fn(usize) -> &'a [usize],
+    allowed: impl Fn(usize) -> bool,
+) -> Vec<bool> {
+    let (mut reached, mut pending) = (vec![false; count], vec![start]);
+    while let Some(block) = pending.pop() {
+        if allowed(block) && !std::mem::replace(&mut reached[block], true) {
+            pending.extend(next(block));
+        }
+    }
+    reached
 }
 
 /// For each instruction, the first one of the next block. All of a block has the same handlers.

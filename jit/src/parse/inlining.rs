@@ -2,7 +2,7 @@
 
 use std::rc::Rc;
 
-use runtime::{Body, MethodId, MethodTraits, known};
+use runtime::{Body, MethodId, MethodTraits, known, vm};
 
 use super::frame::Scope;
 use super::{Parser, Source};
@@ -15,6 +15,11 @@ const LARGE: usize = 325;
 /// How often a call must run, for each call of the compiled method, to be worth a small or a large callee.
 const WARM: f32 = 0.02;
 const HOT: f32 = 0.25;
+/// A call that runs this often has twice the room.
+const IN_LOOP: f32 = 8.0;
+/// How often it must have run in all. A method that is compiled for one long loop has many calls that ran once.
+const RUNS_FOR_SMALL: u32 = 10;
+const RUNS_FOR_LARGE: u32 = 100;
 /// Sizes of the graph, past which only smaller callees are inlined.
 const ROOM_FOR_RECURSION: usize = 150;
 const ROOM_FOR_LARGE: usize = 900;
@@ -89,14 +94,15 @@ impl Parser<'_> {
         let is_throwable = || known::THROWABLE.if_loaded().is_some_and(|class| method.class.is_subtype_of(class));
         require(!(method.is_constructor() && is_throwable()), "inlining saves little beside making an exception")?;
         require(size <= LARGE, "it is too large")?;
-        let (needed, room) = match size {
-            ..=TRIVIAL => (0.0, ROOM_FOR_TRIVIAL),
-            ..=SMALL => (WARM, ROOM_FOR_SMALL),
-            _ => (HOT, ROOM_FOR_LARGE),
+        let (needed, runs, room) = match size {
+            ..=TRIVIAL => (0.0, 0, ROOM_FOR_TRIVIAL),
+            ..=SMALL => (WARM, RUNS_FOR_SMALL, ROOM_FOR_SMALL),
+            _ => (HOT, RUNS_FOR_LARGE, ROOM_FOR_LARGE),
         };
         let frequency = self.frequency() * share;
-        require(frequency >= needed, "it is seldom called here")?;
-        require(nodes < room, NO_ROOM)?;
+        let has_run = self.site_profile().is_none_or(|profile| profile.count >= runs.min(vm().options.hot_calls));
+        require(frequency >= needed && has_run, "it is seldom called here")?;
+        require(nodes < if frequency >= IN_LOOP { 2 * room } else { room }, NO_ROOM)?;
         // A wrapper is inlined all the same, and then calls what made it large.
         let is_compiled_large = repeats == 0 && self.history.compiled_size(method) > COMPILED_LARGE;
         require(!is_compiled_large || size <= TRIVIAL && frequency >= WARM, "its own compiled code is large")

@@ -8,7 +8,7 @@ use runtime::Kind;
 
 use super::*;
 use crate::emit::{Condition, Edge, Emitter};
-use crate::graph::{Access, Binary, Known, NodeId, Reason, Relation, Type};
+use crate::graph::{Access, Binary, Known, NodeId, Op, Reason, Relation, Type};
 
 struct Method {
     out: Emitter,

@@ -1,5 +1,5 @@
 // What the compiler does in place of the JDK's code gives the same results, and the same exceptions.
-//! vm = ["-Xbatch"]
+//! vm = ["-Xbatch", "-XX:CompileThreshold=200"]
 import java.math.BigInteger;
 import java.nio.charset.StandardCharsets;
 import java.security.MessageDigest;

@@ -1,5 +1,5 @@
 // Loops that run in vectors give what they give one trip at a time, for every length and when arrays overlap.
-//! vm = ["-Xbatch"]
+//! vm = ["-Xbatch", "-XX:CompileThreshold=200"]
 import java.util.Arrays;
 
 public class VectorLoops {

@@ -17,6 +17,9 @@ impl Parser<'_> {
             "ceil" if crate::lower::has_rounding() => Op::Unary(Unary::Ceil),
             "rint" if crate::lower::has_rounding() => Op::Unary(Unary::Rint),
             "fma" if crate::lower::has_multiply_add() => Op::MultiplyAdd,
+            "pow" if self.out.graph.constant(arguments[1]) == Some(2f64.to_bits() as i64) => {
+                return Some(self.out.binary(Binary::Mul, arguments[0], arguments[0]));
+            }
             "min" => Op::Binary(Binary::Min),
             "max" => Op::Binary(Binary::Max),
             "multiplyHigh" => Op::Binary(Binary::MultiplyHigh),

@@ -1,0 +1,81 @@
+//! What the compiler does to a program, as its options show it: inlining, escape analysis, loops and the code cache.
+
+mod support;
+
+use std::sync::LazyLock;
+
+use support::{Outcome, compile_text, cortado, run};
+use tempfile::TempDir;
+
+const SOURCE: &str = "import java.util.function.*;
+public class Hot {
+    record Point(int x, int y) {}
+    static final IntUnaryOperator TWICE = x -> x * 2;
+    static Point kept;
+    static int splits(int i) {
+        Point point = new Point(i, TWICE.applyAsInt(i));
+        Integer boxed = point.y();
+        synchronized (point) { if (i % 1000 != 0) return point.x() + boxed; }
+        kept = point; return 3 * i;
+    }
+    static int sum(int[] values, int count) {
+        int sum = 0;
+        for (int i = 0; i < count; i++) sum += values[i];
+        return sum;
+    }
+    public static void main(String[] args) {
+        long total = 0;
+        for (int i = 0; i < 3_000_000; i++) total += splits(i);
+        int[] values = new int[100];
+        for (int i = 0; i < 5000; i++) total += sum(values, 100);
+        try { sum(values, 101); } catch (ArrayIndexOutOfBoundsException e) { total++; }
+        System.out.println(total + \" \" + kept);
+    }
+}";
+
+fn hot(options: &[&str]) -> Outcome {
+    static CLASSES: LazyLock<TempDir> = LazyLock::new(|| compile_text("Hot", SOURCE));
+    let outcome = run(cortado().arg("-Xbatch").args(options).arg("-cp").arg(CLASSES.path()).arg("Hot"));
+    assert!(outcome.stdout.ends_with("13499995500001 Point[x=2999000, y=5998000]\n"), "{}", outcome.stderr);
+    outcome
+}
+
+#[test]
+fn the_explanation_gives_each_call_and_allocation_by_line() {
+    let report = hot(&["--explain-jit=Hot.s"]).stderr;
+    for expected in [
+        "compiled Hot.splits to ",
+        "  line 7: new Hot$Point: in the heap, only at line 10 of Hot.splits, where a store needs it\n",
+        "inlined Hot.lambda$static$0",
+        "  line 8: new java.lang.Integer: scalars, as it never escapes",
+        "deoptimised Hot.sum at line 14 of Hot.sum: a check that was moved before the loop failed",
+    ] {
+        assert!(report.contains(expected), "no {expected:?} in:\n{report}");
+    }
+    assert!(!report.contains("Hot.main"), "{report}");
+}
+
+#[test]
+fn escape_analysis_saves_nearly_all_the_allocation() {
+    // Each collection stands for 1 MiB, and the objects would take over 100.
+    let collections = |switch| hot(&[switch, "-XX:StressGC=1024", "-verbose:gc"]).stdout.lines().count() - 1;
+    let (with, without) = (collections("-XX:+DoEscapeAnalysis"), collections("-XX:-DoEscapeAnalysis"));
+    assert!(with < 10 && without > 40, "{with} and {without} collections");
+}
+
+#[test]
+fn a_counted_loop_has_no_check_and_no_poll_in_it() {
+    let graphs = hot(&["-XX:PrintGraph=Hot.sum"]).stderr;
+    let last = graphs.rsplit("Hot.sum([II)I\n").next().unwrap();
+    let (before, inside) = last.split_once("Phi").unwrap();
+    assert!(
+        before.contains("Guard") && inside.contains("Load") && !inside.contains("Guard") && !inside.contains("Poll"),
+        "{last}"
+    );
+}
+
+#[test]
+fn a_program_goes_on_when_the_code_cache_is_full() {
+    let log = hot(&["-XX:ReservedCodeCacheSize=16k", "-XX:CompileThreshold=20", "-XX:+PrintCompilation"]).stderr;
+    assert!(log.contains("the code cache is full"), "{log}");
+}
