@@ -4,6 +4,9 @@ mod support;
 
 use std::sync::LazyLock;
 
+use classfile::build::ClassBuilder;
+use classfile::bytecode::{BinaryOp, Condition, IfOperands, Instruction};
+use classfile::{Kind, MethodFlags, Version};
 use support::{Outcome, compile_text, cortado, run};
 use tempfile::TempDir;
 
@@ -78,4 +81,58 @@ fn a_counted_loop_has_no_check_and_no_poll_in_it() {
 fn a_program_goes_on_when_the_code_cache_is_full() {
     let log = hot(&["-XX:ReservedCodeCacheSize=16k", "-XX:CompileThreshold=20", "-XX:+PrintCompilation"]).stderr;
     assert!(log.contains("the code cache is full"), "{log}");
+}
+
+/// Methods `(int x, int fuel)` whose blocks jump among themselves at random, as no Java source can.
+fn tangles() -> Vec<u8> {
+    let (mut class, mut seed) = (ClassBuilder::new(Version { major: 49, minor: 0 }, "Tangle"), 1u32);
+    let mut below = |bound: usize| {
+        seed = seed.wrapping_mul(1_664_525).wrapping_add(1_013_904_223);
+        (seed >> 16) as usize % bound
+    };
+    let (load, kind) = (|slot| Instruction::Load { kind: Kind::Int, slot }, Kind::Int);
+    for size in 3..23 {
+        class.add_method(MethodFlags::STATIC | MethodFlags::PUBLIC, format!("m{size}").as_str(), "(II)I").set_code(
+            |code| {
+                let (blocks, end): (Vec<_>, _) = ((0..size).map(|_| code.label()).collect(), code.label());
+                for &block in &blocks {
+                    code.bind(block).emit(load(0)).emit(Instruction::IntConstant(2 * below(9000) as i32 + 1));
+                    code.emit(Instruction::Binary { op: BinaryOp::Mul, kind })
+                        .emit(Instruction::Store { kind, slot: 0 });
+                    code.emit(Instruction::Increment { slot: 1, amount: -1 });
+                    code.emit(load(1)).branch(Condition::Lt, IfOperands::IntAndZero, end);
+                    code.emit(load(0)).branch(Condition::Lt, IfOperands::IntAndZero, blocks[below(size)]);
+                    code.goto(blocks[below(size)]);
+                }
+                code.bind(end).emit(load(0)).emit(Instruction::Return(Some(kind)));
+            },
+        );
+    }
+    class.finish().unwrap()
+}
+
+#[test]
+fn loops_with_several_entries_are_compiled_from_the_start_and_from_within() {
+    let driver = "public class Driver { public static void main(String[] args) throws Exception {
+        for (int size = 3; size < 23; size++) {
+            var method = Class.forName(\"Tangle\").getMethod(\"m\" + size, int.class, int.class);
+            int hash = (int) method.invoke(null, 77, 20_000);
+            for (int i = 0; i < 300; i++) hash = hash * 31 + (int) method.invoke(null, i * 7654321, 40);
+            System.out.println(hash);
+        } } }";
+    let classes = compile_text("Driver", driver);
+    std::fs::write(classes.path().join("Tangle.class"), tangles()).unwrap();
+    let with = |options: &[&str]| run(cortado().args(options).arg("-cp").arg(classes.path()).arg("Driver"));
+    let compiled = with(&["-Xbatch", "-XX:CompileThreshold=100", "--explain-jit=Tangle"]);
+    assert_eq!(
+        (compiled.stdout.lines().count(), &compiled.stdout),
+        (20, &with(&["-Xint"]).stdout),
+        "{}",
+        compiled.stderr
+    );
+    assert!(
+        compiled.stderr.contains("compiled Tangle.m22 to") && !compiled.stderr.contains("did not"),
+        "{}",
+        compiled.stderr
+    );
 }

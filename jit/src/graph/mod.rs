@@ -59,6 +59,8 @@ pub struct Graph {
     pub sites: PrimaryMap<SiteId, Site>,
     /// Objects that must live as long as the code, though it may not name them.
     pub retained: Vec<Object>,
+    /// Whether an object that is only ever written may be left unmade, which is escape analysis of a kind.
+    pub drops_objects: bool,
     /// For `--explain-jit`.
     pub notes: Vec<(SiteId, Note)>,
     locations: FxHashMap<FieldId, Location>,
@@ -158,6 +160,7 @@ impl Graph {
             locations: self.locations.clone(),
             retained: self.retained.clone(),
             notes: self.notes.clone(),
+            drops_objects: self.drops_objects,
             ..Graph::default()
         }
     }

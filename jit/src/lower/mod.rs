@@ -262,7 +262,8 @@ impl<'a> Lowering<'a> {
         let node = &self.graph[id];
         match node.op {
             Op::Store(access) => self.store(access, node),
-            Op::Fence { full } => full.then(|| self.full_fence()).unwrap_or_default(),
+            Op::Fence { full: true } => self.full_fence(),
+            Op::Fence { full: false } => {}
             Op::Lock | Op::Unlock => self.change_lock(node),
             Op::SetException => self.set_exception(node),
             Op::UnwindIfThrown => self.unwind_if_thrown(),

@@ -95,8 +95,8 @@ impl Parser<'_> {
         require(!(method.is_constructor() && is_throwable()), "inlining saves little beside making an exception")?;
         require(size <= LARGE, "it is too large")?;
         let (needed, runs, room) = match size {
-            ..=TRIVIAL => (0.0, 0, ROOM_FOR_TRIVIAL),
-            ..=SMALL => (WARM, RUNS_FOR_SMALL, ROOM_FOR_SMALL),
+            _ if size <= TRIVIAL => (0.0, 0, ROOM_FOR_TRIVIAL),
+            _ if size <= SMALL => (WARM, RUNS_FOR_SMALL, ROOM_FOR_SMALL),
             _ => (HOT, RUNS_FOR_LARGE, ROOM_FOR_LARGE),
         };
         let frequency = self.frequency() * share;

@@ -22,7 +22,9 @@ pub fn remove(graph: &mut Graph, order: &Order) {
         let node = &graph[id];
         match node.op {
             Op::Store(access)
-                if access.ordering == Ordering::Plain && matches!(graph[node.inputs[0]].op, Op::New(_)) =>
+                if graph.drops_objects
+                    && access.ordering == Ordering::Plain
+                    && matches!(graph[node.inputs[0]].op, Op::New(_)) =>
             {
                 stores_into[node.inputs[0]].push(id);
             }

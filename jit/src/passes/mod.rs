@@ -18,6 +18,7 @@ pub type MayHoist<'a> = &'a dyn Fn(&Site) -> bool;
 
 pub fn optimize(mut graph: Graph, escape_analysis: bool, may_hoist: MayHoist) -> (Graph, Order) {
     let mut order = Order::new(&graph);
+    graph.drops_objects = escape_analysis;
     let allocates = graph.nodes.values().any(|node| node.op.allocated_class().is_some());
     if let Some(split) = (escape_analysis && allocates).then(|| escape::split_objects(&graph, &order)).flatten() {
         graph = split;
