@@ -33,6 +33,7 @@ pub struct Blame {
 #[derive(Default)]
 pub struct History {
     failures: RwLock<FxHashSet<Blame>>,
+    deoptimized: RwLock<FxHashSet<MethodId>>,
     /// In nodes.
     sizes: RwLock<FxHashMap<MethodId, usize>>,
 }
@@ -44,6 +45,15 @@ impl History {
 
     pub fn has_failed(&self, method: MethodId, pc: u32, reason: Reason) -> bool {
         self.failures.read().contains(&Blame { method, pc, reason })
+    }
+
+    /// Notes the methods whose frames a deoptimisation has rebuilt.
+    pub fn note_deoptimized(&self, methods: impl Iterator<Item = MethodId>) {
+        self.deoptimized.write().extend(methods);
+    }
+
+    pub fn has_deoptimized(&self, method: MethodId) -> bool {
+        self.deoptimized.read().contains(&method)
     }
 
     pub fn note_size(&self, method: MethodId, nodes: usize) {

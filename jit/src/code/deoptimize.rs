@@ -85,6 +85,7 @@ pub(super) unsafe extern "sysv64" fn deoptimize(thread: &Thread, buffer: *const 
     let recipe = |index: u32| &code.exits.frames[index as usize];
     let recipes: Vec<_> = std::iter::successors(Some(recipe(exit.frame)), |frame| frame.caller.map(recipe)).collect();
     if !exit.is_stress {
+        engine.history.note_deoptimized(recipes.iter().map(|recipe| recipe.layout.method));
         engine.note_deoptimization(&code, exit.blame, recipes[0].layout);
     }
     // An allocation that failed will be tried again.

@@ -15,6 +15,8 @@ const LARGE: usize = 325;
 /// How often a call must run, for each call of the compiled method, to be worth a small or a large callee.
 const WARM: f32 = 0.02;
 const HOT: f32 = 0.25;
+/// The least that a call is taken to run for each call of its own method, if that has a stale profile.
+const AFTER_SURPRISE: f32 = 0.1;
 /// A call that runs this often has twice the room.
 const IN_LOOP: f32 = 8.0;
 /// How often it must have run in all. A method that is compiled for one long loop has many calls that ran once.
@@ -49,10 +51,18 @@ impl Parser<'_> {
     fn frequency(&self) -> f32 {
         let invocations = self.scope.source.profile.invocations;
         match self.site_profile() {
-            Some(profile) => self.scope.frequency * profile.count as f32 / invocations.max(1) as f32,
+            Some(profile) => {
+                let share = profile.count as f32 / invocations.max(1) as f32;
+                self.scope.frequency * if self.is_profile_stale() { share.max(AFTER_SURPRISE) } else { share }
+            }
             None if invocations == 0 => self.scope.frequency,
             None => 0.0,
         }
+    }
+
+    /// A method's profile all but stops once it is compiled, so a path that it took later has run more than that shows.
+    fn is_profile_stale(&self) -> bool {
+        self.history.has_deoptimized(self.scope.method)
     }
 
     pub(super) fn would_inline(&mut self, method: MethodId, arguments: &[NodeId], share: f32) -> bool {
@@ -101,7 +111,10 @@ impl Parser<'_> {
         };
         let frequency = self.frequency() * share;
         let has_run = self.site_profile().is_none_or(|profile| profile.count >= runs.min(vm().options.hot_calls));
-        require(frequency >= needed && has_run, "it is seldom called here")?;
+        require(
+            frequency >= needed && (has_run || size <= SMALL && self.is_profile_stale()),
+            "it is seldom called here",
+        )?;
         require(nodes < if frequency >= IN_LOOP { 2 * room } else { room }, NO_ROOM)?;
         // A wrapper is inlined all the same, and then calls what made it large.
         let is_compiled_large = repeats == 0 && self.history.compiled_size(method) > COMPILED_LARGE;
