@@ -1,5 +1,6 @@
 // The access controller: domains on the stack, doPrivileged with and without a context, Subject.doAs and a policy.
 //! max_jdk = 21
+//! vm = ["-Djava.security.manager=allow"]
 import java.io.FilePermission;
 import java.security.*;
 import java.util.*;
