@@ -11,7 +11,7 @@ use crate::Table;
 use crate::attribute::{FrameChange, VerificationType};
 use crate::bytecode::Opcode;
 
-pub(super) const BAD_TABLE: &str = "StackMapTable format error";
+const BAD_TABLE: &str = "StackMapTable format error";
 
 /// The stored frames and their offsets, which ascend.
 type StackMap = Vec<(u32, Frame)>;
@@ -68,7 +68,8 @@ impl Body<'_, '_> {
         Ok(())
     }
 
-    fn bad_table(&self, fault: impl fmt::Display) -> Stop {
+    fn bad_table(&mut self, fault: impl fmt::Display) -> Stop {
+        self.context.has_unreadable_table = true;
         self.malformed(format!("{BAD_TABLE}: {fault}"))
     }
 
@@ -144,7 +145,7 @@ impl Body<'_, '_> {
             VerificationType::Uninitialized(offset) => {
                 let pc = u32::from(offset);
                 if !self.is_instruction(pc) || self.code.bytecode.opcode_at(pc) != Some(Opcode::New) {
-                    return Err(self.bad_table("bad offset for Uninitialized"));
+                    return Err(self.malformed(format!("{BAD_TABLE}: bad offset for Uninitialized")));
                 }
                 Type::Uninitialized(offset)
             }

@@ -35,6 +35,8 @@ pub(super) struct Context<'a> {
     pub parent: Option<Name>,
     /// The names of all its superclasses, once they are needed.
     pub superclasses: Vec<Name>,
+    /// Set once a `StackMapTable` has proved unreadable, for which even version 50 gets no second chance.
+    pub has_unreadable_table: bool,
     steps_left: usize,
     /// What each `Utf8` constant means as a class's name, as a field's descriptor and as a method's.
     meanings: Vec<Meanings>,
@@ -74,6 +76,7 @@ impl<'a> Context<'a> {
             parent: class.super_name()?.map(|name| names.intern(name.as_bytes())),
             names,
             superclasses: Vec::new(),
+            has_unreadable_table: false,
             steps_left: class.bytes().len().saturating_mul(STEPS_PER_BYTE).saturating_add(STEPS_FOR_ANY_CLASS),
             meanings: vec![Meanings::default(); class.pool().count().into()],
         });

@@ -91,15 +91,6 @@ impl Stop {
     pub fn code(reason: String, mismatch: Option<Mismatch>) -> Self {
         Self(Box::new(VerifyError::Code(Box::new(CodeError { reason, mismatch, ..CodeError::default() }))))
     }
-
-    /// Whether a class of version 50 gets a second chance by inference.
-    pub fn allows_inference(&self) -> bool {
-        match &*self.0 {
-            VerifyError::Format(error) => !error.message().starts_with(super::checking::BAD_TABLE),
-            VerifyError::Code(_) => true,
-            VerifyError::Hierarchy(()) => false,
-        }
-    }
 }
 
 impl From<Error> for Stop {

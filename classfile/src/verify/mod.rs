@@ -82,9 +82,10 @@ pub fn method_types<H: Hierarchy>(
 fn by_version<'a, T>(context: &mut Context<'a>, job: impl Fn(&mut Context<'a>) -> Checked<T>) -> Checked<T> {
     if context.major >= release::JAVA_6 {
         context.mode = Mode::Check;
-        match job(context) {
-            Err(stop) if context.major == release::JAVA_6 && stop.allows_inference() => {}
-            outcome => return outcome,
+        let outcome = job(context);
+        let is_refused = outcome.as_ref().is_err_and(|stop| *stop.0 != VerifyError::Hierarchy(()));
+        if !is_refused || context.major > release::JAVA_6 || context.has_unreadable_table {
+            return outcome;
         }
     }
     context.mode = Mode::Infer;
