@@ -1,16 +1,20 @@
 // A loader dies with its classes however they were used, and lives while a handle, trace or frame names one of them.
 //! vm = ["-Xmx64m"]
+import static java.lang.invoke.MethodHandles.Lookup.ClassOption.STRONG;
+
 import java.lang.invoke.*;
 import java.lang.ref.*;
 import java.lang.reflect.*;
 import java.nio.ByteBuffer;
 import java.util.*;
+import java.util.concurrent.*;
 import java.util.function.*;
 
 public class Unloading {
     public static class Guest implements Supplier<Object> {
         static final byte[] BALLAST = new byte[100_000];
         public Object get() { Supplier<Object> inner = () -> "guest " + BALLAST.length; return inner.get(); }
+        public int hashCode() { return BALLAST[1] + "guest".length(); }
         public static Throwable trace() { return new Throwable(); }
         public static Object frame() { return StackWalker.getInstance().walk(frames -> frames.findFirst()).get(); }
     }
@@ -27,14 +31,35 @@ public class Unloading {
         }
     }
 
-    interface Use { Object apply(Class<?> guest) throws Throwable; }
+    static long hashes(Object object) {
+        long sum = 0;
+        for (int i = 0; i < 1000; i++) sum += object.hashCode();
+        return sum;
+    }
+
+    interface Use { Object apply(Class<?> guest) throws Exception; }
 
     static Object held;
 
-    static Reference<?> use(Use use) throws Throwable {
+    /** Whatever touches a guest does so on a thread of its own, so that no stale word of a stack can keep it. */
+    static <T> T apart(Callable<T> action) throws Exception {
+        FutureTask<T> task = new FutureTask<>(action);
+        Thread thread = new Thread(task);
+        thread.start();
+        thread.join();
+        return task.get();
+    }
+
+    static Reference<?> use(Use use) throws Exception {
         Loader loader = new Loader();
         held = use.apply(loader.define(bytes()));
         return new WeakReference<>(loader);
+    }
+
+    static Object show() {
+        if (held instanceof Throwable trace) System.out.println(trace.getStackTrace()[0]);
+        if (held instanceof StackWalker.StackFrame) System.out.println(held);
+        return held = null;
     }
 
     static boolean dies(Reference<?> reference, int tries) throws InterruptedException {
@@ -43,11 +68,9 @@ public class Unloading {
     }
 
     static void check(String label, Use use) throws Throwable {
-        Reference<?> loader = use(use);
-        boolean whileHeld = held != null && dies(loader, 2);
-        if (held instanceof Throwable) System.out.println(((Throwable) held).getStackTrace()[0]);
-        if (held instanceof StackWalker.StackFrame) System.out.println(held);
-        held = null;
+        Reference<?> loader = apart(() -> use(use));
+        boolean whileHeld = apart(() -> held != null) && dies(loader, 2);
+        apart(Unloading::show);
         System.out.println(label + ": " + whileHeld + " " + dies(loader, 50));
     }
 
@@ -65,11 +88,18 @@ public class Unloading {
             for (int i = 0; i < 40; i++) guest.getMethod("get").invoke(instance);
             return null;
         });
+        check("inlined by a permanent class", guest -> {
+            Object instance = guest.getConstructor().newInstance();
+            for (int i = 0; i < 5000; i++) hashes(instance);
+            return null;
+        });
+        System.out.println("after it: " + hashes("x"));
         byte[] bytes = bytes();
-        for (int i = 0; i < 2000; i++) new Loader().define(bytes).getConstructor().newInstance();
-        var hidden = new WeakReference<>(MethodHandles.lookup().defineHiddenClass(bytes, true).lookupClass());
+        for (int i = 0; i < 1000; i++) new Loader().define(bytes).getConstructor().newInstance();
+        MethodHandles.Lookup lookup = MethodHandles.lookup();
+        var hidden = apart(() -> new WeakReference<>(lookup.defineHiddenClass(bytes, true).lookupClass()));
         System.out.println("hidden: " + dies(hidden, 50));
-        hidden = new WeakReference<>(MethodHandles.lookup().defineHiddenClass(bytes, true, MethodHandles.Lookup.ClassOption.STRONG).lookupClass());
+        hidden = apart(() -> new WeakReference<>(lookup.defineHiddenClass(bytes, true, STRONG).lookupClass()));
         System.out.println("strong: " + dies(hidden, 2));
     }
 }
