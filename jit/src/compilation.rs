@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::Instant;
 
-use runtime::{Object, Thread};
+use runtime::Thread;
 
 use crate::code::Code;
 use crate::graph::{Graph, Order, Reason, Site};
@@ -23,6 +23,8 @@ const SWEEP_BYTES_WHEN_FULL: usize = 32 << 10;
 
 impl Engine {
     /// The error says why the target stays interpreted.
+    // Inlined, it would leave references in the frame of the idle thread, where the collector finds them.
+    #[inline(never)]
     pub(crate) fn compile(
         &self,
         thread: &Thread,
@@ -46,13 +48,15 @@ impl Engine {
             let settings = Settings { names_guards: earlier >= NAME_GUARDS, stress: self.options.stress_deopt };
             backend.compile(&graph, &order, target, settings).map(|machine| (graph, order, machine))
         })?;
-        self.keep_constants(thread, target, &graph)?;
+        let keeper =
+            self.keepers.keep_constants(thread, target.method.class, &graph).map_err(|_| "the heap is full")?;
         let written = self.written.fetch_add(machine.bytes.len(), Relaxed);
         if written > SWEEP_BYTES || written > SWEEP_BYTES_WHEN_FULL && !cache.has_room(machine.bytes.len()) {
             self.written.store(0, Relaxed);
             cache.sweep(thread, |code| self.queue.is_current(code));
         }
         let code = cache.add(target, machine, &graph, !order.loops.is_empty()).ok_or("the code cache is full")?;
+        self.keepers.note(&code, keeper);
         let nodes = size_of(&graph, &order);
         if target.loop_pc.is_none() {
             self.history.note_size(target.method, nodes);
@@ -70,20 +74,6 @@ impl Engine {
             let _ = writeln!(map, "{:x} {:x} {target}", code.addresses.start, code.addresses.len());
         }
         Ok(code)
-    }
-
-    /// Makes the objects that the code names live as long as its class.
-    fn keep_constants(&self, thread: &Thread, target: Target, graph: &Graph) -> Result<(), String> {
-        let class = target.method.class;
-        let named = graph.nodes.keys().filter_map(|node| graph.object(node)).chain(graph.retained.iter().copied());
-        let is_permanent = |object: &Object| {
-            crate::world::class_mirrored_by(*object).is_some_and(|named| named == class || !named.is_collectable())
-        };
-        let mut kept = self.kept.lock();
-        (named.filter(|object| !is_permanent(object)))
-            .filter(|&object| kept.insert((class, object)))
-            .try_for_each(|object| class.keep_alive(thread, object))
-            .map_err(|_| "the heap is full".to_owned())
     }
 }
 

@@ -10,6 +10,7 @@ mod emit;
 mod explain;
 mod graph;
 mod history;
+mod keepers;
 mod lower;
 mod parse;
 mod passes;
@@ -23,14 +24,13 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, OnceLock};
 use std::time::Instant;
 
-use parking_lot::Mutex;
-use runtime::threads::{self, FrameVisitor};
-use runtime::{ClassId, MethodId, Object, RebuiltFrame, Resumption, Thread};
-use rustc_hash::FxHashSet;
+use runtime::threads::{self, FrameVisitor, StoppedWorld};
+use runtime::{ClassId, MethodId, RebuiltFrame, Resumption, Thread};
 
 use code::{Code, CodeCache};
 use graph::FrameLayout;
 use history::{Blame, History, Target};
+use keepers::Keepers;
 use queue::Queue;
 
 /// Parsing recurses for each inlined call.
@@ -80,8 +80,7 @@ struct Engine {
     history: History,
     /// Made, with the compiler's thread, for the first request. Without it everything stays interpreted.
     cache: OnceLock<Option<CodeCache>>,
-    /// What each class has been made to keep alive.
-    kept: Mutex<FxHashSet<(ClassId, Object)>>,
+    keepers: Keepers,
     /// The bytes of code since the cache was last swept.
     written: AtomicUsize,
     perf_map: Option<File>,
@@ -108,8 +107,8 @@ impl Jit {
             let perf_map = options.perf_map.then(|| File::create_new(format!("/tmp/perf-{}.map", std::process::id())));
             let report = |error| runtime::report(format_args!("cortado: cannot write the perf map: {error}"));
             let (perf_map, start) = (perf_map.and_then(|file| file.map_err(report).ok()), Instant::now());
-            let (queue, history, cache, kept, written) = Default::default();
-            Engine { options, queue, history, cache, kept, written, perf_map, start }
+            let (queue, history, cache, keepers, written) = Default::default();
+            Engine { options, queue, history, cache, keepers, written, perf_map, start }
         }))
     }
 }
@@ -201,6 +200,14 @@ impl runtime::Compiler for Jit {
 
     fn take_loop_frames(&self) -> Option<(Vec<RebuiltFrame>, Resumption)> {
         code::take_loop_frames()
+    }
+
+    fn classes_in_use(&self, world: &StoppedWorld) -> Vec<ClassId> {
+        self.0.keepers.in_use(world)
+    }
+
+    fn collection_ended(&self) {
+        self.0.keepers.evict(&self.0.queue);
     }
 
     unsafe fn walk(&self, frame: usize, visit: FrameVisitor) -> ControlFlow<()> {

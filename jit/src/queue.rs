@@ -120,6 +120,16 @@ impl Queue {
         records.get(&code.target).is_some_and(|record| record.holds(code))
     }
 
+    /// Takes `code` out of use, through no fault of its own.
+    pub fn withdraw(&self, code: &Arc<Code>) {
+        if let Some(record) = self.state.lock().records.get_mut(&code.target)
+            && record.code.take_if(|current| Arc::ptr_eq(current, code)).is_some()
+        {
+            record.compilations = record.compilations.saturating_sub(1);
+            install(code.target, None);
+        }
+    }
+
     pub fn wait_for(&self, target: Target) {
         self.finished.wait_while(&mut self.state.lock(), |state| state.is_pending(target));
     }

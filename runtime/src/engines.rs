@@ -6,7 +6,7 @@ use std::ops::ControlFlow;
 use rustc_hash::FxHashMap;
 
 use crate::release::Release;
-use crate::threads::FrameVisitor;
+use crate::threads::{FrameVisitor, StoppedWorld};
 use crate::{ClassId, JavaResult, MethodId, Object, Slot, Thread};
 
 /// Runs bytecode, and keeps the profiles that guide the compiler.
@@ -109,6 +109,12 @@ pub trait Compiler: Send + Sync {
     /// The frames that are to replace the calling one, if the code from [`Compiler::loop_is_hot`] that has just returned
     /// gave up instead of finishing. Resuming them from within that code would deepen the native stack each time.
     fn take_loop_frames(&self) -> Option<(Vec<RebuiltFrame>, Resumption)>;
+
+    /// The classes that running code needs, beyond those of its frames. A collection must not unload them.
+    fn classes_in_use(&self, world: &StoppedWorld) -> Vec<ClassId>;
+
+    /// A collection may have unloaded classes. The world is still stopped.
+    fn collection_ended(&self);
 
     /// Visits the frames of one stretch of compiled code, innermost first.
     ///

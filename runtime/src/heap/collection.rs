@@ -66,6 +66,7 @@ pub(super) fn run(thread: &Thread, world: &StoppedWorld, kind: CollectionKind, c
     vm().interned.lock().sweep(full, is_live);
     vm().monitors.lock().deflate(world, is_live);
     vm().method_area.unload(is_live);
+    vm().compiler.iter().for_each(|compiler| compiler.collection_ended());
     heap.roots.lock().clear_dead(is_live);
     heap.pending.add(&collection.pending);
     advance_soft_clock();
@@ -88,6 +89,8 @@ fn report_roots(world: &StoppedWorld, kind: CollectionKind, marker: &mut Marker)
     vm().heap.pending.head().into_iter().for_each(&mut keep);
     vm().monitors.lock().awaited().for_each(&mut keep);
     vm().threads.alive.lock().iter().filter_map(|thread| thread.object()).for_each(&mut keep);
+    let in_use = vm().compiler.iter().flat_map(|compiler| compiler.classes_in_use(world));
+    in_use.filter_map(|class| class.mirror.get()).for_each(&mut keep);
     let any_collectable = !vm().method_area.collectable.lock().is_empty();
     for thread in world.threads() {
         report_thread(thread, marker);

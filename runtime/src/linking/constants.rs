@@ -3,7 +3,7 @@
 use classfile::{Constant, DynamicRef, FieldType, MemberKind, MethodDescriptor};
 
 use super::resolution::{once, read};
-use super::{check_class_access, load_type, resolve_class, resolve_method};
+use super::{check_class_access, find_field, find_method, load_type, resolve_class};
 use crate::events::{self, Event, Target};
 use crate::{ClassId, JavaResult, Kind, Object, Slot, Thread, Thrown, boxing, heap, known, release, strings};
 
@@ -80,13 +80,17 @@ fn method_handle(thread: &Thread, class: ClassId, index: u16) -> JavaResult<Obje
     let handle = read(thread, &class, |pool| pool.method_handle(index))?;
     let member = handle.member;
     let owner = resolve_class(thread, class, member.class_index)?;
-    if member.kind != MemberKind::Field && (member.kind == MemberKind::InterfaceMethod) != owner.is_interface() {
-        // It fails, and says why.
-        resolve_method(thread, class, handle.member_index)?;
-    }
+    // The member comes before its type (JVMS §5.4.3.5). The JDK checks the access.
+    let (name, descriptor) = (member.name.as_bytes(), member.descriptor.as_bytes());
     let member_type = match member.kind {
-        MemberKind::Field => field_type(thread, class, member.descriptor.as_bytes())?,
-        _ => method_type(thread, class, member.descriptor.as_bytes())?,
+        MemberKind::Field => {
+            find_field(thread, None, owner, name, descriptor)?;
+            field_type(thread, class, descriptor)?
+        }
+        kind => {
+            find_method(thread, None, kind, owner, name, descriptor)?;
+            method_type(thread, class, descriptor)?
+        }
     };
     let name = strings::intern_java_str(thread, member.name)?;
     let arguments =

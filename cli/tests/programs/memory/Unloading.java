@@ -14,7 +14,8 @@ public class Unloading {
     public static class Guest implements Supplier<Object> {
         static final byte[] BALLAST = new byte[100_000];
         public Object get() { Supplier<Object> inner = () -> "guest " + BALLAST.length; return inner.get(); }
-        public int hashCode() { return BALLAST[1] + "guest".length(); }
+        static int calls;
+        public int hashCode() { return calls++ & BALLAST[1]; }
         public static Throwable trace() { return new Throwable(); }
         public static Object frame() { return StackWalker.getInstance().walk(frames -> frames.findFirst()).get(); }
     }
@@ -34,6 +35,18 @@ public class Unloading {
     static long hashes(Object object) {
         long sum = 0;
         for (int i = 0; i < 1000; i++) sum += object.hashCode();
+        return sum;
+    }
+
+    /** The loop's compiled code has inlined a guest's method, and runs on when the guest is gone. */
+    static long outlive() throws Exception {
+        Object[] subject = {apart(() -> new Loader().define(bytes()).getConstructor().newInstance())};
+        long sum = 0;
+        for (int i = 0; i < 4_000_000; i++) {
+            if (i == 3_000_000) subject[0] = null;
+            if (i % 250_000 == 0) System.gc();
+            if (i % 2 == 0 && subject[0] != null) sum += subject[0].hashCode() + 1;
+        }
         return sum;
     }
 
@@ -90,9 +103,10 @@ public class Unloading {
         });
         check("inlined by a permanent class", guest -> {
             Object instance = guest.getConstructor().newInstance();
-            for (int i = 0; i < 5000; i++) hashes(instance);
+            for (int i = 0; i < 2000; i++) hashes(instance);
             return null;
         });
+        System.out.println("dropped in mid-loop: " + outlive());
         System.out.println("after it: " + hashes("x"));
         byte[] bytes = bytes();
         for (int i = 0; i < 1000; i++) new Loader().define(bytes).getConstructor().newInstance();
