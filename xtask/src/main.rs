@@ -3,6 +3,7 @@
 mod bench;
 mod browser;
 mod command;
+mod generate;
 mod install;
 mod jdk;
 
@@ -25,6 +26,7 @@ Tasks:
   bench [options] [names]     Compare time and peak memory with `java` on examples/benchmarks
       -Xint                   Interpreter against interpreter, on smaller inputs
       --runs N                Take the medians of N runs (default 3)
+  generate SEED COUNT [VM]    Check that generated programs agree on `java`, the interpreter and the compiler
 
 The JDK is JAVA_HOME's, else that of the `java` on PATH. If there is no JDK 17, one is installed.
 So are Chromium and Node.js, which only the browser tests need.";
@@ -50,6 +52,7 @@ fn perform(args: &[OsString]) -> Result<()> {
         }
         Some("test") => hand_over(command::cargo("test").arg("--workspace").args(args)),
         Some("browser") => browser::run(args),
+        Some("generate") => generate::run(args),
         Some("bench") => bench::run(args),
         Some("help" | "--help" | "-h") => {
             println!("{USAGE}");

@@ -59,7 +59,7 @@ pub fn run(args: &[OsString]) -> Result<()> {
     Ok(())
 }
 
-fn build_vm() -> Result<PathBuf> {
+pub fn build_vm() -> Result<PathBuf> {
     command::run(command::cargo("build").args(command::RELEASE_VM))?;
     // This program is <target>/<profile>/xtask, wherever the user keeps <target>.
     let xtask = env::current_exe()?;

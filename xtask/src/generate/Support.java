@@ -1,0 +1,88 @@
+/** What all generated programs share: their objects, and the loop that runs them until they are hot. */
+public class Support {
+    interface Program {
+        long run(int x, long y, double z, Box shared);
+    }
+
+    public static void main(String[] names) throws Exception {
+        for (String name : names) {
+            Program program = (Program) Class.forName(name).getDeclaredConstructor().newInstance();
+            Box shared = new Box(1);
+            long hash = 0;
+            for (int round = 0; round < 600; round++) {
+                // The inputs grow wilder late, so that code which was compiled for tame ones has to give up.
+                int x = round < 400 ? round % 7 : round * 0x9e3779b9 >> (round & 31);
+                Box.phase = round < 450 ? 1 : round < 520 ? 2 : 4;
+                try {
+                    hash = hash * 31 + program.run(x, (long) x * round << (round & 31), x / 3.0, shared);
+                } catch (RuntimeException thrown) {
+                    hash = hash * 31 + code(thrown);
+                }
+                hash += Box.hash(shared) + Box.hash(Box.escaped) + (Thread.holdsLock(shared) ? 1 : 0);
+            }
+            Box.escaped = null;
+            System.out.println(name + " " + hash);
+        }
+    }
+
+    static int code(RuntimeException thrown) {
+        return thrown.getClass().getName().hashCode();
+    }
+}
+
+class Box {
+    static Box escaped;
+    static int phase;
+    int i;
+    long l;
+    byte b;
+    volatile int v;
+    Box next;
+
+    Box(int i) {
+        this.i = i;
+    }
+
+    static long hash(Box box) {
+        return box == null ? 7 : box.i * 31L + box.l + box.b + box.v + (box.next == null ? 0 : box.next.i);
+    }
+
+    synchronized int bump(int by) {
+        return i += by;
+    }
+}
+
+interface Shape {
+    int apply(int x, Box box);
+
+    static Shape of(int x) {
+        switch ((x >>> 1) % Box.phase) {
+            case 0: return new Scale(x);
+            case 1: return new Shift(x);
+            case 2: return (y, box) -> box.i ^= x + y;
+            default: return (y, box) -> (Box.escaped = box).i / y;
+        }
+    }
+}
+
+class Scale implements Shape {
+    final int factor;
+
+    Scale(int factor) {
+        this.factor = factor;
+    }
+
+    public int apply(int x, Box box) {
+        return x * factor;
+    }
+}
+
+class Shift extends Scale {
+    Shift(int factor) {
+        super(factor);
+    }
+
+    public int apply(int x, Box box) {
+        return super.apply(box.i++, box) >> x;
+    }
+}
