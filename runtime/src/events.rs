@@ -195,18 +195,12 @@ pub fn report<'a>(thread: &Thread, event: impl FnOnce() -> Event<'a>) {
     #[inline(never)]
     fn deliver(thread: &Thread, event: &Event) {
         emit(thread, event);
-        forget_stack();
+        // Otherwise watching would keep garbage alive.
+        crate::threads::clear_free_stack();
     }
     if is_watching() {
         deliver(thread, &event());
     }
-}
-
-/// Clears the stack that an observer has just used. The collector would take the references that are left there for
-/// roots, once other frames have grown over them, and watching would keep garbage alive.
-#[inline(never)]
-fn forget_stack() {
-    std::hint::black_box(&mut [0u8; 8 << 10]);
 }
 
 /// Reports an event of `class`, if that is watched.

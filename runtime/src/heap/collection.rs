@@ -108,8 +108,7 @@ fn report_roots(world: &StoppedWorld, kind: CollectionKind, marker: &mut Marker)
 fn report_thread(thread: &Thread, marker: &mut Marker) {
     let held = [thread.object(), thread.pending_exception()].into_iter().flatten();
     held.chain(thread.local_roots.borrow().iter().copied()).for_each(|object| marker.exact(object.0));
-    let scratch = thread.scratch.iter().map(|word| word.get() as usize);
-    thread.native_stack.words().chain(scratch).for_each(|word| marker.ambiguous_word(word));
+    thread.native_stack.words().for_each(|word| marker.ambiguous_word(word));
     for register in thread.pc_register.history() {
         if register.engine() == Engine::Interpreter && register.frame.get() != 0 {
             // SAFETY: the thread is stopped, and the interpreter recorded this position.

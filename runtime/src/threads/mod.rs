@@ -23,6 +23,7 @@ pub use lifecycle::{
     wait_for_non_daemons,
 };
 pub use native_method_stack::NativeMethodStack;
+pub(crate) use native_method_stack::clear_free_stack;
 pub use pc_register::{Engine, PcRegister};
 pub(crate) use safepoint::Safepoints;
 pub use safepoint::StoppedWorld;
@@ -46,8 +47,8 @@ pub struct Thread {
     pub pc_register: PcRegister,
     pub native_stack: NativeMethodStack,
     pub jvm_stack: JvmStack,
-    /// Room for compiled code to exchange values with its helpers.
-    pub scratch: [Cell<u64>; 4],
+    /// Where a helper leaves its result for compiled code, which takes it before any safepoint. So it is no root.
+    scratch: Cell<u64>,
     pub(crate) tlab: UnsafeCell<gc::Tlab>,
     /// What watched code allocates from.
     pub(crate) shown_tlab: RefCell<Option<Box<gc::Tlab>>>,

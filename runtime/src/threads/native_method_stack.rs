@@ -65,3 +65,10 @@ impl Thread {
         if arch::stack_pointer() < self.native_stack.limit.get() { Err(self.throw_stack_overflow()) } else { Ok(()) }
     }
 }
+
+/// Zeroes the stack just below the caller. The collector would take the references that are left there for roots, once
+/// other frames have grown over them.
+#[inline(never)]
+pub(crate) fn clear_free_stack() {
+    std::hint::black_box(&mut [0u8; 16 << 10]);
+}
