@@ -22,6 +22,9 @@ async function drawn(fraction) {
 async function measure(page) {
   const session = await page.context().newCDPSession(page);
   await session.send('Performance.enable', { timeDomain: 'threadTicks' });
+  // Processor time is counted from here, so the page is opened again.
+  await page.reload();
+  await page.waitForSelector('#op:not(:empty)');
   const [clock, processor] = [[], []];
   for (let [jump, used] = [0, 0]; jump <= JUMPS; jump++) {
     // Multiples of the golden ratio spread evenly, and each lands far from the last.

@@ -107,6 +107,24 @@ test('the limit is announced, and many objects are counted', async () => {
   });
 });
 
+test('earlier output, a class and a far object are a click away', async () => {
+  const recording = await studio.record('Workloads', { options: ['--record-limit=4000'], args: ['collections'], traced: false });
+  await studio.visit(recording, async (page) => {
+    const { output: tail, cards } = await screen(page, 'End');
+    await page.click('#output .fold');
+    const { output } = await screen(page);
+    assert.ok(output.length > tail.length && recording.stdout.startsWith(output));
+
+    await page.click('.class .title');
+    assert.equal((await screen(page)).classes.Workloads.isOpen, false);
+
+    const far = await page.$$eval('.card[data-shape=map] .slot', (slots, cards) =>
+      slots.map((slot) => slot.dataset.to).find((id) => !cards[id].title), cards);
+    await page.locator(`.card[data-shape=map] [data-ref="${far}"]`).dispatchEvent('click');
+    assert.equal((await screen(page)).cards[far].title, 'ArrayList');
+  });
+});
+
 test('ten thousand frames fold and unfold', async () => {
   const recording = await studio.record('Workloads', { options: ['-Xss16m'], args: ['deep'], traced: false });
   await studio.visit(recording, async (page) => {

@@ -32,9 +32,10 @@ function drawArrows() {
     if (!isBeside || fromY < pane.top || fromY > pane.bottom || toY < heap.top || toY > heap.bottom) return undefined;
     const isGarbage = slot.closest('[data-reach=garbage], [data-reach=swept]');
     const arrow = set(svg('g'), { class: isGarbage ? 'faded' : hueOf(Number(id)), 'data-arrow': id ?? undefined });
-    return fill(arrow, arrowShapes(owner, fromY, target, toY, [...columns.values()], rem));
+    arrow.append(...arrowShapes(owner, fromY, target, toY, [...columns.values()], rem));
+    return arrow;
   });
-  fill(layer, set(fill(svg('g'), shapes), { transform: `translate(${-origin.left} ${-origin.top})` }));
+  fill(set(layer, { viewBox: `${origin.left} ${origin.top} ${origin.width} ${origin.height}` }), shapes);
 }
 
 /**

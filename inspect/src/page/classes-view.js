@@ -1,39 +1,28 @@
 // The method area: classes with their statics and constant pools, and the interned strings.
 
-const CLASSES_SHOWN = 100;
+const CLASSES_SHOWN = 60;
 const CLASSES_OPEN = 3;
 const INTERNED_SHOWN = 60;
 
-/** @type {Map<ClassRecord, boolean>} the classes that the user has opened or closed */
+/** @type {Map<string, boolean>} the classes that the user has opened or closed */
 const openedByHand = new Map();
 
-/**
- * @param {Scene} scene
- * @param {boolean} isByHand whether the user opened or closed a class, and so is looking at that one
- */
-function showClasses(scene, isByHand = false) {
+/** @param {Scene} scene */
+function showClasses(scene) {
   const { recording, time, since, step } = scene;
   const known = [...recording.classes.values()].filter((record) => record.born <= time);
   const current = known.find((record) => record.definition.class === step?.class);
   const shown = known.filter((record, index) => record === current || index >= known.length - CLASSES_SHOWN);
   const constant = step && recording.method(step)?.code.find(({ pc }) => pc === step.pc)?.constant;
-  const pane = fill(byId('classes'), shown.length < known.length && el('div.gap', '⋯'), shown.map((record) => {
-    const isOpen = openedByHand.get(record) ?? (record === current || known.length <= CLASSES_OPEN);
+  fill(byId('classes'), shown.length < known.length && el('div.gap', '⋯'), shown.map((record) => {
+    const isOpen = openedByHand.get(record.definition.class) ?? (record === current || known.length <= CLASSES_OPEN);
     const state = record.state.at(time);
     const title = el('button.title', clipped('b', simpleName(record.definition.class), record.definition.class),
       state && set(el('span.badge', classState(state)), { 'data-changed': state !== record.state.at(since) }));
-    title.addEventListener('click', () => {
-      openedByHand.set(record, !isOpen);
-      showClasses(scene, true);
-      drawArrows();
-    });
     const box = el('div.class', set(title, { 'aria-expanded': String(isOpen) }), staticRows(scene, record),
       isOpen && constantPool(scene, record, record === current ? constant : undefined));
     return set(box, { 'data-class': record.definition.class, 'data-state': state, 'data-focus': record === current });
   }));
-  const news = [...pane.querySelectorAll('[data-changed]')].at(-1) ?? pane.querySelector('[aria-current]');
-  const arrived = scene.moment.frame !== scene.moment.previous?.frame || pane.scrollTop === 0;
-  if (!isByHand) reveal(pane, news ?? (arrived ? pane.querySelector('[data-focus] .title') : null));
 }
 
 /**
@@ -85,7 +74,6 @@ function showInterned({ recording, time, since }) {
     const { interned, freed } = /** @type {ObjectRecord} */ (recording.objects.get(Number(value.value)));
     return freed < time ? [] : [set(chip(value), { 'data-changed': interned > since })];
   });
-  const pane = fill(byId('interned'), recording.interned.countAt(time) > INTERNED_SHOWN && '⋯',
+  fill(byId('interned'), recording.interned.countAt(time) > INTERNED_SHOWN && '⋯',
     strings.length > 0 ? strings : el('span.empty', t('none yet', '暂无')));
-  pane.scrollTop = pane.scrollHeight;
 }

@@ -9,6 +9,8 @@
  * @property {number} since the time of the moment before
  * @property {Frame | undefined} focus the watched frame whose code is shown
  * @property {Step | undefined} step where that frame is
+ * @property {number} unfolded how many times the user has asked for more frames
+ * @property {boolean} isAllOutput whether the user has asked for all of it
  */
 
 const KEYWORDS = 'abstract assert boolean break byte case catch char class continue default do double else enum ' +
@@ -21,7 +23,7 @@ const TOKEN = new RegExp([
   `(?<keyword>\\b(?:${KEYWORDS.replaceAll(' ', '|')})\\b)`,
 ].join('|'), 'g');
 /** A longer listing is drawn only around the current row. */
-const ROWS_DRAWN = 300;
+const ROWS_DRAWN = 180;
 
 /** @type {Map<Definition, [kind: string, text: string][][]>} */
 const colouredSources = new Map();
@@ -79,7 +81,6 @@ function showSource({ recording, step }) {
     const text = el('span.text', el('span.indent', indent), el('span.words', words));
     return set(el('div.row', el('span.number', index + 1), text), { 'aria-current': index + 1 === step.line && 'step' });
   }));
-  reveal(pane, pane.querySelector('[aria-current]'));
 }
 
 function noFrame() {
@@ -104,8 +105,7 @@ function showBytecode({ recording, moment, focus, step }) {
   });
   const search = moment.kind === 'search' && moment.frame === focus ? recording.event(moment.time) : undefined;
   fill(table, method.handlers.length > 0 && exceptionTable(method, step, search));
-  reveal(fill(pane, rows), pane.querySelector('[aria-current]'));
-  reveal(table, table.querySelector('[data-verdict=taken]') ?? table.querySelector('[data-verdict]'));
+  fill(pane, rows);
 }
 
 /**

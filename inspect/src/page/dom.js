@@ -12,24 +12,48 @@
 function el(description, ...children) {
   const [tag, ...classes] = description.split('.');
   const element = document.createElement(tag);
-  element.className = classes.join(' ');
-  return fill(element, children);
+  if (classes.length > 0) element.className = classes.join(' ');
+  append(element, children);
+  return element;
 }
 
 /**
+ * @param {ParentNode} parent
+ * @param {Child} child
+ */
+function append(parent, child) {
+  if (Array.isArray(child)) for (const each of child) append(parent, each);
+  else if (child !== undefined && child !== false && child !== '') parent.append(child instanceof Node ? child : String(child));
+}
+
+/**
+ * Gives `element` new children. Old nodes that equal the new ones stay, which saves laying them out again and keeps the
+ * keyboard's focus; so a child must carry no listener of its own.
  * @template {Element} E
  * @param {E} element
- * @param {...Child} children its new ones
+ * @param {...Child} children
  */
 function fill(element, ...children) {
-  /** @param {Child} child */
-  function append(child) {
-    if (Array.isArray(child)) child.forEach(append);
-    else if (child !== undefined && child !== false) element.append(child instanceof Node ? child : String(child));
-  }
-  element.replaceChildren();
-  append(children);
+  const fresh = document.createDocumentFragment();
+  append(fresh, children);
+  patch(element, fresh);
   return element;
+}
+
+/**
+ * @param {Node} parent
+ * @param {Node} model
+ */
+function patch(parent, model) {
+  const [olds, news] = [[...parent.childNodes], [...model.childNodes]];
+  news.forEach((node, index) => {
+    const old = olds[index];
+    if (!old) parent.appendChild(node);
+    else if (old.isEqualNode(node)) return;
+    else if (old.hasChildNodes() && old.cloneNode().isEqualNode(node.cloneNode())) patch(old, node);
+    else old.replaceWith(node);
+  });
+  for (const old of olds.slice(news.length)) old.remove();
 }
 
 /**
@@ -91,17 +115,4 @@ function svg(tag) {
 /** @param {string} id */
 function byId(id) {
   return /** @type {HTMLElement} */ (document.getElementById(id));
-}
-
-/**
- * Scrolls `pane`, and nothing around it, so that `element` is in view.
- * @param {HTMLElement} pane
- * @param {Element | null | undefined} element
- */
-function reveal(pane, element) {
-  if (!element) return;
-  const [outer, inner] = [pane.getBoundingClientRect(), element.getBoundingClientRect()];
-  const margin = Math.min(inner.height, pane.clientHeight / 12);
-  if (inner.top >= outer.top + margin && inner.bottom <= outer.top + pane.clientHeight - margin) return;
-  pane.scrollTop += inner.top - outer.top - Math.max(0, (pane.clientHeight - inner.height) / 3);
 }

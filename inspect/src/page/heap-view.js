@@ -12,39 +12,74 @@ function remInPixels() {
   return parseFloat(getComputedStyle(document.documentElement).fontSize);
 }
 
-/** @param {Scene} scene */
-function showHeap(scene) {
-  const { recording, moment, time, focus } = scene;
-  const pane = byId('heap');
-  const room = pane.clientWidth / remInPixels() - CARD.gutter / 3;
+/**
+ * @typedef {Shown & {contents: Contents, before: Contents, place: Place}} Card
+ * @typedef {{cards: Card[], pitch: number, rem: number}} HeapPlan `pitch` is from one column to the next, in rem
+ */
+
+/**
+ * Chooses the objects to show, and their places.
+ * @param {Scene} scene
+ * @returns {HeapPlan}
+ */
+function planHeap({ recording, moment, time, since, focus }) {
+  const rem = remInPixels();
+  const room = byId('heap').clientWidth / rem - CARD.gutter / 3;
   const columns = Math.max(1, Math.floor(room / (CARD.width + CARD.gutter)));
   if (columns !== heapLayout.columns) heapLayout = new HeapLayout(columns);
-  const pitch = Math.min(room / columns, 1.6 * CARD.width);
 
   const { shown, omitted } = surveyHeap(recording, moment, focus);
-  const cards = shown.map((object) => {
+  const sized = shown.map((object) => {
     const contents = /** @type {Contents} */ (recording.contents(object.id, time));
-    return { ...object, contents, rows: 1 + Math.max(rowsOf(contents), rowsToReserve(recording, object.id)) };
+    const rows = 1 + Math.max(rowsOf(contents), rowsToReserve(recording, object.id));
+    return { ...object, contents, before: recording.contents(object.id, since) ?? contents, rows };
   });
-  heapLayout.arrange(cards);
-  const elements = cards.map(({ id, reach, contents }) => {
-    const { column, row } = /** @type {Place} */ (heapLayout.places.get(id));
-    const card = set(objectCard(scene, contents, reach), { 'data-column': column });
-    Object.assign(card.style, { left: `${CARD.gutter * 0.75 + column * pitch}rem`, top: `${row * CARD.row}rem`,
-      width: `${pitch - CARD.gutter}rem` });
-    return card;
-  });
-  const bottom = Math.max(0, ...[...heapLayout.places.values()].map((place) => place.row + place.rows));
-  fill(byId('cards'), elements).style.height = `${bottom * CARD.row}rem`;
+  heapLayout.arrange(sized);
+  const cards = sized.map((card) => ({ ...card, place: /** @type {Place} */ (heapLayout.places.get(card.id)) }));
+  const bottom = Math.max(0, ...cards.map(({ place }) => place.row + place.rows));
+  byId('cards').style.height = `${bottom * CARD.row}rem`;
   fill(byId('census'), omitted > 0 && t(`${grouped(omitted)} more objects not drawn`, `另有 ${grouped(omitted)} 个对象未画出`));
-
-  const operand = objectId(scene.step?.stack.findLast((value) => objectId(value) !== undefined));
-  reveal(pane, pane.querySelector('[data-changed], [data-reach=swept]') ?? cardOf(operand)?.firstElementChild);
+  return { cards: cards.sort((a, b) => a.id - b.id), pitch: Math.min(room / columns, 1.6 * CARD.width), rem };
 }
 
-/** @param {number | undefined} id */
-function cardOf(id) {
-  return byId('cards').querySelector(`.card[data-id="${id}"]`);
+/**
+ * The object that the reader should be looking at: one that changed or is swept, or else the topmost operand.
+ * @param {Scene} scene
+ * @param {HeapPlan} plan
+ */
+function objectInPlay({ recording, time, step }, { cards }) {
+  const changed = cards.find(({ id, contents, before }) => recording.objects.get(id)?.freed === time ||
+    contents.text !== before.text || contents.slots.some((slot, index) => differs(before.slots[index], slot)));
+  return changed?.id ?? objectId(step?.stack.findLast((value) => objectId(value) !== undefined));
+}
+
+/**
+ * Draws the cards. Those that are far out of sight get their contents once they are scrolled to.
+ * @param {Scene} scene
+ * @param {HeapPlan} plan
+ */
+function showHeap(scene, { cards, pitch, rem }) {
+  const [top, height] = [byId('heap').scrollTop, innerHeight].map((pixels) => pixels / rem / CARD.row);
+  fill(byId('cards'), cards.map((card) => {
+    const { column, row, rows } = card.place;
+    const element = objectCard(scene, card, row + rows > top - height / 4 && row < top + height);
+    element.style.cssText = `left: ${CARD.gutter * 0.75 + column * pitch}rem; top: ${row * CARD.row}rem;
+      width: ${pitch - CARD.gutter}rem; height: ${rowsOf(card.contents) * CARD.row}rem`;
+    return element;
+  }));
+}
+
+/**
+ * Scrolls the heap to the top of an object's card, if that is out of sight.
+ * @param {HeapPlan} plan
+ * @param {number | undefined} id
+ */
+function revealObject({ cards, rem }, id) {
+  const [card, pane] = [cards.find((each) => each.id === id), byId('heap')];
+  if (!card) return;
+  const [top, height] = [card.place.row, rowsOf(card.contents)].map((rows) => rows * CARD.row * rem);
+  const isInSight = top >= pane.scrollTop && top + Math.min(height, pane.clientHeight / 2) <= pane.scrollTop + pane.clientHeight;
+  if (!isInSight) pane.scrollTop = top - Math.max(0, pane.clientHeight - height) / 2;
 }
 
 /**
@@ -85,11 +120,10 @@ function rowsOf(contents) {
 
 /**
  * @param {Scene} scene
- * @param {Contents} contents
- * @param {Reach} reach
+ * @param {Card} card
+ * @param {boolean} isNear whether it is in sight, or nearly
  */
-function objectCard({ recording, moment, time, since }, contents, reach) {
-  const { id } = contents;
+function objectCard({ recording, moment, time }, { id, reach, contents, before }, isNear) {
   const object = /** @type {ObjectRecord} */ (recording.objects.get(id));
   const state = object.freed === time ? 'swept' : reach;
   const isLocked = ['entered', 'woke'].includes(object.monitors.upTo(time).findLast(({ action }) => action !== 'blocked')?.action ?? '');
@@ -105,8 +139,8 @@ function objectCard({ recording, moment, time, since }, contents, reach) {
     : simpleName(contents.class);
   const title = el('div.title', idTag(id), clipped('b', typeName, `${contents.class}, ${byteCount(contents.size)}`),
     badge ? (typeName.length < 12 || isLocked) && el('span.badge', badge) : typeName.length < 10 && el('small', byteCount(contents.size)));
-  const body = cardBody(contents, recording.contents(id, since) ?? contents);
-  const card = el(`div.card.${hueOf(id)}`, set(title, { 'data-long': typeName.length > 15 }), body);
+  const card = el(`div.card.${hueOf(id)}`,
+    isNear && [set(title, { 'data-long': typeName.length > 15 }), cardBody(contents, before)]);
   return set(card, { 'data-id': id, 'data-reach': state, 'data-shape': contents.shape });
 }
 

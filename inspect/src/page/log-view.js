@@ -1,7 +1,7 @@
 // The two panes that only grow: the log of events, and the program's output.
 
-const EVENTS_SHOWN = 40;
-const OUTPUT_SHOWN = 20_000;
+const EVENTS_SHOWN = 16;
+const OUTPUT_SHOWN = { writes: 100, characters: 5000 };
 
 /** @param {Scene} scene */
 function showLog({ recording, time, since }) {
@@ -9,23 +9,23 @@ function showLog({ recording, time, since }) {
     const event = recording.event(at);
     return set(el('p', narrate(recording, event)), { 'data-event': event.event, 'data-fresh': at > since });
   });
-  const pane = fill(byId('log'), lines);
-  pane.scrollTop = pane.scrollHeight;
+  fill(byId('log'), lines);
 }
 
 /** @param {Scene} scene */
-function showOutput({ recording, time }) {
+function showOutput({ recording, time, isAllOutput }) {
   /** @type {Output[]} newest first, with neighbours of one stream joined */
   const runs = [];
-  let [index, room] = [recording.output.countAt(time), OUTPUT_SHOWN];
-  while (index > 0 && room > 0) {
-    const written = recording.output.values[--index];
-    const [text, later] = [written.text.slice(-room), runs.at(-1)];
+  let room = isAllOutput ? Infinity : OUTPUT_SHOWN.characters;
+  const writes = recording.output.upTo(time, isAllOutput ? Infinity : OUTPUT_SHOWN.writes);
+  for (const written of writes.reverse()) {
+    const [text, later] = [room > 0 ? written.text.slice(-room) : '', runs.at(-1)];
     room -= written.text.length;
     if (later?.stream === written.stream) later.text = text + later.text;
     else runs.push({ ...written, text });
   }
-  const pieces = runs.reverse().map(({ stream, text }) => set(el('span', text.replace(/[^\n\t]+/g, visible)), { 'data-stream': stream }));
-  const pane = fill(byId('output'), (index > 0 || room < 0) && '⋯\n', pieces);
-  pane.scrollTop = pane.scrollHeight;
+  const pieces = runs.reverse().map(({ stream, text }) =>
+    set(el('span', text.replaceAll('\r\n', '\n').replace(/[^\n\t]+/g, visible)), { 'data-stream': stream }));
+  const isCut = room < 0 || writes.length < recording.output.countAt(time);
+  fill(byId('output'), isCut && el('button.fold', t('⋯ earlier output', '⋯ 更早的输出')), pieces);
 }

@@ -26,7 +26,7 @@ function connectControls(player) {
   byId('language').addEventListener('click', () => {
     isChinese = !isChinese;
     translateFixedWords();
-    player.draw();
+    player.draw(true);
   });
 
   addEventListener('keydown', (event) => {
@@ -38,14 +38,9 @@ function connectControls(player) {
     event.preventDefault();
   });
   addEventListener('hashchange', () => player.goTo(follow(player.recording, location.hash)));
-  addEventListener('resize', () => player.draw());
-  addEventListener('scroll', drawArrows, { capture: true });
-  addEventListener('click', ({ target }) => {
-    const card = target instanceof Element && cardOf(Number(target.getAttribute('data-ref') ?? NaN));
-    if (!card) return;
-    reveal(byId('heap'), card);
-    card.animate({ outline: ['0.4rem solid var(--accent)', '0.1rem solid transparent'] }, 900);
-  });
+  addEventListener('resize', () => player.draw(true));
+  addEventListener('scroll', () => player.afterScroll(), { capture: true });
+  addEventListener('click', ({ target }) => target instanceof Element && player.click(target));
 }
 
 async function openReplay() {

@@ -29,6 +29,7 @@ const SCRIPT: &str = concat!(
     include_str!("classes-view.js"),
     include_str!("log-view.js"),
     include_str!("timeline.js"),
+    include_str!("follow.js"),
     include_str!("player.js"),
     include_str!("main.js"),
 );

@@ -6,58 +6,35 @@ const BOTTOM_FRAMES = 2;
 const FRAMES_PER_UNFOLDING = 25;
 const EMPTY_OPERAND_ROWS = 6;
 
-/**
- * @typedef {object} StackActions
- * @property {number} unfolded how many times the user has asked for more frames
- * @property {() => void} unfold
- * @property {(frame: Frame) => void} choose
- */
-
-/**
- * @param {Scene} scene
- * @param {StackActions} actions
- */
-function showThreads(scene, actions) {
+/** @param {Scene} scene */
+function showThreads(scene) {
   const { recording, moment, time } = scene;
   const born = [...recording.threads.values()].filter((thread) => thread.born <= time);
   /** @param {ThreadRecord} thread */
   const rank = (thread) => (thread === moment.thread ? 0 : thread.top.at(time) ? 1 : 2);
   const shown = born.sort((a, b) => rank(a) - rank(b)).slice(0, THREADS_SHOWN).sort((a, b) => a.id - b.id);
   const rest = born.length - shown.length;
-  const pane = fill(byId('threads'), shown.map((thread) => threadBox(scene, thread, actions)),
+  fill(byId('threads'), shown.map((thread) => threadBox(scene, thread)),
     rest > 0 && el('p.empty', say('and {0} more', '以及另外 {0}', t(grouped(rest), counted(rest, 'thread', '个线程')))));
-  if (actions.unfolded === 0) reveal(pane, pane.querySelector('.thread[aria-current] .frame'));
-  if (actions.unfolded === 0 && shown[0] === moment.thread && scene.focus === moment.frame) pane.scrollTop = 0;
 }
 
 /**
  * @param {Scene} scene
  * @param {ThreadRecord} thread
- * @param {StackActions} actions
  */
-function threadBox(scene, thread, actions) {
+function threadBox(scene, thread) {
   const top = thread.top.at(scene.time);
-  const folded = (top?.depth ?? 0) - TOP_FRAMES - BOTTOM_FRAMES - actions.unfolded * FRAMES_PER_UNFOLDING;
+  const folded = (top?.depth ?? 0) - TOP_FRAMES - BOTTOM_FRAMES - scene.unfolded * FRAMES_PER_UNFOLDING;
   /** @type {Child[]} */
   const frames = [];
   for (let frame = top; frame; frame = frame.caller) {
     const place = frame.depth - BOTTOM_FRAMES;
-    if (folded < 2 || place < 1 || place > folded) frames.push(frameBox(scene, frame, frame === top, actions));
-    else if (place === 1) frames.push(foldButton(folded, actions));
+    if (folded < 2 || place < 1 || place > folded) frames.push(frameBox(scene, frame, frame === top));
+    else if (place === 1) frames.push(el('button.fold', t(`⋯ ${grouped(folded)} more frames`, `⋯ 另有 ${grouped(folded)} 个栈帧`)));
   }
   const title = el('h3', clipped('span', threadTitle(thread)), el('small', threadStatus(scene, thread)));
   return set(el('div.thread', title, frames),
     { 'aria-current': thread === scene.moment.thread && 'true', 'data-thread': thread.id });
-}
-
-/**
- * @param {number} count
- * @param {StackActions} actions
- */
-function foldButton(count, actions) {
-  const button = el('button.fold', t(`⋯ ${grouped(count)} more frames`, `⋯ 另有 ${grouped(count)} 个栈帧`));
-  button.addEventListener('click', actions.unfold);
-  return button;
 }
 
 /**
@@ -78,9 +55,8 @@ function threadStatus({ time }, thread) {
  * @param {Scene} scene
  * @param {Frame} frame
  * @param {boolean} isTop
- * @param {StackActions} actions
  */
-function frameBox(scene, frame, isTop, actions) {
+function frameBox(scene, frame, isTop) {
   const { recording, time } = scene;
   /** @type {Push} */
   const push = recording.event(frame.time);
@@ -89,7 +65,6 @@ function frameBox(scene, frame, isTop, actions) {
     ? el('span.pc', `pc ${step?.pc ?? 0}`)
     : el('span.badge', frame.kind === 'native' ? t('native', '本地方法') : t('unwatched', '未观察'));
   const title = el(step ? 'button.title' : 'div.title', wrapped('span', methodTitle(push), `${push.class}.${push.method}`), note);
-  if (step) title.addEventListener('click', () => actions.choose(frame));
   const box = el('div.frame', title, step && frameSlots(scene, frame, step, isTop));
   return set(box, { 'data-kind': frame.kind, 'data-depth': frame.depth, 'data-focus': frame === scene.focus });
 }

@@ -22,7 +22,7 @@ function buildTimeline({ moments }, goTo) {
   const height = Math.max(3, ...depths);
   const outline = depths.map((depth) => `V${height - depth}h1`).join('');
   fill(set(byId('profile'), { viewBox: `0 0 ${columns} ${height}` }), set(svg('path'), { d: `M0 ${height}${outline}V${height}z` }));
-  fill(byId('marks'), [...marks.values()]);
+  byId('marks').append(...marks.values());
 
   const scrubber = /** @type {HTMLInputElement} */ (set(byId('scrubber'), { max: moments.length - 1 }));
   scrubber.addEventListener('input', () => goTo(scrubber.valueAsNumber));

@@ -22,9 +22,11 @@ function say(english, chinese, ...parts) {
   return t(english, chinese).split(/\{(\d)\}/).map((piece, index) => (index % 2 ? parts[Number(piece)] : piece));
 }
 
+const THOUSANDS = new Intl.NumberFormat('en');
+
 /** @param {number} number */
 function grouped(number) {
-  return number.toLocaleString('en');
+  return THOUSANDS.format(number);
 }
 
 /**
