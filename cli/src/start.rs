@@ -2,47 +2,59 @@
 
 use natives::{Jdk, JdkNatives};
 use runtime::events::Observer;
-use runtime::{Setup, threads};
+use runtime::{Setup, ThreadId, threads};
 
 use crate::options::Options;
 
-const DEFAULT_STACK_SIZE: usize = 1 << 20;
+pub const DEFAULT_STACK_SIZE: usize = 1 << 20;
 const LARGEST_STACK_SIZE: usize = 1 << 30;
 const HOT_CALLS: u32 = 2000;
 /// A trip round a loop counts as this much less than a call.
 const TRIPS_PER_CALL: u32 = 4;
 
-/// The error is one line for the user.
-pub fn run(options: Options) -> Result<i32, String> {
-    let setup = set_up(&options)?;
-    let stack_size = setup.options.stack_size;
-    runtime::create(setup)?;
+/// Runs the program and gives its exit status. The error is one line for the user.
+pub fn run(jdk: Jdk, options: Options) -> Result<i32, String> {
+    create(jdk, &options)?;
     // The size of the process's first stack is the shell's to choose, so Java code runs on one of our own.
-    let main = threads::spawn_os_thread("main", stack_size, move || {
-        let thread = threads::attach_current().map_err(cannot_start)?;
-        runtime::bootstrap(&thread).map_err(|_| "the JDK's core classes cannot be loaded")?;
-        Ok(natives::run(&thread, &options.launch))
+    let main = threads::spawn_os_thread("main", runtime::vm().options.stack_size, move || {
+        attach_main().map(|thread| natives::run(&thread, &options.launch))
     });
     main.map_err(cannot_start)?.join().unwrap_or_else(|_| Err("the VM has failed".to_owned()))
+}
+
+pub fn create(jdk: Jdk, options: &Options) -> Result<(), String> {
+    runtime::create(set_up(jdk, options)?)
+}
+
+/// Makes the caller the VM's first thread.
+pub fn attach_main() -> Result<ThreadId, String> {
+    let thread = threads::attach_current().map_err(cannot_start)?;
+    runtime::bootstrap(&thread).map_err(|_| "the JDK's core classes cannot be loaded")?;
+    Ok(thread)
 }
 
 fn cannot_start(error: std::io::Error) -> String {
     format!("cannot start the main thread: {error}; try a smaller -Xss")
 }
 
-fn set_up(options: &Options) -> Result<Setup, String> {
+fn set_up(jdk: Jdk, options: &Options) -> Result<Setup, String> {
     let stack_size = options.stack_size.unwrap_or(DEFAULT_STACK_SIZE);
     if stack_size > LARGEST_STACK_SIZE {
         return Err("-Xss is too large; a stack can have at most 1g".to_owned());
     }
-    let natives =
-        Jdk::find().and_then(|jdk| JdkNatives::new(jdk, &options.launch)).map_err(|error| error.to_string())?;
+    let natives = JdkNatives::new(jdk, &options.launch).map_err(|error| error.to_string())?;
     let calls = options.compile_threshold.unwrap_or(HOT_CALLS);
     let (hot_calls, hot_loops) =
         if options.jit.stress_jit { (1, 1) } else { (calls, calls.saturating_mul(TRIPS_PER_CALL)) };
     let log = || Box::new(inspect::VerboseLog::new(options.verbose_class, options.verbose_gc)) as Box<dyn Observer>;
     Ok(Setup {
-        options: runtime::Options { heap: heap_config(options), stack_size, hot_calls, hot_loops },
+        options: runtime::Options {
+            heap: heap_config(options),
+            stack_size,
+            hot_calls,
+            hot_loops,
+            exit_on_out_of_memory: options.exit_on_out_of_memory,
+        },
         interpreter: Box::new(interp::Interpreter),
         compiler: (!options.interpret_only).then(|| Box::new(jit::Jit::new(options.jit.clone())) as _),
         natives: Box::new(natives),
@@ -55,8 +67,6 @@ fn set_up(options: &Options) -> Result<Setup, String> {
 }
 
 fn heap_config(options: &Options) -> gc::Config {
-    let initial_bytes = options.initial_heap.unwrap_or(0);
-    let by_default = || (runtime::os::physical_memory() / 4).min(gc::MAX_HEAP_BYTES).max(initial_bytes);
-    let max_bytes = options.max_heap.unwrap_or_else(by_default);
+    let (max_bytes, initial_bytes) = options.heap_size.choose(options.launch.ignore_container);
     gc::Config { max_bytes, initial_bytes, stress_bytes: options.stress_gc_bytes, verify: options.verify_heap }
 }

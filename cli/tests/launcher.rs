@@ -17,7 +17,7 @@ fn a_main_class_that_cannot_be_loaded_is_explained() {
         outcome.stderr
     };
     assert!(complaint(&["-cp", "p", "App"]).contains("holds p.App; run that name"));
-    assert!(complaint(&["App.java"]).contains("compile it with javac"));
+    assert!(complaint(&["Absent.java"]).contains("no source file Absent.java"));
     assert!(complaint(&["app.jar"]).contains("put -jar before it"));
     assert!(complaint(&["-jar", "app.jar"]).contains("cannot open the jar \"app.jar\""));
     assert!(complaint(&["A\u{1b}[2J\n"]).contains("A\\u{1b}[2J\\n in the class path \".\""));

@@ -38,6 +38,10 @@ pub(crate) fn groups() -> &'static Groups {
     GROUPS.get().expect("no other thread runs before the groups are made")
 }
 
+pub(crate) fn has_main_thread() -> bool {
+    GROUPS.get().is_some()
+}
+
 /// Takes the JDK from nothing to a system class loader, and makes the caller its main thread.
 ///
 /// `false` means that the module system has refused its options, and has said why.
@@ -82,6 +86,7 @@ fn make_main_thread(thread: &Thread) -> JavaResult<()> {
 }
 
 /// Ends the main thread, which reports its pending exception; waits for the other threads; runs the shutdown hooks.
+/// The thread is detached by then.
 pub(crate) fn finish(thread: &Thread) {
     thread.end();
     // A heap that is too full for this may have room once the other threads are done.
@@ -94,4 +99,8 @@ pub(crate) fn finish(thread: &Thread) {
         // A hook's failure changes nothing, as the process ends next.
         let _ = RUN_SHUTDOWN.call(thread, &[]);
     }
+    // A library's thread-local destructors may call JNI as this thread exits, and must find it detached.
+    thread.take_exception();
+    thread.end();
+    thread.detach();
 }

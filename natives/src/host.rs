@@ -78,7 +78,7 @@ pub(crate) fn current_time_millis() -> i64 {
 /// It honours the affinity mask and a container's quota, as they were when it was first asked.
 pub(crate) fn processor_count() -> i32 {
     static COUNT: LazyLock<usize> = LazyLock::new(|| std::thread::available_parallelism().map_or(1, usize::from));
-    *COUNT as i32
+    crate::installation().launch.processors.unwrap_or_else(|| *COUNT as i32)
 }
 
 /// Container runtimes mount the control groups read-only, which a host never does.

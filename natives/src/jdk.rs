@@ -59,7 +59,8 @@ impl Jdk {
         Jdk::examine(java.ancestors().nth(2).unwrap_or(&java), "the `java` on PATH")
     }
 
-    fn examine(home: &Path, origin: &'static str) -> Result<Jdk, JdkError> {
+    /// The JDK in `home`. `origin` is what pointed there, for the error.
+    pub fn examine(home: &Path, origin: &'static str) -> Result<Jdk, JdkError> {
         let not_a_jdk = || JdkError::NotAJdk { home: home.to_owned(), origin };
         let release = fs::read(home.join("release")).map_err(|_| not_a_jdk())?;
         let release = String::from_utf8_lossy(&release);

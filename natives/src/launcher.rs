@@ -1,40 +1,105 @@
 //! Running a program's `main` method, with `java`'s exit statuses.
 
+use std::ffi::OsString;
 use std::fmt::Display;
 use std::fs::File;
+use std::path::Path;
 
-use runtime::{Class, JavaResult, Loader, Object, Thread, exceptions, known, linking, strings};
+use runtime::{Class, JavaResult, Loader, Object, Slot, Thread, exceptions, known, linking, strings, vm};
 
 use crate::properties::{platform_string, platform_strings};
-use crate::{Launch, Main, boot, releases};
+use crate::{Launch, Main, Report, boot, releases};
 
 const SUCCESS: i32 = 0;
 const FAILURE: i32 = 1;
+const COMPILER: &str = "jdk.compiler";
 
 known! {
     HELPER = "sun/launcher/LauncherHelper" {
         method CHECK_AND_LOAD_MAIN = "checkAndLoadMain" "(ZILjava/lang/String;)Ljava/lang/Class;";
+        method SHOW_SETTINGS = "showSettings" "(ZLjava/lang/String;JJJ)V";
+        method SHOW_RESOLVED_MODULES = "showResolvedModules" "()V";
+        method LIST_MODULES = "listModules" "()V";
+        method DESCRIBE_MODULE = "describeModule" "(Ljava/lang/String;)V";
+    }
+    JAR_FILE = "java/util/jar/JarFile" {
+        method GET_MANIFEST = "getManifest" "()Ljava/util/jar/Manifest;";
     }
     CLASS_LOADER = "java/lang/ClassLoader" {
         field SYSTEM_LOADER: Option<Object> = "scl";
     }
 }
 
+natives! {
+    // Only a jar's `Launcher-Agent-Class` leads here.
+    "sun/instrument/InstrumentationImpl" {
+        "loadAgent0" "(Ljava/lang/String;)V" => |jar: Object| -> () {
+            let jar = strings::to_rust(jar);
+            runtime::os::exit(complain(format_args!("the Launcher-Agent-Class of {jar} is not supported; Cortado runs no agents")))
+        },
+    }
+}
+
+/// Boots the JDK on the attached main thread. If it cannot, it has said why.
+pub fn start(thread: &Thread) -> bool {
+    boot::start(thread).inspect_err(|_| report_failed_boot(thread)).unwrap_or(false)
+}
+
 /// Boots the JDK on the attached main thread, runs the program, waits for its threads and gives its exit status.
 /// The thread is detached by then. A program that calls `System.exit` ends the process instead.
 pub fn run(thread: &Thread, launch: &Launch) -> i32 {
-    match boot::start(thread) {
-        Ok(true) => {}
-        Ok(false) => return FAILURE,
-        Err(_) => return report_failed_boot(thread),
+    if !start(thread) {
+        return FAILURE;
     }
-    let status = run_main(thread, launch).unwrap_or(FAILURE);
+    let status =
+        print_reports(thread, launch).and_then(|ends| if ends { Ok(SUCCESS) } else { run_main(thread, launch) });
     boot::finish(thread);
-    // A library's thread-local destructors may call JNI as this thread exits, and must find it detached.
-    thread.take_exception();
-    thread.end();
-    thread.detach();
-    status
+    status.unwrap_or(FAILURE)
+}
+
+/// What the JDK's launcher is told to run, and the arguments of its `main`.
+pub(crate) fn command(launch: &Launch) -> Option<(OsString, Vec<OsString>)> {
+    let (main, first_argument) = match &launch.main {
+        Main::None => return None,
+        Main::Class(name) | Main::Module(name) => (name.clone(), None),
+        Main::Jar(path) => (path.into(), None),
+        Main::Source(path) => {
+            (format!("{COMPILER}/{}", source_launcher().unwrap_or_default()).into(), Some(path.into()))
+        }
+    };
+    Some((main, first_argument.into_iter().chain(launch.arguments.iter().cloned()).collect()))
+}
+
+/// The class that compiles and runs a source file, if the JDK has a compiler.
+fn source_launcher() -> Option<&'static str> {
+    let is_there =
+        |class: &&str| vm().natives.read_boot_class(class.replace('.', "/").as_bytes(), Some(COMPILER)).is_some();
+    ["com.sun.tools.javac.launcher.SourceLauncher", "com.sun.tools.javac.launcher.Main"].into_iter().find(is_there)
+}
+
+/// Says whether one of them takes the place of the program.
+fn print_reports(thread: &Thread, launch: &Launch) -> JavaResult<bool> {
+    let mut reports = launch.reports.clone();
+    reports.sort();
+    for report in reports {
+        match &report {
+            Report::Settings(option) => {
+                let runtime::Options { heap, stack_size, .. } = vm().options;
+                let [initial, max, stack] =
+                    [heap.initial_bytes, heap.max_bytes, stack_size].map(|size| (size as i64).into());
+                SHOW_SETTINGS
+                    .call(thread, &[true.into(), platform_string(thread, option)?.into(), initial, max, stack])?
+            }
+            Report::ResolvedModules => SHOW_RESOLVED_MODULES.call(thread, &[])?,
+            Report::ObservableModules => LIST_MODULES.call(thread, &[])?,
+            Report::Module(name) => DESCRIBE_MODULE.call(thread, &[platform_string(thread, name)?.into()])?,
+            Report::ModuleFaults => Slot::ZERO,
+        };
+        if report.ends_the_run() {
+            return Ok(true);
+        }
+    }
+    Ok(false)
 }
 
 /// The loader of the application's classes, or `None` while the JDK boots.
@@ -42,19 +107,19 @@ pub(crate) fn system_loader() -> Option<Object> {
     SYSTEM_LOADER.get_static()
 }
 
-fn report_failed_boot(thread: &Thread) -> i32 {
+fn report_failed_boot(thread: &Thread) {
     let thrown = thread.take_exception();
     let causes =
         std::iter::successors(thrown, |&error| known::THROWABLE_CAUSE.get(error).filter(|&cause| cause != error));
     let reasons = causes.take(8).map(exceptions::describe).collect::<Vec<_>>().join(", caused by ");
     if reasons.contains("OutOfMemoryError: Java heap space") {
-        return complain("the heap is too small to start the JDK; raise -Xmx");
+        complain("the heap is too small to start the JDK; raise -Xmx");
+        return;
     }
-    let status = complain(format_args!("the JDK failed to start: {reasons}"));
+    complain(format_args!("the JDK failed to start: {reasons}"));
     for frame in thrown.into_iter().flat_map(runtime::backtrace::frames) {
         runtime::report(format_args!("\tat {}.{}", frame.method.class, frame.method.name()));
     }
-    status
 }
 
 /// Writes one line, with whatever a terminal would act on spelt out.
@@ -65,11 +130,14 @@ fn complain(message: impl Display) -> i32 {
 }
 
 fn run_main(thread: &Thread, launch: &Launch) -> JavaResult<i32> {
-    let what = platform_string(thread, launch.main.text())?;
+    let Some((what, arguments)) = command(launch) else { return Ok(SUCCESS) };
+    let what = platform_string(thread, &what)?;
     let (mode, problem): (i32, _) = match &launch.main {
-        Main::Class(_) => (1, explain_missing_class(thread, what, launch)),
-        Main::Jar(path) => (2, File::open(path).err().map(|error| format!("cannot open the jar {path:?}: {error}"))),
+        Main::None | Main::Class(_) => (1, explain_missing_class(thread, what, launch)),
+        Main::Jar(path) => (2, explain_unreadable("jar", path).or_else(|| explain_bad_jar(thread, what))),
         Main::Module(_) => (3, None),
+        Main::Source(path) if source_launcher().is_some() => (4, explain_unreadable("source file", path)),
+        Main::Source(_) => (4, Some(format!("running a source file needs {COMPILER}; set JAVA_HOME to a whole JDK"))),
     };
     if let Some(problem) = problem {
         return Ok(complain(problem));
@@ -77,8 +145,24 @@ fn run_main(thread: &Thread, launch: &Launch) -> JavaResult<i32> {
     // It reports any other fault of the main class itself, and exits.
     let mirror = CHECK_AND_LOAD_MAIN.call(thread, &[true.into(), mode.into(), what.into()])?;
     let class = Class::of_mirror(thread.non_null(mirror.get())?);
+    if launch.dry_run {
+        return Ok(SUCCESS);
+    }
     class.initialize(thread)?;
-    releases::main_method::call(thread, class, platform_strings(thread, &launch.arguments)?).map(|()| SUCCESS)
+    releases::main_method::call(thread, class, platform_strings(thread, &arguments)?).map(|()| SUCCESS)
+}
+
+fn explain_unreadable(kind: &str, path: &Path) -> Option<String> {
+    File::open(path).err().map(|error| format!("cannot open the {kind} {path:?}: {error}"))
+}
+
+/// The JDK's launcher would say only that something is wrong with it.
+fn explain_bad_jar(thread: &Thread, path: Object) -> Option<String> {
+    let jar = JAR_FILE.construct(thread, "(Ljava/lang/String;Z)V", &[path.into(), false.into()]);
+    let part = if jar.is_ok() { "the manifest of " } else { "the jar " };
+    jar.and_then(|jar| GET_MANIFEST.call(thread, &[jar.into()])).err()?;
+    let reason = thread.take_exception().map(exceptions::describe)?;
+    Some(format!("cannot read {part}{:?}: {reason}", strings::to_rust(path)))
 }
 
 /// Why the main class cannot be found and what to do about it, if that is so.
@@ -115,7 +199,7 @@ fn advise(name: &str, class_path: &str) -> String {
         Some((stem, "class")) => {
             format!("{name} is a file, not a class name; run {} without .class", stem.trim_start_matches("./"))
         }
-        Some((stem, "java")) => format!("{name} is a source file; compile it with javac, then run {stem}"),
+        Some((_, "java")) => format!("there is no source file {name}, nor a class of that name; check the path"),
         Some((_, "jar")) => format!("{name} is not a class name; to run a jar, put -jar before it"),
         _ => {
             format!("cannot find the main class {name} in the class path \"{class_path}\"; check the name, or set -cp")

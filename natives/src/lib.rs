@@ -13,6 +13,7 @@ mod table;
 mod absent;
 mod assertions;
 mod boot;
+mod boot_path;
 mod foreign;
 mod host;
 mod image;
@@ -41,11 +42,12 @@ use std::time::Instant;
 pub use assertions::Assertions;
 pub use image::Image;
 pub use jdk::{Jdk, JdkError};
-pub use launch::{Launch, Main};
-pub use launcher::run;
+pub use jni::invocation::{JavaVm, hand_over};
+pub use launch::{Launch, Main, Report};
+pub use launcher::{run, start};
 use library::Library;
 use runtime::release::Release;
-use runtime::{JavaResult, MethodId, NativeFn, Natives, Thread};
+use runtime::{BootClass, JavaResult, MethodId, NativeFn, Natives, Thread};
 
 /// The [`Natives`] of an installed JDK.
 pub struct JdkNatives {
@@ -58,6 +60,7 @@ struct Installation {
     jdk: Jdk,
     libjava: Library,
     launch: Launch,
+    boot_path: boot_path::BootPath,
     started: Instant,
 }
 
@@ -67,6 +70,11 @@ fn installation() -> &'static Installation {
     INSTALLATION.get().expect("the VM was made with `JdkNatives`")
 }
 
+/// Whether the process has begun to make its one VM.
+pub fn is_installed() -> bool {
+    INSTALLATION.get().is_some()
+}
+
 impl JdkNatives {
     /// Opens the JDK's image and its core library. A process has one VM, so only the first `launch` counts.
     pub fn new(jdk: Jdk, launch: &Launch) -> Result<JdkNatives, JdkError> {
@@ -74,7 +82,8 @@ impl JdkNatives {
         let image = Image::open(&jdk)?;
         let file = jdk.lib("libjava.so");
         let libjava = Library::open(&file).map_err(|reason| JdkError::Damaged { file, reason })?;
-        INSTALLATION.get_or_init(|| Installation { jdk, libjava, launch: launch.clone(), started });
+        let boot_path = boot_path::BootPath::open(launch);
+        INSTALLATION.get_or_init(|| Installation { jdk, libjava, launch: launch.clone(), boot_path, started });
         Ok(JdkNatives { image, linker: linker::Linker::new() })
     }
 }
@@ -88,8 +97,8 @@ impl Natives for JdkNatives {
         installation().launch.enable_preview
     }
 
-    fn read_boot_class(&self, name: &[u8], module: Option<&str>) -> Option<Vec<u8>> {
-        self.image.read(module.unwrap_or("java.base"), &[name, b".class"].concat())
+    fn read_boot_class(&self, name: &[u8], module: Option<&str>) -> Option<BootClass> {
+        installation().boot_path.read(&self.image, name, module)
     }
 
     fn link(&self, _: &Thread, method: MethodId) -> JavaResult<NativeFn> {

@@ -15,6 +15,7 @@ static TABLES: &[&[ClassNatives]] = &[
     crate::lang::object::NATIVES,
     crate::lang::system::NATIVES,
     crate::lang::thread::NATIVES,
+    crate::launcher::NATIVES,
     crate::modules::NATIVES,
     crate::management::NATIVES,
     crate::management::memory::NATIVES,

@@ -107,6 +107,9 @@ fn boot_packages(thread: &Thread) -> JavaResult<Object> {
 
 fn boot_package_location(thread: &Thread, name: Object) -> JavaResult<Reference> {
     let package = vm().boot_loader.find_package(&strings::to_internal_name(name)).filter(|it| it.has_classes());
-    let location = package.and_then(|package| package.module().definition()?.location.clone());
+    let location = package.and_then(|package| match package.module().definition() {
+        Some(module) => module.location.clone(),
+        None => crate::installation().boot_path.location_of(package.name()),
+    });
     location.map(|location| strings::new(thread, &location)).transpose()
 }

@@ -7,7 +7,7 @@ use runtime::{JavaResult, Object, Thread, heap, known, strings, vm};
 
 use crate::entry::Env;
 use crate::jni::Handle;
-use crate::{Main, installation};
+use crate::{Main, installation, launcher};
 
 /// Where JNI libraries are installed, on Debian's kin and on Red Hat's.
 const SYSTEM_LIBRARY_PATH: &str = "/usr/java/packages/lib:/usr/lib/x86_64-linux-gnu/jni:/lib/x86_64-linux-gnu:\
@@ -28,7 +28,6 @@ fn properties() -> Vec<(OsString, OsString)> {
         |parts: &mut dyn Iterator<Item = &OsStr>, separator| parts.collect::<Vec<_>>().join(OsStr::new(separator));
     let inherited = std::env::var_os("LD_LIBRARY_PATH");
     let library_path = join(&mut inherited.as_deref().into_iter().chain([SYSTEM_LIBRARY_PATH.as_ref()]), ":");
-    let command = join(&mut [launch.main.text()].into_iter().chain(launch.arguments.iter().map(AsRef::as_ref)), " ");
     let compiles = vm().compiler.is_some();
 
     let mut properties: Vec<(&str, OsString)> = vec![
@@ -44,13 +43,18 @@ fn properties() -> Vec<(OsString, OsString)> {
         ("java.vm.specification.vendor", "Oracle Corporation".into()),
         ("java.vm.specification.version", jdk.feature().to_string().into()),
         ("jdk.debug", "release".into()),
-        ("sun.java.command", command),
-        ("sun.java.launcher", "SUN_STANDARD".into()),
     ];
+    if let Some((main, arguments)) = launcher::command(launch) {
+        let command = join(&mut [&main].into_iter().chain(&arguments).map(AsRef::as_ref), " ");
+        properties.extend([("sun.java.command", command), ("sun.java.launcher", "SUN_STANDARD".into())]);
+    }
+    if !launch.boot_class_path.is_empty() {
+        properties.push(("jdk.boot.class.path.append", launch.boot_class_path.join(OsStr::new(":"))));
+    }
     properties.extend(compiles.then(|| ("sun.management.compiler", "Cortado JIT".into())));
     // These come from options of their own, which a `-D` does not override.
     let main = match &launch.main {
-        Main::Class(_) => None,
+        Main::None | Main::Class(_) | Main::Source(_) => None,
         Main::Jar(path) => Some(("java.class.path", path.into())),
         Main::Module(name) => name
             .as_bytes()

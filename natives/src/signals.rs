@@ -10,8 +10,8 @@ use std::sync::OnceLock;
 use libc::{SIG_ERR, SIG_IGN, sighandler_t};
 use runtime::{JavaResult, Object, Thread, exceptions, known, strings, threads, vm};
 
-use crate::boot;
 use crate::lang::thread::join_group;
+use crate::{boot, installation};
 
 /// `Signal.handle0`'s value for a handler that is written in Java. Zero and one are `SIG_DFL` and `SIG_IGN`.
 const JAVA_HANDLER: i64 = 2;
@@ -55,7 +55,9 @@ pub(crate) fn start() {
         // SAFETY: the descriptor is open. A handler must not block, so a flood of signals loses some.
         unsafe { libc::fcntl(writer.as_raw_fd(), libc::F_SETFL, libc::O_NONBLOCK) };
         PIPE.get_or_init(|| writer);
-        set_action(libc::SIGQUIT, Some(as_handler(forward)));
+        if !installation().launch.leave_signals_alone {
+            set_action(libc::SIGQUIT, Some(as_handler(forward)));
+        }
     }
 }
 
@@ -71,7 +73,8 @@ fn number(name: &str) -> Option<c_int> {
 
 /// Installs a handler, and returns the one that it replaces.
 fn handle(signal: i32, handler: i64) -> i64 {
-    if RESERVED.contains(&signal) || PIPE.get().is_none() {
+    let is_left_alone = SHUTDOWN.contains(&signal) && installation().launch.leave_signals_alone;
+    if is_left_alone || RESERVED.contains(&signal) || PIPE.get().is_none() {
         return REFUSED;
     }
     if SHUTDOWN.contains(&signal) && set_action(signal, None) == SIG_IGN {

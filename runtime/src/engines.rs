@@ -126,6 +126,13 @@ pub trait Compiler: Send + Sync {
 /// A native method. It gets its arguments as [`Interpreter::run`] does, and runs as a running thread.
 pub type NativeFn = fn(&Thread, MethodId, &[Slot]) -> JavaResult<Slot>;
 
+/// A class file for the boot loader.
+pub struct BootClass {
+    pub bytes: Vec<u8>,
+    /// The folder or jar that holds it, if it is not from the JDK's image.
+    pub location: Option<String>,
+}
+
 /// The side of the VM that faces the JDK's files and libraries.
 pub trait Natives: Send + Sync {
     fn release(&self) -> Release;
@@ -134,7 +141,7 @@ pub trait Natives: Send + Sync {
     fn previews_are_enabled(&self) -> bool;
 
     /// The class file of a boot class. `module` is the boot loader's module that has its package, if one is defined.
-    fn read_boot_class(&self, name: &[u8], module: Option<&str>) -> Option<Vec<u8>>;
+    fn read_boot_class(&self, name: &[u8], module: Option<&str>) -> Option<BootClass>;
 
     /// Finds the implementation of a native method, or throws `UnsatisfiedLinkError`.
     fn link(&self, thread: &Thread, method: MethodId) -> JavaResult<NativeFn>;

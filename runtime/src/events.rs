@@ -213,6 +213,11 @@ pub(crate) fn report_of<'a>(thread: &Thread, class: &Class, event: impl FnOnce()
 
 /// Lets the observers finish their work, and ends the process.
 pub fn exit(status: i32) -> ! {
-    crate::vm::try_vm().iter().flat_map(|vm| &vm.observers).for_each(|observer| observer.finish(status));
+    finish(status);
     crate::os::exit(status)
+}
+
+/// Lets the observers finish their work.
+pub fn finish(status: i32) {
+    crate::vm::try_vm().iter().flat_map(|vm| &vm.observers).for_each(|observer| observer.finish(status));
 }

@@ -25,6 +25,8 @@ pub struct Options {
     pub hot_calls: u32,
     /// How many back edges pass before, and between, the calls of [`Compiler::loop_is_hot`].
     pub hot_loops: u32,
+    /// Whether a full heap ends the process, rather than throwing.
+    pub exit_on_out_of_memory: bool,
 }
 
 /// What a VM is made of.

@@ -53,6 +53,12 @@ entries! {
         class.initialize(thread).map(|()| class)
     }
 
+    /// The JDK's launcher finds its helper classes with this. A class that is missing is no error.
+    #[unsafe(no_mangle)]
+    fn JVM_FindClassFromBootLoader(thread, name: Text) -> Option<ClassId> {
+        linking::find_class(thread, runtime::vm().boot_loader, name)
+    }
+
     fn define_class(thread, name: Option<Text>, loader: Option<Object>, bytes: *const u8, length: i32) -> ClassId {
         // SAFETY: JNI requires `length` bytes there.
         let bytes = if length > 0 { unsafe { std::slice::from_raw_parts(bytes, length as usize) } } else { &[] };

@@ -1,6 +1,9 @@
-//! The invocation interface: the `JavaVM`, through which a library's own threads join and leave the VM.
+//! The invocation interface: the `JavaVM`, through which a library's own threads join and leave the VM, and a
+//! program that embeds the VM ends it.
 
-use std::ffi::c_char;
+use std::ffi::{c_char, c_void};
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::mpsc;
 
 use classfile::JavaStr;
 use runtime::{JavaResult, Object, Thread, threads};
@@ -15,9 +18,10 @@ const ERROR: i32 = -1;
 const DETACHED: i32 = -2;
 const BAD_VERSION: i32 = -3;
 const NO_MEMORY: i32 = -4;
-const EXISTS: i32 = -5;
 
-type JavaVm = &'static &'static FunctionTable<8>;
+/// A `JavaVM*`.
+#[repr(transparent)]
+pub struct JavaVm(&'static &'static FunctionTable<8>);
 
 static FUNCTIONS: FunctionTable<8> = FunctionTable([
     std::ptr::null(),
@@ -30,6 +34,9 @@ static FUNCTIONS: FunctionTable<8> = FunctionTable([
     attach::<true> as _,
 ]);
 static JAVA_VM: &FunctionTable<8> = &FUNCTIONS;
+/// Whether a C program has created the VM and has yet to destroy it.
+static EMBEDDED: AtomicBool = AtomicBool::new(false);
+static DESTROYED: AtomicBool = AtomicBool::new(false);
 
 /// A `JavaVMAttachArgs`.
 #[repr(C)]
@@ -46,20 +53,47 @@ extern "C" fn JVM_IsSupportedJNIVersion(version: i32) -> bool {
 
 #[unsafe(no_mangle)]
 extern "C" fn JNI_GetCreatedJavaVMs(first: Option<&mut JavaVm>, capacity: i32, count: Option<&mut i32>) -> i32 {
-    first.into_iter().filter(|_| capacity > 0).for_each(|first| *first = &JAVA_VM);
-    count.into_iter().for_each(|count| *count = 1);
+    first.into_iter().filter(|_| capacity > 0 && exists()).for_each(|first| *first = JavaVm(&JAVA_VM));
+    count.into_iter().for_each(|count| *count = exists().into());
     OK.0
 }
 
-/// Whoever can call this is already running in the process's one VM.
-#[unsafe(no_mangle)]
-extern "C" fn JNI_CreateJavaVM() -> i32 {
-    EXISTS
+fn exists() -> bool {
+    boot::has_main_thread() && !DESTROYED.load(Ordering::Acquire)
 }
 
-/// Only whoever created the VM may destroy it, and that is the launcher.
+/// Gives the thread that has [started](crate::start) the JDK back to the C program that embeds the VM, with the
+/// `JavaVM*` and the `JNIEnv*` for it.
+pub fn hand_over(thread: &Thread) -> (JavaVm, *const c_void) {
+    EMBEDDED.store(true, Ordering::Release);
+    thread.enter_native_code();
+    (JavaVm(&JAVA_VM), std::ptr::from_ref(thread).cast())
+}
+
+/// Waits for the other threads, runs the shutdown hooks, and stops the daemons. Only an embedding program may call it.
 extern "C" fn destroy() -> i32 {
-    ERROR
+    if detach() != OK.0 || !EMBEDDED.swap(false, Ordering::AcqRel) {
+        return ERROR;
+    }
+    let Ok(thread) = threads::attach_current() else { return NO_MEMORY };
+    boot::finish(&thread);
+    runtime::events::finish(0);
+    DESTROYED.store(true, Ordering::Release);
+    stop_for_ever().map_or(ERROR, |()| OK.0)
+}
+
+/// The caller goes on to run C destructors, which must not race with Java code.
+fn stop_for_ever() -> Option<()> {
+    let (sender, stopped) = mpsc::channel();
+    let hold = move |_: &threads::StoppedWorld| {
+        let _ = sender.send(());
+        loop {
+            std::thread::park();
+        }
+    };
+    threads::spawn_os_thread("VM destroyed", 0, || threads::attach_current().map(|it| it.stop_the_world::<()>(hold)))
+        .ok()?;
+    stopped.recv().ok()
 }
 
 pub(super) extern "C" fn get_version() -> i32 {
@@ -67,7 +101,7 @@ pub(super) extern "C" fn get_version() -> i32 {
 }
 
 pub(super) extern "C" fn get_java_vm(_: Env, vm: &mut JavaVm) -> Status {
-    *vm = &JAVA_VM;
+    *vm = JavaVm(&JAVA_VM);
     OK
 }
 
@@ -82,6 +116,9 @@ extern "C" fn get_env(_: JavaVm, env: &mut Env, version: i32) -> i32 {
 }
 
 unsafe extern "C" fn attach<const DAEMON: bool>(_: JavaVm, env: &mut Env, arguments: Option<&AttachArguments>) -> i32 {
+    if !exists() {
+        return ERROR;
+    }
     if Thread::current().is_none() {
         let Ok(thread) = threads::attach_current() else { return NO_MEMORY };
         // SAFETY: JNI requires a terminated name and a global reference, or nulls.
@@ -111,7 +148,7 @@ unsafe fn make_java_thread(thread: &Thread, arguments: Option<&AttachArguments>,
 /// `AttachCurrentThreadAsDaemon`. After a failure the thread is still not attached.
 pub(crate) fn attach_as_daemon() {
     // SAFETY: there are no arguments to be valid.
-    unsafe { attach::<true>(&JAVA_VM, &mut { Env::NULL }, None) };
+    unsafe { attach::<true>(JavaVm(&JAVA_VM), &mut { Env::NULL }, None) };
 }
 
 pub(crate) extern "C" fn detach() -> i32 {

@@ -9,7 +9,7 @@ mod exceptions;
 mod fields;
 mod functions;
 mod handles;
-mod invocation;
+pub(crate) mod invocation;
 mod library_methods;
 mod objects;
 mod strings;

@@ -35,7 +35,7 @@ natives! {
         "highResFrequency" "()J" => || NANOS_PER_SECOND,
     }
     "jdk/internal/platform/CgroupMetrics" {
-        "isUseContainerSupport" "()Z" => || true,
+        "isUseContainerSupport" "()Z" => || !installation().launch.ignore_container,
     }
     "jdk/internal/vm/VMSupport" {
         "getVMTemporaryDirectory" "()Ljava/lang/String;" => |thread: &Thread| strings::new(thread, "/tmp"),

@@ -1,8 +1,8 @@
 //! `System`, `Runtime` and the end of the process.
 
-use runtime::{Object, heap, known};
+use runtime::{Object, Thread, heap, known};
 
-use crate::host;
+use crate::{host, installation};
 
 known! {
     SYSTEM = "java/lang/System" {
@@ -28,7 +28,11 @@ natives! {
         "freeMemory" "()J" => free_memory,
         "totalMemory" "()J" => || heap::usage().committed as i64,
         "maxMemory" "()J" => || heap::usage().max as i64,
-        "gc" "()V" => heap::collect,
+        "gc" "()V" => |thread: &Thread| {
+            if !installation().launch.ignore_explicit_gc {
+                heap::collect(thread);
+            }
+        },
     }
     "java/lang/Shutdown" {
         "beforeHalt" "()V" => || (),
@@ -41,6 +45,10 @@ fn free_memory() -> i64 {
     usage.committed.saturating_sub(usage.used) as i64
 }
 
-fn halt(status: i32) {
-    runtime::events::exit(status)
+fn halt(thread: &Thread, status: i32) {
+    runtime::events::finish(status);
+    if let Some(hook) = installation().launch.exit_hook {
+        thread.blocking(|| hook(status));
+    }
+    runtime::os::exit(status)
 }

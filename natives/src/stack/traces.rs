@@ -33,7 +33,8 @@ natives! {
     }
     "java/lang/NullPointerException" {
         "getExtendedNPEMessage" "()Ljava/lang/String;" => |thread: &Thread, this| {
-            backtrace::origin(this).and_then(null_message::describe).map(|text| strings::new(thread, &text)).transpose()
+            let origin = backtrace::origin(this).filter(|_| !crate::installation().launch.plain_null_messages);
+            origin.and_then(null_message::describe).map(|text| strings::new(thread, &text)).transpose()
         },
     }
     "java/lang/Thread" {

@@ -226,6 +226,12 @@ pub(crate) fn prepare_out_of_memory_errors(thread: &Thread) -> JavaResult<()> {
 
 #[cold]
 fn throw_out_of_memory(thread: &Thread) -> Thrown {
+    if vm().options.exit_on_out_of_memory {
+        // The words, the stream and the status are HotSpot's, which supervisors look for.
+        let message = b"Terminating due to java.lang.OutOfMemoryError: Java heap space\n";
+        let _ = std::io::Write::write_all(&mut std::io::stdout(), message);
+        crate::events::exit(3);
+    }
     thread.throw_made(|| {
         let mut errors = vm().heap.out_of_memory_errors.lock();
         let Some(&error) = errors.last() else {

@@ -20,7 +20,7 @@ pub struct Definition<'a> {
     /// What `MethodHandles.classData` gives.
     pub class_data: Option<Object>,
     pub hidden: Option<Hidden>,
-    /// Whether the VM itself has read it from the JDK's image. Threads may race to do so, and one wins.
+    /// Whether the VM itself has read it, for the boot loader. Threads may race to do so, and one wins.
     pub from_image: bool,
 }
 

@@ -5,7 +5,7 @@ use classfile::{FieldType, JavaStr};
 use super::{Definition, constraints, define_class};
 use crate::method_area::primitive_class;
 use crate::threads::monitor;
-use crate::{Class, ClassId, JavaResult, LoaderId, Object, Thread, Thrown, known, strings, vm};
+use crate::{BootClass, Class, ClassId, JavaResult, LoaderId, Object, Thread, Thrown, known, strings, vm};
 
 /// The class of that internal name, or `NoClassDefFoundError`.
 pub fn load_class(thread: &Thread, loader: LoaderId, name: &[u8]) -> JavaResult<ClassId> {
@@ -62,8 +62,11 @@ fn find_boot_class(thread: &Thread, name: &[u8]) -> JavaResult<Option<ClassId>> 
     let loader = vm().boot_loader;
     let module = loader.find_package(package_name(name)).map(|package| package.module());
     let module_name = module.as_ref().and_then(|module| module.name());
-    let Some(bytes) = vm().natives.read_boot_class(name, module_name) else { return Ok(None) };
-    let source = format!("jrt:/{}", module_name.unwrap_or("java.base"));
+    let Some(BootClass { bytes, location }) = vm().natives.read_boot_class(name, module_name) else { return Ok(None) };
+    if location.is_some() {
+        super::verification::check_format(thread, &bytes, Some(name), true)?;
+    }
+    let source = location.unwrap_or_else(|| format!("jrt:/{}", module_name.unwrap_or("java.base")));
     let definition = Definition { name: Some(name), source: Some(&source), from_image: true, ..Definition::default() };
     define_class(thread, loader, &bytes, definition).map(Some)
 }

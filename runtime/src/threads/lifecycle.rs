@@ -67,9 +67,13 @@ pub fn spawn_os_thread<R: Send + 'static>(
     stack_size: usize,
     body: impl FnOnce() -> R + Send + 'static,
 ) -> io::Result<std::thread::JoinHandle<R>> {
+    std::thread::Builder::new().name(name.replace('\0', "")).stack_size(native_stack_size(stack_size)).spawn(body)
+}
+
+/// How large an OS thread's own stack should be, to have room for `stack_size` bytes of Java frames.
+pub fn native_stack_size(stack_size: usize) -> usize {
     // A call that changes engine takes more native stack than its interpreter frame would take of the JVM stack.
-    let native_size = stack_size.max(SMALLEST_STACK).saturating_mul(2).saturating_add(native_method_stack::RESERVE);
-    std::thread::Builder::new().name(name.replace('\0', "")).stack_size(native_size).spawn(body)
+    stack_size.max(SMALLEST_STACK).saturating_mul(2).saturating_add(native_method_stack::RESERVE)
 }
 
 /// Makes the calling OS thread a running thread of the VM, with no `java.lang.Thread` yet.

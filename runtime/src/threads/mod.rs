@@ -19,8 +19,8 @@ use std::mem::offset_of;
 pub use jvm_stack::JvmStack;
 pub(crate) use lifecycle::Threads;
 pub use lifecycle::{
-    Census, ThreadStatus, all, attach_current, census, make_daemon, reset_peak, spawn_os_thread, start,
-    wait_for_non_daemons,
+    Census, ThreadStatus, all, attach_current, census, make_daemon, native_stack_size, reset_peak, spawn_os_thread,
+    start, wait_for_non_daemons,
 };
 pub use native_method_stack::NativeMethodStack;
 pub(crate) use native_method_stack::clear_free_stack;

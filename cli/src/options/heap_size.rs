@@ -1,0 +1,62 @@
+//! How large the heap may grow, and how large it starts: as given, or as a share of memory by HotSpot's rules.
+
+use super::container;
+
+/// A machine counts as small if half of its memory is less than this.
+const SMALL_HEAP: usize = 125 << 20;
+
+#[derive(Default)]
+pub struct HeapSize {
+    pub max: Option<usize>,
+    pub initial: Option<usize>,
+    /// What the percentages are taken of, in place of the memory that is really there.
+    pub memory: Option<usize>,
+    pub max_percent: Option<f64>,
+    /// Replaces `max_percent` on a small machine.
+    pub small_max_percent: Option<f64>,
+    pub initial_percent: Option<f64>,
+}
+
+impl HeapSize {
+    /// The largest and the initial size, in bytes.
+    pub fn choose(&self, ignore_container: bool) -> (usize, usize) {
+        let memory = std::cell::LazyCell::new(|| {
+            let limit = || if ignore_container { None } else { container::memory_limit() };
+            self.memory.unwrap_or_else(|| runtime::os::physical_memory().min(limit().unwrap_or(usize::MAX)))
+        });
+        let share = |percent: f64| (*memory as f64 * percent / 100.0) as usize;
+        let max = self.max.unwrap_or_else(|| {
+            let on_small_machine = Some(share(self.small_max_percent.unwrap_or(50.0))).filter(|&max| max < SMALL_HEAP);
+            let max = on_small_machine.unwrap_or(share(self.max_percent.unwrap_or(25.0)).max(SMALL_HEAP));
+            max.min(gc::MAX_HEAP_BYTES).max(self.initial.unwrap_or(0))
+        });
+        (max, self.initial.or(self.initial_percent.map(|percent| share(percent).min(max))).unwrap_or(0))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_heap_is_a_share_of_memory_unless_it_is_given() {
+        let with = |mib: usize| HeapSize { memory: Some(mib << 20), ..HeapSize::default() };
+        let cases = [
+            (with(4000), (1000, 0)),
+            (with(400), (125, 0)),
+            (with(200), (100, 0)),
+            (with(1 << 20), (gc::MAX_HEAP_BYTES >> 20, 0)),
+            (HeapSize { small_max_percent: Some(10.0), ..with(200) }, (20, 0)),
+            (HeapSize { max_percent: Some(62.5), initial_percent: Some(10.0), ..with(4000) }, (2500, 400)),
+            (
+                HeapSize { max: Some(64 << 20), max_percent: Some(75.0), initial_percent: Some(50.0), ..with(4000) },
+                (64, 64),
+            ),
+            (HeapSize { initial: Some(2000 << 20), ..with(4000) }, (2000, 2000)),
+        ];
+        for (size, expected) in cases {
+            let (max, initial) = size.choose(false);
+            assert_eq!((max >> 20, initial >> 20), expected);
+        }
+    }
+}
