@@ -66,6 +66,8 @@ pub(crate) fn start(thread: &Thread) -> JavaResult<bool> {
     initialize(&[&known::NULL_POINTER_EXCEPTION, &known::ILLEGAL_MONITOR_STATE_EXCEPTION])?;
     // They depend on one another, so two threads that began at different ends would deadlock.
     initialize(&[&known::METHOD_HANDLE, &known::MEMBER_NAME, &known::METHOD_HANDLE_NATIVES])?;
+    // A module path is read with libnio, whose native methods are found through this class.
+    initialize(&[&known::CLASS_LOADER])?;
     let (to_stderr, with_stack_trace) = (false, false);
     if PHASE_2.call(thread, &[to_stderr.into(), with_stack_trace.into()])?.get::<i32>() != 0 {
         return Ok(false);

@@ -13,6 +13,11 @@ pub fn workspace_root() -> &'static Path {
     Path::new(env!("CARGO_MANIFEST_DIR")).parent().expect("xtask is a folder of the workspace")
 }
 
+pub fn target_folder() -> Result<PathBuf> {
+    // This program is <target>/<profile>/xtask, wherever the user keeps <target>.
+    Ok(env::current_exe()?.ancestors().nth(2).context("cannot find cargo's target folder")?.to_owned())
+}
+
 /// The cargo that built this program, aimed at the workspace but left in the user's working directory.
 pub fn cargo(subcommand: &str) -> Command {
     let mut cargo = Command::new(env!("CARGO"));

@@ -3,6 +3,7 @@
 mod bench;
 mod browser;
 mod command;
+mod dist;
 mod generate;
 mod install;
 mod jdk;
@@ -27,6 +28,7 @@ Tasks:
       -Xint                   Interpreter against interpreter, on smaller inputs
       --runs N                Take the medians of N runs (default 3)
   generate SEED COUNT [VM]    Check that generated programs agree on `java`, the interpreter and the compiler
+  dist                        Write bin/cortado and lib/libjvm.so to target/dist, and an archive of them
 
 The JDK is JAVA_HOME's, else that of the `java` on PATH. If there is no JDK 17, one is installed.
 So are Chromium and Node.js, which only the browser tests need.";
@@ -54,6 +56,8 @@ fn perform(args: &[OsString]) -> Result<()> {
         Some("browser") => browser::run(args),
         Some("generate") => generate::run(args),
         Some("bench") => bench::run(args),
+        Some("dist") if args.is_empty() => dist::run(),
+        Some("dist") => bail!("dist takes no arguments"),
         Some("help" | "--help" | "-h") => {
             println!("{USAGE}");
             Ok(())

@@ -6,7 +6,6 @@ mod measure;
 mod program;
 mod report;
 
-use std::env;
 use std::ffi::OsString;
 use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
@@ -61,9 +60,7 @@ pub fn run(args: &[OsString]) -> Result<()> {
 
 pub fn build_vm() -> Result<PathBuf> {
     command::run(command::cargo("build").args(command::RELEASE_VM))?;
-    // This program is <target>/<profile>/xtask, wherever the user keeps <target>.
-    let xtask = env::current_exe()?;
-    Ok(xtask.ancestors().nth(2).context("cannot find cargo's target folder")?.join("release/cortado"))
+    Ok(command::target_folder()?.join("release/cortado"))
 }
 
 /// Runs the two in turn, so that a change in the machine's load falls on both.

@@ -142,7 +142,10 @@ impl Generator {
             ),
             8 => (&["synchronized ($O) {"], &["}"]),
             9 => (
-                &["switch ($I % 5) { case 0: i2++; case 1:", "switch ((int) $I) { case -1: i0--; break; case 255: case 1:"],
+                &[
+                    "switch ($I % 5) { case 0: i2++; case 1:",
+                    "switch ((int) $I) { case -1: i0--; break; case 255: case 1:",
+                ],
                 &["break; default: i1 ^= $I; }"],
             ),
             10..12 if self.loops == 0 && self.method > 0 => {
