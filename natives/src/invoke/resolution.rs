@@ -91,9 +91,18 @@ impl Request {
         } else if self.name == b"<clinit>" {
             return Err(failed());
         }
+        // For an instruction, the verifier sees to this.
+        let is_indirect = |caller: &ClassId| *caller != self.class && !caller.interfaces().contains(&self.class);
+        if let Some(caller) = self.caller.filter(|_| kind == InvokeKind::Special && in_interface).filter(is_indirect) {
+            let name = method.external_name();
+            let message =
+                format_args!("Interface method reference: '{name}', is in an indirect superinterface of {caller}");
+            return Err(thread.throw(&known::INCOMPATIBLE_CLASS_CHANGE_ERROR, message));
+        }
+        let is_unimplemented = method.class.is_interface() && !self.class.is_interface();
         let call = match linking::plan_call(thread, self.caller, self.class, method, kind) {
-            // The handle exists, and throws when it is called.
-            Err(_) if thread.catch(&known::ABSTRACT_METHOD_ERROR).is_some() => Call::Direct(method),
+            // For an abstract method that a class inherits from an interface, the handle exists and throws when called.
+            Err(_) if is_unimplemented && thread.catch(&known::ABSTRACT_METHOD_ERROR).is_some() => Call::Direct(method),
             call => call?,
         };
         match call {

@@ -16,11 +16,13 @@ public class MemberResolution {
     abstract static class Base implements Greeter {
         static int counter = 3;
         protected long size = 5;
+        abstract String open();
         final String fixed() { return "fixed"; }
         static String inherited() { return "inherited"; }
         public String toString() { return "base"; }
     }
     static class Leaf extends Base {
+        String open() { return "open"; }
         public String name() { return "leaf"; }
         public String toString() { return "leaf"; }
         static MethodHandles.Lookup lookup() { return MethodHandles.lookup(); }
@@ -64,6 +66,9 @@ public class MemberResolution {
         for (String name : List.of("name", "greet", "toString", "fixed")) {
             show(() -> LOOKUP.findSpecial(Base.class, name, TEXT, Leaf.class), leaf);
         }
+        show(() -> LOOKUP.findSpecial(Base.class, "open", TEXT, Leaf.class), leaf);
+        show(() -> LOOKUP.findSpecial(Greeter.class, "name", TEXT, Leaf.class), leaf);
+        show(() -> LOOKUP.findSpecial(Greeter.class, "greet", TEXT, Leaf.class), leaf);
         show(() -> LOOKUP.findStatic(Leaf.class, "name", TEXT));
         show(() -> LOOKUP.findGetter(Base.class, "counter", int.class), leaf);
         show(() -> LOOKUP.findStaticSetter(Base.class, "size", long.class), 1L);
