@@ -111,13 +111,17 @@ impl Body<'_, '_> {
 
         let mut has_changed = state.active.join(active) | (frame.is_unconstructed && !known.is_unconstructed);
         known.is_unconstructed |= frame.is_unconstructed;
+        let (mut stack_has_changed, mut unusable) = (false, None);
         for (slot, &found) in known.stack.iter_mut().zip(stack) {
             let joined = context.join(*slot, found)?;
-            if joined == Type::Top && *slot != found {
-                return Err(context.mismatch(format_args!("Mismatched stack types at {target}"), *slot, found));
-            }
-            has_changed |= std::mem::replace(slot, joined) != joined;
+            unusable = unusable.or((joined == Type::Top).then_some((*slot, found)));
+            stack_has_changed |= std::mem::replace(slot, joined) != joined;
         }
+        // A `jsr` can leave `Top` on the stack, which HotSpot bears for as long as that stack stays as it is.
+        if stack_has_changed && let Some((expected, found)) = unusable {
+            return Err(context.mismatch(format_args!("Mismatched stack types at {target}"), expected, found));
+        }
+        has_changed |= stack_has_changed;
         for slot in 0..known.locals.len() {
             let joined = context.join(known.locals[slot], frame.local(slot))?;
             if joined != known.locals[slot] {

@@ -106,6 +106,8 @@ impl Context<'_> {
         };
         Ok(match (first, second) {
             _ if first == second => first,
+            // HotSpot keeps the type that came first if the other fits it, as anything does an interface.
+            _ if self.mode == Mode::Infer && self.fits(second, first)? => first,
             (Type::Null, other @ Type::Reference(..)) | (other @ Type::Reference(..), Type::Null) => other,
             (Type::Reference(first_depth, first), Type::Reference(second_depth, second)) => {
                 let (first, second) = (as_objects(first_depth, first), as_objects(second_depth, second));
