@@ -47,7 +47,7 @@ fn the_class_path_is_searched_in_order_and_the_option_beats_the_variable() {
 fn hotspot_is_not_in_the_process() {
     let source = "import java.nio.file.*; class Maps { public static void main(String[] a) throws Exception {
         System.out.print(Files.readString(Path.of(\"/proc/self/maps\"))); } }";
-    let maps = run(cortado().current_dir(&compile_text("Maps", source)).arg("Maps")).stdout;
+    let maps = run(cortado().current_dir(compile_text("Maps", source).path()).arg("Maps")).stdout;
     assert!(maps.contains("/libjava.so") && !maps.contains("/libjvm.so"), "{maps}");
 }
 

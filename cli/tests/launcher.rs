@@ -61,6 +61,6 @@ fn a_truncated_mapping_is_named_as_the_cause_of_death() {
         java.nio.ByteBuffer mapped = file.map(FileChannel.MapMode.READ_WRITE, 0, 100);
         file.truncate(0);
         System.out.print(mapped.get(50)); } }";
-    let outcome = run(cortado().current_dir(&compile_text("Cut", source)).arg("Cut"));
+    let outcome = run(cortado().current_dir(compile_text("Cut", source).path()).arg("Cut"));
     assert!(outcome.status.is_none() && outcome.stderr.contains("mapped file was truncated"), "{outcome:?}");
 }

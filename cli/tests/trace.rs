@@ -151,7 +151,8 @@ fn frames_balance_through_unwatched_code_and_exceptions() {
 #[test]
 fn a_programs_text_cannot_drive_the_terminal() {
     let trace =
-        run(cortado().current_dir(&program("String s = \"\\033[2J\\n\\u009b\";")).args(["--trace", "Main"])).stderr;
+        run(cortado().current_dir(program("String s = \"\\033[2J\\n\\u009b\";").path()).args(["--trace", "Main"]))
+            .stderr;
     assert!(trace.contains("\\u{1b}[2J\\n\\u{9b}") && !trace.contains(['\u{1b}', '\u{9b}']), "{trace}");
 }
 
