@@ -64,12 +64,14 @@ pub struct Settings {
     pub stress: bool,
 }
 
-/// Cranelift's memory, kept from one compilation to the next.
-pub struct Backend(Context);
+/// Cranelift's memory, kept from one compilation to the next. It is boxed because it holds machine code inline, and
+/// on the stack the collector would take common instructions for references.
+pub struct Backend(Box<Context>);
 
 impl Default for Backend {
+    #[inline(never)]
     fn default() -> Backend {
-        Backend(Context::new())
+        Backend(Box::new(Context::new()))
     }
 }
 
