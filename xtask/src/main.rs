@@ -30,7 +30,8 @@ Tasks:
   generate SEED COUNT [VM]    Check that generated programs agree on `java`, the interpreter and the compiler
   dist                        Write bin/cortado and lib/libjvm.so to target/dist, and an archive of them
 
-The JDK is JAVA_HOME's, else that of the `java` on PATH. If there is no JDK 17, one is installed.
+The JDK is JAVA_HOME's, else that of the `java` on PATH. It may be 17, 21 or 25, but `test`
+with no arguments needs 17. If there is none, JDK 17 is installed.
 So are Chromium and Node.js, which only the browser tests need.";
 
 fn main() -> ExitCode {
@@ -48,7 +49,7 @@ fn perform(args: &[OsString]) -> Result<()> {
     match task.to_str() {
         Some("run") => hand_over(command::cargo("run").args(command::RELEASE_VM).arg("--").args(args)),
         Some("test") if args.is_empty() => {
-            let jdk = Jdk::find_or_install()?;
+            let jdk = Jdk::for_all_tests()?;
             command::run(command::cargo("test").arg("--workspace").env("JAVA_HOME", jdk.home()))?;
             browser::run_script("test", &jdk)
         }
