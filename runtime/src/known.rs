@@ -172,7 +172,11 @@ impl KnownMethod {
 }
 
 /// Methods of the JDK whose bytecode the VM ignores, to run them as native methods: class and name.
-pub const REPLACED_METHODS: &[(&str, &str)] = &[("java/security/AccessController", "executePrivileged")];
+pub const REPLACED_METHODS: &[(&str, &str)] = &[
+    ("java/security/AccessController", "executePrivileged"),
+    // From JDK 21 it is a loop over the bits, which counts on the VM to use the processor's instruction.
+    ("java/lang/StrictMath", "sqrt"),
+];
 
 pub static THREAD_STATUS: ThreadField<i32> = ThreadField::new("threadStatus");
 pub static THREAD_DAEMON: ThreadField<bool> = ThreadField::new("daemon");

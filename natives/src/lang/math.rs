@@ -1,4 +1,4 @@
-//! `StrictMath`, on which `Math` rests. From JDK 21 all but `sqrt` is written in Java.
+//! `StrictMath`, on which `Math` rests. From JDK 21 it is written in Java, and the VM replaces only `sqrt`.
 //!
 //! libjava's functions are pure and quick, so they are called directly: a JNI transition would take longer than they do.
 
