@@ -115,7 +115,8 @@ impl Body<'_, '_> {
             }
         }
         if frame.locals.len() > self.code.max_locals.into() || frame.stack.len() > self.code.max_stack.into() {
-            return Err(self.bad_table("bad type array size"));
+            // The table can be read, so version 50 still gets its second chance: a tool may have left it stale.
+            return Err(self.malformed(format!("{BAD_TABLE}: bad type array size")));
         }
         let locals = if changes_locals { &frame.locals[..] } else { &[] };
         self.keep(locals.len() + frame.stack.len())?;
