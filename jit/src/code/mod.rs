@@ -68,6 +68,7 @@ impl Code {
     fn visit_frames(&self, return_address: usize, visit: FrameVisitor) -> ControlFlow<()> {
         let offset = (return_address - self.addresses.start) as u32;
         let found = self.returns.binary_search_by_key(&offset, |&(offset, _)| offset).ok();
+        debug_assert!(found.is_some(), "{} has a call with no site", self.target);
         let mut next = found.map(|index| self.returns[index].1);
         while let Some((frame, caller)) = next.map(|position| self.positions[position as usize]) {
             visit(frame)?;

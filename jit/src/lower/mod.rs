@@ -155,6 +155,8 @@ impl<'a> Lowering<'a> {
             Some(_) => calls::signature([Type::Int, Type::Long, Type::Ref], result),
             None => calls::method_signature(target.method),
         };
+        // Cranelift counts locations from the first that it is given, and loses all if that is "none", or else the one before.
+        function.params.ensure_base_srcloc(ir::SourceLoc::new(0));
         let mut wide = EntitySet::new();
         for &id in order.blocks.iter().flat_map(|&block| &graph[block].nodes) {
             use Op::*;
