@@ -196,7 +196,7 @@ pub fn report<'a>(thread: &Thread, event: impl FnOnce() -> Event<'a>) {
     fn deliver(thread: &Thread, event: &Event) {
         emit(thread, event);
         // Otherwise watching would keep garbage alive.
-        crate::threads::clear_free_stack();
+        thread.native_stack.clear_free_part();
     }
     if is_watching() {
         deliver(thread, &event());

@@ -220,3 +220,22 @@ extern "sysv64" fn spill_and_call(state: *mut (), run: extern "sysv64" fn(*mut (
         "leave; ret",
     )
 }
+
+/// Zeroes the stack below the caller, until it meets 12 KiB that are zero already, which is more than the JDK's
+/// libraries leave unwritten in a buffer. So it dirties no page that was never used.
+///
+/// # Safety
+/// The calling thread's stack reaches down to `limit`.
+#[unsafe(naked)]
+pub(crate) unsafe extern "sysv64" fn clear_stack_down_to(limit: usize) {
+    naked_asm!(
+        "mov rax, rsp",
+        "2: mov ecx, {words}",
+        "3: sub rax, 8; cmp rax, rdi; jb 5f",
+        "cmp qword ptr [rax], 0; jne 4f",
+        "dec ecx; jnz 3b; ret",
+        "4: mov qword ptr [rax], 0; jmp 2b",
+        "5: ret",
+        words = const (12 << 10) / size_of::<usize>(),
+    )
+}

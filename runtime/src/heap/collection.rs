@@ -109,6 +109,7 @@ fn report_thread(thread: &Thread, marker: &mut Marker) {
     let held = [thread.object(), thread.pending_exception()].into_iter().flatten();
     held.chain(thread.local_roots.borrow().iter().copied()).for_each(|object| marker.exact(object.0));
     thread.native_stack.words().for_each(|word| marker.ambiguous_word(word));
+    thread.native_stack.note_collection();
     for register in thread.pc_register.history() {
         if register.engine() == Engine::Interpreter && register.frame.get() != 0 {
             // SAFETY: the thread is stopped, and the interpreter recorded this position.

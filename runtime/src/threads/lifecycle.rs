@@ -184,7 +184,7 @@ impl Thread {
             crate::fatal(format_args!("cannot find the stack of a new thread: {error}"));
         }
         // The C library hands out the stacks of dead threads again, with their tops as they were left.
-        super::clear_free_stack();
+        self.native_stack.clear_free_part();
         // An exception stays pending for `end`.
         let _ = known::THREAD_RUN.call(self, &[object.into()]);
         self.end();

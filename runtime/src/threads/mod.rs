@@ -23,7 +23,6 @@ pub use lifecycle::{
     start, wait_for_non_daemons,
 };
 pub use native_method_stack::NativeMethodStack;
-pub(crate) use native_method_stack::clear_free_stack;
 pub use pc_register::{Engine, PcRegister};
 pub(crate) use safepoint::Safepoints;
 pub use safepoint::StoppedWorld;

@@ -20,6 +20,8 @@ pub struct NativeMethodStack {
     base: Cell<usize>,
     /// The stack pointer when the thread last stopped. All of its references lie between here and `base`.
     pub(super) stopped_at: Cell<usize>,
+    /// Whether there has been a collection since the free part was cleared.
+    is_stale: Cell<bool>,
 }
 
 impl NativeMethodStack {
@@ -37,6 +39,26 @@ impl NativeMethodStack {
 
     pub(super) fn rearm(&self) {
         self.trip.store(self.limit.get(), Ordering::SeqCst);
+    }
+
+    /// Zeroes what earlier calls left below the caller, who owns this stack. Once other frames have grown over those
+    /// words, the collector would take them for roots, even of newer objects that have come to lie at the same addresses.
+    #[inline(always)]
+    pub(crate) fn clear_free_part(&self) {
+        // SAFETY: the stack is the caller's, and reaches to its limit.
+        unsafe { arch::clear_stack_down_to(self.limit.get()) };
+    }
+
+    /// Has a stopped thread clear the free part when it goes on.
+    pub(crate) fn note_collection(&self) {
+        self.is_stale.set(true);
+    }
+
+    #[inline(always)]
+    pub(super) fn resume(&self) {
+        if self.is_stale.take() {
+            self.clear_free_part();
+        }
     }
 
     /// Every word of a stopped thread's stack, saved registers included.
@@ -64,11 +86,4 @@ impl Thread {
         // Compiled code compares its own, higher, stack pointer; either way a deeper call would fail soon.
         if arch::stack_pointer() < self.native_stack.limit.get() { Err(self.throw_stack_overflow()) } else { Ok(()) }
     }
-}
-
-/// Zeroes the stack just below the caller. The collector would take the references that are left there for roots, once
-/// other frames have grown over them.
-#[inline(never)]
-pub(crate) fn clear_free_stack() {
-    std::hint::black_box(&mut [0u8; 16 << 10]);
 }

@@ -78,13 +78,15 @@ impl Thread {
     /// reference or use this thread's state; it may read and write the primitive contents of live objects.
     #[inline]
     pub fn blocking<R>(&self, action: impl FnOnce() -> R) -> R {
-        arch::with_registers_on_stack(|stack_pointer| {
+        let result = arch::with_registers_on_stack(|stack_pointer| {
             self.native_stack.stopped_at.set(stack_pointer);
             self.become_blocked();
             let result = action();
             self.become_running();
             result
-        })
+        });
+        self.native_stack.resume();
+        result
     }
 
     /// The inverse of [`Thread::blocking`], for native code that calls back into the VM.
@@ -161,6 +163,7 @@ impl Thread {
             thread.status.0.fetch_and(!STOP, Ordering::SeqCst);
         }
         safepoints.resumption.notify_all();
+        self.native_stack.resume();
         result
     }
 }
