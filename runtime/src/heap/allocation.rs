@@ -61,10 +61,30 @@ pub fn try_allocate_array(thread: &Thread, class: ClassId, length: i32) -> Optio
 
 #[inline(never)]
 pub(crate) fn allocate(thread: &Thread, class: ClassId, bytes: usize, length: Option<u32>) -> JavaResult<Object> {
-    let memory = &vm().heap.memory;
-    if let Ok(cell) = thread.with_tlab(|tlab| memory.allocate(tlab, bytes)) {
-        return Ok(stamp(cell, class, length));
+    let cell = refill(thread, bytes);
+    forget_refill();
+    match cell {
+        Some(cell) => Ok(stamp(cell, class, length)),
+        None => allocate_in_pause(thread, class, bytes, length),
     }
+}
+
+#[inline(never)]
+fn refill(thread: &Thread, bytes: usize) -> Option<gc::Ref> {
+    thread.with_tlab(|tlab| vm().heap.memory.allocate(tlab, bytes)).ok()
+}
+
+/// Zeroes the frames of a [`refill`]. They point at the neighbours of free cells, which may be dead, and one such word
+/// under a later frame can keep a whole dropped list alive.
+#[inline(never)]
+fn forget_refill() {
+    std::hint::black_box(&mut [0u8; 512]);
+}
+
+#[cold]
+#[inline(never)]
+fn allocate_in_pause(thread: &Thread, class: ClassId, bytes: usize, length: Option<u32>) -> JavaResult<Object> {
+    let memory = &vm().heap.memory;
     // Nothing else may be left to reach the class of the object that is about to exist.
     let mirror = class.mirror.get();
     let allocated = thread.stop_the_world(|world| {
