@@ -43,9 +43,11 @@ fn set_up(jdk: Jdk, options: &Options) -> Result<Setup, String> {
         return Err("-Xss is too large; a stack can have at most 1g".to_owned());
     }
     let natives = JdkNatives::new(jdk, &options.launch).map_err(|error| error.to_string())?;
-    let calls = options.compile_threshold.unwrap_or(HOT_CALLS);
-    let (hot_calls, hot_loops) =
-        if options.jit.stress_jit { (1, 1) } else { (calls, calls.saturating_mul(TRIPS_PER_CALL)) };
+    let (hot_calls, hot_loops) = match options.compile_threshold {
+        None if options.jit.stress_jit => (1, 1),
+        None => (HOT_CALLS, HOT_CALLS * TRIPS_PER_CALL),
+        Some(calls) => (calls, calls.saturating_mul(TRIPS_PER_CALL)),
+    };
     let log = || Box::new(inspect::VerboseLog::new(options.verbose_class, options.verbose_gc)) as Box<dyn Observer>;
     Ok(Setup {
         options: runtime::Options {

@@ -172,7 +172,10 @@ fn place(max_bytes: usize) -> io::Result<Mapping> {
     let mut failure = io::Error::other("no free range of addresses below 32 GiB is large enough");
     for factor in RESERVE_FACTORS {
         let bytes = (max_bytes * factor).next_multiple_of(PLACEMENT_STEP).min(HEAP_ADDRESSES.len());
-        for start in (HEAP_ADDRESSES.start..=HEAP_ADDRESSES.end - bytes).step_by(PLACEMENT_STEP) {
+        // Above 4 GiB first, where no `int` on a stack looks like an address.
+        let starts = (HEAP_ADDRESSES.start..=HEAP_ADDRESSES.end - bytes).step_by(PLACEMENT_STEP);
+        let (high, low): (Vec<usize>, Vec<usize>) = starts.partition(|&start| start > u32::MAX as usize);
+        for start in high.into_iter().chain(low) {
             match Mapping::at(start, bytes) {
                 Ok(mapping) => return Ok(mapping),
                 Err(error) if error.kind() == io::ErrorKind::AlreadyExists => {}

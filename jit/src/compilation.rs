@@ -23,8 +23,6 @@ const SWEEP_BYTES_WHEN_FULL: usize = 32 << 10;
 
 impl Engine {
     /// The error says why the target stays interpreted.
-    // Inlined, it would leave references in the frame of the idle thread, where the collector finds them.
-    #[inline(never)]
     pub(crate) fn compile(
         &self,
         thread: &Thread,

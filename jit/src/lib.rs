@@ -140,7 +140,10 @@ impl Engine {
         thread.make_passive();
         let mut backend = lower::Backend::default();
         loop {
-            let (target, earlier) = thread.blocking(|| self.queue.take(self.waits()));
+            // It holds no object meanwhile, and the hashes that compiling leaves on its stack would pass for some.
+            thread.enter_native_code();
+            let (target, earlier) = self.queue.take(self.waits());
+            thread.leave_native_code();
             let code = thread.with_local_roots(|| self.compile(&thread, &mut backend, target, earlier));
             let code = code.map_err(|reason| match self.explains(target) {
                 true => report(&format!("did not compile {}: {reason}", explain::title(target))),
