@@ -13,8 +13,14 @@ use libtest_mimic::{Arguments, Failed, Trial};
 use serde::Deserialize;
 use support::Outcome;
 
-const MODES: [&[&str]; 3] =
-    [&["-Xint"], &[], &["-XX:StressGC=1024", "-XX:+VerifyHeap", "-XX:+StressJit", "-XX:+StressDeopt"]];
+const STRESS: &[&str] = &["-XX:StressGC=1024", "-XX:+VerifyHeap", "-XX:+StressJit", "-XX:+StressDeopt"];
+
+/// Compiling all of the JDK's boot takes seconds, so only the compiler's own tests have each method compiled at once.
+fn modes(file: &Path) -> [Vec<&'static str>; 3] {
+    let is_of_the_compiler = file.parent().is_some_and(|area| area.ends_with("compiled"));
+    let threshold: &[&str] = if is_of_the_compiler { &[] } else { &["-XX:CompileThreshold=50"] };
+    [vec!["-Xint"], vec![], [STRESS, threshold].concat()]
+}
 
 #[derive(Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -73,8 +79,8 @@ fn compare(file: &Path, settings: &Settings) -> Result<(), Failed> {
     if expected.status != Some(settings.status) {
         return Err(format!("java itself gave {:?}:\n{}", expected.status, expected.stderr).into());
     }
-    for mode in MODES {
-        let actual = run(support::cortado(), mode);
+    for mode in modes(file) {
+        let actual = run(support::cortado(), &mode);
         if let Some(difference) = difference(&expected, &actual, settings.stderr) {
             return Err(format!("with {mode:?}, {difference}\nstandard error:\n{}", actual.stderr).into());
         }
