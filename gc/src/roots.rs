@@ -12,6 +12,10 @@ use crate::reference::{self, REF_SHIFT, Ref, SLOT_BYTES};
 use crate::size_class::BLOCK_BYTES;
 use crate::space::Space;
 
+/// How far into its object a 32-bit root may point, for a compiler that adds a field's offset before it shifts. With no
+/// limit, one process in twenty has a pointer on some stack whose low half keeps a dead array of 32 MiB.
+const NEAR_BYTES: usize = 256;
+
 /// Receives the roots of a collection.
 pub struct Marker<'a> {
     space: &'a Space,
@@ -46,11 +50,13 @@ impl<'a> Marker<'a> {
         }
     }
 
-    /// Keeps whatever objects `word` points at or into: as an address, or as a reference in either half.
+    /// Keeps the object that `word` points into as an address, and those that its halves point at as references.
     #[inline]
     pub fn ambiguous_word(&mut self, word: usize) {
-        for address in [word, (word as u32 as usize) << REF_SHIFT, (word >> u32::BITS) << REF_SHIFT] {
-            if let Some(object) = self.space.object_containing(address, self.marks) {
+        self.space.object_containing(word, self.marks).into_iter().for_each(|object| self.keep(object));
+        for address in [word as u32 as usize, word >> u32::BITS].map(|half| half << REF_SHIFT) {
+            let found = self.space.object_containing(address, self.marks);
+            if let Some(object) = found.filter(|object| address - object.address() < NEAR_BYTES) {
                 self.keep(object);
             }
         }

@@ -221,8 +221,10 @@ impl World<'_> {
             });
         }
         for word in &words {
-            let readings = [*word, (word & 0xffff_ffff) << REF_SHIFT, word >> 32 << REF_SHIFT];
-            roots.extend(readings.into_iter().filter_map(|address| self.graph.containing(address)));
+            roots.extend(self.graph.containing(*word));
+            for address in [(word & 0xffff_ffff) << REF_SHIFT, word >> 32 << REF_SHIFT] {
+                roots.extend(self.graph.containing(address).filter(|object| address - object.address() < 256));
+            }
         }
         let report = |marker: &mut Marker<'_>| {
             for &(object, form) in self.roots.iter().flatten() {
