@@ -56,6 +56,7 @@ fn set_up(jdk: Jdk, options: &Options) -> Result<Setup, String> {
             hot_calls,
             hot_loops,
             exit_on_out_of_memory: options.exit_on_out_of_memory,
+            heap_dump_path: options.dump_on_out_of_memory.then(|| options.heap_dump_path.clone()),
         },
         interpreter: Box::new(interp::Interpreter),
         compiler: (!options.interpret_only).then(|| Box::new(jit::Jit::new(options.jit.clone())) as _),
@@ -64,6 +65,7 @@ fn set_up(jdk: Jdk, options: &Options) -> Result<Setup, String> {
             .then(log)
             .into_iter()
             .chain(options.watch.observer()?)
+            .chain(options.stats.then(|| Box::new(inspect::Stats::start()) as _))
             .collect(),
     })
 }

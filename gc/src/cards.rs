@@ -23,7 +23,8 @@ pub const CARD_SHIFT: u32 = 9;
 pub const DIRTY: u8 = 1;
 
 const TABLE_BYTES: usize = HEAP_ADDRESSES.end >> CARD_SHIFT;
-const _: () = assert!(CARD_TABLE + TABLE_BYTES <= 1 << 30);
+pub(crate) const TABLE: Range<usize> = CARD_TABLE..CARD_TABLE + TABLE_BYTES;
+const _: () = assert!(TABLE.end <= 1 << 30);
 const _: () = assert!(BLOCK_BYTES >> CARD_SHIFT == u64::BITS as usize, "a block's cards make one mask");
 
 /// Records a store of a reference to `slot_address`.
@@ -64,9 +65,9 @@ pub(crate) struct Cards {
 impl Cards {
     /// Maps the table if this is the first heap, and cleans what an earlier heap left at these addresses.
     pub(crate) fn new(heap: &Mapping) -> io::Result<Cards> {
-        static TABLE: Mutex<Option<Mapping>> = Mutex::new(None);
+        static MAPPED: Mutex<Option<Mapping>> = Mutex::new(None);
         let heap = heap.addresses();
-        match &mut *TABLE.lock() {
+        match &mut *MAPPED.lock() {
             // SAFETY: these cards belong to `heap`, which holds no object yet.
             Some(table) => unsafe { table.discard(card(heap.start)..card(heap.end)) },
             unmapped => *unmapped = Some(Mapping::at(CARD_TABLE, TABLE_BYTES)?),

@@ -32,16 +32,16 @@ const MIN_HEAP_BYTES: usize = 2 << 20;
 /// A heap of objects that never move, shared by all threads.
 pub struct Heap {
     config: Config,
-    marks: Marks,
+    pub(crate) marks: Marks,
     cards: Cards,
-    state: Mutex<State>,
+    pub(crate) state: Mutex<State>,
     /// Copies of figures in `state`, which can be read during a collection.
     used: AtomicUsize,
     committed: AtomicUsize,
 }
 
-struct State {
-    space: Space,
+pub(crate) struct State {
+    pub(crate) space: Space,
     policy: Policy,
     /// When the last collection ended.
     resumed: Instant,
@@ -99,6 +99,13 @@ impl Heap {
                 return Ok(());
             }
         }
+    }
+
+    /// Takes the unused cells from `tlab`, as must be done for every buffer before a collection. Dropping a buffer
+    /// does as much.
+    pub fn retire(&self, tlab: &mut Tlab) {
+        let unused = tlab.retire(&self.marks);
+        self.state.lock().space.allocations.wasted_bytes += unused as u64;
     }
 
     /// Allocates `bytes` with the world stopped, so that no other thread can take the memory first.

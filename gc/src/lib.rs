@@ -18,7 +18,7 @@
 //!
 //! # Collecting
 //!
-//! Stop the world, [retire](Tlab::retire) every buffer, call [`Heap::collect`], sweep weak tables with
+//! Stop the world, [retire](Heap::retire) every buffer, call [`Heap::collect`], sweep weak tables with
 //! [`Heap::is_live`], enqueue [`Collection::pending`], and resume.
 //!
 //! Invariant: between collections an object is *old* exactly when its mark is set, and every slot of an
@@ -27,6 +27,7 @@
 mod arch;
 mod bitmap;
 mod cards;
+mod census;
 mod heap;
 mod marks;
 mod model;
@@ -42,6 +43,7 @@ mod trace;
 mod verify;
 
 pub use cards::{CARD_SHIFT, CARD_TABLE, DIRTY, write_barrier, write_barrier_range};
+pub use census::{Allocations, Occupied};
 pub use heap::{Collection, Config, CreateError, Heap, MAX_HEAP_BYTES, NeedsCollection, OutOfMemory, Usage};
 pub use model::{ObjectModel, Strength, Visitor};
 pub use policy::CollectionKind;

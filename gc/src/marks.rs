@@ -21,6 +21,11 @@ impl Marks {
         Ok(Marks { bits: Bitmap::new(heap.len() / GRANULE)?, heap_start: heap.start })
     }
 
+    pub(crate) fn addresses(&self) -> Range<usize> {
+        let words = self.bits.words().as_ptr_range();
+        words.start.addr()..words.end.addr()
+    }
+
     #[inline]
     pub(crate) fn is_marked(&self, address: usize) -> bool {
         self.bits.get(self.bit(address))

@@ -23,7 +23,7 @@ pub struct Marker<'a> {
     /// Whether old objects are taken to be live.
     young_only: bool,
     verify: bool,
-    roots: Vec<Ref>,
+    pub(crate) roots: Vec<Ref>,
 }
 
 impl<'a> Marker<'a> {

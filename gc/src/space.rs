@@ -7,6 +7,7 @@ use std::collections::BTreeMap;
 use std::mem;
 use std::ops::Range;
 
+use crate::census::{Allocations, Occupied};
 use crate::marks::Marks;
 use crate::pages::{Extent, Pages};
 use crate::reference::{GRANULE, Ref};
@@ -29,6 +30,7 @@ pub(crate) struct Space {
     pub(crate) old_bytes: usize,
     /// The size of the cells lent out since the last collection.
     pub(crate) young_bytes: usize,
+    pub(crate) allocations: Allocations,
 }
 
 #[derive(Clone, Copy)]
@@ -65,6 +67,7 @@ impl Space {
             young_large: Vec::new(),
             old_bytes: 0,
             young_bytes: 0,
+            allocations: Allocations::default(),
         }
     }
 
@@ -89,6 +92,8 @@ impl Space {
             let free_bytes = cells.len() - old_cells * cell_bytes;
             if free_bytes > 0 {
                 self.young_bytes += free_bytes;
+                self.allocations.refills += 1;
+                self.allocations.refill_bytes += free_bytes as u64;
                 return Some(Lease { cells, zeroed: block.pristine });
             }
         }
@@ -120,6 +125,8 @@ impl Space {
         self.large.insert(extent.addresses.start, extent.addresses.end);
         self.young_large.push(extent.addresses.start);
         self.young_bytes += extent.addresses.len();
+        self.allocations.large_objects += 1;
+        self.allocations.large_bytes += extent.addresses.len() as u64;
         Some(extent)
     }
 
@@ -161,6 +168,18 @@ impl Space {
             lent.step_by(block.class.cell_bytes()).filter(|&at| has_header(at)).map(Ref::to_cell).for_each(&mut action);
         }
         self.large.keys().copied().filter(|&at| has_header(at)).map(Ref::to_cell).for_each(action);
+    }
+
+    pub(crate) fn occupied(&self, marks: &Marks) -> impl Iterator<Item = Occupied> {
+        let blocks = self.blocks_in_use().map(|(address, block)| {
+            let lent = address..address + usize::from(block.lent_bytes);
+            let young_bytes = lent.len() - marks.count(lent) * block.class.cell_bytes();
+            Occupied { addresses: address..address + BLOCK_BYTES, old_bytes: block.old_bytes.into(), young_bytes }
+        });
+        blocks.chain(self.large.iter().map(|(&start, &end)| {
+            let old_bytes = if marks.is_marked(start) { end - start } else { 0 };
+            Occupied { addresses: start..end, old_bytes, young_bytes: end - start - old_bytes }
+        }))
     }
 
     /// Makes every object young again, for a full collection.

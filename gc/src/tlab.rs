@@ -87,11 +87,16 @@ impl Tlab {
         self.runs[class.index()].end - self.runs[class.index()].top
     }
 
-    /// Gives up the unused cells, as every buffer must before a collection. Dropping a buffer does as much.
-    pub fn retire(&mut self) {
+    /// Gives up the unused cells, and tells their size.
+    pub(crate) fn retire(&mut self, marks: &Marks) -> usize {
+        let mut unused = 0;
         for run in &mut self.runs {
+            let rest = run.end..run.end + run.lease_rest as usize;
+            let old_cells = if rest.is_empty() { 0 } else { marks.count(rest.clone()) };
+            unused += rest.end - run.top - old_cells * run.cell_bytes;
             *run = Run { top: 0, end: 0, lease_rest: 0, doublings: run.doublings.saturating_sub(2), ..*run };
         }
+        unused
     }
 
     /// Moves to the next run of free cells in the lease of `class`, and tells whether there is one.

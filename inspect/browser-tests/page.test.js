@@ -45,6 +45,15 @@ test('the browser chooses the language and the theme, and buttons change them', 
   assert.equal(await background(), 'rgb(243, 236, 226)');
 }, { link: '#step=18', locale: 'zh-TW', colorScheme: 'dark' }));
 
+test('the map of the process adds up, in both languages', () => studio.visit(simple, async (page) => {
+  await page.getByRole('button', { name: 'The process’s memory' }).click();
+  const sizes = (await page.locator('#memory td.kib').allInnerTexts()).map((text) => Number(text.replaceAll(',', '')));
+  assert.equal(sizes.pop(), sizes.reduce((sum, size) => sum + size));
+  assert.match(await page.innerText('#memory [data-area=methods]'), /Method area\s+0*40000000-0*80000000\s+[1-9]/);
+  await page.click('#language');
+  assert.equal(await page.textContent('#memory [data-area=methods] th'), '方法区');
+}));
+
 test('every opcode has one rule, with a sentence in each language', () => {
   const read = (file) => fs.readFileSync(new URL(file, import.meta.url), 'utf8');
   const table = read('../../classfile/src/bytecode/opcode.rs').matchAll(/^\s*0x\w\w \w+ "(\w+)"/gm);

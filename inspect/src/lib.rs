@@ -6,10 +6,12 @@ mod options;
 mod page;
 mod record;
 mod sinks;
+mod stats;
 mod text;
 mod trace;
 mod verbose;
 
 pub use options::WatchOptions;
+pub use stats::Stats;
 pub use text::printable;
 pub use verbose::VerboseLog;

@@ -58,9 +58,10 @@ records! {
         Definition { class: Text, constants: Vec<Constant>, methods: Vec<Method>; #[serde(rename = "super")] superclass?: Text, file?: String, source?: String }
         Statics { class: Text, fields: Vec<Value> }
         Object { id: u64, class: Text, size: usize, shape: Shape, slots: Vec<Value>; text?: String, length?: usize }
-        End { reason: &'static str, steps: u64; status?: i32 }
+        End { reason: &'static str, steps: u64; status?: i32, memory?: Vec<Region> }
     }
     struct Value { r#type: &'static str; value?: Scalar, name?: Text, class?: Text, text?: String, uninitialized?: bool }
+    struct Region { area: &'static str, addresses: String, kib: usize; name?: String }
     struct Tlab { cell: usize, used: usize, capacity: usize, refilled: bool }
     struct Constant { index: u16, kind: &'static str, text: String, lazy: bool }
     struct Method { method: String, r#static: bool, native: bool, max_stack: u16, code: Vec<Instruction>, handlers: Vec<Handler> }

@@ -38,7 +38,11 @@ impl Observer for VerboseLog {
             Event::Collected { cause, collection, pause, .. } if self.collections => {
                 let number = self.collection_count.fetch_add(1, Ordering::Relaxed);
                 let kind = if collection.kind == CollectionKind::Young { "Young" } else { "Full" };
-                let cause = if cause == CollectionCause::Requested { "System.gc()" } else { "Allocation Failure" };
+                let cause = match cause {
+                    CollectionCause::AllocationFailure => "Allocation Failure",
+                    CollectionCause::Requested => "System.gc()",
+                    CollectionCause::HeapDump => "Heap Dump Initiated GC",
+                };
                 let [before, after, committed] =
                     [collection.used_before, collection.used_after, collection.committed].map(|bytes| bytes >> 20);
                 let millis = pause.as_secs_f64() * 1e3;

@@ -89,7 +89,7 @@ fn make_main_thread(thread: &Thread) -> JavaResult<()> {
 
 /// Ends the main thread, which reports its pending exception; waits for the other threads; runs the shutdown hooks.
 /// The thread is detached by then.
-pub(crate) fn finish(thread: &Thread) {
+pub(crate) fn finish(thread: &Thread, status: i32) {
     thread.end();
     // A heap that is too full for this may have room once the other threads are done.
     let become_destroyer =
@@ -104,5 +104,6 @@ pub(crate) fn finish(thread: &Thread) {
     // A library's thread-local destructors may call JNI as this thread exits, and must find it detached.
     thread.take_exception();
     thread.end();
+    runtime::events::finish(status);
     thread.detach();
 }

@@ -53,8 +53,9 @@ pub fn run(thread: &Thread, launch: &Launch) -> i32 {
     }
     let status =
         print_reports(thread, launch).and_then(|ends| if ends { Ok(SUCCESS) } else { run_main(thread, launch) });
-    boot::finish(thread);
-    status.unwrap_or(FAILURE)
+    let status = status.unwrap_or(FAILURE);
+    boot::finish(thread, status);
+    status
 }
 
 /// What the JDK's launcher is told to run, and the arguments of its `main`.

@@ -14,7 +14,7 @@ use parking_lot::Mutex;
 
 use crate::os;
 
-const RANGE: Range<usize> = 0x4000_0000..0x8000_0000;
+pub(crate) const RANGE: Range<usize> = 0x4000_0000..0x8000_0000;
 const SMALLEST_CHUNK: usize = 2 << 10;
 const LARGEST_CHUNK: usize = 64 << 10;
 const CHUNK_ALIGNMENT: usize = 256;

@@ -116,6 +116,7 @@ pub enum CollectionCause {
     AllocationFailure,
     /// `System.gc()`.
     Requested,
+    HeapDump,
 }
 
 /// None of its methods may allocate in the heap or call Java code.
@@ -132,7 +133,7 @@ pub trait Observer: Send + Sync {
         false
     }
 
-    /// The process is about to end, while other threads may still run.
+    /// The process is about to end, while other threads may still run. It may be called again.
     fn finish(&self, _status: i32) {}
 }
 

@@ -13,6 +13,7 @@ mod engines;
 pub mod events;
 pub mod exceptions;
 pub mod execution;
+pub mod footprint;
 pub mod heap;
 mod kind;
 pub mod known;

@@ -1,8 +1,10 @@
-//! What the runtime needs from the operating system: address space and the bounds of a thread's stack.
+//! What the runtime needs from the operating system: address space, what of it is resident, and a thread's stack.
 
 use std::io;
 use std::ops::Range;
 use std::sync::LazyLock;
+
+pub(crate) const PAGE_BYTES: usize = 4096;
 
 fn map(address: usize, bytes: usize, extra_flags: i32) -> io::Result<usize> {
     let flags = libc::MAP_PRIVATE | libc::MAP_ANONYMOUS | libc::MAP_NORESERVE | extra_flags;
@@ -85,4 +87,44 @@ pub fn physical_memory() -> usize {
     // SAFETY: `sysconf` has no precondition.
     let [pages, page_size] = [libc::_SC_PHYS_PAGES, libc::_SC_PAGESIZE].map(|name| unsafe { libc::sysconf(name) });
     (pages.max(0) as usize).saturating_mul(page_size.max(0) as usize)
+}
+
+/// One of the process's mappings, as the kernel sees it.
+pub(crate) struct Mapped {
+    pub addresses: Range<usize>,
+    pub resident_kib: usize,
+    pub file: Option<String>,
+}
+
+/// All of them, by address.
+pub(crate) fn mappings() -> io::Result<Vec<Mapped>> {
+    let mut all: Vec<Mapped> = Vec::new();
+    for line in String::from_utf8_lossy(&std::fs::read("/proc/self/smaps")?).lines() {
+        let mut words = line.split_whitespace();
+        let (first, hex) = (words.next().unwrap_or_default(), |text| usize::from_str_radix(text, 16).ok());
+        if let Some(addresses) = first.split_once('-').and_then(|(start, end)| Some(hex(start)?..hex(end)?)) {
+            // Shared anonymous memory goes by this name.
+            let file = line.find('/').map(|at| line[at..].to_owned()).filter(|file| !file.starts_with("/dev/zero"));
+            all.push(Mapped { addresses, resident_kib: 0, file });
+        } else if let (Some(mapped), "Rss:") = (all.last_mut(), first) {
+            mapped.resident_kib = words.next().and_then(|kib| kib.parse().ok()).unwrap_or(0);
+        }
+    }
+    Ok(all)
+}
+
+/// How much of `range`, which is anonymous memory, lies on resident pages. None does if it is not all mapped.
+pub(crate) fn resident_bytes(range: Range<usize>) -> usize {
+    let start = range.start - range.start % PAGE_BYTES;
+    let mut flags = vec![0u8; (range.end - start).div_ceil(PAGE_BYTES)];
+    // SAFETY: there is a flag for each page.
+    unsafe { libc::mincore(start as *mut _, range.end - start, flags.as_mut_ptr()) };
+    let resident = (start..).step_by(PAGE_BYTES).zip(flags).filter(|(_, flag)| flag & 1 != 0);
+    resident.map(|(page, _)| range.end.min(page + PAGE_BYTES) - range.start.max(page)).sum()
+}
+
+/// An error in the C library's words, without the number that Rust adds.
+pub fn describe(error: &io::Error) -> String {
+    let text = error.to_string();
+    text.split_once(" (os error").map_or(&*text, |(words, _)| words).to_owned()
 }

@@ -90,6 +90,10 @@ pub fn intern_java_str(thread: &Thread, text: JavaStr) -> JavaResult<Object> {
     known.map_or_else(|| from_java_str(thread, text).map(intern), |string| Ok(reported(string, true)))
 }
 
+pub fn interned_count() -> usize {
+    vm().interned.lock().strings.len()
+}
+
 #[inline]
 fn reported(string: Object, found: bool) -> Object {
     if let Some(thread) = events::is_watching().then(Thread::current).flatten() {
@@ -125,6 +129,12 @@ impl InternTable {
         self.strings.insert_unique(spread(hash), (string, hash), |entry| spread(entry.1));
         self.recent.push((string, hash));
         string
+    }
+
+    /// From its first entry to its last.
+    pub(crate) fn addresses(&self) -> Option<Range<usize>> {
+        let entries = self.strings.iter().map(|entry| std::ptr::from_ref(entry).addr());
+        Some(entries.clone().min()?..entries.max()? + size_of::<(Object, u32)>())
     }
 
     pub(crate) fn sweep(&mut self, full: bool, is_live: impl Fn(Object) -> bool) {

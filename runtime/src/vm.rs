@@ -1,5 +1,6 @@
 //! The one VM of the process: its parts, and the first steps of its life.
 
+use std::path::PathBuf;
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicBool, Ordering};
 
@@ -16,7 +17,7 @@ use crate::threads::{Safepoints, Threads};
 use crate::{Arena, Compiler, Interpreter, JavaResult, KnownClass, Loader, LoaderId, Natives, Thread};
 use crate::{arena, heap, known, linking};
 
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Debug)]
 pub struct Options {
     pub heap: gc::Config,
     /// The room for a thread's Java frames (`-Xss`).
@@ -27,6 +28,8 @@ pub struct Options {
     pub hot_loops: u32,
     /// Whether a full heap ends the process, rather than throwing.
     pub exit_on_out_of_memory: bool,
+    /// Where the first `OutOfMemoryError` dumps the heap, if it does: a file or a folder, or empty for the current one.
+    pub heap_dump_path: Option<PathBuf>,
 }
 
 /// What a VM is made of.
@@ -76,6 +79,7 @@ pub fn create(Setup { options, interpreter, compiler, natives, observers }: Setu
     let arena = Arena::default();
     let boot_loader = Loader::new(&arena, None, true);
     let vm = Vm {
+        heap: Heap::new(options.heap).map_err(|error| error.to_string())?,
         options,
         interpreter,
         compiler,
@@ -84,7 +88,6 @@ pub fn create(Setup { options, interpreter, compiler, natives, observers }: Setu
         boot_loader,
         arena,
         observers,
-        heap: Heap::new(options.heap).map_err(|error| error.to_string())?,
         method_area: MethodArea::new(boot_loader),
         linker: Linker::default(),
         interned: Mutex::default(),

@@ -7,6 +7,7 @@ pub mod modules;
 
 use std::ffi::{OsStr, OsString};
 use std::os::unix::ffi::OsStrExt;
+use std::path::PathBuf;
 
 use heap_size::HeapSize;
 use natives::Launch;
@@ -22,6 +23,9 @@ pub struct Options {
     pub heap_size: HeapSize,
     pub stack_size: Option<usize>,
     pub exit_on_out_of_memory: bool,
+    pub dump_on_out_of_memory: bool,
+    pub heap_dump_path: PathBuf,
+    pub stats: bool,
     pub interpret_only: bool,
     pub verbose_class: bool,
     pub verbose_gc: bool,
@@ -65,6 +69,9 @@ impl Options {
             bytes if let Some(path) = bytes.strip_prefix(b"-Xbootclasspath/a:") => {
                 launch.boot_class_path.push(owned(path))
             }
+            bytes if let Some(path) = bytes.strip_prefix(b"-XX:HeapDumpPath=") => {
+                self.heap_dump_path = owned(path).into()
+            }
             _ if self.watch.set(option)? => {}
             _ => return Ok(modules::apply(launch, option)? || self.apply_text(&option.to_string_lossy())?),
         }
@@ -75,6 +82,7 @@ impl Options {
         let (name, target) = option.split_once(':').unwrap_or((option, ""));
         match option {
             "--enable-preview" => self.launch.enable_preview = true,
+            "--stats" => self.stats = true,
             "-Xint" => self.interpret_only = true,
             "--explain-jit" => self.jit.explain = Some(String::new()),
             _ if let Some(text) = option.strip_prefix("--explain-jit=") => self.jit.explain = Some(text.to_owned()),
@@ -98,6 +106,7 @@ impl Options {
         match name {
             "DisableExplicitGC" => self.launch.ignore_explicit_gc = on,
             "ExitOnOutOfMemoryError" => self.exit_on_out_of_memory = on,
+            "HeapDumpOnOutOfMemoryError" => self.dump_on_out_of_memory = on,
             "IgnoreUnrecognizedVMOptions" => {}
             "PrintGC" | "PrintGCDetails" => self.verbose_gc = on,
             "ShowCodeDetailsInExceptionMessages" => self.launch.plain_null_messages = !on,

@@ -209,7 +209,7 @@ impl World<'_> {
     }
 
     fn collect(&mut self, kind: CollectionKind) {
-        self.tlabs.iter_mut().for_each(Tlab::retire);
+        self.tlabs.iter_mut().for_each(|tlab| self.heap.retire(tlab));
         let mut roots: Vec<Ref> = self.roots.iter().flatten().map(|&(object, _)| object).collect();
         let mut words = std::mem::take(&mut self.litter);
         for &(object, form) in self.roots.iter().flatten() {

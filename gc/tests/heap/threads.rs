@@ -34,7 +34,7 @@ impl World {
         drop(state);
         let mut stopped: Vec<_> = self.threads.iter().map(Mutex::lock).collect();
         let object = self.heap.allocate_in_pause(shape.bytes(), |kind| {
-            stopped.iter_mut().for_each(|state| state.tlab.retire());
+            stopped.iter_mut().for_each(|state| self.heap.retire(&mut state.tlab));
             let rings = stopped.iter().filter_map(|state| state.ring);
             let roots = |marker: &mut Marker<'_>| rings.for_each(|ring| marker.exact(ring));
             // SAFETY: the world is stopped, the buffers are retired, and `store` passes the barrier.

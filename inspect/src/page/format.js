@@ -9,6 +9,7 @@
  *   handlers: Handler[]}} MethodDefinition
  * @typedef {{index: number, kind: string, text: string, lazy: boolean}} Constant
  * @typedef {{cell: number, used: number, capacity: number, refilled: boolean}} Tlab
+ * @typedef {{area: string, name?: string, addresses: string, kib: number}} Region
  * @typedef {{thread: number, class: string, method: string}} InMethod
  *
  * @typedef {InMethod & Instruction & {event: 'step', stack: Value[], locals: Value[]}} Step
@@ -29,7 +30,7 @@
  * @typedef {{event: 'statics', class: string, fields: Value[]}} Statics
  * @typedef {{event: 'object', id: number, class: string, size: number, shape: string, text?: string,
  *   length?: number, slots: Value[]}} Contents
- * @typedef {{event: 'end', reason: string, steps: number, status?: number}} End
+ * @typedef {{event: 'end', reason: string, steps: number, status?: number, memory?: Region[]}} End
  *
  * @typedef {Step | Push | Pop | Search | ClassChange | Resolve | Intern | Allocate | Write | Collect | Monitor |
  *   ThreadChange | Output | Definition | Statics | Contents | End} TraceEvent

@@ -26,6 +26,7 @@ function connectControls(player) {
   byId('language').addEventListener('click', () => {
     isChinese = !isChinese;
     translateFixedWords();
+    showMemory(player.recording);
     player.draw(true);
   });
 
@@ -52,6 +53,7 @@ async function openReplay() {
   if (mainClass) document.title = `${visible(mainClass)} · Cortado`;
   buildTimeline(recording, (index) => player.goTo(index));
   translateFixedWords();
+  showMemory(recording);
   connectControls(player);
   player.goTo(follow(recording, location.hash));
 }

@@ -27,6 +27,7 @@ const SCRIPT: &str = concat!(
     include_str!("arrows.js"),
     include_str!("tlab-view.js"),
     include_str!("classes-view.js"),
+    include_str!("memory-view.js"),
     include_str!("log-view.js"),
     include_str!("timeline.js"),
     include_str!("follow.js"),

@@ -9,11 +9,12 @@ use std::path::{Path, PathBuf};
 use base64::Engine;
 use flate2::Compression;
 use flate2::write::GzEncoder;
+use runtime::{Thread, footprint};
 use tempfile::NamedTempFile;
 
 use super::{Sink, write_json};
-use crate::printable;
-use crate::record::{Line, Record};
+use crate::record::{Line, Record, Region};
+use crate::{printable, stats};
 
 /// A browser holds the lines in memory, so their size is limited as well as the number of steps.
 const MAX_BYTES: usize = 256 << 20;
@@ -40,6 +41,7 @@ impl Recording {
             }
         };
         let path = check().map_err(|error| format!("cannot write the page {}: {error}", path.display()))?;
+        footprint::start_tracking();
         let compressed = GzEncoder::new(Vec::new(), Compression::new(3));
         Ok(Recording { path, limit, steps: 0, bytes: 0, batch: Vec::new(), compressed })
     }
@@ -55,7 +57,10 @@ impl Recording {
     }
 
     fn write_page(&mut self, reason: &'static str, status: Option<i32>) -> io::Result<()> {
-        self.add(&Line { record: Record::End { reason, steps: self.steps, status }, thread: None })?;
+        self.add(&Line {
+            record: Record::End { reason, steps: self.steps, status, memory: memory_map() },
+            thread: None,
+        })?;
         self.compressed.try_finish()?;
         let (before, after) = crate::page::parts();
         let payload = base64::engine::general_purpose::STANDARD.encode(self.compressed.get_ref());
@@ -63,6 +68,17 @@ impl Recording {
         [before, payload, after].iter().try_for_each(|part| draft.as_file_mut().write_all(part.as_bytes()))?;
         draft.persist(&self.path).map(drop).map_err(|failure| failure.error)
     }
+}
+
+fn memory_map() -> Option<Vec<Region>> {
+    let regions = Thread::current().and_then(|_| footprint::regions().ok())?;
+    let describe = |region: footprint::Region| Region {
+        area: stats::names(region.area).0,
+        addresses: stats::addresses(&region),
+        kib: region.resident_kib,
+        name: region.name,
+    };
+    Some(regions.into_iter().map(describe).collect())
 }
 
 fn draft_beside(path: &Path) -> io::Result<NamedTempFile> {

@@ -9,6 +9,7 @@ use std::sync::atomic::Ordering::{Acquire, Release};
 
 use parking_lot::{Mutex, RwLock};
 use runtime::Thread;
+use runtime::footprint::{self, Area};
 use rustc_hash::FxHashSet;
 
 use super::{Code, Helper, MachineCode, x86_64};
@@ -51,6 +52,7 @@ impl CodeCache {
             }
             (writable.expose_provenance(), start.expose_provenance())
         };
+        [writable, start].into_iter().for_each(|view| footprint::claim(Area::CodeCache, view..view + bytes));
         let thunks: Vec<u8> = Helper::ALL.iter().flat_map(|&helper| x86_64::thunk(helper)).collect();
         let free = BTreeMap::from([(start + thunks.len().next_multiple_of(ALIGNMENT), start + bytes)]);
         // SAFETY: zero is an `AtomicUsize`. The pages cost nothing until they are written.

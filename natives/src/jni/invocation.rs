@@ -76,8 +76,7 @@ extern "C" fn destroy() -> i32 {
         return ERROR;
     }
     let Ok(thread) = threads::attach_current() else { return NO_MEMORY };
-    boot::finish(&thread);
-    runtime::events::finish(0);
+    boot::finish(&thread, 0);
     DESTROYED.store(true, Ordering::Release);
     stop_for_ever().map_or(ERROR, |()| OK.0)
 }

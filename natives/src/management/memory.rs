@@ -20,6 +20,7 @@ known! {
     COLLECTOR = "sun/management/GarbageCollectorImpl" {}
     EXTENDED_COLLECTOR = "com/sun/management/internal/GarbageCollectorExtImpl" {}
     GC_INFO = "com/sun/management/GcInfo" {}
+    IO_EXCEPTION = "java/io/IOException" {}
 }
 
 natives! {
@@ -53,6 +54,9 @@ natives! {
         // Monitoring libraries add listeners unasked, so that must not fail. None is ever notified.
         "setNotificationEnabled" "(Lcom/sun/management/GarbageCollectorMXBean;Z)V" => || (),
     }
+    "com/sun/management/internal/HotSpotDiagnostic" {
+        "dumpHeap0" "(Ljava/lang/String;Z)V" => dump_heap,
+    }
     "com/sun/management/internal/GcInfoBuilder" {
         "getNumGcExtAttributes" "(Ljava/lang/management/GarbageCollectorMXBean;)I" => || 0,
         "fillGcAttributeInfo" "(Ljava/lang/management/GarbageCollectorMXBean;I[Ljava/lang/String;[C[Ljava/lang/String;)V"
@@ -61,6 +65,11 @@ natives! {
             [Ljava/lang/management/MemoryUsage;[Ljava/lang/management/MemoryUsage;)Lcom/sun/management/GcInfo;"
             => last_collection,
     }
+}
+
+fn dump_heap(thread: &Thread, _: Object, file: Object, live_only: bool) -> JavaResult<()> {
+    let written = heap::dump(thread, strings::to_rust(file).as_ref(), live_only);
+    written.map(drop).map_err(|error| thread.throw(&IO_EXCEPTION, runtime::os::describe(&error)))
 }
 
 struct Beans {

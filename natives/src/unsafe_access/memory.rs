@@ -7,6 +7,7 @@ use std::ffi::c_void;
 use std::sync::atomic::Ordering::SeqCst;
 use std::sync::atomic::fence;
 
+use runtime::footprint::{self, Area};
 use runtime::{Object, Place, Value};
 
 type Reference = Option<Object>;
@@ -123,11 +124,15 @@ fn compare_and_set<T: Value + PartialEq>(this: Unsafe, base: Reference, offset: 
 
 /// Zero means that there is no memory.
 fn reallocate(_: Unsafe, address: i64, size: i64) -> i64 {
+    footprint::release(address as usize);
     // SAFETY: by the module's invariant, the address is zero or came from here.
-    unsafe { libc::realloc(address as *mut c_void, size as usize) as i64 }
+    let start = unsafe { libc::realloc(address as *mut c_void, size as usize) }.expose_provenance();
+    footprint::claim(Area::DirectBuffers, start..start + size as usize);
+    start as i64
 }
 
 fn free(_: Unsafe, address: i64) {
+    footprint::release(address as usize);
     // SAFETY: by the module's invariant, the address came from `reallocate`.
     unsafe { libc::free(address as *mut c_void) }
 }

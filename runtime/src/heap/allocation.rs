@@ -1,5 +1,7 @@
 //! Making objects and arrays: from the thread's TLAB, then from the shared heap, then after a collection.
 
+use std::io::Write;
+
 use super::{Object, collection};
 use crate::events::CollectionCause;
 use crate::method_area::primitive_class;
@@ -12,6 +14,7 @@ const SHOWN_TLAB_BYTES: usize = 256;
 /// How many `OutOfMemoryError`s get a stack trace, and how deep it is.
 const TRACED_ERRORS: usize = 4;
 const ERROR_TRACE_DEPTH: usize = 128;
+const HEAP_IS_FULL: &str = "Java heap space";
 
 /// Writes the header of a fresh cell.
 #[inline(always)]
@@ -35,7 +38,7 @@ impl Thread {
     }
 
     pub(crate) fn retire_tlab(&self) {
-        self.with_tlab(gc::Tlab::retire);
+        self.with_tlab(|tlab| super::memory().retire(tlab));
         self.shown_tlab.take();
     }
 }
@@ -121,9 +124,7 @@ pub fn new_array(thread: &Thread, class: ClassId, length: i32) -> JavaResult<Obj
     match try_allocate_array(thread, class, length) {
         Some(array) => Ok(array),
         None if length < 0 => Err(thread.throw(&known::NEGATIVE_ARRAY_SIZE_EXCEPTION, length)),
-        None if length > MAX_ARRAY_LENGTH => {
-            Err(thread.throw(&known::OUT_OF_MEMORY_ERROR, "Requested array size exceeds VM limit"))
-        }
+        None if length > MAX_ARRAY_LENGTH => Err(throw_past_limit(thread, "Requested array size exceeds VM limit")),
         None => allocate(thread, class, array_size(class, length as u32), Some(length as u32)),
     }
 }
@@ -231,7 +232,7 @@ pub fn clone(thread: &Thread, original: Object) -> JavaResult<Object> {
 
 pub(crate) fn prepare_out_of_memory_errors(thread: &Thread) -> JavaResult<()> {
     let class = known::OUT_OF_MEMORY_ERROR.initialized(thread)?;
-    let message = strings::new(thread, "Java heap space")?;
+    let message = strings::new(thread, HEAP_IS_FULL)?;
     for index in 0..=TRACED_ERRORS {
         let error = allocate_instance(thread, class)?;
         super::keep_for_ever(error);
@@ -244,14 +245,26 @@ pub(crate) fn prepare_out_of_memory_errors(thread: &Thread) -> JavaResult<()> {
     Ok(())
 }
 
-#[cold]
-fn throw_out_of_memory(thread: &Thread) -> Thrown {
+/// Does what the options ask for before an `OutOfMemoryError`.
+fn announce_out_of_memory(thread: &Thread, message: &str) {
+    super::dump::dump_for_error(thread, message);
     if vm().options.exit_on_out_of_memory {
         // The words, the stream and the status are HotSpot's, which supervisors look for.
-        let message = b"Terminating due to java.lang.OutOfMemoryError: Java heap space\n";
-        let _ = std::io::Write::write_all(&mut std::io::stdout(), message);
+        let _ = writeln!(std::io::stdout(), "Terminating due to java.lang.OutOfMemoryError: {message}");
         crate::events::exit(3);
     }
+}
+
+/// An `OutOfMemoryError` for a limit other than the heap's size.
+#[cold]
+pub(crate) fn throw_past_limit(thread: &Thread, message: &str) -> Thrown {
+    announce_out_of_memory(thread, message);
+    thread.throw(&known::OUT_OF_MEMORY_ERROR, message)
+}
+
+#[cold]
+fn throw_out_of_memory(thread: &Thread) -> Thrown {
+    announce_out_of_memory(thread, HEAP_IS_FULL);
     thread.throw_made(|| {
         let mut errors = vm().heap.out_of_memory_errors.lock();
         let Some(&error) = errors.last() else {

@@ -20,6 +20,7 @@ const SOFT_MILLIS_PER_FREE_MIB: i64 = 1000;
 pub struct Totals {
     pub counts: [u64; 2],
     pub pauses: [Duration; 2],
+    pub longest: [Duration; 2],
     pub latest: [Option<Summary>; 2],
     /// The most bytes that were in use when a collection began.
     pub peak_used: usize,
@@ -46,6 +47,10 @@ pub fn totals() -> Totals {
 
 pub fn usage() -> gc::Usage {
     vm().heap.memory.usage()
+}
+
+pub fn allocations() -> gc::Allocations {
+    vm().heap.memory.allocations()
 }
 
 /// `System.gc`.
@@ -75,6 +80,7 @@ pub(super) fn run(thread: &Thread, world: &StoppedWorld, kind: CollectionKind, c
     let mut totals = heap.totals.lock();
     totals.counts[usize::from(full)] += 1;
     totals.pauses[usize::from(full)] += pause;
+    totals.longest[usize::from(full)] = totals.longest[usize::from(full)].max(pause);
     let gc::Collection { used_before, used_after, committed, .. } = collection;
     totals.latest[usize::from(full)] = Some(Summary { started, pause, used_before, used_after, committed });
     totals.peak_used = totals.peak_used.max(used_before);
@@ -92,20 +98,19 @@ fn report_roots(world: &StoppedWorld, kind: CollectionKind, marker: &mut Marker)
     let in_use = vm().compiler.iter().flat_map(|compiler| compiler.classes_in_use(world));
     in_use.filter_map(|class| class.mirror.get()).for_each(&mut keep);
     let any_collectable = !vm().method_area.collectable.lock().is_empty();
-    for thread in world.threads() {
-        report_thread(thread, marker);
-        if any_collectable {
-            thread.walk_stack(|frame| {
-                if let Some(mirror) = frame.method.class.mirror.get().filter(|_| frame.method.class.is_collectable()) {
-                    marker.exact(mirror.0);
-                }
-                ControlFlow::Continue(())
-            });
-        }
-    }
+    world.threads().iter().for_each(|thread| report_thread(thread, marker, any_collectable));
 }
 
-fn report_thread(thread: &Thread, marker: &mut Marker) {
+/// `with_classes` adds the mirrors of the methods in progress.
+pub(super) fn report_thread(thread: &Thread, marker: &mut Marker, with_classes: bool) {
+    if with_classes {
+        thread.walk_stack(|frame| {
+            if let Some(mirror) = frame.method.class.mirror.get().filter(|_| frame.method.class.is_collectable()) {
+                marker.exact(mirror.0);
+            }
+            ControlFlow::Continue(())
+        });
+    }
     let held = [thread.object(), thread.pending_exception()].into_iter().flatten();
     held.chain(thread.local_roots.borrow().iter().copied()).for_each(|object| marker.exact(object.0));
     thread.native_stack.words().for_each(|word| marker.ambiguous_word(word));

@@ -5,13 +5,17 @@
 mod allocation;
 mod arraycopy;
 mod collection;
+mod dump;
+mod histogram;
 mod object;
 mod references;
 mod roots;
 
 pub use allocation::*;
 pub use arraycopy::{arraycopy, copy_elements, try_arraycopy};
-pub use collection::{Summary, Totals, collect, reset_peak, totals, usage};
+pub use collection::{Summary, Totals, allocations, collect, reset_peak, totals, usage};
+pub use dump::dump;
+pub use histogram::{Tally, histogram};
 pub use object::{AtomicObject, Object, Place};
 use parking_lot::Mutex;
 pub use references::{has_pending_references, take_pending_references, wait_for_pending_references};
@@ -32,4 +36,8 @@ impl Heap {
         let (roots, pending, out_of_memory_errors, totals) = Default::default();
         Ok(Heap { memory: gc::Heap::new(config)?, roots, pending, out_of_memory_errors, totals })
     }
+}
+
+pub(crate) fn memory() -> &'static gc::Heap {
+    &crate::vm().heap.memory
 }

@@ -5,7 +5,7 @@ use crate::{Id, JavaResult, Kind, Slot, Thread, known, vm};
 
 #[derive(Default)]
 pub(super) struct Roots {
-    permanent: Vec<Object>,
+    pub(super) permanent: Vec<Object>,
     /// How many of those have been through a collection, and so are old.
     settled: usize,
     /// Every cell that was ever handed out, the strong ones and then the weak. Spare ones hold null.
@@ -80,8 +80,11 @@ impl Roots {
     pub(super) fn report(&mut self, kind: gc::CollectionKind, marker: &mut gc::Marker) {
         let first = if kind == gc::CollectionKind::Young { self.settled } else { 0 };
         self.settled = self.permanent.len();
-        let strong = self.cells[0].iter().filter_map(|cell| cell.object.get());
-        self.permanent[first..].iter().copied().chain(strong).for_each(|object| marker.exact(object.0));
+        self.permanent[first..].iter().copied().chain(self.strong()).for_each(|object| marker.exact(object.0));
+    }
+
+    pub(super) fn strong(&self) -> impl Iterator<Item = Object> {
+        self.cells[0].iter().filter_map(|cell| cell.object.get())
     }
 
     pub(super) fn clear_dead(&self, is_live: impl Fn(Object) -> bool) {

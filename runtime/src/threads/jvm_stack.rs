@@ -31,6 +31,10 @@ impl JvmStack {
         Ok(())
     }
 
+    pub(super) fn addresses(&self) -> std::ops::Range<usize> {
+        self.pages.borrow().as_ref().map_or(0..0, Pages::range)
+    }
+
     pub(super) fn unmap(&self) {
         self.pages.take();
     }

@@ -7,6 +7,7 @@ use parking_lot::{Condvar, Mutex};
 use super::{Activity, CURRENT, Thread, ThreadId, monitor, native_method_stack};
 use crate::arena::Id;
 use crate::events::{self, Event};
+use crate::footprint::{self, Area};
 use crate::{JavaResult, Object, known, os, release, vm};
 
 /// Smaller stacks are rounded up to this, which still lets a thread load a class or print a stack trace.
@@ -133,7 +134,10 @@ impl Thread {
     }
 
     fn attach(&self) -> io::Result<()> {
-        self.native_stack.adopt(os::current_stack()?);
+        let stack = os::current_stack()?;
+        self.native_stack.adopt(stack.clone());
+        footprint::claim_stack(Area::NativeStack, stack, self.id);
+        footprint::claim_stack(Area::JvmStack, self.jvm_stack.addresses(), self.id);
         self.activity.set(Activity { os_id: os::thread_id(), ..Activity::default() });
         CURRENT.set(Some(self.id));
         vm().threads.attached.lock().push(self.id);
@@ -151,6 +155,7 @@ impl Thread {
     }
 
     fn recycle(&self) {
+        footprint::release_stacks(self.id);
         self.jvm_stack.unmap();
         self.exception.set(None);
         self.passive.set(false);

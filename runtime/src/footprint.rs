@@ -1,0 +1,165 @@
+//! Where the process's memory is: its resident size, divided among the parts of the VM.
+//!
+//! Invariant: the regions add up to the resident size that the kernel reports, since each only takes a share of one of
+//! its mappings, and what is left of a mapping is a region too. Nothing here is a safepoint.
+
+use std::collections::BTreeMap;
+use std::io;
+use std::ops::Range;
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
+
+use parking_lot::Mutex;
+
+use crate::{ThreadId, arena, heap, known, os, strings, vm};
+
+const KIB: usize = 1 << 10;
+/// Files with less than this resident share one region.
+const SMALL_FILE_KIB: usize = 256;
+
+/// What memory is for, in the order in which a map lists it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Area {
+    YoungObjects,
+    OldObjects,
+    FreeHeap,
+    CollectorTable,
+    MethodArea,
+    InternedStrings,
+    CodeCache,
+    JvmStack,
+    NativeStack,
+    DirectBuffers,
+    File,
+    SmallFiles,
+    Other,
+}
+
+pub struct Region {
+    pub area: Area,
+    /// Which thread's, table or file it is.
+    pub name: Option<String>,
+    /// From the start of its first piece to the end of its last.
+    pub addresses: Range<usize>,
+    pub pieces: usize,
+    pub resident_kib: usize,
+}
+
+#[derive(Clone)]
+struct Claim {
+    area: Area,
+    addresses: Range<usize>,
+    name: Option<String>,
+    thread: Option<ThreadId>,
+}
+
+static IS_TRACKING: AtomicBool = AtomicBool::new(false);
+/// By start address.
+static CLAIMS: Mutex<BTreeMap<usize, Claim>> = Mutex::new(BTreeMap::new());
+
+/// Makes [`claim`] count from here on. Call it before the VM is created.
+pub fn start_tracking() {
+    IS_TRACKING.store(true, Relaxed);
+}
+
+/// Says what `addresses` are for, until they are [released](release).
+#[inline]
+pub fn claim(area: Area, addresses: Range<usize>) {
+    if IS_TRACKING.load(Relaxed) && addresses.start != 0 {
+        CLAIMS.lock().insert(addresses.start, Claim { area, addresses, name: None, thread: None });
+    }
+}
+
+/// [`claim`] for a stack of `thread`, which is the caller.
+pub(crate) fn claim_stack(area: Area, addresses: Range<usize>, thread: ThreadId) {
+    if IS_TRACKING.load(Relaxed) {
+        let name = Some(std::thread::current().name().unwrap_or("unnamed").to_owned());
+        CLAIMS.lock().insert(addresses.start, Claim { area, addresses, name, thread: Some(thread) });
+    }
+}
+
+#[inline]
+pub fn release(start: usize) {
+    if IS_TRACKING.load(Relaxed) {
+        CLAIMS.lock().remove(&start);
+    }
+}
+
+pub(crate) fn release_stacks(thread: ThreadId) {
+    if IS_TRACKING.load(Relaxed) {
+        CLAIMS.lock().retain(|_, claim| claim.thread != Some(thread));
+    }
+}
+
+/// The map of the process. The caller is a running thread.
+pub fn regions() -> io::Result<Vec<Region>> {
+    let claims = claims();
+    let mut regions = BTreeMap::new();
+    let mut add = |area, name: &Option<String>, thread: Option<ThreadId>, addresses: Range<usize>, kib| {
+        let fresh = || Region { area, name: name.clone(), addresses: addresses.clone(), pieces: 0, resident_kib: 0 };
+        let region = regions.entry((area, name.clone(), thread.map(ThreadId::bits))).or_insert_with(fresh);
+        region.pieces += usize::from(region.pieces == 0 || region.addresses.end != addresses.start);
+        region.addresses.end = addresses.end;
+        region.resident_kib += kib;
+    };
+    let mappings = os::mappings()?;
+    let mut file_kib = BTreeMap::<_, usize>::new();
+    mappings.iter().for_each(|mapped| *file_kib.entry(mapped.file.clone()).or_default() += mapped.resident_kib);
+    for os::Mapped { addresses, resident_kib: mut left, file } in mappings {
+        let first = claims.partition_point(|claim| claim.addresses.end <= addresses.start);
+        for claim in claims[first..].iter().take_while(|claim| claim.addresses.start < addresses.end) {
+            let part = claim.addresses.start.max(addresses.start)..claim.addresses.end.min(addresses.end);
+            let kib = if part == addresses { left } else { left.min(os::resident_bytes(part.clone()) / KIB) };
+            add(claim.area, &claim.name, claim.thread, part, kib);
+            left -= kib;
+        }
+        match file {
+            _ if left == 0 => {}
+            None => add(Area::Other, &None, None, addresses, left),
+            Some(_) if file_kib[&file] < SMALL_FILE_KIB => add(Area::SmallFiles, &None, None, addresses, left),
+            Some(_) => add(Area::File, &file, None, addresses, left),
+        }
+    }
+    let mut regions: Vec<Region> = regions.into_values().collect();
+    divide_heap(&mut regions);
+    Ok(regions)
+}
+
+/// By address. At first all of the heap counts as free.
+fn claims() -> Vec<Claim> {
+    let mut claims: Vec<Claim> = CLAIMS.lock().values().cloned().collect();
+    let alive = vm().threads.alive.lock();
+    for claim in &mut claims {
+        let object = claim.thread.filter(|thread| alive.contains(thread)).and_then(|thread| thread.object());
+        let name = object.and_then(|object| known::THREAD_NAME.get(object)).map(strings::to_rust);
+        claim.name = name.or(claim.name.take());
+    }
+    drop(alive);
+    let mut add = |area, name: Option<&str>, addresses| {
+        claims.push(Claim { area, addresses, name: name.map(str::to_owned), thread: None })
+    };
+    add(Area::FreeHeap, None, heap::memory().addresses());
+    heap::memory().tables().into_iter().for_each(|(name, addresses)| add(Area::CollectorTable, Some(name), addresses));
+    add(Area::MethodArea, None, arena::RANGE);
+    vm().interned.lock().addresses().into_iter().for_each(|addresses| add(Area::InternedStrings, None, addresses));
+    claims.sort_by_key(|claim| claim.addresses.start);
+    claims
+}
+
+/// Takes the objects out of the free heap, which is the first of `regions`. All three lie mixed in the same addresses.
+fn divide_heap(regions: &mut Vec<Region>) {
+    let (mut old, mut young) = (0, 0);
+    heap::memory().for_each_occupied(|part| {
+        // A large array need not have been touched.
+        let resident = os::resident_bytes(part.addresses);
+        old += part.old_bytes.min(resident);
+        young += part.young_bytes.min(resident.saturating_sub(part.old_bytes));
+    });
+    let free = &mut regions[0];
+    let objects = [(Area::YoungObjects, young), (Area::OldObjects, old)].map(|(area, bytes)| {
+        let resident_kib = free.resident_kib.min(bytes / KIB);
+        free.resident_kib -= resident_kib;
+        Region { area, name: None, addresses: free.addresses.clone(), pieces: 1, resident_kib }
+    });
+    regions.splice(..0, objects);
+}
