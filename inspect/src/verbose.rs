@@ -41,6 +41,7 @@ impl Observer for VerboseLog {
                 let cause = match cause {
                     CollectionCause::AllocationFailure => "Allocation Failure",
                     CollectionCause::Requested => "System.gc()",
+                    CollectionCause::Metadata => "Metadata GC Threshold",
                     CollectionCause::HeapDump => "Heap Dump Initiated GC",
                 };
                 let [before, after, committed] =

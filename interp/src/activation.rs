@@ -31,7 +31,7 @@ pub(crate) fn prepare(thread: &Thread, method: MethodId, base: usize) -> JavaRes
         return Ok(None);
     }
     if !thread.jvm_stack.admits(translation.frame_end(base)) {
-        thread.poll_tripped();
+        method.class.pinned(thread, || thread.poll_tripped());
         if thread.jvm_stack.overflows(translation.frame_end(base)) {
             return Err(thread.throw_stack_overflow());
         }
@@ -50,7 +50,7 @@ fn grant_calls(thread: &Thread, translation: TranslationId) -> bool {
     let period = vm().options.hot_calls.clamp(1, i32::MAX as u32);
     let granted = translation.granted_calls.load(Relaxed);
     if granted > 0 {
-        compiler.method_is_hot(thread, method);
+        method.class.pinned(thread, || compiler.method_is_hot(thread, method));
     }
     if method.compiled_code().is_some() {
         return false;

@@ -18,8 +18,8 @@ mod unwind;
 
 use std::ops::ControlFlow;
 
-use runtime::threads::FrameVisitor;
-use runtime::{JavaResult, MethodId, Profile, RebuiltFrame, Resumption, Slot, StackFrame, Thread};
+use runtime::threads::{FrameVisitor, StoppedWorld};
+use runtime::{Doomed, JavaResult, MethodId, Profile, RebuiltFrame, Resumption, Slot, StackFrame, Thread};
 
 use crate::frame::Position;
 
@@ -36,6 +36,10 @@ impl runtime::Interpreter for Interpreter {
 
     fn profile(&self, thread: &Thread, method: MethodId) -> Option<Profile> {
         profile::snapshot(thread, method)
+    }
+
+    fn forget(&self, _: &StoppedWorld, doomed: &Doomed) {
+        profile::forget(doomed);
     }
 
     unsafe fn walk(&self, frame: usize, pc: usize, visit: FrameVisitor) -> ControlFlow<()> {

@@ -1,11 +1,14 @@
 //! The counters that guide the compiler. They lie in data cells beside their instructions.
 //!
 //! Threads update them with plain loads and stores, so a count may come out low, but a class is always a real one.
+//! One that has been freed is replaced by `void`, which no object has, so that its place is not taken again.
 
 use std::sync::atomic::AtomicU32;
 use std::sync::atomic::Ordering::Relaxed;
 
-use runtime::{ClassId, Id, MethodId, Profile, SiteProfile, Thread};
+use parking_lot::Mutex;
+use runtime::method_area::primitive_class;
+use runtime::{ClassId, Doomed, Id, Kind, MethodId, Profile, SiteProfile, Thread};
 
 use crate::cell::Ip;
 use crate::handlers::switches::SwitchTable;
@@ -90,24 +93,50 @@ impl Site {
         self.0.word(1)
     }
 
+    fn classes(self) -> impl Iterator<Item = ClassId> {
+        // SAFETY: once the first word is set, both hold zero or a class.
+        (0..CLASSES).map_while(move |index| unsafe { Id::from_bits(self.0.word(index).load(Relaxed)) })
+    }
+
     fn add_to(self, profile: &mut SiteProfile, thread: &Thread) {
         let counts = self.0.wide_word().load(Relaxed);
         let count = |index: usize| (counts >> (index * COUNT_BITS)) as u32 % (1 << COUNT_BITS);
         profile.saw_null |= counts & SAW_NULL != 0;
         profile.count += (0..=CLASSES).map(count).sum::<u32>() + u32::from(counts & SAW_NULL != 0);
         profile.other_classes += count(CLASSES);
-        // SAFETY: once the first word is set, both hold zero or a class.
-        let classes = (0..CLASSES).map_while(|index| unsafe { Id::from_bits(self.0.word(index).load(Relaxed)) });
-        for (index, class) in classes.enumerate() {
-            let class: ClassId = class;
+        for (index, class) in self.classes().enumerate() {
             let known = profile.classes.iter().position(|&(other, _)| other == class);
             match known {
                 Some(position) => profile.classes[position].1 += count(index),
-                None if profile.classes.len() < CLASSES && class.pin(thread) => {
+                None if profile.classes.len() < CLASSES && !class.is_primitive() && class.pin(thread) => {
                     profile.classes.push((class, count(index)))
                 }
                 None => profile.other_classes += count(index),
             }
+        }
+    }
+}
+
+/// Every translation that has a [`Site`].
+static PROFILED: Mutex<Vec<TranslationId>> = Mutex::new(Vec::new());
+
+fn sites(translation: &Translation) -> impl Iterator<Item = Site> {
+    let probes = translation.tables.probes.iter().filter(|probe| matches!(probe.sort, ProbeSort::Site));
+    probes.map(|probe| Site::of(translation.cell(probe.cell)))
+}
+
+pub(crate) fn enrol(translation: TranslationId) {
+    if sites(&translation).next().is_some() {
+        PROFILED.lock().push(translation);
+    }
+}
+
+pub(crate) fn forget(doomed: &Doomed) {
+    let mut profiled = PROFILED.lock();
+    profiled.retain(|&translation| !doomed.has(translation));
+    for site in profiled.iter().flat_map(|translation| sites(translation)) {
+        for (index, _) in site.classes().enumerate().filter(|&(_, class)| doomed.has(class)) {
+            site.0.word(index).store(primitive_class(Kind::Void).bits(), Relaxed);
         }
     }
 }

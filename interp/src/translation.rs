@@ -9,7 +9,7 @@ use runtime::{AtomicId, Id, JavaResult, MethodId, Thread, known};
 
 use crate::cell::{CELL_BYTES, Cell, Ip};
 use crate::frame::{SLOT_BYTES, STACK_BASE};
-use crate::profile::Probe;
+use crate::profile::{self, Probe};
 use crate::reference_map::ReferenceMaps;
 use crate::translate::{self, Form, MAX_STACK};
 
@@ -124,7 +124,7 @@ impl Translation {
     fn new(method: MethodId, form: Form) -> Option<TranslationId> {
         let Draft { cells, words, tables, max_locals, max_stack } = translate::translate(method, form)?;
         let code = method.code()?.bytecode.as_bytes();
-        let translation = method.class.loader.arena.add_with_tail(cells.len() * CELL_BYTES, |_| Translation {
+        let translation = method.class.arena.add_with_tail(cells.len() * CELL_BYTES, |_| Translation {
             tables,
             maps: Mutex::default(),
             granted_calls: AtomicU32::new(0),
@@ -146,6 +146,7 @@ impl Translation {
             };
             first.word(index).store(value, Relaxed);
         }
+        profile::enrol(translation);
         Some(translation)
     }
 

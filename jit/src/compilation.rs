@@ -46,7 +46,7 @@ impl Engine {
             let settings = Settings { names_guards: earlier >= NAME_GUARDS, stress: self.options.stress_deopt };
             backend.compile(&graph, &order, target, settings).map(|machine| (graph, order, machine))
         })?;
-        let keeper =
+        let dependencies =
             self.keepers.keep_constants(thread, target.method.class, &graph).map_err(|_| "the heap is full")?;
         let written = self.written.fetch_add(machine.bytes.len(), Relaxed);
         if written > SWEEP_BYTES || written > SWEEP_BYTES_WHEN_FULL && !cache.has_room(machine.bytes.len()) {
@@ -54,7 +54,7 @@ impl Engine {
             cache.sweep(thread, |code| self.queue.is_current(code));
         }
         let code = cache.add(target, machine, &graph, !order.loops.is_empty()).ok_or("the code cache is full")?;
-        self.keepers.note(&code, keeper);
+        self.keepers.note(&code, dependencies);
         let nodes = size_of(&graph, &order);
         if target.loop_pc.is_none() {
             self.history.note_size(target.method, nodes);

@@ -3,7 +3,7 @@
 use std::fmt;
 
 use parking_lot::RwLock;
-use runtime::MethodId;
+use runtime::{Doomed, MethodId};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::graph::Reason;
@@ -39,6 +39,12 @@ pub struct History {
 }
 
 impl History {
+    pub fn forget(&self, doomed: &Doomed) {
+        self.failures.write().retain(|blame| !doomed.has(blame.method));
+        self.deoptimized.write().retain(|&method| !doomed.has(method));
+        self.sizes.write().retain(|&method, _| !doomed.has(method));
+    }
+
     pub fn note_failure(&self, blame: Blame) {
         self.failures.write().insert(blame);
     }

@@ -1,14 +1,15 @@
-//! Keeping alive the objects that compiled code names, without keeping any class from being unloaded.
+//! What compiled code needs alive, arranged so that it keeps no class from being unloaded.
 //!
-//! One class, the code's *keeper*, holds them. That is the method's own, unless it is permanent and the code has inlined
-//! or names a class that is not. Then that class is the keeper: running the code keeps it alive, and its death
-//! withdraws the code.
+//! Code *depends* on each class that can be unloaded and that the compiler came across. Running the code keeps those
+//! alive, and the death of any withdraws it. One of them, the *keeper*, holds the other objects that the code names:
+//! the method's own class, unless that is permanent.
 
+use std::collections::BTreeMap;
 use std::sync::{Arc, Weak};
 
 use parking_lot::Mutex;
 use runtime::threads::StoppedWorld;
-use runtime::{ClassId, JavaResult, Object, Thread};
+use runtime::{ClassId, Doomed, JavaResult, Object, Thread};
 use rustc_hash::FxHashSet;
 
 use crate::code::Code;
@@ -18,57 +19,75 @@ use crate::world::class_mirrored_by;
 
 #[derive(Default)]
 pub struct Keepers {
-    /// What each class has been made to keep alive. Only the compiler's thread takes this lock.
+    /// What each class has been made to keep alive.
     kept: Mutex<FxHashSet<(ClassId, Object)>>,
-    /// The code whose keeper is not its own class.
-    lodgers: Mutex<Vec<(Weak<Code>, ClassId)>>,
+    /// The code that has dependencies, by start address.
+    dependents: Mutex<BTreeMap<usize, Dependent>>,
+}
+
+struct Dependent {
+    code: Weak<Code>,
+    end: usize,
+    classes: Box<[ClassId]>,
+}
+
+fn class_behind(object: Object) -> ClassId {
+    class_mirrored_by(object).unwrap_or(object.class())
 }
 
 impl Keepers {
-    /// Gives the constants of `graph`, which is for a method of `own`, to a keeper, and returns that.
-    pub fn keep_constants(&self, thread: &Thread, own: ClassId, graph: &Graph) -> JavaResult<ClassId> {
-        let mut named: Vec<Object> = graph.nodes.keys().filter_map(|node| graph.object(node)).collect();
-        named.extend(&graph.retained);
-        named.retain(|&object| class_mirrored_by(object).is_none_or(|class| class != own && class.is_collectable()));
-        if named.is_empty() {
-            return Ok(own);
-        }
+    /// Gives the constants of `graph`, which is for a method of `own`, to a keeper, and returns its dependencies.
+    pub fn keep_constants(&self, thread: &Thread, own: ClassId, graph: &Graph) -> JavaResult<Box<[ClassId]>> {
+        let named: Vec<Object> = graph.nodes.keys().filter_map(|node| graph.object(node)).collect();
+        // The compiler reaches each class from one that it has pinned or from an object that it has kept, by links that
+        // keep their target alive. So while these live, every id in the code is valid.
+        let met = thread.local_roots.borrow().iter().chain(&named).map(|&object| class_behind(object)).collect();
+        let mut classes: FxHashSet<ClassId> = met;
+        classes.retain(|class| class.is_collectable());
+
         let inlined = graph.sites.values().map(|site| site.method.class);
-        let of_objects = named.iter().map(|&object| class_mirrored_by(object).unwrap_or(object.class()));
-        let mut candidates = [own].into_iter().chain(inlined).chain(of_objects);
+        let mut candidates = [own].into_iter().chain(inlined).chain(named.iter().map(|&object| class_behind(object)));
         let keeper = candidates.find(|class| class.is_collectable() && class.pin(thread)).unwrap_or(own);
-        let mut kept = self.kept.lock();
-        let mut new = named.into_iter().filter(|&object| kept.insert((keeper, object)));
-        new.try_for_each(|object| keeper.keep_alive(thread, object)).map(|()| keeper)
+        classes.extend(keeper.is_collectable().then_some(keeper));
+        for object in named.into_iter().filter(|&object| class_mirrored_by(object).is_none()) {
+            // The lock must be free while the heap may be collected.
+            if !self.kept.lock().contains(&(keeper, object)) {
+                keeper.keep_alive(thread, object)?;
+                self.kept.lock().insert((keeper, object));
+            }
+        }
+        Ok(classes.into_iter().collect())
     }
 
-    pub fn note(&self, code: &Arc<Code>, keeper: ClassId) {
-        if keeper != code.target.method.class {
-            self.lodgers.lock().push((Arc::downgrade(code), keeper));
+    pub fn note(&self, code: &Arc<Code>, classes: Box<[ClassId]>) {
+        let mut dependents = self.dependents.lock();
+        // Code that used to lie here would hide this from a search.
+        dependents.extract_if(code.addresses.clone(), |_, _| true).for_each(drop);
+        if !classes.is_empty() {
+            let dependent = Dependent { code: Arc::downgrade(code), end: code.addresses.end, classes };
+            dependents.insert(code.addresses.start, dependent);
         }
     }
 
-    /// The other keepers of the code that some thread is in.
+    /// The dependencies of the code that some thread is in.
     pub fn in_use(&self, world: &StoppedWorld) -> Vec<ClassId> {
-        let lodgers = self.lodgers.lock();
-        let mut ranges: Vec<_> =
-            lodgers.iter().filter_map(|(code, keeper)| Some((code.upgrade()?.addresses.clone(), *keeper))).collect();
-        if ranges.is_empty() {
-            return Vec::new();
-        }
-        ranges.sort_unstable_by_key(|(addresses, _)| addresses.start);
+        let dependents = self.dependents.lock();
+        let Some((&lowest, _)) = dependents.first_key_value() else { return Vec::new() };
         // A return address is never the first of its code.
-        let keeper_at = |word: usize| {
-            let (addresses, keeper) = ranges[..ranges.partition_point(|(it, _)| it.start < word)].last()?;
-            addresses.contains(&word).then_some(*keeper)
-        };
-        world.stack_words().filter_map(keeper_at).collect()
+        let found = world.stack_words().filter(|&word| word > lowest).filter_map(|word| {
+            dependents.range(..word).next_back().filter(|(_, it)| word < it.end && it.code.strong_count() > 0)
+        });
+        found.flat_map(|(_, dependent)| &dependent.classes).copied().collect()
     }
 
-    /// Withdraws the code whose keeper has been unloaded.
+    /// Withdraws the code that depends on a class which has been unloaded.
     pub fn evict(&self, queue: &Queue) {
-        let mut lodgers = self.lodgers.lock();
-        let gone = lodgers.extract_if(.., |(code, keeper)| keeper.is_unloaded() || code.strong_count() == 0);
-        gone.filter_map(|(code, _)| code.upgrade()).for_each(|code| queue.withdraw(&code));
+        let mut dependents = self.dependents.lock();
+        let gone = dependents.extract_if(.., |_, dependent| dependent.classes.iter().any(|class| class.is_unloaded()));
+        gone.filter_map(|(_, dependent)| dependent.code.upgrade()).for_each(|code| queue.withdraw(&code));
+    }
+
+    pub fn forget(&self, doomed: &Doomed) {
+        self.kept.lock().retain(|&(keeper, _)| !doomed.has(keeper));
     }
 }

@@ -25,7 +25,7 @@ use std::sync::{Arc, OnceLock};
 use std::time::Instant;
 
 use runtime::threads::{self, FrameVisitor, StoppedWorld};
-use runtime::{ClassId, MethodId, RebuiltFrame, Resumption, Thread};
+use runtime::{ClassId, Doomed, MethodId, RebuiltFrame, Resumption, Thread};
 
 use code::{Code, CodeCache};
 use graph::FrameLayout;
@@ -142,8 +142,10 @@ impl Engine {
         loop {
             // It holds no object meanwhile, and the hashes that compiling leaves on its stack would pass for some.
             thread.enter_native_code();
-            let (target, earlier) = self.queue.take(self.waits());
+            self.queue.wait_for_request();
             thread.leave_native_code();
+            // No safepoint comes between taking a target and pinning its class.
+            let Some((target, earlier)) = self.queue.take(self.waits()) else { continue };
             let code = thread.with_local_roots(|| self.compile(&thread, &mut backend, target, earlier));
             let code = code.map_err(|reason| match self.explains(target) {
                 true => report(&format!("did not compile {}: {reason}", explain::title(target))),
@@ -209,8 +211,14 @@ impl runtime::Compiler for Jit {
         self.0.keepers.in_use(world)
     }
 
-    fn collection_ended(&self) {
+    fn classes_were_unloaded(&self) {
         self.0.keepers.evict(&self.0.queue);
+    }
+
+    fn forget(&self, doomed: &Doomed) {
+        self.0.queue.forget(doomed);
+        self.0.history.forget(doomed);
+        self.0.keepers.forget(doomed);
     }
 
     unsafe fn walk(&self, frame: usize, visit: FrameVisitor) -> ControlFlow<()> {

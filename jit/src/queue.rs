@@ -8,7 +8,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::time::{Duration, Instant};
 
 use parking_lot::{Condvar, Mutex};
-use runtime::Body;
+use runtime::{Body, Doomed};
 use rustc_hash::FxHashMap;
 
 use crate::code::Code;
@@ -111,13 +111,15 @@ impl Queue {
         Some(start)
     }
 
-    /// Whether `code` may still be called. That of a class which has been unloaded is forgotten.
+    /// Whether `code` may still be called. Its method may have been freed.
     pub fn is_current(&self, code: &Arc<Code>) -> bool {
-        let records = &mut self.state.lock().records;
-        if code.target.method.class.is_unloaded() {
-            records.remove(&code.target);
-        }
-        records.get(&code.target).is_some_and(|record| record.holds(code))
+        self.state.lock().records.get(&code.target).is_some_and(|record| record.holds(code))
+    }
+
+    pub fn forget(&self, doomed: &Doomed) {
+        let mut state = self.state.lock();
+        state.records.retain(|target, _| !doomed.has(target.method));
+        state.waiting.retain(|target, _| !doomed.has(target.method));
     }
 
     /// Takes `code` out of use, through no fault of its own.
@@ -134,29 +136,20 @@ impl Queue {
         self.finished.wait_while(&mut self.state.lock(), |state| state.is_pending(target));
     }
 
-    /// Waits for a request, and gives the most pressing with the number of its earlier compilations.
-    pub fn take(&self, keeps_stale: bool) -> (Target, u32) {
-        let mut state = self.state.lock();
-        loop {
-            let now = Instant::now();
-            state.waiting.retain(|_, request| keeps_stale || request.time.is_none_or(|time| now - time < STALE));
-            // Of two loops in one method, the inner is the hotter, and its code covers the outer too.
-            match state
-                .waiting
-                .iter()
-                .max_by_key(|(_, request)| (request.repeats, request.time))
-                .map(|(&target, _)| target)
-            {
-                Some(target) => {
-                    let is_sibling =
-                        |other: &Target| !keeps_stale && other.method == target.method && other.loop_pc.is_some();
-                    state.waiting.retain(|other, _| *other != target && !is_sibling(other));
-                    state.compiling = Some(target);
-                    return (target, state.records.entry(target).or_default().compilations);
-                }
-                None => self.requested.wait(&mut state),
-            }
-        }
+    pub fn wait_for_request(&self) {
+        self.requested.wait_while(&mut self.state.lock(), |state| state.waiting.is_empty());
+    }
+
+    /// Gives the most pressing request, with the number of its earlier compilations.
+    pub fn take(&self, keeps_stale: bool) -> Option<(Target, u32)> {
+        let (mut state, now) = (self.state.lock(), Instant::now());
+        state.waiting.retain(|_, request| keeps_stale || request.time.is_none_or(|time| now - time < STALE));
+        // Of two loops in one method, the inner is the hotter, and its code covers the outer too.
+        let (&target, _) = state.waiting.iter().max_by_key(|(_, request)| (request.repeats, request.time))?;
+        let is_sibling = |other: &Target| !keeps_stale && other.method == target.method && other.loop_pc.is_some();
+        state.waiting.retain(|other, _| *other != target && !is_sibling(other));
+        state.compiling = Some(target);
+        Some((target, state.records.entry(target).or_default().compilations))
     }
 
     /// Ends the compilation that [`Queue::take`] began. With no code, the target is never tried again.

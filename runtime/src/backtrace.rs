@@ -14,13 +14,13 @@ const BELOW_HIDDEN: i32 = 1 << 30;
 /// `Throwable.fillInStackTrace`.
 pub fn fill(thread: &Thread, throwable: Object) -> JavaResult<()> {
     let capture = capture(thread, throwable, MAX_DEPTH);
-    capture.store(throwable, new_storage(thread, capture.frames.len())?);
     // A class must not be unloaded while a stack trace names it.
     let kept = throwable.field(known::THROWABLE_CLASSES.id().offset);
     let mut classes: Vec<_> =
         capture.frames.iter().map(|frame| frame.method.class).filter(|it| it.is_collectable()).collect();
     classes.dedup_by_key(|class| class.loader);
-    classes.into_iter().try_for_each(|class| heap::push_on_chain(thread, kept, class.mirror()))
+    classes.into_iter().try_for_each(|class| heap::push_on_chain(thread, kept, class.mirror()))?;
+    new_storage(thread, capture.frames.len()).map(|storage| capture.store(throwable, storage))
 }
 
 pub(crate) fn new_storage(thread: &Thread, depth: usize) -> JavaResult<Object> {

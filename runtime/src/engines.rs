@@ -7,7 +7,7 @@ use rustc_hash::FxHashMap;
 
 use crate::release::Release;
 use crate::threads::{FrameVisitor, StoppedWorld};
-use crate::{ClassId, JavaResult, MethodId, Object, Slot, Thread};
+use crate::{ClassId, Doomed, JavaResult, MethodId, Object, Slot, Thread};
 
 /// Runs bytecode, and keeps the profiles that guide the compiler.
 pub trait Interpreter: Send + Sync {
@@ -23,6 +23,9 @@ pub trait Interpreter: Send + Sync {
     /// What the method has done so far while interpreted, or `None` if it has never run. The classes in it are
     /// [pinned](crate::Class::pin).
     fn profile(&self, thread: &Thread, method: MethodId) -> Option<Profile>;
+
+    /// Drops every id of the `doomed` records.
+    fn forget(&self, world: &StoppedWorld, doomed: &Doomed);
 
     /// Visits the frames of one stretch, innermost first.
     ///
@@ -113,8 +116,11 @@ pub trait Compiler: Send + Sync {
     /// The classes that running code needs, beyond those of its frames. A collection must not unload them.
     fn classes_in_use(&self, world: &StoppedWorld) -> Vec<ClassId>;
 
-    /// A collection may have unloaded classes. The world is still stopped.
-    fn collection_ended(&self);
+    /// A collection has unloaded classes. The world is still stopped.
+    fn classes_were_unloaded(&self);
+
+    /// Drops every id of the `doomed` records. The world is stopped.
+    fn forget(&self, doomed: &Doomed);
 
     /// Visits the frames of one stretch of compiled code, innermost first.
     ///

@@ -117,6 +117,8 @@ pub enum CollectionCause {
     /// `System.gc()`.
     Requested,
     HeapDump,
+    /// The records of classes have grown, and some may be dead.
+    Metadata,
 }
 
 /// None of its methods may allocate in the heap or call Java code.

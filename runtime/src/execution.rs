@@ -18,7 +18,7 @@ pub fn invoke(thread: &Thread, method: MethodId, slots: &[Slot]) -> JavaResult<S
         return Err(Thrown::silent());
     }
     // The check may collect, and `slots` may be in Rust's heap, so only a copy on the stack is safe.
-    with_slots_on_stack(slots, || thread.check_native_stack())?;
+    with_slots_on_stack(slots, || thread.check_native_stack_for(method))?;
     match method.body() {
         Body::Bytecode => match method.compiled_code() {
             Some(code) if method.has_few_narrow_integers() => call_compiled_quickly(thread, method, code, slots),

@@ -26,7 +26,7 @@ pub mod strings;
 pub mod threads;
 mod vm;
 
-pub use arena::{Arena, AtomicId, Id};
+pub use arena::{Arena, ArenaId, AtomicId, Doomed, Id};
 pub use engines::*;
 pub use exceptions::{JavaResult, Thrown};
 pub use heap::{Object, Place};

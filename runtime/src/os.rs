@@ -18,6 +18,20 @@ pub(crate) fn reserve_at(range: Range<usize>) -> io::Result<()> {
     map(range.start, range.len(), libc::MAP_FIXED_NOREPLACE).map(drop)
 }
 
+/// Zeroes `range`, and gives the whole pages in it back.
+///
+/// # Safety
+/// It is private, anonymous memory that nothing uses.
+pub(crate) unsafe fn discard(range: Range<usize>) {
+    let pages = range.start.next_multiple_of(PAGE_BYTES)..range.end - range.end % PAGE_BYTES;
+    // SAFETY: by this function's contract.
+    unsafe {
+        let is_given = !pages.is_empty() && libc::madvise(pages.start as *mut _, pages.len(), libc::MADV_DONTNEED) == 0;
+        let rest = if is_given { [range.start..pages.start, pages.end..range.end] } else { [range, 1..1] };
+        rest.into_iter().for_each(|part| (part.start as *mut u8).write_bytes(0, part.len()));
+    }
+}
+
 /// Zeroed pages that are unmapped on drop.
 pub(crate) struct Pages(Range<usize>);
 

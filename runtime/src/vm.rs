@@ -76,8 +76,7 @@ pub(crate) fn try_vm() -> Option<&'static Vm> {
 /// Makes the VM, with no thread and no class. The error is for the user.
 pub fn create(Setup { options, interpreter, compiler, natives, observers }: Setup) -> Result<(), String> {
     arena::reserve().map_err(|error| format!("cannot reserve address space for the method area: {error}"))?;
-    let arena = Arena::default();
-    let boot_loader = Loader::new(&arena, None, true);
+    let boot_loader = Loader::new(None, true);
     let vm = Vm {
         heap: Heap::new(options.heap).map_err(|error| error.to_string())?,
         options,
@@ -86,7 +85,7 @@ pub fn create(Setup { options, interpreter, compiler, natives, observers }: Setu
         release: natives.release(),
         natives,
         boot_loader,
-        arena,
+        arena: Arena::default(),
         observers,
         method_area: MethodArea::new(boot_loader),
         linker: Linker::default(),

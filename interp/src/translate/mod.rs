@@ -207,7 +207,9 @@ impl<'a> Translator<'a> {
 
     /// Lists the last instruction as one that has counters.
     fn probe(&mut self, sort: ProbeSort) {
-        self.probes.extend(self.profiling.then_some(Probe { cell: self.cells.len() as u32 - 1, sort }));
+        // With no compiler a site still remembers classes, which must be found when they are freed.
+        let is_listed = self.profiling || matches!(sort, ProbeSort::Site);
+        self.probes.extend(is_listed.then_some(Probe { cell: self.cells.len() as u32 - 1, sort }));
     }
 
     /// Emits an instruction whose `c` is the address of the block at `target`.

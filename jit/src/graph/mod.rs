@@ -57,8 +57,6 @@ pub struct Graph {
     pub blocks: PrimaryMap<BlockId, Block>,
     pub states: PrimaryMap<StateId, State>,
     pub sites: PrimaryMap<SiteId, Site>,
-    /// Objects that must live as long as the code, though it may not name them.
-    pub retained: Vec<Object>,
     /// Whether an object that is only ever written may be left unmade, which is escape analysis of a kind.
     pub drops_objects: bool,
     /// For `--explain-jit`.
@@ -158,7 +156,6 @@ impl Graph {
         Graph {
             sites: self.sites.clone(),
             locations: self.locations.clone(),
-            retained: self.retained.clone(),
             notes: self.notes.clone(),
             drops_objects: self.drops_objects,
             ..Graph::default()

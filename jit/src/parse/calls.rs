@@ -122,8 +122,7 @@ impl Parser<'_> {
 
     fn call_adapted(&mut self, adapter: Adapter, method: MethodId, arguments: &[NodeId]) -> Option<NodeId> {
         // A handle may outlive the form that it has now, and the code must outlive neither.
-        let mirror = self.object_constant(method.class.mirror());
-        self.out.graph.retained.push(self.out.graph.object(mirror)?);
+        method.class.pin(self.thread);
         if matches!(adapter, Adapter::InvokeBasic | Adapter::LinkToStatic) {
             return self.call_exactly(method, arguments, 1.0);
         }

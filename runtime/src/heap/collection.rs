@@ -58,6 +58,11 @@ pub fn collect(thread: &Thread) {
     thread.stop_the_world(|world| run(thread, world, CollectionKind::Full, CollectionCause::Requested));
 }
 
+/// Collects unless another thread has made that needless meanwhile.
+pub(crate) fn collect_if(thread: &Thread, kind: CollectionKind, cause: CollectionCause, is_needed: impl Fn() -> bool) {
+    thread.stop_the_world(|world| is_needed().then(|| run(thread, world, kind, cause)));
+}
+
 pub(super) fn run(thread: &Thread, world: &StoppedWorld, kind: CollectionKind, cause: CollectionCause) {
     let started = Instant::now();
     let heap = &vm().heap;
@@ -70,8 +75,7 @@ pub(super) fn run(thread: &Thread, world: &StoppedWorld, kind: CollectionKind, c
     let full = kind != CollectionKind::Young;
     vm().interned.lock().sweep(full, is_live);
     vm().monitors.lock().deflate(world, is_live);
-    vm().method_area.unload(is_live);
-    vm().compiler.iter().for_each(|compiler| compiler.collection_ended());
+    vm().method_area.unload(world, full, is_live);
     heap.roots.lock().clear_dead(is_live);
     heap.pending.add(&collection.pending);
     advance_soft_clock();
@@ -97,7 +101,7 @@ fn report_roots(world: &StoppedWorld, kind: CollectionKind, marker: &mut Marker)
     vm().threads.alive.lock().iter().filter_map(|thread| thread.object()).for_each(&mut keep);
     let in_use = vm().compiler.iter().flat_map(|compiler| compiler.classes_in_use(world));
     in_use.filter_map(|class| class.mirror.get()).for_each(&mut keep);
-    let any_collectable = !vm().method_area.collectable.lock().is_empty();
+    let any_collectable = vm().method_area.unloading.lock().has_classes();
     world.threads().iter().for_each(|thread| report_thread(thread, marker, any_collectable));
 }
 

@@ -13,6 +13,7 @@ mod roots;
 
 pub use allocation::*;
 pub use arraycopy::{arraycopy, copy_elements, try_arraycopy};
+pub(crate) use collection::collect_if;
 pub use collection::{Summary, Totals, allocations, collect, reset_peak, totals, usage};
 pub use dump::dump;
 pub use histogram::{Tally, histogram};

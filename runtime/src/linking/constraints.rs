@@ -4,7 +4,7 @@ use classfile::{FieldType, MemberKind, MethodDescriptor};
 use rustc_hash::FxHashMap;
 
 use crate::method_area::{describe_place, dotted};
-use crate::{ClassId, FieldId, JavaResult, LoaderId, MethodId, Thread, Thrown, known, strings, vm};
+use crate::{ClassId, Doomed, FieldId, JavaResult, LoaderId, MethodId, Thread, Thrown, known, strings, vm};
 
 /// For each name, the sets of loaders to which it must mean one class.
 #[derive(Default)]
@@ -15,6 +15,14 @@ fn meaning(loaders: &[LoaderId], name: &[u8]) -> Option<ClassId> {
 }
 
 impl Constraints {
+    pub(super) fn forget(&mut self, doomed: &Doomed) {
+        self.0.retain(|_, sets| {
+            sets.iter_mut().for_each(|set| set.retain(|&loader| !doomed.has(loader)));
+            sets.retain(|set| set.len() > 1);
+            !sets.is_empty()
+        });
+    }
+
     fn add(&mut self, name: &[u8], pair: [LoaderId; 2]) -> bool {
         let sets = self.0.entry(name.into()).or_default();
         let [first, second] = pair.map(|loader| {

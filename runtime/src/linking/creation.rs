@@ -11,7 +11,9 @@ use super::{Hidden, layout, vtables};
 use crate::arena::IdSlice;
 use crate::heap::AtomicObject;
 use crate::method_area::{ClassState, PackageId, Role, RuntimeConstantPool, STATICS_OFFSET, Supertypes, java_base};
-use crate::{AtomicId, Body, Class, ClassId, Field, JavaResult, Kind, LoaderId, Method, MethodTraits, Object, Thread};
+use crate::{
+    ArenaId, AtomicId, Body, Class, ClassId, Field, JavaResult, Kind, LoaderId, Method, MethodTraits, Object, Thread,
+};
 use crate::{heap, known, release, vm};
 
 const MAX_DIMENSIONS: usize = 255;
@@ -19,6 +21,7 @@ const MAX_DIMENSIONS: usize = 255;
 /// A class file whose supertypes have been loaded.
 pub(super) struct Blueprint<'a> {
     pub loader: LoaderId,
+    pub arena: ArenaId,
     pub package: PackageId,
     pub name: &'a [u8],
     pub bytes: IdSlice<u8>,
@@ -30,7 +33,7 @@ pub(super) struct Blueprint<'a> {
 }
 
 /// A class with no members, in the state in which array classes and primitive types start.
-fn blank(id: ClassId, package: PackageId, name: &[u8], supertypes: Supertypes) -> Class {
+fn blank(id: ClassId, arena: ArenaId, package: PackageId, name: &[u8], supertypes: Supertypes) -> Class {
     let loader = package.module().loader;
     Class {
         supertypes,
@@ -45,6 +48,7 @@ fn blank(id: ClassId, package: PackageId, name: &[u8], supertypes: Supertypes) -
         id,
         superclass: None,
         loader,
+        arena,
         package,
         flags: ClassFlags::PUBLIC | ClassFlags::FINAL | ClassFlags::ABSTRACT,
         modifiers: OnceLock::new(),
@@ -54,12 +58,12 @@ fn blank(id: ClassId, package: PackageId, name: &[u8], supertypes: Supertypes) -
         nest_host: AtomicId::none(),
         initializer: AtomicU32::new(0),
         vtable: IdSlice::default(),
-        name: loader.arena.add_bytes(name),
+        name: arena.add_bytes(name),
         interfaces: IdSlice::default(),
         fields: IdSlice::default(),
         methods: IdSlice::default(),
         method_hashes: IdSlice::default(),
-        pool: RuntimeConstantPool::new(&loader.arena, 0),
+        pool: RuntimeConstantPool::new(&arena, 0),
         file: None,
     }
 }
@@ -73,8 +77,9 @@ pub(super) fn from_class_file(thread: &Thread, blueprint: Blueprint) -> JavaResu
     let layout = layout::lay_out(&blueprint, &mut fields);
     let has_finalizer = blueprint.has_finalizer(&methods);
 
-    let Blueprint { loader, package, name, file, superclass, interfaces, hidden, .. } = blueprint;
-    let (arena, mut flags) = (&loader.arena, file.flags());
+    let Blueprint { arena: arena_id, package, name, file, superclass, interfaces, hidden, .. } = blueprint;
+    let (arena, mut flags) = (&*arena_id, file.flags());
+    superclass.iter().chain(&interfaces).for_each(|supertype| arena.needs(supertype.arena));
     let is_interface = flags.contains(ClassFlags::INTERFACE);
     // Old compilers left this out.
     flags.set(ClassFlags::ABSTRACT, is_interface || flags.contains(ClassFlags::ABSTRACT));
@@ -82,8 +87,7 @@ pub(super) fn from_class_file(thread: &Thread, blueprint: Blueprint) -> JavaResu
     let class = arena.add_with_ids(vtable.length, |id, table| Class {
         layout,
         state: AtomicU8::new(ClassState::Loaded as u8),
-        // The JDK shares the classes of its lambda forms, and compiled code rests on them.
-        collectable: !loader.is_permanent() || hidden.is_some_and(|hidden| !hidden.strong && !hidden.privileged),
+        collectable: arena.is_unloadable(),
         hidden: hidden.is_some(),
         has_finalizer,
         superclass,
@@ -99,7 +103,13 @@ pub(super) fn from_class_file(thread: &Thread, blueprint: Blueprint) -> JavaResu
         interfaces: arena.add_all(interfaces.iter().copied()),
         pool: RuntimeConstantPool::new(arena, file.pool().count().into()),
         file: Some(file),
-        ..blank(id, package, &full_name(name, hidden), Supertypes::new(arena, id, superclass, &interfaces, role))
+        ..blank(
+            id,
+            arena_id,
+            package,
+            &full_name(name, hidden),
+            Supertypes::new(arena, id, superclass, &interfaces, role),
+        )
     });
     vtable.fill(class);
     if let Some(hidden) = hidden {
@@ -141,7 +151,7 @@ impl Blueprint<'_> {
                 [declared.name().ok()?, declared.descriptor().ok()?].map(|text| self.bytes.part(text.as_bytes()));
             // The flags of an initialiser are ignored, and old compilers even left out `static`.
             let flags = if *name == *b"<clinit>" { MethodFlags::STATIC } else { declared.flags() };
-            let mut method = Method::new(&self.loader.arena, class, flags, name, descriptor)?;
+            let mut method = Method::new(&self.arena, class, flags, name, descriptor)?;
             method.index = index as u16;
             method.traits = self.annotations(privileged, declared.attributes()).map(method_trait).collect();
             if self.hidden.is_some() {
@@ -173,7 +183,7 @@ impl Blueprint<'_> {
             fields.push(field(fields.len(), declared.flags(), stable, name, descriptor));
         }
         for &(name, descriptor) in vm().release.injected_fields(self.name).iter().filter(|_| self.loader.is_boot()) {
-            let [name, descriptor] = [name, descriptor].map(|text| self.loader.arena.add_bytes(text.as_bytes()));
+            let [name, descriptor] = [name, descriptor].map(|text| self.arena.add_bytes(text.as_bytes()));
             fields.push(field(fields.len(), FieldFlags::PRIVATE, false, name, descriptor));
         }
         Some(fields)
@@ -224,7 +234,7 @@ impl Class {
         let interfaces = [known::CLONEABLE.get(thread)?, known::SERIALIZABLE.get(thread)?];
         let primary = self.is_primitive() || self.id == object;
         let parent = if primary { object } else { object.array_class(thread)? };
-        let arena = &self.loader.arena;
+        let arena = &self.arena;
         let supertypes = |id| Supertypes::new(arena, id, Some(parent), &interfaces, Role { primary, concrete: false });
         let array = arena.add_with_ids(object.vtable.len(), |id, vtable| Class {
             layout: layout::of_array(self.kind()),
@@ -235,7 +245,7 @@ impl Class {
             has_subclass: AtomicBool::new(!self.is_primitive()),
             vtable,
             interfaces: arena.add_all(interfaces.into_iter()),
-            ..blank(id, self.package, &name, supertypes(id))
+            ..blank(id, self.arena, self.package, &name, supertypes(id))
         });
         vtables::inherit(array);
         if let Some(mirror) = make_mirror(thread, array)?.filter(|_| self.collectable) {
@@ -256,7 +266,7 @@ pub(super) fn make_mirror(thread: &Thread, class: ClassId) -> JavaResult<Option<
     release::complete_mirror(mirror, class);
     class.mirror.set(Some(mirror));
     match class.collectable {
-        true => method_area.collectable.lock().push(class),
+        true => method_area.unloading.lock().add_class(class),
         false => heap::keep_for_ever(mirror),
     }
     let mut early_classes = thread.lock(&method_area.early_classes);
@@ -277,7 +287,13 @@ pub(crate) fn start_making_mirrors(thread: &Thread) -> JavaResult<()> {
         let (arena, role) = (&boot_loader.arena, Role { primary: true, concrete: false });
         let class = arena.add_with_tail(0, |id| Class {
             primitive: Some(kind),
-            ..blank(id, class_class.package, kind.name().as_bytes(), Supertypes::new(arena, id, None, &[], role))
+            ..blank(
+                id,
+                *arena,
+                class_class.package,
+                kind.name().as_bytes(),
+                Supertypes::new(arena, id, None, &[], role),
+            )
         });
         vm().method_area.primitives[kind as usize].set(class);
         classes.push(class);

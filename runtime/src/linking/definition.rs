@@ -8,7 +8,7 @@ use super::creation::{self, Blueprint};
 use super::{access, constraints, load_class, loading, verification};
 use crate::events::{self, Event};
 use crate::method_area::{describe_place, dotted};
-use crate::{ClassId, JavaResult, LoaderId, Object, Thread, Thrown, known, release};
+use crate::{Arena, ArenaId, ClassId, JavaResult, LoaderId, Object, Thread, Thrown, known, release, vm};
 
 /// What a loader says about the class that it defines.
 #[derive(Clone, Copy, Default)]
@@ -40,8 +40,28 @@ pub fn define_class(thread: &Thread, loader: LoaderId, bytes: &[u8], definition:
     thread.check_native_stack()?;
     if !definition.from_image {
         verification::check_format(thread, bytes, definition.name, !loader.is_boot())?;
+        vm().method_area.make_room(thread, bytes.len())?;
     }
-    let bytes = loader.arena.add_bytes(bytes);
+    if definition.hidden.is_none_or(|hidden| hidden.strong) {
+        return derive(thread, loader, loader.arena, bytes, definition, &mut None);
+    }
+    let (arena, mut mirror) = (Arena::create(true), None);
+    arena.needs(loader.arena);
+    let defined = derive(thread, loader, arena, bytes, definition, &mut mirror);
+    vm().method_area.unloading.lock().add_arena(arena, mirror);
+    defined
+}
+
+/// `made` gets the class's mirror, which may exist although a later step fails.
+fn derive(
+    thread: &Thread,
+    loader: LoaderId,
+    arena: ArenaId,
+    bytes: &[u8],
+    definition: Definition,
+    made: &mut Option<Object>,
+) -> JavaResult<ClassId> {
+    let bytes = arena.add_bytes(bytes);
     let malformed = |error: classfile::Error| thread.throw(&known::CLASS_FORMAT_ERROR, error);
     let file = ClassFile::parse(bytes.for_arena()).map_err(malformed)?;
     let own_name = file.name().map_err(malformed)?.as_bytes();
@@ -54,12 +74,14 @@ pub fn define_class(thread: &Thread, loader: LoaderId, bytes: &[u8], definition:
 
     let (superclass, interfaces) = load_supertypes(thread, loader, &file, name)?;
     let package = loader.package(loading::package_name(name), None);
-    let blueprint = Blueprint { loader, package, name, bytes, file, superclass, interfaces, hidden: definition.hidden };
+    let blueprint =
+        Blueprint { loader, arena, package, name, bytes, file, superclass, interfaces, hidden: definition.hidden };
     let class = creation::from_class_file(thread, blueprint)?;
     check_supertypes(thread, class)?;
     events::choose_watched(class);
 
     let mirror = creation::make_mirror(thread, class)?;
+    *made = mirror;
     if let Some(mirror) = mirror {
         known::CLASS_PROTECTION_DOMAIN.set(mirror, definition.protection_domain);
         known::CLASS_DATA.set(mirror, definition.class_data);
@@ -78,7 +100,7 @@ pub fn define_class(thread: &Thread, loader: LoaderId, bytes: &[u8], definition:
         }
     }
     package.has_classes.store(true, Relaxed);
-    crate::vm().method_area.loaded.fetch_add(1, Relaxed);
+    vm().method_area.loaded.fetch_add(1, Relaxed);
     events::emit(thread, &Event::ClassLoaded { class, source: definition.source });
     std::hint::black_box(mirror);
     Ok(class)

@@ -50,7 +50,7 @@ pub(super) fn lay_out(blueprint: &Blueprint, fields: &mut [Field]) -> Layout {
         }
     }
     if !far.is_empty() {
-        layout.far_references = blueprint.loader.arena.add_all([&*layout.far_references, &far].concat().into_iter());
+        layout.far_references = blueprint.arena.add_all([&*layout.far_references, &far].concat().into_iter());
     }
     layout
 }

@@ -30,7 +30,7 @@ pub use resolution::{Call, plan_call, resolve_call, resolve_class, resolve_field
 use rustc_hash::FxHashMap;
 pub use selection::{check_receiver, select};
 
-use crate::MethodId;
+use crate::{Doomed, MethodId};
 
 #[derive(Default)]
 pub(crate) struct Linker {
@@ -42,4 +42,10 @@ pub(crate) struct Linker {
     initialization: Mutex<()>,
     initialized: Condvar,
     primitives: Mutex<FxHashMap<(MethodId, Vec<u8>), MethodId>>,
+}
+
+impl Linker {
+    pub(crate) fn forget(&self, doomed: &Doomed) {
+        self.constraints.lock().forget(doomed);
+    }
 }

@@ -11,7 +11,7 @@ use classfile::{ClassFile, ClassFlags, JavaStr};
 use super::{Field, FieldId, LoaderId, Method, MethodId, ModuleId, PackageId, RuntimeConstantPool, Supertypes};
 use crate::arena::IdSlice;
 use crate::heap::AtomicObject;
-use crate::{AtomicId, Id, JavaResult, Kind, Object, Thread, heap, known};
+use crate::{ArenaId, AtomicId, Id, JavaResult, Kind, Object, Thread, heap, known};
 
 /// Two loaders that define the same name get two ids.
 pub type ClassId = Id<Class>;
@@ -38,6 +38,8 @@ pub struct Class {
     pub superclass: Option<ClassId>,
     /// The defining loader.
     pub loader: LoaderId,
+    /// Holds this record, and what the engines make of the class. It is the loader's, unless the class can die first.
+    pub arena: ArenaId,
     pub package: PackageId,
     /// As the class file has them, without what `InnerClasses` adds.
     pub flags: ClassFlags,
@@ -56,7 +58,7 @@ pub struct Class {
     pub(crate) methods: IdSlice<Method>,
     pub(crate) method_hashes: IdSlice<u32>,
     pub pool: RuntimeConstantPool,
-    /// It borrows from the loader's arena.
+    /// It borrows from the arena.
     pub(crate) file: Option<ClassFile<'static>>,
 }
 
@@ -303,7 +305,7 @@ impl Class {
         self.collectable
     }
 
-    /// Whether the class has died. Only a profile or a fact about the hierarchy can still name it.
+    /// Whether the class has died. Its record lasts until it is [doomed](crate::Doomed).
     pub fn is_unloaded(&self) -> bool {
         self.collectable && self.mirror.get().is_none()
     }
@@ -311,6 +313,15 @@ impl Class {
     /// [Keeps](Thread::keep) the class from being unloaded, or returns false if it has been.
     pub fn pin(&self, thread: &Thread) -> bool {
         !self.collectable || self.mirror.get().map(|mirror| thread.keep(mirror)).is_some()
+    }
+
+    /// Runs `action`, a safepoint on the way into a method of this class, which has no frame yet to keep it loaded.
+    #[cold]
+    pub fn pinned<R>(&self, thread: &Thread, action: impl FnOnce() -> R) -> R {
+        thread.with_local_roots(|| {
+            self.pin(thread);
+            action()
+        })
     }
 
     /// Makes `object` live as long as this class.

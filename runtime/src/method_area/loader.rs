@@ -7,7 +7,7 @@ use parking_lot::{Mutex, RwLock};
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
 use super::{ClassId, Module, ModuleId, Package, PackageId};
-use crate::{Arena, Id, JavaResult, Kind, Object, Slot, Thread, heap, known, strings, vm};
+use crate::{Arena, ArenaId, Id, JavaResult, Kind, Object, Slot, Thread, heap, known, strings, vm};
 
 pub type LoaderId = Id<Loader>;
 
@@ -16,8 +16,8 @@ pub struct Loader {
     /// The `java.lang.ClassLoader`, which the boot loader lacks. It is alive as long as any of its classes is.
     object: Option<Object>,
     permanent: bool,
-    /// Holds the records of the loader's classes, and what the engines make of them.
-    pub arena: Arena,
+    /// Holds this record, its modules and packages, and the classes that live as long as it does.
+    pub(crate) arena: ArenaId,
     /// The classes of which it is an initiating loader (JVMS §5.3), in the order of loading. No array class is here.
     pub(crate) classes: RwLock<IndexMap<Box<[u8]>, ClassId, FxBuildHasher>>,
     packages: Mutex<FxHashMap<Box<[u8]>, PackageId>>,
@@ -25,9 +25,13 @@ pub struct Loader {
 }
 
 impl Loader {
-    pub(crate) fn new(arena: &Arena, object: Option<Object>, permanent: bool) -> LoaderId {
+    pub(crate) fn new(object: Option<Object>, permanent: bool) -> LoaderId {
+        let arena = Arena::create(!permanent);
+        if !permanent {
+            vm().method_area.unloading.lock().add_arena(arena, object);
+        }
         arena.add_with_tail(0, |id| {
-            let (arena, classes, packages, unnamed_module) = Default::default();
+            let (classes, packages, unnamed_module) = Default::default();
             Loader { id, object, permanent, arena, classes, packages, unnamed_module }
         })
     }
@@ -39,7 +43,7 @@ impl Loader {
         if place.get::<i32>() == 0 {
             let builtin = object.class().loader.is_boot()
                 && object.class().name().as_bytes().starts_with(b"jdk/internal/loader/ClassLoaders$");
-            let loader = Loader::new(&vm().arena, Some(object), builtin);
+            let loader = Loader::new(Some(object), builtin);
             place.compare_exchange(Kind::Int, Slot::ZERO, (loader.bits() as i32).into());
         }
         // SAFETY: only this function writes the field, and Java code cannot see it.
@@ -94,7 +98,7 @@ impl Loader {
         self.find_package(name).unwrap_or_else(|| {
             let booting = self.is_boot() && super::java_base().object().is_none();
             let module = module.unwrap_or_else(|| if booting { super::java_base() } else { self.unnamed_module() });
-            *self.packages.lock().entry(name.into()).or_insert_with(|| self.arena.add(Package::new(name, module)))
+            *self.packages.lock().entry(name.into()).or_insert_with(|| Package::new(name, module))
         })
     }
 

@@ -1,8 +1,8 @@
 //! The method area (JVMS §2.5.4): every class with its fields, methods and runtime constant pool, and the loaders and
 //! modules that own them.
 //!
-//! Invariant: an id is never reused. What a class holds in the heap is reached from its mirror, so the collector frees
-//! that with the class's loader; the records here stay. Nothing here loads or checks: see [`linking`](crate::linking).
+//! Invariant: what a class holds in the heap is reached from its mirror, so the collector frees that with the class's
+//! loader, and [`unloading`] then frees the records. Nothing here loads or checks: see [`linking`](crate::linking).
 
 mod class;
 mod constant_pool;
@@ -12,6 +12,7 @@ mod method;
 mod modifiers;
 mod module;
 mod subtyping;
+mod unloading;
 
 use std::sync::OnceLock;
 use std::sync::atomic::AtomicUsize;
@@ -31,15 +32,15 @@ use parking_lot::Mutex;
 pub(crate) use subtyping::Role;
 pub use subtyping::{DISPLAY_DEPTH, Secondary, Supertypes};
 
-use crate::{AtomicId, Kind, Object, vm};
+use crate::{AtomicId, Kind, vm};
 
 pub(crate) struct MethodArea {
     java_base: ModuleId,
     pub(crate) primitives: [AtomicId<Class>; Kind::PRIMITIVES.len()],
     /// The classes that were made before `java.base` had its `Module` object, which their mirrors are waiting for.
     pub(crate) early_classes: Mutex<Vec<ClassId>>,
-    /// The classes that [can be unloaded](Class::is_collectable) and have not been.
-    pub(crate) collectable: Mutex<Vec<ClassId>>,
+    pub(crate) unloading: Mutex<unloading::Unloading>,
+    grants: Mutex<Vec<module::Grant>>,
     pub(crate) loaded: AtomicUsize,
     unloaded: AtomicUsize,
     /// `java.lang.Class`, once mirrors can be made.
@@ -52,23 +53,12 @@ impl MethodArea {
             java_base: Module::new(boot_loader, Some("java.base")),
             primitives: [const { AtomicId::none() }; _],
             early_classes: Mutex::default(),
-            collectable: Mutex::default(),
+            unloading: Mutex::default(),
+            grants: Mutex::default(),
             loaded: AtomicUsize::new(0),
             unloaded: AtomicUsize::new(0),
             class_class: OnceLock::new(),
         }
-    }
-
-    /// Forgets the mirrors that a collection has found dead.
-    pub(crate) fn unload(&self, is_live: impl Fn(Object) -> bool) {
-        self.collectable.lock().retain(|class| {
-            let live = is_live(class.mirror());
-            if !live {
-                class.mirror.set(None);
-                self.unloaded.fetch_add(usize::from(!class.is_array()), Relaxed);
-            }
-            live
-        });
     }
 }
 

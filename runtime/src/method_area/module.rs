@@ -10,7 +10,7 @@ use rustc_hash::FxHashSet;
 
 use super::{ClassId, Loader, LoaderId, dotted, java_base};
 use crate::heap::AtomicObject;
-use crate::{Id, JavaResult, Object, Thread, known, strings, vm};
+use crate::{Doomed, Id, JavaResult, Object, Thread, known, strings, vm};
 
 pub type ModuleId = Id<Module>;
 /// Two classes are in the same run-time package exactly when these are equal.
@@ -42,10 +42,50 @@ pub enum Audience {
 }
 
 pub struct Package {
+    id: PackageId,
     name: Box<[u8]>,
     module: ModuleId,
     exports: Mutex<FxHashSet<Audience>>,
     pub(crate) has_classes: AtomicBool,
+}
+
+/// Says that the reads of a module, or the exports of a package, have a module that may be unloaded.
+pub(super) struct Grant(Grantor, ModuleId);
+
+#[derive(Clone, Copy)]
+enum Grantor {
+    Reader(ModuleId),
+    Exporter(PackageId),
+}
+
+impl Grantor {
+    fn audiences(&self) -> &Mutex<FxHashSet<Audience>> {
+        match self {
+            Grantor::Reader(module) => &module.reads,
+            Grantor::Exporter(package) => &package.exports,
+        }
+    }
+
+    fn grant(self, audience: Audience) {
+        if self.audiences().lock().insert(audience)
+            && let Audience::Module(module) = audience
+            && !module.loader.is_permanent()
+        {
+            vm().method_area.grants.lock().push(Grant(self, module));
+        }
+    }
+}
+
+pub(super) fn forget(doomed: &Doomed) {
+    vm().method_area.grants.lock().retain(|&Grant(grantor, module)| match grantor {
+        Grantor::Reader(reader) if doomed.has(reader) => false,
+        Grantor::Exporter(exporter) if doomed.has(exporter) => false,
+        _ if doomed.has(module) => {
+            grantor.audiences().lock().remove(&Audience::Module(module));
+            false
+        }
+        _ => true,
+    });
 }
 
 fn includes(audiences: &Mutex<FxHashSet<Audience>>, module: ModuleId) -> bool {
@@ -119,7 +159,7 @@ impl Module {
     }
 
     pub fn add_reads(&self, audience: Audience) {
-        self.reads.lock().insert(audience);
+        Grantor::Reader(self.id).grant(audience);
     }
 
     pub fn reads(&self, other: ModuleId) -> bool {
@@ -145,8 +185,9 @@ impl fmt::Display for Module {
 }
 
 impl Package {
-    pub(super) fn new(name: &[u8], module: ModuleId) -> Package {
-        Package { name: name.into(), module, exports: Mutex::default(), has_classes: AtomicBool::new(false) }
+    pub(super) fn new(name: &[u8], module: ModuleId) -> PackageId {
+        let (exports, has_classes) = Default::default();
+        module.loader.arena.add_with_tail(0, |id| Package { id, name: name.into(), module, exports, has_classes })
     }
 
     /// The internal name: `java/lang`.
@@ -164,7 +205,7 @@ impl Package {
     }
 
     pub fn add_export(&self, audience: Audience) {
-        self.exports.lock().insert(audience);
+        Grantor::Exporter(self.id).grant(audience);
     }
 
     pub fn is_exported_to(&self, module: ModuleId) -> bool {

@@ -6,7 +6,7 @@ use std::mem::offset_of;
 use std::ops::Range;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
-use crate::{JavaResult, Thread, arch};
+use crate::{JavaResult, MethodId, Thread, arch};
 
 /// Room below the limit for code that makes no checks: the JDK's libraries, the collector, a large compiled frame.
 pub(super) const RESERVE: usize = 256 << 10;
@@ -78,6 +78,15 @@ impl Thread {
             return Ok(());
         }
         self.native_stack_tripped()
+    }
+
+    /// The same, on the way into `method`.
+    #[inline]
+    pub(crate) fn check_native_stack_for(&self, method: MethodId) -> JavaResult<()> {
+        if arch::stack_pointer() >= self.native_stack.trip.load(Ordering::Relaxed) {
+            return Ok(());
+        }
+        method.class.pinned(self, || self.native_stack_tripped())
     }
 
     #[cold]

@@ -1,59 +1,82 @@
 //! Memory below 2 GiB for the VM's own records, so that a 32-bit [`Id`] is also an address.
 //!
 //! An object's header, a vtable entry and a lock word each hold an id, and machine code follows one with a single
-//! load. Invariant: memory is never given back, so an id stays valid for the whole run.
+//! load. Invariant: an id is valid until its arena is freed, which only [unloading](crate::method_area) does.
+
+mod chunks;
+mod freeing;
 
 use std::fmt;
 use std::hash::{Hash, Hasher};
 use std::marker::PhantomData;
 use std::num::NonZeroU32;
 use std::ops::{Deref, Range};
-use std::sync::atomic::{AtomicU32, AtomicUsize, Ordering};
+use std::sync::atomic::{AtomicU32, Ordering};
 
+pub(crate) use chunks::{RANGE, bytes_taken, reserve};
+pub use freeing::Doomed;
+pub(crate) use freeing::unloadable_bytes;
 use parking_lot::Mutex;
 
-use crate::os;
-
-pub(crate) const RANGE: Range<usize> = 0x4000_0000..0x8000_0000;
 const SMALLEST_CHUNK: usize = 2 << 10;
 const LARGEST_CHUNK: usize = 64 << 10;
-const CHUNK_ALIGNMENT: usize = 256;
 
-static NEXT_CHUNK: AtomicUsize = AtomicUsize::new(RANGE.start);
+pub type ArenaId = Id<Arena>;
 
-/// Maps the range that all arenas share.
-pub(crate) fn reserve() -> std::io::Result<()> {
-    os::reserve_at(RANGE)
-}
-
-/// A bump allocator over chunks of the shared range. Each class loader owns one.
+/// A bump allocator over chunks of the shared range. Each class loader owns one, and so do some hidden classes.
 #[derive(Default)]
 pub struct Arena {
-    state: Mutex<Chunk>,
+    state: Mutex<State>,
 }
 
 #[derive(Default)]
-struct Chunk {
+struct State {
     free: Range<usize>,
-    size: usize,
+    chunk_size: usize,
+    /// Only if the arena can be freed.
+    inventory: Option<Box<freeing::Inventory>>,
+}
+
+impl State {
+    fn take_chunk(&mut self, bytes: usize) -> Range<usize> {
+        let chunk = chunks::take(bytes);
+        self.inventory.iter_mut().for_each(|inventory| inventory.add_chunk(chunk.clone()));
+        chunk
+    }
 }
 
 impl Arena {
+    /// An arena that lies in its own first chunk.
+    pub(crate) fn create(unloadable: bool) -> ArenaId {
+        let arena = Arena { state: Mutex::new(State { inventory: unloadable.then(Box::default), ..State::default() }) };
+        let address = arena.allocate_zeroed(size_of::<Arena>(), align_of::<Arena>());
+        // SAFETY: the memory is fresh, and sized and aligned for an arena.
+        unsafe { (address as usize as *mut Arena).write(arena) };
+        Id(NonZeroU32::new(address).expect("the range excludes zero"), PhantomData)
+    }
+
     /// The address of `bytes` fresh, zeroed bytes.
     pub fn allocate_zeroed(&self, bytes: usize, alignment: usize) -> u32 {
-        assert!(alignment <= CHUNK_ALIGNMENT);
-        let mut chunk = self.state.lock();
-        let mut start = chunk.free.start.next_multiple_of(alignment);
-        if start == 0 || start + bytes > chunk.free.end {
+        assert!(alignment <= chunks::ALIGNMENT);
+        let mut state = self.state.lock();
+        let mut start = state.free.start.next_multiple_of(alignment);
+        if start == 0 || start + bytes > state.free.end {
             if bytes > LARGEST_CHUNK / 4 {
-                return take_chunk(bytes) as u32;
+                return state.take_chunk(bytes).start as u32;
             }
-            chunk.size = (chunk.size * 2).clamp(SMALLEST_CHUNK, LARGEST_CHUNK).max(bytes);
-            start = take_chunk(chunk.size);
-            chunk.free.end = start + chunk.size;
+            let size = (state.chunk_size * 2).clamp(SMALLEST_CHUNK, LARGEST_CHUNK).max(bytes);
+            (state.free, state.chunk_size) = (state.take_chunk(size), size);
+            start = state.free.start;
         }
-        chunk.free.start = start + bytes;
+        state.free.start = start + bytes;
         start as u32
+    }
+
+    /// Has the `count` records at `start` dropped when the arena is freed.
+    fn drop_later<T>(&self, start: u32, count: u32) {
+        if std::mem::needs_drop::<T>() {
+            self.state.lock().inventory.iter_mut().for_each(|inventory| inventory.add_records::<T>(start, count));
+        }
     }
 
     /// Moves `value` into the arena.
@@ -68,6 +91,7 @@ impl Arena {
         let value = make(id);
         // SAFETY: the memory is fresh, and sized and aligned for a `T`.
         unsafe { (address as usize as *mut T).write(value) };
+        self.drop_later::<T>(address, 1);
         id
     }
 
@@ -84,6 +108,7 @@ impl Arena {
             unsafe { (start as usize as *mut T).add(slice.len as usize).write(value) };
             slice.len += 1;
         }
+        self.drop_later::<T>(start, slice.len);
         slice
     }
 
@@ -120,18 +145,6 @@ impl Arena {
     }
 }
 
-pub(crate) fn bytes_taken() -> usize {
-    NEXT_CHUNK.load(Ordering::Relaxed) - RANGE.start
-}
-
-fn take_chunk(bytes: usize) -> usize {
-    let start = NEXT_CHUNK.fetch_add(bytes.next_multiple_of(CHUNK_ALIGNMENT), Ordering::Relaxed);
-    if start + bytes > RANGE.end {
-        crate::fatal(format_args!("the method area is full: classes may take {} MiB in all", RANGE.len() >> 20));
-    }
-    start
-}
-
 /// Names a `T` in an [`Arena`]. Its bits are the record's address.
 #[repr(transparent)]
 pub struct Id<T>(NonZeroU32, PhantomData<T>);
@@ -158,7 +171,8 @@ impl<T> Deref for Id<T> {
 
     #[inline]
     fn deref(&self) -> &T {
-        // SAFETY: an id is the address of an initialised `T` that is never freed or mutably borrowed.
+        // SAFETY: an id is the address of an initialised `T` that is never mutably borrowed, by the
+        // module's invariant.
         unsafe { &*(self.0.get() as usize as *const T) }
     }
 }
@@ -225,7 +239,7 @@ impl<T> IdSlice<T> {
 
     /// The records, for a structure that lives in the same arena and so cannot outlive them.
     pub(crate) fn for_arena(self) -> &'static [T] {
-        // SAFETY: an arena never frees its memory.
+        // SAFETY: an arena is freed as a whole.
         unsafe { &*std::ptr::from_ref::<[T]>(&self) }
     }
 }
@@ -249,7 +263,7 @@ impl<T> Deref for IdSlice<T> {
 
     #[inline]
     fn deref(&self) -> &[T] {
-        // SAFETY: the arena initialised `len` aligned elements at `start`, and never frees them.
+        // SAFETY: the arena initialised `len` aligned elements at `start`.
         unsafe { std::slice::from_raw_parts(self.start as usize as *const T, self.len as usize) }
     }
 }
