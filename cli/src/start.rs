@@ -72,5 +72,6 @@ fn set_up(jdk: Jdk, options: &Options) -> Result<Setup, String> {
 
 fn heap_config(options: &Options) -> gc::Config {
     let (max_bytes, initial_bytes) = options.heap_size.choose(options.launch.ignore_container);
-    gc::Config { max_bytes, initial_bytes, stress_bytes: options.stress_gc_bytes, verify: options.verify_heap }
+    let Options { stress_gc_bytes: stress_bytes, verify_heap: verify, marking_threads, .. } = *options;
+    gc::Config { max_bytes, initial_bytes, stress_bytes, verify, marking_threads }
 }

@@ -11,9 +11,10 @@ use std::{io, iter};
 
 use parking_lot::Mutex;
 
-use crate::os::{self, Mapping};
+use crate::os::{self, Mapping, PAGE_BYTES};
 use crate::reference::HEAP_ADDRESSES;
 use crate::size_class::BLOCK_BYTES;
+use crate::summary::Summary;
 
 /// The address of the card table: the card of `slot` is the byte at `CARD_TABLE + (slot >> CARD_SHIFT)`.
 pub const CARD_TABLE: usize = 0x3800_0000;
@@ -57,22 +58,24 @@ fn card(address: usize) -> usize {
     CARD_TABLE + (address >> CARD_SHIFT)
 }
 
+static MAPPED: Mutex<Option<Mapping>> = Mutex::new(None);
+
 /// One heap's share of the table. Its methods are for use while the world is stopped.
 pub(crate) struct Cards {
     heap: Range<usize>,
+    summary: Mutex<Summary>,
 }
 
 impl Cards {
     /// Maps the table if this is the first heap, and cleans what an earlier heap left at these addresses.
     pub(crate) fn new(heap: &Mapping) -> io::Result<Cards> {
-        static MAPPED: Mutex<Option<Mapping>> = Mutex::new(None);
         let heap = heap.addresses();
         match &mut *MAPPED.lock() {
             // SAFETY: these cards belong to `heap`, which holds no object yet.
             Some(table) => unsafe { table.discard(card(heap.start)..card(heap.end)) },
-            unmapped => *unmapped = Some(Mapping::at(CARD_TABLE, TABLE_BYTES)?),
+            unmapped => unmapped.insert(Mapping::at(CARD_TABLE, TABLE_BYTES)?).refuse_huge_pages(),
         }
-        Ok(Cards { heap })
+        Ok(Cards { heap, summary: Mutex::default() })
     }
 
     pub(crate) fn is_dirty(&self, address: usize) -> bool {
@@ -81,9 +84,29 @@ impl Cards {
         unsafe { (card(address) as *const u8).read() == DIRTY }
     }
 
+    /// Cleans the cards of the heap up to the address `end`, and calls `action` with each range that was dirty. None
+    /// crosses the boundary of a block.
+    #[inline]
+    pub(crate) fn clean(&self, end: usize, mut action: impl FnMut(Range<usize>)) {
+        let idle = self.summary.lock().visit(card(self.heap.start)..card(end), |page| {
+            let (first, mut was_dirty) = ((page - CARD_TABLE) << CARD_SHIFT, false);
+            for block in (first..end.min(first + (PAGE_BYTES << CARD_SHIFT))).step_by(BLOCK_BYTES) {
+                for dirty in self.take_dirty(block) {
+                    was_dirty = true;
+                    action(dirty);
+                }
+            }
+            was_dirty
+        });
+        for pages in idle {
+            // SAFETY: these cards are this heap's, and clean.
+            MAPPED.lock().iter().for_each(|table| unsafe { table.discard(pages.clone()) });
+        }
+    }
+
     /// Cleans the cards of the block-sized stretch of heap at `block`, and yields the ranges that were dirty.
     #[inline]
-    pub(crate) fn take_dirty(&self, block: usize) -> impl Iterator<Item = Range<usize>> + use<> {
+    fn take_dirty(&self, block: usize) -> impl Iterator<Item = Range<usize>> + use<> {
         /// Multiplying by this gathers the low bits of eight bytes in the top byte.
         const GATHER: u64 = 0x0102_0408_1020_4080;
         assert!(self.heap.contains(&block) && block.is_multiple_of(BLOCK_BYTES));

@@ -44,7 +44,31 @@ pub(crate) struct State {
     pub(crate) space: Space,
     policy: Policy,
     /// When the last collection ended.
-    resumed: Instant,
+    resumed: Moment,
+}
+
+/// A time by the clock, and by the processor time that the process has had.
+#[derive(Clone, Copy)]
+struct Moment {
+    clock: Instant,
+    processor: Duration,
+}
+
+impl Moment {
+    fn now() -> Moment {
+        Moment { clock: Instant::now(), processor: os::processor_time() }
+    }
+
+    /// How many times as long the program ran as the tracing that followed. On a busy machine a pause may be spent
+    /// waiting for a processor, which no larger Eden would help.
+    fn ratio([resumed, stopped, traced]: [Moment; 3]) -> f64 {
+        let ran = stopped.clock - resumed.clock;
+        let worked = stopped.processor.saturating_sub(resumed.processor).min(ran);
+        let by_clock = ran.div_duration_f64(traced.clock - stopped.clock);
+        // Some kernels count processor time only in ticks.
+        let tracing = Some(traced.processor.saturating_sub(stopped.processor)).filter(|time| !time.is_zero());
+        tracing.map_or(by_clock, |tracing| by_clock.max(worked.div_duration_f64(tracing)))
+    }
 }
 
 /// Whether an allocation may exceed what the policy allows between two collections.
@@ -68,7 +92,7 @@ impl Heap {
             config,
             marks: Marks::new(pages.mapping().addresses()).map_err(CreateError::Reserve)?,
             cards: Cards::new(pages.mapping()).map_err(CreateError::Reserve)?,
-            state: Mutex::new(State { space: Space::new(pages), policy: Policy::new(config), resumed: Instant::now() }),
+            state: Mutex::new(State { space: Space::new(pages), policy: Policy::new(config), resumed: Moment::now() }),
             used: AtomicUsize::new(0),
             committed: AtomicUsize::new(0),
         })
@@ -148,26 +172,26 @@ impl Heap {
             verify(space, marks, cards, model, "before");
         }
 
-        let started = Instant::now();
+        let started = Moment::now();
         let mut marker = Marker::new(space, marks, kind == CollectionKind::Young, config.verify);
         roots(&mut marker);
         let roots = marker.finish(cards, model);
         if kind != CollectionKind::Young {
             space.forget_ages(marks);
         }
-        let pending = trace(roots, model, marks, kind == CollectionKind::FullClearingSoft);
+        let pending = trace(roots, model, marks, kind == CollectionKind::FullClearingSoft, config.marking_threads);
         // Only this much of the pause is spread thinner by a larger Eden.
-        let tracing = started.elapsed();
+        let ratio = Moment::ratio([*resumed, started, Moment::now()]);
         space.reclaim(marks);
         let survivors = Survivors { bytes: space.old_bytes, footprint: space.pages.used_bytes() };
-        policy.record(kind, survivors, started - *resumed, tracing);
+        policy.record(kind, survivors, ratio);
         space.pages.trim(policy.reserve_bytes());
-        let duration = started.elapsed();
+        let duration = started.clock.elapsed();
 
         if config.verify {
             verify(space, marks, cards, model, "after");
         }
-        *resumed = Instant::now();
+        *resumed = Moment::now();
         self.publish_usage(space);
         let Usage { used: used_after, committed, .. } = self.usage();
         Collection { kind, pending, used_before, used_after, committed, duration }
@@ -254,12 +278,14 @@ pub struct Config {
     pub stress_bytes: Option<usize>,
     /// Checks the heap before and after each collection, and panics if it is broken (`-XX:+VerifyHeap`).
     pub verify: bool,
+    /// How many threads share a long marking (`-XX:ParallelGCThreads`). By default, as many as there are idle processors.
+    pub marking_threads: Option<usize>,
 }
 
 impl Config {
     /// A heap that starts from nothing and may grow to `max_bytes`.
     pub const fn with_max(max_bytes: usize) -> Config {
-        Config { max_bytes, initial_bytes: 0, stress_bytes: None, verify: false }
+        Config { max_bytes, initial_bytes: 0, stress_bytes: None, verify: false, marking_threads: None }
     }
 }
 

@@ -81,7 +81,14 @@ impl<'a> MarkSetter<'a> {
         word.load(Relaxed) & mask != 0
     }
 
-    /// Marks `object`, and tells whether that is news.
+    /// Marks `object`, and tells whether that is news. Other threads may be marking too.
+    #[inline(always)]
+    pub(crate) fn mark_atomically(self, object: Ref) -> bool {
+        let (word, mask) = self.locate(object);
+        word.load(Relaxed) & mask == 0 && word.fetch_or(mask, Relaxed) & mask == 0
+    }
+
+    /// The same, for a thread that marks alone.
     #[inline(always)]
     pub(crate) fn mark(self, object: Ref) -> bool {
         let (word, mask) = self.locate(object);

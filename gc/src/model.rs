@@ -2,12 +2,12 @@
 
 use crate::reference::Ref;
 
-/// The layout of objects.
+/// The layout of objects. Several threads may scan at once.
 ///
 /// # Safety
 /// [`scan`](ObjectModel::scan) reports only 4-aligned slots that lie inside the object, each at most once, and
 /// each holding null or a reference to an object of the same heap.
-pub unsafe trait ObjectModel {
+pub unsafe trait ObjectModel: Sync {
     /// Reports every reference of `object` to `visitor`. This is the collector's inner loop: mark it `#[inline]`.
     ///
     /// It is also called for the dirty part of an old object. The visitor then skips what is out of range.

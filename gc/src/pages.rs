@@ -73,9 +73,9 @@ impl Pages {
         (self.used_count + self.idle_count) * PAGE_BYTES
     }
 
-    /// The stretches of heap that are in use.
-    pub(crate) fn used_ranges(&self) -> impl Iterator<Item = Range<usize>> {
-        self.used.runs(0..self.frontier).map(|pages| self.addresses(pages))
+    /// Nothing from this address on has ever been used.
+    pub(crate) fn frontier_address(&self) -> usize {
+        self.addresses(0..self.frontier).end
     }
 
     pub(crate) fn take_block(&mut self) -> Option<Extent> {

@@ -6,16 +6,15 @@
 //! - It is a full one when a young one would be likely to leave less than a quarter of the headroom.
 
 use std::fmt;
-use std::time::Duration;
 
 use crate::heap::Config;
 
 const MIN_EDEN_BYTES: usize = 4 << 20;
 const MIN_HEADROOM_BYTES: usize = 32 << 20;
 /// Eden grows when the program ran for less than this many times as long as the tracing that followed.
-const GROW_BELOW_RATIO: u32 = 25;
-/// Eden shrinks when the program ran for more than this many times as long.
-const SHRINK_ABOVE_RATIO: u32 = 200;
+const GROW_BELOW_RATIO: f64 = 25.0;
+/// Eden shrinks towards the size at which the program runs for this many times as long, by half at most.
+const SHRINK_ABOVE_RATIO: f64 = 100.0;
 /// Under stress, one collection in this many is full.
 const STRESS_FULL_PERIOD: u64 = 8;
 
@@ -90,15 +89,15 @@ impl Policy {
         if outgrown || cramped || stressed { CollectionKind::Full } else { CollectionKind::Young }
     }
 
-    /// Learns from a collection whose tracing took `pause`, after the program had run for `interval`.
-    pub(crate) fn record(&mut self, kind: CollectionKind, survivors: Survivors, interval: Duration, pause: Duration) {
+    /// Learns from a collection, before which the program had run for `ratio` times as long as its tracing took.
+    pub(crate) fn record(&mut self, kind: CollectionKind, survivors: Survivors, ratio: f64) {
         let mut wanted = self.wanted_eden_bytes;
         if kind == CollectionKind::Young {
             self.promotion_bytes = survivors.bytes - self.latest.bytes;
-            if interval < pause * GROW_BELOW_RATIO {
+            if ratio < GROW_BELOW_RATIO {
                 wanted *= 2;
-            } else if interval > pause * SHRINK_ABOVE_RATIO {
-                wanted -= wanted / 8;
+            } else if ratio > SHRINK_ABOVE_RATIO {
+                wanted = (wanted as f64 * (SHRINK_ABOVE_RATIO / ratio).max(0.5)) as usize;
             }
         } else {
             // The expectation fades, so that young collections are tried again.
@@ -147,8 +146,8 @@ mod tests {
 
     /// Records a collection that left `mebibytes`, and before which the program ran `ratio` times as long.
     fn record(policy: &mut Policy, kind: CollectionKind, mebibytes: usize, ratio: u32) {
-        let (bytes, pause) = (mebibytes * MIB, Duration::from_millis(1));
-        policy.record(kind, Survivors { bytes, footprint: bytes }, pause * ratio, pause);
+        let bytes = mebibytes * MIB;
+        policy.record(kind, Survivors { bytes, footprint: bytes }, ratio.into());
     }
 
     fn with_live(mebibytes: usize) -> Policy {

@@ -9,12 +9,14 @@ use crate::cards::Cards;
 use crate::marks::Marks;
 use crate::model::{ObjectModel, Strength, Visitor};
 use crate::reference::{self, REF_SHIFT, Ref, SLOT_BYTES};
-use crate::size_class::BLOCK_BYTES;
 use crate::space::Space;
 
 /// How far into its object a 32-bit root may point, for a compiler that adds a field's offset before it shifts. With no
 /// limit, one process in twenty has a pointer on some stack whose low half keeps a dead array of 32 MiB.
 const NEAR_BYTES: usize = 256;
+
+/// The slots of dirty cards are sifted once there are this many.
+const FOUND_BATCH: usize = 1024;
 
 /// Receives the roots of a collection.
 pub struct Marker<'a> {
@@ -73,18 +75,16 @@ impl<'a> Marker<'a> {
     pub(crate) fn finish(mut self, cards: &Cards, model: &impl ObjectModel) -> Vec<Ref> {
         let (space, marks) = (self.space, self.marks);
         let mut found = Vec::new();
-        for used in space.pages.used_ranges() {
-            for block in (used.start - used.start % BLOCK_BYTES..used.end).step_by(BLOCK_BYTES) {
-                let dirty_ranges = cards.take_dirty(block);
-                if self.young_only {
-                    for dirty in dirty_ranges {
-                        let mut scanner = CardScanner { found: &mut found, dirty: dirty.clone() };
-                        space.for_each_old_object(dirty, marks, |object| model.scan(object, &mut scanner));
-                    }
+        cards.clean(space.pages.frontier_address(), |dirty| {
+            if self.young_only {
+                let mut scanner = CardScanner { found: &mut found, dirty: dirty.clone() };
+                space.for_each_old_object(dirty, marks, |object| model.scan(object, &mut scanner));
+                if found.len() >= FOUND_BATCH {
                     self.keep_young(&mut found);
                 }
             }
-        }
+        });
+        self.keep_young(&mut found);
         self.roots
     }
 

@@ -2,19 +2,28 @@
 //!
 //! Objects are scanned a batch at a time, and what a batch refers to is marked afterwards. Each of the two
 //! loops then has steps that do not wait for each other, and a prefetch has time to take effect.
+//!
+//! One thread starts. Only if that takes long and the work can be divided do others join, since marks must then be set
+//! atomically.
 
-use std::mem;
-use std::ops::Range;
+use std::{mem, thread};
 
-use crate::arch;
 use crate::marks::{MarkSetter, Marks};
 use crate::model::{ObjectModel, Strength, Visitor};
 use crate::reference::{self, Ref, SLOT_BYTES};
+use crate::sharing::{Exchange, Work};
+use crate::{arch, os};
 
 /// Arrays are scanned in pieces of this size, so that a long one does not flood the mark stack.
 const SLICE_BYTES: usize = 256 * SLOT_BYTES;
 const BATCH_OBJECTS: usize = 16;
 const TARGETS_CAPACITY: usize = 256;
+/// A thread looks up from its work after this many batches or slices, which take some tens of microseconds.
+const ROUND_BATCHES: usize = 256;
+/// Helpers are started after this many rounds: a few milliseconds, beside which starting them costs little.
+const ROUNDS_ALONE: usize = 64;
+/// Memory is too slow to keep more than this busy, unless they are asked for.
+const MOST_HELPERS: usize = 7;
 
 /// Marks all that is to survive, and returns the reference objects that are to be enqueued.
 pub(crate) fn trace(
@@ -22,11 +31,13 @@ pub(crate) fn trace(
     model: &impl ObjectModel,
     marks: &Marks,
     clear_soft: bool,
+    threads: Option<usize>,
 ) -> Vec<(Ref, Strength)> {
     let setter = marks.setter();
     roots.retain(|&root| setter.mark(root));
-    let mut tracer = Tracer { model, marks, clear_soft, stack: roots, later: Later::default(), pending: Vec::new() };
-    tracer.drain();
+    let mut tracer = Tracer::new(model, marks, clear_soft);
+    tracer.work.objects = roots;
+    tracer.drain(threads);
     // What is brought back for finalization may hold more reference objects, of any strength.
     loop {
         tracer.clear_dead(Strength::Soft);
@@ -34,7 +45,7 @@ pub(crate) fn trace(
         if !tracer.resurrect() {
             break;
         }
-        tracer.drain();
+        tracer.drain(threads);
     }
     tracer.clear_dead(Strength::Phantom);
     tracer.pending
@@ -44,20 +55,13 @@ struct Tracer<'a, M> {
     model: &'a M,
     marks: &'a Marks,
     clear_soft: bool,
-    /// Objects that are marked but not yet scanned.
-    stack: Vec<Ref>,
-    later: Later,
+    work: Work,
+    discovered: Discoveries,
     pending: Vec<(Ref, Strength)>,
 }
 
-/// Work that scanning puts off.
-#[derive(Default)]
-struct Later {
-    /// The unscanned slots of long arrays.
-    slices: Vec<Range<usize>>,
-    /// Marked reference objects whose referents are undecided, by strength.
-    discovered: [Vec<Discovered>; 4],
-}
+/// Marked reference objects whose referents are undecided, by strength.
+type Discoveries = [Vec<Discovered>; 4];
 
 struct Discovered {
     reference: Ref,
@@ -65,25 +69,82 @@ struct Discovered {
     referent: Ref,
 }
 
-impl<M: ObjectModel> Tracer<'_, M> {
+impl<'a, M: ObjectModel> Tracer<'a, M> {
+    fn new(model: &'a M, marks: &'a Marks, clear_soft: bool) -> Self {
+        let (work, discovered, pending) = Default::default();
+        Tracer { model, marks, clear_soft, work, discovered, pending }
+    }
+
     /// Scans until every marked object has been scanned.
-    fn drain(&mut self) {
-        let Some(current) = self.stack.last().copied() else { return };
+    fn drain(&mut self, threads: Option<usize>) {
+        let (mut rounds, mut patience) = (0, ROUNDS_ALONE);
+        while self.scan_round(false) {
+            rounds += 1;
+            if rounds >= patience && self.work.is_divisible() {
+                match threads.map_or_else(|| os::spare_processors().min(MOST_HELPERS), |all| all.saturating_sub(1)) {
+                    0 => patience = 2 * rounds,
+                    helpers => return self.drain_together(helpers),
+                }
+            }
+        }
+    }
+
+    fn drain_together(&mut self, helpers: usize) {
+        let (exchange, Tracer { model, marks, clear_soft, .. }) = (Exchange::new(), &*self);
+        let (model, marks, clear_soft) = (*model, *marks, *clear_soft);
+        let help = || {
+            let mut helper = Tracer::new(model, marks, clear_soft);
+            if let Some(work) = exchange.take(false) {
+                helper.work = work;
+                helper.take_part(&exchange);
+            }
+            helper.discovered
+        };
+        thread::scope(|scope| {
+            // If the OS has no more threads to give, fewer do the work.
+            let spawn = |_| thread::Builder::new().name("Marker".to_owned()).spawn_scoped(scope, help).ok();
+            let started: Vec<_> = (0..helpers).map_while(spawn).collect();
+            self.take_part(&exchange);
+            for theirs in started.into_iter().map(|helper| helper.join().expect("marking does not panic")) {
+                self.discovered.iter_mut().zip(theirs).for_each(|(ours, theirs)| ours.extend(theirs));
+            }
+        });
+    }
+
+    /// Works, shares and takes more until all threads have run out.
+    fn take_part(&mut self, exchange: &Exchange) {
+        loop {
+            while self.scan_round(true) {
+                if exchange.is_wanted() && self.work.is_divisible() {
+                    exchange.offer(self.work.divide());
+                }
+            }
+            let Some(work) = exchange.take(true) else { return };
+            self.work = work;
+        }
+    }
+
+    /// Scans for a while, and tells whether there may be more.
+    #[inline(never)]
+    fn scan_round(&mut self, is_shared: bool) -> bool {
+        // It only fills arrays, and is never read.
+        let current = Ref::from_bits(1).expect("it is not zero");
         let mut scanner = Scanner {
             model: self.model,
             marks: self.marks.setter(),
             clear_soft: self.clear_soft,
-            stack: &mut self.stack,
-            later: &mut self.later,
+            is_shared,
+            work: &mut self.work,
+            discovered: &mut self.discovered,
             targets: &mut [current; _],
             target_count: 0,
             current,
         };
         let mut batch = [current; BATCH_OBJECTS];
-        loop {
+        for _ in 0..ROUND_BATCHES {
             let mut count = 0;
             while count < BATCH_OBJECTS
-                && let Some(object) = scanner.stack.pop()
+                && let Some(object) = scanner.work.objects.pop()
             {
                 batch[count] = object;
                 count += 1;
@@ -93,16 +154,17 @@ impl<M: ObjectModel> Tracer<'_, M> {
                 self.model.scan(object, &mut scanner);
             }
             if count == 0 {
-                let Some(slice) = scanner.later.slices.pop() else { break };
+                let Some(slice) = scanner.work.slices.pop() else { return false };
                 scanner.slots(slice.start, slice.len() / SLOT_BYTES);
             }
             scanner.mark_targets();
         }
+        true
     }
 
     /// Takes the references of `strength` whose referents are not marked, and makes them pending.
     fn take_dead(&mut self, strength: Strength) -> Vec<Discovered> {
-        let mut found = mem::take(&mut self.later.discovered[strength as usize]);
+        let mut found = mem::take(&mut self.discovered[strength as usize]);
         found.retain(|found| !self.marks.is_marked(found.referent.address()));
         self.pending.extend(found.iter().map(|found| (found.reference, strength)));
         found
@@ -118,8 +180,8 @@ impl<M: ObjectModel> Tracer<'_, M> {
     /// Marks the referents that are due for finalization, and tells whether there were any.
     fn resurrect(&mut self) -> bool {
         let referents = self.take_dead(Strength::Final).into_iter().map(|dead| dead.referent);
-        self.stack.extend(referents.filter(|&referent| self.marks.setter().mark(referent)));
-        !self.stack.is_empty()
+        self.work.objects.extend(referents.filter(|&referent| self.marks.setter().mark(referent)));
+        !self.work.objects.is_empty()
     }
 }
 
@@ -128,8 +190,10 @@ struct Scanner<'a, M> {
     model: &'a M,
     marks: MarkSetter<'a>,
     clear_soft: bool,
-    stack: &'a mut Vec<Ref>,
-    later: &'a mut Later,
+    /// Whether other threads are marking.
+    is_shared: bool,
+    work: &'a mut Work,
+    discovered: &'a mut Discoveries,
     /// What the batch refers to, marked or not.
     targets: &'a mut [Ref; TARGETS_CAPACITY],
     target_count: usize,
@@ -149,15 +213,18 @@ impl<M> Scanner<'_, M> {
 
     #[inline(always)]
     fn mark_targets(&mut self) {
-        mark_and_push(&self.targets[..mem::take(&mut self.target_count)], self.marks, self.stack);
+        let (targets, stack) = (&self.targets[..mem::take(&mut self.target_count)], &mut self.work.objects);
+        let mark = if self.is_shared { mark_and_push::<true> } else { mark_and_push::<false> };
+        mark(targets, self.marks, stack);
     }
 }
 
 /// Last first, so that objects are scanned in the order of their parents' slots, which is often that of allocation.
 #[inline(never)]
-fn mark_and_push(targets: &[Ref], marks: MarkSetter<'_>, stack: &mut Vec<Ref>) {
+fn mark_and_push<const SHARED: bool>(targets: &[Ref], marks: MarkSetter<'_>, stack: &mut Vec<Ref>) {
     for &target in targets.iter().rev() {
-        if marks.mark(target) {
+        let is_new = if SHARED { marks.mark_atomically(target) } else { marks.mark(target) };
+        if is_new {
             arch::prefetch(target.address());
             stack.push(target);
         }
@@ -177,7 +244,7 @@ impl<M: ObjectModel> Visitor for Scanner<'_, M> {
     fn slots(&mut self, first: usize, count: usize) {
         let mut end = first + count * SLOT_BYTES;
         if end - first > SLICE_BYTES {
-            self.later.slices.push(first + SLICE_BYTES..end);
+            self.work.slices.push(first + SLICE_BYTES..end);
             end = first + SLICE_BYTES;
         }
         for index in 0..(end - first) / SLOT_BYTES {
@@ -192,7 +259,7 @@ impl<M: ObjectModel> Visitor for Scanner<'_, M> {
         if strength == Strength::Soft && !self.clear_soft && self.model.keeps_soft_referent(self.current) {
             self.add_target(referent);
         } else {
-            self.later.discovered[strength as usize].push(Discovered { reference: self.current, slot, referent });
+            self.discovered[strength as usize].push(Discovered { reference: self.current, slot, referent });
         }
     }
 

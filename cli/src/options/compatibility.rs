@@ -10,7 +10,7 @@ const ACCEPTED: &str = "\
 /// The names of `-XX:` flags, whether they are switches or take a value.
 const ACCEPTED_FLAGS: &str = "\
     UseG1GC UseSerialGC UseParallelGC UseZGC UseShenandoahGC G1* ZGenerational ZCollectionInterval ZUncommit* \
-    Shenandoah* ParallelGCThreads ConcGCThreads ParallelRefProcEnabled UseDynamicNumberOf* MaxGCPauseMillis \
+    Shenandoah* ConcGCThreads ParallelRefProcEnabled UseDynamicNumberOf* MaxGCPauseMillis \
     GCPauseIntervalMillis GCTimeRatio GCTimeLimit GCHeapFreeLimit GCLockerRetryAllocationCount UseGCOverheadLimit \
     InitiatingHeapOccupancyPercent ExplicitGCInvokesConcurrent ScavengeBeforeFullGC UseAdaptiveSizePolicy \
     AdaptiveSizePolicyWeight NewSize MaxNewSize NewRatio SurvivorRatio TargetSurvivorRatio MaxTenuringThreshold \

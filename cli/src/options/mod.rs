@@ -31,6 +31,7 @@ pub struct Options {
     pub verbose_gc: bool,
     pub stress_gc_bytes: Option<usize>,
     pub verify_heap: bool,
+    pub marking_threads: Option<usize>,
     pub watch: inspect::WatchOptions,
     pub jit: jit::Options,
     pub compile_threshold: Option<u32>,
@@ -139,6 +140,10 @@ impl Options {
             "-XX:ActiveProcessorCount=" => {
                 let count: i32 = setting.value.parse().map_err(|_| setting.needs("a whole number"))?;
                 self.launch.processors = Some(count).filter(|&count| count > 0);
+            }
+            "-XX:ParallelGCThreads=" => {
+                let count: u8 = setting.value.parse().map_err(|_| setting.needs("a number of threads up to 255"))?;
+                self.marking_threads = Some(count.into()).filter(|&count| count > 0);
             }
             "-XX:ReservedCodeCacheSize=" => self.jit.code_cache_bytes = setting.size()?,
             "-XX:PrintGraph=" => self.jit.print_graph = Some(setting.value.to_owned()),

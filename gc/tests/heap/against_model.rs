@@ -77,6 +77,7 @@ fn config() -> impl Strategy<Value = Config> {
     (select(&[2 << 20, 3 << 20, 64 << 20]), stress, any::<bool>()).prop_map(|(max, stress_bytes, verify)| Config {
         stress_bytes,
         verify,
+        marking_threads: None,
         ..Config::with_max(max)
     })
 }

@@ -2,6 +2,7 @@
 
 mod against_model;
 mod graph;
+mod large;
 mod limits;
 mod mutator;
 mod objects;
