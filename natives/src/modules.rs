@@ -97,19 +97,23 @@ fn add_export(thread: &Thread, from: Object, package: Object, audience: Audience
     Ok(())
 }
 
-/// Those in which a class has been defined.
+/// Those that have a location. The JDK makes no `Package` of any other, such as a proxy's.
 fn boot_packages(thread: &Thread) -> JavaResult<Object> {
     let mut packages = vm().boot_loader.packages();
-    packages.retain(|package| package.has_classes());
+    packages.retain(|&package| location_of(package).is_some());
     let name = |package: runtime::method_area::PackageId| strings::from_java_str(thread, JavaStr::new(package.name()));
     heap::collect_array(thread, known::STRING.get(thread)?, packages, name)
 }
 
 fn boot_package_location(thread: &Thread, name: Object) -> JavaResult<Reference> {
-    let package = vm().boot_loader.find_package(&strings::to_internal_name(name)).filter(|it| it.has_classes());
-    let location = package.and_then(|package| match package.module().definition() {
+    let location = vm().boot_loader.find_package(&strings::to_internal_name(name)).and_then(location_of);
+    location.map(|location| strings::new(thread, &location)).transpose()
+}
+
+/// Where the classes of a boot package come from, once one has been defined.
+fn location_of(package: runtime::method_area::PackageId) -> Option<String> {
+    package.has_classes().then(|| match package.module().definition() {
         Some(module) => module.location.clone(),
         None => crate::installation().boot_path.location_of(package.name()),
-    });
-    location.map(|location| strings::new(thread, &location)).transpose()
+    })?
 }
