@@ -23,6 +23,9 @@ pub fn run(jdk: Jdk, options: Options) -> Result<i32, String> {
 }
 
 pub fn create(jdk: Jdk, options: &Options) -> Result<(), String> {
+    if !options.keep_file_limit {
+        runtime::os::raise_file_limit();
+    }
     runtime::create(set_up(jdk, options)?)
 }
 
@@ -56,6 +59,8 @@ fn set_up(jdk: Jdk, options: &Options) -> Result<Setup, String> {
             hot_calls,
             hot_loops,
             exit_on_out_of_memory: options.exit_on_out_of_memory,
+            abort_on_out_of_memory: options.abort_on_out_of_memory,
+            out_of_memory_commands: options.out_of_memory_commands.clone(),
             heap_dump_path: options.dump_on_out_of_memory.then(|| options.heap_dump_path.clone()),
         },
         interpreter: Box::new(interp::Interpreter),

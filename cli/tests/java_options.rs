@@ -21,6 +21,8 @@ public class Show { public static void main(String[] arguments) throws Exception
             case "open" -> Object.class.getModule().isOpen("java.lang", Show.class.getModule());
             case "heap" -> Runtime.getRuntime().maxMemory() >> 20;
             case "processors" -> Runtime.getRuntime().availableProcessors();
+            case "files" -> java.nio.file.Files.lines(java.nio.file.Path.of("/proc/self/limits"))
+                .filter(line -> line.contains("open files")).findAny().get().split(" +")[3];
             case "fill" -> new long[1 << 24];
             default -> "[" + word + "]";
         });
@@ -187,6 +189,13 @@ fn flags_are_honoured_accepted_or_refused() {
         same_as_java(&folder, &[], "-Xmx32m -XX:+ExitOnOutOfMemoryError Show fill").starts_with("Terminating due to")
     );
 
+    let line = "-Xmx32m -XX:OnOutOfMemoryError=echo\t%p>id;echo\tran -XX:+CrashOnOutOfMemoryError Show fill";
+    let crashed = run(under_limit("-c 0").current_dir(&folder).args(line.split(' ')));
+    assert!(crashed.stdout.contains("\"...\nran\nAborting due to java.lang.OutOfMemoryError"), "{}", crashed.stdout);
+    assert!(fs::read_to_string(folder.path().join("id")).unwrap().trim().parse::<u32>().is_ok());
+    assert_eq!(launch(cortado(), &folder, &[], "-XX:MaxRAM=1g -XX:MaxRAMFraction=8 Show heap").stdout, "128\n");
+    assert_refused(&folder, &[], "-Djava.ext.dirs=lib Show", "-Djava.ext.dirs=lib is not supported");
+
     let settings = launch(cortado(), &folder, &[], "-Xmx64m -XshowSettings:vm -version").stderr;
     assert!(settings.contains("Max. Heap Size: 64.00M") && settings.contains("\nopenjdk version"), "{settings}");
     let both = launch(cortado(), &folder, &[], "--show-version Show ran").stdout;
@@ -199,4 +208,20 @@ fn flags_are_honoured_accepted_or_refused() {
     assert_refused(&folder, &[], "-XX:MaxRAMPercentage=101 Show", "from 0 to 100");
     assert_refused(&folder, &[], "--add-opens -Xint Show", "--add-opens needs a value");
     assert_refused(&folder, &[], "--patch-module java.base Show", "MODULE=PATH");
+}
+
+/// `cortado`, started by a shell that has run `ulimit -S` with the given words.
+fn under_limit(limit: &str) -> Command {
+    let (ours, mut shell) = (cortado(), Command::new("sh"));
+    shell.envs(ours.get_envs().filter_map(|(name, value)| Some((name, value?))));
+    shell.args(["-c", &format!("ulimit -S {limit} && \"$@\""), "sh"]).arg(ours.get_program());
+    shell
+}
+
+#[test]
+fn the_limit_on_open_files_is_raised() {
+    let folder = show();
+    let hard_limit = run(Command::new("sh").args(["-c", "ulimit -H -n"])).stdout;
+    assert_eq!(launch(under_limit("-n 100"), &folder, &[], "Show files").stdout, hard_limit);
+    assert_eq!(launch(under_limit("-n 100"), &folder, &[], "-XX:-MaxFDLimit Show files").stdout, "100\n");
 }

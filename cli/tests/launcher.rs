@@ -36,8 +36,12 @@ fn a_jar_names_its_main_class_and_is_the_class_path() {
 
 #[test]
 fn sigquit_dumps_the_threads_and_sigterm_runs_the_hooks() {
-    let source = "class Spin { public static void main(String[] a) {
+    let source = "class Spin { public static synchronized void main(String[] a) {
         Runtime.getRuntime().addShutdownHook(new Thread(() -> System.out.println(\"hook\")));
+        Thread holder = new Thread(() -> {
+            synchronized (a) { synchronized (\"\") { while (true) java.util.concurrent.locks.LockSupport.park(); } } });
+        holder.start();
+        while (holder.getState() != Thread.State.WAITING) Thread.yield();
         System.out.println(\"ready\");
         while (true) {} } }";
     let classes = compile_text("Spin", source);
@@ -51,6 +55,12 @@ fn sigquit_dumps_the_threads_and_sigterm_runs_the_hooks() {
     let rest = lines.collect::<Vec<String>>().join("\n");
     assert!(rest.contains("\"main\"\n   java.lang.Thread.State: RUNNABLE\n"), "{rest}");
     assert!(rest.contains("\tat Spin.main(Spin.java:") && rest.ends_with("hook"), "{rest}");
+    let locked = |method: &str| -> Vec<&str> {
+        let below = rest.lines().skip_while(|line| !line.contains(method)).skip(1);
+        below.map_while(|line| Some(line.strip_prefix("\t- locked <0x")?.split_once("> ")?.1)).collect()
+    };
+    assert_eq!(locked("Spin.main"), ["(a java.lang.Class)"], "{rest}");
+    assert_eq!(locked("Spin.lambda"), ["(a java.lang.String)", "(a [Ljava.lang.String;)"], "{rest}");
     assert_eq!(child.wait().unwrap().code(), Some(143));
 }
 

@@ -6,7 +6,7 @@ use std::time::Instant;
 
 use gc::CollectionKind;
 use runtime::Thread;
-use runtime::events::{CollectionCause, Event, Observer};
+use runtime::events::{Event, Observer};
 
 use crate::printable;
 
@@ -38,12 +38,7 @@ impl Observer for VerboseLog {
             Event::Collected { cause, collection, pause, .. } if self.collections => {
                 let number = self.collection_count.fetch_add(1, Ordering::Relaxed);
                 let kind = if collection.kind == CollectionKind::Young { "Young" } else { "Full" };
-                let cause = match cause {
-                    CollectionCause::AllocationFailure => "Allocation Failure",
-                    CollectionCause::Requested => "System.gc()",
-                    CollectionCause::Metadata => "Metadata GC Threshold",
-                    CollectionCause::HeapDump => "Heap Dump Initiated GC",
-                };
+                let cause = cause.name();
                 let [before, after, committed] =
                     [collection.used_before, collection.used_after, collection.committed].map(|bytes| bytes >> 20);
                 let millis = pause.as_secs_f64() * 1e3;

@@ -48,6 +48,14 @@ impl runtime::Interpreter for Interpreter {
         positions.try_for_each(|at| visit(StackFrame { method: at.method(), pc: at.pc() }))
     }
 
+    unsafe fn walk_locals(&self, frame: usize, pc: usize, visit: runtime::threads::LocalsVisitor) {
+        // SAFETY: by this function's contract.
+        for at in unsafe { Position::recorded(frame, pc) }.and_callers() {
+            let locals = at.fp.slots(at.fp.first_local(), at.fp.first_local().unsigned_abs() as usize);
+            visit(StackFrame { method: at.method(), pc: at.pc() }, locals, at.fp.locked());
+        }
+    }
+
     unsafe fn scan(&self, frame: usize, pc: usize, visit: &mut dyn FnMut(u32)) {
         // SAFETY: by this function's contract.
         reference_map::scan(unsafe { Position::recorded(frame, pc) }, visit);

@@ -19,6 +19,7 @@ static TABLES: &[&[ClassNatives]] = &[
     crate::modules::NATIVES,
     crate::management::NATIVES,
     crate::management::memory::NATIVES,
+    crate::management::notifications::NATIVES,
     crate::management::threads::NATIVES,
     crate::properties::NATIVES,
     crate::reflection::arrays::NATIVES,

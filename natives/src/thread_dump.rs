@@ -1,29 +1,43 @@
-//! The stacks of all threads as text, for `SIGQUIT`. It allocates nothing in the heap, so it works when that is full.
+//! The stacks and locks of all threads as text, for `SIGQUIT`. It allocates nothing in the heap, so it works when that is full.
 
 use std::fmt::Write as _;
 use std::io::Write as _;
 
-use runtime::{Body, StackFrame, Thread, known, strings};
+use runtime::threads::ThreadStatus;
+use runtime::{Body, Object, StackFrame, Thread, known, strings};
 
-use crate::stack::traces::frames_of;
+use crate::management::locks::{self, Held};
+use crate::management::threads;
 
 /// Writes to standard output, as `java` does.
 pub(crate) fn print(thread: &Thread) {
-    let dump: String =
-        thread.stop_the_world(|world| world.threads().iter().filter_map(|other| describe(thread, other)).collect());
+    let dump: String = thread.stop_the_world(|world| {
+        let locks = locks::by_owner(thread, world);
+        world.threads().iter().filter_map(|other| describe(thread, other, locks.get(&other.object()?)?)).collect()
+    });
     // A closed stream is no reason to stop.
     let _ = thread.blocking(|| write!(std::io::stdout(), "Full thread dump Cortado:\n\n{dump}"));
 }
 
-fn describe(dumper: &Thread, thread: &Thread) -> Option<String> {
+fn describe(dumper: &Thread, thread: &Thread, held: &Held) -> Option<String> {
     let object = thread.object()?;
     let name = known::THREAD_NAME.get(object).map(strings::to_rust).unwrap_or_default();
     let daemon = if known::THREAD_DAEMON.get(object) { " daemon" } else { "" };
     let mut text =
         format!("{name:?}{daemon}\n   java.lang.Thread.State: {}\n", state(known::THREAD_STATUS.get(object)));
-    for frame in frames_of(dumper, thread) {
+    let seen = threads::snapshot(dumper, object, Some(thread), |_| usize::MAX);
+    let line = |verb: &str, lock: Object| format!("\t- {verb} <{:#018x}> (a {})\n", lock.address(), lock.class());
+    let verb = match seen.status {
+        _ if seen.is_parked() => "parking to wait for",
+        status if status == ThreadStatus::Blocked as i32 => "waiting to lock",
+        _ => "waiting on",
+    };
+    for (depth, &frame) in seen.frames.iter().enumerate() {
         let _ = writeln!(text, "\tat {}.{}({})", frame.method.class, frame.method.name(), place(frame));
+        text.extend(seen.lock.filter(|_| depth == 0).map(|lock| line(verb, lock)));
+        text.extend(held.in_frames.iter().filter(|lock| lock.depth == depth).map(|lock| line("locked", lock.object)));
     }
+    text.extend(held.other_monitors.iter().chain(&held.synchronizers).map(|&lock| line("also holds", lock)));
     Some(text + "\n")
 }
 

@@ -6,7 +6,7 @@ use std::ops::ControlFlow;
 use rustc_hash::FxHashMap;
 
 use crate::release::Release;
-use crate::threads::{FrameVisitor, StoppedWorld};
+use crate::threads::{FrameVisitor, LocalsVisitor, StoppedWorld};
 use crate::{ClassId, Doomed, JavaResult, MethodId, Object, Slot, Thread};
 
 /// Runs bytecode, and keeps the profiles that guide the compiler.
@@ -33,6 +33,12 @@ pub trait Interpreter: Send + Sync {
     /// `frame` and `pc` are a position that the interpreter recorded in the [`PcRegister`](crate::PcRegister) of a
     /// thread that is the caller or is stopped.
     unsafe fn walk(&self, frame: usize, pc: usize, visit: FrameVisitor) -> ControlFlow<()>;
+
+    /// Visits the frames of one stretch with their locals, innermost first.
+    ///
+    /// # Safety
+    /// As for [`Interpreter::walk`].
+    unsafe fn walk_locals(&self, frame: usize, pc: usize, visit: LocalsVisitor);
 
     /// Visits the 32-bit contents of each slot in one stretch that may hold a reference.
     ///

@@ -121,6 +121,18 @@ pub enum CollectionCause {
     Metadata,
 }
 
+impl CollectionCause {
+    /// In HotSpot's words, which log parsers and monitoring libraries look for.
+    pub fn name(self) -> &'static str {
+        match self {
+            CollectionCause::AllocationFailure => "Allocation Failure",
+            CollectionCause::Requested => "System.gc()",
+            CollectionCause::Metadata => "Metadata GC Threshold",
+            CollectionCause::HeapDump => "Heap Dump Initiated GC",
+        }
+    }
+}
+
 /// None of its methods may allocate in the heap or call Java code.
 pub trait Observer: Send + Sync {
     fn observe(&self, thread: &Thread, event: &Event);

@@ -32,6 +32,17 @@ pub(crate) unsafe fn discard(range: Range<usize>) {
     }
 }
 
+/// Lets the process open as many files as its hard limit allows. Servers count on that, as HotSpot does it.
+pub fn raise_file_limit() {
+    let mut limit = libc::rlimit { rlim_cur: 0, rlim_max: 0 };
+    // SAFETY: both calls get a valid structure. If either fails, the limit stays as it was.
+    unsafe {
+        if libc::getrlimit(libc::RLIMIT_NOFILE, &mut limit) == 0 {
+            libc::setrlimit(libc::RLIMIT_NOFILE, &libc::rlimit { rlim_cur: limit.rlim_max, ..limit });
+        }
+    }
+}
+
 /// Zeroed pages that are unmapped on drop.
 pub(crate) struct Pages(Range<usize>);
 

@@ -28,6 +28,10 @@ pub struct Options {
     pub hot_loops: u32,
     /// Whether a full heap ends the process, rather than throwing.
     pub exit_on_out_of_memory: bool,
+    /// Whether it ends the process with `SIGABRT`.
+    pub abort_on_out_of_memory: bool,
+    /// The shell commands of `-XX:OnOutOfMemoryError`.
+    pub out_of_memory_commands: String,
     /// Where the first `OutOfMemoryError` dumps the heap, if it does: a file or a folder, or empty for the current one.
     pub heap_dump_path: Option<PathBuf>,
 }

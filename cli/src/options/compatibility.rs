@@ -3,6 +3,8 @@
 //!
 //! In these lists a `*` at the end stands for any text. `docs/command-line.md` repeats them.
 
+use std::ffi::OsStr;
+
 const ACCEPTED: &str = "\
     -Xshare:* -Xmn* -Xverify* -noverify -verify -verifyremote -Xfuture -Xcomp -Xnoclassgc -noclassgc \
     -Xcheck:jni -Xdebug -Xlog* -verbose:jni -verbose:module -splash:* --illegal-access=* --finalization=enabled";
@@ -16,7 +18,7 @@ const ACCEPTED_FLAGS: &str = "\
     AdaptiveSizePolicyWeight NewSize MaxNewSize NewRatio SurvivorRatio TargetSurvivorRatio MaxTenuringThreshold \
     InitialTenuringThreshold MinHeapSize SoftMaxHeapSize MinHeapFreeRatio MaxHeapFreeRatio SoftRefLRUPolicyMSPerMB \
     UseStringDeduplication UseTLAB ResizeTLAB TLABSize ClassUnloading* \
-    MetaspaceSize MaxMetaspaceSize CompressedClassSpaceSize InitialCodeCacheSize \
+    MetaspaceSize CompressedClassSpaceSize InitialCodeCacheSize \
     UseCodeCacheFlushing SegmentedCodeCache UseCompressedOops UseCompressedClassPointers UseCompactObjectHeaders \
     AlwaysPreTouch UseLargePages LargePageSizeInBytes UseTransparentHugePages UseNUMA StringTableSize AutoBoxCacheMax \
     Tier* CICompilerCount* CompileThresholdScaling CompileCommand* BackgroundCompilation Inline* MaxInline* FreqInlineSize \
@@ -25,14 +27,22 @@ const ACCEPTED_FLAGS: &str = "\
     BytecodeVerification* SharedArchiveFile AutoCreateSharedArchive UseSharedSpaces AOTCache AOTMode \
     HeapDump* ErrorFile OnError CreateCoredumpOnCrash NativeMemoryTracking Print* DisplayVMOutputTo* \
     DebugNonSafepoints PreserveFramePointer UsePerfData PerfDisableSharedMem DisableAttachMechanism \
-    EnableDynamicAgentLoading UnlockExperimentalVMOptions UnlockDiagnosticVMOptions";
+    EnableDynamicAgentLoading UnlockExperimentalVMOptions UnlockDiagnosticVMOptions \
+    CompactStrings UseFastJNIAccessors UseBootstrapCallInfo ScavengeRootsInCode VerifyMethodHandles UseCondCardMark \
+    ResizePLAB OldSize PretenureSizeThreshold MarkSweep* ShrinkHeapInSteps AggressiveHeap \
+    AlwaysActAsServerClassMachine NeverActAsServerClassMachine UseNUMAInterleaving AllocatePrefetch* \
+    StringDeduplication* MinMetaspace* MaxMetaspace* ObjectAlignmentInBytes EnableContended RestrictContended \
+    ContendedPaddingWidth BiasedLocking* StackShadowPages TrimNativeHeapInterval NonNMethodCodeHeapSize \
+    ProfiledCodeHeapSize NonProfiledCodeHeapSize NmethodSweepActivity CompileOnly CompilerThread* Eliminate* Loop* \
+    MaxNodeLimit NodeLimitFudgeFactor MaxTrivialSize PerMethod* PerBytecode* TypeProfile* UseAES* UseSSE* \
+    UseVectorCmov UseFastUnorderedTimeStamps SafepointTimeout* GuaranteedSafepointInterval LogVMOutput LogFile \
+    ErrorFileTo* SuppressFatalErrorMessage";
 
 /// Options, and why they cannot be honoured.
-const REFUSED: [(&str, &str); 7] = [
+const REFUSED: [(&str, &str); 6] = [
     ("-javaagent* -agentlib* -agentpath* -Xrun*", "Cortado runs no agents, debuggers or profilers"),
     ("-XX:StartFlightRecording* -XX:FlightRecorderOptions* -XX:+FlightRecorder", "Cortado has no Flight Recorder"),
     ("-Xshare:dump -XX:ArchiveClassesAtExit=* -XX:AOTCacheOutput=*", "Cortado writes no class-data archives"),
-    ("-XX:OnOutOfMemoryError=* -XX:+CrashOnOutOfMemoryError", "use -XX:+ExitOnOutOfMemoryError"),
     ("-Xbootclasspath:* -Xbootclasspath/p:*", "use --patch-module or -Xbootclasspath/a"),
     ("-XX:Flags=* -XX:VMOptionsFile=*", "put the options in an argument file, and name it as @FILE"),
     ("--finalization=disabled", "finalizers always run"),
@@ -46,6 +56,17 @@ pub fn has_no_effect(option: &str) -> Result<bool, String> {
     let setting = || Some(option.strip_prefix("-XX:")?.split_once('=')?.0);
     let flag = super::switch(option).map(|(name, _)| name).or_else(setting);
     Ok(flag.map_or_else(|| is_listed(option, ACCEPTED), |name| is_listed(name, ACCEPTED_FLAGS)))
+}
+
+/// Refuses the folders of jars that JDK 8 searched, as `java` does: their classes would silently be missing.
+pub fn check_property(name: &OsStr, value: &OsStr) -> Result<(), String> {
+    let instead = match name.to_str() {
+        _ if value.is_empty() || value == "\"\"" => return Ok(()),
+        Some("java.ext.dirs") => "-cp",
+        Some("java.endorsed.dirs") => "--upgrade-module-path",
+        _ => return Ok(()),
+    };
+    Err(format!("-D{}={} is not supported; use {instead}", name.display(), value.display()))
 }
 
 fn is_listed(text: &str, list: &str) -> bool {

@@ -23,9 +23,12 @@ pub struct Options {
     pub heap_size: HeapSize,
     pub stack_size: Option<usize>,
     pub exit_on_out_of_memory: bool,
+    pub abort_on_out_of_memory: bool,
+    pub out_of_memory_commands: String,
     pub dump_on_out_of_memory: bool,
     pub heap_dump_path: PathBuf,
     pub stats: bool,
+    pub keep_file_limit: bool,
     pub interpret_only: bool,
     pub verbose_class: bool,
     pub verbose_gc: bool,
@@ -65,6 +68,7 @@ impl Options {
             bytes if let Some(path) = bytes.strip_prefix(b"-Djava.class.path=") => launch.class_path = owned(path),
             bytes if let Some(property) = bytes.strip_prefix(b"-D") => {
                 let (name, value) = split_at_equals(OsStr::from_bytes(property));
+                compatibility::check_property(name, value.unwrap_or_default())?;
                 launch.properties.push((name.into(), value.unwrap_or_default().into()));
             }
             bytes if let Some(path) = bytes.strip_prefix(b"-Xbootclasspath/a:") => {
@@ -105,10 +109,13 @@ impl Options {
     /// Applies `-XX:+Name` or `-XX:-Name`.
     fn turn(&mut self, name: &str, on: bool) -> bool {
         match name {
+            "CrashOnOutOfMemoryError" => self.abort_on_out_of_memory = on,
             "DisableExplicitGC" => self.launch.ignore_explicit_gc = on,
             "ExitOnOutOfMemoryError" => self.exit_on_out_of_memory = on,
             "HeapDumpOnOutOfMemoryError" => self.dump_on_out_of_memory = on,
             "IgnoreUnrecognizedVMOptions" => {}
+            "MaxFDLimit" => self.keep_file_limit = !on,
+            "ReduceSignalUsage" => self.launch.leave_signals_alone = on,
             "PrintGC" | "PrintGCDetails" => self.verbose_gc = on,
             "ShowCodeDetailsInExceptionMessages" => self.launch.plain_null_messages = !on,
             "UseContainerSupport" => self.launch.ignore_container = !on,
@@ -132,6 +139,13 @@ impl Options {
             "-XX:MaxRAMPercentage=" => heap.max_percent = Some(setting.percentage()?),
             "-XX:MinRAMPercentage=" => heap.small_max_percent = Some(setting.percentage()?),
             "-XX:InitialRAMPercentage=" => heap.initial_percent = Some(setting.percentage()?),
+            "-XX:MaxRAMFraction=" => heap.max_percent = Some(setting.fraction()?),
+            "-XX:MinRAMFraction=" => heap.small_max_percent = Some(setting.fraction()?),
+            "-XX:InitialRAMFraction=" => heap.initial_percent = Some(setting.fraction()?),
+            "-XX:OnOutOfMemoryError=" if self.out_of_memory_commands.is_empty() => {
+                self.out_of_memory_commands = setting.value.to_owned()
+            }
+            "-XX:OnOutOfMemoryError=" => self.out_of_memory_commands += &format!(";{}", setting.value),
             "-Xss" => self.stack_size = Some(setting.size()?).filter(|&bytes| bytes > 0),
             "-XX:ThreadStackSize=" => {
                 self.stack_size = Some(setting.size()?.saturating_mul(1024)).filter(|&bytes| bytes > 0)
@@ -192,6 +206,12 @@ impl Setting<'_> {
     fn percentage(self) -> Result<f64, String> {
         let number = self.value.parse().ok().filter(|number| (0.0..=100.0).contains(number));
         number.ok_or_else(|| self.needs("a number from 0 to 100, such as 62.5"))
+    }
+
+    /// The value is a denominator, and the result a percentage.
+    fn fraction(self) -> Result<f64, String> {
+        let parts = self.value.parse::<u32>().ok().filter(|&parts| parts > 0);
+        parts.map(|parts| 100.0 / f64::from(parts)).ok_or_else(|| self.needs("a whole number above zero"))
     }
 }
 

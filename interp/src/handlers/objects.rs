@@ -21,7 +21,7 @@ pub(crate) fn resolve_new(ip: Ip, fp: Fp, thread: &Thread) -> Next {
         let class = linking::resolve_class(thread, position.method().class, index)?;
         fp.set(ip.a(), heap::new_instance(thread, class)?);
         if class.is_initialized() {
-            ip.rewrite(resolve_new, if class.has_finalizer { new_slowly } else { new }, None, class.bits());
+            ip.rewrite(resolve_new, new, None, class.bits());
         }
         Ok(())
     })
@@ -37,6 +37,19 @@ fn new(ip: Ip, fp: Fp, thread: &Thread) -> Next {
 fn new_slowly(ip: Ip, fp: Fp, thread: &Thread) -> Next {
     Position { ip, fp }
         .attempt(thread, 1, || heap::allocate_instance(thread, ip.id()).map(|object| fp.set(ip.a(), object)))
+}
+
+/// The first instruction of `Object`'s constructor. The receiver is in slot `c`.
+pub(crate) fn make_finalizable(ip: Ip, fp: Fp, thread: &Thread) -> Next {
+    match fp.object(ip.c()).filter(|object| object.class().has_finalizer) {
+        Some(object) => register_finalizer(ip, fp, thread, object),
+        None => dispatch(ip.next(), fp, thread),
+    }
+}
+
+#[inline(never)]
+fn register_finalizer(ip: Ip, fp: Fp, thread: &Thread, object: runtime::Object) -> Next {
+    Position { ip, fp }.attempt(thread, 1, || heap::make_finalizable(thread, object))
 }
 
 /// A test of null does not resolve the class.

@@ -103,6 +103,9 @@ pub(crate) fn translate(method: MethodId, form: Form) -> Option<Draft> {
     if method.is_synchronized() {
         translator.emit(calls::lock_method, 0, 0, 0);
     }
+    if method.is_root_constructor() {
+        translator.emit(crate::handlers::objects::make_finalizable, 0, 0, translator.local_slot(0));
+    }
     translator.reach(0, 0);
     while let Some(Reverse(start)) = translator.pending.pop() {
         translator.translate_from(start);

@@ -70,6 +70,7 @@ helpers! {
     PollAndForget: Framed poll, Runs;
     Initialize: Framed initialize, Writes(Location::ANY);
     NewInstance: Framed new_instance, Writes(Location::ANY);
+    MakeFinalizable: Framed make_finalizable, Writes(Location::ANY);
     NewMultiArray: Framed new_multi_array, Runs;
     TryNewArray: Framed try_new_array, Runs;
     Clone: Framed clone, Runs;
@@ -129,6 +130,10 @@ extern "sysv64" fn initialize(thread: &Thread, class: ClassId) {
 
 extern "sysv64" fn new_instance(thread: &Thread, class: ClassId) -> Option<Object> {
     heap::new_instance(thread, class).ok()
+}
+
+extern "sysv64" fn make_finalizable(thread: &Thread, object: Object) {
+    let _ = heap::make_finalizable(thread, object);
 }
 
 extern "sysv64" fn new_multi_array(thread: &Thread, class: ClassId, lengths: Object) -> Option<Object> {

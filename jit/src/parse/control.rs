@@ -78,6 +78,9 @@ impl Parser<'_> {
             self.lock(locked);
             self.scope.locked = Some(locked);
         }
+        if method.is_root_constructor() {
+            self.make_finalizable(arguments[0], false);
+        }
     }
 
     /// Parses the scope's method from its entry, which is where the emitter is.

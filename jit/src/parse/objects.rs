@@ -41,7 +41,7 @@ impl Parser<'_> {
     }
 
     pub(super) fn new_instance(&mut self, class: ClassId) -> NodeId {
-        if class.has_finalizer || !class.is_instantiable() {
+        if !class.is_instantiable() {
             let id = self.out.id(class.bits());
             let object = self.call_out(Op::Helper(Helper::NewInstance), Type::Ref, &[id]);
             self.out.learn(object, Known::exactly(class));
@@ -49,6 +49,24 @@ impl Parser<'_> {
         }
         self.initialize(class);
         self.allocate(class, None)
+    }
+
+    /// `Object`'s constructor. Only `at_call` can a guard leave the work to the interpreter, which then makes the call.
+    pub(super) fn make_finalizable(&mut self, object: NodeId, at_call: bool) {
+        let known = self.out.known(object);
+        if known.exact && known.class.is_some_and(|class| !class.has_finalizer) {
+            return;
+        }
+        let class = self.out.class_of(object);
+        let record = self.out.pure(Op::Unary(Unary::Convert), Type::Long, &[class]);
+        let access = Access::raw(Kind::Byte, Class::FINALIZER_OFFSET as u32, Ordering::Plain);
+        let has_finalizer = self.out.load(access, &[record], Known::ANY);
+        let has_none = self.out.is_zero(has_finalizer);
+        if at_call && !known.exact && self.may_assume(Reason::Class) {
+            return self.guard(has_none, Reason::Class);
+        }
+        let register = |this: &mut Self| this.call_out(Op::Helper(Helper::MakeFinalizable), Type::Void, &[object]);
+        self.either(has_none, 0.99, |this| this.out.dead(), register);
     }
 
     fn allocate(&mut self, class: ClassId, length: Option<NodeId>) -> NodeId {

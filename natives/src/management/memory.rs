@@ -1,22 +1,27 @@
-//! The memory beans: one pool, which is the heap, and a collector bean each for young and for full collections.
+//! The memory beans: a pool each for the heap and the method area, and a collector each for young and full collections.
 
 use std::sync::OnceLock;
+use std::sync::atomic::AtomicUsize;
+use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
-use runtime::{JavaResult, Object, Slot, Thread, heap, known, linking, method_area, strings, vm};
+use runtime::heap::Summary;
+use runtime::{JavaResult, Kind, Object, Slot, Thread, boxing, heap, known, linking, method_area, strings, vm};
 
 use crate::installation;
 
 /// In the order of [`heap::Totals`].
-const COLLECTORS: [&str; 2] = ["Young Mark-Sweep", "Full Mark-Sweep"];
+pub(super) const COLLECTORS: [&str; 2] = ["Young Mark-Sweep", "Full Mark-Sweep"];
 /// `MemoryUsage`'s and a threshold's value for "there is none".
 const UNDEFINED: i64 = -1;
+const COLLECTOR_THREADS: i32 = 1;
 
 known! {
     MEMORY_USAGE = "java/lang/management/MemoryUsage" {}
     POOL_BEAN = "java/lang/management/MemoryPoolMXBean" {}
     MANAGER_BEAN = "java/lang/management/MemoryManagerMXBean" {}
     POOL = "sun/management/MemoryPoolImpl" {}
+    MANAGER = "sun/management/MemoryManagerImpl" {}
     COLLECTOR = "sun/management/GarbageCollectorImpl" {}
     EXTENDED_COLLECTOR = "com/sun/management/internal/GarbageCollectorExtImpl" {}
     GC_INFO = "com/sun/management/GcInfo" {}
@@ -25,45 +30,114 @@ known! {
 
 natives! {
     "sun/management/MemoryImpl" {
-        "getMemoryPools0" "()[Ljava/lang/management/MemoryPoolMXBean;" => pools,
-        "getMemoryManagers0" "()[Ljava/lang/management/MemoryManagerMXBean;" => collectors,
+        "getMemoryPools0" "()[Ljava/lang/management/MemoryPoolMXBean;" => |thread: &Thread| pools(thread, &Pool::ALL),
+        "getMemoryManagers0" "()[Ljava/lang/management/MemoryManagerMXBean;" => |thread: &Thread| {
+            managers(thread, &Pool::ALL)
+        },
         "getMemoryUsage0" "(Z)Ljava/lang/management/MemoryUsage;" => |thread: &Thread, _: Object, of_heap: bool| {
-            if of_heap { heap_usage(thread) } else { method_area_usage(thread) }
+            if of_heap { Pool::Heap } else { Pool::MethodArea }.usage().to_java(thread)
         },
     }
     "sun/management/MemoryPoolImpl" {
-        "getMemoryManagers0" "()[Ljava/lang/management/MemoryManagerMXBean;" => collectors,
-        "getUsage0" "()Ljava/lang/management/MemoryUsage;" => heap_usage,
-        "getPeakUsage0" "()Ljava/lang/management/MemoryUsage;" => |thread: &Thread| {
-            usage(thread, heap::usage().used.max(heap::totals().peak_used), heap::usage().committed)
+        "getMemoryManagers0" "()[Ljava/lang/management/MemoryManagerMXBean;" => |thread: &Thread, this| {
+            managers(thread, &[Pool::of(this)])
         },
-        "getCollectionUsage0" "()Ljava/lang/management/MemoryUsage;" => |thread: &Thread| {
-            let latest = heap::totals().latest.into_iter().flatten().max_by_key(|summary| summary.started);
-            latest.map_or_else(|| usage(thread, 0, 0), |summary| usage(thread, summary.used_after, summary.committed))
-        },
-        "resetPeakUsage0" "()V" => heap::reset_peak,
+        "getUsage0" "()Ljava/lang/management/MemoryUsage;" => |thread: &Thread, this| Pool::of(this).usage().to_java(thread),
+        "getPeakUsage0" "()Ljava/lang/management/MemoryUsage;" => |thread: &Thread, this| Pool::of(this).peak().to_java(thread),
+        "getCollectionUsage0" "()Ljava/lang/management/MemoryUsage;" => collection_usage,
+        "resetPeakUsage0" "()V" => |this| Pool::of(this).reset_peak(),
     }
     "sun/management/MemoryManagerImpl" {
-        "getMemoryPools0" "()[Ljava/lang/management/MemoryPoolMXBean;" => pools,
+        "getMemoryPools0" "()[Ljava/lang/management/MemoryPoolMXBean;" => |thread: &Thread, this| {
+            pools(thread, &[if COLLECTOR.has_instance(this) { Pool::Heap } else { Pool::MethodArea }])
+        },
     }
     "sun/management/GarbageCollectorImpl" {
-        "getCollectionCount" "()J" => |this: Object| heap::totals().counts[index_of(this)] as i64,
-        "getCollectionTime" "()J" => |this: Object| millis(heap::totals().pauses[index_of(this)]),
-    }
-    "com/sun/management/internal/GarbageCollectorExtImpl" {
-        // Monitoring libraries add listeners unasked, so that must not fail. None is ever notified.
-        "setNotificationEnabled" "(Lcom/sun/management/GarbageCollectorMXBean;Z)V" => || (),
+        "getCollectionCount" "()J" => |this| heap::totals().counts[collector_index(this)] as i64,
+        "getCollectionTime" "()J" => |this| millis(heap::totals().pauses[collector_index(this)]),
     }
     "com/sun/management/internal/HotSpotDiagnostic" {
         "dumpHeap0" "(Ljava/lang/String;Z)V" => dump_heap,
     }
     "com/sun/management/internal/GcInfoBuilder" {
-        "getNumGcExtAttributes" "(Ljava/lang/management/GarbageCollectorMXBean;)I" => || 0,
+        "getNumGcExtAttributes" "(Ljava/lang/management/GarbageCollectorMXBean;)I" => || 1,
         "fillGcAttributeInfo" "(Ljava/lang/management/GarbageCollectorMXBean;I[Ljava/lang/String;[C[Ljava/lang/String;)V"
-            => || (),
+            => describe_attribute,
         "getLastGcInfo0" "(Ljava/lang/management/GarbageCollectorMXBean;I[Ljava/lang/Object;[C\
             [Ljava/lang/management/MemoryUsage;[Ljava/lang/management/MemoryUsage;)Lcom/sun/management/GcInfo;"
-            => last_collection,
+            => |thread: &Thread, builder, collector| {
+                let latest = heap::totals().latest[collector_index(collector)];
+                latest.map(|summary| collection_info(thread, Some(builder), &summary)).transpose()
+            },
+    }
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Pool {
+    Heap,
+    MethodArea,
+}
+
+#[derive(Clone, Copy)]
+pub(super) struct Usage {
+    pool: Pool,
+    pub(super) used: usize,
+    committed: usize,
+}
+
+/// The most that the method area has been seen to take.
+static METHOD_AREA_PEAK: AtomicUsize = AtomicUsize::new(0);
+
+impl Pool {
+    pub(super) const ALL: [Pool; 2] = [Pool::Heap, Pool::MethodArea];
+
+    pub(super) fn of(bean: Object) -> Pool {
+        if BEANS.get().is_some_and(|beans| beans.pools[0] == bean) { Pool::Heap } else { Pool::MethodArea }
+    }
+
+    pub(super) fn usage(self) -> Usage {
+        if self == Pool::Heap {
+            let now = heap::usage();
+            return Usage { pool: self, used: now.used, committed: now.committed };
+        }
+        let bytes = method_area::usage().bytes;
+        METHOD_AREA_PEAK.fetch_max(bytes, Relaxed);
+        Usage { pool: self, used: bytes, committed: bytes }
+    }
+
+    fn peak(self) -> Usage {
+        let now = self.usage();
+        let earlier = if self == Pool::Heap { heap::totals().peak_used } else { METHOD_AREA_PEAK.load(Relaxed) };
+        Usage { used: now.used.max(earlier), ..now }
+    }
+
+    fn reset_peak(self) {
+        if self == Pool::Heap { heap::reset_peak() } else { METHOD_AREA_PEAK.store(0, Relaxed) }
+    }
+
+    fn usage_before(self, summary: &Summary) -> Usage {
+        let after = self.usage_after(summary);
+        if self == Pool::Heap { Usage { used: summary.used_before, ..after } } else { after }
+    }
+
+    pub(super) fn usage_after(self, summary: &Summary) -> Usage {
+        match self {
+            Pool::Heap => Usage { pool: self, used: summary.used_after, committed: summary.committed },
+            Pool::MethodArea => Usage { pool: self, used: summary.method_area_bytes, committed: 0 },
+        }
+    }
+}
+
+impl Usage {
+    /// A `MemoryUsage`. Its constructor insists on `used <= committed <= max`.
+    pub(super) fn to_java(self, thread: &Thread) -> JavaResult<Object> {
+        let (used, committed) = (self.used, self.committed.max(self.used));
+        let max = heap::usage().max;
+        let sizes = match self.pool {
+            Pool::Heap => [vm().options.heap.initial_bytes, used, committed, max].map(|size| size.min(max) as i64),
+            Pool::MethodArea => [UNDEFINED, used as i64, committed as i64, UNDEFINED],
+        };
+        MEMORY_USAGE.construct(thread, "(JJJJ)V", &sizes.map(Slot::from))
     }
 }
 
@@ -73,8 +147,9 @@ fn dump_heap(thread: &Thread, _: Object, file: Object, live_only: bool) -> JavaR
 }
 
 struct Beans {
-    pool: Object,
+    pools: [Object; 2],
     collectors: [Object; 2],
+    method_area_manager: Object,
 }
 
 static BEANS: OnceLock<Beans> = OnceLock::new();
@@ -83,28 +158,46 @@ fn beans(thread: &Thread) -> JavaResult<&'static Beans> {
     if let Some(beans) = BEANS.get() {
         return Ok(beans);
     }
-    let arguments = [strings::new(thread, "Heap")?.into(), true.into(), UNDEFINED.into(), UNDEFINED.into()];
-    let pool = POOL.construct(thread, "(Ljava/lang/String;ZJJ)V", &arguments)?;
+    let pool = |name, is_heap: bool| {
+        let (threshold, collection_threshold) = (0_i64, if is_heap { 0 } else { UNDEFINED });
+        let arguments =
+            [strings::new(thread, name)?.into(), is_heap.into(), threshold.into(), collection_threshold.into()];
+        POOL.construct(thread, "(Ljava/lang/String;ZJJ)V", &arguments)
+    };
+    // Monitoring tools know the method area by HotSpot's name for it.
+    let pools = [pool("Heap", true)?, pool("Metaspace", false)?];
+    let manager = |class: &runtime::KnownClass, name| {
+        class.construct(thread, "(Ljava/lang/String;)V", &[strings::new(thread, name)?.into()])
+    };
     // The module `jdk.management` need not be there.
     let extended = linking::find_class(thread, vm().boot_loader, EXTENDED_COLLECTOR.name().as_bytes())?.is_some();
     let class = if extended { &EXTENDED_COLLECTOR } else { &COLLECTOR };
-    let collector = |name| class.construct(thread, "(Ljava/lang/String;)V", &[strings::new(thread, name)?.into()]);
-    let collectors = [collector(COLLECTORS[0])?, collector(COLLECTORS[1])?];
+    let collectors = [manager(class, COLLECTORS[0])?, manager(class, COLLECTORS[1])?];
+    let method_area_manager = manager(&MANAGER, "Metaspace Manager")?;
     Ok(BEANS.get_or_init(|| {
-        collectors.into_iter().chain([pool]).for_each(heap::keep_for_ever);
-        Beans { pool, collectors }
+        collectors.into_iter().chain(pools).chain([method_area_manager]).for_each(heap::keep_for_ever);
+        Beans { pools, collectors, method_area_manager }
     }))
 }
 
-fn pools(thread: &Thread) -> JavaResult<Object> {
-    heap::collect_array(thread, POOL_BEAN.get(thread)?, [beans(thread)?.pool], Ok)
+fn pools(thread: &Thread, pools: &[Pool]) -> JavaResult<Object> {
+    heap::collect_array(thread, POOL_BEAN.get(thread)?, pools, |&pool| Ok(beans(thread)?.pools[pool as usize]))
 }
 
-fn collectors(thread: &Thread) -> JavaResult<Object> {
-    heap::collect_array(thread, MANAGER_BEAN.get(thread)?, beans(thread)?.collectors, Ok)
+fn managers(thread: &Thread, pools: &[Pool]) -> JavaResult<Object> {
+    let beans = beans(thread)?;
+    let managers = pools.iter().flat_map(|pool| match pool {
+        Pool::Heap => &beans.collectors,
+        Pool::MethodArea => std::slice::from_ref(&beans.method_area_manager),
+    });
+    heap::collect_array(thread, MANAGER_BEAN.get(thread)?, managers.copied().collect::<Vec<_>>(), Ok)
 }
 
-fn index_of(collector: Object) -> usize {
+pub(super) fn collector(thread: &Thread, index: usize) -> JavaResult<Object> {
+    Ok(beans(thread)?.collectors[index])
+}
+
+pub(super) fn collector_index(collector: Object) -> usize {
     BEANS.get().is_some_and(|beans| beans.collectors[1] == collector).into()
 }
 
@@ -112,42 +205,46 @@ fn millis(duration: Duration) -> i64 {
     duration.as_millis() as i64
 }
 
-/// A `MemoryUsage` of the heap. Its constructor insists on `used <= committed <= max`.
-fn usage(thread: &Thread, used: usize, committed: usize) -> JavaResult<Object> {
-    let max = heap::usage().max;
-    let sizes = [vm().options.heap.initial_bytes, used, committed.max(used), max];
-    MEMORY_USAGE.construct(thread, "(JJJJ)V", &sizes.map(|size| Slot::from(size.min(max) as i64)))
+/// Null for a pool that has no collector.
+fn collection_usage(thread: &Thread, pool: Object) -> JavaResult<Option<Object>> {
+    let pool = Pool::of(pool);
+    let latest = heap::totals().latest.into_iter().flatten().max_by_key(|summary| summary.started);
+    let usage = latest.map_or(Usage { pool, used: 0, committed: 0 }, |summary| pool.usage_after(&summary));
+    (pool == Pool::Heap).then(|| usage.to_java(thread)).transpose()
 }
 
-fn heap_usage(thread: &Thread) -> JavaResult<Object> {
-    let now = heap::usage();
-    usage(thread, now.used, now.committed)
-}
-
-fn method_area_usage(thread: &Thread) -> JavaResult<Object> {
-    let bytes = method_area::usage().bytes as i64;
-    MEMORY_USAGE.construct(thread, "(JJJJ)V", &[UNDEFINED, bytes, bytes, UNDEFINED].map(Slot::from))
-}
-
-#[expect(clippy::too_many_arguments, reason = "the JDK declares them")]
-fn last_collection(
+/// The one item that HotSpot adds to a `GcInfo`.
+fn describe_attribute(
     thread: &Thread,
-    builder: Object,
-    collector: Object,
-    _attribute_count: i32,
-    attributes: Object,
-    _attribute_types: Option<Object>,
-    before: Object,
-    after: Object,
-) -> JavaResult<Option<Object>> {
-    let (totals, index) = (heap::totals(), index_of(collector));
-    let Some(summary) = totals.latest[index] else { return Ok(None) };
-    before.set_element(0, Some(usage(thread, summary.used_before, summary.committed)?));
-    after.set_element(0, Some(usage(thread, summary.used_after, summary.committed)?));
+    _builder: Object,
+    _collector: Object,
+    _count: i32,
+    names: Object,
+    types: Object,
+    descriptions: Object,
+) -> JavaResult<()> {
+    names.set_element(0, Some(strings::new(thread, "GcThreadCount")?));
+    types.set_element(0, u16::from(b'I'));
+    descriptions.set_element(0, Some(strings::new(thread, "Number of GC threads")?));
+    Ok(())
+}
+
+/// A `GcInfo`.
+pub(super) fn collection_info(thread: &Thread, builder: Option<Object>, summary: &Summary) -> JavaResult<Object> {
+    let usages = |of: fn(Pool, &Summary) -> Usage| {
+        heap::collect_array(thread, MEMORY_USAGE.get(thread)?, Pool::ALL, |pool| of(pool, summary).to_java(thread))
+    };
+    let (before, after) = (usages(Pool::usage_before)?, usages(Pool::usage_after)?);
+    let attributes = heap::collect_array(thread, known::OBJECT.get(thread)?, [COLLECTOR_THREADS], |count| {
+        boxing::wrap(thread, Kind::Int, count.into())
+    })?;
     let start = summary.started.duration_since(installation().started);
-    let [id, start, end] = [totals.counts[index] as i64, millis(start), millis(start + summary.pause)].map(Slot::from);
+    let [id, start, end] = [summary.number as i64, millis(start), millis(start + summary.pause)].map(Slot::from);
     let descriptor = "(Lcom/sun/management/internal/GcInfoBuilder;JJJ\
         [Ljava/lang/management/MemoryUsage;[Ljava/lang/management/MemoryUsage;[Ljava/lang/Object;)V";
-    let arguments = [builder.into(), id, start, end, before.into(), after.into(), attributes.into()];
-    GC_INFO.construct(thread, descriptor, &arguments).map(Some)
+    GC_INFO.construct(
+        thread,
+        descriptor,
+        &[builder.into(), id, start, end, before.into(), after.into(), attributes.into()],
+    )
 }

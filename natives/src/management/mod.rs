@@ -2,7 +2,9 @@
 //!
 //! The tables replace libmanagement's native methods, which would only forward to a table of HotSpot's design.
 
+pub(crate) mod locks;
 pub(crate) mod memory;
+pub(crate) mod notifications;
 pub(crate) mod threads;
 
 use runtime::{JavaResult, Object, Thread, heap, known, method_area, strings};
@@ -21,6 +23,7 @@ known! {
     VM_MANAGEMENT = "sun/management/VMManagementImpl" {
         field CURRENT_CPU_TIME: bool = "currentThreadCpuTimeSupport";
         field OTHER_CPU_TIME: bool = "otherThreadCpuTimeSupport";
+        field CONTENTION: bool = "threadContentionMonitoringSupport";
         field MONITOR_USAGE: bool = "objectMonitorUsageSupport";
         field SYNCHRONIZER_USAGE: bool = "synchronizerUsageSupport";
     }
@@ -30,9 +33,9 @@ natives! {
     "sun/management/VMManagementImpl" {
         "getVersion0" "()Ljava/lang/String;" => |thread: &Thread| strings::new(thread, "3.0"),
         "initOptionalSupportFields" "()V" => || {
-            [&CURRENT_CPU_TIME, &OTHER_CPU_TIME, &MONITOR_USAGE, &SYNCHRONIZER_USAGE].iter().for_each(|f| f.set_static(true));
+            let features = [&CURRENT_CPU_TIME, &OTHER_CPU_TIME, &CONTENTION, &MONITOR_USAGE, &SYNCHRONIZER_USAGE];
+            features.iter().for_each(|feature| feature.set_static(true));
         },
-        "isThreadContentionMonitoringEnabled" "()Z" => || false,
         "isThreadAllocatedMemoryEnabled" "()Z" => || false,
         "isThreadCpuTimeEnabled" "()Z" => || true,
         "getTotalClassCount" "()J" => || method_area::usage().loaded as i64,

@@ -1,12 +1,13 @@
 //! The thread bean: counts, CPU time, what each thread waits for, and deadlocks.
-//!
-//! A thin lock is recorded only in its object, so the locks that a thread is said to hold are those that some other
-//! thread is waiting for.
 
-use runtime::threads::{self, Activity, ThreadStatus, monitor};
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
+
+use runtime::threads::{self, Activity, Sleeps, ThreadStatus, monitor};
 use runtime::{JavaResult, Kind, Object, Slot, StackFrame, Thread, heap, known};
 use rustc_hash::FxHashMap;
 
+use super::locks::{self, Held};
 use crate::stack::traces::{frames_of, trace_elements};
 use crate::{host, lang};
 
@@ -16,19 +17,20 @@ const UNKNOWN: i32 = -1;
 const TOTAL_TIME: i32 = 6;
 const USER_TIME: i32 = 5;
 
+/// Whether the bean tells how long threads have slept. That is always measured.
+static TELLS_CONTENTION: AtomicBool = AtomicBool::new(false);
+
 known! {
     THREAD = "java/lang/Thread" {
         field ID: i64 = "tid";
         field PARK_BLOCKER: Option<Object> = "parkBlocker";
-    }
-    OWNABLE = "java/util/concurrent/locks/AbstractOwnableSynchronizer" {
-        field EXCLUSIVE_OWNER: Option<Object> = "exclusiveOwnerThread";
     }
     THREAD_INFO = "java/lang/management/ThreadInfo" {}
 }
 
 natives! {
     "sun/management/VMManagementImpl" {
+        "isThreadContentionMonitoringEnabled" "()Z" => || TELLS_CONTENTION.load(Relaxed),
         "getTotalThreadCount" "()J" => || threads::census().started as i64,
         "getPeakThreadCount" "()I" => || threads::census().peak as i32,
         "getLiveThreadCount" "()I" => |thread: &Thread| count(thread, |_| true),
@@ -41,6 +43,9 @@ natives! {
         "dumpThreads0" "([JZZI)[Ljava/lang/management/ThreadInfo;" => infos,
         "findMonitorDeadlockedThreads0" "()[Ljava/lang/Thread;" => |thread: &Thread| deadlocked(thread, false),
         "findDeadlockedThreads0" "()[Ljava/lang/Thread;" => |thread: &Thread| deadlocked(thread, true),
+        "setThreadContentionMonitoringEnabled0" "(Z)V" => |enabled: bool| TELLS_CONTENTION.store(enabled, Relaxed),
+        // The JDK only ever asks this for all threads.
+        "resetContentionTimes0" "(J)V" => reset_contention_times,
         // The kernel counts all the time, and the bean itself remembers whether to tell.
         "setThreadCpuTimeEnabled0" "(Z)V" => || (),
         "getThreadTotalCpuTime0" "(J)J" => cpu_time::<TOTAL_TIME>,
@@ -54,6 +59,16 @@ fn count(thread: &Thread, counts: impl Fn(Object) -> bool) -> i32 {
     thread.with_local_roots(|| threads::all(thread).into_iter().filter(|&object| counts(object)).count() as i32)
 }
 
+fn reset_contention_times(thread: &Thread) {
+    thread.stop_the_world(|world| {
+        for other in world.threads() {
+            let mut activity = other.activity.get();
+            [&mut activity.blocked, &mut activity.waited].into_iter().for_each(Sleeps::reset_time);
+            other.activity.set(activity);
+        }
+    })
+}
+
 /// One thread at one moment.
 pub(crate) struct Snapshot {
     object: Object,
@@ -63,6 +78,7 @@ pub(crate) struct Snapshot {
     pub(crate) lock: Option<Object>,
     lock_owner: Option<Object>,
     pub(crate) frames: Vec<StackFrame>,
+    pub(crate) held: Held,
 }
 
 impl Snapshot {
@@ -72,33 +88,46 @@ impl Snapshot {
 }
 
 /// Every live thread, by id, each with as many frames as `depth` says for its id. The caller keeps what they refer to.
-fn snapshots(thread: &Thread, depth: impl Fn(i64) -> usize) -> FxHashMap<i64, Snapshot> {
+fn snapshots(thread: &Thread, with_locks: bool, depth: impl Fn(i64) -> usize) -> FxHashMap<i64, Snapshot> {
     let objects = threads::all(thread);
     thread.stop_the_world(|world| {
         // A thread that has been started may have yet to attach.
         let attached: FxHashMap<Object, &Thread> =
             world.threads().iter().filter_map(|t| Some((t.object()?, &**t))).collect();
         let alive = objects.into_iter().filter(|&object| Thread::of(object).is_some());
-        let by_id =
-            alive.map(|object| (ID.get(object), snapshot(thread, object, attached.get(&object).copied(), &depth)));
+        let mut locks = if with_locks { locks::by_owner(thread, world) } else { FxHashMap::default() };
+        let by_id = alive.map(|object| {
+            let held = locks.remove(&object).unwrap_or_default();
+            (ID.get(object), Snapshot { held, ..snapshot(thread, object, attached.get(&object).copied(), &depth) })
+        });
         by_id.collect()
     })
 }
 
-/// One thread with all its frames, if it is alive. The caller keeps what it refers to.
+/// One thread with all its frames and their locks, if it is alive. The caller keeps what it refers to.
 pub(crate) fn snapshot_of(thread: &Thread, object: Object) -> Option<Snapshot> {
-    thread
-        .stop_the_world(|_| Thread::of(object).map(|subject| snapshot(thread, object, Some(&subject), |_| usize::MAX)))
+    thread.stop_the_world(|_| {
+        let subject = Thread::of(object)?;
+        let held = Held { in_frames: subject.frame_locks(), ..Held::default() };
+        held.in_frames.iter().for_each(|lock| _ = thread.keep(lock.object));
+        Some(Snapshot { held, ..snapshot(thread, object, Some(&subject), |_| usize::MAX) })
+    })
 }
 
-fn snapshot(keeper: &Thread, object: Object, subject: Option<&Thread>, depth: impl Fn(i64) -> usize) -> Snapshot {
+/// `subject` is stopped, or has yet to attach. The locks that it holds are left out.
+pub(crate) fn snapshot(
+    keeper: &Thread,
+    object: Object,
+    subject: Option<&Thread>,
+    depth: impl Fn(i64) -> usize,
+) -> Snapshot {
     let activity = subject.map(|subject| subject.activity.get()).unwrap_or_default();
     let status = known::THREAD_STATUS.get(object);
-    let mut snapshot = Snapshot { object, status, activity, lock: None, lock_owner: None, frames: Vec::new() };
+    let (lock, lock_owner, frames, held) = Default::default();
+    let mut snapshot = Snapshot { object, status, activity, lock, lock_owner, frames, held };
     if snapshot.is_parked() {
         snapshot.lock = PARK_BLOCKER.get(object);
-        snapshot.lock_owner =
-            snapshot.lock.filter(|&lock| OWNABLE.has_instance(lock)).and_then(|l| EXCLUSIVE_OWNER.get(l));
+        snapshot.lock_owner = snapshot.lock.and_then(locks::synchronizer_owner);
     } else {
         snapshot.lock = activity.awaited;
         snapshot.lock_owner = snapshot.lock.and_then(monitor::owner).and_then(|owner| owner.object());
@@ -129,37 +158,37 @@ fn infos(
     let wanted: Option<rustc_hash::FxHashSet<i64>> = ids.as_ref().map(|ids| ids.iter().copied().collect());
     let depth = |id| if wanted.as_ref().is_none_or(|ids| ids.contains(&id)) { max_depth as u32 as usize } else { 0 };
     thread.with_local_roots(|| {
-        let all = snapshots(thread, depth);
+        let all = snapshots(thread, monitors || synchronizers, depth);
         let ids =
             ids.unwrap_or_else(|| std::collections::BTreeSet::from_iter(all.keys().copied()).into_iter().collect());
-        // For each owner, its monitors and its synchronizers.
-        let mut held = FxHashMap::<Object, [Vec<Object>; 2]>::default();
-        for waiter in all.values().filter(|waiter| if waiter.is_parked() { synchronizers } else { monitors }) {
-            let Some((lock, owner)) = waiter.lock.zip(waiter.lock_owner) else { continue };
-            let locks = &mut held.entry(owner).or_default()[usize::from(waiter.is_parked())];
-            locks.extend(Some(lock).filter(|lock| !locks.contains(lock)));
-        }
         heap::collect_array(thread, THREAD_INFO.get(thread)?, ids, |id| {
-            let locks = |snapshot: &Snapshot| held.get(&snapshot.object).cloned().unwrap_or_default();
-            all.get(&id).map(|snapshot| info(thread, snapshot, locks(snapshot))).transpose()
+            all.get(&id).map(|snapshot| info(thread, snapshot, monitors, synchronizers)).transpose()
         })
     })
 }
 
-fn info(thread: &Thread, snapshot: &Snapshot, [monitors, synchronizers]: [Vec<Object>; 2]) -> JavaResult<Object> {
+fn info(thread: &Thread, snapshot: &Snapshot, with_monitors: bool, with_synchronizers: bool) -> JavaResult<Object> {
+    let Snapshot { held, activity, .. } = snapshot;
+    let in_frames = held.in_frames.iter().filter(|lock| lock.depth < snapshot.frames.len());
+    let others = held.other_monitors.iter().map(|&object| (object, UNKNOWN));
+    let (monitors, monitor_depths): (Vec<Object>, Vec<i32>) =
+        in_frames.map(|lock| (lock.object, lock.depth as i32)).chain(others).filter(|_| with_monitors).unzip();
     let depths = heap::new_primitive_array(thread, Kind::Int, monitors.len() as i32)?;
-    (0..monitors.len()).for_each(|index| depths.set_element(index, UNKNOWN));
+    monitor_depths.into_iter().enumerate().for_each(|(index, depth)| depths.set_element(index, depth));
+    let synchronizers = if with_synchronizers { held.synchronizers.clone() } else { Vec::new() };
     let array = |objects| heap::collect_array(thread, known::OBJECT.get(thread)?, objects, Ok).map(Slot::from);
-    let unmeasured = i64::from(UNKNOWN).into();
+    let millis = |sleeps: Sleeps| {
+        Slot::from(if TELLS_CONTENTION.load(Relaxed) { sleeps.time().as_millis() as i64 } else { UNKNOWN.into() })
+    };
     let arguments = [
         snapshot.object.into(),
         snapshot.status.into(),
         snapshot.lock.into(),
         snapshot.lock_owner.into(),
-        Slot::from_bits(snapshot.activity.times_blocked),
-        unmeasured,
-        Slot::from_bits(snapshot.activity.times_waited),
-        unmeasured,
+        Slot::from_bits(activity.blocked.count),
+        millis(activity.blocked),
+        Slot::from_bits(activity.waited.count),
+        millis(activity.waited),
         trace_elements(thread, &snapshot.frames)?.into(),
         array(monitors)?,
         depths.into(),
@@ -174,7 +203,7 @@ fn info(thread: &Thread, snapshot: &Snapshot, [monitors, synchronizers]: [Vec<Ob
 fn deadlocked(thread: &Thread, synchronizers: bool) -> JavaResult<Option<Object>> {
     thread.with_local_roots(|| {
         let is_stuck = |s: &&Snapshot| s.status == ThreadStatus::Blocked as i32 || synchronizers && s.is_parked();
-        let all = snapshots(thread, |_| 0);
+        let all = snapshots(thread, false, |_| 0);
         let waits_for = all.values().filter(is_stuck).filter_map(|s| Some((s.object, s.lock_owner?))).collect();
         let mut members = in_cycles(waits_for);
         members.sort_by_key(|&member| ID.get(member));
@@ -210,7 +239,7 @@ fn cpu_times<const KIND: i32>(thread: &Thread, ids: Object, result: Object) {
 }
 
 fn cpu_times_of(thread: &Thread, ids: impl IntoIterator<Item = i64>, kind: i32) -> Vec<i64> {
-    let all = thread.with_local_roots(|| snapshots(thread, |_| 0));
+    let all = thread.with_local_roots(|| snapshots(thread, false, |_| 0));
     let time = |snapshot: &Snapshot| {
         if snapshot.activity.os_id == 0 { 0 } else { read_cpu_clock(snapshot.activity.os_id, kind) }
     };

@@ -33,8 +33,13 @@ known! {
         field SNAPSHOT_NAME: Reference = "name";
         field SNAPSHOT_STATUS: i32 = "threadStatus";
         field SNAPSHOT_TRACE: Reference = "stackTrace";
+        field SNAPSHOT_LOCKS: Reference = "locks";
         field SNAPSHOT_BLOCKER: Reference = "blockerObject";
         field SNAPSHOT_BLOCKER_TYPE: i32 = "blockerTypeOrdinal";
+    }
+    LOCK = "jdk/internal/vm/ThreadSnapshot$ThreadLock" {
+        field LOCK_DEPTH: i32 = "depth";
+        field LOCK_OBJECT: Reference = "obj";
     }
 }
 
@@ -185,6 +190,14 @@ fn snapshot(thread: &Thread, target: Object) -> JavaResult<Reference> {
         // The ordinals of `PARK_BLOCKER`, `WAITING_TO_LOCK` and `WAITING_ON`.
         let monitor_type = if seen.status == ThreadStatus::Blocked as i32 { 1 } else { 2 };
         SNAPSHOT_BLOCKER_TYPE.set(snapshot, if seen.is_parked() { 0 } else { monitor_type });
+        let is_shown = |frame: &&StackFrame| !frame.method.traits.contains(runtime::MethodTraits::HIDDEN);
+        let locks = heap::collect_array(thread, LOCK.get(thread)?, &seen.held.in_frames, |held| {
+            let lock = heap::new_instance(thread, LOCK.get(thread)?)?;
+            LOCK_DEPTH.set(lock, seen.frames[..held.depth].iter().filter(is_shown).count() as i32);
+            LOCK_OBJECT.set(lock, Some(held.object));
+            Ok(lock)
+        });
+        SNAPSHOT_LOCKS.set(snapshot, Some(locks?));
         SNAPSHOT_TRACE.set(snapshot, Some(traces::visible_elements(thread, seen.frames)?));
         Ok(Some(snapshot))
     })

@@ -1,7 +1,5 @@
 //! Making objects and arrays: from the thread's TLAB, then from the shared heap, then after a collection.
 
-use std::io::Write;
-
 use super::{Object, collection};
 use crate::events::CollectionCause;
 use crate::method_area::primitive_class;
@@ -48,7 +46,7 @@ fn array_size(class: ClassId, length: u32) -> usize {
     Object::ELEMENTS_OFFSET as usize + ((length as usize) << class.element_shift())
 }
 
-/// An instance of a class that has no finalizer, if the TLAB has room. This is never a safepoint.
+/// An instance, if the TLAB has room. This is never a safepoint.
 #[inline(always)]
 pub fn try_allocate_instance(thread: &Thread, class: ClassId) -> Option<Object> {
     thread.with_tlab(|tlab| tlab.allocate(class.instance_size())).map(|cell| stamp(cell, class, None))
@@ -101,12 +99,15 @@ fn allocate_in_pause(thread: &Thread, class: ClassId, bytes: usize, length: Opti
 /// An instance with all fields zero. The caller has made sure that the class is instantiable and initialised.
 #[inline]
 pub fn allocate_instance(thread: &Thread, class: ClassId) -> JavaResult<Object> {
-    let object = try_allocate_instance(thread, class)
-        .map_or_else(|| allocate(thread, class, class.instance_size(), None), Ok)?;
-    if class.has_finalizer {
+    try_allocate_instance(thread, class).map_or_else(|| allocate(thread, class, class.instance_size(), None), Ok)
+}
+
+/// What `Object`'s constructor does. An object whose construction fails before that is never finalized (JLS §12.6.1).
+pub fn make_finalizable(thread: &Thread, object: Object) -> JavaResult<()> {
+    if object.class().has_finalizer {
         known::FINALIZER_REGISTER.call(thread, &[object.into()])?;
     }
-    Ok(object)
+    Ok(())
 }
 
 /// The `new` instruction, once its class is resolved.
@@ -145,7 +146,7 @@ pub fn new_on_show(thread: &Thread, class: ClassId, length: Option<i32>) -> Java
         class.initialize(thread)?;
     }
     let bytes = length.map_or(class.instance_size(), |length| array_size(class, length as u32));
-    let is_plain = length.is_some() || class.is_instantiable() && !class.has_finalizer;
+    let is_plain = length.is_some() || class.is_instantiable();
     let shown = gc::SizeClass::of(bytes).filter(|_| is_plain).and_then(|size_class| {
         let (mut tlab, cell_bytes) = (thread.shown_tlab.borrow_mut(), size_class.cell_bytes());
         let (tlab, capacity) = (tlab.get_or_insert_default(), (SHOWN_TLAB_BYTES / cell_bytes).max(1) * cell_bytes);
@@ -227,7 +228,7 @@ pub fn clone(thread: &Thread, original: Object) -> JavaResult<Object> {
         );
         gc::write_barrier_range(copy.address(), class.instance_size());
     }
-    Ok(copy)
+    make_finalizable(thread, copy).map(|()| copy)
 }
 
 pub(crate) fn prepare_out_of_memory_errors(thread: &Thread) -> JavaResult<()> {
@@ -245,26 +246,16 @@ pub(crate) fn prepare_out_of_memory_errors(thread: &Thread) -> JavaResult<()> {
     Ok(())
 }
 
-/// Does what the options ask for before an `OutOfMemoryError`.
-fn announce_out_of_memory(thread: &Thread, message: &str) {
-    super::dump::dump_for_error(thread, message);
-    if vm().options.exit_on_out_of_memory {
-        // The words, the stream and the status are HotSpot's, which supervisors look for.
-        let _ = writeln!(std::io::stdout(), "Terminating due to java.lang.OutOfMemoryError: {message}");
-        crate::events::exit(3);
-    }
-}
-
 /// An `OutOfMemoryError` for a limit other than the heap's size.
 #[cold]
 pub(crate) fn throw_past_limit(thread: &Thread, message: &str) -> Thrown {
-    announce_out_of_memory(thread, message);
+    super::exhaustion::announce(thread, message);
     thread.throw(&known::OUT_OF_MEMORY_ERROR, message)
 }
 
 #[cold]
 fn throw_out_of_memory(thread: &Thread) -> Thrown {
-    announce_out_of_memory(thread, HEAP_IS_FULL);
+    super::exhaustion::announce(thread, HEAP_IS_FULL);
     thread.throw_made(|| {
         let mut errors = vm().heap.out_of_memory_errors.lock();
         let Some(&error) = errors.last() else {

@@ -2,6 +2,7 @@
 
 use std::ops::ControlFlow;
 use std::sync::OnceLock;
+use std::sync::mpsc::SyncSender;
 use std::time::{Duration, Instant};
 
 use gc::{CollectionKind, Marker, Strength, Visitor};
@@ -30,11 +31,21 @@ pub struct Totals {
 /// One collection.
 #[derive(Clone, Copy)]
 pub struct Summary {
+    pub is_full: bool,
+    /// Its place among those of its kind, from one.
+    pub number: u64,
+    pub cause: CollectionCause,
     pub started: Instant,
     pub pause: Duration,
     pub used_before: usize,
     pub used_after: usize,
     pub committed: usize,
+    pub method_area_bytes: usize,
+}
+
+/// Has each later collection sent to `sender`, if that has room.
+pub fn send_summaries_to(sender: SyncSender<Summary>) {
+    *vm().heap.summaries.lock() = Some(sender);
 }
 
 pub fn reset_peak() {
@@ -86,7 +97,11 @@ pub(super) fn run(thread: &Thread, world: &StoppedWorld, kind: CollectionKind, c
     totals.pauses[usize::from(full)] += pause;
     totals.longest[usize::from(full)] = totals.longest[usize::from(full)].max(pause);
     let gc::Collection { used_before, used_after, committed, .. } = collection;
-    totals.latest[usize::from(full)] = Some(Summary { started, pause, used_before, used_after, committed });
+    let (number, method_area_bytes) = (totals.counts[usize::from(full)], crate::method_area::usage().bytes);
+    let summary =
+        Summary { is_full: full, number, cause, started, pause, used_before, used_after, committed, method_area_bytes };
+    totals.latest[usize::from(full)] = Some(summary);
+    heap.summaries.lock().iter().for_each(|sender| _ = sender.try_send(summary));
     totals.peak_used = totals.peak_used.max(used_before);
     totals.used_after_last = collection.used_after;
     drop(totals);

@@ -29,7 +29,8 @@ pub fn histogram(thread: &Thread) -> Vec<Tally> {
     tallies
 }
 
-pub(super) fn for_each_object(_: &StoppedWorld, mut action: impl FnMut(Object)) {
+/// Calls `action`, which must not allocate in the heap, with every object that no collection has found dead.
+pub fn for_each_object(_: &StoppedWorld, mut action: impl FnMut(Object)) {
     // SAFETY: the world is stopped, and headers are written with no safepoint after the allocation.
     unsafe { super::memory().for_each_object(|cell| action(Object(cell))) }
 }

@@ -6,6 +6,7 @@ mod allocation;
 mod arraycopy;
 mod collection;
 mod dump;
+mod exhaustion;
 mod histogram;
 mod object;
 mod references;
@@ -14,9 +15,9 @@ mod roots;
 pub use allocation::*;
 pub use arraycopy::{arraycopy, copy_elements, try_arraycopy};
 pub(crate) use collection::collect_if;
-pub use collection::{Summary, Totals, allocations, collect, reset_peak, totals, usage};
+pub use collection::{Summary, Totals, allocations, collect, reset_peak, send_summaries_to, totals, usage};
 pub use dump::dump;
-pub use histogram::{Tally, histogram};
+pub use histogram::{Tally, for_each_object, histogram};
 pub use object::{AtomicObject, Object, Place};
 use parking_lot::Mutex;
 pub use references::{has_pending_references, take_pending_references, wait_for_pending_references};
@@ -30,12 +31,13 @@ pub(crate) struct Heap {
     /// Errors that were made while there was room. The first is never used up, and has no stack trace.
     out_of_memory_errors: Mutex<Vec<Object>>,
     totals: Mutex<Totals>,
+    summaries: Mutex<Option<std::sync::mpsc::SyncSender<Summary>>>,
 }
 
 impl Heap {
     pub(crate) fn new(config: gc::Config) -> Result<Heap, gc::CreateError> {
-        let (roots, pending, out_of_memory_errors, totals) = Default::default();
-        Ok(Heap { memory: gc::Heap::new(config)?, roots, pending, out_of_memory_errors, totals })
+        let (roots, pending, out_of_memory_errors, totals, summaries) = Default::default();
+        Ok(Heap { memory: gc::Heap::new(config)?, roots, pending, out_of_memory_errors, totals, summaries })
     }
 }
 

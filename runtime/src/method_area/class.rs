@@ -28,7 +28,7 @@ pub struct Class {
     pub(crate) state: AtomicU8,
     pub(crate) collectable: bool,
     pub(crate) hidden: bool,
-    /// Whether instances have a `finalize` method that does something. Only [`heap::allocate_instance`] can make them.
+    /// Whether instances have a `finalize` method that does something. See [`heap::make_finalizable`].
     pub has_finalizer: bool,
     /// The component type of an array class.
     pub component: Option<ClassId>,
@@ -115,6 +115,8 @@ impl Class {
     pub const ELEMENT_SHIFT_OFFSET: usize = offset_of!(Class, layout.element_shift);
     /// A [`Kind`] byte.
     pub const ELEMENT_KIND_OFFSET: usize = offset_of!(Class, layout.element_kind);
+    /// A byte: see [`Class::has_finalizer`].
+    pub const FINALIZER_OFFSET: usize = offset_of!(Class, has_finalizer);
     pub const VTABLE_OFFSET: usize = size_of::<Class>();
 }
 

@@ -201,6 +201,11 @@ impl Method {
         *self.name == *b"<init>"
     }
 
+    /// Whether it is `Object`'s, which an engine begins with [`make_finalizable`](crate::heap::make_finalizable).
+    pub fn is_root_constructor(&self) -> bool {
+        self.is_constructor() && crate::known::OBJECT.is(self.class)
+    }
+
     /// The index in the virtual method table or, for a method of an interface, in that interface's table.
     #[inline(always)]
     pub fn slot(&self) -> Option<u32> {

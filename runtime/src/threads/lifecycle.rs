@@ -1,10 +1,11 @@
 //! Attaching, starting and ending threads, and tying each to its `java.lang.Thread`.
 
 use std::io;
+use std::time::Instant;
 
 use parking_lot::{Condvar, Mutex};
 
-use super::{Activity, CURRENT, Thread, ThreadId, monitor, native_method_stack};
+use super::{Activity, CURRENT, Sleeps, Thread, ThreadId, monitor, native_method_stack};
 use crate::arena::Id;
 use crate::events::{self, Event};
 use crate::footprint::{self, Area};
@@ -235,11 +236,16 @@ impl Thread {
 
     /// [`Thread::blocking`], with `Thread.getState` telling why.
     pub(super) fn blocking_as(&self, status: ThreadStatus, action: impl FnOnce()) {
-        let mut activity = self.activity.get();
-        *if status == ThreadStatus::Blocked { &mut activity.times_blocked } else { &mut activity.times_waited } += 1;
-        self.activity.set(activity);
+        let record = |change: fn(Sleeps) -> Sleeps| {
+            self.activity.update(|activity| match status {
+                ThreadStatus::Blocked => Activity { blocked: change(activity.blocked), ..activity },
+                _ => Activity { waited: change(activity.waited), ..activity },
+            })
+        };
+        record(|sleeps| Sleeps { count: sleeps.count + 1, since: Some(Instant::now()), ..sleeps });
         self.set_status(status);
         self.blocking(action);
+        record(|sleeps| Sleeps { ended: sleeps.time(), since: None, ..sleeps });
         self.set_status(ThreadStatus::Runnable);
     }
 }

@@ -3,6 +3,7 @@
 //! There is no global lock. A thread is either *running*, when it may touch the heap and must poll for safepoints,
 //! or inside [`Thread::blocking`], when it counts as stopped.
 
+mod frame_locks;
 mod jvm_stack;
 mod lifecycle;
 pub mod monitor;
@@ -15,7 +16,9 @@ mod stack_walk;
 use std::cell::{Cell, RefCell, UnsafeCell};
 use std::ffi::c_void;
 use std::mem::offset_of;
+use std::time::{Duration, Instant};
 
+pub use frame_locks::FrameLock;
 pub use jvm_stack::JvmStack;
 pub(crate) use lifecycle::Threads;
 pub use lifecycle::{
@@ -26,7 +29,7 @@ pub use native_method_stack::NativeMethodStack;
 pub use pc_register::{Engine, PcRegister};
 pub(crate) use safepoint::Safepoints;
 pub use safepoint::StoppedWorld;
-pub use stack_walk::{FrameVisitor, StackFrame};
+pub use stack_walk::{FrameVisitor, LocalsVisitor, StackFrame};
 
 use crate::arena::Id;
 use crate::{LoaderId, Object};
@@ -69,8 +72,29 @@ pub struct Activity {
     pub os_id: i32,
     /// The object on whose monitor it sleeps, to enter it or in `wait`.
     pub awaited: Option<Object>,
-    pub times_blocked: u64,
-    pub times_waited: u64,
+    /// Sleeping to enter a monitor.
+    pub blocked: Sleeps,
+    /// Sleeping in `wait`, `sleep` or `park`.
+    pub waited: Sleeps,
+}
+
+/// How often and how long a thread has slept for one kind of reason.
+#[derive(Clone, Copy, Default)]
+pub struct Sleeps {
+    pub count: u64,
+    ended: Duration,
+    /// The start of the one in progress.
+    since: Option<Instant>,
+}
+
+impl Sleeps {
+    pub fn time(&self) -> Duration {
+        self.ended + self.since.map_or(Duration::ZERO, |since| since.elapsed())
+    }
+
+    pub fn reset_time(&mut self) {
+        (self.ended, self.since) = (Duration::ZERO, self.since.map(|_| Instant::now()));
+    }
 }
 
 // SAFETY: other threads touch only the atomics and the parker, or else hold a `StoppedWorld`, during which the owner

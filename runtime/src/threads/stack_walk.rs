@@ -2,8 +2,8 @@
 
 use std::ops::ControlFlow;
 
-use super::{Engine, Thread};
-use crate::{MethodId, vm};
+use super::{Engine, PcRegister, Thread};
+use crate::{MethodId, Object, Slot, vm};
 
 /// One Java method in progress. A method that the compiler inlined has a frame like any other.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -14,22 +14,13 @@ pub struct StackFrame {
 }
 
 pub type FrameVisitor<'a> = &'a mut dyn FnMut(StackFrame) -> ControlFlow<()>;
+/// It gets a frame, its locals, and what it has locked if its method is synchronized.
+pub type LocalsVisitor<'a> = &'a mut dyn FnMut(StackFrame, &[Slot], Option<Object>);
 
 impl Thread {
     /// Visits the frames, innermost first, until `visit` breaks. The thread is the caller's own, or is stopped.
     pub fn walk_stack(&self, mut visit: impl FnMut(StackFrame) -> ControlFlow<()>) {
-        let _ = self.pc_register.history().try_for_each(|register| {
-            let (frame, pc) = (register.frame.get(), register.pc.get());
-            // SAFETY: each engine gets back the position that it recorded, for frames that are still on the stack.
-            unsafe {
-                match (register.engine(), &vm().compiler) {
-                    (Engine::Native(method), _) => visit(StackFrame { method, pc: 0 }),
-                    (Engine::Interpreter, _) if frame != 0 => vm().interpreter.walk(frame, pc, &mut visit),
-                    (Engine::Compiled, Some(compiler)) if frame != 0 => compiler.walk(frame, &mut visit),
-                    _ => ControlFlow::Continue(()),
-                }
-            }
-        });
+        let _ = self.pc_register.history().try_for_each(|register| register.walk(&mut visit));
     }
 
     /// The first answer that `examine` gives, asking from the innermost frame outwards.
@@ -40,5 +31,22 @@ impl Thread {
             if found.is_some() { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
         });
         found
+    }
+}
+
+impl PcRegister {
+    /// Visits the frames of the stretch that this is the position of.
+    #[inline]
+    pub(super) fn walk(&self, visit: FrameVisitor) -> ControlFlow<()> {
+        let (frame, pc) = (self.frame.get(), self.pc.get());
+        // SAFETY: each engine gets back the position that it recorded, for frames that are still on the stack.
+        unsafe {
+            match (self.engine(), &vm().compiler) {
+                (Engine::Native(method), _) => visit(StackFrame { method, pc: 0 }),
+                (Engine::Interpreter, _) if frame != 0 => vm().interpreter.walk(frame, pc, visit),
+                (Engine::Compiled, Some(compiler)) if frame != 0 => compiler.walk(frame, visit),
+                _ => ControlFlow::Continue(()),
+            }
+        }
     }
 }

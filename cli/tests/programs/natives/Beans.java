@@ -1,9 +1,11 @@
-// The management beans: every attribute can be read, and a deadlock over a monitor and a lock is found.
+// The management beans: every attribute can be read, a deadlock is found, locks are listed and listeners are told.
+import com.sun.management.GarbageCollectionNotificationInfo;
 import java.lang.management.*;
 import java.util.*;
-import java.util.concurrent.CountDownLatch;
+import java.util.concurrent.*;
 import java.util.concurrent.locks.ReentrantLock;
 import javax.management.*;
+import javax.management.openmbean.CompositeData;
 
 public class Beans {
     static Thread daemon(String name, Runnable body) {
@@ -20,6 +22,51 @@ public class Beans {
 
     static long collections() {
         return ManagementFactory.getGarbageCollectorMXBeans().stream().mapToLong(GarbageCollectorMXBean::getCollectionCount).sum();
+    }
+
+    /** Nobody waits for these. A compiled frame's are listed with no frame, so only the class's depth is shown. */
+    static synchronized void showOwnLocks(ThreadMXBean threads) {
+        ReentrantLock lock = new ReentrantLock();
+        lock.lock();
+        List<Object> outer = new ArrayList<>(), inner = new LinkedList<>();
+        escaped = List.of(lock, outer, inner);
+        synchronized (outer) {
+            synchronized (inner) {
+                ThreadInfo info = threads.getThreadInfo(new long[] {Thread.currentThread().getId()}, true, true)[0];
+                Set<String> held = new TreeSet<>();
+                for (MonitorInfo monitor : info.getLockedMonitors()) {
+                    StackTraceElement frame = monitor.getLockedStackFrame();
+                    boolean isPlaced = frame != null && frame.getMethodName().equals("showOwnLocks");
+                    boolean mayLackFrame = !monitor.getClassName().equals("java.lang.Class");
+                    held.add(monitor.getClassName() + " " + (isPlaced || frame == null && mayLackFrame));
+                }
+                System.out.println(held + " " + info.getLockedSynchronizers().length);
+            }
+        }
+    }
+
+    static volatile Object escaped;
+
+    static void showListeners() throws Exception {
+        BlockingQueue<String> causes = new LinkedBlockingQueue<>(), crossings = new LinkedBlockingQueue<>();
+        for (GarbageCollectorMXBean collector : ManagementFactory.getGarbageCollectorMXBeans()) {
+            ((NotificationEmitter) collector).addNotificationListener((notice, unused) -> {
+                var info = GarbageCollectionNotificationInfo.from((CompositeData) notice.getUserData());
+                if (info.getGcCause().equals("System.gc()")) {
+                    causes.add(info.getGcAction() + " " + info.getGcInfo().getMemoryUsageAfterGc().containsKey("Metaspace"));
+                }
+            }, null, null);
+        }
+        ((NotificationEmitter) ManagementFactory.getMemoryMXBean())
+                .addNotificationListener((notice, unused) -> crossings.add(notice.getType()), null, null);
+        MemoryPoolMXBean heap = ManagementFactory.getMemoryPoolMXBeans().stream()
+                .filter(pool -> pool.getType() == MemoryType.HEAP && pool.isUsageThresholdSupported()).findAny().get();
+        heap.setUsageThreshold(1);
+        heap.setCollectionUsageThreshold(1);
+        System.gc();
+        Set<String> kinds = new TreeSet<>();
+        while (kinds.size() < 2) kinds.add(crossings.take());
+        System.out.println(causes.take() + " " + kinds + " " + heap.getUsageThresholdCount());
     }
 
     public static void main(String[] args) throws Exception {
@@ -77,5 +124,12 @@ public class Beans {
         while (threads.getCurrentThreadCpuTime() < start + 20_000_000) Thread.onSpinWait();
         System.out.println("cpu: " + (threads.getThreadCpuTime(parked.getId()) > 0) + " "
                 + (threads.getCurrentThreadUserTime() > 0));
+
+        showOwnLocks(threads);
+        System.out.println("unmeasured: " + threads.getThreadInfo(parked.getId()).getWaitedTime());
+        threads.setThreadContentionMonitoringEnabled(true);
+        Thread.sleep(30);
+        System.out.println("waited: " + (threads.getThreadInfo(Thread.currentThread().getId()).getWaitedTime() >= 25));
+        showListeners();
     }
 }

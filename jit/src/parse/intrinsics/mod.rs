@@ -64,6 +64,10 @@ impl Parser<'_> {
             ("jdk/internal/misc/Unsafe", _) => self.unsafe_method(name, method, arguments),
             ("Class", _) => self.class_method(name, arguments),
             ("Object", "hashCode") | ("System", "identityHashCode") => Some(identity_hash(&mut self.out, arguments[0])),
+            ("Object", "<init>") => {
+                self.make_finalizable(arguments[0], true);
+                Some(self.out.dead())
+            }
             ("Object", "getClass") => {
                 let class = self.out.class_of(arguments[0]);
                 Some(self.out.pure(Op::Mirror, Type::Ref, &[class]))

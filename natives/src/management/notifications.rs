@@ -1,0 +1,146 @@
+//! Telling listeners of each collection, and of a pool whose usage has crossed a threshold.
+//!
+//! They run on one daemon thread, which starts with the first listener or threshold.
+
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::mpsc::{self, Receiver};
+use std::time::Duration;
+
+use parking_lot::Mutex;
+use runtime::heap::Summary;
+use runtime::{JavaResult, Object, Thread, heap, known, strings, threads, vm};
+
+use super::memory::{self, Pool, Usage};
+use crate::lang::thread::join_group;
+use crate::{boot, host};
+
+const THREAD_NAME: &str = "Notification Thread";
+/// How often usage is compared with the thresholds, besides after each collection.
+const CHECK_INTERVAL: Duration = Duration::from_millis(50);
+/// Listeners that are this many collections behind miss the later ones.
+const BACKLOG: usize = 1024;
+
+known! {
+    SENSOR = "sun/management/Sensor" {
+        method TRIGGER = "trigger" "(ILjava/lang/management/MemoryUsage;)V";
+        method CLEAR = "clear" "()V";
+    }
+    COLLECTOR = "com/sun/management/internal/GarbageCollectorExtImpl" {
+        method INFO_BUILDER = "getGcInfoBuilder" "()Lcom/sun/management/internal/GcInfoBuilder;";
+        method NOTIFY = "createGCNotification"
+            "(JLjava/lang/String;Ljava/lang/String;Ljava/lang/String;Lcom/sun/management/GcInfo;)V";
+    }
+}
+
+natives! {
+    "sun/management/MemoryPoolImpl" {
+        "setPoolUsageSensor" "(Lsun/management/Sensor;)V" => set_sensor::<USAGE>,
+        "setPoolCollectionSensor" "(Lsun/management/Sensor;)V" => set_sensor::<AFTER_COLLECTION>,
+        "setUsageThreshold0" "(JJ)V" => set_threshold::<USAGE>,
+        "setCollectionThreshold0" "(JJ)V" => set_threshold::<AFTER_COLLECTION>,
+    }
+    "com/sun/management/internal/GarbageCollectorExtImpl" {
+        "setNotificationEnabled" "(Lcom/sun/management/GarbageCollectorMXBean;Z)V" =>
+            |thread: &Thread, _: Object, collector: Object, enabled: bool| {
+                HAS_LISTENERS[memory::collector_index(collector)].store(enabled, Relaxed);
+                start(thread)
+            },
+    }
+}
+
+#[derive(Clone, Copy)]
+struct Gauge {
+    /// A `Sensor`, which the pool's bean keeps alive.
+    sensor: Option<Object>,
+    /// Zero for none.
+    threshold: usize,
+    is_exceeded: bool,
+}
+
+/// The two gauges of a pool.
+const USAGE: usize = 0;
+const AFTER_COLLECTION: usize = 1;
+
+static GAUGES: Mutex<[[Gauge; 2]; Pool::ALL.len()]> =
+    Mutex::new([[Gauge { sensor: None, threshold: 0, is_exceeded: false }; _]; _]);
+/// For each collector.
+static HAS_LISTENERS: [AtomicBool; 2] = [const { AtomicBool::new(false) }; _];
+
+fn set_sensor<const GAUGE: usize>(pool: Object, sensor: Object) {
+    GAUGES.lock()[Pool::of(pool) as usize][GAUGE].sensor = Some(sensor);
+}
+
+fn set_threshold<const GAUGE: usize>(thread: &Thread, pool: Object, _old: i64, new: i64) -> JavaResult<()> {
+    GAUGES.lock()[Pool::of(pool) as usize][GAUGE].threshold = new as usize;
+    start(thread)
+}
+
+fn start(thread: &Thread) -> JavaResult<()> {
+    static IS_STARTED: AtomicBool = AtomicBool::new(false);
+    if IS_STARTED.swap(true, Relaxed) {
+        return Ok(());
+    }
+    let (sender, collections) = mpsc::sync_channel(BACKLOG);
+    heap::send_summaries_to(sender);
+    let spawned =
+        threads::spawn_os_thread(THREAD_NAME, vm().options.stack_size, move || match threads::attach_current() {
+            Ok(thread) => serve(&thread, &collections),
+            Err(error) => runtime::report(format_args!("cortado: cannot notify memory listeners: {error}")),
+        });
+    spawned.map(drop).map_err(|error| {
+        IS_STARTED.store(false, Relaxed);
+        thread.throw(&known::OUT_OF_MEMORY_ERROR, format_args!("unable to create the {THREAD_NAME}: {error}"))
+    })
+}
+
+fn serve(thread: &Thread, collections: &Receiver<Summary>) -> ! {
+    loop {
+        // This fails only while the heap is full.
+        let has_joined =
+            thread.object().is_some() || join_group(thread, boot::groups().system, Some(THREAD_NAME), true).is_ok();
+        let collection = thread.blocking(|| collections.recv_timeout(CHECK_INTERVAL)).ok();
+        // Nobody is waiting to hear of a listener's failure, and the other listeners must still be served.
+        let attempt = |result: JavaResult<()>| result.unwrap_or_else(|_| _ = thread.take_exception());
+        if has_joined {
+            Pool::ALL.into_iter().for_each(|pool| attempt(check(thread, pool, USAGE, pool.usage())));
+            if let Some(summary) = collection {
+                attempt(check(thread, Pool::Heap, AFTER_COLLECTION, Pool::Heap.usage_after(&summary)));
+                attempt(announce(thread, &summary));
+            }
+        }
+    }
+}
+
+/// Usage counts when it crosses its threshold, but usage after a collection each time that it is above.
+fn check(thread: &Thread, pool: Pool, which: usize, usage: Usage) -> JavaResult<()> {
+    let mut gauges = GAUGES.lock();
+    let gauge = &mut gauges[pool as usize][which];
+    let is_exceeded = gauge.threshold > 0 && usage.used >= gauge.threshold;
+    let (sensor, was_exceeded) = (gauge.sensor, std::mem::replace(&mut gauge.is_exceeded, is_exceeded));
+    drop(gauges);
+    if is_exceeded && (!was_exceeded || which == AFTER_COLLECTION) {
+        TRIGGER.call(thread, &[sensor.into(), 1.into(), usage.to_java(thread)?.into()])?;
+    } else if was_exceeded && !is_exceeded {
+        CLEAR.call(thread, &[sensor.into()])?;
+    }
+    Ok(())
+}
+
+fn announce(thread: &Thread, summary: &Summary) -> JavaResult<()> {
+    let index = usize::from(summary.is_full);
+    if !HAS_LISTENERS[index].load(Relaxed) {
+        return Ok(());
+    }
+    let collector = memory::collector(thread, index)?;
+    let info = memory::collection_info(thread, INFO_BUILDER.call(thread, &[collector.into()])?.get(), summary)?;
+    // The words are HotSpot's, which monitoring libraries look for.
+    let action = if summary.is_full { "end of major GC" } else { "end of minor GC" };
+    let cause = summary.cause.name();
+    let name = strings::new(thread, memory::COLLECTORS[index])?;
+    let (action, cause) = (strings::new(thread, action)?, strings::new(thread, cause)?);
+    let now = host::current_time_millis();
+    NOTIFY
+        .call(thread, &[collector.into(), now.into(), name.into(), action.into(), cause.into(), info.into()])
+        .map(drop)
+}

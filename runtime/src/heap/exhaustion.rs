@@ -1,0 +1,49 @@
+//! What the options ask for before an `OutOfMemoryError`: a heap dump, commands, and the end of the process.
+//!
+//! The words, the stream and the statuses are HotSpot's, which supervisors look for.
+
+use std::io::{self, Write};
+use std::process::Command;
+
+use parking_lot::Mutex;
+
+use crate::{Thread, events, vm};
+
+pub(super) fn announce(thread: &Thread, message: &str) {
+    let options = &vm().options;
+    super::dump::dump_for_error(thread, message);
+    if !options.out_of_memory_commands.is_empty() {
+        run_commands(thread, message, &options.out_of_memory_commands);
+    }
+    if options.abort_on_out_of_memory {
+        say(format_args!("Aborting due to java.lang.OutOfMemoryError: {message}"));
+        std::process::abort();
+    }
+    if options.exit_on_out_of_memory {
+        say(format_args!("Terminating due to java.lang.OutOfMemoryError: {message}"));
+        events::exit(3);
+    }
+}
+
+fn say(text: std::fmt::Arguments) {
+    // A closed stream is no reason to stop.
+    let _ = writeln!(io::stdout(), "{text}");
+}
+
+/// Runs each of the `commands`, which `;` separates, the first time that memory runs out.
+fn run_commands(thread: &Thread, message: &str, commands: &str) {
+    static IS_DONE: Mutex<bool> = Mutex::new(false);
+    // Another thread that has run out must not end the process before they have run.
+    let mut is_done = thread.lock(&IS_DONE);
+    if std::mem::replace(&mut *is_done, true) {
+        return;
+    }
+    say(format_args!("#\n# java.lang.OutOfMemoryError: {message}\n# -XX:OnOutOfMemoryError=\"{commands}\""));
+    for command in commands.split(';').map(str::trim_start).filter(|command| !command.is_empty()) {
+        let command = command.replace("%p", &std::process::id().to_string());
+        say(format_args!("#   Executing /bin/sh -c \"{command}\"..."));
+        if let Err(error) = thread.blocking(|| Command::new("/bin/sh").args(["-c", &command]).status()) {
+            say(format_args!("Unable to run /bin/sh: {}", crate::os::describe(&error)));
+        }
+    }
+}
