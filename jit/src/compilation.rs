@@ -11,7 +11,7 @@ use crate::code::Code;
 use crate::graph::{Graph, Order, Reason, Site};
 use crate::history::Target;
 use crate::lower::{Backend, Settings};
-use crate::parse::{Parsed, parse};
+use crate::parse::{Confinement, Parsed, parse};
 use crate::{Engine, explain, passes, report};
 
 /// From this many earlier compilations on, a target's guards each have their own exit; and it speculates no more.
@@ -37,14 +37,18 @@ impl Engine {
         let speculates = earlier < STOP_SPECULATING;
         let Parsed { graph, wanted_natives } = parse(thread, &self.history, target, speculates)?;
         wanted_natives.into_iter().for_each(|method| self.queue.request(Target { method, loop_pc: None }));
-        let (graph, order, machine) = thread.blocking(|| {
-            let may_hoist = |site: &Site| speculates && !self.history.has_failed(site.method, site.pc, Reason::Hoisted);
-            let (graph, order) = passes::optimize(graph, self.options.escape_analysis, &may_hoist);
+        let may_hoist = |site: &Site| speculates && !self.history.has_failed(site.method, site.pc, Reason::Hoisted);
+        let (mut graph, order) = thread.blocking(|| passes::optimize(graph, self.options.escape_analysis, &may_hoist));
+        if self.options.escape_analysis {
+            let confines = |method, locals, class| Confinement::new(thread, class).holds_in(method, locals).is_some();
+            passes::stack::place_objects(&mut graph, &order, &confines);
+        }
+        let machine = thread.blocking(|| {
             if self.options.print_graph.as_ref().is_some_and(|pattern| target.to_string().contains(pattern)) {
                 report(&format!("{target}\n{graph:#}"));
             }
             let settings = Settings { names_guards: earlier >= NAME_GUARDS, stress: self.options.stress_deopt };
-            backend.compile(&graph, &order, target, settings).map(|machine| (graph, order, machine))
+            backend.compile(&graph, &order, target, settings)
         })?;
         let dependencies =
             self.keepers.keep_constants(thread, target.method.class, &graph).map_err(|_| "the heap is full")?;

@@ -2,7 +2,7 @@
 
 use std::fmt::Write;
 
-use runtime::MethodId;
+use runtime::{ClassId, MethodId};
 
 use crate::graph::{Graph, Note, Op, Order, Reason, SiteId};
 use crate::history::Target;
@@ -20,9 +20,20 @@ pub fn title(Target { method, loop_pc }: Target) -> String {
     name(method) + &loop_pc.map_or_else(String::new, |pc| format!(" from its loop at {}", line(method, pc)))
 }
 
+/// An allocation that is left in the code.
+struct Made {
+    site: SiteId,
+    class: ClassId,
+    is_in_frame: bool,
+}
+
 pub fn compilation(target: Target, graph: &Graph, order: &Order, bytes: usize) -> String {
-    let nodes = || order.blocks.iter().flat_map(|&block| &graph[block].nodes).map(|&node| &graph[node]);
-    let made: Vec<_> = nodes().filter_map(|node| Some((node.site?, node.op.allocated_class()?))).collect();
+    let made: Vec<Made> = (order.blocks.iter().flat_map(|&block| &graph[block].nodes))
+        .filter_map(|node| {
+            let is_in_frame = graph.frame_places.contains_key(node);
+            Some(Made { site: graph[*node].site?, class: graph[*node].op.allocated_class()?, is_in_frame })
+        })
+        .collect();
     let mut text = format!("compiled {} to {bytes} bytes", title(target));
     for &(site, note) in &graph.notes {
         let fate = match note {
@@ -30,22 +41,7 @@ pub fn compilation(target: Target, graph: &Graph, order: &Order, bytes: usize) -
             Note::Intrinsic(method) => format!("replaced {} with the compiler's own code", name(method)),
             Note::Called(method, reason) => format!("called {}: {reason}", name(method)),
             Note::Allocates(class) => {
-                let escapes = graph.notes.iter().filter_map(|&(origin, note)| match note {
-                    Note::Escapes(at, cause) if origin == site && made.contains(&(at, class)) => {
-                        Some(escape(graph, at, cause))
-                    }
-                    _ => None,
-                });
-                let fate = match escapes.collect::<indexmap::IndexSet<_>>() {
-                    places if !places.is_empty() => {
-                        format!("in the heap, only {}", Vec::from_iter(places).join("; and "))
-                    }
-                    _ if made.contains(&(site, class)) => {
-                        "in the heap, as escape analysis did not take it on".to_owned()
-                    }
-                    _ => "scalars, as it never escapes".to_owned(),
-                };
-                format!("new {}: {fate}", type_name(class))
+                format!("new {}: {}", type_name(class), allocation(graph, &made, site, class))
             }
             Note::Escapes(..) => continue,
         };
@@ -55,7 +51,32 @@ pub fn compilation(target: Target, graph: &Graph, order: &Order, bytes: usize) -
     text
 }
 
-fn type_name(class: runtime::ClassId) -> String {
+/// What has become of the `new` at `site`.
+fn allocation(graph: &Graph, made: &[Made], site: SiteId, class: ClassId) -> String {
+    let fates = [true, false].into_iter().filter_map(|is_in_frame| {
+        let is_made = |at| made.iter().any(|it| (it.site, it.class, it.is_in_frame) == (at, class, is_in_frame));
+        let escapes = graph.notes.iter().filter_map(|&(origin, note)| match note {
+            Note::Escapes(at, cause) if origin == site && is_made(at) => Some(escape(graph, at, cause)),
+            _ => None,
+        });
+        let places = Vec::from_iter(escapes.collect::<indexmap::IndexSet<_>>()).join("; and ");
+        Some(match (is_in_frame, places.is_empty()) {
+            (_, true) if !is_made(site) => return None,
+            (true, true) => "on the stack, as it dies with its frame but cannot be split".to_owned(),
+            (true, false) => format!("on the stack, as it dies with its frame but is needed whole {places}"),
+            (false, true) if !graph.drops_objects => "in the heap, as escape analysis is off".to_owned(),
+            (false, true) => {
+                "in the heap, as it cannot be split, and is large, rare or may outlive its frame".to_owned()
+            }
+            (false, false) => format!("in the heap, only {places}"),
+        })
+    });
+    fates
+        .reduce(|first, second| first + "; and " + &second)
+        .unwrap_or_else(|| "scalars, as it never escapes".to_owned())
+}
+
+fn type_name(class: ClassId) -> String {
     class.component.map_or_else(|| class.to_string(), |component| type_name(component) + "[]")
 }
 

@@ -19,6 +19,7 @@ mod kind;
 pub mod known;
 pub mod linking;
 pub mod method_area;
+pub mod operands;
 pub mod os;
 pub mod release;
 mod slot;

@@ -14,6 +14,8 @@ use crate::world;
 pub struct Exits {
     pub exits: Vec<Exit>,
     pub frames: Vec<FrameRecipe>,
+    /// The room that the frame has for objects, which deoptimisation gives back.
+    pub frame_bytes: usize,
 }
 
 pub struct Exit {
@@ -50,6 +52,8 @@ pub enum Origin {
     Word(u32),
     HalfWord(u32),
     Address(u32),
+    /// Like an address, but the object may be on the stack.
+    InFrame(u32),
     /// The object with this number among the innermost frame's.
     Object(u32),
 }
@@ -80,7 +84,7 @@ pub(super) unsafe extern "sysv64" fn deoptimize(thread: &Thread, buffer: *const 
     let code = engine.cache().and_then(|cache| cache.find(link.return_address)).expect("compiled code has called");
     // From here on, stack walks start at the compiled frame's caller.
     thread.pc_register.frame.set(link.caller);
-    let mut rebuilder = Rebuilder { buffer, objects: FxHashMap::default() };
+    let mut rebuilder = Rebuilder { buffer, objects: FxHashMap::default(), moved: FxHashMap::default() };
     let exit = &code.exits.exits[rebuilder.value(Origin::HalfWord(0)).bits() as usize];
     let recipe = |index: u32| &code.exits.frames[index as usize];
     let recipes: Vec<_> = std::iter::successors(Some(recipe(exit.frame)), |frame| frame.caller.map(recipe)).collect();
@@ -90,7 +94,10 @@ pub(super) unsafe extern "sysv64" fn deoptimize(thread: &Thread, buffer: *const 
     }
     // An allocation that failed will be tried again.
     let thrown = thread.take_exception().filter(|_| recipes[0].layout.thrown);
-    let made = thread.with_local_roots(|| rebuilder.make_objects(thread, &recipes[0].objects));
+    let made = thread.with_local_roots(|| {
+        rebuilder.move_objects(thread, &recipes).and_then(|()| rebuilder.make_objects(thread, &recipes[0].objects))
+    });
+    thread.frame_objects.release(code.exits.frame_bytes);
     let frames: Vec<_> = recipes.iter().rev().map(|recipe| rebuilder.frame(recipe)).collect();
     if made.is_err() {
         // The frames cannot go on without their objects, so the `OutOfMemoryError` skips them, as in HotSpot.
@@ -110,6 +117,8 @@ pub(super) unsafe extern "sysv64" fn deoptimize(thread: &Thread, buffer: *const 
 struct Rebuilder {
     buffer: *const u64,
     objects: FxHashMap<u32, Object>,
+    /// What has become of each object that may have been on the stack, by its word.
+    moved: FxHashMap<u32, Object>,
 }
 
 impl Rebuilder {
@@ -121,6 +130,7 @@ impl Rebuilder {
                 Origin::Word(index) => self.buffer.add(index as usize).read(),
                 Origin::HalfWord(index) => self.buffer.add(index as usize).cast::<u32>().read().into(),
                 Origin::Address(index) => self.buffer.add(index as usize).read() >> gc::REF_SHIFT,
+                Origin::InFrame(index) => self.moved.get(&index).map_or(0, |object| object.bits().into()),
                 Origin::Object(number) => self.objects.get(&number).map_or(0, |object| object.bits().into()),
             }
         })
@@ -134,6 +144,22 @@ impl Rebuilder {
             i64::from(value.get::<i32>())
         };
         cache.element(Kind::Reference, usize::try_from(value.checked_sub(BoxCache::LOWEST)?).ok()?)?.get()
+    }
+
+    fn move_objects(&mut self, thread: &Thread, frames: &[&FrameRecipe]) -> JavaResult<()> {
+        let contents = frames[0].objects.iter().flat_map(|object| &object.contents);
+        for &origin in frames.iter().flat_map(|frame| &frame.slots).chain(contents) {
+            if let Origin::InFrame(index) = origin
+                && !self.moved.contains_key(&index)
+            {
+                let object = thread.frame_objects.move_to_heap(
+                    thread,
+                    self.value(Origin::Address(index)).get::<Option<Object>>().expect("it is new"),
+                )?;
+                self.moved.insert(index, thread.keep(object));
+            }
+        }
+        Ok(())
     }
 
     fn make_objects(&mut self, thread: &Thread, recipes: &[ObjectRecipe]) -> JavaResult<()> {

@@ -86,6 +86,7 @@ helpers! {
     CheckStack: Preserving check_stack, Runs;
     Allocate: Preserving allocate, Runs;
     AllocateArray: Preserving allocate_array, Runs;
+    ProvideFrameObjects: Preserving provide_frame_objects, Runs;
     Lock: Preserving lock, Runs;
     Unlock: Preserving unlock, Runs;
     IsSubtype: Preserving is_subtype, Pure;
@@ -205,6 +206,10 @@ extern "sysv64" fn allocate(thread: &Thread, class: ClassId) -> usize {
 
 extern "sysv64" fn allocate_array(thread: &Thread, class: ClassId, length: i32) -> usize {
     heap::new_array(thread, class, length).map_or(0, Object::address)
+}
+
+extern "sysv64" fn provide_frame_objects(thread: &Thread) {
+    thread.frame_objects.provide(thread);
 }
 
 fn object_at(address: usize) -> Object {

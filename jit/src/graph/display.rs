@@ -50,6 +50,9 @@ impl Printer<'_> {
             op => write!(f, "{op:?}"),
         }?;
         node.inputs.iter().try_for_each(|&input| self.value(f, input))?;
+        if let Some(place) = self.graph.frame_places.get(&id) {
+            write!(f, " in the frame at {}", place.offset)?;
+        }
         // The alternate form adds states and sites.
         if let Some(state) = node.state.filter(|_| f.alternate()) {
             write!(f, " [{state}")?;

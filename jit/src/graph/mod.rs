@@ -12,6 +12,7 @@ mod order;
 use std::ops::{Index, IndexMut};
 
 use cranelift_codegen::entity::{PrimaryMap, entity_impl};
+use indexmap::IndexMap;
 use runtime::{ClassId, FieldId, MethodId, Object};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
@@ -61,7 +62,21 @@ pub struct Graph {
     pub drops_objects: bool,
     /// For `--explain-jit`.
     pub notes: Vec<(SiteId, Note)>,
+    /// The allocations that go on the stack, in the order of their places.
+    pub frame_places: IndexMap<NodeId, FramePlace>,
     locations: FxHashMap<FieldId, Location>,
+}
+
+/// An object's part of the room that its frame has among the thread's [`FrameObjects`](runtime::heap::FrameObjects).
+#[derive(Clone, Copy)]
+pub struct FramePlace {
+    pub offset: usize,
+    pub bytes: usize,
+}
+
+impl FramePlace {
+    /// Places are zeroed this many bytes at a time.
+    pub const UNIT: usize = 16;
 }
 
 /// What the compiler did at a site.
@@ -160,6 +175,10 @@ impl Graph {
             drops_objects: self.drops_objects,
             ..Graph::default()
         }
+    }
+
+    pub fn frame_bytes(&self) -> usize {
+        self.frame_places.last().map_or(0, |(_, place)| place.offset + place.bytes)
     }
 
     pub fn field_access(&mut self, field: FieldId) -> Access {

@@ -78,8 +78,10 @@ pub enum Op {
     InstanceOf(ClassId, Nulls),
     /// [reference, class]
     IsInstance(Nulls),
-    /// [object] gives its address.
+    /// [object] gives its address, at which to read or write it.
     Address,
+    /// [reference] gives its address, as what tells it from all others.
+    Identity,
     /// [receiver] says whether any class overrides the method. Once false, that stays true enough for this receiver,
     /// whose class was linked before the question was asked.
     Overridden(MethodId),
@@ -187,6 +189,7 @@ impl Op {
             | InstanceOf(..)
             | IsInstance(_)
             | Address
+            | Identity
             | Overridden(_)
             | SelectMethod(_)
             | CurrentThread => Effect::Pure,

@@ -47,11 +47,7 @@ impl Lowering<'_> {
             (None, None) => None,
         };
         if let Some(cell) = cell {
-            let header = self.constant(Type::Int, class.bits().into());
-            self.ins().store(TRUSTED, header, cell, Object::CLASS_OFFSET as i32);
-            if let Some(length) = length.map(|length| self.value(length)) {
-                self.ins().store(TRUSTED, length, cell, Object::LENGTH_OFFSET as i32);
-            }
+            self.write_header(cell, class, length);
         }
         self.jump(if cell.is_some() { done } else { slow }, cell.as_slice());
 
@@ -65,6 +61,14 @@ impl Lowering<'_> {
         self.ins().brif(is_null, failed, &[], done, &[made.into()]);
         self.switch_to(done);
         object
+    }
+
+    pub(super) fn write_header(&mut self, cell: Value, class: ClassId, length: Option<NodeId>) {
+        let header = self.constant(Type::Int, class.bits().into());
+        self.ins().store(TRUSTED, header, cell, Object::CLASS_OFFSET as i32);
+        if let Some(length) = length.map(|length| self.value(length)) {
+            self.ins().store(TRUSTED, length, cell, Object::LENGTH_OFFSET as i32);
+        }
     }
 
     /// Takes a cell of `size_class`, or of the class whose words lie `shift` bytes past those of that one.

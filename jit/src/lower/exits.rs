@@ -102,8 +102,8 @@ impl Lowering<'_> {
         let buffer = self.ins().stack_addr(types::I64, tail.buffer, 0);
         let bits = self.call_helper(Helper::Deoptimize, &[buffer], Type::Long, None).expect("the helper has a result");
         let result = self.result_from_bits(bits);
-        self.leave(result);
-        Exits { exits, frames: tail.frames }
+        self.return_with(result);
+        Exits { exits, frames: tail.frames, frame_bytes: self.graph.frame_bytes() }
     }
 
     fn result_from_bits(&mut self, bits: Value) -> Option<Value> {
@@ -170,6 +170,7 @@ impl Lowering<'_> {
                 }) as u32;
                 match ty.is_wide() {
                     true => Origin::Word(word),
+                    false if self.graph.frame_places.contains_key(&value) => Origin::InFrame(word),
                     false if self.is_wide(value) => Origin::Address(word),
                     false => Origin::HalfWord(word),
                 }

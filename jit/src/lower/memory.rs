@@ -6,7 +6,7 @@ use runtime::{Class, Kind, Object, Thread};
 
 use super::{Lowering, TRUSTED, machine_type};
 use crate::code::Helper;
-use crate::graph::{Access, Node, NodeId, Op, Ordering, Reason, Type};
+use crate::graph::{Access, Binary, Node, NodeId, Op, Ordering, Reason, Type};
 
 fn integer_of_size(kind: Kind) -> ir::Type {
     ir::Type::int_with_byte_size(kind.size() as u16).expect("a value takes 1, 2, 4 or 8 bytes")
@@ -43,6 +43,13 @@ impl Lowering<'_> {
         if let Some(displacement) = fixed {
             return (base, displacement);
         }
+        // In an unrolled loop, the accesses then share one register for their index.
+        let (index, past) = match (self.graph[index].op, &self.graph[index].inputs[..]) {
+            (Op::Binary(Binary::Add), &[from, by]) if counts_elements && self.graph[from].known.min >= 0 => {
+                self.graph.constant(by).filter(|by| by.abs() < 1 << 16).map_or((index, 0), |by| (from, by << shift))
+            }
+            _ => (index, 0),
+        };
         let mut offset = self.value(index);
         if counts_elements {
             offset = self.ins().uextend(types::I64, offset);
@@ -50,7 +57,7 @@ impl Lowering<'_> {
         if shift > 0 {
             offset = self.ins().ishl_imm_u(offset, i64::from(shift));
         }
-        (self.ins().iadd(offset, base), access.offset as i32)
+        (self.ins().iadd(offset, base), access.offset as i32 + past as i32)
     }
 
     pub(super) fn load(&mut self, access: Access, id: NodeId) -> Value {

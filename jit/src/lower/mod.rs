@@ -9,6 +9,7 @@ mod arithmetic;
 mod branches;
 mod calls;
 mod exits;
+mod frame_objects;
 mod memory;
 mod subtypes;
 mod vectors;
@@ -215,6 +216,9 @@ impl<'a> Lowering<'a> {
         for &block in &order.blocks {
             self.switch_to(self.block(block));
             (self.is_cold, self.fresh) = (self.cursor.func.layout.is_cold(self.block(block)), None);
+            if block == Graph::ENTRY {
+                self.move_frame_top(1);
+            }
             for &node in graph[block].nodes.iter().filter(|&&node| !(is_leaf && graph[node].op == Op::CheckStack)) {
                 self.lower(node);
             }
@@ -239,12 +243,15 @@ impl<'a> Lowering<'a> {
             Op::ClassOf | Op::Length | Op::Record(_) | Op::Mirror | Op::CurrentThread | Op::PendingException => {
                 self.fixed_load(node)
             }
-            Op::Address => self.address(node.inputs[0]),
+            Op::Address | Op::Identity => self.address(node.inputs[0]),
             Op::SelectMethod(method) => self.select_method(method, node),
             Op::Load(access) => self.load(access, id),
             Op::CompareAndSwap(access) | Op::Exchange(access) | Op::FetchAdd(access) => self.atomic(access, node),
             Op::New(class) => {
-                self.values[id] = Some(self.allocate(class, node.inputs.first().copied(), node));
+                self.values[id] = Some(match self.graph.frame_places.get(&id) {
+                    Some(&place) => self.allocate_in_frame(class, place, node),
+                    None => self.allocate(class, node.inputs.first().copied(), node),
+                });
                 return self.fresh = Some(id);
             }
             Op::Box(cache) => return self.values[id] = Some(self.box_value(cache, node)),
@@ -330,6 +337,11 @@ impl<'a> Lowering<'a> {
 
     /// Returns from the compiled frame, with zero if there is no value.
     fn leave(&mut self, value: Option<Value>) {
+        self.move_frame_top(-1);
+        self.return_with(value);
+    }
+
+    fn return_with(&mut self, value: Option<Value>) {
         let result = self.result;
         let value = value.or_else(|| (result != Type::Void).then(|| self.constant(result, 0)));
         self.ins().return_(value.as_slice());

@@ -6,6 +6,7 @@
 
 mod bytecode;
 mod calls;
+mod confinement;
 mod control;
 mod exceptions;
 mod fields;
@@ -25,6 +26,7 @@ use crate::emit::{Condition, Emitter};
 use crate::graph::{Access, Graph, Known, NodeId, Note, Op, Ordering, Reason, Type};
 use crate::history::{History, Target};
 use bytecode::Bytecode;
+pub use confinement::Confinement;
 use flow::Flow;
 use frame::{Checkpoint, Scope};
 

@@ -42,7 +42,7 @@ impl<'a> Copier<'a> {
         Copier { old, order, out, values, states, redundant: find_redundant_phis(old, order), incoming, headers }
     }
 
-    fn copy_block(&mut self, block: BlockId) {
+    pub fn copy_block(&mut self, block: BlockId) {
         let old = self.old;
         let edges = std::mem::take(&mut self.incoming[block]);
         let entry = edges.first().map(|edge| (edge.state, edge.site));
@@ -56,15 +56,29 @@ impl<'a> Copier<'a> {
             if !self.out.is_reachable() {
                 return;
             }
-            let state = old[node].state.map(|state| self.state(state));
-            self.out.site = old[node].site;
-            if old[node].op == Op::Jump {
-                let values = self.phi_inputs(block);
-                self.jump(block, values, state);
-            } else {
-                let inputs = self.inputs(node);
-                self.emit(node, &inputs, state);
-            }
+            self.copy_node(node);
+        }
+    }
+
+    pub fn copy_node(&mut self, id: NodeId) {
+        let node = &self.old[id];
+        let state = node.state.map(|state| self.state(state));
+        self.out.site = node.site;
+        if node.op == Op::Jump {
+            let values = self.phi_inputs(node.block);
+            self.jump(node.block, values, state);
+        } else {
+            let inputs = self.inputs(id);
+            self.emit(id, &inputs, state);
+        }
+    }
+
+    /// For a pass that copies nodes again, with other values.
+    pub fn forget_states(&mut self) {
+        for (state, _) in self.states.drain() {
+            let described =
+                self.old[state].values.iter().filter(|&&value| matches!(self.old[value].op, Op::Virtual { .. }));
+            described.for_each(|&object| self.values[object] = None);
         }
     }
 

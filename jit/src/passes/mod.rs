@@ -7,8 +7,10 @@ mod empty_loops;
 mod escape;
 mod hoist;
 mod range_checks;
+pub mod stack;
 #[cfg(test)]
 mod tests;
+mod unroll;
 pub mod vectorize;
 
 use crate::graph::{Graph, Order, Site};
@@ -40,6 +42,9 @@ pub fn optimize(mut graph: Graph, escape_analysis: bool, may_hoist: MayHoist) ->
         }
     }
     dead_code::drop_spare_states(&mut graph, &order, false);
+    if !order.loops.is_empty() {
+        (graph, order) = unroll::unroll_short_loops(graph, order);
+    }
     dead_code::remove(&mut graph, &order);
     (graph, order)
 }

@@ -148,6 +148,21 @@ fn a_range_check_is_made_once_for_the_last_trip() {
 }
 
 #[test]
+fn a_short_loop_gets_one_before_it_that_makes_four_trips_at_a_time() {
+    let mut graph = simplified(Method::looping(|method, i, hash| {
+        let (element, scaled) = (method.load(0, i), method.out.binary_with(Binary::Mul, hash, 31));
+        method.out.binary(Binary::Add, scaled, element)
+    }));
+    let order = Order::new(&graph);
+    hoist::hoist_invariants(&mut graph, &order, &|_| true);
+    range_checks::remove_from_counted_loops(&mut graph, &order, &|_| true);
+    golden("unroll", simplified(graph), |graph, _| {
+        let order = Order::new(graph);
+        *graph = unroll::unroll_short_loops(std::mem::take(graph), order).0;
+    });
+}
+
+#[test]
 fn a_loop_is_vectorised_unless_a_trip_needs_the_one_before() {
     let plan = |graph| {
         let (graph, order) = optimize(graph, false, &|_| true);

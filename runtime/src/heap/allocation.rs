@@ -209,13 +209,18 @@ pub fn new_multi_array(thread: &Thread, class: ClassId, lengths: &[i32]) -> Java
 /// `Object.clone`.
 pub fn clone(thread: &Thread, original: Object) -> JavaResult<Object> {
     let class = original.class();
+    if !class.is_array() && (!known::CLONEABLE.has_instance(original) || class.is_reference_class()) {
+        return Err(thread.throw(&known::CLONE_NOT_SUPPORTED_EXCEPTION, class));
+    }
+    duplicate(thread, original)
+}
+
+pub(super) fn duplicate(thread: &Thread, original: Object) -> JavaResult<Object> {
+    let class = original.class();
     if class.is_array() {
         let copy = new_array(thread, class, original.length() as i32)?;
         super::copy_elements(original, 0, copy, 0, original.length());
         return Ok(copy);
-    }
-    if !known::CLONEABLE.has_instance(original) || class.is_reference_class() {
-        return Err(thread.throw(&known::CLONE_NOT_SUPPORTED_EXCEPTION, class));
     }
     let copy = allocate_instance(thread, class)?;
     let (start, size) = (Object::HEADER_SIZE as usize, class.instance_size() - Object::HEADER_SIZE as usize);

@@ -134,6 +134,7 @@ pub(super) fn report_thread(thread: &Thread, marker: &mut Marker, with_classes: 
     held.chain(thread.local_roots.borrow().iter().copied()).for_each(|object| marker.exact(object.0));
     thread.native_stack.words().for_each(|word| marker.ambiguous_word(word));
     thread.native_stack.note_collection();
+    thread.frame_objects.report(marker);
     for register in thread.pc_register.history() {
         if register.engine() == Engine::Interpreter && register.frame.get() != 0 {
             // SAFETY: the thread is stopped, and the interpreter recorded this position.

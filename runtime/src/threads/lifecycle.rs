@@ -161,6 +161,7 @@ impl Thread {
         self.exception.set(None);
         self.passive.set(false);
         self.local_roots.take();
+        self.frame_objects.set_region(None);
         self.parker.signal(|signals| *signals = Default::default());
         vm().threads.spare.lock().push(self.id);
     }

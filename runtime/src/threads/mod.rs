@@ -32,6 +32,7 @@ pub use safepoint::StoppedWorld;
 pub use stack_walk::{FrameVisitor, LocalsVisitor, StackFrame};
 
 use crate::arena::Id;
+use crate::heap::FrameObjects;
 use crate::{LoaderId, Object};
 
 pub type ThreadId = Id<Thread>;
@@ -51,6 +52,7 @@ pub struct Thread {
     pub jvm_stack: JvmStack,
     /// Where a helper leaves its result for compiled code, which takes it before any safepoint. So it is no root.
     scratch: Cell<u64>,
+    pub frame_objects: FrameObjects,
     pub(crate) tlab: UnsafeCell<gc::Tlab>,
     /// What watched code allocates from.
     pub(crate) shown_tlab: RefCell<Option<Box<gc::Tlab>>>,
@@ -120,6 +122,7 @@ impl Thread {
     /// A stack pointer below this word must call [`Thread::check_native_stack`]. That is also the poll on entry.
     pub const STACK_LIMIT_OFFSET: usize = offset_of!(Thread, native_stack) + NativeMethodStack::TRIP_OFFSET;
     pub const SCRATCH_OFFSET: usize = offset_of!(Thread, scratch);
+    pub(crate) const FRAME_OBJECTS_OFFSET: usize = offset_of!(Thread, frame_objects);
     pub const TLAB_OFFSET: usize = offset_of!(Thread, tlab);
 }
 
@@ -134,6 +137,7 @@ impl Thread {
             native_stack: NativeMethodStack::default(),
             jvm_stack: JvmStack::default(),
             scratch: Default::default(),
+            frame_objects: FrameObjects::default(),
             tlab: UnsafeCell::default(),
             shown_tlab: RefCell::default(),
             id,

@@ -40,7 +40,7 @@ pub fn native_body(method: MethodId) -> Option<Graph> {
 
 /// It is zero for null.
 fn identity_hash(out: &mut Emitter, reference: NodeId) -> NodeId {
-    let address = out.pure(Op::Address, Type::Long, &[reference]);
+    let address = out.pure(Op::Identity, Type::Long, &[reference]);
     let bits = out.binary_with(Binary::Ushr, address, gc::REF_SHIFT.into());
     let product = out.binary_with(Binary::Mul, bits, Object::HASH_MULTIPLIER as i64);
     let hash = out.binary_with(Binary::Ushr, product, 33);

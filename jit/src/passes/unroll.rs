@@ -1,0 +1,93 @@
+//! Unrolling: a short counted loop gets another before it, which makes several of its trips for each test.
+//!
+//! The loop itself is left the last few trips, so its exit and what follows stay as they are.
+
+use super::copy::Copier;
+use super::counted::Counter;
+use super::{dead_code, vectorize};
+use crate::graph::{Binary, BlockId, Graph, Loop, NodeId, Op, Order};
+
+const COPIES: i64 = 4;
+/// Past this many nodes the test is too small a part of a trip to matter.
+const MAX_BODY: usize = 16;
+const MIN_TRIPS: f32 = 24.0;
+const MAX_STEP: u32 = 1 << 10;
+
+pub fn unroll_short_loops(mut graph: Graph, order: Order) -> (Graph, Order) {
+    dead_code::remove(&mut graph, &order);
+    let chosen: Vec<_> = order
+        .loops
+        .iter()
+        .filter_map(|around| Some((around, counter_if_worthwhile(&graph, &order, around)?)))
+        .collect();
+    if chosen.is_empty() {
+        return (graph, order);
+    }
+    let mut copier = Copier::new(&graph, &order);
+    for &block in &order.blocks {
+        if let Some(&(around, counter)) = chosen.iter().find(|(around, _)| around.header == block) {
+            run_most_trips(&mut copier, around, counter);
+        }
+        copier.copy_block(block);
+    }
+    let order = Order::new(&copier.out.graph);
+    (copier.out.graph, order)
+}
+
+fn counter_if_worthwhile(graph: &Graph, order: &Order, around: &Loop) -> Option<Counter> {
+    let &[header, body] = &around.blocks[..] else { return None };
+    let is_slow = |&node: &NodeId| {
+        matches!(
+            graph[node].op,
+            Op::Poll | Op::New(_) | Op::Box(_) | Op::Function | Op::Binary(Binary::Div | Binary::Rem)
+        )
+    };
+    let is_short = graph[header].nodes.len() == 2 && graph[body].nodes.len() <= MAX_BODY;
+    if !is_short || around.has_call || around.trips < MIN_TRIPS || graph[body].nodes.iter().any(is_slow) {
+        return None;
+    }
+    let counter = graph[header].phis.iter().find_map(|&phi| Counter::find(graph, order, around, phi))?;
+    let is_plain = !order.contains(around, graph[counter.limit].block) && counter.step.unsigned_abs() <= MAX_STEP;
+    (is_plain && vectorize::plan(graph, order, around).is_none()).then_some(counter)
+}
+
+/// Emits the unrolled loop on the edge into `around`.
+fn run_most_trips(copier: &mut Copier, around: &Loop, counter: Counter) {
+    let (old, header) = (copier.old, around.header);
+    let edges = std::mem::take(&mut copier.incoming[header]);
+    let Some(mut values) = copier.out.merge(edges) else { return };
+    // The limit from which all the copies may run. Where that would wrap around, none does.
+    let (reach, limit) = ((COPIES - 1) * i64::from(counter.step), copier.value(counter.limit));
+    let (clamp, end) = if counter.step > 0 { (Binary::Max, i32::MIN) } else { (Binary::Min, i32::MAX) };
+    let clamped = copier.out.binary_with(clamp, limit, i64::from(end) + reach);
+    let limit = copier.out.binary_with(Binary::Sub, clamped, reach);
+
+    copier.begin_loop(header, &mut values, None, &[]);
+    let unrolled = copier.headers.remove(&header).expect("the loop has just begun");
+    copier.define_phis(header, &values);
+    let count = copier.value(counter.phi);
+    let goes_on = if counter.step > 0 { copier.out.less(count, limit) } else { copier.out.less(limit, count) };
+    let [inside, outside] = copier.out.branch(goes_on, 1.0 - COPIES as f32 / around.trips);
+    if let Some(inside) = inside {
+        copier.out.enter(inside);
+        let last = (0..COPIES).fold(values.clone(), |values, _| copy_trip(copier, header, counter.body, &values));
+        copier.out.repeat_loop(&unrolled, &last, None);
+    }
+    if let Some(outside) = outside {
+        copier.out.enter(outside);
+        copier.out.site = old.exit(old[header].predecessors[0]).site;
+        copier.incoming[header].extend(copier.out.leave(values, None));
+    }
+    copier.forget_states();
+}
+
+/// Gives the values for the next trip.
+fn copy_trip(copier: &mut Copier, header: BlockId, body: BlockId, values: &[NodeId]) -> Vec<NodeId> {
+    let old = copier.old;
+    copier.forget_states();
+    copier.define_phis(header, values);
+    for &node in old[header].nodes[..1].iter().chain(&old[body].nodes).filter(|&&node| old[node].op != Op::Jump) {
+        copier.copy_node(node);
+    }
+    copier.phi_inputs(body)
+}

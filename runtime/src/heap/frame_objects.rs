@@ -1,0 +1,63 @@
+//! Objects on the stack: those that compiled code has proven to die with its frame.
+//!
+//! They lie in a region of each thread's own, which is a `long[]` to the collector, so a 32-bit reference can name them.
+//! Invariant: no object refers to one, and no native code is given one to keep.
+
+use std::cell::Cell;
+use std::mem::offset_of;
+
+use super::Object;
+use crate::{JavaResult, Kind, Thread};
+
+const REGION_BYTES: usize = 16 << 10;
+
+/// A frame adds the room that it needs to `top`, and takes it off when it ends. If that is past `capacity`, as it is
+/// until there is a region, the frame makes its objects in the heap.
+#[derive(Default)]
+#[repr(C)]
+pub struct FrameObjects {
+    top: Cell<usize>,
+    capacity: Cell<usize>,
+    /// The address that offsets count from.
+    start: Cell<usize>,
+    region: Cell<Option<Object>>,
+}
+
+impl FrameObjects {
+    pub const TOP_OFFSET: usize = Thread::FRAME_OBJECTS_OFFSET + offset_of!(FrameObjects, top);
+    pub const CAPACITY_OFFSET: usize = Thread::FRAME_OBJECTS_OFFSET + offset_of!(FrameObjects, capacity);
+    pub const START_OFFSET: usize = Thread::FRAME_OBJECTS_OFFSET + offset_of!(FrameObjects, start);
+
+    /// Makes the region of the calling thread, unless the heap is full.
+    pub fn provide(&self, thread: &Thread) {
+        match super::new_primitive_array(thread, Kind::Long, (REGION_BYTES / size_of::<i64>()) as i32) {
+            Ok(region) => self.set_region(Some(region)),
+            Err(_) => drop(thread.take_exception()),
+        }
+    }
+
+    pub(crate) fn set_region(&self, region: Option<Object>) {
+        self.region.set(region);
+        self.capacity.set(region.map_or(0, |_| REGION_BYTES));
+        self.start.set(region.map_or(0, |region| region.address() + Object::ELEMENTS_OFFSET as usize));
+    }
+
+    /// Ends a frame that had `bytes`.
+    pub fn release(&self, bytes: usize) {
+        self.top.update(|top| top - bytes);
+    }
+
+    /// `object` itself if it is in the heap, and else a copy there.
+    pub fn move_to_heap(&self, thread: &Thread, object: Object) -> JavaResult<Object> {
+        let is_here = object.address().wrapping_sub(self.start.get()) < self.capacity.get();
+        if is_here { super::duplicate(thread, object) } else { Ok(object) }
+    }
+
+    /// Reports what the objects may refer to. A region that holds none is given up.
+    pub(super) fn report(&self, marker: &mut gc::Marker) {
+        let Some(region) = self.region.get().filter(|_| self.top.get() > 0) else { return self.set_region(None) };
+        marker.exact(region.0);
+        let (words, _) = region.bytes()[..self.top.get().min(REGION_BYTES)].as_chunks();
+        words.iter().for_each(|&word| marker.ambiguous_ref(u32::from_ne_bytes(word)));
+    }
+}
