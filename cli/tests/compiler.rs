@@ -67,6 +67,48 @@ fn escape_analysis_saves_nearly_all_the_allocation() {
 }
 
 #[test]
+fn what_cannot_be_split_but_dies_with_its_frame_takes_no_heap() {
+    let source = "public class Frames {
+        static class Sum { long total; void add(int n) { if (n > 0) { total += n; add(n - 1); } } }
+        static int indexed(int i) { int[] counts = new int[12]; counts[i % 12] = i; return counts[i % 7]; }
+        static long passed(int i) { Sum sum = new Sum(); sum.add(5 + i % 3); return sum.total; }
+        static int hashed(int i) { int[] counts = new int[3]; return i % 500 == 0 ? 0 : counts.hashCode() >>> 31; }
+        public static void main(String[] args) {
+            long total = 0;
+            for (int i = 0; i < 2_000_000; i++) total += indexed(i) + passed(i) + (i < 5000 ? hashed(i) : 0);
+            System.out.println(total);
+        } }";
+    let classes = compile_text("Frames", source);
+    let [with, without] = ["-XX:+DoEscapeAnalysis", "-XX:-DoEscapeAnalysis"].map(|switch| {
+        let options = ["-Xbatch", switch, "-XX:StressGC=1024", "-verbose:gc", "--explain-jit=Frames."];
+        run(cortado().current_dir(&classes).args(options).arg("Frames"))
+    });
+    assert_eq!(with.stdout.lines().last(), without.stdout.lines().last());
+    // Each line stands for 1 MiB, and the smaller kind of object alone would take 30.
+    assert!(with.stdout.lines().count() < 10 && without.stdout.lines().count() > 140, "{with:?}");
+    for expected in
+        ["line 3: new int[]: on the stack", "line 4: new Frames$Sum: on the stack", "line 5: new int[]: in the heap"]
+    {
+        assert!(with.stderr.contains(expected), "no {expected:?} in:\n{}", with.stderr);
+    }
+}
+
+#[test]
+fn a_fault_that_recurs_loses_its_trace_unless_that_is_forbidden() {
+    let source = "public class Faults { public static void main(String[] args) {
+        int traced = 0;
+        for (int i = 0; i < 40_000; i++) try { args[i] = null; } catch (RuntimeException e) { traced += e.getStackTrace().length; }
+        System.out.print(traced);
+    } }";
+    let classes = compile_text("Faults", source);
+    let [omitted, kept] = ["-XX:+OmitStackTraceInFastThrow", "-XX:-OmitStackTraceInFastThrow"].map(|switch| {
+        let options = ["-Xbatch", "-XX:CompileThreshold=100", switch, "Faults"];
+        run(cortado().current_dir(&classes).args(options)).stdout.parse::<u32>().unwrap()
+    });
+    assert!((5000..20_000).contains(&omitted) && kept == 40_000, "{omitted} and {kept}");
+}
+
+#[test]
 fn a_counted_loop_has_no_check_and_no_poll_in_it() {
     let graphs = hot(&["-XX:PrintGraph=Hot.sum"]).stderr;
     let last = graphs.rsplit("Hot.sum([II)I\n").next().unwrap();

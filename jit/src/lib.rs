@@ -45,6 +45,8 @@ pub struct Options {
     /// Make guards fail at random.
     pub stress_deopt: bool,
     pub escape_analysis: bool,
+    /// Let an instruction that keeps failing throw with no message or stack trace.
+    pub omits_traces: bool,
     pub code_cache_bytes: usize,
     /// Report each compilation and deoptimisation on standard error.
     pub print_compilation: bool,
@@ -63,6 +65,7 @@ impl Default for Options {
             stress_jit: false,
             stress_deopt: false,
             escape_analysis: true,
+            omits_traces: true,
             code_cache_bytes: 240 << 20,
             print_compilation: false,
             explain: None,

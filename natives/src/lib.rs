@@ -14,6 +14,7 @@ mod absent;
 mod assertions;
 mod boot;
 mod boot_path;
+mod checksums;
 mod foreign;
 mod host;
 mod image;
@@ -102,7 +103,11 @@ impl Natives for JdkNatives {
     }
 
     fn link(&self, _: &Thread, method: MethodId) -> JavaResult<NativeFn> {
-        Ok(self.linker.find(method).unwrap_or(jni::call_library_method))
+        let Some(function) = self.linker.find(method) else { return Ok(jni::call_library_method) };
+        if let Some(pure) = lang::math::pure_function(method) {
+            method.library_function.store(pure, std::sync::atomic::Ordering::Release);
+        }
+        Ok(function)
     }
 
     fn jni_functions(&self) -> *const c_void {

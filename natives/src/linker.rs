@@ -8,6 +8,7 @@ use crate::table::{ClassNatives, NativeMethod};
 /// Every module's `natives!` table. A class may be in several.
 static TABLES: &[&[ClassNatives]] = &[
     crate::assertions::NATIVES,
+    crate::checksums::NATIVES,
     crate::foreign::NATIVES,
     crate::invoke::NATIVES,
     crate::lang::internals::NATIVES,

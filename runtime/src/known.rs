@@ -176,6 +176,13 @@ pub const REPLACED_METHODS: &[(&str, &str)] = &[
     ("java/security/AccessController", "executePrivileged"),
     // From JDK 21 it is a loop over the bits, which counts on the VM to use the processor's instruction.
     ("java/lang/StrictMath", "sqrt"),
+    ("java/lang/Math", "sin"),
+    ("java/lang/Math", "cos"),
+    ("java/lang/Math", "tan"),
+    ("java/lang/Math", "exp"),
+    ("java/lang/Math", "log"),
+    ("java/lang/Math", "log10"),
+    ("java/lang/Math", "pow"),
 ];
 
 pub static THREAD_STATUS: ThreadField<i32> = ThreadField::new("threadStatus");

@@ -23,7 +23,7 @@ const ACCEPTED_FLAGS: &str = "\
     AlwaysPreTouch UseLargePages LargePageSizeInBytes UseTransparentHugePages UseNUMA StringTableSize AutoBoxCacheMax \
     Tier* CICompilerCount* CompileThresholdScaling CompileCommand* BackgroundCompilation Inline* MaxInline* FreqInlineSize \
     OptimizeStringConcat DontCompileHugeMethods UseCountedLoopSafepoints UseSuperWord UseAVX \
-    UseBiasedLocking UseThreadPriorities ThreadPriorityPolicy OmitStackTraceInFastThrow MaxJavaStackTraceDepth \
+    UseBiasedLocking UseThreadPriorities ThreadPriorityPolicy MaxJavaStackTraceDepth \
     BytecodeVerification* SharedArchiveFile AutoCreateSharedArchive UseSharedSpaces AOTCache AOTMode \
     HeapDump* ErrorFile OnError CreateCoredumpOnCrash NativeMemoryTracking Print* DisplayVMOutputTo* \
     DebugNonSafepoints PreserveFramePointer UsePerfData PerfDisableSharedMem DisableAttachMechanism \

@@ -123,6 +123,7 @@ impl Options {
             "StressJit" => self.jit.stress_jit = on,
             "StressDeopt" => self.jit.stress_deopt = on,
             "DoEscapeAnalysis" => self.jit.escape_analysis = on,
+            "OmitStackTraceInFastThrow" => self.jit.omits_traces = on,
             "PrintCompilation" => self.jit.print_compilation = on,
             "PerfMap" => self.jit.perf_map = on,
             _ => return false,

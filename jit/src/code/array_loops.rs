@@ -8,7 +8,7 @@ use std::slice;
 
 /// # Safety
 /// As the module says.
-unsafe fn elements<'a, T>(start: *const T, count: u32) -> &'a [T] {
+pub(super) unsafe fn elements<'a, T>(start: *const T, count: u32) -> &'a [T] {
     // SAFETY: by this function's contract.
     unsafe { slice::from_raw_parts(start, count as usize) }
 }
@@ -23,8 +23,46 @@ pub(super) unsafe extern "sysv64" fn has_negatives(start: *const u8, count: u32)
     (!unsafe { elements(start, count) }.is_ascii()).into()
 }
 
+/// How many elements are equal before the first that differ. Whole runs are compared in vector registers.
+#[inline]
+fn common_prefix<T: Copy + Eq>(first: &[T], second: &[T]) -> usize {
+    let runs = first.as_chunks::<32>().0.iter().zip(second.as_chunks::<32>().0);
+    let equal = 32 * runs.take_while(|(a, b)| a.iter().zip(*b).fold(true, |same, (a, b)| same & (a == b))).count();
+    equal + first[equal..].iter().zip(&second[equal..]).take_while(|(a, b)| a == b).count()
+}
+
+/// The index of the first elements that differ, which take `1 << shift` bytes each, or else -1.
+pub(super) unsafe extern "sysv64" fn mismatch(first: *const u8, second: *const u8, count: u32, shift: u32) -> i32 {
+    let bytes = (count as usize) << shift;
+    // SAFETY: the JDK has checked the ranges, as it must for `Unsafe`.
+    let equal = unsafe { common_prefix(slice::from_raw_parts(first, bytes), slice::from_raw_parts(second, bytes)) };
+    if equal < bytes { (equal >> shift) as i32 } else { -1 }
+}
+
+/// Like [`compare_bytes`].
+pub(super) unsafe extern "sysv64" fn compare_chars(first: *const u16, second: *const u16, count: u32, tie: i32) -> i32 {
+    // SAFETY: as the module says.
+    let (first, second) = unsafe { (elements(first, count), elements(second, count)) };
+    let at = common_prefix(first, second);
+    first.get(at).map_or(tie, |&char| i32::from(char) - i32::from(second[at]))
+}
+
+pub(super) unsafe extern "sysv64" fn find_char(start: *const u16, count: u32, wanted: i32, origin: i32) -> i32 {
+    // SAFETY: as the module says.
+    let (chars, wanted) = (unsafe { elements(start, count) }, wanted as u16);
+    let lacks = |run: &&[u16; 16]| run.iter().fold(true, |lacks, &char| lacks & (char != wanted));
+    let passed = 16 * chars.as_chunks().0.iter().take_while(lacks).count();
+    chars[passed..].iter().position(|&char| char == wanted).map_or(-1, |index| origin + (passed + index) as i32)
+}
+
 /// The difference between the first bytes that differ, or else `tie`.
 pub(super) unsafe extern "sysv64" fn compare_bytes(first: *const u8, second: *const u8, count: u32, tie: i32) -> i32 {
+    if count >= 64 {
+        // SAFETY: as the module says.
+        let (first, second) = unsafe { (elements(first, count), elements(second, count)) };
+        let at = common_prefix(first, second);
+        return first.get(at).map_or(tie, |&byte| i32::from(byte) - i32::from(second[at]));
+    }
     // Strings that are ordered mostly differ early, which `memcmp` is slow to say. An array ends on a word.
     for offset in (0..count as usize).step_by(size_of::<u64>()) {
         // SAFETY: as the module says; both start at the first element, which is aligned.
@@ -72,55 +110,13 @@ pub(super) unsafe extern "sysv64" fn compress(target: *mut u8, source: *const u1
     copied as u32
 }
 
-/// The 64-bit limbs, lowest first, of a `BigInteger`'s magnitude, whose highest `int` is first.
-fn limbs(magnitude: &[u32]) -> smallvec::SmallVec<[u64; 64]> {
-    magnitude.rchunks(2).map(|ints| ints.iter().fold(0, |limb, &int| limb << 32 | u64::from(int))).collect()
+pub(super) unsafe extern "sysv64" fn crc32c(start: *const u8, count: u32, state: u32) -> u32 {
+    // SAFETY: as the module says.
+    !crc32c::crc32c_append(!state, unsafe { elements(start, count) })
 }
 
-/// `product` has as many `int`s as both factors.
-pub(super) unsafe extern "sysv64" fn multiply(
-    product: *mut u32,
-    x: *const u32,
-    y: *const u32,
-    x_ints: u32,
-    y_ints: u32,
-) {
-    // SAFETY: as the module says.
-    let (x, y) = unsafe { (limbs(elements(x, x_ints)), limbs(elements(y, y_ints))) };
-    let (short, long) = if x.len() < y.len() { (x, y) } else { (y, x) };
-    let mut sum = smallvec::SmallVec::<[u64; 128]>::from_elem(0, short.len() + long.len());
-    for (row, &factor) in short.iter().enumerate() {
-        let mut carry = 0;
-        for (limb, &other) in sum[row..].iter_mut().zip(&long) {
-            (*limb, carry) = factor.carrying_mul_add(other, *limb, carry);
-        }
-        sum[row + long.len()] = carry;
-    }
-    let ints = x_ints as usize + y_ints as usize;
-    // SAFETY: as the module says.
-    (0..ints)
-        .for_each(|place| unsafe { product.add(ints - 1 - place).write((sum[place / 2] >> (place % 2 * 32)) as u32) });
-}
-
-/// Adds `factor` times the magnitude at `source` to the one at `target`, and gives the carry.
-pub(super) unsafe extern "sysv64" fn multiply_add(target: *mut u32, source: *const u32, ints: u32, factor: u32) -> u32 {
-    let (mut carry, odd) = (0, ints as usize % 2);
-    // SAFETY: as the module says. Two `int`s make a limb once they are swapped.
-    unsafe {
-        for place in (0..ints as usize / 2).rev().map(|limb| odd + 2 * limb) {
-            let [old, other] = [target.cast_const(), source]
-                .map(|start| start.add(place).cast::<u64>().read_unaligned().rotate_left(32));
-            let sum;
-            (sum, carry) = other.carrying_mul_add(factor.into(), old, carry);
-            target.add(place).cast::<u64>().write_unaligned(sum.rotate_left(32));
-        }
-        if odd == 1 {
-            let (sum, carry) = source.read().carrying_mul_add(factor, target.read(), carry as u32);
-            target.write(sum);
-            return carry;
-        }
-    }
-    carry as u32
+pub(super) unsafe extern "sysv64" fn sha1(state: &mut [u32; 5], block: &[u8; 64]) {
+    sha1::block_api::compress(state, slice::from_ref(block));
 }
 
 pub(super) unsafe extern "sysv64" fn sha256(state: &mut [u32; 8], block: &[u8; 64]) {
@@ -129,21 +125,4 @@ pub(super) unsafe extern "sysv64" fn sha256(state: &mut [u32; 8], block: &[u8; 6
 
 pub(super) unsafe extern "sysv64" fn sha512(state: &mut [u64; 8], block: &[u8; 128]) {
     sha2::block_api::compress512(state, slice::from_ref(block));
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn the_largest_magnitudes_carry_all_the_way() {
-        let (x, y, mut product) = ([u32::MAX; 3], [u32::MAX; 2], [7; 5]);
-        // SAFETY: the lengths are the arrays'.
-        unsafe { multiply(product.as_mut_ptr(), x.as_ptr(), y.as_ptr(), 3, 2) };
-        assert_eq!(product, [u32::MAX, u32::MAX - 1, u32::MAX, 0, 1]);
-        let mut sum = [u32::MAX; 3];
-        // SAFETY: as above.
-        let carry = unsafe { multiply_add(sum.as_mut_ptr(), x.as_ptr(), 3, u32::MAX) };
-        assert_eq!((carry, sum), (u32::MAX, [u32::MAX, u32::MAX, 0]));
-    }
 }

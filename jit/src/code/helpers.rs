@@ -3,10 +3,12 @@
 use std::cell::Cell;
 
 use runtime::threads::monitor;
-use runtime::{Class, ClassId, JavaResult, Kind, MethodId, Object, Thread, heap, known, linking};
+use runtime::{Class, ClassId, JavaResult, Kind, MethodId, Object, Thread, heap, linking};
 
 use super::array_loops::*;
+use super::big_numbers::*;
 use super::deoptimize::deoptimize;
+use super::faults::*;
 use crate::graph::{Effect, Location};
 
 /// How a helper is called.
@@ -50,6 +52,10 @@ helpers! {
     IsPrimitive: Leaf is_primitive, Pure;
     IsInterface: Leaf is_interface, Pure;
     IsAssignable: Leaf is_assignable, Pure;
+    IsHidden: Leaf is_hidden, Pure;
+    Modifiers: Leaf modifiers, Pure;
+    AccessFlags: Leaf access_flags, Pure;
+    Superclass: Leaf superclass, Pure;
     MoveBytes: Leaf move_bytes, Writes(Location::elements(Kind::Byte));
     MoveChars: Leaf move_bytes, Writes(Location::elements(Kind::Char));
     MoveOthers: Leaf move_bytes, Writes(Location::ANY);
@@ -62,6 +68,12 @@ helpers! {
     InflateToChars: Leaf inflate, Writes(Location::elements(Kind::Char));
     Compress: Leaf compress, Writes(Location::elements(Kind::Byte));
     Multiply: Leaf multiply, Writes(Location::elements(Kind::Int));
+    MultiplyModulo: Leaf multiply_modulo, Writes(Location::elements(Kind::Int));
+    Mismatch: Leaf mismatch, Reads;
+    CompareChars: Leaf compare_chars, Reads;
+    FindChar: Leaf find_char, Reads;
+    Crc32c: Leaf crc32c, Reads;
+    Sha1: Leaf sha1, Writes(Location::elements(Kind::Int));
     Sha256: Leaf sha256, Writes(Location::elements(Kind::Int));
     Sha512: Leaf sha512, Writes(Location::elements(Kind::Long));
     MultiplyAdd: Leaf multiply_add, Writes(Location::elements(Kind::Int));
@@ -125,6 +137,22 @@ extern "sysv64" fn is_assignable(from: ClassId, to: ClassId) -> u32 {
     from.is_subtype_of(to).into()
 }
 
+extern "sysv64" fn is_hidden(class: ClassId) -> u32 {
+    class.is_hidden().into()
+}
+
+extern "sysv64" fn modifiers(class: ClassId) -> u32 {
+    class.modifiers().into()
+}
+
+extern "sysv64" fn access_flags(class: ClassId) -> u32 {
+    class.access_flags().into()
+}
+
+extern "sysv64" fn superclass(class: ClassId) -> Option<Object> {
+    class.superclass.filter(|_| !class.is_interface()).map(|superclass| superclass.mirror())
+}
+
 extern "sysv64" fn initialize(thread: &Thread, class: ClassId) {
     let _ = class.initialize(thread);
 }
@@ -138,7 +166,7 @@ extern "sysv64" fn make_finalizable(thread: &Thread, object: Object) {
 }
 
 extern "sysv64" fn new_multi_array(thread: &Thread, class: ClassId, lengths: Object) -> Option<Object> {
-    heap::new_multi_array(thread, class, &lengths.elements().collect::<Vec<i32>>()).ok()
+    heap::new_multi_array(thread, class, &lengths.elements().collect::<smallvec::SmallVec<[i32; 4]>>()).ok()
 }
 
 /// What an attempt gave, with no exception left pending.
@@ -165,30 +193,6 @@ extern "sysv64" fn array_copy(
     count: i32,
 ) {
     let _ = heap::arraycopy(thread, source, from, target, to, count);
-}
-
-extern "sysv64" fn throw_null_pointer(thread: &Thread) {
-    thread.throw_null_pointer();
-}
-
-extern "sysv64" fn throw_array_index(thread: &Thread, index: i32, length: u32) {
-    thread.throw_array_index(index, length as usize);
-}
-
-extern "sysv64" fn throw_array_store(thread: &Thread, element: Object) {
-    thread.throw_array_store(element.class());
-}
-
-extern "sysv64" fn throw_class_cast(thread: &Thread, object: Object, class: ClassId) {
-    thread.throw_class_cast(object.class(), class);
-}
-
-extern "sysv64" fn throw_division_by_zero(thread: &Thread) {
-    thread.throw_division_by_zero();
-}
-
-extern "sysv64" fn throw_negative_size(thread: &Thread, length: i32) {
-    thread.throw(&known::NEGATIVE_ARRAY_SIZE_EXCEPTION, length);
 }
 
 extern "sysv64" fn poll(thread: &Thread) {

@@ -1,8 +1,10 @@
 //! Machine code at run time: where it lives, what it calls, how its frames are walked, and how it is left.
 
 mod array_loops;
+mod big_numbers;
 mod cache;
 mod deoptimize;
+mod faults;
 mod helpers;
 mod x86_64;
 

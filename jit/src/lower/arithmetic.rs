@@ -92,6 +92,12 @@ impl Lowering<'_> {
     fn divide_by_constant(&mut self, ty: Type, dividend: Value, divisor: i64) -> Value {
         let (magnitude, top_bit) = (divisor.unsigned_abs(), if ty == Type::Int { 31 } else { 63 });
         let log = i64::from((magnitude - 1).ilog2() + 1);
+        if magnitude.is_power_of_two() && divisor > 0 {
+            let sign = if log == 1 { dividend } else { self.ins().sshr_imm_u(dividend, top_bit) };
+            let bias = self.ins().ushr_imm_u(sign, top_bit + 1 - log);
+            let biased = self.ins().iadd(dividend, bias);
+            return self.ins().sshr_imm_u(biased, log);
+        }
         let multiplier = self.constant(Type::Long, ((1u128 << (top_bit + log)) / u128::from(magnitude) + 1) as i64);
         let floor = if ty == Type::Int {
             let extended = self.ins().sextend(types::I64, dividend);

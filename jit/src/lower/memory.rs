@@ -2,6 +2,7 @@
 
 use cranelift_codegen::ir::condcodes::IntCC;
 use cranelift_codegen::ir::{self, AtomicRmwOp, InstBuilder, MemFlagsData, StackSlotData, StackSlotKind, Value, types};
+use runtime::threads::monitor;
 use runtime::{Class, Kind, Object, Thread};
 
 use super::{Lowering, TRUSTED, machine_type};
@@ -136,12 +137,23 @@ impl Lowering<'_> {
         self.ins().stack_store(types::I64, reference, slot, 0);
     }
 
-    /// Swaps the lock word between zero and the thread's id, and leaves every other case to the runtime.
+    /// Takes or leaves a thin lock that is free or the thread's own, and leaves every other case to the runtime.
     pub(super) fn change_lock(&mut self, node: &Node) {
         let (object, thread, zero) = (self.address(node.inputs[0]), self.thread(), self.constant(Type::Int, 0));
         let (word, owner) =
             (self.ins().iadd_imm_u(object, i64::from(Object::LOCK_OFFSET)), self.ins().ireduce(types::I32, thread));
-        let (expected, new) = if node.op == Op::Lock { (zero, owner) } else { (owner, zero) };
+        let seen = self.load_at(types::I32, word, 0);
+        let reentries = self.ins().bxor(seen, owner);
+        let (expected, new) = if node.op == Op::Lock {
+            let is_own = self.ins().icmp_imm_u(IntCC::UnsignedLessThan, reentries, i64::from(monitor::REENTRY_MASK));
+            let again = self.ins().iadd_imm_u(seen, i64::from(monitor::REENTRY));
+            (self.ins().select(is_own, seen, zero), self.ins().select(is_own, again, owner))
+        } else {
+            let others = self.ins().iadd_imm_s(reentries, -i64::from(monitor::REENTRY));
+            let is_nested = self.ins().icmp_imm_u(IntCC::UnsignedLessThan, others, i64::from(monitor::REENTRY_MASK));
+            let fewer = self.ins().iadd(owner, others);
+            (self.ins().select(is_nested, seen, owner), self.ins().select(is_nested, fewer, zero))
+        };
         let found = self.ins().atomic_cas(TRUSTED, word, expected, new);
         let differs = self.ins().icmp(IntCC::NotEqual, found, expected);
         self.rarely(differs, |this| {

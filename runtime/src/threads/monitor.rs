@@ -22,8 +22,10 @@ use crate::events::{self, Event, MonitorAction};
 use crate::{JavaResult, Object, Thrown, known, vm};
 
 const INFLATED: u32 = 1;
-const REENTRY: u32 = 2;
-const REENTRY_MASK: u32 = align_of::<Thread>() as u32 - REENTRY;
+/// No monitor lies within a thread's record, so a word that differs from a thread's id by less than the mask is that
+/// thread's thin lock.
+pub const REENTRY: u32 = 2;
+pub const REENTRY_MASK: u32 = align_of::<Thread>() as u32 - REENTRY;
 /// Most critical sections are short, so a contender watches the lock for about this many pauses before it sleeps.
 const SPINS: u32 = 1 << 10;
 

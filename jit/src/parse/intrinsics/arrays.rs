@@ -22,8 +22,39 @@ fn shift(kind: Kind) -> i64 {
     kind.size().ilog2().into()
 }
 
+/// In elements. The C library copies so few a word or more at a time.
+const SHORT_COPY: i32 = 256;
+
+fn mover(kind: Kind) -> Helper {
+    match kind {
+        Kind::Byte | Kind::Boolean => Helper::MoveBytes,
+        Kind::Char => Helper::MoveChars,
+        Kind::Int => Helper::MoveInts,
+        _ => Helper::MoveOthers,
+    }
+}
+
 impl Parser<'_> {
     pub(super) fn clone_object(&mut self, original: NodeId) -> NodeId {
+        let Some(component) = self.out.known(original).exact_class().and_then(|class| class.component) else {
+            return self.clone_by_helper(original);
+        };
+        // References may tear in a long copy of bytes. A new array needs no write barrier.
+        let (length, longest) =
+            (self.out.length(original), if component.is_primitive() { i32::MAX } else { SHORT_COPY });
+        let (zero, longest, kind) = (self.out.int(0), self.out.int(longest), component.kind());
+        let is_long = self.out.less(longest, length);
+        let copy = |this: &mut Self| {
+            let copy = this.new_array_of(component, length).unwrap_or(original);
+            let [target, source] = [copy, original].map(|array| this.element_address(array, zero, kind));
+            let bytes = this.bytes_in(length, kind);
+            this.out.append(Op::Helper(mover(kind)), Type::Void, &[target, source, bytes], None);
+            copy
+        };
+        self.either(is_long, 0.01, |this| this.clone_by_helper(original), copy).unwrap_or(original)
+    }
+
+    fn clone_by_helper(&mut self, original: NodeId) -> NodeId {
         let copy = self.call_out(Op::Helper(Helper::Clone), Type::Ref, &[original]);
         self.out.graph[copy].known = self.out.known(original).and(Known::NON_NULL);
         copy
@@ -61,6 +92,10 @@ impl Parser<'_> {
             let is_outside = self.out.is_negative(signs);
             self.guard(!is_outside, Reason::Intrinsic);
         }
+        self.element_address(array, start, kind)
+    }
+
+    fn element_address(&mut self, array: NodeId, start: NodeId, kind: Kind) -> NodeId {
         let (base, offset) = (self.out.pure(Op::Address, Type::Long, &[array]), self.bytes_in(start, kind));
         let start = self.out.binary(Binary::Add, base, offset);
         self.out.binary_with(Binary::Add, start, Object::ELEMENTS_OFFSET.into())
@@ -104,23 +139,38 @@ impl Parser<'_> {
         let slices =
             [(target, to), (source, from)].map(|(array, start)| Slice { array, stored: kind, kind, start, count });
         let bytes = self.bytes_in(count, kind);
-        let helper = match kind {
-            Kind::Byte | Kind::Boolean => Helper::MoveBytes,
-            Kind::Char => Helper::MoveChars,
-            Kind::Int => Helper::MoveInts,
-            _ => Helper::MoveOthers,
-        };
-        self.call_on_slices(helper, Type::Void, &slices, &[bytes])
+        self.call_on_slices(mover(kind), Type::Void, &slices, &[bytes])
     }
 
-    /// One block of SHA-2, which is sixteen words, into a state of eight.
+    /// `ArraysSupport.vectorizedMismatch`, whose arrays and offsets are as for `Unsafe`.
+    pub(super) fn mismatch(&mut self, arguments: &[NodeId]) -> Option<NodeId> {
+        let &[first, first_offset, second, second_offset, count, shift] = arguments else { return None };
+        self.checkpoint_if_protected();
+        let [first, second] = [(first, first_offset), (second, second_offset)].map(|(array, offset)| {
+            let base = self.out.pure(Op::Address, Type::Long, &[array]);
+            self.out.binary(Binary::Add, base, offset)
+        });
+        Some(self.out.append(Op::Helper(Helper::Mismatch), Type::Int, &[first, second, count, shift], None))
+    }
+
+    pub(super) fn crc32c(&mut self, arguments: &[NodeId]) -> Option<NodeId> {
+        let &[state, array, start, end] = arguments else { return None };
+        self.may_assume(Reason::Intrinsic).then(|| {
+            let count = self.out.binary(Binary::Sub, end, start);
+            let bytes = Slice { array, stored: Kind::Byte, kind: Kind::Byte, start, count };
+            self.call_on_slices(Helper::Crc32c, Type::Int, &[bytes], &[count, state])
+        })
+    }
+
+    /// One block of a digest, which is sixteen words, into its state.
     pub(super) fn sha(&mut self, helper: Helper, word: Kind, method: MethodId, arguments: &[NodeId]) -> Option<NodeId> {
         let field = method
             .class
             .declared_field(b"state", &[b'[', word.letter()])
             .filter(|_| self.may_assume(Reason::Intrinsic))?;
         let &[digest, bytes, start] = arguments else { return None };
-        let [zero, words, count] = [0, 8, 16 * word.size() as i32].map(|value| self.out.int(value));
+        let [zero, words, count] =
+            [0, if helper == Helper::Sha1 { 5 } else { 8 }, 16 * word.size() as i32].map(|value| self.out.int(value));
         let state = Slice { array: self.get_field(digest, field), stored: word, kind: word, start: zero, count: words };
         let block = Slice { array: bytes, stored: Kind::Byte, kind: Kind::Byte, start, count };
         Some(self.call_on_slices(helper, Type::Void, &[state, block], &[]))
@@ -138,6 +188,13 @@ impl Parser<'_> {
                 let is_exact = self.out.equal(length, doubled);
                 self.guard(is_exact, Reason::Intrinsic);
                 (x, x_ints, x, x_ints, product)
+            }
+            ("implMontgomeryMultiply", &[x, y, modulus, count, inverse, product])
+            | ("implMontgomerySquare", &[x @ y, modulus, count, inverse, product]) => {
+                // The JDK has checked that the count is even and positive.
+                let slices = [product, x, y, modulus].map(|array| ints(array, zero, count));
+                self.call_on_slices(Helper::MultiplyModulo, Type::Void, &slices, &[count, inverse]);
+                return Some(product);
             }
             ("implMulAdd", &[sum, source, after, count, factor]) => {
                 let length = self.guarded_length(sum);

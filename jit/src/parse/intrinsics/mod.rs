@@ -55,11 +55,8 @@ impl Parser<'_> {
         let (class, name) = (method.class.name(), method.name());
         let (class, name) = (std::str::from_utf8(class.as_bytes()).ok()?, std::str::from_utf8(name.as_bytes()).ok()?);
         match (class.strip_prefix("java/lang/").unwrap_or(class), name) {
-            ("StrictMath", _) if name != "sqrt" && method.body() == Body::Native => {
-                self.library_math(method, arguments)
-            }
             ("Integer" | "Long", "valueOf") if arguments.len() == 1 => self.box_integer(method, arguments[0]),
-            ("Math" | "StrictMath", _) => self.math(name, arguments),
+            ("Math" | "StrictMath", _) => self.math(name, arguments).or_else(|| self.library_math(method, arguments)),
             ("Integer" | "Long" | "Float" | "Double", _) if method.is_static() => self.bits(name, method, arguments),
             ("jdk/internal/misc/Unsafe", _) => self.unsafe_method(name, method, arguments),
             ("Class", _) => self.class_method(name, arguments),
@@ -78,6 +75,9 @@ impl Parser<'_> {
             (class @ ("StringUTF16" | "StringLatin1" | "StringCoding"), _) => {
                 self.string_method(class, name, method, arguments)
             }
+            ("jdk/internal/util/ArraysSupport", "vectorizedMismatch") => self.mismatch(arguments),
+            ("java/util/zip/CRC32C", "updateBytes") => self.crc32c(arguments),
+            ("sun/security/provider/SHA", "implCompress0") => self.sha(Helper::Sha1, Kind::Int, method, arguments),
             ("sun/security/provider/SHA2", "implCompress0") => self.sha(Helper::Sha256, Kind::Int, method, arguments),
             ("sun/security/provider/SHA5", "implCompress0") => self.sha(Helper::Sha512, Kind::Long, method, arguments),
             ("java/math/BigInteger", _) => self.big_integer(name, arguments),
@@ -104,6 +104,7 @@ impl Parser<'_> {
                 self.check_index_by_guard(arguments[0], arguments[1])
             }
             ("jdk/internal/reflect/Reflection", "getCallerClass") => self.caller_class(),
+            ("jdk/internal/reflect/Reflection", "getClassAccessFlags") => self.class_method(name, arguments),
             _ => None,
         }
     }

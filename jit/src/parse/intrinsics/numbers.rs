@@ -28,7 +28,7 @@ impl Parser<'_> {
         Some(self.out.pure(op, self.out.ty(arguments[0]), arguments))
     }
 
-    /// The functions of libjava's fdlibm use neither JNI nor any state, so they are called as they are.
+    /// The functions behind these native methods use neither JNI nor any state, so they are called as they are.
     pub(super) fn library_math(&mut self, method: MethodId, arguments: &[NodeId]) -> Option<NodeId> {
         let function = Some(method.library_function.load(Acquire)).filter(|&function| function != 0)?;
         let (function, unused) = (self.out.long(function as i64), self.out.long(0));

@@ -39,23 +39,29 @@ impl Parser<'_> {
             ("isAssignableFrom", Some(class)) if let Some(other) = self.constant_class(arguments[1]) => {
                 other.is_subtype_of(class)
             }
-            ("isPrimitive" | "isInterface" | "isAssignableFrom", _) => return Some(self.ask_class(name, arguments)),
-            _ => return None,
+            ("getModifiers", Some(class)) => return Some(self.out.int(class.modifiers().into())),
+            ("getClassAccessFlags", Some(class)) => return Some(self.out.int(class.access_flags().into())),
+            _ => return self.ask_class(name, arguments),
         };
         Some(self.out.int(answer.into()))
     }
 
-    fn ask_class(&mut self, name: &str, mirrors: &[NodeId]) -> NodeId {
+    fn ask_class(&mut self, name: &str, mirrors: &[NodeId]) -> Option<NodeId> {
+        let (helper, ty, known) = match name {
+            "isPrimitive" => (Helper::IsPrimitive, Type::Int, Known::CONDITION),
+            "isInterface" => (Helper::IsInterface, Type::Int, Known::CONDITION),
+            "isAssignableFrom" => (Helper::IsAssignable, Type::Int, Known::CONDITION),
+            "isHidden" => (Helper::IsHidden, Type::Int, Known::CONDITION),
+            "getModifiers" => (Helper::Modifiers, Type::Int, Known::ANY),
+            "getClassAccessFlags" => (Helper::AccessFlags, Type::Int, Known::ANY),
+            "getSuperclass" => (Helper::Superclass, Type::Ref, Known::instance(world::class_class())),
+            _ => return None,
+        };
         mirrors.iter().for_each(|&mirror| self.check_not_null(mirror));
         let classes: Vec<NodeId> = mirrors.iter().rev().map(|&mirror| self.class_in(mirror)).collect();
-        let helper = match name {
-            "isPrimitive" => Helper::IsPrimitive,
-            "isInterface" => Helper::IsInterface,
-            _ => Helper::IsAssignable,
-        };
-        let answer = self.out.pure(Op::Helper(helper), Type::Int, &classes);
-        self.out.learn(answer, Known::CONDITION);
-        answer
+        let answer = self.out.pure(Op::Helper(helper), ty, &classes);
+        self.out.learn(answer, known);
+        Some(answer)
     }
 
     /// It is known if the asking method was inlined into plain code.

@@ -71,6 +71,19 @@ impl Parser<'_> {
                     &[count, tie],
                 )
             }
+            ("StringUTF16", "compareValues", &[first, second, a, b]) => {
+                let (count, tie) = (self.out.binary(Binary::Min, a, b), self.out.binary(Binary::Sub, a, b));
+                let slices = [first, second].map(|array| chars(method, 0, array, zero, count));
+                self.call_on_slices(Helper::CompareChars, Type::Int, &slices, &[count, tie])
+            }
+            ("StringUTF16", "indexOfCharUnsafe", &[array, wanted, start, end]) => {
+                let limit = self.out.int(0x1_0000);
+                let is_char = self.out.compare(Relation::Below, wanted, limit);
+                self.guard(is_char, Reason::Intrinsic);
+                let count = self.count_between(start, end);
+                let slice = chars(method, 0, array, start, count);
+                self.call_on_slices(Helper::FindChar, Type::Int, &[slice], &[count, wanted, start])
+            }
             ("StringLatin1", "indexOfChar", &[array, wanted, start, end]) => {
                 let limit = self.out.int(0x100);
                 let is_latin1 = self.out.compare(Relation::Below, wanted, limit);

@@ -1,0 +1,58 @@
+//! The helpers that throw for an instruction that fails.
+//!
+//! One that fails all the time is control flow, so it stops paying for a message and a stack trace, as in HotSpot.
+
+use std::sync::atomic::AtomicU32;
+use std::sync::atomic::Ordering::Relaxed;
+
+use runtime::{ClassId, KnownClass, Object, Thread, Thrown, heap, known};
+
+use super::FrameLink;
+
+const FULL_THROWS: u32 = 5000;
+
+/// By return address. A place that finds another's entry takes it over.
+static THROWS: [(AtomicU32, AtomicU32); 251] = [const { (AtomicU32::new(0), AtomicU32::new(0)) }; _];
+
+fn recurs(thread: &Thread) -> bool {
+    // SAFETY: the helper's stub has recorded its own frame.
+    let address = unsafe { FrameLink::at(thread.pc_register.frame.get()) }.return_address as u32;
+    let (place, count) = &THROWS[address as usize % THROWS.len()];
+    let before = if place.load(Relaxed) == address { count.load(Relaxed) } else { 0 };
+    if before < FULL_THROWS {
+        place.store(address, Relaxed);
+        count.store(before + 1, Relaxed);
+    }
+    before >= FULL_THROWS
+}
+
+fn throw(thread: &Thread, class: &KnownClass, in_full: impl FnOnce() -> Thrown) {
+    match class.if_loaded().filter(|_| crate::engine().options.omits_traces && recurs(thread)) {
+        Some(class) => thread.throw_made(|| heap::new_instance(thread, class)),
+        None => in_full(),
+    };
+}
+
+pub(super) extern "sysv64" fn throw_null_pointer(thread: &Thread) {
+    throw(thread, &known::NULL_POINTER_EXCEPTION, || thread.throw_null_pointer());
+}
+
+pub(super) extern "sysv64" fn throw_array_index(thread: &Thread, index: i32, length: u32) {
+    throw(thread, &known::ARRAY_INDEX_EXCEPTION, || thread.throw_array_index(index, length as usize));
+}
+
+pub(super) extern "sysv64" fn throw_array_store(thread: &Thread, element: Object) {
+    throw(thread, &known::ARRAY_STORE_EXCEPTION, || thread.throw_array_store(element.class()));
+}
+
+pub(super) extern "sysv64" fn throw_class_cast(thread: &Thread, object: Object, class: ClassId) {
+    throw(thread, &known::CLASS_CAST_EXCEPTION, || thread.throw_class_cast(object.class(), class));
+}
+
+pub(super) extern "sysv64" fn throw_division_by_zero(thread: &Thread) {
+    throw(thread, &known::ARITHMETIC_EXCEPTION, || thread.throw_division_by_zero());
+}
+
+pub(super) extern "sysv64" fn throw_negative_size(thread: &Thread, length: i32) {
+    thread.throw(&known::NEGATIVE_ARRAY_SIZE_EXCEPTION, length);
+}
