@@ -7,7 +7,7 @@ use std::sync::LazyLock;
 use classfile::build::ClassBuilder;
 use classfile::bytecode::{BinaryOp, Condition, IfOperands, Instruction};
 use classfile::{Kind, MethodFlags, Version};
-use support::{Outcome, compile_text, cortado, run};
+use support::{Outcome, compile, compile_text, cortado, examples, run};
 use tempfile::TempDir;
 
 const SOURCE: &str = "import java.util.function.*;
@@ -106,6 +106,44 @@ fn a_fault_that_recurs_loses_its_trace_unless_that_is_forbidden() {
         run(cortado().current_dir(&classes).args(options)).stdout.parse::<u32>().unwrap()
     });
     assert!((5000..20_000).contains(&omitted) && kept == 40_000, "{omitted} and {kept}");
+}
+
+fn lesson(options: &[&str]) -> String {
+    static CLASSES: LazyLock<TempDir> = LazyLock::new(|| compile(&examples().join("compiler/Escapes.java"), &[]));
+    run(cortado().current_dir(&*CLASSES).arg("-Xbatch").args(options).arg("Escapes")).stderr
+}
+
+/// These passes need classes, so their golden graphs are not beside the others. `BLESS=1` records them anew.
+#[test]
+fn the_graphs_before_and_after_escape_analysis_are_the_golden_ones() {
+    for method in ["split", "indexed", "rarelyKept"] {
+        let [before, after] = ["-XX:-DoEscapeAnalysis", "-XX:+DoEscapeAnalysis"].map(|switch| {
+            let graph = lesson(&[switch, &format!("-XX:PrintGraph=Escapes.{method}")]);
+            // A constant object is shown by its address.
+            let words = graph.split(' ').map(|word| if word.starts_with('@') { "@object" } else { word });
+            words.collect::<Vec<_>>().join(" ")
+        });
+        let (actual, path) =
+            (format!("{before}=>\n\n{after}"), format!("{}/tests/graphs/{method}.txt", env!("CARGO_MANIFEST_DIR")));
+        if std::env::var_os("BLESS").is_some() {
+            std::fs::write(&path, &actual).unwrap();
+        }
+        assert!(std::fs::read_to_string(path).unwrap() == actual, "{method} has become:\n{actual}");
+    }
+}
+
+#[test]
+fn the_trace_tells_of_the_users_compiled_methods() {
+    let trace = lesson(&["--trace-format=json", "--watch=Escapes::main"]);
+    let lines = trace.lines().filter(|line| !line.contains(r#""thread":"#)).skip(1);
+    let told: Vec<String> = (lines.map(|line| serde_json::from_str::<serde_json::Value>(line).unwrap()))
+        .filter(|line| line["class"] == "Escapes")
+        .map(|line| format!("{} {}", line["event"].as_str().unwrap(), line["method"].as_str().unwrap()))
+        .collect();
+    assert_eq!(
+        told,
+        ["compile split(I)I", "compile indexed(I)I", "compile rarelyKept(I)I", "deoptimize rarelyKept(I)I"]
+    );
 }
 
 #[test]

@@ -53,6 +53,8 @@ records! {
         Search { class: Text, method: Text, pc: u32, exception: Value; handler?: u32 }
         Monitor { action: &'static str, object: Value }
         Thread { action: &'static str, name: String }
+        Compile { class: Text, method: Text, size: usize; r#loop?: u32 }
+        Deoptimize { class: Text, method: Text; r#loop?: u32 }
         Output { stream: &'static str, text: String }
 
         Definition { class: Text, constants: Vec<Constant>, methods: Vec<Method>; #[serde(rename = "super")] superclass?: Text, file?: String, source?: String }
@@ -89,6 +91,10 @@ pub(crate) enum Shape {
 
 impl Record {
     /// Whether only a recording has it.
+    pub(crate) fn is_of_the_compiler(&self) -> bool {
+        matches!(self, Record::Compile { .. } | Record::Deoptimize { .. })
+    }
+
     pub(crate) fn is_for_replay(&self) -> bool {
         matches!(self, Record::Definition { .. } | Record::Statics { .. } | Record::Object { .. } | Record::End { .. })
     }

@@ -69,6 +69,7 @@ impl Engine {
             code.addresses.len(),
             start.elapsed().as_micros()
         ));
+        self.announce(thread, target, Some(code.addresses.len()));
         if self.explains(target) {
             report(&explain::compilation(target, &graph, &order, code.addresses.len()));
         }

@@ -84,7 +84,7 @@ fn escape(graph: &Graph, at: SiteId, cause: Op) -> String {
     let cause = match cause {
         Op::Call(_) | Op::Helper(_) | Op::Address => "it goes to code that is not inlined",
         Op::Store(_) | Op::CompareAndSwap(_) | Op::Exchange(_) => "a store needs it",
-        Op::Load(_) => "it is read at an index that varies",
+        Op::Load(_) => "it is used at an index that varies",
         Op::Return => "it is returned",
         Op::SetException => "it is thrown",
         Op::Jump | Op::Select => "paths meet that disagree about it",

@@ -24,6 +24,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, OnceLock};
 use std::time::Instant;
 
+use runtime::events::{self, Event};
 use runtime::threads::{self, FrameVisitor, StoppedWorld};
 use runtime::{ClassId, Doomed, MethodId, RebuiltFrame, Resumption, Thread};
 
@@ -172,6 +173,10 @@ impl Engine {
         }
         blame.into_iter().for_each(|blame| self.history.note_failure(blame));
         self.queue.penalize(code, self.options.stress_jit);
+    }
+
+    fn announce(&self, thread: &Thread, target @ Target { method, loop_pc }: Target, bytes: Option<usize>) {
+        events::report(thread, || Event::Compiled { method, loop_pc, bytes, is_explained: self.explains(target) });
     }
 
     fn explains(&self, target: Target) -> bool {

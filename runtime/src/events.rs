@@ -81,6 +81,13 @@ pub enum Event<'a> {
         arguments: &'a [Slot],
     },
     ThreadEnded,
+    /// The compiler has made `bytes` of code for a method, or for one of its loops. With none, that code has given up.
+    Compiled {
+        method: MethodId,
+        loop_pc: Option<u32>,
+        bytes: Option<usize>,
+        is_explained: bool,
+    },
 }
 
 /// A watched frame, before the instruction at `pc` runs.

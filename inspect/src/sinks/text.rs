@@ -125,6 +125,8 @@ fn sentence(record: &Record) -> Option<(Style, String)> {
             (EXCEPTION, format!("{exception} at {pc} of {class}.{}: {outcome}", method.split('(').next()?))
         }
         Record::Monitor { action, object } => (THREADS, format!("monitor of {object}: {action}")),
+        Record::Compile { class, method, size, .. } => (QUIET, format!("== compiled {class}.{method} to {size} bytes")),
+        Record::Deoptimize { class, method, .. } => (QUIET, format!("== deoptimised {class}.{method}")),
         _ => return None,
     })
 }
@@ -162,6 +164,8 @@ impl Sink for TextTrace {
     fn write(&mut self, line: &Line) -> io::Result<bool> {
         if let Some(thread) = line.thread {
             self.show(thread, &line.record)?;
+        } else if let Some((style, text)) = sentence(&line.record) {
+            self.print(0, &[(style, &text)])?;
         }
         self.output.flush_after(&line.record)
     }

@@ -72,6 +72,10 @@ impl Observer for Tracer {
         let printed = match *event {
             _ if !events::is_watching() => return,
             Event::ClassLoaded { class, .. } if !class.is_watched() => return,
+            // The JDK's methods are compiled at times that vary, which would make every trace differ from the last.
+            Event::Compiled { method, is_explained, .. } if !is_explained && !selection::is_users(method.class) => {
+                return;
+            }
             Event::Interned { .. } if !is_called_by_watched(thread) => return,
             Event::NativeCalled { method, arguments } => match output::written(method, arguments) {
                 None => return,
@@ -121,7 +125,7 @@ fn thread_name(thread: &Thread) -> String {
 impl State {
     fn send(&mut self, line: &Line) {
         self.sinks.retain_mut(|sink| {
-            line.record.is_for_replay() && !sink.is_replay()
+            (if sink.is_replay() { line.record.is_of_the_compiler() } else { line.record.is_for_replay() })
                 || sink.write(line).inspect_err(|error| report_failure(&**sink, error)).unwrap_or(false)
         });
     }
@@ -151,6 +155,7 @@ impl State {
     fn handle(&mut self, thread: &Thread, event: &Event) {
         let is_known = self.threads.contains_key(&thread.id());
         match *event {
+            Event::Compiled { method, loop_pc, bytes, .. } => return self.compile(method, loop_pc, bytes),
             Event::ThreadEnded if !is_known => return,
             Event::Monitor { object, .. } if !is_known || !self.names.is_known(object) => return,
             // Collections before the program starts depend on the machine, and free nothing that has been shown.
@@ -194,8 +199,19 @@ impl State {
                 self.emit(Record::Thread { action: "ended", name: thread_name(thread) });
                 self.threads.remove(&thread.id());
             }
-            Event::NativeCalled { .. } => {}
+            Event::NativeCalled { .. } | Event::Compiled { .. } => {}
         }
+    }
+
+    /// Code belongs to no thread, and a replay shows none.
+    fn compile(&mut self, compiled: MethodId, r#loop: Option<u32>, bytes: Option<usize>) {
+        let (class, method) =
+            (compiled.class.to_string().into(), format!("{}{}", compiled.name(), compiled.descriptor()).into());
+        let record = match bytes {
+            Some(size) => Record::Compile { class, method, size, r#loop },
+            None => Record::Deoptimize { class, method, r#loop },
+        };
+        self.send(&Line { record, thread: None });
     }
 
     fn collect(&mut self, kind: &'static str, requested: bool, is_live: &dyn Fn(Object) -> bool) {

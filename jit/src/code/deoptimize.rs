@@ -90,6 +90,7 @@ pub(super) unsafe extern "sysv64" fn deoptimize(thread: &Thread, buffer: *const 
     let recipes: Vec<_> = std::iter::successors(Some(recipe(exit.frame)), |frame| frame.caller.map(recipe)).collect();
     if !exit.is_stress {
         engine.history.note_deoptimized(recipes.iter().map(|recipe| recipe.layout.method));
+        engine.announce(thread, code.target, None);
         engine.note_deoptimization(&code, exit.blame, recipes[0].layout);
     }
     // An allocation that failed will be tried again.
@@ -117,8 +118,8 @@ pub(super) unsafe extern "sysv64" fn deoptimize(thread: &Thread, buffer: *const 
 struct Rebuilder {
     buffer: *const u64,
     objects: FxHashMap<u32, Object>,
-    /// What has become of each object that may have been on the stack, by its word.
-    moved: FxHashMap<u32, Object>,
+    /// What has become of each object that may have been on the stack.
+    moved: FxHashMap<Object, Object>,
 }
 
 impl Rebuilder {
@@ -130,7 +131,10 @@ impl Rebuilder {
                 Origin::Word(index) => self.buffer.add(index as usize).read(),
                 Origin::HalfWord(index) => self.buffer.add(index as usize).cast::<u32>().read().into(),
                 Origin::Address(index) => self.buffer.add(index as usize).read() >> gc::REF_SHIFT,
-                Origin::InFrame(index) => self.moved.get(&index).map_or(0, |object| object.bits().into()),
+                Origin::InFrame(index) => {
+                    let object = self.value(Origin::Address(index)).get::<Option<Object>>();
+                    object.and_then(|object| self.moved.get(&object)).map_or(0, |moved| moved.bits().into())
+                }
                 Origin::Object(number) => self.objects.get(&number).map_or(0, |object| object.bits().into()),
             }
         })
@@ -150,13 +154,10 @@ impl Rebuilder {
         let contents = frames[0].objects.iter().flat_map(|object| &object.contents);
         for &origin in frames.iter().flat_map(|frame| &frame.slots).chain(contents) {
             if let Origin::InFrame(index) = origin
-                && !self.moved.contains_key(&index)
+                && let Some(object) = self.value(Origin::Address(index)).get::<Option<Object>>()
+                && !self.moved.contains_key(&object)
             {
-                let object = thread.frame_objects.move_to_heap(
-                    thread,
-                    self.value(Origin::Address(index)).get::<Option<Object>>().expect("it is new"),
-                )?;
-                self.moved.insert(index, thread.keep(object));
+                self.moved.insert(object, thread.keep(thread.frame_objects.move_to_heap(thread, object)?));
             }
         }
         Ok(())

@@ -14,7 +14,7 @@ use std::ops::{Index, IndexMut};
 use cranelift_codegen::entity::{PrimaryMap, entity_impl};
 use indexmap::IndexMap;
 use runtime::{ClassId, FieldId, MethodId, Object};
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
 
 pub use known::Known;
@@ -64,6 +64,8 @@ pub struct Graph {
     pub notes: Vec<(SiteId, Note)>,
     /// The allocations that go on the stack, in the order of their places.
     pub frame_places: IndexMap<NodeId, FramePlace>,
+    /// The nodes whose values may be those objects.
+    pub frame_references: FxHashSet<NodeId>,
     locations: FxHashMap<FieldId, Location>,
 }
 

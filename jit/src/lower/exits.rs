@@ -170,7 +170,7 @@ impl Lowering<'_> {
                 }) as u32;
                 match ty.is_wide() {
                     true => Origin::Word(word),
-                    false if self.graph.frame_places.contains_key(&value) => Origin::InFrame(word),
+                    false if self.graph.frame_references.contains(&value) => Origin::InFrame(word),
                     false if self.is_wide(value) => Origin::Address(word),
                     false => Origin::HalfWord(word),
                 }

@@ -159,6 +159,7 @@ impl<'a> Lowering<'a> {
         // Cranelift counts locations from the first that it is given, and loses all if that is "none", or else the one before.
         function.params.ensure_base_srcloc(ir::SourceLoc::new(0));
         let mut wide = EntitySet::new();
+        graph.frame_references.iter().for_each(|&reference| _ = wide.insert(reference));
         for &id in order.blocks.iter().flat_map(|&block| &graph[block].nodes) {
             use Op::*;
             match graph[id].op {

@@ -158,7 +158,11 @@ impl Escape<'_> {
     fn copy_node(&mut self, node: NodeId, point: Point) {
         let mut inputs = self.copier.inputs(node);
         if self.simulate(node, &inputs).is_none() {
-            inputs.iter_mut().for_each(|input| *input = self.make(*input, point));
+            for (position, input) in inputs.iter_mut().enumerate() {
+                // To be stored into is like being read, and not like being stored.
+                let op = if let (Op::Store(access), 0) = (point.op, position) { Op::Load(access) } else { point.op };
+                *input = self.make(*input, Point { op, ..point });
+            }
             let state =
                 point.state.filter(|_| self.copier.old[node].op.deoptimizes()).map(|state| self.describe(state));
             self.copier.emit(node, &inputs, state);

@@ -1,12 +1,14 @@
 //! Stack allocation: an object that could not be split, yet dies with its frame, gets a place of its own in that frame.
 //!
-//! No phi may take it, so it is dead by the time that a loop makes the next in the same place. States may hold it:
+//! No loop may carry it, so it is dead by the time that one makes the next in the same place. States may hold it:
 //! deoptimisation copies it to the heap, which is why its address must never be seen.
 
+use indexmap::IndexSet;
 use runtime::{ClassId, MethodId, Object};
+use rustc_hash::FxHashMap;
 
 use crate::code::Helper;
-use crate::graph::{FramePlace, Graph, NodeId, Op, Order};
+use crate::graph::{FramePlace, Graph, NodeId, Op, Order, Type};
 
 const MAX_OBJECT_BYTES: usize = 1040;
 /// The room for an array whose length varies. A longer one goes in the heap.
@@ -18,32 +20,48 @@ const OFTEN: f32 = 0.1;
 /// Says whether a method keeps from escaping an object of a class, which is in a set of its first locals.
 pub type Confines<'a> = &'a dyn Fn(MethodId, u64, ClassId) -> bool;
 
+/// For each reference, the nodes that take it, with its position among their inputs.
+type Uses = FxHashMap<NodeId, Vec<(NodeId, usize)>>;
+
 pub fn place_objects(graph: &mut Graph, order: &Order, confines: Confines) {
     let nodes = || order.blocks.iter().flat_map(|&block| graph[block].phis.iter().chain(&graph[block].nodes)).copied();
     let is_often_made = |&node: &NodeId| order.frequency[graph[node].block] >= OFTEN;
-    let mut candidates: indexmap::IndexMap<NodeId, (ClassId, usize)> =
+    let candidates: Vec<_> =
         nodes().filter(is_often_made).filter_map(|node| Some((node, room_for(graph, node)?))).collect();
-    if candidates.is_empty() {
-        return;
+    let mut uses = Uses::default();
+    for user in nodes().filter(|_| !candidates.is_empty()) {
+        let inputs = graph[user].inputs.iter().enumerate().filter(|&(_, &input)| graph[input].ty == Type::Ref);
+        inputs.for_each(|(position, &input)| uses.entry(input).or_default().push((user, position)));
     }
-    // The calls come last, as only they are dear to judge.
-    for user in nodes().filter(|&user| !is_call(graph, user)).chain(nodes().filter(|&user| is_call(graph, user))) {
-        for (position, &input) in graph[user].inputs.iter().enumerate() {
-            if candidates.get(&input).is_some_and(|&(class, _)| !is_harmless(graph, user, position, class, confines)) {
-                candidates.shift_remove(&input);
-            }
-        }
-    }
-    for (node, (_, bytes)) in candidates {
+    for (node, (class, bytes)) in candidates {
         let offset = graph.frame_bytes();
-        if offset + bytes <= MAX_FRAME_BYTES {
+        let Some(aliases) = aliases_of(graph, order, &uses, node).filter(|_| offset + bytes <= MAX_FRAME_BYTES) else {
+            continue;
+        };
+        let mut all: Vec<_> = aliases.iter().filter_map(|alias| uses.get(alias)).flatten().copied().collect();
+        // The calls come last, as only they are dear to judge.
+        all.sort_by_key(|&(user, _)| matches!(graph[user].op, Op::Call(_)));
+        if all.into_iter().all(|(user, position)| is_harmless(graph, user, position, class, confines)) {
             graph.frame_places.insert(node, FramePlace { offset, bytes });
+            graph.frame_references.extend(aliases);
         }
     }
 }
 
-fn is_call(graph: &Graph, node: NodeId) -> bool {
-    matches!(graph[node].op, Op::Call(_))
+/// The nodes whose value may be `object`, unless a loop carries it to its next trip.
+fn aliases_of(graph: &Graph, order: &Order, uses: &Uses, object: NodeId) -> Option<IndexSet<NodeId>> {
+    let (mut aliases, mut next) = (IndexSet::from([object]), 0);
+    while let Some(alias) = aliases.get_index(next) {
+        for &(user, _) in uses.get(alias).into_iter().flatten() {
+            match graph[user].op {
+                Op::Phi if order.loop_headed_by(graph[user].block).is_some() => return None,
+                Op::Phi | Op::Select => _ = aliases.insert(user),
+                _ => {}
+            }
+        }
+        next += 1;
+    }
+    Some(aliases)
 }
 
 fn room_for(graph: &Graph, node: NodeId) -> Option<(ClassId, usize)> {
@@ -63,6 +81,7 @@ fn is_harmless(graph: &Graph, user: NodeId, position: usize, class: ClassId, con
     match graph[user].op {
         Op::Load(_) | Op::Store(_) | Op::CompareAndSwap(_) | Op::Exchange(_) | Op::FetchAdd(_) => position == 0,
         Op::ClassOf | Op::Length | Op::InstanceOf(..) | Op::IsInstance(_) | Op::Compare(_) | Op::Address => true,
+        Op::Phi | Op::Select => true,
         Op::Helper(helper) => matches!(helper, Helper::ArrayCopy | Helper::Clone | Helper::NewMultiArray),
         Op::Call(method) if graph.constant(inputs[0]) == Some(method.bits().into()) => {
             let local: u32 = method.argument_kinds()[..position - 1].iter().map(|kind| u32::from(kind.slots())).sum();

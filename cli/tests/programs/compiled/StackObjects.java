@@ -58,6 +58,15 @@ public class StackObjects {
         return (depth == 0 ? 0 : deep(depth - 1, fails)) * 3 + mine[depth % 100] + mine[(depth + 1) % 100];
     }
 
+    static int either(int i, boolean escapes) {
+        int[] first = new int[4], second = new int[4];
+        first[i & 3] = second[i >> 2 & 3] = i;
+        int[] chosen = i % 3 == 0 ? first : i % 5 == 0 ? null : second;
+        if (escapes) kept = chosen;
+        if (chosen != null) chosen[1]++;
+        return first[1] * 3 + second[1] + (chosen == first ? 1 : 0);
+    }
+
     static int carried(int rounds) {
         int[] previous = {1, 2, 3};
         for (int i = 0; i < rounds; i++) {
@@ -76,7 +85,7 @@ public class StackObjects {
         long hash = 0;
         for (int i = 0; i < 3000; i++) {
             boolean rare = i % 1000 == 900;
-            hash = hash * 31 + indexed(i, 1 + i % 80, rare) + passed(i, rare) + carried(i % 20) + nested(i % 140);
+            hash = hash * 31 + either(i, i % 700 == 699) + indexed(i, 1 + i % 80, rare) + passed(i, rare) + carried(i % 20) + nested(i % 140);
             try {
                 hash += deep(i % 50, i % 7 == 0);
             } catch (IllegalStateException e) {
