@@ -46,7 +46,9 @@ impl Keepers {
         classes.retain(|class| class.is_collectable());
 
         let inlined = graph.sites.values().map(|site| site.method.class);
-        let mut candidates = [own].into_iter().chain(inlined).chain(named.iter().map(|&object| class_behind(object)));
+        // The boot loader's lambda forms are shared, and would outlive the class whose objects they kept.
+        let others = inlined.chain(named.iter().map(|&object| class_behind(object))).filter(|it| !it.loader.is_boot());
+        let mut candidates = [own].into_iter().chain(others);
         let keeper = candidates.find(|class| class.is_collectable() && class.pin(thread)).unwrap_or(own);
         classes.extend(keeper.is_collectable().then_some(keeper));
         for object in named.into_iter().filter(|&object| class_mirrored_by(object).is_none()) {

@@ -15,7 +15,8 @@ public class Unloading {
         static final byte[] BALLAST = new byte[100_000];
         public Object get() { Supplier<Object> inner = () -> "guest " + BALLAST.length; return inner.get(); }
         static int calls;
-        public int hashCode() { return calls++ & BALLAST[1]; }
+        static final Object FIRST = new Guest();
+        public int hashCode() { return this == FIRST ? 1 : calls++ & BALLAST[1]; }
         public static Throwable trace() { return new Throwable(); }
         public static Object frame() { return StackWalker.getInstance().walk(frames -> frames.findFirst()).get(); }
     }
@@ -36,6 +37,13 @@ public class Unloading {
         long sum = 0;
         for (int i = 0; i < 1000; i++) sum += object.hashCode();
         return sum;
+    }
+
+    /** Its code has the JDK's lambda forms in it too, which could be unloaded but never are. */
+    static int hashAfterLambda(Object object, int extra) {
+        double half = extra / 2.0;
+        IntSupplier lambda = () -> extra + (int) half;
+        return lambda.getAsInt() + object.hashCode();
     }
 
     /** The loop's compiled code has inlined a guest's method, and runs on when the guest is gone. */
@@ -104,6 +112,11 @@ public class Unloading {
         check("inlined by a permanent class", guest -> {
             Object instance = guest.getConstructor().newInstance();
             for (int i = 0; i < 2000; i++) hashes(instance);
+            return null;
+        });
+        check("inlined beside a lambda", guest -> {
+            Object instance = guest.getConstructor().newInstance();
+            for (int i = 0; i < 200_000; i++) hashAfterLambda(instance, i);
             return null;
         });
         System.out.println("dropped in mid-loop: " + outlive());
