@@ -17,7 +17,13 @@ pub fn run(jdk: Jdk, options: Options) -> Result<i32, String> {
     create(jdk, &options)?;
     // The size of the process's first stack is the shell's to choose, so Java code runs on one of our own.
     let main = threads::spawn_os_thread("main", runtime::vm().options.stack_size, move || {
-        attach_main().map(|thread| natives::run(&thread, &options.launch))
+        let thread = attach_main()?;
+        let compiles_everything = options.compile_everything && !options.interpret_only;
+        Ok(natives::run(&thread, &options.launch, || {
+            if compiles_everything {
+                jit::compile_everything(&thread)
+            }
+        }))
     });
     main.map_err(cannot_start)?.join().unwrap_or_else(|_| Err("the VM has failed".to_owned()))
 }

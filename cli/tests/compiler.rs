@@ -158,6 +158,29 @@ fn a_counted_loop_has_no_check_and_no_poll_in_it() {
 }
 
 #[test]
+fn a_program_goes_on_when_the_compiler_fails() {
+    let log = hot(&["-XX:FailCompilation=Hot.s", "-XX:StressGC=4096", "--explain-jit=Hot.main"]).stderr;
+    let failures = ["splits(I)I", "sum([II)I"].map(|method| format!("failed on Hot.{method}, which stays interpreted"));
+    assert!(failures.iter().all(|failure| log.contains(failure)) && log.contains("compiled Hot.main"), "{log}");
+}
+
+#[test]
+fn a_crash_is_reported_with_the_java_stack() {
+    let source = "public class Crash { public static void main(String[] args) throws Exception {
+        var field = sun.misc.Unsafe.class.getDeclaredField(\"theUnsafe\");
+        field.setAccessible(true);
+        ((sun.misc.Unsafe) field.get(null)).putInt(8, 1);
+    } }";
+    let outcome = run(cortado().current_dir(compile_text("Crash", source).path()).arg("Crash"));
+    let expected = [
+        "fatal error: SIGSEGV",
+        concat!("Cortado ", env!("CARGO_PKG_VERSION")),
+        "at Crash.main([Ljava/lang/String;)V, line 4",
+    ];
+    assert!(outcome.status.is_none() && expected.iter().all(|text| outcome.stderr.contains(text)), "{outcome:?}");
+}
+
+#[test]
 fn a_program_goes_on_when_the_code_cache_is_full() {
     let log = hot(&["-XX:ReservedCodeCacheSize=16k", "-XX:CompileThreshold=20", "-XX:+PrintCompilation"]).stderr;
     assert!(log.contains("the code cache is full"), "{log}");

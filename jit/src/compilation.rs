@@ -7,19 +7,25 @@ use std::time::Instant;
 
 use runtime::Thread;
 
-use crate::code::Code;
+use crate::code::{Code, MachineCode};
 use crate::graph::{Graph, Order, Reason, Site};
 use crate::history::Target;
 use crate::lower::{Backend, Settings};
 use crate::parse::{Confinement, Parsed, parse};
-use crate::{Engine, explain, passes, report};
+use crate::{Engine, explain, passes, recovery, report};
 
 /// From this many earlier compilations on, a target's guards each have their own exit; and it speculates no more.
 const NAME_GUARDS: u32 = 2;
-const STOP_SPECULATING: u32 = 7;
+pub const STOP_SPECULATING: u32 = 7;
 /// Dead code is looked for, which stops the world, each time that this much has been compiled.
 const SWEEP_BYTES: usize = 4 << 20;
 const SWEEP_BYTES_WHEN_FULL: usize = 32 << 10;
+
+pub struct Translated {
+    graph: Graph,
+    order: Order,
+    machine: MachineCode,
+}
 
 impl Engine {
     /// The error says why the target stays interpreted.
@@ -34,22 +40,8 @@ impl Engine {
         if !target.method.class.pin(thread) {
             return Err("its class has been unloaded".to_owned());
         }
-        let speculates = earlier < STOP_SPECULATING;
-        let Parsed { graph, wanted_natives } = parse(thread, &self.history, target, speculates)?;
-        wanted_natives.into_iter().for_each(|method| self.queue.request(Target { method, loop_pc: None }));
-        let may_hoist = |site: &Site| speculates && !self.history.has_failed(site.method, site.pc, Reason::Hoisted);
-        let (mut graph, order) = thread.blocking(|| passes::optimize(graph, self.options.escape_analysis, &may_hoist));
-        if self.options.escape_analysis {
-            let confines = |method, locals, class| Confinement::new(thread, class).holds_in(method, locals).is_some();
-            passes::stack::place_objects(&mut graph, &order, &confines);
-        }
-        let machine = thread.blocking(|| {
-            if self.options.print_graph.as_ref().is_some_and(|pattern| target.to_string().contains(pattern)) {
-                report(&format!("{target}\n{graph:#}"));
-            }
-            let settings = Settings { names_guards: earlier >= NAME_GUARDS, stress: self.options.stress_deopt };
-            backend.compile(&graph, &order, target, settings)
-        })?;
+        let Translated { graph, order, machine } =
+            recovery::guarded(target, || self.translate(thread, backend, target, earlier))?;
         let dependencies =
             self.keepers.keep_constants(thread, target.method.class, &graph).map_err(|_| "the heap is full")?;
         let written = self.written.fetch_add(machine.bytes.len(), Relaxed);
@@ -77,6 +69,34 @@ impl Engine {
             let _ = writeln!(map, "{:x} {:x} {target}", code.addresses.start, code.addresses.len());
         }
         Ok(code)
+    }
+
+    pub(crate) fn translate(
+        &self,
+        thread: &Thread,
+        backend: &mut Backend,
+        target: Target,
+        earlier: u32,
+    ) -> Result<Translated, String> {
+        let speculates = earlier < STOP_SPECULATING;
+        let Parsed { graph, wanted_natives } = parse(thread, &self.history, target, speculates)?;
+        wanted_natives.into_iter().for_each(|method| self.queue.request(Target { method, loop_pc: None }));
+        let may_hoist = |site: &Site| speculates && !self.history.has_failed(site.method, site.pc, Reason::Hoisted);
+        let (mut graph, order) = thread.blocking(|| passes::optimize(graph, self.options.escape_analysis, &may_hoist));
+        if self.options.escape_analysis {
+            let confines = |method, locals, class| Confinement::new(thread, class).holds_in(method, locals).is_some();
+            passes::stack::place_objects(&mut graph, &order, &confines);
+        }
+        let is_doomed = self.options.fail_on.as_ref().is_some_and(|text| target.to_string().contains(text));
+        assert!(!is_doomed, "-XX:FailCompilation asks for this");
+        let machine = thread.blocking(|| {
+            if self.options.print_graph.as_ref().is_some_and(|pattern| target.to_string().contains(pattern)) {
+                report(&format!("{target}\n{graph:#}"));
+            }
+            let settings = Settings { names_guards: earlier >= NAME_GUARDS, stress: self.options.stress_deopt };
+            backend.compile(&graph, &order, target, settings)
+        })?;
+        Ok(Translated { graph, order, machine })
     }
 }
 

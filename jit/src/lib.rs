@@ -7,6 +7,7 @@
 mod code;
 mod compilation;
 mod emit;
+mod everything;
 mod explain;
 mod graph;
 mod history;
@@ -15,6 +16,7 @@ mod lower;
 mod parse;
 mod passes;
 mod queue;
+mod recovery;
 mod world;
 
 use std::fs::File;
@@ -29,6 +31,7 @@ use runtime::threads::{self, FrameVisitor, StoppedWorld};
 use runtime::{ClassId, Doomed, MethodId, RebuiltFrame, Resumption, Thread};
 
 use code::{Code, CodeCache};
+pub use everything::compile_everything;
 use graph::FrameLayout;
 use history::{Blame, History, Target};
 use keepers::Keepers;
@@ -55,6 +58,8 @@ pub struct Options {
     pub explain: Option<String>,
     /// Print the optimised graph of each method whose name has this in it.
     pub print_graph: Option<String>,
+    /// Panic on each method whose name has this in it, to test that the run goes on.
+    pub fail_on: Option<String>,
     /// Write the file from which `perf` learns the names of compiled methods.
     pub perf_map: bool,
 }
@@ -71,6 +76,7 @@ impl Default for Options {
             print_compilation: false,
             explain: None,
             print_graph: None,
+            fail_on: None,
             perf_map: false,
         }
     }
@@ -130,7 +136,7 @@ impl Engine {
     fn is_running(&'static self) -> bool {
         let start = || {
             let cache = CodeCache::new(self.options.code_cache_bytes)?;
-            threads::spawn_os_thread("Compiler", STACK_BYTES, || self.serve()).map(|_| cache)
+            self.spawn().map(|()| cache)
         };
         let report = |error| {
             runtime::report(format_args!("cortado: the compiler cannot start, so nothing is compiled: {error}"))
@@ -138,10 +144,14 @@ impl Engine {
         self.cache.get_or_init(|| start().map_err(report).ok()).is_some()
     }
 
+    fn spawn(&'static self) -> std::io::Result<()> {
+        threads::spawn_os_thread("Compiler", STACK_BYTES, || self.serve()).map(drop)
+    }
+
     fn serve(&self) {
         let thread = threads::attach_current();
         let thread = thread.unwrap_or_else(|error| runtime::fatal(format_args!("the compiler cannot start: {error}")));
-        thread.make_passive();
+        thread.set_passive(true);
         let mut backend = lower::Backend::default();
         loop {
             // It holds no object meanwhile, and the hashes that compiling leaves on its stack would pass for some.
@@ -213,6 +223,14 @@ impl runtime::Compiler for Jit {
 
     fn take_loop_frames(&self) -> Option<(Vec<RebuiltFrame>, Resumption)> {
         code::take_loop_frames()
+    }
+
+    fn method_in_progress(&self) -> Option<MethodId> {
+        self.0.queue.in_progress().map(|target| target.method)
+    }
+
+    fn survive(&self, cause: &str) {
+        self.0.survive(cause);
     }
 
     fn classes_in_use(&self, world: &StoppedWorld) -> Vec<ClassId> {

@@ -136,8 +136,13 @@ impl Queue {
         self.finished.wait_while(&mut self.state.lock(), |state| state.is_pending(target));
     }
 
+    pub fn in_progress(&self) -> Option<Target> {
+        self.state.try_lock()?.compiling
+    }
+
     pub fn wait_for_request(&self) {
-        self.requested.wait_while(&mut self.state.lock(), |state| state.waiting.is_empty());
+        self.requested
+            .wait_while(&mut self.state.lock(), |state| state.waiting.is_empty() || state.compiling.is_some());
     }
 
     /// Gives the most pressing request, with the number of its earlier compilations.
@@ -161,6 +166,8 @@ impl Queue {
         record.code = code;
         install(target, record.code.as_deref());
         state.compiling = None;
+        // A thread that takes over from one that failed may be waiting for this.
+        self.requested.notify_one();
         self.finished.notify_all();
     }
 

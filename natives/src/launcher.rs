@@ -47,13 +47,13 @@ pub fn start(thread: &Thread) -> bool {
 
 /// Boots the JDK on the attached main thread, runs the program, waits for its threads and gives its exit status.
 /// The thread is detached by then. A program that calls `System.exit` ends the process instead.
-pub fn run(thread: &Thread, launch: &Launch) -> i32 {
+pub fn run(thread: &Thread, launch: &Launch, after_main: impl FnOnce()) -> i32 {
     if !start(thread) {
         return FAILURE;
     }
     let status =
         print_reports(thread, launch).and_then(|ends| if ends { Ok(SUCCESS) } else { run_main(thread, launch) });
-    let status = status.unwrap_or(FAILURE);
+    let status = status.inspect(|_| after_main()).unwrap_or(FAILURE);
     boot::finish(thread, status);
     status
 }

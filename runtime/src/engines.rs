@@ -119,6 +119,12 @@ pub trait Compiler: Send + Sync {
     /// gave up instead of finishing. Resuming them from within that code would deepen the native stack each time.
     fn take_loop_frames(&self) -> Option<(Vec<RebuiltFrame>, Resumption)>;
 
+    /// What is being compiled, for the report of a crash. It waits for no lock.
+    fn method_in_progress(&self) -> Option<MethodId>;
+
+    /// The calling thread has panicked. If it was compiling, the run goes on without it, and this never returns.
+    fn survive(&self, cause: &str);
+
     /// The classes that running code needs, beyond those of its frames. A collection must not unload them.
     fn classes_in_use(&self, world: &StoppedWorld) -> Vec<ClassId>;
 

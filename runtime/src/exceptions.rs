@@ -13,7 +13,7 @@ pub struct Thrown(());
 pub type JavaResult<T> = Result<T, Thrown>;
 
 impl Thrown {
-    /// What a [passive](Thread::make_passive) thread gets in place of an exception.
+    /// What a [passive](Thread::set_passive) thread gets in place of an exception.
     pub(crate) fn silent() -> Thrown {
         Thrown(())
     }

@@ -9,6 +9,7 @@ pub mod arch;
 mod arena;
 pub mod backtrace;
 pub mod boxing;
+mod crash;
 mod engines;
 pub mod events;
 pub mod exceptions;

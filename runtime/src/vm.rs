@@ -79,6 +79,7 @@ pub(crate) fn try_vm() -> Option<&'static Vm> {
 
 /// Makes the VM, with no thread and no class. The error is for the user.
 pub fn create(Setup { options, interpreter, compiler, natives, observers }: Setup) -> Result<(), String> {
+    crate::crash::install_handlers();
     arena::reserve().map_err(|error| format!("cannot reserve address space for the method area: {error}"))?;
     let boot_loader = Loader::new(None, true);
     let vm = Vm {

@@ -28,6 +28,7 @@ Tasks:
       -Xint                   Interpreter against interpreter, on smaller inputs
       --runs N                Take the medians of N runs (default 3)
   generate SEED COUNT [VM]    Check that generated programs agree on `java`, the interpreter and the compiler
+  compile-everything [VM]     Compile each method of java.base, with the graph's checker and Cranelift's verifier on
   dist                        Write bin/cortado and lib/libjvm.so to target/dist, and an archive of them
 
 The JDK is JAVA_HOME's, else that of the `java` on PATH. It may be 17, 21 or 25, but `test`
@@ -56,6 +57,7 @@ fn perform(args: &[OsString]) -> Result<()> {
         Some("test") => hand_over(command::cargo("test").arg("--workspace").args(args)),
         Some("browser") => browser::run(args),
         Some("generate") => generate::run(args),
+        Some("compile-everything") => compile_everything(args),
         Some("bench") => bench::run(args),
         Some("dist") if args.is_empty() => dist::run(),
         Some("dist") => bail!("dist takes no arguments"),
@@ -65,6 +67,15 @@ fn perform(args: &[OsString]) -> Result<()> {
         }
         _ => bail!("there is no task {task:?}\n\n{USAGE}"),
     }
+}
+
+fn compile_everything(args: &[OsString]) -> Result<()> {
+    let (jdk, classes) = (Jdk::find_or_install()?, tempfile::tempdir()?);
+    let source = command::workspace_root().join("xtask/src/LoadEverything.java");
+    command::run(Command::new(jdk.tool("javac")).arg("-d").arg(classes.path()).arg(source))?;
+    let mut vm = Command::new(args.first().map_or_else(bench::build_vm, |vm| Ok(vm.into()))?);
+    vm.env("JAVA_HOME", jdk.home()).env("CORTADO_VERIFY_JIT", "1");
+    command::run(vm.args(["-XX:+CompileEverything", "-cp"]).arg(classes.path()).arg("LoadEverything"))
 }
 
 /// Replaces this process with `cargo`, so that signals and the exit status are the program's own.

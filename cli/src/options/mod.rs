@@ -37,6 +37,7 @@ pub struct Options {
     pub marking_threads: Option<usize>,
     pub watch: inspect::WatchOptions,
     pub jit: jit::Options,
+    pub compile_everything: bool,
     pub compile_threshold: Option<u32>,
 }
 
@@ -109,6 +110,7 @@ impl Options {
     /// Applies `-XX:+Name` or `-XX:-Name`.
     fn turn(&mut self, name: &str, on: bool) -> bool {
         match name {
+            "CompileEverything" => self.compile_everything = on,
             "CrashOnOutOfMemoryError" => self.abort_on_out_of_memory = on,
             "DisableExplicitGC" => self.launch.ignore_explicit_gc = on,
             "ExitOnOutOfMemoryError" => self.exit_on_out_of_memory = on,
@@ -161,6 +163,7 @@ impl Options {
                 self.marking_threads = Some(count.into()).filter(|&count| count > 0);
             }
             "-XX:ReservedCodeCacheSize=" => self.jit.code_cache_bytes = setting.size()?,
+            "-XX:FailCompilation=" => self.jit.fail_on = Some(setting.value.to_owned()),
             "-XX:PrintGraph=" => self.jit.print_graph = Some(setting.value.to_owned()),
             "-XX:CompileThreshold=" => {
                 let calls = setting.value.parse().ok().filter(|&calls| calls > 0);

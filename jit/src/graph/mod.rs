@@ -4,6 +4,7 @@
 //! not a branch, so blocks stay few. Invariants: control flow is reducible; only a jump leads to a block with several
 //! predecessors; a loop header's first predecessor is its only one outside the loop.
 
+mod check;
 mod display;
 mod known;
 mod op;

@@ -32,10 +32,12 @@ use crate::history::Target;
 const COLD: f32 = 0.005;
 const TRUSTED: MemFlagsData = MemFlagsData::new().with_notrap();
 
+static VERIFIES: LazyLock<bool> =
+    LazyLock::new(|| cfg!(debug_assertions) || std::env::var_os("CORTADO_VERIFY_JIT").is_some());
+
 static ISA: LazyLock<OwnedTargetIsa> = LazyLock::new(|| {
     let mut flags = settings::builder();
-    let verifies =
-        if cfg!(debug_assertions) || std::env::var_os("CORTADO_VERIFY_JIT").is_some() { "true" } else { "false" };
+    let verifies = if *VERIFIES { "true" } else { "false" };
     let chosen = [
         ("opt_level", "none"),
         ("enable_verifier", verifies),
@@ -84,6 +86,9 @@ impl Backend {
         target: Target,
         settings: Settings,
     ) -> Result<MachineCode, String> {
+        if *VERIFIES {
+            graph.check(order);
+        }
         let Backend(context) = self;
         context.clear();
         let exits = Lowering::new(graph, order, target, settings, &mut context.func).run();

@@ -167,8 +167,8 @@ impl Thread {
 
     /// Makes this a thread that only looks, as the compiler's does. Where another thread would load or initialise a
     /// class, run Java code, intern a literal or throw, it gets `Err` with no exception, and nothing is recorded.
-    pub fn make_passive(&self) {
-        self.passive.set(true);
+    pub fn set_passive(&self, is_passive: bool) {
+        self.passive.set(is_passive);
     }
 
     #[inline]

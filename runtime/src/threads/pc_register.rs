@@ -37,7 +37,10 @@ impl PcRegister {
     /// Runs `action` as a new stretch of frames on top of the stack.
     #[inline(always)]
     pub fn enter<R>(&self, engine: Engine, action: impl FnOnce() -> R) -> R {
-        let saved = self.clone();
+        // Word by word: a wider load would wait for the engine's stores of these, which it has only just made.
+        // SAFETY: the cells are this thread's own.
+        let [frame, pc] = [&self.frame, &self.pc].map(|word| Cell::new(unsafe { word.as_ptr().read_volatile() }));
+        let saved = PcRegister { frame, pc, engine: self.engine.clone(), caller: self.caller.clone() };
         self.frame.set(0);
         self.engine.set(engine);
         self.caller.set(Some(NonNull::from(&saved)));

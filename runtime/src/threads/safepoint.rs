@@ -106,6 +106,15 @@ impl Thread {
         self.become_blocked();
     }
 
+    /// Like [`Thread::enter_native_code`], for a thread that may be blocked already, and will never run again.
+    pub fn abandon(&self) {
+        if self.status.0.load(Ordering::SeqCst) & BLOCKED != 0 {
+            self.become_running();
+        }
+        self.local_roots.take();
+        self.enter_native_code();
+    }
+
     /// Undoes [`Thread::enter_native_code`].
     pub fn leave_native_code(&self) {
         self.become_running();

@@ -1,0 +1,53 @@
+//! `-XX:+CompileEverything`: a test of the compiler on every method that the boot loader has loaded.
+
+use std::collections::BTreeMap;
+
+use classfile::bytecode::Instruction;
+use runtime::{Body, MethodId, Thread, linking, vm};
+
+use crate::compilation::STOP_SPECULATING;
+use crate::history::Target;
+use crate::lower::Backend;
+use crate::{engine, report};
+
+/// Reports how many methods compile, and why the rest do not. None of the code is ever run.
+pub fn compile_everything(thread: &Thread) {
+    let classes = vm().boot_loader.loaded_classes().into_iter().filter(|class| class.is_initialized());
+    let methods: Vec<MethodId> = classes
+        .flat_map(|class| class.methods().collect::<Vec<_>>())
+        .filter(|method| method.body() == Body::Bytecode)
+        .collect();
+    methods.iter().for_each(|&method| resolve_all(thread, method));
+    thread.set_passive(true);
+    let (mut backend, mut refusals) = (Backend::default(), BTreeMap::<String, Vec<MethodId>>::new());
+    for &method in &methods {
+        let target = Target { method, loop_pc: None };
+        if let Err(reason) =
+            thread.with_local_roots(|| engine().translate(thread, &mut backend, target, STOP_SPECULATING))
+        {
+            refusals.entry(reason).or_default().push(method);
+        }
+    }
+    thread.set_passive(false);
+    let refused: usize = refusals.values().map(Vec::len).sum();
+    report(&format!("compiled {} of {} methods", methods.len() - refused, methods.len()));
+    for (reason, methods) in refusals {
+        report(&format!("{} not, such as {}: {reason}", methods.len(), methods[0]));
+    }
+}
+
+/// The compiler stops at what is not resolved, and resolves for itself only what needs no Java code or allocation.
+fn resolve_all(thread: &Thread, method: MethodId) {
+    for (pc, instruction) in method.code().iter().flat_map(|code| code.bytecode.instructions()).flatten() {
+        let _ = match instruction {
+            Instruction::LoadConstant(index) => linking::resolve_constant(thread, method.class, index).map(drop),
+            Instruction::Invoke { kind, index } => linking::resolve_call(thread, method.class, index, kind).map(drop),
+            Instruction::InvokeDynamic(index) => linking::resolve_call_site(thread, method, pc, index).map(drop),
+            Instruction::NewReferenceArray(index) => linking::resolve_class(thread, method.class, index)
+                .and_then(|class| class.array_class(thread))
+                .map(drop),
+            _ => Ok(()),
+        };
+        thread.take_exception();
+    }
+}

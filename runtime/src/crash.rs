@@ -1,0 +1,66 @@
+//! What happens when the VM itself fails: a report, and the end of the process. Only the compiler may carry on.
+
+use std::ffi::c_int;
+use std::fmt::{Display, Write};
+use std::ops::ControlFlow;
+
+use crate::threads::Engine;
+use crate::vm::try_vm;
+use crate::{Thread, report};
+
+const MAX_FRAMES: usize = 100;
+const FAULTS: [(c_int, &str); 3] = [(libc::SIGSEGV, "SIGSEGV"), (libc::SIGILL, "SIGILL"), (libc::SIGFPE, "SIGFPE")];
+
+pub(crate) fn install_handlers() {
+    std::panic::set_hook(Box::new(|panic| {
+        let place = panic.location().map(|place| format!(" ({place})")).unwrap_or_default();
+        let cause = format!("{}{place}", panic.payload_as_str().unwrap_or("a panic"));
+        try_vm().iter().flat_map(|vm| &vm.compiler).for_each(|compiler| compiler.survive(&cause));
+        fail(cause, true);
+    }));
+    for (signal, _) in FAULTS {
+        // SAFETY: all zeroes is a valid action. A second fault, inside the handler, gets the default one.
+        unsafe {
+            let (sa_sigaction, sa_flags) = (on_fault as *const () as usize, libc::SA_ONSTACK | libc::SA_RESETHAND);
+            libc::sigaction(
+                signal,
+                &libc::sigaction { sa_sigaction, sa_flags, ..std::mem::zeroed() },
+                std::ptr::null_mut(),
+            );
+        }
+    }
+}
+
+extern "C" fn on_fault(signal: c_int) {
+    // The report allocates, and so may wait for a lock that the faulting code holds.
+    // SAFETY: both calls are safe in a handler.
+    unsafe {
+        libc::signal(libc::SIGALRM, libc::SIG_DFL);
+        libc::alarm(5);
+    }
+    let name = FAULTS.iter().find(|fault| fault.0 == signal).map_or("a signal", |fault| fault.1);
+    fail(format_args!("{name}, in the VM, in a native library or through Unsafe"), false);
+}
+
+/// A fault in Java code finds that code's position in registers, where it is not `is_recorded` for a walk.
+fn fail(cause: impl Display, is_recorded: bool) -> ! {
+    report(format_args!("cortado: fatal error: {cause}\nCortado {}", env!("CARGO_PKG_VERSION")));
+    if let Some(method) = try_vm().and_then(|vm| vm.compiler.as_ref()?.method_in_progress()) {
+        report(format_args!("Compiling: {}", method.to_string().escape_debug()));
+    }
+    if let Some(thread) = Thread::current() {
+        let mut text = "Java stack:".to_owned();
+        if !is_recorded && matches!(thread.pc_register.engine(), Engine::Interpreter | Engine::Compiled) {
+            thread.pc_register.frame.set(0);
+            text += "\n\t(the innermost frames are unknown)";
+        }
+        let mut frames = 0..MAX_FRAMES;
+        thread.walk_stack(|frame| {
+            let line = frame.method.line_number(frame.pc).map(|line| format!(", line {line}")).unwrap_or_default();
+            let _ = write!(text, "\n\tat {}{line}", frame.method.to_string().escape_debug());
+            frames.next().map_or(ControlFlow::Break(()), |_| ControlFlow::Continue(()))
+        });
+        report(format_args!("{text}"));
+    }
+    std::process::abort()
+}
