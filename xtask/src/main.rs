@@ -28,6 +28,7 @@ Tasks:
       -Xint                   Interpreter against interpreter, on smaller inputs
       --runs N                Take the medians of N runs (default 3)
   generate SEED COUNT [VM]    Check that generated programs agree on `java`, the interpreter and the compiler
+  damage SEED COUNT [VM]      Check that no such program with a byte changed brings the VM down
   compile-everything [VM]     Compile each method of java.base, with the graph's checker and Cranelift's verifier on
   dist                        Write bin/cortado and lib/libjvm.so to target/dist, and an archive of them
 
@@ -58,6 +59,7 @@ fn perform(args: &[OsString]) -> Result<()> {
         Some("browser") => browser::run(args),
         Some("generate") => generate::run(args),
         Some("compile-everything") => compile_everything(args),
+        Some("damage") => generate::damage::run(args),
         Some("bench") => bench::run(args),
         Some("dist") if args.is_empty() => dist::run(),
         Some("dist") => bail!("dist takes no arguments"),

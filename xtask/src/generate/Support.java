@@ -6,23 +6,33 @@ public class Support {
 
     public static void main(String[] names) throws Exception {
         for (String name : names) {
-            Program program = (Program) Class.forName(name).getDeclaredConstructor().newInstance();
-            Box shared = new Box(1);
-            long hash = 0;
-            for (int round = 0; round < 600; round++) {
-                // The inputs grow wilder late, so that code which was compiled for tame ones has to give up.
-                int x = round < 400 ? round % 7 : round * 0x9e3779b9 >> (round & 31);
-                Box.phase = round < 450 ? 1 : round < 520 ? 2 : 4;
-                try {
-                    hash = hash * 31 + program.run(x, (long) x * round << (round & 31), x / 3.0, shared);
-                } catch (RuntimeException thrown) {
-                    hash = hash * 31 + code(thrown);
-                }
-                hash += Box.hash(shared) + Box.hash(Box.escaped) + (Thread.holdsLock(shared) ? 1 : 0);
-            }
-            Box.escaped = null;
-            System.out.println(name + " " + hash);
+            System.out.println(name + " " + hash(Class.forName(name), 600));
         }
+    }
+
+    public static long hash(Class<?> type, int rounds) throws Exception {
+        Program program = (Program) type.getDeclaredConstructor().newInstance();
+        Box shared = new Box(1);
+        long hash = 0;
+        for (int round = 0; round < rounds; round++) {
+            // The inputs grow wilder late, so that code which was compiled for tame ones has to give up.
+            int x = round < 400 ? round % 7 : round * 0x9e3779b9 >> (round & 31);
+            Box.phase = round < 450 ? 1 : round < 520 ? 2 : 4;
+            try {
+                hash = hash * 31 + program.run(x, (long) x * round << (round & 31), x / 3.0, shared);
+            } catch (RuntimeException thrown) {
+                hash = hash * 31 + code(thrown);
+            }
+            hash += Box.hash(shared) + Box.hash(Box.escaped) + (Thread.holdsLock(shared) ? 1 : 0);
+        }
+        Box.escaped = null;
+        return hash;
+    }
+
+    /** It recurs, so that some call of it is not inlined. */
+    static int mix(Box box, int[] values, int depth) {
+        box.i += values[depth % values.length]++;
+        return depth <= 0 ? box.i : mix(box, values, depth - 1) * 3 + depth;
     }
 
     static int code(RuntimeException thrown) {

@@ -55,12 +55,15 @@ const SIMPLE: &[&str] = &[
     "any = $B ? shape : $O;", "if ($B) i0 += ((Box) any).i;", "if ($B) i1 += p.next.i;", "if ($B) i2 += $I / $I;",
     "if ($B) i0 += ia[$I];", "if ($B && $B) throw new IllegalStateException();", "if ($B && $B) return $L + p.i;",
     "System.arraycopy(ia, $I & 7, ib, $I & 7, $I & 31);", "Arrays.fill(ba, (byte) $I);", "if ($B) ib = ib.clone();",
+    "i0 += Support.mix(new Box($I), pair, $I & 7);", "i1 ^= Support.mix($O, new int[] {$I, x, $I}, 6);",
+    "{ int[] t = new int[1 + ($I & 127)]; t[x & 3] = $I; if ($B && $B) pair = t; i2 += t[t.length - 1] + t[0]; }",
 ];
 /// Bodies of the kind that become vector loops.
 #[rustfmt::skip]
 const ELEMENTWISE: &[&str] = &[
     "ia[$K] = ib[$K] * 3 + i1;", "ib[$K + 1] = ia[$K] ^ x;", "i0 += ib[$K];", "la[$K] += l0;", "da[$K] = da[$K] * z + d0;",
     "ba[$K] = (byte) (ba[$K] + i2);", "ia[$K] = $K;", "l1 += ia[$K];", "ia[$K] >>= i2;", "i1 = Math.max(i1, ib[$K]);",
+    "i2 = i2 * 31 + ia[$K];", "d0 += da[$K];", "ia[$K + 1] += ia[$K];", "l0 ^= la[ib[$K] & 63];",
 ];
 #[rustfmt::skip]
 const LOOPS: &[&str] = &[

@@ -1,11 +1,13 @@
 //! `cargo xtask generate`: generated programs must give the same result on `java`, our interpreter and our compiler.
 //! One that does not is shrunk, and left in `target/generated`.
 
+pub mod damage;
 mod generator;
 mod program;
 
 use std::ffi::OsString;
 use std::fs;
+use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
@@ -30,21 +32,21 @@ struct Engines {
 }
 
 /// The arguments are the first seed, how many there are, and optionally the VM to use instead of a release build.
-pub fn run(args: &[OsString]) -> Result<()> {
+fn parse_arguments(args: &[OsString]) -> Result<(Range<u64>, Engines)> {
     let number = |arg: &OsString| {
-        arg.to_str()
-            .and_then(|text| text.parse::<u32>().ok())
-            .map(u64::from)
-            .context("a seed and a count are whole numbers")
+        let number = arg.to_str().and_then(|text| text.parse::<u32>().ok());
+        number.map(u64::from).context("a seed and a count are whole numbers")
     };
-    let ([first, count] | [first, count, _]) = args else {
-        bail!("give the first seed and a count, as in `generate 0 500`")
-    };
-    let (first, count) = (number(first)?, number(count)?);
-    let jdk = Jdk::find_or_install()?;
-    let engines = Engines { jdk, vm: args.get(2).map_or_else(crate::bench::build_vm, |vm| Ok(vm.into()))? };
-    for start in (first..first + count).step_by(BATCH) {
-        let programs: Vec<Program> = (start..first + count).take(BATCH).map(generator::generate).collect();
+    let ([first, count] | [first, count, _]) = args else { bail!("give the first seed and a count, as in `0 500`") };
+    let (first, count, jdk) = (number(first)?, number(count)?, Jdk::find_or_install()?);
+    let vm = args.get(2).map_or_else(crate::bench::build_vm, |vm| Ok(vm.into()))?;
+    Ok((first..first + count, Engines { jdk, vm }))
+}
+
+pub fn run(args: &[OsString]) -> Result<()> {
+    let (seeds, engines) = parse_arguments(args)?;
+    for start in seeds.clone().step_by(BATCH) {
+        let programs: Vec<Program> = (start..seeds.end).take(BATCH).map(generator::generate).collect();
         let Some((index, mode)) = engines.first_failure(&programs, &MODES)? else { continue };
         let folder = command::workspace_root().join("target/generated");
         let failing = &programs[index];
@@ -55,7 +57,7 @@ pub fn run(args: &[OsString]) -> Result<()> {
         write_sources(&folder, &[shrunk])?;
         bail!("compile {} and run `Support {}` with {}", folder.display(), failing.name, mode.join(" "));
     }
-    println!("{count} generated programs agree");
+    println!("{} generated programs agree", seeds.count());
     Ok(())
 }
 
@@ -79,6 +81,18 @@ fn write_sources(folder: &Path, programs: &[Program]) -> Result<Vec<PathBuf>> {
 }
 
 impl Engines {
+    fn compile(&self, sources: &[PathBuf]) -> Result<()> {
+        let options = ["-J-XX:TieredStopAtLevel=1", "-J-XX:+UseSerialGC", "-nowarn", "-Xlint:none"];
+        command::run(Command::new(self.jdk.tool("javac")).args(options).args(sources))
+    }
+
+    fn launch(&self, vm: &Path, options: &[&str], classes: &Path) -> Command {
+        // A wrong optimisation can make a loop endless.
+        let mut command = Command::new("timeout");
+        command.arg("300").arg(vm).env("JAVA_HOME", self.jdk.home()).args(options).arg("-cp").arg(classes);
+        command
+    }
+
     /// The first of `programs` whose result differs from `java`'s in one of `modes`, and that mode.
     fn first_failure<'a>(
         &self,
@@ -86,16 +100,9 @@ impl Engines {
         modes: &[&'a [&'a str]],
     ) -> Result<Option<(usize, &'a [&'a str])>> {
         let folder = tempfile::tempdir()?;
-        let sources = write_sources(folder.path(), programs)?;
-        command::run(
-            Command::new(self.jdk.tool("javac"))
-                .args(["-J-XX:TieredStopAtLevel=1", "-nowarn", "-Xlint:none"])
-                .args(sources),
-        )?;
+        self.compile(&write_sources(folder.path(), programs)?)?;
         let results = |vm: &Path, options: &[&str]| -> Result<Vec<String>> {
-            // A wrong optimisation can make a loop endless.
-            let mut command = Command::new("timeout");
-            command.arg("300").arg(vm).env("JAVA_HOME", self.jdk.home()).args(options).arg("-cp").arg(folder.path());
+            let mut command = self.launch(vm, options, folder.path());
             let output = command.arg("Support").args(programs.iter().map(|program| &program.name)).output()?;
             eprint!("{}", String::from_utf8_lossy(&output.stderr));
             Ok(String::from_utf8_lossy(&output.stdout).lines().map(str::to_owned).collect())
