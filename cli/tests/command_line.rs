@@ -97,3 +97,31 @@ fn the_verbose_logs_name_classes_and_collections() {
     let collections = in_examples(&["-verbose:gc", "-XX:StressGC=64", "Test"]).stdout;
     assert!(collections.contains("[gc] GC(1) Pause ") && !collections.contains("[class,load]"), "{collections}");
 }
+
+#[test]
+fn a_limit_on_address_space_shrinks_the_heap_or_is_named() {
+    let under = |kib: u32| {
+        let mut shell = support::command(std::path::Path::new("sh"));
+        shell.args(["-c", &format!("ulimit -v {kib}; exec \"$0\" Test"), env!("CARGO_BIN_EXE_cortado")]);
+        run(shell.current_dir(examples()))
+    };
+    assert_eq!(under(4_000_000).stdout, "3\n");
+    let refused = under(500_000);
+    assert!(refused.status == Some(1) && refused.stderr.contains("cannot reserve address space"), "{refused:?}");
+}
+
+#[test]
+fn a_crash_is_reported_with_the_java_stack() {
+    let source = "public class Crash { public static void main(String[] args) throws Exception {
+        var field = sun.misc.Unsafe.class.getDeclaredField(\"theUnsafe\");
+        field.setAccessible(true);
+        ((sun.misc.Unsafe) field.get(null)).putInt(8, 1);
+    } }";
+    let outcome = run(cortado().current_dir(compile_text("Crash", source).path()).arg("Crash"));
+    let expected = [
+        "fatal error: SIGSEGV",
+        concat!("Cortado ", env!("CARGO_PKG_VERSION")),
+        "at Crash.main([Ljava/lang/String;)V, line 4",
+    ];
+    assert!(outcome.status.is_none() && expected.iter().all(|text| outcome.stderr.contains(text)), "{outcome:?}");
+}

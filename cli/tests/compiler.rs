@@ -165,22 +165,6 @@ fn a_program_goes_on_when_the_compiler_fails() {
 }
 
 #[test]
-fn a_crash_is_reported_with_the_java_stack() {
-    let source = "public class Crash { public static void main(String[] args) throws Exception {
-        var field = sun.misc.Unsafe.class.getDeclaredField(\"theUnsafe\");
-        field.setAccessible(true);
-        ((sun.misc.Unsafe) field.get(null)).putInt(8, 1);
-    } }";
-    let outcome = run(cortado().current_dir(compile_text("Crash", source).path()).arg("Crash"));
-    let expected = [
-        "fatal error: SIGSEGV",
-        concat!("Cortado ", env!("CARGO_PKG_VERSION")),
-        "at Crash.main([Ljava/lang/String;)V, line 4",
-    ];
-    assert!(outcome.status.is_none() && expected.iter().all(|text| outcome.stderr.contains(text)), "{outcome:?}");
-}
-
-#[test]
 fn a_program_goes_on_when_the_code_cache_is_full() {
     let log = hot(&["-XX:ReservedCodeCacheSize=16k", "-XX:CompileThreshold=20", "-XX:+PrintCompilation"]).stderr;
     assert!(log.contains("the code cache is full"), "{log}");

@@ -43,6 +43,14 @@ pub fn raise_file_limit() {
     }
 }
 
+/// How many bytes of addresses the process may map, as `ulimit -v` sets it.
+pub fn address_space_limit() -> usize {
+    let mut limit = libc::rlimit { rlim_cur: libc::RLIM_INFINITY, rlim_max: 0 };
+    // SAFETY: the call gets a valid structure, and leaves it as it is if it fails.
+    unsafe { libc::getrlimit(libc::RLIMIT_AS, &mut limit) };
+    limit.rlim_cur as usize
+}
+
 /// Zeroed pages that are unmapped on drop.
 pub(crate) struct Pages(Range<usize>);
 

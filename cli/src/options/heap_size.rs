@@ -28,7 +28,9 @@ impl HeapSize {
         let max = self.max.unwrap_or_else(|| {
             let on_small_machine = Some(share(self.small_max_percent.unwrap_or(50.0))).filter(|&max| max < SMALL_HEAP);
             let max = on_small_machine.unwrap_or(share(self.max_percent.unwrap_or(25.0)).max(SMALL_HEAP));
-            max.min(gc::MAX_HEAP_BYTES).max(self.initial.unwrap_or(0))
+            // The heap reserves a multiple of its size, and the method area, code and stacks need addresses too.
+            let addressable = runtime::os::address_space_limit() / 16;
+            max.min(addressable).min(gc::MAX_HEAP_BYTES).max(self.initial.unwrap_or(0))
         });
         (max, self.initial.or(self.initial_percent.map(|percent| share(percent).min(max))).unwrap_or(0))
     }
