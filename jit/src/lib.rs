@@ -134,6 +134,10 @@ impl Engine {
 
     /// Starts the compiler's thread if this is the first time, and says whether there is one.
     fn is_running(&'static self) -> bool {
+        // The boot ends before any code could repay the compiler's start, which a short program then never pays for.
+        if events::is_booting() && !self.waits() {
+            return false;
+        }
         let start = || {
             let cache = CodeCache::new(self.options.code_cache_bytes)?;
             self.spawn().map(|()| cache)

@@ -169,6 +169,10 @@ pub fn start_watching() {
     let _ = WATCH.compare_exchange(BOOTING, next, Relaxed, Relaxed);
 }
 
+pub fn is_booting() -> bool {
+    WATCH.load(Relaxed) == BOOTING
+}
+
 /// Lets watched methods run like any other from here on.
 pub fn stop_watching() {
     WATCH.store(STOPPED, Relaxed);

@@ -18,6 +18,12 @@ pub(crate) fn reserve_at(range: Range<usize>) -> io::Result<()> {
     map(range.start, range.len(), libc::MAP_FIXED_NOREPLACE).map(drop)
 }
 
+/// Asks for huge pages, which save hundreds of faults each. A kernel that has none refuses, which does no harm.
+pub(crate) fn prefer_huge_pages(range: Range<usize>) {
+    // SAFETY: the advice changes no contents.
+    unsafe { libc::madvise(range.start as *mut _, range.len(), libc::MADV_HUGEPAGE) };
+}
+
 /// Zeroes `range`, and gives the whole pages in it back.
 ///
 /// # Safety

@@ -11,12 +11,14 @@ use crate::os;
 
 pub(crate) const RANGE: Range<usize> = 0x4000_0000..0x8000_0000;
 pub(super) const ALIGNMENT: usize = 256;
+/// The JDK's boot alone fills this much.
+const BOOT_BYTES: usize = 4 << 20;
 
 static POOL: Mutex<Pool> = Mutex::new(Pool::new(RANGE));
 
 /// Maps the range.
 pub(crate) fn reserve() -> std::io::Result<()> {
-    os::reserve_at(RANGE)
+    os::reserve_at(RANGE).map(|()| os::prefer_huge_pages(RANGE.start..RANGE.start + BOOT_BYTES))
 }
 
 pub(crate) fn bytes_taken() -> usize {
