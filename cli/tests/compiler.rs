@@ -74,7 +74,7 @@ fn what_cannot_be_split_but_dies_with_its_frame_takes_no_heap() {
         static long passed(int i) { Sum sum = new Sum(); sum.add(5 + i % 3); return sum.total; }
         static int hashed(int i) { int[] counts = new int[3]; return i % 500 == 0 ? 0 : counts.hashCode() >>> 31; }
         public static void main(String[] args) {
-            long total = 0;
+            Long total = 0L;
             for (int i = 0; i < 2_000_000; i++) total += indexed(i) + passed(i) + (i < 5000 ? hashed(i) : 0);
             System.out.println(total);
         } }";

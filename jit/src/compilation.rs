@@ -8,7 +8,7 @@ use std::time::Instant;
 use runtime::Thread;
 
 use crate::code::{Code, MachineCode};
-use crate::graph::{Graph, Order, Reason, Site};
+use crate::graph::{Graph, Order, Site};
 use crate::history::Target;
 use crate::lower::{Backend, Settings};
 use crate::parse::{Confinement, Parsed, parse};
@@ -81,8 +81,8 @@ impl Engine {
         let speculates = earlier < STOP_SPECULATING;
         let Parsed { graph, wanted_natives } = parse(thread, &self.history, target, speculates)?;
         wanted_natives.into_iter().for_each(|method| self.queue.request(Target { method, loop_pc: None }));
-        let may_hoist = |site: &Site| speculates && !self.history.has_failed(site.method, site.pc, Reason::Hoisted);
-        let (mut graph, order) = thread.blocking(|| passes::optimize(graph, self.options.escape_analysis, &may_hoist));
+        let may_assume = |site: &Site, reason| speculates && !self.history.has_failed(site.method, site.pc, reason);
+        let (mut graph, order) = thread.blocking(|| passes::optimize(graph, self.options.escape_analysis, &may_assume));
         if self.options.escape_analysis {
             let confines = |method, locals, class| Confinement::new(thread, class).holds_in(method, locals).is_some();
             passes::stack::place_objects(&mut graph, &order, &confines);

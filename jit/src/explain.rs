@@ -104,6 +104,7 @@ pub fn deoptimization(target: Target, method: MethodId, pc: u32, reason: Option<
         Some(Reason::Overridden) => "a subclass has been loaded",
         Some(Reason::Unresolved) => "something had yet to be linked",
         Some(Reason::Hoisted) => "a check that was moved before the loop failed",
+        Some(Reason::Merged) => "the loop began with null, or with an object of another class",
         Some(Reason::Intrinsic) => "the arguments were unusual",
         Some(Reason::OutOfMemory) => "the heap was full",
     };

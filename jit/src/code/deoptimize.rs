@@ -39,7 +39,7 @@ pub struct ObjectRecipe {
     pub locks: u16,
     /// The boxes that are shared, if it is a box.
     pub cache: Option<Object>,
-    /// The elements, or the [fields](world::instance_fields).
+    /// The elements, or the [fields](world::instance_fields) and perhaps, unless that is null, the object itself.
     pub contents: Box<[Origin]>,
 }
 
@@ -140,6 +140,11 @@ impl Rebuilder {
         })
     }
 
+    fn original(&self, recipe: &ObjectRecipe) -> Option<Object> {
+        let last = recipe.contents.get(world::instance_fields(recipe.class).count());
+        self.value(*last.filter(|_| !recipe.class.is_array())?).get()
+    }
+
     fn shared_box(&self, recipe: &ObjectRecipe) -> Option<Object> {
         let (cache, value) = (recipe.cache?, self.value(recipe.contents[0]));
         let value = if runtime::boxing::wrapped_kind(recipe.class)? == Kind::Long {
@@ -165,14 +170,16 @@ impl Rebuilder {
 
     fn make_objects(&mut self, thread: &Thread, recipes: &[ObjectRecipe]) -> JavaResult<()> {
         for recipe @ ObjectRecipe { number, class, contents, .. } in recipes {
-            let object = match self.shared_box(recipe) {
+            let object = match self.original(recipe).or_else(|| self.shared_box(recipe)) {
                 Some(shared) => shared,
                 None if class.is_array() => heap::new_array(thread, *class, contents.len() as i32)?,
                 None => heap::allocate_instance(thread, *class)?,
             };
             self.objects.insert(*number, thread.keep(object));
         }
-        for ObjectRecipe { number, class, locks, contents, .. } in recipes {
+        for ObjectRecipe { number, class, locks, contents, .. } in
+            recipes.iter().filter(|it| self.original(it).is_none())
+        {
             let (object, element) = (self.objects[number], class.element_kind());
             let elements =
                 (0..contents.len()).filter(|_| class.is_array()).filter_map(|index| object.element(element, index));

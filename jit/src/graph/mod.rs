@@ -184,6 +184,11 @@ impl Graph {
         self.frame_places.last().map_or(0, |(_, place)| place.offset + place.bytes)
     }
 
+    /// `None` if no node accesses the field.
+    pub fn location_of(&self, field: FieldId) -> Option<Location> {
+        self.locations.get(&field).copied()
+    }
+
     pub fn field_access(&mut self, field: FieldId) -> Access {
         let next = Location::field(self.locations.len());
         let ordering = if field.is_volatile() { Ordering::Volatile } else { Ordering::Plain };

@@ -359,6 +359,8 @@ pub enum Reason {
     Unresolved,
     /// A check that was moved out of the loop.
     Hoisted,
+    /// A loop that replaces an object was entered with null, or with one of another class.
+    Merged,
     /// The case that an intrinsic leaves to the method's own code.
     Intrinsic,
     OutOfMemory,

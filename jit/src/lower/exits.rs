@@ -60,7 +60,8 @@ impl Lowering<'_> {
         let site = self.graph[node.site.expect("what deoptimises has a site")];
         let blame = Blame { method: site.method, pc: site.pc, reason };
         // The interpreter's profile shows the next compilation most other failures.
-        let is_named = self.settings.names_guards || matches!(reason, Reason::Hoisted | Reason::Intrinsic);
+        let is_named =
+            self.settings.names_guards || matches!(reason, Reason::Hoisted | Reason::Merged | Reason::Intrinsic);
         let cause = if is_named { Cause::Named(blame) } else { Cause::Shared };
         self.exit_for(node.state.expect("what deoptimises has a state"), cause, Some(blame))
     }

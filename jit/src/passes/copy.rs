@@ -129,6 +129,11 @@ impl<'a> Copier<'a> {
         target.phis.iter().map(|&phi| self.value(old[phi].inputs[index])).collect()
     }
 
+    /// Says that the pass gives `phi` the same value on every edge.
+    pub fn fix(&mut self, phi: NodeId) {
+        self.redundant[phi] = Some(phi);
+    }
+
     pub fn is_redundant(&self, phi: NodeId) -> bool {
         self.redundant[phi].is_some()
     }

@@ -5,15 +5,15 @@
 
 use cranelift_codegen::entity::EntitySet;
 
-use super::MayHoist;
+use super::MayAssume;
 use crate::graph::{BlockId, Effect, Graph, Loop, NodeId, Op, Order, Ordering, Reason};
 
 /// What runs on fewer trips than this stays where it is.
 const OFTEN: f32 = 0.2;
 
-pub fn hoist_invariants(graph: &mut Graph, order: &Order, may_hoist: MayHoist) {
+pub fn hoist_invariants(graph: &mut Graph, order: &Order, may_assume: MayAssume) {
     for around in &order.loops {
-        hoist_from(graph, order, around, may_hoist);
+        hoist_from(graph, order, around, may_assume);
     }
 }
 
@@ -24,13 +24,13 @@ pub fn guard_before_loop(graph: &mut Graph, preheader: BlockId, guard: NodeId, h
     graph.insert_before_exit(preheader, guard);
 }
 
-pub fn may_guard_before(graph: &Graph, preheader: BlockId, may_hoist: MayHoist) -> bool {
-    graph.exit(preheader).site.is_none_or(|site| may_hoist(&graph[site]))
+pub fn may_guard_before(graph: &Graph, preheader: BlockId, may_assume: MayAssume) -> bool {
+    graph.exit(preheader).site.is_none_or(|site| may_assume(&graph[site], Reason::Hoisted))
 }
 
-fn hoist_from(graph: &mut Graph, order: &Order, around: &Loop, may_hoist: MayHoist) {
+fn hoist_from(graph: &mut Graph, order: &Order, around: &Loop, may_assume: MayAssume) {
     let preheader = graph[around.header].predecessors[0];
-    let moves_guards = may_guard_before(graph, preheader, may_hoist);
+    let moves_guards = may_guard_before(graph, preheader, may_assume);
     let is_invariant = |graph: &Graph, node: NodeId| {
         graph[node].inputs.iter().all(|&input| !order.contains(around, graph[input].block))
     };

@@ -13,16 +13,18 @@ mod tests;
 mod unroll;
 pub mod vectorize;
 
-use crate::graph::{Graph, Order, Site};
+use crate::graph::{Graph, Order, Reason, Site};
 
-/// Says whether checks may be moved out of the loop whose header is at a site.
-pub type MayHoist<'a> = &'a dyn Fn(&Site) -> bool;
+/// Says whether a guard for some reason may go before the loop whose header is at a site.
+pub type MayAssume<'a> = &'a dyn Fn(&Site, Reason) -> bool;
 
-pub fn optimize(mut graph: Graph, escape_analysis: bool, may_hoist: MayHoist) -> (Graph, Order) {
+pub fn optimize(mut graph: Graph, escape_analysis: bool, may_assume: MayAssume) -> (Graph, Order) {
     let mut order = Order::new(&graph);
     graph.drops_objects = escape_analysis;
     let allocates = graph.nodes.values().any(|node| node.op.allocated_class().is_some());
-    if let Some(split) = (escape_analysis && allocates).then(|| escape::split_objects(&graph, &order)).flatten() {
+    if let Some(split) =
+        (escape_analysis && allocates).then(|| escape::split_objects(&mut graph, &order, may_assume)).flatten()
+    {
         graph = split;
         order = Order::new(&graph);
     }
@@ -30,15 +32,15 @@ pub fn optimize(mut graph: Graph, escape_analysis: bool, may_hoist: MayHoist) ->
     if !order.loops.is_empty() {
         // The parser had to assume that every loop changes all memory.
         (graph, order) = copy::simplify(graph, &order);
-        hoist::hoist_invariants(&mut graph, &order, may_hoist);
+        hoist::hoist_invariants(&mut graph, &order, may_assume);
         while empty_loops::skip(&mut graph, &order) {
             (graph, order) = copy::simplify(graph, &order);
         }
-        range_checks::remove_from_counted_loops(&mut graph, &order, may_hoist);
+        range_checks::remove_from_counted_loops(&mut graph, &order, may_assume);
         (graph, order) = copy::simplify(graph, &order);
         if order.loops.iter().any(|around| around.has_inner_loop) {
             // The checks before an inner loop may be invariant in the outer.
-            hoist::hoist_invariants(&mut graph, &order, may_hoist);
+            hoist::hoist_invariants(&mut graph, &order, may_assume);
         }
     }
     dead_code::drop_spare_states(&mut graph, &order, false);

@@ -3,7 +3,7 @@
 //! A check of `counter + offset` against an invariant bound holds on every trip if it holds for the first and the last
 //! value of the counter, so it is made for those two before the loop. The sums are made in 64 bits.
 
-use super::MayHoist;
+use super::MayAssume;
 use super::counted::Counter;
 use super::hoist::{guard_before_loop, may_guard_before};
 use crate::graph::{Binary, BlockId, Graph, Loop, NodeId, Op, Order, Relation, Type, Unary};
@@ -13,14 +13,14 @@ const MIN_TRIPS: f32 = 4.0;
 /// A check that runs on fewer trips may well fail for the first or last.
 const OFTEN: f32 = 0.4;
 
-pub fn remove_from_counted_loops(graph: &mut Graph, order: &Order, may_hoist: MayHoist) {
+pub fn remove_from_counted_loops(graph: &mut Graph, order: &Order, may_assume: MayAssume) {
     for around in &order.loops {
         let mut counters = graph[around.header].phis.iter().filter_map(|&phi| Counter::find(graph, order, around, phi));
         let Some(counter) = counters.find(|counter| !order.contains(around, graph[counter.limit].block)) else {
             continue;
         };
         let preheader = graph[around.header].predecessors[0];
-        let may_guard = may_guard_before(graph, preheader, may_hoist);
+        let may_guard = may_guard_before(graph, preheader, may_assume);
         let cannot_wrap = counter.cannot_wrap(graph);
         let mut entry = LoopEntry { graph, order, around, preheader, counter };
         if may_guard && !cannot_wrap {

@@ -124,7 +124,7 @@ fn a_loop_that_only_counts_becomes_a_product() {
 
 #[test]
 fn invariant_checks_and_loads_leave_the_loop() {
-    golden("hoist", simplified(scaled_sum()), |graph, order| hoist::hoist_invariants(graph, order, &|_| true));
+    golden("hoist", simplified(scaled_sum()), |graph, order| hoist::hoist_invariants(graph, order, &|_, _| true));
 }
 
 #[test]
@@ -133,16 +133,16 @@ fn nothing_is_hoisted_past_an_invariant_branch() {
         let is_null = method.out.is_zero(method.arrays[0]);
         method.when(!is_null, sum, |method| method.load(0, method.count))
     });
-    golden("hoist_barred", simplified(graph), |graph, order| hoist::hoist_invariants(graph, order, &|_| true));
+    golden("hoist_barred", simplified(graph), |graph, order| hoist::hoist_invariants(graph, order, &|_, _| true));
 }
 
 #[test]
 fn a_range_check_is_made_once_for_the_last_trip() {
     let mut graph = simplified(scaled_sum());
     let order = Order::new(&graph);
-    hoist::hoist_invariants(&mut graph, &order, &|_| true);
+    hoist::hoist_invariants(&mut graph, &order, &|_, _| true);
     golden("range_checks", graph, |graph, order| {
-        range_checks::remove_from_counted_loops(graph, order, &|_| true);
+        range_checks::remove_from_counted_loops(graph, order, &|_, _| true);
         *graph = simplified(std::mem::take(graph));
     });
 }
@@ -154,8 +154,8 @@ fn a_short_loop_gets_one_before_it_that_makes_four_trips_at_a_time() {
         method.out.binary(Binary::Add, scaled, element)
     }));
     let order = Order::new(&graph);
-    hoist::hoist_invariants(&mut graph, &order, &|_| true);
-    range_checks::remove_from_counted_loops(&mut graph, &order, &|_| true);
+    hoist::hoist_invariants(&mut graph, &order, &|_, _| true);
+    range_checks::remove_from_counted_loops(&mut graph, &order, &|_, _| true);
     golden("unroll", simplified(graph), |graph, _| {
         let order = Order::new(graph);
         *graph = unroll::unroll_short_loops(std::mem::take(graph), order).0;
@@ -165,7 +165,7 @@ fn a_short_loop_gets_one_before_it_that_makes_four_trips_at_a_time() {
 #[test]
 fn a_loop_is_vectorised_unless_a_trip_needs_the_one_before() {
     let plan = |graph| {
-        let (graph, order) = optimize(graph, false, &|_| true);
+        let (graph, order) = optimize(graph, false, &|_, _| true);
         vectorize::plan(&graph, &order, &order.loops[0]).map(|plan| (plan.reductions.len(), plan.distinct.len()))
     };
     let shifting = |target| {

@@ -96,3 +96,11 @@ class Shift extends Scale {
         return super.apply(box.i++, box) >> x;
     }
 }
+
+record Value(int i, long l) {
+    static final Value ZERO = new Value(0, 0);
+
+    Value plus(int by) {
+        return new Value(i + by, l * 3 + i);
+    }
+}

@@ -55,6 +55,8 @@ const SIMPLE: &[&str] = &[
     "any = $B ? shape : $O;", "if ($B) i0 += ((Box) any).i;", "if ($B) i1 += p.next.i;", "if ($B) i2 += $I / $I;",
     "if ($B) i0 += ia[$I];", "if ($B && $B) throw new IllegalStateException();", "if ($B && $B) return $L + p.i;",
     "System.arraycopy(ia, $I & 7, ib, $I & 7, $I & 31);", "Arrays.fill(ba, (byte) $I);", "if ($B) ib = ib.clone();",
+    "v = v.plus($I);", "v = $B ? Value.ZERO : new Value($I, $L);", "if ($B) w = v;", "v = $B ? v.plus($I) : w;", "any = v;",
+    "i1 += v.i() + (v == w ? 1 : 0);", "boxed += $I;", "p = $B ? new Box($I) : new Box($I);", "l1 ^= v.l() + boxed;",
     "i0 += Support.mix(new Box($I), pair, $I & 7);", "i1 ^= Support.mix($O, new int[] {$I, x, $I}, 6);",
     "{ int[] t = new int[1 + ($I & 127)]; t[x & 3] = $I; if ($B && $B) pair = t; i2 += t[t.length - 1] + t[0]; }",
 ];

@@ -26,10 +26,11 @@ const LOCALS: &str = "int i0 = x, i1 = x * 3 + 1, i2 = 5; long l0 = y, l1 = -x; 
         byte b0 = (byte) x; char c0 = (char) y; short s0 = (short) (x * 999);
         int[] ia = new int[40], ib = (x & 8) == 0 ? ia : table; long[] la = new long[40]; byte[] ba = new byte[40];
         double[] da = new double[40]; int[] pair = {x, 2};
-        Box p = new Box(x), q = shared; Shape shape = Shape.of(x); Object any = p;";
+        Box p = new Box(x), q = shared; Shape shape = Shape.of(x); Object any = p;
+        Value v = new Value(x, y), w = Value.ZERO; Long boxed = y;";
 const RESULT: &str = "i0 + 3L * i1 + 5L * i2 + l0 * 7 + l1 + Double.doubleToLongBits(d0) + Float.floatToIntBits(f0) + b0 + c0
             + s0 + Arrays.hashCode(ia) + Arrays.hashCode(ib) + Arrays.hashCode(la) + Arrays.hashCode(ba) + Arrays.hashCode(da)
-            + pair[0] - pair[1] + Box.hash(p) + (p == q ? 1 : 0) + total";
+            + pair[0] - pair[1] + Box.hash(p) + (p == q ? 1 : 0) + total + v.l() + w.i() + boxed";
 
 impl Program {
     /// The program without the statement that is `index`th in reading order, if there are that many.

@@ -3,6 +3,9 @@
 //!
 //! A loop is first assumed to let nothing escape that is virtual on entry. If it does, the pass starts again.
 
+mod joins;
+mod merged_objects;
+
 use std::collections::BTreeMap;
 use std::rc::Rc;
 
@@ -10,6 +13,8 @@ use cranelift_codegen::entity::SecondaryMap;
 use runtime::{ClassId, Kind};
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use self::merged_objects::MergedObject;
+use super::MayAssume;
 use super::copy::Copier;
 use crate::emit::Edge;
 use crate::graph::{
@@ -17,16 +22,21 @@ use crate::graph::{
 };
 use crate::world;
 
-const MAX_ATTEMPTS: usize = 5;
+const MAX_ATTEMPTS: usize = 7;
 const MAX_ELEMENTS: i64 = 16;
 const MAX_FIELDS: usize = 48;
+/// A merged object that is made on this share of the runs of its phi is better left as it was.
+const OFTEN_MADE: f32 = 0.3;
 
-pub fn split_objects(graph: &Graph, order: &Order) -> Option<Graph> {
-    let mut lessons = Lessons::default();
+pub fn split_objects(graph: &mut Graph, order: &Order, may_assume: MayAssume) -> Option<Graph> {
+    let (mut lessons, mut merged) = (Lessons::default(), merged_objects::choose(graph, order, may_assume));
     for _ in 0..MAX_ATTEMPTS {
         let learnt = lessons.count();
         let (shapes, objects, paths, loops) = Default::default();
-        let mut pass = Escape { copier: Copier::new(graph, order), lessons, shapes, objects, paths, loops };
+        let mut copier = Copier::new(graph, order);
+        merged.retain(|&phi, _| !lessons.never_virtual.contains(&phi.as_u32()) && !copier.is_redundant(phi));
+        merged.keys().for_each(|&phi| copier.fix(phi));
+        let mut pass = Escape { copier, lessons, merged: &merged, block: Graph::ENTRY, shapes, objects, paths, loops };
         order.blocks.iter().for_each(|&block| pass.copy_block(block));
         if pass.lessons.count() == learnt {
             return Some(pass.copier.out.graph);
@@ -36,12 +46,12 @@ pub fn split_objects(graph: &Graph, order: &Order) -> Option<Graph> {
     None
 }
 
-/// An object's number is that of its allocation in the old graph.
+/// An object's number is that of its allocation in the old graph, or of the phi that it is.
 type Number = u32;
 
 #[derive(Default)]
 struct Lessons {
-    /// These escape where running out of memory could not be handled.
+    /// These escape where running out of memory could not be handled, or are phis that gain nothing.
     never_virtual: FxHashSet<Number>,
     made_before_loop: FxHashSet<(BlockId, Number)>,
 }
@@ -58,6 +68,8 @@ struct Shape {
     slots: Vec<Access>,
     /// A box has no identity of its own until it is made.
     cache: Option<BoxCache>,
+    /// Whether one more value follows the slots: the real object that this one is, or else null.
+    has_original: bool,
 }
 
 #[derive(Clone)]
@@ -86,6 +98,9 @@ impl Point {
 struct Escape<'a> {
     copier: Copier<'a>,
     lessons: Lessons,
+    merged: &'a FxHashMap<NodeId, MergedObject>,
+    /// The old graph's block that is being copied.
+    block: BlockId,
     shapes: FxHashMap<Number, Rc<Shape>>,
     /// On the path being copied. Wherever the copier has one of these as a value, it has an [`Op::VirtualRef`].
     objects: Objects,
@@ -98,6 +113,7 @@ struct Escape<'a> {
 impl Escape<'_> {
     fn copy_block(&mut self, block: BlockId) {
         let old = self.copier.old;
+        self.block = block;
         let edges = std::mem::take(&mut self.copier.incoming[block]);
         let entry = edges.first().map(Point::on);
         let Some(mut values) = self.merge(edges) else { return };
@@ -173,8 +189,10 @@ impl Escape<'_> {
     fn simulate(&mut self, node: NodeId, inputs: &[NodeId]) -> Option<()> {
         let op = self.copier.old[node].op;
         let subject = inputs.first().and_then(|&first| self.virtual_number(first));
-        let is_box =
-            |input: &NodeId| self.virtual_number(*input).is_some_and(|number| self.shapes[&number].cache.is_some());
+        let may_exist = |input: &NodeId| {
+            let shape = self.virtual_number(*input).map(|number| &self.shapes[&number]);
+            shape.is_some_and(|shape| shape.cache.is_some() || shape.has_original)
+        };
         let value = match op {
             Op::New(class) => self.begin_object(node.as_u32(), class, inputs.first().copied(), None)?,
             Op::Box(cache) => {
@@ -182,8 +200,8 @@ impl Escape<'_> {
                 *self.contents(node.as_u32()).0 = Rc::new(inputs.to_vec());
                 boxed
             }
-            Op::Store(_) | Op::Lock | Op::Unlock if is_box(&inputs[0]) => return None,
-            Op::Compare(_) if inputs.iter().any(is_box) && self.copier.out.graph.constant(inputs[1]) != Some(0) => {
+            Op::Store(_) | Op::Lock | Op::Unlock if may_exist(&inputs[0]) => return None,
+            Op::Compare(_) if inputs.iter().any(may_exist) && self.copier.out.graph.constant(inputs[1]) != Some(0) => {
                 return None;
             }
             Op::Load(access) => {
@@ -235,7 +253,7 @@ impl Escape<'_> {
             return None;
         }
         let values = Rc::new(slots.iter().map(|slot| self.copier.out.constant(Type::of(slot.kind), 0)).collect());
-        self.shapes.insert(number, Rc::new(Shape { class, slots, cache }));
+        self.shapes.insert(number, Rc::new(Shape { class, slots, cache, has_original: false }));
         self.objects.insert(number, Status::Virtual { values, locks: 0 });
         Some(self.reference(number))
     }
@@ -303,16 +321,23 @@ impl Escape<'_> {
         let (mut cyclic, mut locked) = (Vec::new(), Vec::new());
         for number in group {
             let (shape, (values, &mut locks)) = (self.shapes[&number].clone(), self.contents(number));
-            let (values, out) = (values.clone(), &mut self.copier.out);
+            let held = values.clone();
+            let (values, original) = held.split_at(shape.slots.len());
+            self.note_escape(number, point);
+            let out = &mut self.copier.out;
             let length = shape.class.is_array().then(|| out.int(values.len() as i32));
             let object = match shape.cache {
-                Some(cache) => out.append(Op::Box(cache), Type::Ref, &values, state),
+                Some(cache) => out.append(Op::Box(cache), Type::Ref, values, state),
                 None => out.append(Op::New(shape.class), Type::Ref, length.as_slice(), state),
             };
             out.graph[object].known = Known::exactly(shape.class);
-            let origin = self.copier.old[NodeId::from_u32(number)].site;
-            out.graph.notes.extend(origin.zip(point.site).map(|(origin, at)| (origin, Note::Escapes(at, point.op))));
-            self.objects.insert(number, Status::Made(object));
+            let made = original.first().map_or(object, |&original| {
+                let is_new = out.is_zero(original);
+                let chosen = out.select(is_new, object, original);
+                out.learn(chosen, Known::exactly(shape.class));
+                chosen
+            });
+            self.objects.insert(number, Status::Made(made));
             for (slot, &value) in values.iter().enumerate().filter(|_| shape.cache.is_none()) {
                 match self.virtual_number(value) {
                     Some(_) => cyclic.push((object, shape.clone(), slot, value)),
@@ -326,6 +351,17 @@ impl Escape<'_> {
         self.current(value)
     }
 
+    fn note_escape(&mut self, number: Number, point: Point) {
+        let (node, frequency) = (NodeId::from_u32(number), &self.copier.order.frequency);
+        let (source, merged) = (&self.copier.old[node], self.merged.get(&node));
+        if merged.is_some() && frequency[self.block] >= OFTEN_MADE * frequency[source.block] {
+            self.lessons.never_virtual.insert(number);
+        }
+        let origins = merged.map_or(source.site.as_slice(), |merged| &merged.sites);
+        let notes = origins.iter().filter_map(|&origin| Some((origin, Note::Escapes(point.site?, point.op))));
+        self.copier.out.graph.notes.extend(notes);
+    }
+
     fn fill(&mut self, object: NodeId, shape: &Shape, slot: usize, value: NodeId) {
         let (value, out) = (self.current(value), &mut self.copier.out);
         if out.graph.constant(value) == Some(0) {
@@ -337,160 +373,5 @@ impl Escape<'_> {
         } else {
             out.store(Access { ordering: Ordering::Plain, ..shape.slots[slot] }, &[object], value, None);
         }
-    }
-
-    fn jump(&mut self, block: BlockId, point: Point) {
-        let (target, mut values) = (self.copier.old[block].successors[0], self.copier.phi_inputs(block));
-        let Some((entering, varying)) = self.loops.get(&target).cloned() else {
-            self.paths[self.copier.out.block()] = std::mem::take(&mut self.objects);
-            return self.copier.jump(block, values, point.state);
-        };
-        self.make_phi_inputs(target, &mut values, point);
-        let mut varying = varying.into_iter();
-        for (&number, status) in &entering {
-            let Status::Virtual { values: before, .. } = status else { continue };
-            for (slot, varies) in (0..before.len()).zip(&mut varying) {
-                let value = match &self.objects[&number] {
-                    Status::Virtual { values, .. } => values[slot],
-                    Status::Made(_) => before[slot],
-                };
-                values.push(if varies { self.make(value, point) } else { value });
-                if !varies && self.current(value) != self.current(before[slot]) {
-                    self.lessons.made_before_loop.insert((target, number));
-                }
-            }
-        }
-        for (&number, status) in &entering {
-            match (status, &self.objects[&number]) {
-                (Status::Virtual { locks, .. }, Status::Virtual { locks: now, .. }) if locks == now => {}
-                (Status::Made(_), _) => {}
-                _ => _ = self.lessons.made_before_loop.insert((target, number)),
-            }
-        }
-        self.copier.jump(block, values, None);
-    }
-
-    fn make_phi_inputs(&mut self, header: BlockId, values: &mut [NodeId], point: Point) {
-        for (value, &phi) in values.iter_mut().zip(&self.copier.old[header].phis) {
-            if !self.copier.is_redundant(phi) {
-                *value = self.make(*value, point);
-            }
-        }
-    }
-
-    fn begin_loop(&mut self, header: BlockId, values: &mut Vec<NodeId>, entry: Point) {
-        self.make_phi_inputs(header, values, entry);
-        for number in self.objects.keys().copied().collect::<Vec<_>>() {
-            if self.lessons.made_before_loop.contains(&(header, number)) {
-                let reference = self.reference(number);
-                self.make(reference, entry);
-            }
-        }
-        let (old, entered) = (self.copier.old, self.copier.order.loop_headed_by(header).expect("it is a loop header"));
-        let nodes = entered.blocks.iter().flat_map(|&block| &old[block].nodes);
-        let stored = nodes.fold(0, |stored, &node| match old[node].op {
-            Op::Store(access) => stored | access.location.mask(),
-            _ => stored,
-        });
-        let (phis, mut varying) = (values.len(), Vec::new());
-        for (number, status) in &self.objects {
-            let Status::Virtual { values: contents, .. } = status else { continue };
-            for (&value, slot) in contents.iter().zip(&self.shapes[number].slots) {
-                values.push(self.current(value));
-                varying.push(slot.location.mask() & stored != 0 && self.virtual_number(value).is_none());
-            }
-        }
-        let state = entry.state.map(|state| self.describe(state));
-        self.copier.out.site = entry.site;
-        self.copier.begin_loop(header, values, state, &varying);
-        self.take_contents(values.drain(phis..), false);
-        self.loops.insert(header, (self.objects.clone(), varying));
-    }
-
-    /// Sets the contents of each virtual object in turn from `values`, and with `made_too` each object that is made.
-    fn take_contents(&mut self, mut values: impl Iterator<Item = NodeId>, made_too: bool) {
-        for status in self.objects.values_mut() {
-            match status {
-                Status::Virtual { values: contents, .. } => {
-                    *contents = Rc::new(values.by_ref().take(contents.len()).collect())
-                }
-                Status::Made(object) if made_too => *object = values.next().expect("each object has a value"),
-                Status::Made(_) => {}
-            }
-        }
-    }
-
-    /// Runs `action` at the end of an edge's block.
-    fn on_edge<R>(&mut self, edge: &Edge, action: impl FnOnce(&mut Self, Point) -> R) -> R {
-        self.objects = std::mem::take(&mut self.paths[edge.block]);
-        self.copier.out.enter(edge.block);
-        let result = action(self, Point::on(edge));
-        self.paths[edge.block] = std::mem::take(&mut self.objects);
-        result
-    }
-
-    fn merge(&mut self, mut edges: Vec<Edge>) -> Option<Vec<NodeId>> {
-        let first = edges.first()?.block;
-        if edges.len() == 1 {
-            self.objects = std::mem::take(&mut self.paths[first]);
-            return self.copier.out.merge(edges);
-        }
-        let is_shared = |number: &Number| edges.iter().all(|edge| self.paths[edge.block].contains_key(number));
-        let shared: Vec<Number> = self.paths[first].keys().copied().filter(is_shared).collect();
-        while let Some(conflicts) = Some(self.conflicts(&edges, &shared)).filter(|conflicts| !conflicts.is_empty()) {
-            for (edge, value) in conflicts {
-                self.on_edge(&edges[edge], |this, point| this.make(value, point));
-            }
-        }
-        let phis = edges[0].values.len();
-        for edge in &mut edges {
-            edge.values = self.on_edge(edge, |this, _| {
-                let contents = shared.iter().flat_map(|number| match &this.objects[number] {
-                    Status::Virtual { values, .. } => &values[..],
-                    Status::Made(object) => std::slice::from_ref(object),
-                });
-                edge.values.iter().chain(contents).map(|&value| this.current(value)).collect()
-            });
-            edge.state = None;
-        }
-        self.objects = std::mem::take(&mut self.paths[first]);
-        self.objects.retain(|number, _| shared.binary_search(number).is_ok());
-        let mut values = self.copier.out.merge(edges)?;
-        self.take_contents(values.drain(phis..), true);
-        Some(values)
-    }
-
-    /// The virtual objects that must be made, each with the index of its edge, because the edges disagree about them.
-    fn conflicts(&mut self, edges: &[Edge], shared: &[Number]) -> Vec<(usize, NodeId)> {
-        let references: Vec<NodeId> = shared.iter().map(|&number| self.reference(number)).collect();
-        let (graph, paths) = (&self.copier.out.graph, &self.paths);
-        let locks = |edge: usize, value: NodeId| match graph[value].op {
-            Op::VirtualRef(number) if let Status::Virtual { locks, .. } = paths[edges[edge].block][&number] => {
-                Some(locks)
-            }
-            _ => None,
-        };
-        let mut conflicts = Vec::new();
-        // Says whether the edges agree on one virtual object.
-        let mut reconcile = |value_on: &dyn Fn(usize) -> NodeId| {
-            let on = |edge| (value_on(edge), locks(edge, value_on(edge)));
-            let agree = (1..edges.len()).all(|edge| on(edge) == on(0));
-            let virtuals = (0..edges.len()).filter(|&edge| !agree && on(edge).1.is_some());
-            conflicts.extend(virtuals.map(|edge| (edge, value_on(edge))));
-            agree && on(0).1.is_some()
-        };
-        for phi in 0..edges[0].values.len() {
-            reconcile(&|edge| edges[edge].values[phi]);
-        }
-        for (number, reference) in shared.iter().zip(references) {
-            let slots = if reconcile(&|_| reference) { self.shapes[number].slots.len() } else { 0 };
-            for slot in 0..slots {
-                reconcile(&|edge| match &paths[edges[edge].block][number] {
-                    Status::Virtual { values, .. } => values[slot],
-                    Status::Made(object) => *object,
-                });
-            }
-        }
-        conflicts
     }
 }

@@ -1,0 +1,191 @@
+//! Choosing the phis that escape analysis treats as objects of their own, so that `z = z.plus(c)` in a
+//! loop, or `a ? new P(1) : new P(2)`, allocates nothing.
+//!
+//! Such a phi takes over the fields of each input that it *owns*: one that nothing can reach afterwards but through it.
+//! Any other input must be of an immutable class. Its fields are read, and the phi remembers it as its *original*.
+
+use cranelift_codegen::entity::EntitySet;
+use indexmap::IndexSet;
+use runtime::ClassId;
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use crate::graph::{BlockId, BoxCache, Graph, NodeId, Nulls, Op, Order, Reason, SiteId, Type};
+use crate::passes::MayAssume;
+use crate::world;
+
+/// A larger web of phis is left alone.
+const MAX_PHIS: usize = 8;
+
+pub struct MergedObject {
+    pub class: ClassId,
+    pub cache: Option<BoxCache>,
+    pub is_immutable: bool,
+    /// Where the objects are allocated that it may be.
+    pub sites: Vec<SiteId>,
+    pub owned: Vec<NodeId>,
+}
+
+#[derive(Clone, Copy)]
+struct Use {
+    /// `None` for a state.
+    user: Option<NodeId>,
+    is_first_input: bool,
+    /// For a phi, the block that its edge comes from.
+    block: BlockId,
+}
+
+/// What reaches a phi, through other phis.
+struct Sources {
+    class: ClassId,
+    allocations: Vec<NodeId>,
+    /// The phis of loops that are entered with a value which may be null or of another class.
+    doubtful: Vec<NodeId>,
+}
+
+/// Adds the guards that the choice needs, before the loops for which `may_assume` allows them.
+pub fn choose(graph: &mut Graph, order: &Order, may_assume: MayAssume) -> FxHashMap<NodeId, MergedObject> {
+    let phis = order.blocks.iter().flat_map(|&block| &graph[block].phis).filter(|&&phi| graph[phi].ty == Type::Ref);
+    let candidates: Vec<_> = phis.filter_map(|&phi| Some((phi, Sources::of(graph, order, phi, may_assume)?))).collect();
+    let (mut chosen, mut doubtful) = (FxHashMap::default(), IndexSet::new());
+    if candidates.is_empty() {
+        return chosen;
+    }
+    let survey = Survey::new(graph, order);
+    for (phi, sources @ Sources { class, .. }) in candidates {
+        let owned: Vec<_> = graph[phi].inputs.iter().copied().filter(|&input| survey.is_owned(input, phi)).collect();
+        let is_immutable = survey.is_immutable(class);
+        let gains =
+            owned.len() == graph[phi].inputs.len() && sources.doubtful.is_empty() || is_immutable && !owned.is_empty();
+        if gains && !class.is_array() && !survey.is_stored(phi) {
+            let cache = if let Op::Box(cache) = graph[sources.allocations[0]].op { Some(cache) } else { None };
+            let sites = sources.allocations.iter().filter_map(|&allocation| graph[allocation].site).collect();
+            chosen.insert(phi, MergedObject { class, cache, is_immutable, sites, owned });
+            doubtful.extend(sources.doubtful.into_iter().map(|phi| (phi, class)));
+        }
+    }
+    for (phi, class) in doubtful {
+        let (preheader, entering) = (graph[graph[phi].block].predecessors[0], graph[phi].inputs[0]);
+        let fits = graph.add_before_exit(preheader, Op::InstanceOf(class, Nulls::Fail), Type::Int, &[entering]);
+        let guard = graph.add_before_exit(preheader, Op::Guard(true, Reason::Merged), Type::Void, &[fits]);
+        (graph[guard].state, graph[guard].site) = (graph.exit(preheader).state, graph.exit(preheader).site);
+    }
+    chosen
+}
+
+impl Sources {
+    /// `None` unless some are allocations, and all are objects of just their class.
+    fn of(graph: &Graph, order: &Order, phi: NodeId, may_assume: MayAssume) -> Option<Sources> {
+        let (mut phis, mut next) = (IndexSet::from([phi]), 0);
+        while let Some(&phi) = phis.get_index(next) {
+            phis.extend(graph[phi].inputs.iter().filter(|&&input| graph[input].op == Op::Phi));
+            next = Some(next + 1).filter(|_| phis.len() <= MAX_PHIS)?;
+        }
+        let inputs = || {
+            phis.iter()
+                .flat_map(|&phi| graph[phi].inputs.iter().enumerate().map(move |(edge, &input)| (phi, edge, input)))
+        };
+        let allocations: Vec<_> =
+            inputs().map(|(.., input)| input).filter(|&it| graph[it].op.allocated_class().is_some()).collect();
+        let (class, mut doubtful) = (graph[*allocations.first()?].op.allocated_class()?, Vec::new());
+        for (phi, edge, input) in inputs().filter(|&(.., input)| graph[input].op != Op::Phi) {
+            let (known, block) = (graph[input].known, graph[phi].block);
+            if !known.non_null || known.exact_class() != Some(class) {
+                let site = graph.exit(graph[block].predecessors[0]).site?;
+                let is_entry = edge == 0 && order.loop_headed_by(block).is_some();
+                let is_likely = world::has_no_subtypes(class)
+                    && !graph[input].op.floats()
+                    && may_assume(&graph[site], Reason::Merged);
+                doubtful.push((is_entry && is_likely).then_some(phi)?);
+            }
+        }
+        Some(Sources { class, allocations, doubtful })
+    }
+}
+
+struct Survey<'a> {
+    graph: &'a Graph,
+    uses: FxHashMap<NodeId, Vec<Use>>,
+    /// The locations with a store that someone may see happen, as it is not into an object that nothing has used yet.
+    changing: u64,
+}
+
+impl<'a> Survey<'a> {
+    fn new(graph: &'a Graph, order: &Order) -> Survey<'a> {
+        let mut uses = FxHashMap::<NodeId, Vec<Use>>::default();
+        let mut note = |value: NodeId, user, is_first_input, block| {
+            if graph[value].ty == Type::Ref && matches!(graph[value].op, Op::New(_) | Op::Box(_) | Op::Phi) {
+                uses.entry(value).or_default().push(Use { user, is_first_input, block });
+            }
+        };
+        for &block in &order.blocks {
+            for &phi in &graph[block].phis {
+                let edges = graph[phi].inputs.iter().zip(&graph[block].predecessors);
+                edges.for_each(|(&input, &from)| note(input, Some(phi), false, from));
+            }
+            let mut states = FxHashSet::default();
+            for &node in &graph[block].nodes {
+                graph[node].inputs.iter().enumerate().for_each(|(at, &input)| note(input, Some(node), at == 0, block));
+                let frames = graph[node].state.into_iter().flat_map(|state| graph.frames(state));
+                let values = frames.take_while(|&frame| states.insert(frame)).flat_map(|frame| &graph[frame].values);
+                values.for_each(|&value| note(value, None, false, block));
+            }
+        }
+        let mut survey = Survey { graph, uses, changing: 0 };
+        for &node in order.blocks.iter().flat_map(|&block| &graph[block].nodes) {
+            if let Op::Store(access) = graph[node].op
+                && access.location.index().is_some()
+                && !survey.initialises(node)
+            {
+                survey.changing |= access.location.mask();
+            }
+        }
+        survey
+    }
+
+    fn uses_of(&self, value: NodeId) -> impl Iterator<Item = Use> {
+        self.uses.get(&value).into_iter().flatten().copied()
+    }
+
+    fn is_store(&self, user: Option<NodeId>) -> bool {
+        user.is_some_and(|user| matches!(self.graph[user].op, Op::Store(_)))
+    }
+
+    fn initialises(&self, store: NodeId) -> bool {
+        let (object, block) = (self.graph[store].inputs[0], self.graph[store].block);
+        let is_early = |it: Use| {
+            it.user.is_some()
+                && !(it.is_first_input && self.is_store(it.user))
+                && !self.graph.dominates(block, it.block)
+        };
+        matches!(self.graph[object].op, Op::New(_)) && !self.uses_of(object).any(is_early)
+    }
+
+    fn is_immutable(&self, class: ClassId) -> bool {
+        world::instance_fields(class).all(|field| {
+            field.is_final() && self.graph.location_of(field).is_none_or(|it| it.mask() & self.changing == 0)
+        })
+    }
+
+    fn is_stored(&self, value: NodeId) -> bool {
+        self.uses_of(value).any(|it| self.is_store(it.user) && !it.is_first_input)
+    }
+
+    fn is_owned(&self, input: NodeId, phi: NodeId) -> bool {
+        let graph = self.graph;
+        let is_alias = |user: NodeId| user != phi && matches!(graph[user].op, Op::Phi | Op::Select);
+        if !self.uses.contains_key(&input)
+            || self.is_stored(input)
+            || self.uses_of(input).filter_map(|it| it.user).any(is_alias)
+        {
+            return false;
+        }
+        // The blocks that may run after the phi's, before the input is next defined.
+        let (mut after, mut pending) = (EntitySet::<BlockId>::new(), vec![graph[phi].block]);
+        while let Some(block) = pending.pop() {
+            if block != graph[input].block && after.insert(block) {
+                pending.extend(&graph[block].successors);
+            }
+        }
+        !self.uses_of(input).any(|it| after.contains(it.block))
+    }
+}
