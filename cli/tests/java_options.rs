@@ -189,7 +189,7 @@ fn flags_are_honoured_accepted_or_refused() {
         same_as_java(&folder, &[], "-Xmx32m -XX:+ExitOnOutOfMemoryError Show fill").starts_with("Terminating due to")
     );
 
-    let line = "-Xmx32m -XX:OnOutOfMemoryError=echo\t%p>id;echo\tran -XX:+CrashOnOutOfMemoryError Show fill";
+    let line = "-Xmx32m -XX:OnOutOfMemoryError=echo\t%p\t>id;echo\tran -XX:+CrashOnOutOfMemoryError Show fill";
     let crashed = run(under_limit("-c 0").current_dir(&folder).args(line.split(' ')));
     assert!(crashed.stdout.contains("\"...\nran\nAborting due to java.lang.OutOfMemoryError"), "{}", crashed.stdout);
     assert!(fs::read_to_string(folder.path().join("id")).unwrap().trim().parse::<u32>().is_ok());

@@ -31,7 +31,7 @@ pub(crate) fn prepare(thread: &Thread, method: MethodId, base: usize) -> JavaRes
         return Ok(None);
     }
     if !thread.jvm_stack.admits(translation.frame_end(base)) {
-        method.class.pinned(thread, || thread.poll_tripped());
+        method.class.pinned(thread, || thread.poll_tripped())?;
         if thread.jvm_stack.overflows(translation.frame_end(base)) {
             return Err(thread.throw_stack_overflow());
         }

@@ -107,9 +107,8 @@ pub(crate) fn back_edge_for(increments: bool, counted: bool) -> Handler {
 #[cold]
 #[inline(never)]
 fn poll(ip: Ip, fp: Fp, thread: &Thread) -> Next {
-    Position { ip, fp }.record(thread);
-    thread.poll();
-    Some(Position { ip: ip.target(), fp })
+    let position = Position { ip, fp }.record(thread);
+    if thread.poll_or_throw().is_ok() { Some(Position { ip: ip.target(), fp }) } else { unwind(position, thread) }
 }
 
 /// On-stack replacement: compiled code finishes the method, if there is any for this loop.
@@ -119,7 +118,9 @@ fn hot_loop(ip: Ip, fp: Fp, thread: &Thread) -> Next {
     let position = Position { ip, fp }.record(thread);
     let method = position.method();
     ip.next().word(0).store(vm().options.hot_loops, Relaxed);
-    thread.poll();
+    if thread.poll_or_throw().is_err() {
+        return unwind(position, thread);
+    }
     let Some(code) = vm()
         .compiler
         .as_ref()

@@ -196,7 +196,7 @@ extern "sysv64" fn array_copy(
 }
 
 extern "sysv64" fn poll(thread: &Thread) {
-    thread.poll();
+    let _ = thread.poll_or_throw();
 }
 
 extern "sysv64" fn check_stack(thread: &Thread) {

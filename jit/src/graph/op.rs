@@ -124,6 +124,7 @@ pub enum Op {
     UnwindIfThrown,
     /// Leaves the compiled frame with a `StackOverflowError`, or polls.
     CheckStack,
+    /// A safepoint, which `Thread.stop` may make throw. Its state, if it is protected, is that of having thrown.
     Poll,
     /// [object] stays reachable up to here.
     KeepAlive,
@@ -220,7 +221,7 @@ impl Op {
 
     /// Whether the machine code uses the node's state.
     pub fn deoptimizes(self) -> bool {
-        matches!(self, Op::Guard(..) | Op::Deoptimize(_) | Op::New(_) | Op::Box(_) | Op::Unlock)
+        matches!(self, Op::Guard(..) | Op::Deoptimize(_) | Op::New(_) | Op::Box(_) | Op::Unlock | Op::Poll)
     }
 }
 

@@ -8,7 +8,7 @@ use runtime::{Kind, Method, MethodId, Thread};
 
 use super::{Lowering, machine_type};
 use crate::code::{Convention, Helper};
-use crate::graph::{Node, Op, Ordering, SiteId, Type};
+use crate::graph::{Node, Op, Ordering, Reason, SiteId, Type};
 
 pub(super) fn signature(parameters: impl IntoIterator<Item = Type>, result: Type) -> ir::Signature {
     let abi = |ty| AbiParam::new(machine_type(ty));
@@ -139,6 +139,9 @@ impl Lowering<'_> {
                 Type::Void,
                 node.site,
             );
+            let pending = this.load_from_thread(types::I32, Thread::EXCEPTION_OFFSET);
+            let stopped = if node.state.is_some() { this.exit(Reason::Exception, node) } else { this.unwind_block() };
+            this.leave_unless_zero(pending, stopped);
         });
     }
 }

@@ -6,7 +6,7 @@ use runtime::Kind;
 use super::Parser;
 use super::frame::Checkpoint;
 use crate::emit::{Condition, Edge};
-use crate::graph::{BlockId, Known, NodeId, Op, Reason};
+use crate::graph::{BlockId, Known, NodeId, Op, Reason, Type};
 
 /// A branch that has run fewer times says too little about where it never goes.
 const MIN_SAMPLES: u32 = 20;
@@ -134,7 +134,8 @@ impl Parser<'_> {
             return self.scope.arrivals[block].extend(arrival);
         }
         let state = self.checkpoint.map(|checkpoint| checkpoint.state).filter(|_| self.is_protected());
-        self.out.run(Op::Poll, &[]);
+        let stopped = self.is_protected().then(|| self.thrown_state());
+        self.out.append(Op::Poll, Type::Void, &[], stopped);
         let header = self.scope.headers[block].as_ref().expect("a loop is entered through its header");
         self.out.repeat_loop(header, &values, state);
     }

@@ -61,7 +61,7 @@ impl Parser<'_> {
     }
 
     /// The state in which the current instruction has thrown.
-    fn thrown_state(&mut self) -> StateId {
+    pub(super) fn thrown_state(&mut self) -> StateId {
         let (source, index) = (self.scope.source.clone(), self.scope.index);
         let locals =
             self.locals_where(|local| source.code.catchers(index).any(|handler| source.code.is_live(handler, local)));

@@ -37,7 +37,7 @@ natives! {
     "java/lang/Thread" [17] {
         "yield" "()V" => yield_now,
         "sleep" "(J)V" => |thread: &Thread, millis: i64| thread.sleep(lang::timeout(thread, millis)?),
-        "stop0" "(Ljava/lang/Object;)V" => stop,
+        "stop0" "(Ljava/lang/Object;)V" => Thread::stop,
         "suspend0" "()V" => |thread: &Thread| Err::<(), _>(unsupported(thread, "Thread.suspend")),
         // No thread is ever suspended.
         "resume0" "()V" => || (),
@@ -93,14 +93,6 @@ fn yield_now(thread: &Thread) {
 
 fn sleep_nanos(thread: &Thread, nanos: i64) -> JavaResult<()> {
     thread.sleep(Duration::from_nanos(nanos.max(0) as u64))
-}
-
-fn stop(thread: &Thread, this: Object, throwable: Object) -> JavaResult<()> {
-    match Thread::of(this) {
-        None => Ok(()),
-        Some(target) if target == thread.id() => Err(thread.throw_object(throwable)),
-        Some(_) => Err(unsupported(thread, "Thread.stop of another thread")),
-    }
 }
 
 /// No thread ever leaves its carrier, so the caller waits for ever.

@@ -201,6 +201,8 @@ pub fn new_multi_array(thread: &Thread, class: ClassId, lengths: &[i32]) -> Java
     if let Some(component) = class.component.filter(|_| lengths.len() > 1) {
         for index in 0..array.length() {
             array.set_element(index, Some(new_multi_array(thread, component, &lengths[1..])?));
+            // There may be millions of rows.
+            thread.poll_or_throw()?;
         }
     }
     Ok(array)

@@ -113,7 +113,13 @@ fn report_roots(world: &StoppedWorld, kind: CollectionKind, marker: &mut Marker)
     let mut keep = |object: Object| marker.exact(object.0);
     vm().heap.pending.head().into_iter().for_each(&mut keep);
     vm().monitors.lock().awaited().for_each(&mut keep);
-    vm().threads.alive.lock().iter().filter_map(|thread| thread.object()).for_each(&mut keep);
+    vm().threads
+        .alive
+        .lock()
+        .iter()
+        .flat_map(|thread| [thread.object(), thread.doom.get()])
+        .flatten()
+        .for_each(&mut keep);
     let in_use = vm().compiler.iter().flat_map(|compiler| compiler.classes_in_use(world));
     in_use.filter_map(|class| class.mirror.get()).for_each(&mut keep);
     let any_collectable = vm().method_area.unloading.lock().has_classes();

@@ -183,6 +183,7 @@ impl Thread {
         let mut alive = vm().threads.alive.lock();
         alive.retain(|&other| other != self.id);
         self.object.set(None);
+        self.take_doom();
         vm().threads.ended.notify_all();
     }
 

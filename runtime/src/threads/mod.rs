@@ -12,6 +12,7 @@ mod parking;
 mod pc_register;
 mod safepoint;
 mod stack_walk;
+mod stopping;
 
 use std::cell::{Cell, RefCell, UnsafeCell};
 use std::ffi::c_void;
@@ -58,6 +59,8 @@ pub struct Thread {
     pub(crate) shown_tlab: RefCell<Option<Box<gc::Tlab>>>,
     id: ThreadId,
     passive: Cell<bool>,
+    /// What `Thread.stop` has told this thread to throw.
+    pub(crate) doom: Cell<Option<Object>>,
     /// The thread is the caller's own, or is stopped, when this is read.
     pub activity: Cell<Activity>,
     parker: parking::Parker,
@@ -142,6 +145,7 @@ impl Thread {
             shown_tlab: RefCell::default(),
             id,
             passive: Cell::new(false),
+            doom: Cell::new(None),
             activity: Cell::default(),
             parker: parking::Parker::default(),
             local_roots: RefCell::default(),

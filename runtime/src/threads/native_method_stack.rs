@@ -91,7 +91,7 @@ impl Thread {
 
     #[cold]
     fn native_stack_tripped(&self) -> JavaResult<()> {
-        self.poll_tripped();
+        self.poll_tripped()?;
         // Compiled code compares its own, higher, stack pointer; either way a deeper call would fail soon.
         if arch::stack_pointer() < self.native_stack.limit.get() { Err(self.throw_stack_overflow()) } else { Ok(()) }
     }

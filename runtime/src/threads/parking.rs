@@ -69,6 +69,8 @@ impl Thread {
             return Ok(());
         };
         known::THREAD_INTERRUPTED.set(object, false);
+        // The interrupt may be that of a `Thread.stop`.
+        self.poll_or_throw()?;
         Err(match message {
             Some(message) => self.throw(&known::INTERRUPTED_EXCEPTION, message),
             None => self.throw_plain(&known::INTERRUPTED_EXCEPTION),

@@ -9,10 +9,12 @@ use std::sync::atomic::{AtomicU8, Ordering};
 use parking_lot::{Condvar, Mutex, MutexGuard};
 
 use super::{Thread, ThreadId};
-use crate::{arch, vm};
+use crate::{JavaResult, arch, vm};
 
 const BLOCKED: u8 = 1;
 const STOP: u8 = 2;
+/// Keeps the thread polling until it has taken the exception of a `Thread.stop`.
+const DOOMED: u8 = 4;
 
 #[derive(Default)]
 #[repr(transparent)]
@@ -23,6 +25,13 @@ impl Status {
     #[inline]
     fn set(&self, bit: u8) -> u8 {
         self.0.fetch_add(bit, Ordering::SeqCst)
+    }
+
+    pub(super) fn set_doomed(&self, is_doomed: bool) {
+        match is_doomed {
+            true => self.0.fetch_or(DOOMED, Ordering::SeqCst),
+            false => self.0.fetch_and(!DOOMED, Ordering::SeqCst),
+        };
     }
 }
 
@@ -68,10 +77,10 @@ impl Thread {
 
     /// The poll for a thread whose stack check failed, which may only have been a request to stop.
     #[cold]
-    pub fn poll_tripped(&self) {
+    pub fn poll_tripped(&self) -> JavaResult<()> {
         self.native_stack.rearm();
         self.jvm_stack.rearm();
-        self.poll();
+        self.poll_or_throw()
     }
 
     /// Runs `action`, which may take long, while the thread counts as stopped. It must not allocate, store a
@@ -134,8 +143,10 @@ impl Thread {
 
     #[inline]
     fn become_running(&self) {
-        while self.status.0.compare_exchange(BLOCKED, 0, Ordering::SeqCst, Ordering::SeqCst).is_err() {
+        let mut kept = 0;
+        while self.status.0.compare_exchange(BLOCKED | kept, kept, Ordering::SeqCst, Ordering::SeqCst).is_err() {
             self.wait_for_resumption();
+            kept = self.status.0.load(Ordering::SeqCst) & DOOMED;
         }
     }
 

@@ -1,0 +1,40 @@
+//! `Thread.stop`, which JDK 17 still has: making another thread throw, wherever it is.
+//!
+//! The exception waits in the victim's record. The victim takes it at its next call, back edge or row of a new array, or
+//! on waking from `sleep` or `wait`: the places that poll, and from which an exception can be dispatched.
+
+use super::Thread;
+use crate::{JavaResult, Object, known};
+
+impl Thread {
+    /// Makes the thread that runs `victim`, if it is alive, throw `throwable`.
+    pub fn stop(&self, victim: Object, throwable: Object) -> JavaResult<()> {
+        if self.object() == Some(victim) {
+            return Err(self.throw_object(throwable));
+        }
+        self.stop_the_world(|_| {
+            let Some(target) = Thread::of(victim) else { return };
+            target.doom.set(Some(throwable));
+            target.status.set_doomed(true);
+            target.native_stack.trip();
+            target.jvm_stack.trip();
+            known::THREAD_INTERRUPTED.set(victim, true);
+            target.unpark();
+        });
+        Ok(())
+    }
+
+    /// [`Thread::poll`], where an exception may be thrown.
+    #[inline]
+    pub fn poll_or_throw(&self) -> JavaResult<()> {
+        if !self.must_poll() {
+            return Ok(());
+        }
+        self.poll();
+        self.take_doom().map_or(Ok(()), |throwable| Err(self.throw_object(throwable)))
+    }
+
+    pub(super) fn take_doom(&self) -> Option<Object> {
+        self.doom.take().inspect(|_| self.status.set_doomed(false))
+    }
+}
