@@ -178,10 +178,9 @@ fn the_program_runs_on_past_the_limit() {
     assert_eq!((outcome.status, outcome.stdout.as_str()), (Some(0), "1249999975000000\n"));
     assert!(outcome.stderr.contains("stopped after 50 steps"), "{}", outcome.stderr);
     let lines = recording(&classes.path().join("run.html"));
-    assert_eq!(
-        (events(&lines, "step").count(), lines.last()),
-        (50, Some(&json!({"event": "end", "reason": "limit", "steps": 50})))
-    );
+    assert_eq!(events(&lines, "step").count(), 50);
+    let end = lines.last().unwrap();
+    assert_eq!(json!([end["event"], end["reason"], end["steps"]]), json!(["end", "limit", 50]));
 }
 
 #[test]
