@@ -13,7 +13,7 @@ use crate::method_area::MethodArea;
 use crate::release::Release;
 use crate::strings::InternTable;
 use crate::threads::monitor::Monitors;
-use crate::threads::{Safepoints, Threads};
+use crate::threads::{Handshake, Threads};
 use crate::{Arena, Compiler, Interpreter, JavaResult, KnownClass, Loader, LoaderId, Natives, Thread};
 use crate::{arena, heap, known, linking};
 
@@ -60,7 +60,7 @@ pub struct Vm {
     pub(crate) linker: Linker,
     pub(crate) interned: Mutex<InternTable>,
     pub(crate) threads: Threads,
-    pub(crate) safepoints: Safepoints,
+    pub(crate) handshake: Handshake,
     pub(crate) monitors: Mutex<Monitors>,
     can_throw: AtomicBool,
 }
@@ -96,7 +96,7 @@ pub fn create(Setup { options, interpreter, compiler, natives, observers }: Setu
         linker: Linker::default(),
         interned: Mutex::default(),
         threads: Threads::default(),
-        safepoints: Safepoints::default(),
+        handshake: Handshake::default(),
         monitors: Mutex::default(),
         can_throw: AtomicBool::new(false),
     };

@@ -10,6 +10,7 @@ pub mod monitor;
 mod native_method_stack;
 mod parking;
 mod pc_register;
+mod protocols;
 mod safepoint;
 mod stack_walk;
 mod stopping;
@@ -28,7 +29,7 @@ pub use lifecycle::{
 };
 pub use native_method_stack::NativeMethodStack;
 pub use pc_register::{Engine, PcRegister};
-pub(crate) use safepoint::Safepoints;
+pub(crate) use protocols::handshake::Handshake;
 pub use safepoint::StoppedWorld;
 pub use stack_walk::{FrameVisitor, LocalsVisitor, StackFrame};
 
@@ -45,7 +46,7 @@ pub type ThreadId = Id<Thread>;
 pub struct Thread {
     /// The JNI function table.
     jni_functions: Cell<*const c_void>,
-    status: safepoint::Status,
+    status: protocols::handshake::Status,
     pub(crate) exception: Cell<Option<Object>>,
     pub(crate) object: Cell<Option<Object>>,
     pub pc_register: PcRegister,
@@ -133,7 +134,7 @@ impl Thread {
     fn new(id: ThreadId) -> Thread {
         Thread {
             jni_functions: Cell::new(std::ptr::null()),
-            status: safepoint::Status::default(),
+            status: protocols::handshake::Status::default(),
             exception: Cell::new(None),
             object: Cell::new(None),
             pc_register: PcRegister::default(),

@@ -1,47 +1,9 @@
 //! Safepoints: stopping every thread at a place where its references can be found.
-//!
-//! Each thread has one status byte. The thread sets and clears `BLOCKED`; the thread that stops the world sets and
-//! clears `STOP`. Whoever changes the byte second sees the other's bit, so the stopper knows exactly how many threads
-//! will report, and a blocked thread cannot start running unnoticed.
 
-use std::sync::atomic::{AtomicU8, Ordering};
-
-use parking_lot::{Condvar, Mutex, MutexGuard};
+use parking_lot::{Mutex, MutexGuard};
 
 use super::{Thread, ThreadId};
 use crate::{JavaResult, arch, vm};
-
-const BLOCKED: u8 = 1;
-const STOP: u8 = 2;
-/// Keeps the thread polling until it has taken the exception of a `Thread.stop`.
-const DOOMED: u8 = 4;
-
-#[derive(Default)]
-#[repr(transparent)]
-pub(super) struct Status(AtomicU8);
-
-impl Status {
-    /// Sets `bit`, which is clear, and returns the old byte. Adding is one instruction where `fetch_or` is a loop.
-    #[inline]
-    fn set(&self, bit: u8) -> u8 {
-        self.0.fetch_add(bit, Ordering::SeqCst)
-    }
-
-    pub(super) fn set_doomed(&self, is_doomed: bool) {
-        match is_doomed {
-            true => self.0.fetch_or(DOOMED, Ordering::SeqCst),
-            false => self.0.fetch_and(!DOOMED, Ordering::SeqCst),
-        };
-    }
-}
-
-#[derive(Default)]
-pub(crate) struct Safepoints {
-    /// How many threads have reported since the world was asked to stop.
-    arrived: Mutex<usize>,
-    arrival: Condvar,
-    resumption: Condvar,
-}
 
 /// Proof that every other thread is stopped.
 pub struct StoppedWorld<'a> {
@@ -64,7 +26,7 @@ impl Thread {
     /// Whether [`Thread::poll`] would stop.
     #[inline(always)]
     pub fn must_poll(&self) -> bool {
-        self.status.0.load(Ordering::Relaxed) != 0
+        self.status.must_poll()
     }
 
     /// Stops here if another thread is waiting for the world to stop.
@@ -117,7 +79,7 @@ impl Thread {
 
     /// Like [`Thread::enter_native_code`], for a thread that may be blocked already, and will never run again.
     pub fn abandon(&self) {
-        if self.status.0.load(Ordering::SeqCst) & BLOCKED != 0 {
+        if self.status.is_blocked() {
             self.become_running();
         }
         self.local_roots.take();
@@ -136,61 +98,34 @@ impl Thread {
 
     #[inline]
     fn become_blocked(&self) {
-        if self.status.set(BLOCKED) & STOP != 0 {
-            report_arrival();
-        }
+        self.status.become_blocked(|| &vm().handshake);
     }
 
     #[inline]
     fn become_running(&self) {
-        let mut kept = 0;
-        while self.status.0.compare_exchange(BLOCKED | kept, kept, Ordering::SeqCst, Ordering::SeqCst).is_err() {
-            self.wait_for_resumption();
-            kept = self.status.0.load(Ordering::SeqCst) & DOOMED;
-        }
-    }
-
-    #[cold]
-    fn wait_for_resumption(&self) {
-        assert!(self.status.0.load(Ordering::SeqCst) & BLOCKED != 0, "the thread is already running");
-        let safepoints = &vm().safepoints;
-        let stopped = |_: &mut usize| self.status.0.load(Ordering::SeqCst) & STOP != 0;
-        safepoints.resumption.wait_while(&mut safepoints.arrived.lock(), stopped);
+        self.status.become_running(|| &vm().handshake);
     }
 
     /// Stops all other threads, runs `action` and resumes them. `action` must not allocate or call Java code.
     pub fn stop_the_world<R>(&self, action: impl FnOnce(&StoppedWorld) -> R) -> R {
         // Holding the list keeps threads from coming and going, and other stoppers out.
         let threads = self.lock(&vm().threads.attached);
-        let safepoints = &vm().safepoints;
         let others = || threads.iter().filter(|thread| **thread != self.id);
         let mut expected = 0;
         for thread in others() {
-            if thread.status.set(STOP) & BLOCKED == 0 {
+            if thread.status.ask_to_stop() {
                 thread.native_stack.trip();
                 thread.jvm_stack.trip();
                 expected += 1;
             }
         }
-        safepoints.arrival.wait_while(&mut safepoints.arrived.lock(), |arrived| *arrived < expected);
+        vm().handshake.wait_for_arrivals(expected);
         let result = arch::with_registers_on_stack(|stack_pointer| {
             self.native_stack.stopped_at.set(stack_pointer);
             action(&StoppedWorld { threads: &threads })
         });
-        let mut arrived = safepoints.arrived.lock();
-        *arrived = 0;
-        for thread in others() {
-            thread.status.0.fetch_and(!STOP, Ordering::SeqCst);
-        }
-        safepoints.resumption.notify_all();
+        vm().handshake.resume(others().map(|thread| &thread.status));
         self.native_stack.resume();
         result
     }
-}
-
-#[cold]
-fn report_arrival() {
-    let safepoints = &vm().safepoints;
-    *safepoints.arrived.lock() += 1;
-    safepoints.arrival.notify_one();
 }

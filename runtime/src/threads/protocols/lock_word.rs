@@ -1,0 +1,183 @@
+//! The lock word in an object's header, and the fat lock that it is inflated to.
+//!
+//! The word is one of:
+//! - zero: unlocked;
+//! - thin: the owner's id, plus twice the number of times that it has entered again;
+//! - inflated: the id of a [`FatLock`], plus one.
+//!
+//! A contender inflates a thin lock on behalf of its owner, so every change of the word is a compare-and-swap.
+
+use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed};
+
+use super::{AtomicU32, AtomicU64, Latch};
+
+const INFLATED: u32 = 1;
+pub const REENTRY: u32 = 2;
+/// An owner's id has none of these bits. No fat lock's id lies that close above one, so a word that differs from an
+/// owner's id by less than the mask is that owner's thin lock.
+pub const REENTRY_MASK: u32 = 256 - REENTRY;
+
+pub enum State {
+    Unlocked,
+    Thin { owner: u32, reentries: u32 },
+    Inflated(u32),
+}
+
+impl State {
+    #[inline]
+    fn of(word: u32) -> State {
+        if word & INFLATED != 0 {
+            State::Inflated(word - INFLATED)
+        } else if word == 0 {
+            State::Unlocked
+        } else {
+            State::Thin { owner: word & !REENTRY_MASK, reentries: (word & REENTRY_MASK) / REENTRY }
+        }
+    }
+}
+
+#[derive(Clone, Copy)]
+pub struct LockWord<'a>(pub &'a AtomicU32);
+
+impl LockWord<'_> {
+    #[inline]
+    pub fn state(self) -> State {
+        State::of(self.0.load(Acquire))
+    }
+
+    #[inline]
+    pub fn try_enter(self, me: u32) -> bool {
+        self.replace(0, me)
+    }
+
+    #[inline]
+    pub fn try_exit(self, me: u32) -> bool {
+        self.replace(me, 0)
+    }
+
+    /// Enters the lock while it is thin, or returns false if that takes a fat one. While another thread holds it,
+    /// `pause` says whether to look again.
+    #[inline]
+    pub fn enter_thin(self, me: u32, mut pause: impl FnMut() -> bool) -> bool {
+        loop {
+            let word = self.0.load(Acquire);
+            let entered = match State::of(word) {
+                State::Unlocked => self.try_enter(me),
+                State::Thin { owner, .. } if owner == me && word & REENTRY_MASK != REENTRY_MASK => {
+                    self.replace(word, word + REENTRY)
+                }
+                State::Thin { owner, .. } if owner != me && pause() => false,
+                _ => return false,
+            };
+            if entered {
+                return true;
+            }
+        }
+    }
+
+    /// Leaves the lock once, or returns false if `me` does not own it.
+    #[inline]
+    pub fn release(self, me: u32, release_fat: impl FnOnce(u32) -> bool) -> bool {
+        loop {
+            let word = self.0.load(Acquire);
+            match State::of(word) {
+                State::Thin { owner, reentries } if owner == me => {
+                    if self.replace(word, if reentries == 0 { 0 } else { word - REENTRY }) {
+                        return true;
+                    }
+                }
+                State::Inflated(id) => return release_fat(id),
+                _ => return false,
+            }
+        }
+    }
+
+    /// Moves the lock into `spare`, which is free and has `id`. If it is inflated already, the error is that id.
+    pub fn inflate(self, spare: &FatLock, id: u32) -> Result<(), u32> {
+        loop {
+            let word = self.0.load(Acquire);
+            match State::of(word) {
+                State::Inflated(other) => return Err(other),
+                State::Thin { owner, reentries } => {
+                    spare.enter(owner);
+                    spare.restore(reentries.into());
+                }
+                State::Unlocked => {}
+            }
+            if self.replace(word, id + INFLATED) {
+                return Ok(());
+            }
+            spare.release_all();
+        }
+    }
+
+    #[inline]
+    fn replace(self, old: u32, new: u32) -> bool {
+        self.0.compare_exchange(old, new, AcqRel, Acquire).is_ok()
+    }
+}
+
+/// A reentrant lock on which a thread can sleep.
+#[derive(Default)]
+pub struct FatLock {
+    latch: Latch,
+    owner: AtomicU32,
+    reentries: AtomicU64,
+}
+
+impl FatLock {
+    /// Zero if there is none, and for a moment after the lock is taken.
+    pub fn owner(&self) -> u32 {
+        self.owner.load(Relaxed)
+    }
+
+    pub fn is_locked(&self) -> bool {
+        self.latch.is_locked()
+    }
+
+    pub fn try_enter(&self, me: u32) -> bool {
+        if self.owner() == me {
+            self.restore(self.reentries.load(Relaxed) + 1);
+        } else if self.latch.try_lock() {
+            self.owner.store(me, Relaxed);
+        } else {
+            return false;
+        }
+        true
+    }
+
+    /// Sleeps until the lock, which `me` does not own, is free.
+    pub fn enter(&self, me: u32) {
+        self.latch.lock();
+        self.owner.store(me, Relaxed);
+    }
+
+    /// Frees the lock, on its owner's behalf, and returns the count for [`FatLock::restore`].
+    pub fn release_all(&self) -> u64 {
+        let reentries = self.reentries.swap(0, Relaxed);
+        if self.is_locked() {
+            self.unlock();
+        }
+        reentries
+    }
+
+    pub fn restore(&self, reentries: u64) {
+        self.reentries.store(reentries, Relaxed);
+    }
+
+    pub fn release(&self, me: u32) -> bool {
+        if self.owner() != me {
+            return false;
+        }
+        match self.reentries.load(Relaxed) {
+            0 => self.unlock(),
+            reentries => self.restore(reentries - 1),
+        }
+        true
+    }
+
+    fn unlock(&self) {
+        self.owner.store(0, Relaxed);
+        self.latch.unlock();
+    }
+}
