@@ -1,11 +1,12 @@
 // Measures recordings of 100,000 steps: their size, how long they take to open, and how long a jump takes to be drawn.
 //
-// Each time is given by the clock, and as the processor time of the page's thread, which other work does not stretch.
+// Each page is opened afresh several times and makes the same jumps, and each time is the median of those visits.
 
 import fs from 'node:fs';
 import { javaFiles, openStudio } from './support.js';
 
 const JUMPS = 50;
+const VISITS = 5;
 
 /** Jumps to `fraction` of the timeline, if given, and waits for the picture. Returns the milliseconds since it began. */
 async function drawn(fraction) {
@@ -19,32 +20,27 @@ async function drawn(fraction) {
   return performance.now() - start;
 }
 
+/** The milliseconds to open the page, and then those of each jump. */
 async function measure(page) {
-  const session = await page.context().newCDPSession(page);
-  await session.send('Performance.enable', { timeDomain: 'threadTicks' });
-  // Processor time is counted from here, so the page is opened again.
   await page.reload();
   await page.waitForSelector('#op:not(:empty)');
-  const [clock, processor] = [[], []];
-  for (let [jump, used] = [0, 0]; jump <= JUMPS; jump++) {
-    // Multiples of the golden ratio spread evenly, and each lands far from the last.
-    clock.push(await page.evaluate(drawn, jump === 0 ? undefined : (jump * 0.618034) % 1));
-    const { metrics } = await session.send('Performance.getMetrics');
-    const total = 1000 * metrics.find(({ name }) => name === 'ThreadTime').value;
-    processor.push(total - used);
-    used = total;
-  }
-  const [byClock, byProcessor] = [clock, processor].map(([opening, ...jumps]) =>
-    [opening, jumps.sort((a, b) => a - b)[JUMPS / 2], jumps.at(-1)].map(Math.round));
-  return byClock.map((time, index) => `${time} (${byProcessor[index]})`);
+  const times = [await page.evaluate(drawn)];
+  // Multiples of the golden ratio spread evenly, and each lands far from the last.
+  for (let jump = 1; jump <= JUMPS; jump++) times.push(await page.evaluate(drawn, (jump * 0.618034) % 1));
+  return times;
 }
 
+const median = (values) => values.toSorted((a, b) => a - b)[values.length >> 1];
+
 const studio = await openStudio(javaFiles('programs'));
-console.log('Milliseconds by the clock (and of processor time)\n');
 console.log('| program | page | opening | median jump | slowest jump |\n| --- | --- | --- | --- | --- |');
 for (const workload of ['sort', 'collections', 'objects', 'deep']) {
   const recording = await studio.record('Workloads', { options: ['-Xss16m'], args: [workload], traced: false });
   const size = `${(fs.statSync(recording.file).size / 1e6).toFixed(1)} MB`;
-  console.log(`| ${[workload, size, ...await studio.visit(recording, measure)].join(' | ')} |`);
+  const visits = [];
+  while (visits.length < VISITS) visits.push(await studio.visit(recording, measure));
+  const [opening, ...jumps] = visits[0].map((_, index) => median(visits.map((times) => times[index])));
+  const figures = [opening, median(jumps), Math.max(...jumps)].map((time) => `${Math.round(time)} ms`);
+  console.log(`| ${[workload, size, ...figures].join(' | ')} |`);
 }
 await studio.close();

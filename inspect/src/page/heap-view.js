@@ -30,7 +30,7 @@ function planHeap({ recording, moment, time, since, focus }) {
 
   const { shown, omitted } = surveyHeap(recording, moment, focus);
   const sized = shown.map((object) => {
-    const contents = /** @type {Contents} */ (recording.contents(object.id, time));
+    const contents = /** @type {Contents} */ (object.contents);
     const rows = 1 + Math.max(rowsOf(contents), rowsToReserve(recording, object.id));
     return { ...object, contents, before: recording.contents(object.id, since) ?? contents, rows };
   });

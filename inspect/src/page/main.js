@@ -54,6 +54,7 @@ async function openReplay() {
   buildTimeline(recording, (index) => player.goTo(index));
   translateFixedWords();
   showMemory(recording);
+  player.rehearse();
   connectControls(player);
   player.goTo(follow(recording, location.hash));
 }

@@ -2,6 +2,7 @@
 
 /** Browsers refuse a page that rewrites its address too often. */
 const ADDRESS_DELAY_MS = 150;
+const REHEARSALS = 4;
 
 class Player {
   index = 0;
@@ -17,6 +18,15 @@ class Player {
   /** @param {Recording} recording */
   constructor(recording) {
     this.recording = recording;
+  }
+
+  /** Draws a few moments unseen, so that the first jump finds objects parsed, fonts loaded and this script compiled. */
+  rehearse() {
+    for (let part = 1; part <= REHEARSALS; part++) {
+      this.index = Math.ceil((this.recording.moments.length * part) / REHEARSALS) - 1;
+      this.draw();
+    }
+    [this.index, this.#drawn, heapLayout] = [0, undefined, new HeapLayout(0)];
   }
 
   /** @param {number} index of a moment */

@@ -5,11 +5,14 @@
 
 /**
  * @typedef {'live' | 'held' | 'garbage'} Reach
- * @typedef {{id: number, reach: Reach, parent: number | undefined}} Shown
+ * @typedef {{id: number, reach: Reach, parent: number | undefined, contents: Contents | undefined}} Shown
  */
 
 const LIVE_CARDS = 48;
 const LOOSE_CARDS = 24;
+
+/** @type {Map<Moment, number[]>} */
+const stepRoots = new Map();
 
 /**
  * @param {Recording} recording
@@ -34,16 +37,17 @@ function surveyHeap(recording, moment, focus) {
     /** @type {(id: number | undefined, parent?: number) => void} */
     const visit = (id, parent) => {
       if (id === undefined || found.has(id) || (recording.objects.get(id)?.freed ?? -1) < time) return;
-      const shown = { id, reach, parent };
+      const shown = { id, reach, parent, contents: recording.contents(id, time) };
       found.set(id, shown);
       queue.push(shown);
     };
     for (const root of roots) visit(root);
-    for (const { id } of queue) for (const slot of recording.contents(id, time)?.slots ?? []) visit(objectId(slot), id);
+    for (const { id, contents } of queue) for (const slot of contents?.slots ?? []) visit(objectId(slot), id);
     return queue;
   }
 
-  const near = focus ? frameRoots(recording, focus, time) : [];
+  /** @type {(number | undefined)[]} */
+  const near = focus ? [...frameRoots(recording, focus, time)] : [];
   if (moment.kind === 'search') near.unshift(objectId(recording.event(time).exception));
   const roots = [...near, ...slotRoots(recording, moment)];
   for (const id of roots) if (id !== undefined) prominent.add(id);
@@ -58,10 +62,9 @@ function surveyHeap(recording, moment, focus) {
   const garbage = trace(allocated.map((object) => object.id), 'garbage');
 
   /** @param {Shown} shown */
-  const hasCard = ({ id, reach }) => {
-    const [object, contents] = [recording.objects.get(id), recording.contents(id, time)];
+  const hasCard = ({ id, reach, contents }) => {
     if (!contents) return false;
-    if (prominent.has(id) || object?.allocation) return true;
+    if (prominent.has(id) || recording.objects.get(id)?.allocation) return true;
     return contents.text === undefined && (reach !== 'held' || contents.shape !== 'opaque');
   };
   const [reached, loose] = [live.filter(hasCard), [...garbage, ...held].filter(hasCard)];
@@ -76,11 +79,14 @@ function surveyHeap(recording, moment, focus) {
  */
 function frameRoots(recording, frame, time) {
   const moment = recording.stepMoment(frame, time);
-  // Not parsing the frames that hold no reference keeps a stack overflow quick.
-  if (!moment || !recording.lines[moment.time].includes('"reference"')) return [];
-  /** @type {Step} */
-  const step = recording.event(moment.time);
-  return [...step.locals, ...step.stack].map(objectId);
+  if (!moment) return [];
+  // Parsing each frame once, and none that holds no reference, keeps a stack overflow quick.
+  return entry(stepRoots, moment, () => {
+    if (!recording.lines[moment.time].includes('"reference"')) return [];
+    /** @type {Step} */
+    const step = JSON.parse(recording.lines[moment.time]);
+    return [...step.locals, ...step.stack].flatMap((value) => objectId(value) ?? []);
+  });
 }
 
 /**
