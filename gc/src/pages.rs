@@ -13,6 +13,9 @@ use crate::size_class::BLOCK_BYTES;
 
 /// Heaps start and end at multiples of this, so that no two share a huge page or a page of cards.
 const PLACEMENT_STEP: usize = 64 << 20;
+/// Where the fewest words on a stack look like addresses. Above 4 GiB, no `int` does. But one that is stored over half
+/// of a stale address makes a new one, so the low half must be unlike counts, nanoseconds, text and references too.
+const PREFERRED_START: usize = 0x1_8400_0000;
 /// Room to spare, so that scattered survivors cannot keep a large array out.
 const RESERVE_FACTORS: [usize; 3] = [4, 2, 1];
 /// A small program stays within this, and does not pay for a huge page that it would hardly use.
@@ -172,9 +175,8 @@ fn place(max_bytes: usize) -> io::Result<Mapping> {
     let mut failure = io::Error::other("no free range of addresses below 32 GiB is large enough");
     for factor in RESERVE_FACTORS {
         let bytes = (max_bytes * factor).next_multiple_of(PLACEMENT_STEP).min(HEAP_ADDRESSES.len());
-        // Above 4 GiB first, where no `int` on a stack looks like an address.
         let starts = (HEAP_ADDRESSES.start..=HEAP_ADDRESSES.end - bytes).step_by(PLACEMENT_STEP);
-        let (high, low): (Vec<usize>, Vec<usize>) = starts.partition(|&start| start > u32::MAX as usize);
+        let (high, low): (Vec<usize>, Vec<usize>) = starts.partition(|&start| start >= PREFERRED_START);
         for start in high.into_iter().chain(low) {
             match Mapping::at(start, bytes) {
                 Ok(mapping) => return Ok(mapping),
