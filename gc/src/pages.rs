@@ -177,7 +177,7 @@ fn place(max_bytes: usize) -> io::Result<Mapping> {
         let bytes = (max_bytes * factor).next_multiple_of(PLACEMENT_STEP).min(HEAP_ADDRESSES.len());
         let starts = (HEAP_ADDRESSES.start..=HEAP_ADDRESSES.end - bytes).step_by(PLACEMENT_STEP);
         let (high, low): (Vec<usize>, Vec<usize>) = starts.partition(|&start| start >= PREFERRED_START);
-        for start in high.into_iter().chain(low) {
+        for start in high.into_iter().chain(low.into_iter().rev()) {
             match Mapping::at(start, bytes) {
                 Ok(mapping) => return Ok(mapping),
                 Err(error) if error.kind() == io::ErrorKind::AlreadyExists => {}
