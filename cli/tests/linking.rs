@@ -4,6 +4,7 @@ mod support;
 
 use std::fs;
 use std::path::Path;
+use std::process::Command;
 
 use classfile::build::{ClassBuilder, CodeBuilder};
 use classfile::bytecode::FieldOp::{self, *};
@@ -11,7 +12,7 @@ use classfile::bytecode::Instruction::*;
 use classfile::bytecode::InvokeKind::{self, *};
 use classfile::bytecode::StackOp;
 use classfile::{ClassFile, ClassFlags as C, FieldFlags as F, Kind, MemberKind, MethodFlags as M, Version};
-use support::{compile, cortado, jdk_tool, run};
+use support::{Outcome, compile, cortado, jdk_tool, run};
 use tempfile::TempDir;
 
 const OBJECT: &str = "java/lang/Object";
@@ -22,12 +23,14 @@ type Class = ClassBuilder<'static>;
 /// A folder of classes for each case, and how each case's outcome must start.
 struct Cases {
     root: TempDir,
+    runner: TempDir,
     expected: Vec<(&'static str, &'static str)>,
 }
 
 impl Cases {
     fn new() -> Self {
-        Self { root: TempDir::new().unwrap(), expected: Vec::new() }
+        let runner = compile(&Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/linking/Runner.java"), &[]);
+        Self { root: TempDir::new().unwrap(), runner, expected: Vec::new() }
     }
 
     fn add(&mut self, name: &'static str, outcome: &'static str, classes: Vec<Class>) -> &mut Self {
@@ -58,11 +61,13 @@ impl Cases {
         fs::write(file, bytes).unwrap();
     }
 
+    fn run(&self, mut vm: Command, names: impl IntoIterator<Item = &'static str>) -> Outcome {
+        run(vm.current_dir(&self.root).arg("-cp").arg(self.runner.path()).arg("Runner").args(names))
+    }
+
     fn check(&self) {
-        let runner = compile(&Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/linking/Runner.java"), &[]);
-        let [ours, theirs] = [cortado(), jdk_tool("java")].map(|mut vm| {
-            vm.current_dir(&self.root).arg("-cp").arg(runner.path()).arg("Runner");
-            let outcome = run(vm.args(self.expected.iter().map(|(name, _)| name)));
+        let [ours, theirs] = [cortado(), jdk_tool("java")].map(|vm| {
+            let outcome = self.run(vm, self.expected.iter().map(|&(name, _)| name));
             assert_eq!(outcome.stdout.lines().count(), self.expected.len(), "{outcome:?}");
             outcome.stdout
         });
@@ -381,4 +386,34 @@ fn loader_constraints() {
     });
     cases.add("interface method", "LinkageError", vec![loads_t(through), plain("T")]).with_library(with_interface());
     cases.check();
+}
+
+/// `Main` calls `m` on the last of a chain of classes or interfaces, each of which declares it again.
+fn chain(length: usize, of_interfaces: bool) -> Vec<Class> {
+    let names: Vec<String> = (1..=length).map(|level| format!("T{level}")).collect();
+    let parents = [None].into_iter().chain(names.iter().map(|name| Some(name.as_str())));
+    let links = names.iter().zip(parents).map(|(name, parent)| match of_interfaces {
+        true => interface(name, parent.as_slice()).m(M::PUBLIC, RESULT),
+        false => class(name, parent.unwrap_or(OBJECT), &[]).m(M::empty(), RESULT),
+    });
+    let last = names.last().unwrap().as_str();
+    let leaf = if of_interfaces { class("A", OBJECT, &[last]) } else { class("A", last, &[]) };
+    let main = main_class(|code| {
+        // From the top down, so that loading does not recurse.
+        names.iter().for_each(|name| _ = code.emit_class(LoadConstant, name.as_str()).emit(Stack(StackOp::Pop)));
+        new("A")(code);
+        code.invoke(Virtual, "A", "m", RESULT);
+    });
+    links.chain([leaf, main]).collect()
+}
+
+#[test]
+fn deep_hierarchies_work_up_to_the_limit() {
+    let mut cases = Cases::new();
+    cases.add("classes", "gives null", chain(500, false)).add("interfaces", "gives null", chain(500, true)).check();
+
+    cases.add("deepest", "", chain(2047, false)).add("too deep", "", chain(2048, false));
+    let printed = cases.run(cortado(), ["deepest", "too deep"]).stdout;
+    let refusal = "java.lang.LinkageError: Cortado supports at most 2048 levels of supertypes, and A has more";
+    assert_eq!(printed, format!("deepest: gives null\ntoo deep: {refusal}\n"));
 }

@@ -28,6 +28,7 @@ mod arch;
 mod bitmap;
 mod cards;
 mod census;
+mod config;
 mod heap;
 mod marks;
 mod model;
@@ -46,7 +47,8 @@ mod verify;
 
 pub use cards::{CARD_SHIFT, CARD_TABLE, DIRTY, write_barrier, write_barrier_range};
 pub use census::{Allocations, Occupied};
-pub use heap::{Collection, Config, CreateError, Heap, MAX_HEAP_BYTES, NeedsCollection, OutOfMemory, Usage};
+pub use config::Config;
+pub use heap::{Collection, CreateError, Heap, MAX_HEAP_BYTES, NeedsCollection, OutOfMemory, Usage};
 pub use model::{ObjectModel, Strength, Visitor};
 pub use policy::CollectionKind;
 pub use reference::{REF_SHIFT, Ref};

@@ -7,7 +7,7 @@
 
 use std::fmt;
 
-use crate::heap::Config;
+use crate::config::Config;
 
 const MIN_EDEN_BYTES: usize = 4 << 20;
 const MIN_HEADROOM_BYTES: usize = 32 << 20;

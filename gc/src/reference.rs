@@ -34,7 +34,7 @@ impl Ref {
 
     /// The reference to the object that starts at `address`; `None` for zero.
     #[inline]
-    pub const fn from_address(address: usize) -> Option<Ref> {
+    pub(crate) const fn from_address(address: usize) -> Option<Ref> {
         debug_assert!(address.is_multiple_of(GRANULE) && address < HEAP_ADDRESSES.end);
         Ref::from_bits((address >> REF_SHIFT) as u32)
     }

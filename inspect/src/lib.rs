@@ -2,6 +2,8 @@
 //!
 //! Nothing here can change a run's result.
 
+#![forbid(unsafe_code)]
+
 mod options;
 mod page;
 mod record;

@@ -15,7 +15,8 @@ use classfile::bytecode::Instruction;
 use runtime::{JavaResult, MethodId, Object, Slot, Thread, Value, vm};
 
 use crate::cell::{Cell, Ip, Next};
-use crate::translation::{Origin, TranslationId};
+use crate::tables::Origin;
+use crate::translation::TranslationId;
 use crate::unwind::unwind;
 
 const LOCKED: i32 = 2;

@@ -12,6 +12,7 @@ mod handlers;
 mod profile;
 mod reference_map;
 mod resume;
+mod tables;
 mod translate;
 mod translation;
 mod unwind;

@@ -12,25 +12,8 @@ use runtime::{ClassId, Doomed, Id, Kind, MethodId, Profile, SiteProfile, Thread}
 
 use crate::cell::Ip;
 use crate::handlers::switches::SwitchTable;
+use crate::tables::ProbeSort;
 use crate::translation::{Translation, TranslationId};
-
-/// An instruction that has counters.
-#[derive(Clone, Copy)]
-pub(crate) struct Probe {
-    pub cell: u32,
-    pub sort: ProbeSort,
-}
-
-#[derive(Clone, Copy)]
-pub(crate) enum ProbeSort {
-    /// Word 0 of the data cell counts falling through, and word 1 jumping. An `inverted` instruction jumps when its
-    /// bytecode would not.
-    Branch {
-        inverted: bool,
-    },
-    Switch,
-    Site,
-}
 
 #[inline(always)]
 pub(crate) fn bump(counter: &AtomicU32) {

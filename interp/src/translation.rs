@@ -1,16 +1,17 @@
 //! A method in register form: its cells, and the tables that lead from them back to its bytecode.
 
+use std::sync::atomic::AtomicU32;
 use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed};
-use std::sync::atomic::{AtomicBool, AtomicU32};
 
 use classfile::bytecode::{Bytecode, Instruction};
 use parking_lot::Mutex;
 use runtime::{AtomicId, Id, JavaResult, MethodId, Thread, known};
 
-use crate::cell::{CELL_BYTES, Cell, Ip};
+use crate::cell::{CELL_BYTES, Ip};
 use crate::frame::{SLOT_BYTES, STACK_BASE};
-use crate::profile::{self, Probe};
+use crate::profile;
 use crate::reference_map::ReferenceMaps;
+use crate::tables::{Draft, Entry, Origin, Tables, Word};
 use crate::translate::{self, Form, MAX_STACK};
 
 pub(crate) type TranslationId = Id<Translation>;
@@ -32,54 +33,6 @@ pub(crate) struct Translation {
     pub method: MethodId,
     locals_bytes: u32,
     bytes_above_fp: u32,
-}
-
-#[derive(Default)]
-pub(crate) struct Tables {
-    /// One for each cell.
-    pub origins: Box<[Origin]>,
-    pub catches: Box<[Catch]>,
-    /// Where control can arrive other than by a jump, in the order of their offsets.
-    pub entries: Box<[Entry]>,
-    pub probes: Box<[Probe]>,
-}
-
-/// The bytecode that a cell stands for.
-#[derive(Clone, Copy)]
-pub(crate) struct Origin {
-    pub pc: u16,
-    /// A bit for each position of the operand stack whose value is not in its slot, having been fused away.
-    pub elided: u16,
-}
-
-/// A row of the exception table.
-pub(crate) struct Catch {
-    pub range: std::ops::Range<u32>,
-    pub pc: u32,
-    pub class_index: u16,
-    pub entered: AtomicBool,
-}
-
-#[derive(Clone, Copy)]
-pub(crate) struct Entry {
-    pub pc: u16,
-    pub depth: u16,
-    pub cell: u32,
-}
-
-/// What the translator hands over.
-pub(crate) struct Draft {
-    pub cells: Vec<Cell>,
-    /// Words to fill in once the cells have an address, each counted from the first cell.
-    pub words: Vec<(usize, Word)>,
-    pub tables: Tables,
-    pub max_locals: u16,
-    pub max_stack: usize,
-}
-
-pub(crate) enum Word {
-    Value(u32),
-    AddressOf(u32),
 }
 
 impl Translation {

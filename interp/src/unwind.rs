@@ -9,7 +9,7 @@ use runtime::{Object, Thread, Thrown, linking};
 use crate::cell::Next;
 use crate::frame::{Position, STACK_BASE};
 use crate::handlers::watched::{report, report_monitor};
-use crate::translation::Catch;
+use crate::tables::Catch;
 
 /// Throws from the instruction at `position`.
 #[inline(always)]

@@ -1,9 +1,8 @@
 //! Starting and stopping the JDK's class library, in the order that it expects of its VM.
 
-use std::sync::OnceLock;
+use runtime::{JavaResult, KnownClass, Thread, heap, known, strings, threads};
 
-use runtime::{JavaResult, KnownClass, Object, Thread, heap, known, strings, threads};
-
+use crate::groups::{Groups, groups};
 use crate::lang::thread::{join_group, make_current};
 use crate::{host, signals};
 
@@ -24,22 +23,6 @@ known! {
     SHUTDOWN = "java/lang/Shutdown" {
         method RUN_SHUTDOWN = "shutdown" "()V";
     }
-}
-
-/// The two thread groups that the VM makes.
-pub(crate) struct Groups {
-    pub(crate) system: Object,
-    pub(crate) main: Object,
-}
-
-static GROUPS: OnceLock<Groups> = OnceLock::new();
-
-pub(crate) fn groups() -> &'static Groups {
-    GROUPS.get().expect("no other thread runs before the groups are made")
-}
-
-pub(crate) fn has_main_thread() -> bool {
-    GROUPS.get().is_some()
 }
 
 /// Takes the JDK from nothing to a system class loader, and makes the caller its main thread.
@@ -83,7 +66,7 @@ fn make_main_thread(thread: &Thread) -> JavaResult<()> {
     let descriptor = "(Ljava/lang/ThreadGroup;Ljava/lang/String;)V";
     let main = THREAD_GROUP.construct(thread, descriptor, &[system.into(), name.into()])?;
     [system, main].into_iter().for_each(heap::keep_for_ever);
-    GROUPS.get_or_init(|| Groups { system, main });
+    Groups { system, main }.publish();
     make_current(thread, main, Some(name)).map(drop)
 }
 

@@ -76,7 +76,8 @@ impl Image {
     }
 
     /// The class file of a class, such as `java/lang/Object`, from whichever module holds it.
-    pub fn read_class(&self, name: &[u8]) -> Option<Vec<u8>> {
+    #[cfg(test)]
+    pub(crate) fn read_class(&self, name: &[u8]) -> Option<Vec<u8>> {
         let package = &name[..name.iter().rposition(|&byte| byte == b'/')?];
         self.read(self.module_of(package)?, &[name, b".class"].concat())
     }

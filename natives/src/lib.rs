@@ -16,6 +16,7 @@ mod boot;
 mod boot_path;
 mod checksums;
 mod foreign;
+mod groups;
 mod host;
 mod image;
 mod invoke;

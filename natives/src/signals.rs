@@ -11,7 +11,7 @@ use libc::{SIG_ERR, SIG_IGN, sighandler_t};
 use runtime::{JavaResult, Object, Thread, exceptions, known, strings, threads, vm};
 
 use crate::lang::thread::join_group;
-use crate::{boot, installation};
+use crate::{groups, installation};
 
 /// `Signal.handle0`'s value for a handler that is written in Java. Zero and one are `SIG_DFL` and `SIG_IGN`.
 const JAVA_HANDLER: i64 = 2;
@@ -148,7 +148,7 @@ fn dispatch(thread: &Thread, signal: c_int) -> JavaResult<()> {
         crate::thread_dump::print(thread);
         return Ok(());
     }
-    join_group(thread, boot::groups().system, Some("Signal Dispatcher"), true)?;
+    join_group(thread, groups::groups().system, Some("Signal Dispatcher"), true)?;
     DISPATCH.call(thread, &[signal.into()]).map(drop)
 }
 

@@ -56,7 +56,7 @@ impl Thread {
     }
 
     #[cold]
-    pub fn throw_with_cause(&self, class: &KnownClass, message: impl Display, cause: Option<Object>) -> Thrown {
+    pub(crate) fn throw_with_cause(&self, class: &KnownClass, message: impl Display, cause: Option<Object>) -> Thrown {
         self.throw_made(|| {
             let message = message.to_string();
             vm().require_exceptions(class, &message);

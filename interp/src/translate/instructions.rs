@@ -9,8 +9,7 @@ use super::{Translator, shapes};
 use crate::cell::{CELL_WORDS, Handler};
 use crate::handlers::switches::{self, SwitchTable};
 use crate::handlers::{arithmetic, arrays, branches, calls, fields, moves, objects, watched};
-use crate::profile::ProbeSort;
-use crate::translation::{Origin, Word};
+use crate::tables::{Origin, ProbeSort, Word};
 
 impl<'a> Translator<'a> {
     /// Translates `instruction` and any that are fused with it, and returns the last of them.

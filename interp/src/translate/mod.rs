@@ -19,8 +19,7 @@ use crate::activation::is_profiling;
 use crate::cell::{C_WORD, CELL_WORDS, Cell, Handler};
 use crate::frame::STACK_BASE;
 use crate::handlers::{branches, calls, watched};
-use crate::profile::{Probe, ProbeSort};
-use crate::translation::{Catch, Draft, Entry, Origin, Tables, Word};
+use crate::tables::{Catch, Draft, Entry, Origin, Probe, ProbeSort, Tables, Word};
 
 /// Room above the operands for a call's appendix, or a value in the middle of a swap.
 const SPARE_SLOTS: usize = 1;

@@ -7,7 +7,7 @@ use super::Translator;
 use crate::cell::Handler;
 use crate::frame::STACK_BASE;
 use crate::handlers::moves;
-use crate::translation::Word;
+use crate::tables::Word;
 
 /// Where the value at one position of the stack is.
 #[derive(Clone, Copy, PartialEq, Eq)]

@@ -9,10 +9,10 @@ use classfile::JavaStr;
 use runtime::{JavaResult, Object, Thread, threads};
 
 use super::{FunctionTable, Handle, OK, objects};
-use crate::boot;
 use crate::entry::{Env, FromC, Status, Text};
 use crate::lang::thread::join_group;
 use crate::releases::libraries::jni_versions;
+use crate::{boot, groups};
 
 const ERROR: i32 = -1;
 const DETACHED: i32 = -2;
@@ -59,7 +59,7 @@ extern "C" fn JNI_GetCreatedJavaVMs(first: Option<&mut JavaVm>, capacity: i32, c
 }
 
 fn exists() -> bool {
-    boot::has_main_thread() && !DESTROYED.load(Ordering::Acquire)
+    groups::has_main_thread() && !DESTROYED.load(Ordering::Acquire)
 }
 
 /// Gives the thread that has [started](crate::start) the JDK back to the C program that embeds the VM, with the
@@ -141,7 +141,7 @@ unsafe fn make_java_thread(thread: &Thread, arguments: Option<&AttachArguments>,
         None => (None, None),
     };
     let name = name.map(|name| JavaStr::new(name).to_str());
-    join_group(thread, group.unwrap_or(boot::groups().main), name.as_deref(), daemon)
+    join_group(thread, group.unwrap_or(groups::groups().main), name.as_deref(), daemon)
 }
 
 /// `AttachCurrentThreadAsDaemon`. After a failure the thread is still not attached.

@@ -13,7 +13,7 @@ use runtime::{JavaResult, Object, Thread, heap, known, strings, threads, vm};
 
 use super::memory::{self, Pool, Usage};
 use crate::lang::thread::join_group;
-use crate::{boot, host};
+use crate::{groups, host};
 
 const THREAD_NAME: &str = "Notification Thread";
 /// How often usage is compared with the thresholds, besides after each collection.
@@ -98,7 +98,7 @@ fn serve(thread: &Thread, collections: &Receiver<Summary>) -> ! {
     loop {
         // This fails only while the heap is full.
         let has_joined =
-            thread.object().is_some() || join_group(thread, boot::groups().system, Some(THREAD_NAME), true).is_ok();
+            thread.object().is_some() || join_group(thread, groups::groups().system, Some(THREAD_NAME), true).is_ok();
         let collection = thread.blocking(|| collections.recv_timeout(CHECK_INTERVAL)).ok();
         // Nobody is waiting to hear of a listener's failure, and the other listeners must still be served.
         let attempt = |result: JavaResult<()>| result.unwrap_or_else(|_| _ = thread.take_exception());

@@ -192,7 +192,7 @@ extern "sysv64" fn receive(method: MethodId, thread: &Thread, registers: &Regist
 }
 
 #[inline(always)]
-pub fn stack_pointer() -> usize {
+pub(crate) fn stack_pointer() -> usize {
     let pointer;
     // SAFETY: it only reads a register.
     unsafe { asm!("mov {}, rsp", out(reg) pointer, options(nomem, nostack, preserves_flags)) };

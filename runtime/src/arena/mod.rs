@@ -56,7 +56,7 @@ impl Arena {
     }
 
     /// The address of `bytes` fresh, zeroed bytes.
-    pub fn allocate_zeroed(&self, bytes: usize, alignment: usize) -> u32 {
+    pub(crate) fn allocate_zeroed(&self, bytes: usize, alignment: usize) -> u32 {
         assert!(alignment <= chunks::ALIGNMENT);
         let mut state = self.state.lock();
         let mut start = state.free.start.next_multiple_of(alignment);

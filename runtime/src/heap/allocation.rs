@@ -6,7 +6,7 @@ use crate::method_area::primitive_class;
 use crate::{ClassId, JavaResult, Kind, Thread, Thrown, backtrace, known, strings, vm};
 
 /// HotSpot's limit.
-pub const MAX_ARRAY_LENGTH: i32 = i32::MAX - 2;
+pub(crate) const MAX_ARRAY_LENGTH: i32 = i32::MAX - 2;
 /// The size of a TLAB of watched code, if its cells are smaller. No stress mode leases less.
 const SHOWN_TLAB_BYTES: usize = 256;
 /// How many `OutOfMemoryError`s get a stack trace, and how deep it is.

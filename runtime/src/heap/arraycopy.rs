@@ -45,7 +45,7 @@ unsafe fn copy_in_pieces(source: *const u32, target: *mut u32, count: usize) {
 
 /// Copies if that plainly needs no exception and no check of each element. This is never a safepoint.
 #[inline]
-pub fn try_arraycopy(source: Object, from: i32, target: Object, to: i32, count: i32) -> bool {
+fn try_arraycopy(source: Object, from: i32, target: Object, to: i32, count: i32) -> bool {
     let fits = |array: Object, start: i32| start as usize + count as usize <= array.length();
     let (source_class, target_class) = (source.class(), target.class());
     let plain = target_class.is_array()

@@ -14,7 +14,7 @@ mod references;
 mod roots;
 
 pub use allocation::*;
-pub use arraycopy::{arraycopy, copy_elements, try_arraycopy};
+pub use arraycopy::{arraycopy, copy_elements};
 pub(crate) use collection::collect_if;
 pub use collection::{Summary, Totals, allocations, collect, reset_peak, send_summaries_to, totals, usage};
 pub use dump::dump;

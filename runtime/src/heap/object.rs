@@ -24,7 +24,7 @@ pub struct Object(pub(super) gc::Ref);
 impl Object {
     pub const CLASS_OFFSET: u32 = 0;
     pub const LOCK_OFFSET: u32 = 4;
-    pub const HEADER_SIZE: u32 = 8;
+    pub(crate) const HEADER_SIZE: u32 = 8;
     pub const LENGTH_OFFSET: u32 = 8;
     pub const ELEMENTS_OFFSET: u32 = 16;
     /// An identity hash is the top 31 bits of the reference times this.

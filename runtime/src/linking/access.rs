@@ -11,7 +11,7 @@ fn is_exempt(accessor: ClassId) -> bool {
     known::MAGIC_ACCESSOR.if_loaded().is_some_and(|magic| accessor.is_subtype_of(magic))
 }
 
-pub fn can_access_class(accessor: ClassId, class: ClassId) -> bool {
+pub(crate) fn can_access_class(accessor: ClassId, class: ClassId) -> bool {
     let class = class.element_class();
     let exported = || accessor.module().reads(class.module()) && class.package.is_exported_to(accessor.module());
     class.package == accessor.package
@@ -20,7 +20,7 @@ pub fn can_access_class(accessor: ClassId, class: ClassId) -> bool {
         || is_exempt(accessor)
 }
 
-pub fn check_class_access(thread: &Thread, accessor: ClassId, class: ClassId) -> JavaResult<()> {
+pub(crate) fn check_class_access(thread: &Thread, accessor: ClassId, class: ClassId) -> JavaResult<()> {
     if can_access_class(accessor, class) {
         return Ok(());
     }

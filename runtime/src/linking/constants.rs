@@ -2,8 +2,9 @@
 
 use classfile::{Constant, DynamicRef, FieldType, MemberKind, MethodDescriptor};
 
+use super::access::check_class_access;
 use super::resolution::{once, read};
-use super::{check_class_access, find_field, find_method, load_type, resolve_class};
+use super::{find_field, find_method, load_type, resolve_class};
 use crate::events::{self, Event, Target};
 use crate::{ClassId, JavaResult, Kind, Object, Slot, Thread, Thrown, boxing, heap, known, release, strings};
 

@@ -10,13 +10,17 @@ use classfile::{ClassFile, ClassFlags, FieldFlags, MethodFlags};
 use super::{Hidden, layout, vtables};
 use crate::arena::IdSlice;
 use crate::heap::AtomicObject;
-use crate::method_area::{ClassState, PackageId, Role, RuntimeConstantPool, STATICS_OFFSET, Supertypes, java_base};
+use crate::method_area::{
+    ClassState, PackageId, Role, RuntimeConstantPool, STATICS_OFFSET, Supertypes, dotted, java_base,
+};
 use crate::{
     ArenaId, AtomicId, Body, Class, ClassId, Field, JavaResult, Kind, LoaderId, Method, MethodTraits, Object, Thread,
 };
 use crate::{heap, known, release, vm};
 
 const MAX_DIMENSIONS: usize = 255;
+/// Each class lists its supertypes, so a chain costs the square of its length.
+const MAX_LEVELS: u16 = 2048;
 
 /// A class file whose supertypes have been loaded.
 pub(super) struct Blueprint<'a> {
@@ -43,6 +47,7 @@ fn blank(id: ClassId, arena: ArenaId, package: PackageId, name: &[u8], supertype
         collectable: false,
         hidden: false,
         has_finalizer: false,
+        levels: 0,
         component: None,
         array: AtomicId::none(),
         id,
@@ -69,6 +74,13 @@ fn blank(id: ClassId, arena: ArenaId, package: PackageId, name: &[u8], supertype
 }
 
 pub(super) fn from_class_file(thread: &Thread, blueprint: Blueprint) -> JavaResult<ClassId> {
+    let parents = blueprint.superclass.iter().chain(&blueprint.interfaces);
+    let levels = parents.map(|parent| parent.levels + 1).max().unwrap_or(0);
+    if levels > MAX_LEVELS {
+        let name = dotted(blueprint.name);
+        let message = format_args!("Cortado supports at most {MAX_LEVELS} levels of supertypes, and {name} has more");
+        return Err(thread.throw(&known::LINKAGE_ERROR, message));
+    }
     // The members name their class, whose id depends on how many of them are virtual; until then they name none.
     let members = blueprint.methods(ClassId::DANGLING).zip(blueprint.fields(ClassId::DANGLING));
     let (mut methods, mut fields) =
@@ -90,6 +102,7 @@ pub(super) fn from_class_file(thread: &Thread, blueprint: Blueprint) -> JavaResu
         collectable: arena.is_unloadable(),
         hidden: hidden.is_some(),
         has_finalizer,
+        levels,
         superclass,
         flags,
         has_subclass: AtomicBool::new(is_interface),

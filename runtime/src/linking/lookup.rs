@@ -1,6 +1,9 @@
 //! Finding a field or method by name and descriptor (JVMS §5.4.3.2 to §5.4.3.4).
 
+use std::cmp::Reverse;
+
 use classfile::{JavaStr, MemberKind, MethodFlags};
+use rustc_hash::FxHashSet;
 
 use super::access::Member;
 use super::constraints::{self, Reason};
@@ -11,13 +14,12 @@ use crate::{Body, ClassId, FieldId, JavaResult, MethodId, MethodTraits, Thread, 
 /// The field that `class` declares or inherits.
 pub fn lookup_field(class: ClassId, name: &[u8], descriptor: &[u8]) -> Option<FieldId> {
     // Depth first, each class before its interfaces and those before its superclass.
-    let (mut pending, mut visited) = (smallvec::SmallVec::<[ClassId; 8]>::from_slice(&[class]), Vec::new());
+    let (mut pending, mut visited) = (smallvec::SmallVec::<[ClassId; 8]>::from_slice(&[class]), FxHashSet::default());
     while let Some(class) = pending.pop() {
         if let Some(field) = class.declared_field(name, descriptor) {
             return Some(field);
         }
-        if !visited.contains(&class) {
-            visited.push(class);
+        if visited.insert(class) {
             pending.extend(class.superclass.into_iter().chain(class.interfaces().iter().rev().copied()));
         }
     }
@@ -53,10 +55,20 @@ pub fn lookup_method(class: ClassId, name: &[u8], descriptor: &[u8]) -> Option<M
 pub(super) fn maximally_specific(class: ClassId, name: &[u8], descriptor: &[u8]) -> Vec<MethodId> {
     let hash = signature_hash(name, descriptor);
     let declared = class.all_interfaces().filter_map(|interface| interface.method_by_hash(hash, name, descriptor));
-    let all: Vec<MethodId> = declared.filter(|method| method.slot().is_some()).collect();
-    let is_shadowed =
-        |method: &MethodId| all.iter().any(|other| other != method && other.class.is_subtype_of(method.class));
-    all.iter().copied().filter(|method| !is_shadowed(method)).collect()
+    let mut methods: Vec<MethodId> = declared.filter(|method| method.slot().is_some()).collect();
+    if methods.len() > 1 {
+        // Lowest first, since an interface that is shadowed itself has nothing to add.
+        let mut owners: Vec<ClassId> = methods.iter().map(|method| method.class).collect();
+        owners.sort_unstable_by_key(|owner| Reverse(owner.levels));
+        let mut shadowed = FxHashSet::default();
+        for owner in owners {
+            if !shadowed.contains(&owner) {
+                shadowed.extend(owner.all_interfaces());
+            }
+        }
+        methods.retain(|method| !shadowed.contains(&method.class));
+    }
+    methods
 }
 
 /// Field resolution. With no `accessor`, there are no access checks and no loading constraints.

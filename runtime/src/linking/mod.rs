@@ -18,7 +18,7 @@ mod selection;
 mod verification;
 mod vtables;
 
-pub use access::{are_nestmates, can_access_class, check_class_access, nest_host};
+pub use access::{are_nestmates, nest_host};
 pub use constants::{method_type, resolve_constant};
 pub(crate) use creation::start_making_mirrors;
 pub use definition::{Definition, Hidden, define_class};

@@ -5,8 +5,9 @@
 use classfile::bytecode::{FieldOp, InvokeKind};
 use classfile::{ConstantPool, MemberRef};
 
+use super::access::check_class_access;
 use super::definition::incompatible;
-use super::{check_class_access, find_field, find_method, load_class, method_handles, selection};
+use super::{find_field, find_method, load_class, method_handles, selection};
 use crate::events::{self, Event, Target};
 use crate::method_area::{Linkage, Site, external_signature};
 use crate::{Body, ClassId, FieldId, Id, JavaResult, MethodId, MethodTraits, Object, Thread, Thrown, execution, known};

@@ -40,7 +40,7 @@ pub(super) fn plan(thread: &Thread, blueprint: &Blueprint, methods: &mut [Method
             *method.overridden.get_mut() = true;
             continue;
         }
-        let mut own_slot = None;
+        let (mut own_slot, mut last_slot) = (None, None);
         for other in ancestors().filter_map(|ancestor| ancestor.namesake(method)).filter(|other| is_virtual(other)) {
             if other.flags.contains(MethodFlags::FINAL) && can_override(blueprint.package, other) {
                 return Err(incompatible(
@@ -49,7 +49,7 @@ pub(super) fn plan(thread: &Thread, blueprint: &Blueprint, methods: &mut [Method
                 ));
             }
             // Overriding is transitive: it is enough to override any method that has held the slot.
-            let Some(slot) = other.slot() else { continue };
+            let Some(slot) = other.slot().filter(|&slot| last_slot.replace(slot) != Some(slot)) else { continue };
             let holders = || ancestors().map_while(|ancestor| ancestor.virtual_method(slot));
             if !holders().any(|holder| can_override(blueprint.package, holder)) {
                 continue;

@@ -30,6 +30,8 @@ pub struct Class {
     pub(crate) hidden: bool,
     /// Whether instances have a `finalize` method that does something. See [`heap::make_finalizable`].
     pub has_finalizer: bool,
+    /// The length of the longest chain of supertypes above a class that has a file.
+    pub(crate) levels: u16,
     /// The component type of an array class.
     pub component: Option<ClassId>,
     pub(crate) array: AtomicId<Class>,
@@ -109,12 +111,6 @@ impl Class {
     pub const STATE_OFFSET: usize = offset_of!(Class, state);
     /// A 32-bit [`ClassId`], or zero.
     pub const COMPONENT_OFFSET: usize = offset_of!(Class, component);
-    /// The 32-bit [`ClassId`] of the array class, or zero if there is none yet.
-    pub const ARRAY_CLASS_OFFSET: usize = offset_of!(Class, array);
-    /// A byte.
-    pub const ELEMENT_SHIFT_OFFSET: usize = offset_of!(Class, layout.element_shift);
-    /// A [`Kind`] byte.
-    pub const ELEMENT_KIND_OFFSET: usize = offset_of!(Class, layout.element_kind);
     /// A byte: see [`Class::has_finalizer`].
     pub const FINALIZER_OFFSET: usize = offset_of!(Class, has_finalizer);
     pub const VTABLE_OFFSET: usize = size_of::<Class>();

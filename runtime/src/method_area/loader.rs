@@ -66,7 +66,7 @@ impl Loader {
     }
 
     /// Whether it is the boot, platform or application loader, which never die.
-    pub fn is_permanent(&self) -> bool {
+    pub(crate) fn is_permanent(&self) -> bool {
         self.permanent
     }
 
@@ -114,7 +114,7 @@ impl Loader {
     }
 
     /// As HotSpot's messages name it: `'app'`, or a class and an identity hash.
-    pub fn name_and_id(&self) -> String {
+    pub(crate) fn name_and_id(&self) -> String {
         let Some(object) = self.object else { return "'bootstrap'".to_owned() };
         known::LOADER_NAME_AND_ID.get(object).map_or_else(|| object.class().to_string(), strings::to_rust)
     }

@@ -188,7 +188,7 @@ impl Method {
     }
 
     #[inline]
-    pub fn is_private(&self) -> bool {
+    pub(crate) fn is_private(&self) -> bool {
         self.flags.contains(MethodFlags::PRIVATE)
     }
 

@@ -30,7 +30,7 @@ pub use module::{Audience, Module, ModuleDefinition, ModuleId, Package, PackageI
 pub(crate) use module::{describe_place, describe_places};
 use parking_lot::Mutex;
 pub(crate) use subtyping::Role;
-pub use subtyping::{DISPLAY_DEPTH, Secondary, Supertypes};
+pub use subtyping::{Secondary, Supertypes};
 
 use crate::{AtomicId, Kind, vm};
 

@@ -208,7 +208,7 @@ impl Package {
         Grantor::Exporter(self.id).grant(audience);
     }
 
-    pub fn is_exported_to(&self, module: ModuleId) -> bool {
+    pub(crate) fn is_exported_to(&self, module: ModuleId) -> bool {
         module == self.module
             || self.module.name.is_none()
             || self.module.definition().is_some_and(|definition| definition.open)

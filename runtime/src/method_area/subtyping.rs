@@ -12,7 +12,7 @@ use super::{Class, ClassId, Method, MethodId};
 use crate::arena::IdSlice;
 use crate::{Arena, AtomicId};
 
-pub const DISPLAY_DEPTH: usize = 8;
+const DISPLAY_DEPTH: usize = 8;
 
 /// The first part of every [`Class`], so its offsets are the class's.
 #[repr(C)]
@@ -133,7 +133,7 @@ impl Class {
     }
 
     /// Every interface that this class implements or this interface extends, directly or not.
-    pub fn all_interfaces(&self) -> impl Iterator<Item = ClassId> {
+    pub(crate) fn all_interfaces(&self) -> impl Iterator<Item = ClassId> {
         self.secondaries().filter(|&other| other != self.id && other.is_interface())
     }
 
