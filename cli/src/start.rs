@@ -66,6 +66,7 @@ fn set_up(jdk: Jdk, options: &Options) -> Result<Setup, String> {
             hot_loops,
             exit_on_out_of_memory: options.exit_on_out_of_memory,
             abort_on_out_of_memory: options.abort_on_out_of_memory,
+            output_to_stderr: options.output_to_stderr,
             out_of_memory_commands: options.out_of_memory_commands.clone(),
             heap_dump_path: options.dump_on_out_of_memory.then(|| options.heap_dump_path.clone()),
         },

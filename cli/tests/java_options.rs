@@ -193,6 +193,9 @@ fn flags_are_honoured_accepted_or_refused() {
     let crashed = run(under_limit("-c 0").current_dir(&folder).args(line.split(' ')));
     assert!(crashed.stdout.contains("\"...\nran\nAborting due to java.lang.OutOfMemoryError"), "{}", crashed.stdout);
     assert!(fs::read_to_string(folder.path().join("id")).unwrap().trim().parse::<u32>().is_ok());
+    let moved =
+        launch(cortado(), &folder, &[], "-Xmx32m -XX:+ExitOnOutOfMemoryError -XX:+DisplayVMOutputToStderr Show fill");
+    assert!(moved.stdout.is_empty() && moved.stderr.starts_with("Terminating due to"), "{moved:?}");
     assert_eq!(launch(cortado(), &folder, &[], "-XX:MaxRAM=1g -XX:MaxRAMFraction=8 Show heap").stdout, "128\n");
     assert_refused(&folder, &[], "-Djava.ext.dirs=lib Show", "-Djava.ext.dirs=lib is not supported");
 

@@ -1,7 +1,6 @@
 //! The stacks and locks of all threads as text, for `SIGQUIT`. It allocates nothing in the heap, so it works when that is full.
 
 use std::fmt::Write as _;
-use std::io::Write as _;
 
 use runtime::threads::ThreadStatus;
 use runtime::{Body, Object, StackFrame, Thread, known, strings};
@@ -9,14 +8,13 @@ use runtime::{Body, Object, StackFrame, Thread, known, strings};
 use crate::management::locks::{self, Held};
 use crate::management::threads;
 
-/// Writes to standard output, as `java` does.
 pub(crate) fn print(thread: &Thread) {
     let dump: String = thread.stop_the_world(|world| {
         let locks = locks::by_owner(thread, world);
         world.threads().iter().filter_map(|other| describe(thread, other, locks.get(&other.object()?)?)).collect()
     });
     // A closed stream is no reason to stop.
-    let _ = thread.blocking(|| write!(std::io::stdout(), "Full thread dump Cortado:\n\n{dump}"));
+    thread.blocking(|| runtime::say(format_args!("Full thread dump Cortado:\n\n{}\n", dump.trim_end())));
 }
 
 fn describe(dumper: &Thread, thread: &Thread, held: &Held) -> Option<String> {

@@ -47,6 +47,15 @@ pub fn report(message: std::fmt::Arguments) {
     let _ = writeln!(std::io::stderr(), "{message}");
 }
 
+/// Writes a line of what HotSpot calls the VM's output: to standard output, unless the options say otherwise.
+pub fn say(message: std::fmt::Arguments) {
+    use std::io::Write;
+    match vm().options.output_to_stderr {
+        true => report(message),
+        false => _ = writeln!(std::io::stdout(), "{message}"),
+    }
+}
+
 /// Ends the process, for a fault that no Java code could handle.
 pub fn fatal(message: std::fmt::Arguments) -> ! {
     report(format_args!("cortado: {message}"));

@@ -30,6 +30,8 @@ pub struct Options {
     pub exit_on_out_of_memory: bool,
     /// Whether it ends the process with `SIGABRT`.
     pub abort_on_out_of_memory: bool,
+    /// `-XX:+DisplayVMOutputToStderr`.
+    pub output_to_stderr: bool,
     /// The shell commands of `-XX:OnOutOfMemoryError`.
     pub out_of_memory_commands: String,
     /// Where the first `OutOfMemoryError` dumps the heap, if it does: a file or a folder, or empty for the current one.

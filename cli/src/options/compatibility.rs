@@ -25,7 +25,7 @@ const ACCEPTED_FLAGS: &str = "\
     OptimizeStringConcat DontCompileHugeMethods UseCountedLoopSafepoints UseSuperWord UseAVX \
     UseBiasedLocking UseThreadPriorities ThreadPriorityPolicy MaxJavaStackTraceDepth \
     BytecodeVerification* SharedArchiveFile AutoCreateSharedArchive UseSharedSpaces AOTCache AOTMode \
-    HeapDump* ErrorFile OnError CreateCoredumpOnCrash NativeMemoryTracking Print* DisplayVMOutputTo* \
+    HeapDump* ErrorFile OnError CreateCoredumpOnCrash NativeMemoryTracking Print* DisplayVMOutputToStdout \
     DebugNonSafepoints PreserveFramePointer UsePerfData PerfDisableSharedMem DisableAttachMechanism \
     EnableDynamicAgentLoading UnlockExperimentalVMOptions UnlockDiagnosticVMOptions \
     CompactStrings UseFastJNIAccessors UseBootstrapCallInfo ScavengeRootsInCode VerifyMethodHandles UseCondCardMark \

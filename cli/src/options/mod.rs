@@ -24,6 +24,7 @@ pub struct Options {
     pub stack_size: Option<usize>,
     pub exit_on_out_of_memory: bool,
     pub abort_on_out_of_memory: bool,
+    pub output_to_stderr: bool,
     pub out_of_memory_commands: String,
     pub dump_on_out_of_memory: bool,
     pub heap_dump_path: PathBuf,
@@ -113,6 +114,7 @@ impl Options {
             "CompileEverything" => self.compile_everything = on,
             "CrashOnOutOfMemoryError" => self.abort_on_out_of_memory = on,
             "DisableExplicitGC" => self.launch.ignore_explicit_gc = on,
+            "DisplayVMOutputToStderr" => self.output_to_stderr = on,
             "ExitOnOutOfMemoryError" => self.exit_on_out_of_memory = on,
             "HeapDumpOnOutOfMemoryError" => self.dump_on_out_of_memory = on,
             "IgnoreUnrecognizedVMOptions" => {}

@@ -25,10 +25,13 @@ macro_rules! elementary {
     };
 }
 
+/// A little above this, glibc reduces an angle with too few bits of π to stay within Java's 1 ulp near a multiple of π/2.
+const LARGE_ANGLE: f64 = 1e8;
+
 elementary! {
-    sin(x) = x.sin();
-    cos(x) = x.cos();
-    tan(x) = x.tan();
+    sin(x) = if x.abs() < LARGE_ANGLE { x.sin() } else { libm::sin(x) };
+    cos(x) = if x.abs() < LARGE_ANGLE { x.cos() } else { libm::cos(x) };
+    tan(x) = if x.abs() < LARGE_ANGLE { x.tan() } else { libm::tan(x) };
     exp(x) = x.exp();
     log(x) = x.ln();
     log10(x) = x.log10();

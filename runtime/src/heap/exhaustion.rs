@@ -2,12 +2,11 @@
 //!
 //! The words, the stream and the statuses are HotSpot's, which supervisors look for.
 
-use std::io::{self, Write};
 use std::process::Command;
 
 use parking_lot::Mutex;
 
-use crate::{Thread, events, vm};
+use crate::{Thread, events, say, vm};
 
 pub(super) fn announce(thread: &Thread, message: &str) {
     let options = &vm().options;
@@ -23,11 +22,6 @@ pub(super) fn announce(thread: &Thread, message: &str) {
         say(format_args!("Terminating due to java.lang.OutOfMemoryError: {message}"));
         events::exit(3);
     }
-}
-
-fn say(text: std::fmt::Arguments) {
-    // A closed stream is no reason to stop.
-    let _ = writeln!(io::stdout(), "{text}");
 }
 
 /// Runs each of the `commands`, which `;` separates, the first time that memory runs out.

@@ -6,7 +6,7 @@ mod contents;
 mod hprof;
 
 use std::fs::{self, File};
-use std::io::{self, BufWriter, Write};
+use std::io::{self, BufWriter};
 use std::os::unix::fs::OpenOptionsExt;
 use std::path::{Path, PathBuf};
 use std::time::Instant;
@@ -16,7 +16,7 @@ use parking_lot::Mutex;
 
 use super::collection;
 use crate::events::CollectionCause;
-use crate::{Thread, os, vm};
+use crate::{Thread, os, say, vm};
 
 /// Writes the heap to a new file, after a full collection if `live_only`, and gives the file's size.
 pub fn dump(thread: &Thread, path: &Path, live_only: bool) -> io::Result<u64> {
@@ -40,7 +40,6 @@ pub(super) fn dump_for_error(thread: &Thread, message: &str) {
     if std::mem::replace(&mut *is_done, true) {
         return;
     }
-    let say = |text: std::fmt::Arguments| _ = writeln!(io::stdout(), "{text}");
     let (path, started) = (file_for(given), Instant::now());
     say(format_args!("java.lang.OutOfMemoryError: {message}\nDumping heap to {} ...", path.display()));
     match dump(thread, &path, false) {
