@@ -96,7 +96,8 @@ pub(super) unsafe extern "sysv64" fn deoptimize(thread: &Thread, buffer: *const 
     // An allocation that failed will be tried again.
     let thrown = thread.take_exception().filter(|_| recipes[0].layout.thrown);
     let made = thread.with_local_roots(|| {
-        rebuilder.move_objects(thread, &recipes).and_then(|()| rebuilder.make_objects(thread, &recipes[0].objects))
+        rebuilder.move_objects(thread, &recipes, code.exits.frame_bytes)?;
+        rebuilder.make_objects(thread, &recipes[0].objects)
     });
     thread.frame_objects.release(code.exits.frame_bytes);
     let frames: Vec<_> = recipes.iter().rev().map(|recipe| rebuilder.frame(recipe)).collect();
@@ -155,14 +156,14 @@ impl Rebuilder {
         cache.element(Kind::Reference, usize::try_from(value.checked_sub(BoxCache::LOWEST)?).ok()?)?.get()
     }
 
-    fn move_objects(&mut self, thread: &Thread, frames: &[&FrameRecipe]) -> JavaResult<()> {
+    fn move_objects(&mut self, thread: &Thread, frames: &[&FrameRecipe], bytes: usize) -> JavaResult<()> {
         let contents = frames[0].objects.iter().flat_map(|object| &object.contents);
         for &origin in frames.iter().flat_map(|frame| &frame.slots).chain(contents) {
             if let Origin::InFrame(index) = origin
                 && let Some(object) = self.value(Origin::Address(index)).get::<Option<Object>>()
                 && !self.moved.contains_key(&object)
             {
-                self.moved.insert(object, thread.keep(thread.frame_objects.move_to_heap(thread, object)?));
+                self.moved.insert(object, thread.keep(thread.frame_objects.move_to_heap(thread, object, bytes)?));
             }
         }
         Ok(())

@@ -47,9 +47,11 @@ impl FrameObjects {
         self.top.update(|top| top - bytes);
     }
 
-    /// `object` itself if it is in the heap, and else a copy there.
-    pub fn move_to_heap(&self, thread: &Thread, object: Object) -> JavaResult<Object> {
-        let is_here = object.address().wrapping_sub(self.start.get()) < self.capacity.get();
+    /// A copy in the heap if `object` is in the innermost frame, which has `bytes`, and else `object` itself.
+    /// One that a caller has lent stays, since that caller goes on using it.
+    pub fn move_to_heap(&self, thread: &Thread, object: Object, bytes: usize) -> JavaResult<Object> {
+        let (offset, top) = (object.address().wrapping_sub(self.start.get()), self.top.get());
+        let is_here = (top - bytes..top.min(self.capacity.get())).contains(&offset);
         if is_here { super::duplicate(thread, object) } else { Ok(object) }
     }
 

@@ -67,6 +67,16 @@ public class StackObjects {
         return first[1] * 3 + second[1] + (chosen == first ? 1 : 0);
     }
 
+    /** Deoptimising moves this frame's array to the heap, and must leave its caller's where it is. */
+    static int ownOrLent(int[] lent, int i, int depth, boolean rare) {
+        int[] own = new int[4];
+        own[i & 3] = i;
+        int[] chosen = i % 3 == 0 ? own : lent;
+        int below = depth == 0 ? 0 : ownOrLent(own, i + 1, depth - 1, rare);
+        if (rare) chosen[i & 3] += 1000;
+        return below * 7 + own[i & 3] + own[i + 1 & 3] + lent[i & 3] + (chosen == lent ? 1 : 0);
+    }
+
     static int carried(int rounds) {
         int[] previous = {1, 2, 3};
         for (int i = 0; i < rounds; i++) {
@@ -96,7 +106,7 @@ public class StackObjects {
                 hash += leaked(i, true) + leaked(-i, false) + indexed(i + 1, 3, false);
                 System.out.println(java.util.Arrays.toString(pair.first()) + pair.second().length + " " + ((Tally) kept).count);
             }
-            hash += leaked(i, false);
+            hash += leaked(i, false) + ownOrLent(new int[4], i, 7, rare);
         }
         System.out.println(hash + " " + Thread.holdsLock(StackObjects.class));
     }
