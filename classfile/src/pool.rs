@@ -246,7 +246,7 @@ impl<'a> ConstantPool<'a> {
 
     /// The tag of the constant at `index`, or a byte that is no tag.
     #[inline]
-    pub(crate) fn tag(&self, index: u16) -> u8 {
+    pub fn tag(&self, index: u16) -> u8 {
         self.entry(index).first().copied().unwrap_or(0)
     }
 

@@ -17,6 +17,7 @@ use command_line::{Request, Stream};
 use natives::{Jdk, Launch, Main};
 use options::Options;
 use runtime::ThreadId;
+use runtime::arch::JavaFloatMode;
 pub use start::DEFAULT_STACK_SIZE;
 
 /// Does what the arguments ask, and gives the exit status.
@@ -40,6 +41,7 @@ pub fn embed(
     ignore_unknown: bool,
     launcher_home: Option<&Path>,
 ) -> Option<ThreadId> {
+    let _mode = JavaFloatMode::enter();
     let thread = Options::read(launch, options, ignore_unknown).and_then(|options| {
         let named = options.launch.properties.iter().rfind(|(name, _)| name == "java.home");
         let home =
@@ -60,6 +62,8 @@ fn execute(request: Request) -> Result<i32, String> {
         stream.write(include_str!("help.txt"));
         return Ok(0);
     }
+    // A preloaded library may have changed it, and threads inherit it.
+    let _mode = JavaFloatMode::enter();
     let options = Options::read(request.launch, request.vm_options, false)?;
     let jdk = Jdk::find().map_err(|error| error.to_string())?;
     let version = version(&jdk);

@@ -1,6 +1,13 @@
 //! The `cortado` executable.
+//!
+//! It does without Rust's start-up code. That would put a `SIGSEGV` handler of its own between the VM's and a preloaded
+//! library's, and map a signal stack for each thread, aborting the process if it cannot.
 
-fn main() {
+#![no_main]
+
+#[unsafe(no_mangle)]
+extern "C" fn main() -> std::ffi::c_int {
+    runtime::os::prepare_process();
     runtime::events::exit(cli::run(std::env::args_os().skip(1).collect()))
 }
 

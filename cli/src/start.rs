@@ -1,6 +1,8 @@
 //! Making a VM from the options, and running the program on its main thread.
 
-use natives::{Jdk, JdkNatives};
+use std::path::Path;
+
+use natives::{Jdk, JdkNatives, Launch, Main};
 use runtime::events::Observer;
 use runtime::{Setup, ThreadId, threads};
 
@@ -76,10 +78,21 @@ fn set_up(jdk: Jdk, options: &Options) -> Result<Setup, String> {
         observers: (options.verbose_class || options.verbose_gc)
             .then(log)
             .into_iter()
-            .chain(options.watch.observer()?)
+            .chain(options.watch.observer(&inputs(&options.launch))?)
             .chain(options.stats.then(|| Box::new(inspect::Stats::start()) as _))
             .collect(),
     })
+}
+
+/// All that may name a file which the program reads.
+fn inputs(launch: &Launch) -> Vec<&Path> {
+    let mut inputs = vec![Path::new("/dev/stdin")];
+    inputs.extend(launch.arguments.iter().map(Path::new));
+    inputs.extend(launch.properties.iter().map(|(_, value)| Path::new(value)));
+    if let Main::Jar(path) | Main::Source(path) = &launch.main {
+        inputs.push(path);
+    }
+    inputs
 }
 
 fn heap_config(options: &Options) -> gc::Config {

@@ -147,14 +147,36 @@ fn the_trace_tells_of_the_users_compiled_methods() {
 }
 
 #[test]
-fn a_counted_loop_has_no_check_and_no_poll_in_it() {
+fn a_counted_loop_has_no_check_in_it_and_polls_sparsely() {
     let graphs = hot(&["-XX:PrintGraph=Hot.sum"]).stderr;
     let last = graphs.rsplit("Hot.sum([II)I\n").next().unwrap();
     let (before, inside) = last.split_once("Phi").unwrap();
-    assert!(
-        before.contains("Guard") && inside.contains("Load") && !inside.contains("Guard") && !inside.contains("Poll"),
-        "{last}"
+    assert!(before.contains("Guard") && inside.contains("Load") && !inside.contains("Guard"), "{last}");
+    assert!(inside.contains(" SparsePoll") && !inside.contains(" Poll"), "{last}");
+}
+
+#[test]
+fn a_method_that_would_be_dear_to_compile_stays_interpreted() {
+    let method = |name: &str, count: usize, statement: &dyn Fn(usize) -> String| {
+        let locals: String = (0..count).map(|n| format!("long v{n} = a[0] + {n};")).collect();
+        let statements: String = (0..count).map(statement).collect();
+        let sum: String = (0..count).map(|n| format!("sum += v{n};")).collect();
+        format!("static long {name}(int[] a) {{ {locals} {statements} long sum = 0; {sum} return sum; }}")
+    };
+    let checked = |n| format!("a[(int) v{n} & 7] = 0;");
+    let methods =
+        [method("few", 60, &checked), method("many", 600, &checked), method("wide", 2500, &|_| String::new())];
+    let main = "int[] a = new int[8]; long sum = 0; for (int i = 0; i < 4100; i++) sum = few(a) + many(a) + wide(a);";
+    let source = format!(
+        "class Big {{ {} public static void main(String[] x) {{ {main} System.out.print(sum); }} }}",
+        methods.concat()
     );
+    let classes = compile_text("Big", &source);
+    let outcome = run(cortado().current_dir(&classes).args(["-Xbatch", "--explain-jit=Big.", "Big"]));
+    assert_eq!(outcome.stdout, "3305220");
+    for line in ["compiled Big.few", "Big.many: it has too many live values", "Big.wide: its frame is too large"] {
+        assert!(outcome.stderr.contains(line), "{}", outcome.stderr);
+    }
 }
 
 #[test]

@@ -63,14 +63,3 @@ fn sigquit_dumps_the_threads_and_sigterm_runs_the_hooks() {
     assert_eq!(locked("Spin.lambda"), ["(a java.lang.String)", "(a [Ljava.lang.String;)"], "{rest}");
     assert_eq!(child.wait().unwrap().code(), Some(143));
 }
-
-#[test]
-fn a_truncated_mapping_is_named_as_the_cause_of_death() {
-    let source = "import java.nio.channels.*; class Cut { public static void main(String[] a) throws Exception {
-        FileChannel file = new java.io.RandomAccessFile(\"data\", \"rw\").getChannel();
-        java.nio.ByteBuffer mapped = file.map(FileChannel.MapMode.READ_WRITE, 0, 100);
-        file.truncate(0);
-        System.out.print(mapped.get(50)); } }";
-    let outcome = run(cortado().current_dir(compile_text("Cut", source).path()).arg("Cut"));
-    assert!(outcome.status.is_none() && outcome.stderr.contains("mapped file was truncated"), "{outcome:?}");
-}

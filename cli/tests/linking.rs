@@ -336,6 +336,22 @@ fn methods() {
     cases.add("two for super", CHANGE, both(class("Main", "A", &[]).runs(call("Main", Special, "A"))));
     let child = class("Main", "A", &[]).runs(call("Main", Special, "A"));
     cases.add("abstract super", "AbstractMethodError", vec![child, plain("A").m(M::ABSTRACT, RESULT)]);
+    let reabstracted = vec![
+        class("Main", "B", &[]).runs(call("Main", Special, "A")),
+        class("B", "A", &["I2"]),
+        class("A", OBJECT, &["I"]),
+        declares("I", M::empty()),
+        interface("I2", &["I"]).m(M::PUBLIC | M::ABSTRACT, RESULT),
+    ];
+    cases.add("default made abstract for super", "AbstractMethodError", reabstracted);
+    let calls_itself = main_class(|code| {
+        let index = code.pool().member(MemberKind::InterfaceMethod, "I", "run", RESULT);
+        code.emit(Invoke { kind: Static, index });
+    });
+    let stranger = vec![calls_itself, declares("I", M::empty()).runs(call("A", Special, "I")), plain("A")];
+    cases.add("receiver of another interface", ACCESS, stranger);
+    let notifies = interface("I", &[]).with(|class| _ = class.add_method(M::PUBLIC | M::ABSTRACT, "notify", "()V"));
+    cases.add("final in an interface", CHANGE, vec![main_class(new("A")), class("A", OBJECT, &["I"]), notifies]);
     cases.check();
 }
 

@@ -6,7 +6,7 @@
 mod support;
 
 use std::collections::BTreeMap;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use libtest_mimic::{Arguments, Failed, Trial};
@@ -20,6 +20,13 @@ fn modes(file: &Path) -> [Vec<&'static str>; 3] {
     let is_of_the_compiler = file.parent().is_some_and(|area| area.ends_with("compiled"));
     let threshold: &[&str] = if is_of_the_compiler { &[] } else { &["-XX:CompileThreshold=50"] };
     [vec!["-Xint"], vec![], [STRESS, threshold].concat()]
+}
+
+/// The build under test, and the one that users get if `CORTADO_OPTIMISED` names it.
+fn builds() -> Vec<PathBuf> {
+    let mut builds = vec![env!("CARGO_BIN_EXE_cortado").into()];
+    builds.extend(std::env::var_os("CORTADO_OPTIMISED").map(PathBuf::from));
+    builds
 }
 
 #[derive(Default, Deserialize)]
@@ -79,10 +86,12 @@ fn compare(file: &Path, settings: &Settings) -> Result<(), Failed> {
     if expected.status != Some(settings.status) {
         return Err(format!("java itself gave {:?}:\n{}", expected.status, expected.stderr).into());
     }
-    for mode in modes(file) {
-        let actual = run(support::cortado(), &mode);
-        if let Some(difference) = difference(&expected, &actual, settings.stderr) {
-            return Err(format!("with {mode:?}, {difference}\nstandard error:\n{}", actual.stderr).into());
+    for vm in builds() {
+        for mode in modes(file) {
+            let actual = run(support::command(&vm), &mode);
+            if let Some(difference) = difference(&expected, &actual, settings.stderr) {
+                return Err(format!("on {vm:?} with {mode:?}, {difference}\nstandard error:\n{}", actual.stderr).into());
+            }
         }
     }
     Ok(())

@@ -5,7 +5,7 @@ use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
 use std::{io, iter, slice};
 
-use crate::os::Mapping;
+use crate::mapping::{Access, Mapping};
 
 const WORD_BITS: usize = u64::BITS as usize;
 /// Beyond this, random access is much faster with huge pages, and one of them is little in comparison.
@@ -15,10 +15,17 @@ const SMALL_PAGES_BYTES: usize = 1 << 20;
 pub(crate) struct Bitmap(Mapping);
 
 impl Bitmap {
+    /// Only the bits that have been [committed](Bitmap::commit) may be changed.
     pub(crate) fn new(bits: usize) -> io::Result<Bitmap> {
-        let mapping = Mapping::anywhere(bits.div_ceil(WORD_BITS) * size_of::<u64>())?;
-        mapping.prefer_huge_pages(SMALL_PAGES_BYTES);
+        let mapping = Mapping::anywhere(bits.div_ceil(WORD_BITS) * size_of::<u64>(), Access::Read)?;
+        mapping.prefer_huge_pages(SMALL_PAGES_BYTES..usize::MAX);
         Ok(Bitmap(mapping))
+    }
+
+    /// Lets the first `bits` be changed.
+    pub(crate) fn commit(&self, bits: usize) -> io::Result<()> {
+        let start = self.0.addresses().start;
+        self.0.commit(start..start + bits.div_ceil(WORD_BITS) * size_of::<u64>()).map(drop)
     }
 
     #[inline(always)]

@@ -1,41 +1,54 @@
 //! The write barrier and its card table, which tell a young collection where old objects changed.
 //!
-//! One table serves every heap of the process. It lies at a fixed, low address, so that compiled code
+//! One table serves every heap of the process. It stays at one low address, so that compiled code
 //! dirties a card with a shift and one store. A card stands for the address of the slot, not of its
 //! object, so only the changed part of a large array is scanned.
 
 use std::ops::Range;
-use std::sync::atomic::AtomicU8;
 use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicU8, AtomicUsize};
 use std::{io, iter};
 
 use parking_lot::Mutex;
 
-use crate::os::{self, Mapping, PAGE_BYTES};
+use crate::mapping::{Access, Mapping};
+use crate::os::{self, PAGE_BYTES};
 use crate::reference::HEAP_ADDRESSES;
 use crate::size_class::BLOCK_BYTES;
 use crate::summary::Summary;
 
-/// The address of the card table: the card of `slot` is the byte at `CARD_TABLE + (slot >> CARD_SHIFT)`.
-pub const CARD_TABLE: usize = 0x3800_0000;
 /// A card covers `1 << CARD_SHIFT` bytes of heap.
 pub const CARD_SHIFT: u32 = 9;
 /// What the barrier stores. A clean card is zero.
 pub const DIRTY: u8 = 1;
 
 const TABLE_BYTES: usize = HEAP_ADDRESSES.end >> CARD_SHIFT;
-pub(crate) const TABLE: Range<usize> = CARD_TABLE..CARD_TABLE + TABLE_BYTES;
-const _: () = assert!(TABLE.end <= 1 << 30);
+/// Just below where the runtime likes to have its records. A host that is not a PIE may have its own heap there.
+const PREFERRED_START: usize = 0x3800_0000;
+const PLACEMENT_STEP: usize = 16 << 20;
 const _: () = assert!(BLOCK_BYTES >> CARD_SHIFT == u64::BITS as usize, "a block's cards make one mask");
+
+static TABLE_START: AtomicUsize = AtomicUsize::new(0);
+
+/// The address of the table, which is below 2 GiB, once a heap has been created. The card of `slot` is the byte at
+/// `card_table() + (slot >> CARD_SHIFT)`.
+#[inline(always)]
+pub fn card_table() -> usize {
+    TABLE_START.load(Relaxed)
+}
+
+pub(crate) fn table_addresses() -> Range<usize> {
+    card_table()..card_table() + TABLE_BYTES
+}
 
 /// Records a store of a reference to `slot_address`.
 ///
 /// # Safety
-/// A heap has been created, and `slot_address` is below 32 GiB.
+/// `slot_address` is in an object of a heap.
 #[inline(always)]
 pub unsafe fn write_barrier(slot_address: usize) {
     debug_assert!(slot_address < HEAP_ADDRESSES.end);
-    // SAFETY: the table is mapped and covers the address. Running threads touch it only atomically.
+    // SAFETY: an object's cards are committed. Running threads touch it only atomically.
     unsafe { AtomicU8::from_ptr(card(slot_address) as *mut u8) }.store(DIRTY, Relaxed);
 }
 
@@ -55,7 +68,17 @@ pub unsafe fn write_barrier_range(address: usize, bytes: usize) {
 
 #[inline(always)]
 fn card(address: usize) -> usize {
-    CARD_TABLE + (address >> CARD_SHIFT)
+    card_table() + (address >> CARD_SHIFT)
+}
+
+/// As low as it can be, which leaves the most room in one piece above it.
+fn place_table() -> io::Result<Mapping> {
+    let below = (1..=PREFERRED_START / PLACEMENT_STEP).rev().map(|step| step * PLACEMENT_STEP);
+    let above = (PREFERRED_START..=HEAP_ADDRESSES.start - TABLE_BYTES).step_by(PLACEMENT_STEP);
+    let table = Mapping::at_first_free(below.chain(above), TABLE_BYTES, Access::Read)?;
+    table.refuse_huge_pages();
+    TABLE_START.store(table.addresses().start, Relaxed);
+    Ok(table)
 }
 
 static MAPPED: Mutex<Option<Mapping>> = Mutex::new(None);
@@ -73,9 +96,15 @@ impl Cards {
         match &mut *MAPPED.lock() {
             // SAFETY: these cards belong to `heap`, which holds no object yet.
             Some(table) => unsafe { table.discard(card(heap.start)..card(heap.end)) },
-            unmapped => unmapped.insert(Mapping::at(CARD_TABLE, TABLE_BYTES)?).refuse_huge_pages(),
+            unmapped => *unmapped = Some(place_table()?),
         }
         Ok(Cards { heap, summary: Mutex::default() })
+    }
+
+    /// Makes room to dirty the cards of the heap below the address `end`.
+    pub(crate) fn commit(&self, end: usize) -> io::Result<()> {
+        let table = MAPPED.lock();
+        table.as_ref().expect("`new` has mapped it").commit(card(self.heap.start)..card(end)).map(drop)
     }
 
     pub(crate) fn is_dirty(&self, address: usize) -> bool {
@@ -89,7 +118,7 @@ impl Cards {
     #[inline]
     pub(crate) fn clean(&self, end: usize, mut action: impl FnMut(Range<usize>)) {
         let idle = self.summary.lock().visit(card(self.heap.start)..card(end), |page| {
-            let (first, mut was_dirty) = ((page - CARD_TABLE) << CARD_SHIFT, false);
+            let (first, mut was_dirty) = ((page - card_table()) << CARD_SHIFT, false);
             for block in (first..end.min(first + (PAGE_BYTES << CARD_SHIFT))).step_by(BLOCK_BYTES) {
                 for dirty in self.take_dirty(block) {
                     was_dirty = true;

@@ -33,7 +33,7 @@ impl Heap {
 
     /// The address space of the collector's tables, each with its name.
     pub fn tables(&self) -> [(&'static str, Range<usize>); 2] {
-        [("marks", self.marks.addresses()), ("cards", crate::cards::TABLE)]
+        [("marks", self.marks.addresses()), ("cards", crate::cards::table_addresses())]
     }
 
     pub fn allocations(&self) -> Allocations {

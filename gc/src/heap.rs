@@ -77,6 +77,8 @@ impl Moment {
 enum Budget {
     Respect,
     Ignore,
+    /// Ignore it, and go past the maximum too.
+    Overdraw,
 }
 
 impl Heap {
@@ -151,6 +153,16 @@ impl Heap {
                 self.allocate_one(bytes, Budget::Ignore).ok()
             })
             .ok_or(OutOfMemory)
+    }
+
+    /// Allocates `bytes` at once, even if that takes the heap a little past its maximum. This is for an object that the
+    /// program has been told it has already. All other allocation fails until the heap has shrunk again.
+    pub fn overdraw(&self, bytes: usize) -> Result<Ref, OutOfMemory> {
+        self.allocate_one(bytes, Budget::Overdraw).map_err(|_| OutOfMemory)
+    }
+
+    pub fn is_overdrawn(&self) -> bool {
+        self.state.lock().space.pages.is_overdrawn()
     }
 
     /// Frees what the roots do not reach. `roots` is called once, to report them. Neither it nor `model` may
@@ -254,8 +266,10 @@ impl Heap {
         if budget == Budget::Respect && bytes > allowed {
             return Err(NeedsCollection);
         }
+        space.pages.may_overdraw = budget == Budget::Overdraw;
+        space.pages.commit_for(bytes, |end| self.marks.commit(end).and(self.cards.commit(end)));
         let taken = take(space, allowed).ok_or(NeedsCollection)?;
-        if budget == Budget::Ignore {
+        if budget != Budget::Respect {
             policy.admit(bytes);
         }
         self.publish_usage(space);

@@ -21,6 +21,11 @@ impl Marks {
         Ok(Marks { bits: Bitmap::new(heap.len() / GRANULE)?, heap_start: heap.start })
     }
 
+    /// Makes room to mark the objects below the address `end`.
+    pub(crate) fn commit(&self, end: usize) -> io::Result<()> {
+        self.bits.commit(self.bit(end))
+    }
+
     pub(crate) fn addresses(&self) -> Range<usize> {
         let words = self.bits.words().as_ptr_range();
         words.start.addr()..words.end.addr()

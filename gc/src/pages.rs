@@ -1,13 +1,14 @@
 //! The heap's address range, handed out in pages, lowest first.
 //!
 //! A page is *used*, or *idle* (free, but still resident and full of stale data), or untouched and so zero.
-//! Invariant: used and idle pages together never exceed the heap's maximum.
+//! Invariant: used and idle pages together never exceed the heap's maximum, but for an overdraft.
 
 use std::io;
 use std::ops::Range;
 
 use crate::bitmap::Bitmap;
-use crate::os::{Mapping, PAGE_BYTES};
+use crate::mapping::{Access, Mapping};
+use crate::os::PAGE_BYTES;
 use crate::reference::HEAP_ADDRESSES;
 use crate::size_class::BLOCK_BYTES;
 
@@ -20,6 +21,8 @@ const PREFERRED_START: usize = 0x1_8400_0000;
 const RESERVE_FACTORS: [usize; 3] = [4, 2, 1];
 /// A small program stays within this, and does not pay for a huge page that it would hardly use.
 const SMALL_PAGES_BYTES: usize = 4 << 20;
+/// How far [`Heap::overdraw`](crate::Heap::overdraw) may take a heap past its maximum.
+const OVERDRAFT_BYTES: usize = 16 << 20;
 const BLOCK_PAGES: usize = BLOCK_BYTES / PAGE_BYTES;
 const HINTED_LENGTHS: usize = 64;
 
@@ -30,6 +33,10 @@ pub(crate) struct Pages {
     used_count: usize,
     idle_count: usize,
     max_count: usize,
+    /// Whether the pages of the overdraft may be taken too.
+    pub(crate) may_overdraw: bool,
+    /// No page from here on has been committed.
+    writable_count: usize,
     /// No page from here on has ever been used.
     frontier: usize,
     /// No run of `n + 1` free pages starts before `run_hints[n]`. Pages are freed only by collections, so
@@ -49,7 +56,7 @@ pub(crate) struct Extent {
 impl Pages {
     pub(crate) fn reserve(max_bytes: usize) -> io::Result<Pages> {
         let mapping = place(max_bytes)?;
-        mapping.prefer_huge_pages(SMALL_PAGES_BYTES);
+        mapping.prefer_huge_pages(SMALL_PAGES_BYTES..usize::MAX);
         let count = mapping.addresses().len() / PAGE_BYTES;
         Ok(Pages {
             mapping,
@@ -57,7 +64,9 @@ impl Pages {
             idle: Bitmap::new(count)?,
             used_count: 0,
             idle_count: 0,
-            max_count: max_bytes / PAGE_BYTES,
+            max_count: (max_bytes / PAGE_BYTES).min(count - OVERDRAFT_BYTES / PAGE_BYTES),
+            may_overdraw: false,
+            writable_count: 0,
             frontier: 0,
             run_hints: [0; _],
             block_hint: 0,
@@ -79,6 +88,35 @@ impl Pages {
     /// Nothing from this address on has ever been used.
     pub(crate) fn frontier_address(&self) -> usize {
         self.addresses(0..self.frontier).end
+    }
+
+    /// Commits enough to take `bytes` at the frontier. `commit_tables` does so for what lies beside the heap, and is told
+    /// the address up to which. If the system refuses, what is committed already has to do.
+    pub(crate) fn commit_for(&mut self, bytes: usize, commit_tables: impl FnOnce(usize) -> io::Result<()>) {
+        if bytes / PAGE_BYTES > self.room() {
+            return;
+        }
+        // A block may have to skip up to a block, for its alignment.
+        let wanted = self.frontier + bytes.div_ceil(PAGE_BYTES) + 2 * BLOCK_PAGES;
+        let Range { start, end } = self.addresses(self.writable_count..wanted);
+        if start >= end.min(self.mapping.addresses().end) {
+            return;
+        }
+        let Ok(end) = self.mapping.commit(start..end) else { return };
+        let count = (end - self.mapping.addresses().start) / PAGE_BYTES;
+        if self.used.commit(count).and(self.idle.commit(count)).and(commit_tables(end)).is_ok() {
+            self.writable_count = count;
+        }
+    }
+
+    pub(crate) fn is_overdrawn(&self) -> bool {
+        self.used_count > self.max_count
+    }
+
+    /// How many more pages may be used.
+    fn room(&self) -> usize {
+        let overdraft = if self.may_overdraw { OVERDRAFT_BYTES / PAGE_BYTES } else { 0 };
+        (self.max_count + overdraft).saturating_sub(self.used_count)
     }
 
     pub(crate) fn take_block(&mut self) -> Option<Extent> {
@@ -130,10 +168,10 @@ impl Pages {
 
     /// The first of `count` free pages, at or after `from`, if the maximum allows that many more.
     fn find(&self, from: usize, count: usize, alignment: usize) -> Option<usize> {
-        if count > self.max_count - self.used_count {
+        if count > self.room() {
             return None;
         }
-        let limit = self.mapping.addresses().len() / PAGE_BYTES;
+        let limit = self.writable_count;
         let mut start = from;
         loop {
             start = self.used.find(start..limit, false).next_multiple_of(alignment);
@@ -156,7 +194,7 @@ impl Pages {
         self.used.fill(pages.clone(), true);
         self.used_count += pages.len();
         self.frontier = self.frontier.max(pages.end);
-        let room = self.max_count - self.used_count;
+        let room = self.room();
         if self.idle_count > room {
             // Go well below the limit, or the next request would have to trim again.
             self.trim(room / 2 * PAGE_BYTES);
@@ -172,21 +210,16 @@ impl Pages {
 
 /// Maps the roomiest range for a heap of `max_bytes` that is still to be had.
 fn place(max_bytes: usize) -> io::Result<Mapping> {
-    let mut failure = io::Error::other("no free range of addresses below 32 GiB is large enough");
+    let mut attempt = Err(io::ErrorKind::AlreadyExists.into());
     for factor in RESERVE_FACTORS {
-        let bytes = (max_bytes * factor).next_multiple_of(PLACEMENT_STEP).min(HEAP_ADDRESSES.len());
+        let wanted = (max_bytes * factor).max(max_bytes + OVERDRAFT_BYTES);
+        let bytes = wanted.next_multiple_of(PLACEMENT_STEP).min(HEAP_ADDRESSES.len());
         let starts = (HEAP_ADDRESSES.start..=HEAP_ADDRESSES.end - bytes).step_by(PLACEMENT_STEP);
         let (high, low): (Vec<usize>, Vec<usize>) = starts.partition(|&start| start >= PREFERRED_START);
-        for start in high.into_iter().chain(low.into_iter().rev()) {
-            match Mapping::at(start, bytes) {
-                Ok(mapping) => return Ok(mapping),
-                Err(error) if error.kind() == io::ErrorKind::AlreadyExists => {}
-                Err(error) => {
-                    failure = error;
-                    break;
-                }
-            }
+        attempt = Mapping::at_first_free(high.into_iter().chain(low.into_iter().rev()), bytes, Access::None);
+        if attempt.is_ok() {
+            break;
         }
     }
-    Err(failure)
+    attempt
 }

@@ -4,6 +4,7 @@
 
 #![forbid(unsafe_code)]
 
+mod destination;
 mod options;
 mod page;
 mod record;

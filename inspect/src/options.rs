@@ -2,10 +2,11 @@
 
 use std::ffi::OsStr;
 use std::os::unix::ffi::OsStrExt;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use runtime::events::Observer;
 
+use crate::destination::{OutputKind, is_same_file};
 use crate::sinks::{JsonLines, Recording, Sink, TextTrace};
 use crate::trace::{Selection, Tracer};
 
@@ -48,8 +49,20 @@ impl WatchOptions {
         Ok(true)
     }
 
-    /// The observer that these options ask for, with its files open.
-    pub fn observer(&self) -> Result<Option<Box<dyn Observer>>, String> {
+    fn check_destinations(&self, inputs: &[&Path]) -> Result<(), String> {
+        if let Some(page) = &self.page {
+            OutputKind::Page.check(page, inputs)?;
+        }
+        let Some(trace) = &self.trace_file else { return Ok(()) };
+        if self.page.as_ref().is_some_and(|page| is_same_file(page, trace)) {
+            return Err(format!("the trace and the page cannot both go to {}", trace.display()));
+        }
+        OutputKind::Trace.check(trace, inputs)
+    }
+
+    /// The observer that these options ask for, with its files open. None of those may be one of the run's `inputs`.
+    pub fn observer(&self, inputs: &[&Path]) -> Result<Option<Box<dyn Observer>>, String> {
+        self.check_destinations(inputs)?;
         let mut sinks: Vec<Box<dyn Sink>> = Vec::new();
         match (&self.page, self.record_limit) {
             (Some(page), limit) => sinks.push(Box::new(Recording::new(page, limit.unwrap_or(DEFAULT_RECORD_LIMIT))?)),

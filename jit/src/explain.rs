@@ -106,6 +106,7 @@ pub fn deoptimization(target: Target, method: MethodId, pc: u32, reason: Option<
         Some(Reason::Hoisted) => "a check that was moved before the loop failed",
         Some(Reason::Merged) => "the loop began with null, or with an object of another class",
         Some(Reason::Intrinsic) => "the arguments were unusual",
+        Some(Reason::Fault) => "a mapped file had been truncated",
         Some(Reason::OutOfMemory) => "the heap was full",
     };
     format!("deoptimised {} at {} of {}: {why}", title(target), line(method, pc), name(method))

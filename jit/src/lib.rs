@@ -28,7 +28,7 @@ use std::time::Instant;
 
 use runtime::events::{self, Event};
 use runtime::threads::{self, FrameVisitor, StoppedWorld};
-use runtime::{ClassId, Doomed, MethodId, RebuiltFrame, Resumption, Thread};
+use runtime::{ClassId, Doomed, MethodId, Thread};
 
 use code::{Code, CodeCache};
 pub use everything::compile_everything;
@@ -225,8 +225,8 @@ impl runtime::Compiler for Jit {
         engine.queue.enter_loop(target)
     }
 
-    fn take_loop_frames(&self) -> Option<(Vec<RebuiltFrame>, Resumption)> {
-        code::take_loop_frames()
+    fn is_compiled_code(&self, address: usize) -> bool {
+        self.0.cache.get().and_then(Option::as_ref).is_some_and(|cache| cache.contains(address))
     }
 
     fn method_in_progress(&self) -> Option<MethodId> {

@@ -49,6 +49,11 @@ struct Record {
 }
 
 impl Record {
+    fn withdraw(&mut self, target: Target) {
+        (self.code, self.entries) = (None, 0);
+        install(target, None);
+    }
+
     fn holds(&self, code: &Arc<Code>) -> bool {
         self.code.as_ref().is_some_and(|current| Arc::ptr_eq(current, code))
     }
@@ -181,8 +186,16 @@ impl Queue {
         let mut state = self.state.lock();
         let may_go = |record: &&mut Record| record.holds(code) && record.compilations < MAX_COMPILATIONS;
         if let Some(record) = state.records.get_mut(&code.target).filter(may_go) {
-            (record.code, record.entries, record.ignores_request) = (None, 0, !eager);
-            install(code.target, None);
+            record.withdraw(code.target);
+            record.ignores_request = !eager;
+        }
+    }
+
+    /// Takes code out of use at once. If it is its target's last, that stays interpreted.
+    pub fn condemn(&self, code: &Arc<Code>) {
+        if let Some(record) = self.state.lock().records.get_mut(&code.target).filter(|record| record.holds(code)) {
+            record.withdraw(code.target);
+            record.is_hopeless = record.compilations >= MAX_COMPILATIONS;
         }
     }
 }

@@ -84,3 +84,28 @@ fn a_c_program_creates_uses_and_destroys_the_vm() {
     assert_eq!(embed(&[]), outcome(0, "last thread\nhook\ndestroy: 0\nafter: 0, attach: -1\n"));
     assert_eq!(embed(&["exit"]), outcome(7, "exit hook 7\n"));
 }
+
+/// Such a program's own heap starts at a random low address, where the VM would like to have its tables.
+#[test]
+fn a_host_that_is_not_a_pie_can_have_much_of_the_low_addresses() {
+    let source = r#"#include <dlfcn.h>
+        #include <jni.h>
+        #include <sys/mman.h>
+        int main(int count, char **words) {
+            for (long at = 0x01000000; at < 0x50000000; at += 0x01000000)
+                mmap((void *) at, 4096, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED_NOREPLACE, -1, 0);
+            jint (*create)(JavaVM **, void **, void *) = dlsym(dlopen(words[1], RTLD_NOW | RTLD_GLOBAL), "JNI_CreateJavaVM");
+            JavaVMOption option = { "-XX:StressGC=256" };
+            JavaVM *vm;
+            void *env;
+            return create(&vm, &env, &(JavaVMInitArgs) { JNI_VERSION_1_8, 1, &option });
+        }"#;
+    let (folder, include) = (tempfile::tempdir().unwrap(), jdk().home().join("include"));
+    std::fs::write(folder.path().join("host.c"), source).unwrap();
+    let mut cc = Command::new("cc");
+    cc.current_dir(&folder).args(["-no-pie", "-o", "host", "host.c", "-ldl", "-I"]).arg(&include);
+    let built = run(cc.arg("-I").arg(include.join("linux")));
+    assert_eq!(built.status, Some(0), "{built:?}");
+    let outcome = run(jdk_tools::command(&folder.path().join("host")).arg(library_folder().join("libjvm.so")));
+    assert_eq!((outcome.status, outcome.stderr.as_str()), (Some(0), ""));
+}

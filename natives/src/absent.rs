@@ -52,9 +52,9 @@ absent! {
     JVM_GetVmArguments JVM_Halt JVM_HasReferencePendingList JVM_HoldsLock JVM_IHashCode JVM_InitAgentProperties
     JVM_InitClassName JVM_InitStackTraceElement JVM_InitStackTraceElementArray JVM_InitializeFromArchive
     JVM_InternString JVM_Interrupt JVM_InvokeMethod JVM_IsArrayClass JVM_IsCDSDumpingEnabled JVM_IsDumpingClassList
-    JVM_IsHiddenClass JVM_IsPrimitiveClass JVM_IsRecord JVM_IsSharingEnabled JVM_IsUseContainerSupport
+    JVM_IsHiddenClass JVM_IsPrimitiveClass JVM_IsRecord JVM_IsSharingEnabled JVM_IsThreadAlive JVM_IsUseContainerSupport
     JVM_LatestUserDefinedLoader JVM_LogLambdaFormInvoker JVM_LookupDefineClass JVM_LookupLambdaProxyClassFromArchive
-    JVM_MaxMemory JVM_MaxObjectInspectionAge JVM_MoreStackWalk JVM_NewArray JVM_NewInstanceFromConstructor
+    JVM_MaxMemory JVM_MoreStackWalk JVM_NewArray JVM_NewInstanceFromConstructor
     JVM_NewMultiArray JVM_PhantomReferenceRefersTo JVM_RaiseSignal JVM_ReferenceClear JVM_ReferenceRefersTo
     JVM_RegisterLambdaProxyClassForArchiving JVM_RegisterSignal JVM_ResumeThread JVM_SetArrayElement
     JVM_SetBootLoaderUnnamedModule JVM_SetClassSigners JVM_SetNativeThreadName JVM_SetPrimitiveArrayElement

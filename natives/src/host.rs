@@ -5,12 +5,11 @@ use std::ffi::{CStr, OsStr, c_char, c_int, c_void};
 use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 use std::ptr::NonNull;
-use std::sync::LazyLock;
-use std::time::{Duration, SystemTime};
+use std::time::{Duration, Instant, SystemTime};
 
 use libc::FILE;
-use parking_lot::RawMutex;
 use parking_lot::lock_api::RawMutex as _;
+use parking_lot::{Mutex, RawMutex};
 use runtime::known;
 
 use crate::arch::VaList;
@@ -75,10 +74,24 @@ pub(crate) fn current_time_millis() -> i64 {
     since_epoch().as_millis() as i64
 }
 
-/// It honours the affinity mask and a container's quota, as they were when it was first asked.
+/// It follows the affinity mask and a container's quota, either of which may change during the run.
 pub(crate) fn processor_count() -> i32 {
-    static COUNT: LazyLock<usize> = LazyLock::new(|| std::thread::available_parallelism().map_or(1, usize::from));
-    crate::installation().launch.processors.unwrap_or_else(|| *COUNT as i32)
+    let launch = &crate::installation().launch;
+    launch.processors.unwrap_or_else(|| {
+        let quota = if launch.ignore_container { None } else { processor_quota() };
+        runtime::os::allowed_processors().min(quota.unwrap_or(usize::MAX)) as i32
+    })
+}
+
+/// Some libraries ask for each task that they run, so the files are read again only after a while.
+fn processor_quota() -> Option<usize> {
+    const SHELF_LIFE: Duration = Duration::from_millis(20);
+    static LATEST: Mutex<Option<(Instant, Option<usize>)>> = Mutex::new(None);
+    let mut latest = LATEST.lock();
+    if latest.is_none_or(|(time, _)| time.elapsed() > SHELF_LIFE) {
+        *latest = Some((Instant::now(), runtime::control_group::processor_limit()));
+    }
+    latest.and_then(|(_, quota)| quota)
 }
 
 /// Container runtimes mount the control groups read-only, which a host never does.
@@ -112,6 +125,15 @@ extern "C" fn JVM_CurrentTimeMillis() -> i64 {
 #[unsafe(no_mangle)]
 extern "C" fn JVM_ActiveProcessorCount() -> i32 {
     processor_count()
+}
+
+/// The milliseconds since the last full collection. RMI asks for one when this grows too long, since only then does it
+/// learn which remote references have been dropped.
+#[unsafe(no_mangle)]
+extern "C" fn JVM_MaxObjectInspectionAge() -> i64 {
+    let [_, latest_full] = runtime::heap::totals().latest;
+    let since = latest_full.map_or(crate::installation().started, |full| full.started + full.pause);
+    since.elapsed().as_millis() as i64
 }
 
 /// Only Windows has paths to convert.

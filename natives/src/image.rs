@@ -2,6 +2,7 @@
 
 use std::ffi::{CStr, CString, c_char, c_void};
 use std::os::unix::ffi::OsStrExt;
+use std::path::Path;
 use std::ptr::NonNull;
 
 use crate::library::Library;
@@ -31,7 +32,12 @@ unsafe impl Sync for Image {}
 
 impl Image {
     pub fn open(jdk: &Jdk) -> Result<Image, JdkError> {
-        let (library_path, modules) = (jdk.lib("libjimage.so"), jdk.lib("modules"));
+        Image::open_in(&jdk.home().join("lib"))
+    }
+
+    /// The image in a JDK's `lib` folder.
+    pub(crate) fn open_in(lib: &Path) -> Result<Image, JdkError> {
+        let (library_path, modules) = (lib.join("libjimage.so"), lib.join("modules"));
         let damaged = |reason| JdkError::Damaged { file: library_path.clone(), reason };
         let library = Library::open(&library_path).map_err(damaged)?;
         let path = CString::new(modules.as_os_str().as_bytes()).expect("the path of a file has no NUL");

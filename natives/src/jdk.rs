@@ -1,11 +1,21 @@
-//! Finding the installed JDK, without running any of it.
+//! Finding the installed JDK.
 
 use std::ffi::OsStr;
+use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
 use std::{env, fmt, fs};
 
+use classfile::ClassFile;
 use runtime::release::Release;
+
+use crate::Image;
+
+/// Where Linux distributions install their JDKs.
+const SYSTEM_FOLDER: &str = "/usr/lib/jvm";
+/// Set for a `java` that is being asked for its JDK. If that turns out to be Cortado, it asks no other.
+const BEING_ASKED: &str = "CORTADO_FINDING_JDK";
 
 /// An installed JDK, or JRE, that the VM can run on.
 #[derive(Clone, Debug)]
@@ -40,7 +50,7 @@ pub enum JdkError {
 }
 
 impl Jdk {
-    /// The JDK that `JAVA_HOME` names, or else that of the `java` on `PATH`.
+    /// The JDK that `JAVA_HOME` names, or else that of the first `java` on `PATH` that leads to one.
     pub fn find() -> Result<Jdk, JdkError> {
         if !cfg!(all(target_os = "linux", target_arch = "x86_64")) {
             return Err(JdkError::UnsupportedPlatform);
@@ -54,21 +64,38 @@ impl Jdk {
         }
         let is_program =
             |file: &PathBuf| file.metadata().is_ok_and(|m| m.is_file() && m.permissions().mode() & 0o111 != 0);
-        let java = env::split_paths(path).map(|folder| folder.join("java")).find(is_program);
-        let java = java.and_then(|java| java.canonicalize().ok()).ok_or(JdkError::NotFound)?;
-        Jdk::examine(java.ancestors().nth(2).unwrap_or(&java), "the `java` on PATH")
+        let programs = env::split_paths(path).map(|folder| folder.join("java")).filter(is_program);
+        let mut first = None;
+        for java in programs {
+            if let Some(home) = home_of(&java) {
+                return Jdk::examine(&home, "the `java` on PATH");
+            }
+            first.get_or_insert(java);
+        }
+        // Cortado may have been installed in the place of the system's `java`.
+        let home = first.ok_or(JdkError::NotFound)?;
+        Jdk::of_system().ok_or(JdkError::NotAJdk { home, origin: "the `java` on PATH" })
+    }
+
+    /// The distribution's default JDK, or else its newest that is supported.
+    fn of_system() -> Option<Jdk> {
+        let examine = |home: PathBuf| Jdk::examine(&home, SYSTEM_FOLDER).ok();
+        examine(Path::new(SYSTEM_FOLDER).join("default-java")).or_else(|| {
+            let installed = fs::read_dir(SYSTEM_FOLDER).ok()?.flatten().filter_map(|entry| examine(entry.path()));
+            installed.max_by_key(|jdk| (jdk.release, jdk.home.clone()))
+        })
     }
 
     /// The JDK in `home`. `origin` is what pointed there, for the error.
     pub fn examine(home: &Path, origin: &'static str) -> Result<Jdk, JdkError> {
         let not_a_jdk = || JdkError::NotAJdk { home: home.to_owned(), origin };
-        let release = fs::read(home.join("release")).map_err(|_| not_a_jdk())?;
+        let release = fs::read(home.join("release")).unwrap_or_default();
         let release = String::from_utf8_lossy(&release);
         let value = |key: &str| {
             let value = release.lines().find_map(|line| line.strip_prefix(key)?.strip_prefix('='));
             value.map(|value| value.trim().trim_matches('"').to_owned())
         };
-        let version = value("JAVA_VERSION").ok_or_else(not_a_jdk)?;
+        let version = value("JAVA_VERSION").or_else(|| version_in_image(home)).ok_or_else(not_a_jdk)?;
         let feature = version.split(|c: char| !c.is_ascii_digit()).next().and_then(|digits| digits.parse().ok());
         let Some(release) = Release::ALL.into_iter().find(|release| Some(release.feature()) == feature) else {
             return Err(JdkError::UnsupportedVersion { home: home.to_owned(), version });
@@ -103,6 +130,41 @@ impl Jdk {
     pub(crate) fn lib(&self, name: &str) -> PathBuf {
         self.home.join("lib").join(name)
     }
+}
+
+/// The JDK that the program `java` is a part of. If it is in none, as a version manager's script is not, it is asked.
+fn home_of(java: &Path) -> Option<PathBuf> {
+    let file = java.canonicalize().ok()?;
+    if env::current_exe().is_ok_and(|this| this == file) {
+        return None;
+    }
+    let home = file.ancestors().nth(2)?;
+    if home.join("lib/modules").is_file() {
+        return Some(home.to_owned());
+    }
+    if env::var_os(BEING_ASKED).is_some() {
+        return None;
+    }
+    let mut command = Command::new(java);
+    // Their options are for the program, and might start an agent or write a file.
+    for variable in ["JAVA_TOOL_OPTIONS", "JDK_JAVA_OPTIONS", "_JAVA_OPTIONS"] {
+        command.env_remove(variable);
+    }
+    command.args(["-XshowSettings:properties", "-version"]).env(BEING_ASKED, "1").stdin(Stdio::null());
+    let settings = command.output().ok()?.stderr;
+    let mut lines = settings.split(|&byte| byte == b'\n');
+    lines
+        .find_map(|line| line.trim_ascii_start().strip_prefix(b"java.home = "))
+        .map(|home| OsStr::from_bytes(home).into())
+}
+
+/// The version that the class library gives itself. Some distributions leave the `release` file out.
+fn version_in_image(home: &Path) -> Option<String> {
+    let bytes = Image::open_in(&home.join("lib")).ok()?.read("java.base", b"java/lang/VersionProps.class")?;
+    let class = ClassFile::parse(&bytes).ok()?;
+    let field = class.fields().find(|field| field.name().is_ok_and(|name| name == "VERSION_NUMBER"))?;
+    let constant = field.attributes().constant_value().ok()??;
+    Some(class.pool().string(constant).ok()?.to_string())
 }
 
 impl fmt::Display for JdkError {
@@ -161,6 +223,30 @@ mod tests {
         let (home, links) = (fake_jdk("JAVA_VERSION=\"17\""), tempfile::tempdir().unwrap());
         std::os::unix::fs::symlink(home.path().join("bin/java"), links.path().join("java")).unwrap();
         assert_eq!(Jdk::search(None, links.path().as_os_str()).unwrap().home(), home.path().canonicalize().unwrap());
+    }
+
+    #[test]
+    fn a_script_on_the_path_is_asked_which_jdk_it_chooses() {
+        let (chosen, other) = (fake_jdk("JAVA_VERSION=\"21.0.1\""), fake_jdk("JAVA_VERSION=\"17.0.1\""));
+        let version_with = |script: String| {
+            let shims = tempfile::tempdir().unwrap();
+            // Written by another process, as no process may have a program open for writing while it is started.
+            let write = r#"printf '#!/bin/sh\n%s\n' "$1" > java && chmod +x java"#;
+            assert!(
+                Command::new("sh").args(["-c", write, "sh", &script]).current_dir(&shims).status().unwrap().success()
+            );
+            let path = env::join_paths([shims.path(), &other.path().join("bin")]).unwrap();
+            Jdk::search(None, &path).unwrap().version().to_owned()
+        };
+        assert_eq!(version_with(format!("echo '    java.home = {}' >&2", chosen.path().display())), "21.0.1");
+        assert_eq!(version_with("echo 'no version is set' >&2; exit 1".to_owned()), "17.0.1");
+    }
+
+    #[test]
+    fn the_release_file_may_be_missing() {
+        let (real, home) = (Jdk::find().unwrap(), tempfile::tempdir().unwrap());
+        std::os::unix::fs::symlink(real.home().join("lib"), home.path().join("lib")).unwrap();
+        assert_eq!(Jdk::examine(home.path(), "JAVA_HOME").unwrap().version(), real.version());
     }
 
     #[test]

@@ -21,7 +21,7 @@ pub struct Launch {
     pub boot_class_path: Vec<OsString>,
     /// Each `--patch-module`: the module, and its path.
     pub patches: Vec<(String, OsString)>,
-    /// The `-D` options. The last of a name wins, also over the VM's own properties.
+    /// The `-D` options. The last of a name wins, but not over what the VM says of itself.
     pub properties: Vec<(OsString, OsString)>,
     pub assertions: Assertions,
     /// `--enable-preview`.

@@ -35,7 +35,7 @@ natives! {
     "sun/instrument/InstrumentationImpl" {
         "loadAgent0" "(Ljava/lang/String;)V" => |jar: Object| -> () {
             let jar = strings::to_rust(jar);
-            runtime::os::exit(complain(format_args!("the Launcher-Agent-Class of {jar} is not supported; Cortado runs no agents")))
+            runtime::events::exit(complain(format_args!("the Launcher-Agent-Class of {jar} is not supported; Cortado runs no agents")))
         },
     }
 }

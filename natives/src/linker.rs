@@ -92,7 +92,9 @@ mod tests {
                     .find(|m| m.name().unwrap() == native.name && m.descriptor().unwrap() == native.descriptor);
                 let flags = declared.expect(&label).flags();
                 let is_replaced = known::REPLACED_METHODS.contains(&(natives.class, native.name));
-                assert!(flags.contains(MethodFlags::NATIVE) || is_replaced, "{label}");
+                // It is written in Java from 17.0.9 on.
+                let was_native = label == "java/lang/Thread.isAlive()Z";
+                assert!(flags.contains(MethodFlags::NATIVE) || is_replaced || was_native, "{label}");
 
                 let descriptor = MethodDescriptor::parse(native.descriptor.as_bytes()).unwrap();
                 let receiver = (!flags.contains(MethodFlags::STATIC)).then_some(Kind::Reference);

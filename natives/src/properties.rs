@@ -6,7 +6,7 @@ use std::os::unix::ffi::OsStrExt;
 use runtime::{JavaResult, Object, Thread, heap, known, strings, vm};
 
 use crate::entry::Env;
-use crate::jni::Handle;
+use crate::jni::{Handle, with_local_frame};
 use crate::{Main, installation, launcher};
 
 /// Where JNI libraries are installed, on Debian's kin and on Red Hat's.
@@ -30,11 +30,18 @@ fn properties() -> Vec<(OsString, OsString)> {
     let library_path = join(&mut inherited.as_deref().into_iter().chain([SYSTEM_LIBRARY_PATH.as_ref()]), ":");
     let compiles = vm().compiler.is_some();
 
-    let mut properties: Vec<(&str, OsString)> = vec![
+    // `-D` may replace these.
+    let defaults: Vec<(&str, OsString)> = vec![
         ("java.home", jdk.home().into()),
-        ("sun.boot.library.path", jdk.home().join("lib").into()),
         ("java.library.path", library_path),
         ("java.class.path", launch.class_path.clone()),
+    ];
+    // It adds to this one, in which the JDK finds its own libraries.
+    let (own_libraries, mut chosen) = (jdk.home().join("lib"), launch.properties.clone());
+    let added: Vec<_> = chosen.extract_if(.., |(name, _)| name == "sun.boot.library.path").collect();
+    let mut folders = [own_libraries.as_os_str()].into_iter().chain(added.iter().map(|(_, path)| path.as_os_str()));
+    let mut fixed: Vec<(&str, OsString)> = vec![
+        ("sun.boot.library.path", join(&mut folders, ":")),
         ("java.vm.name", "Cortado 64-Bit VM".into()),
         ("java.vm.vendor", "Cortado".into()),
         ("java.vm.version", env!("CARGO_PKG_VERSION").into()),
@@ -46,13 +53,12 @@ fn properties() -> Vec<(OsString, OsString)> {
     ];
     if let Some((main, arguments)) = launcher::command(launch) {
         let command = join(&mut [&main].into_iter().chain(&arguments).map(AsRef::as_ref), " ");
-        properties.extend([("sun.java.command", command), ("sun.java.launcher", "SUN_STANDARD".into())]);
+        fixed.extend([("sun.java.command", command), ("sun.java.launcher", "SUN_STANDARD".into())]);
     }
     if !launch.boot_class_path.is_empty() {
-        properties.push(("jdk.boot.class.path.append", launch.boot_class_path.join(OsStr::new(":"))));
+        fixed.push(("jdk.boot.class.path.append", launch.boot_class_path.join(OsStr::new(":"))));
     }
-    properties.extend(compiles.then(|| ("sun.management.compiler", "Cortado JIT".into())));
-    // These come from options of their own, which a `-D` does not override.
+    fixed.extend(compiles.then(|| ("sun.management.compiler", "Cortado JIT".into())));
     let main = match &launch.main {
         Main::None | Main::Class(_) | Main::Source(_) => None,
         Main::Jar(path) => Some(("java.class.path", path.into())),
@@ -63,9 +69,9 @@ fn properties() -> Vec<(OsString, OsString)> {
             .map(|name| ("jdk.module.main", OsStr::from_bytes(name).into())),
     };
     let direct_memory = launch.max_direct_memory.map(|size| ("sun.nio.MaxDirectMemorySize", size.to_string().into()));
+    fixed.extend(main.into_iter().chain(direct_memory));
     let owned = |(name, value): (&str, OsString)| (name.into(), value);
-    let chosen = launch.properties.iter().cloned().chain(main.into_iter().chain(direct_memory).map(owned));
-    properties.into_iter().map(owned).chain(chosen).collect()
+    defaults.into_iter().map(owned).chain(chosen).chain(fixed.into_iter().map(owned)).collect()
 }
 
 pub(crate) fn vm_arguments(thread: &Thread) -> JavaResult<Object> {
@@ -88,7 +94,7 @@ pub(crate) fn platform_string(thread: &Thread, text: &OsStr) -> JavaResult<Objec
     let decode = unsafe { installation().libjava.function::<Decode>(c"JNU_NewStringPlatform") };
     let decode =
         decode.map_err(|reason| thread.throw(&known::UNSATISFIED_LINK_ERROR, format_args!("libjava: {reason}")))?;
-    thread.with_local_roots(|| {
+    with_local_frame(thread, || {
         // SAFETY: the text is terminated, and the result is a local reference.
         let string = unsafe { thread.blocking(|| decode(Env::of(thread), bytes.as_ptr())).object() };
         thread.check_exception().and_then(|()| thread.non_null(string))

@@ -7,8 +7,8 @@ use std::io::{self, PipeReader, PipeWriter, Read};
 use std::os::fd::AsRawFd;
 use std::sync::OnceLock;
 
-use libc::{SIG_ERR, SIG_IGN, sighandler_t};
-use runtime::{JavaResult, Object, Thread, exceptions, known, strings, threads, vm};
+use libc::{SIG_DFL, SIG_ERR, SIG_IGN, sighandler_t};
+use runtime::{JavaResult, Object, Thread, exceptions, faults, known, os, strings, threads, vm};
 
 use crate::lang::thread::join_group;
 use crate::{groups, installation};
@@ -47,9 +47,16 @@ natives! {
 pub(crate) fn start() {
     // A failed write must only fail. Unlike `SIG_IGN`, a handler is not inherited by child processes.
     for signal in [libc::SIGPIPE, libc::SIGXFSZ] {
-        set_action(signal, Some(as_handler(disregard)));
+        // The program that embeds the VM may have a handler of its own.
+        if [SIG_DFL, SIG_IGN].contains(&set_action(signal, None)) {
+            set_action(signal, Some(as_handler(disregard)));
+        }
     }
-    set_action(libc::SIGBUS, Some(as_handler(explain_bus_error)));
+    // The JDK wakes a thread that is blocked in I/O with this one.
+    os::unblock_signals(&[libc::SIGRTMAX() - 2]);
+    if !installation().launch.leave_signals_alone {
+        os::unblock_signals(&[SHUTDOWN.as_slice(), &[libc::SIGQUIT]].concat());
+    }
     let Ok((reader, writer)) = io::pipe() else { return };
     if threads::spawn_os_thread("Signal Dispatcher", vm().options.stack_size, || dispatch_all(reader)).is_ok() {
         // SAFETY: the descriptor is open. A handler must not block, so a flood of signals loses some.
@@ -81,7 +88,13 @@ fn handle(signal: i32, handler: i64) -> i64 {
         return SIG_IGN as i64;
     }
     let forwarder = as_handler(forward);
-    match set_action(signal, Some(if handler == JAVA_HANDLER { forwarder } else { handler as sighandler_t })) {
+    let handler = if handler == JAVA_HANDLER { forwarder } else { handler as sighandler_t };
+    let replaced = match signal {
+        // SAFETY: the handler is this module's, or one that this call has returned before.
+        libc::SIGBUS => unsafe { faults::replace_bus_signal_handler(handler) },
+        _ => set_action(signal, Some(handler)),
+    };
+    match replaced {
         SIG_ERR => REFUSED,
         old if old == forwarder => JAVA_HANDLER,
         old => old as i64,
@@ -104,17 +117,6 @@ fn as_handler(function: extern "C" fn(c_int)) -> sighandler_t {
 }
 
 extern "C" fn disregard(_: c_int) {}
-
-/// The access cannot be resumed or made to throw, so all that is left is to say why the process dies.
-extern "C" fn explain_bus_error(signal: c_int) {
-    let message = "cortado: SIGBUS: a memory-mapped file was truncated while in use, or its disk is full\n";
-    set_action(signal, Some(libc::SIG_DFL));
-    // SAFETY: both calls are safe in a handler.
-    unsafe {
-        libc::write(libc::STDERR_FILENO, message.as_ptr().cast(), message.len());
-        libc::raise(signal);
-    }
-}
 
 extern "C" fn forward(signal: c_int) {
     let Some(pipe) = PIPE.get() else { return };

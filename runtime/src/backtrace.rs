@@ -15,12 +15,16 @@ const BELOW_HIDDEN: i32 = 1 << 30;
 pub fn fill(thread: &Thread, throwable: Object) -> JavaResult<()> {
     let capture = capture(thread, throwable, MAX_DEPTH);
     // A class must not be unloaded while a stack trace names it.
-    let kept = throwable.field(known::THROWABLE_CLASSES.id().offset);
     let mut classes: Vec<_> =
         capture.frames.iter().map(|frame| frame.method.class).filter(|it| it.is_collectable()).collect();
     classes.dedup_by_key(|class| class.loader);
-    classes.into_iter().try_for_each(|class| heap::push_on_chain(thread, kept, class.mirror()))?;
-    new_storage(thread, capture.frames.len()).map(|storage| capture.store(throwable, storage))
+    let mut mirrors = None;
+    if !classes.is_empty() {
+        mirrors = Some(heap::collect_array(thread, known::OBJECT.get(thread)?, classes, |class| Ok(class.mirror()))?);
+    }
+    capture.store(throwable, new_storage(thread, capture.frames.len())?);
+    known::THROWABLE_CLASSES.set(throwable, mirrors);
+    Ok(())
 }
 
 pub(crate) fn new_storage(thread: &Thread, depth: usize) -> JavaResult<Object> {

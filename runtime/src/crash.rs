@@ -1,6 +1,5 @@
 //! What happens when the VM itself fails: a report, and the end of the process. Only the compiler may carry on.
 
-use std::ffi::c_int;
 use std::fmt::{Display, Write};
 use std::ops::ControlFlow;
 
@@ -9,37 +8,25 @@ use crate::vm::try_vm;
 use crate::{Thread, report};
 
 const MAX_FRAMES: usize = 100;
-const FAULTS: [(c_int, &str); 3] = [(libc::SIGSEGV, "SIGSEGV"), (libc::SIGILL, "SIGILL"), (libc::SIGFPE, "SIGFPE")];
 
-pub(crate) fn install_handlers() {
+pub(crate) fn install_panic_hook() {
     std::panic::set_hook(Box::new(|panic| {
         let place = panic.location().map(|place| format!(" ({place})")).unwrap_or_default();
         let cause = format!("{}{place}", panic.payload_as_str().unwrap_or("a panic"));
         try_vm().iter().flat_map(|vm| &vm.compiler).for_each(|compiler| compiler.survive(&cause));
         fail(cause, true);
     }));
-    for (signal, _) in FAULTS {
-        // SAFETY: all zeroes is a valid action. A second fault, inside the handler, gets the default one.
-        unsafe {
-            let (sa_sigaction, sa_flags) = (on_fault as *const () as usize, libc::SA_ONSTACK | libc::SA_RESETHAND);
-            libc::sigaction(
-                signal,
-                &libc::sigaction { sa_sigaction, sa_flags, ..std::mem::zeroed() },
-                std::ptr::null_mut(),
-            );
-        }
-    }
 }
 
-extern "C" fn on_fault(signal: c_int) {
+/// Ends the process from the handler of a fault that nobody can deal with.
+pub(crate) fn fail_by_signal(cause: &str) -> ! {
     // The report allocates, and so may wait for a lock that the faulting code holds.
     // SAFETY: both calls are safe in a handler.
     unsafe {
         libc::signal(libc::SIGALRM, libc::SIG_DFL);
         libc::alarm(5);
     }
-    let name = FAULTS.iter().find(|fault| fault.0 == signal).map_or("a signal", |fault| fault.1);
-    fail(format_args!("{name}, in the VM, in a native library or through Unsafe"), false);
+    fail(cause, false);
 }
 
 /// A fault in Java code finds that code's position in registers, where it is not `is_recorded` for a walk.

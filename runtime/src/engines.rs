@@ -112,12 +112,12 @@ pub trait Compiler: Send + Sync {
     /// The answer is code that finishes the method from there: on-stack replacement. It is called at once, like
     /// [any compiled method](crate::arch), but with two parameters: the address of local 0, with the others above it,
     /// and the object that a synchronized method holds locked, which it must release. The collector no longer
-    /// sees those locals, so the code reads them before its first safepoint.
+    /// sees those locals, so the code reads them before its first safepoint. If the code gives up instead of finishing,
+    /// it leaves [`Thread::loop_frames`].
     fn loop_is_hot(&self, thread: &Thread, method: MethodId, pc: u32) -> Option<usize>;
 
-    /// The frames that are to replace the calling one, if the code from [`Compiler::loop_is_hot`] that has just returned
-    /// gave up instead of finishing. Resuming them from within that code would deepen the native stack each time.
-    fn take_loop_frames(&self) -> Option<(Vec<RebuiltFrame>, Resumption)>;
+    /// Whether the instruction at `address` is compiled code. A signal handler may ask.
+    fn is_compiled_code(&self, address: usize) -> bool;
 
     /// What is being compiled, for the report of a crash. It waits for no lock.
     fn method_in_progress(&self) -> Option<MethodId>;

@@ -36,6 +36,11 @@ impl Thread {
         self.pending_exception().filter(|&pending| class.has_instance(pending)).and_then(|_| self.take_exception())
     }
 
+    /// Catches the pending exception unless it is an instance of `class`.
+    pub fn catch_unless(&self, class: &KnownClass) -> Option<Object> {
+        if class.has_instance(self.pending_exception()?) { None } else { self.take_exception() }
+    }
+
     /// `Err` if code that cannot return one, being native or compiled, has left an exception pending.
     #[inline]
     pub fn check_exception(&self) -> JavaResult<()> {

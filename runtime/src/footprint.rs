@@ -140,7 +140,7 @@ fn claims() -> Vec<Claim> {
     };
     add(Area::FreeHeap, None, heap::memory().addresses());
     heap::memory().tables().into_iter().for_each(|(name, addresses)| add(Area::CollectorTable, Some(name), addresses));
-    add(Area::MethodArea, None, arena::RANGE);
+    add(Area::MethodArea, None, arena::addresses());
     vm().interned.lock().addresses().into_iter().for_each(|addresses| add(Area::InternedStrings, None, addresses));
     claims.sort_by_key(|claim| claim.addresses.start);
     claims

@@ -252,6 +252,7 @@ known! {
         method FINALIZER_REGISTER = "register" "(Ljava/lang/Object;)V";
     }
     pub MAGIC_ACCESSOR = "jdk/internal/reflect/MagicAccessorImpl" {}
+    pub ACCESSOR_LOADER = "jdk/internal/reflect/DelegatingClassLoader" {}
 
     pub METHOD_HANDLE = "java/lang/invoke/MethodHandle" {
         field METHOD_HANDLE_FORM: Reference = "form";
@@ -305,4 +306,5 @@ known! {
     pub UNSUPPORTED_CLASS_VERSION_ERROR = "java/lang/UnsupportedClassVersionError" {}
     pub UNSUPPORTED_OPERATION_EXCEPTION = "java/lang/UnsupportedOperationException" {}
     pub VERIFY_ERROR = "java/lang/VerifyError" {}
+    pub VIRTUAL_MACHINE_ERROR = "java/lang/VirtualMachineError" {}
 }

@@ -9,11 +9,13 @@ pub mod arch;
 mod arena;
 pub mod backtrace;
 pub mod boxing;
+pub mod control_group;
 mod crash;
 mod engines;
 pub mod events;
 pub mod exceptions;
 pub mod execution;
+pub mod faults;
 pub mod footprint;
 pub mod heap;
 mod kind;
@@ -59,5 +61,5 @@ pub fn say(message: std::fmt::Arguments) {
 /// Ends the process, for a fault that no Java code could handle.
 pub fn fatal(message: std::fmt::Arguments) -> ! {
     report(format_args!("cortado: {message}"));
-    os::exit(1)
+    os::exit_at_once(1)
 }

@@ -1,28 +1,10 @@
-//! What the runtime needs from the operating system: address space, what of it is resident, and a thread's stack.
+//! What the runtime needs from the operating system: the process's limits, what of it is resident, and its end.
 
 use std::io;
 use std::ops::Range;
 use std::sync::LazyLock;
 
 pub(crate) const PAGE_BYTES: usize = 4096;
-
-fn map(address: usize, bytes: usize, extra_flags: i32) -> io::Result<usize> {
-    let flags = libc::MAP_PRIVATE | libc::MAP_ANONYMOUS | libc::MAP_NORESERVE | extra_flags;
-    // SAFETY: without MAP_FIXED, no existing mapping is replaced.
-    let start = unsafe { libc::mmap(address as *mut _, bytes, libc::PROT_READ | libc::PROT_WRITE, flags, -1, 0) };
-    if start == libc::MAP_FAILED { Err(io::Error::last_os_error()) } else { Ok(start.expose_provenance()) }
-}
-
-/// Maps zeroed pages over exactly `range`, for the rest of the run. They cost nothing until they are touched.
-pub(crate) fn reserve_at(range: Range<usize>) -> io::Result<()> {
-    map(range.start, range.len(), libc::MAP_FIXED_NOREPLACE).map(drop)
-}
-
-/// Asks for huge pages, which save hundreds of faults each. A kernel that has none refuses, which does no harm.
-pub(crate) fn prefer_huge_pages(range: Range<usize>) {
-    // SAFETY: the advice changes no contents.
-    unsafe { libc::madvise(range.start as *mut _, range.len(), libc::MADV_HUGEPAGE) };
-}
 
 /// Zeroes `range`, and gives the whole pages in it back.
 ///
@@ -51,29 +33,53 @@ pub fn raise_file_limit() {
 
 /// How many bytes of addresses the process may map, as `ulimit -v` sets it.
 pub fn address_space_limit() -> usize {
+    soft_limit(libc::RLIMIT_AS)
+}
+
+/// How many of those may be private and writable, as `ulimit -d` sets it.
+pub fn data_limit() -> usize {
+    soft_limit(libc::RLIMIT_DATA)
+}
+
+fn soft_limit(resource: libc::__rlimit_resource_t) -> usize {
     let mut limit = libc::rlimit { rlim_cur: libc::RLIM_INFINITY, rlim_max: 0 };
     // SAFETY: the call gets a valid structure, and leaves it as it is if it fails.
-    unsafe { libc::getrlimit(libc::RLIMIT_AS, &mut limit) };
+    unsafe { libc::getrlimit(resource, &mut limit) };
     limit.rlim_cur as usize
 }
 
-/// Zeroed pages that are unmapped on drop.
-pub(crate) struct Pages(Range<usize>);
+/// How many processors the calling thread may run on just now.
+pub fn allowed_processors() -> usize {
+    // Linux supports at most 8,192, which is more than a `cpu_set_t` holds.
+    let mut mask = [0u64; 8192 / 64];
+    // SAFETY: the size is that of the mask. After a failure it stays zero.
+    unsafe { libc::sched_getaffinity(0, size_of_val(&mask), mask.as_mut_ptr().cast()) };
+    mask.iter().map(|word| word.count_ones() as usize).sum::<usize>().max(1)
+}
 
-impl Pages {
-    pub(crate) fn new(bytes: usize) -> io::Result<Pages> {
-        map(0, bytes, 0).map(|start| Pages(start..start + bytes))
-    }
-
-    pub(crate) fn range(&self) -> Range<usize> {
-        self.0.clone()
+/// What Rust does before `main`, for an executable that does without the rest of that.
+pub fn prepare_process() {
+    // SAFETY: none of these calls touches memory but the terminated path.
+    unsafe {
+        // The next file to be opened would otherwise take the place of a closed stream, and get what is printed.
+        for stream in [libc::STDIN_FILENO, libc::STDOUT_FILENO, libc::STDERR_FILENO] {
+            if libc::fcntl(stream, libc::F_GETFD) == -1 {
+                libc::open(c"/dev/null".as_ptr(), libc::O_RDWR);
+            }
+        }
+        libc::signal(libc::SIGPIPE, libc::SIG_IGN);
     }
 }
 
-impl Drop for Pages {
-    fn drop(&mut self) {
-        // SAFETY: `new` mapped this range, and this value owns it.
-        unsafe { libc::munmap(self.0.start as *mut _, self.0.len()) };
+/// Lets `signals` reach the calling thread, and those that it starts. A process inherits the set that is blocked.
+pub fn unblock_signals(signals: &[libc::c_int]) {
+    // SAFETY: all zeroes is the empty set.
+    unsafe {
+        let mut set: libc::sigset_t = std::mem::zeroed();
+        for &signal in signals {
+            libc::sigaddset(&mut set, signal);
+        }
+        libc::pthread_sigmask(libc::SIG_UNBLOCK, &set, std::ptr::null_mut());
     }
 }
 
@@ -99,20 +105,25 @@ pub(crate) fn thread_id() -> i32 {
     unsafe { libc::gettid() }
 }
 
-/// Ends the process without running C destructors, which would race with threads that are still in the JDK's libraries.
+/// Ends the process in order: libraries run their `atexit` handlers and destructors, and their streams are flushed.
+/// Java code is stopped first, so that it cannot call into a library that has been torn down.
 pub fn exit(status: i32) -> ! {
-    // SAFETY: both calls are valid at any time; a null stream flushes all that native code has buffered.
-    unsafe {
-        libc::fflush(std::ptr::null_mut());
-        libc::_exit(status)
-    }
+    crate::threads::stop_for_ever();
+    // SAFETY: any other thread that wants to exit waits for ever in the call above.
+    unsafe { libc::exit(status) }
+}
+
+/// Ends the process from any state, with whatever locks are held. So it runs no library's code.
+pub(crate) fn exit_at_once(status: i32) -> ! {
+    // SAFETY: it is valid at any time.
+    unsafe { libc::_exit(status) }
 }
 
 /// How many threads fit in the mappings that Linux allows a process. A fair share of those is left for all else,
 /// since running out of them anywhere but in `Thread.start` is fatal.
 pub(crate) fn thread_limit() -> usize {
-    // The JVM stack, and the native and signal stacks with their guards.
-    const PER_THREAD: usize = 5;
+    // The JVM stack, the native stack and its guard.
+    const PER_THREAD: usize = 3;
     const RESERVED: usize = 4096;
     static LIMIT: LazyLock<Option<usize>> = LazyLock::new(|| {
         let mappings: usize = std::fs::read_to_string("/proc/sys/vm/max_map_count").ok()?.trim().parse().ok()?;

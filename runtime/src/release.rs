@@ -61,8 +61,8 @@ pub(crate) fn missing_field(class: ClassId, name: &[u8], descriptor: &[u8]) -> S
 }
 
 /// The message for a class that a sealed `parent` does not permit, even if it `is_listed`.
-pub(crate) fn not_permitted(class: ClassId, parent: ClassId, is_listed: bool) -> String {
-    let (verb, sort) = match (parent.is_interface(), class.is_interface()) {
+pub(crate) fn not_permitted(class: &str, is_interface: bool, parent: ClassId, is_listed: bool) -> String {
+    let (verb, sort) = match (parent.is_interface(), is_interface) {
         _ if !is_listed && vm().release >= Jdk25 => {
             return format!(
                 "Failed listed permitted subclass check: class {class} is not a permitted subclass of {parent}"

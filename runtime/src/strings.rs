@@ -3,12 +3,11 @@
 //! A string holds Latin-1 bytes if it can, and otherwise UTF-16 in the machine's byte order. So two strings are equal
 //! exactly when their coders and bytes are.
 
-use std::hash::BuildHasher;
+use std::hash::{BuildHasher, RandomState};
 use std::ops::Range;
 
 use classfile::{JavaStr, JavaString};
 use hashbrown::HashTable;
-use rustc_hash::FxBuildHasher;
 
 use crate::events::{self, Event};
 use crate::{JavaResult, Object, Thread, heap, known, vm};
@@ -79,7 +78,7 @@ pub fn intern(string: Object) -> Object {
     let (coder, value) = contents(string);
     let mut table = vm().interned.lock();
     let earlier = table.find(coder, value.bytes());
-    let interned = earlier.unwrap_or_else(|| table.insert(string, hash(value.bytes())));
+    let interned = earlier.unwrap_or_else(|| table.insert(string));
     drop(table);
     reported(interned, earlier.is_some())
 }
@@ -102,10 +101,6 @@ fn reported(string: Object, found: bool) -> Object {
     string
 }
 
-fn hash(bytes: &[u8]) -> u32 {
-    FxBuildHasher.hash_one(bytes) as u32
-}
-
 /// The table wants entropy in both ends of a hash.
 fn spread(hash: u32) -> u64 {
     u64::from(hash) << 32 | u64::from(hash)
@@ -116,16 +111,23 @@ pub(crate) struct InternTable {
     strings: HashTable<(Object, u32)>,
     /// The entries since the last collection: all that a young one can find dead.
     recent: Vec<(Object, u32)>,
+    /// Parsers intern the names in their input, so whoever writes that must not be able to make them collide.
+    hasher: RandomState,
 }
 
 impl InternTable {
+    fn hash(&self, bytes: &[u8]) -> u32 {
+        self.hasher.hash_one(bytes) as u32
+    }
+
     fn find(&self, coder: i8, bytes: &[u8]) -> Option<Object> {
-        let hash = hash(bytes);
+        let hash = self.hash(bytes);
         let equal = |(other_coder, other): (i8, Object)| other_coder == coder && other.bytes() == bytes;
         self.strings.find(spread(hash), |entry| entry.1 == hash && equal(contents(entry.0))).map(|entry| entry.0)
     }
 
-    fn insert(&mut self, string: Object, hash: u32) -> Object {
+    fn insert(&mut self, string: Object) -> Object {
+        let hash = self.hash(contents(string).1.bytes());
         self.strings.insert_unique(spread(hash), (string, hash), |entry| spread(entry.1));
         self.recent.push((string, hash));
         string
@@ -147,5 +149,16 @@ impl InternTable {
                 entry.remove();
             }
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn each_table_hashes_differently() {
+        let hashes = |table: InternTable| [&b""[..], b"name", b"another name"].map(|text| table.hash(text));
+        assert_ne!(hashes(InternTable::default()), hashes(InternTable::default()));
     }
 }

@@ -81,11 +81,14 @@ pub(crate) fn try_vm() -> Option<&'static Vm> {
 
 /// Makes the VM, with no thread and no class. The error is for the user.
 pub fn create(Setup { options, interpreter, compiler, natives, observers }: Setup) -> Result<(), String> {
-    crate::crash::install_handlers();
+    crate::crash::install_panic_hook();
+    crate::faults::install_handlers();
+    // Its card table needs a low address too, and the method area takes the most that is left.
+    let heap = Heap::new(options.heap).map_err(|error| error.to_string())?;
     arena::reserve().map_err(|error| format!("cannot reserve address space for the method area: {error}"))?;
     let boot_loader = Loader::new(None, true);
     let vm = Vm {
-        heap: Heap::new(options.heap).map_err(|error| error.to_string())?,
+        heap,
         options,
         interpreter,
         compiler,

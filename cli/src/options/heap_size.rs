@@ -1,6 +1,6 @@
 //! How large the heap may grow, and how large it starts: as given, or as a share of memory by HotSpot's rules.
 
-use super::container;
+use runtime::control_group;
 
 /// A machine counts as small if half of its memory is less than this.
 const SMALL_HEAP: usize = 125 << 20;
@@ -21,7 +21,7 @@ impl HeapSize {
     /// The largest and the initial size, in bytes.
     pub fn choose(&self, ignore_container: bool) -> (usize, usize) {
         let memory = std::cell::LazyCell::new(|| {
-            let limit = || if ignore_container { None } else { container::memory_limit() };
+            let limit = || if ignore_container { None } else { control_group::memory_limit() };
             self.memory.unwrap_or_else(|| runtime::os::physical_memory().min(limit().unwrap_or(usize::MAX)))
         });
         let share = |percent: f64| (*memory as f64 * percent / 100.0) as usize;
@@ -29,7 +29,7 @@ impl HeapSize {
             let on_small_machine = Some(share(self.small_max_percent.unwrap_or(50.0))).filter(|&max| max < SMALL_HEAP);
             let max = on_small_machine.unwrap_or(share(self.max_percent.unwrap_or(25.0)).max(SMALL_HEAP));
             // The heap reserves a multiple of its size, and the method area, code and stacks need addresses too.
-            let addressable = runtime::os::address_space_limit() / 16;
+            let addressable = (runtime::os::address_space_limit() / 16).min(runtime::os::data_limit() / 2);
             max.min(addressable).min(gc::MAX_HEAP_BYTES).max(self.initial.unwrap_or(0))
         });
         (max, self.initial.or(self.initial_percent.map(|percent| share(percent).min(max))).unwrap_or(0))

@@ -1,7 +1,6 @@
 //! The options of the VM itself, from the launcher and from `JAVA_TOOL_OPTIONS` and `_JAVA_OPTIONS`.
 
 mod compatibility;
-mod container;
 mod heap_size;
 pub mod modules;
 
@@ -71,7 +70,10 @@ impl Options {
             bytes if let Some(property) = bytes.strip_prefix(b"-D") => {
                 let (name, value) = split_at_equals(OsStr::from_bytes(property));
                 compatibility::check_property(name, value.unwrap_or_default())?;
-                launch.properties.push((name.into(), value.unwrap_or_default().into()));
+                match option_for_reserved(name) {
+                    Some(proper) => crate::complain(&format!("-D{} is ignored; use {proper}", name.display())),
+                    None => launch.properties.push((name.into(), value.unwrap_or_default().into())),
+                }
             }
             bytes if let Some(path) = bytes.strip_prefix(b"-Xbootclasspath/a:") => {
                 launch.boot_class_path.push(owned(path))
@@ -179,6 +181,16 @@ impl Options {
             _ => return Ok(false),
         }
         Ok(true)
+    }
+}
+
+/// If the property `name` is how the VM passes an option on to the JDK, that option. `-D` cannot set such a property,
+/// so whoever may only add properties cannot open a module.
+fn option_for_reserved(name: &OsStr) -> Option<&'static str> {
+    match name.to_str()? {
+        "jdk.boot.class.path.append" => Some("-Xbootclasspath/a"),
+        "sun.nio.MaxDirectMemorySize" => Some("-XX:MaxDirectMemorySize"),
+        name => modules::option_for(name),
     }
 }
 

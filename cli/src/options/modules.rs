@@ -26,6 +26,15 @@ pub fn takes_value(name: &str) -> bool {
     OPTIONS.iter().any(|(option, _)| *option == name)
 }
 
+/// The option that alone may set the property `name`, if there is one.
+pub fn option_for(name: &str) -> Option<&'static str> {
+    let is_set_by = |property: &str| match name.strip_prefix(property.trim_end_matches('.')) {
+        Some(rest) => property.starts_with("jdk.module.") && (rest.is_empty() || rest.starts_with('.')),
+        None => false,
+    };
+    OPTIONS.iter().find(|(_, property)| is_set_by(property)).map(|&(option, _)| option)
+}
+
 /// Applies `argument` if it is one of these options, and says whether it was. Its value follows `=`.
 pub fn apply(launch: &mut Launch, argument: &OsStr) -> Result<bool, String> {
     let (name, value) = split_at_equals(argument);

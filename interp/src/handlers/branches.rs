@@ -135,7 +135,7 @@ fn hot_loop(ip: Ip, fp: Fp, thread: &Thread) -> Next {
     let locals = fp.address_of(fp.first_local()) as *const Slot;
     // SAFETY: the frame is the method's, and is at the loop's header.
     let result = unsafe { execution::enter_loop(thread, method, code, locals, fp.locked()) };
-    if let Some((frames, how)) = vm().compiler.as_ref().and_then(|compiler| compiler.take_loop_frames()) {
+    if let Some((frames, how)) = thread.loop_frames.take() {
         return match resume::push_frames(thread, frames, locals.addr(), fp.continuation()) {
             Ok((_, innermost)) => resume::go_on(innermost, how, thread),
             Err(_) => unwind(fp.caller()?, thread),

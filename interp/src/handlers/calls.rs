@@ -71,6 +71,15 @@ fn call_direct<const HAS_RECEIVER: bool, const PROFILE: bool>(ip: Ip, fp: Fp, th
     enter::<PROFILE>(ip, fp, thread, ip.id())
 }
 
+/// An `invokespecial` in an interface, which the receiver must implement.
+fn call_from_interface<const PROFILE: bool>(ip: Ip, fp: Fp, thread: &Thread) -> Next {
+    let interface = Position { ip, fp }.method().class;
+    match fp.object(ip.a()) {
+        Some(receiver) if receiver.class().is_subtype_of(interface) => call_direct::<false, PROFILE>(ip, fp, thread),
+        _ => resolve(ip, fp, thread),
+    }
+}
+
 /// The appendix is in the site's spare word, and goes in slot `b`.
 fn call_linked<const HAS_RECEIVER: bool, const PROFILE: bool>(ip: Ip, fp: Fp, thread: &Thread) -> Next {
     fp.set(ip.b(), Site::of(ip).spare().load(Relaxed) as i32);
@@ -163,6 +172,12 @@ fn resolve_and_call(position: Position, thread: &Thread) -> JavaResult<Position>
             return call(position, thread, linking::select(thread, class, method)?);
         }
         Call::Direct(method) => rewrite(specialize!(call_direct [true,] profile), 0, method.bits()),
+        Call::FromInterface(method) => {
+            rewrite(specialize!(call_from_interface [] profile), 0, method.bits());
+            linking::check_special_receiver(thread, thread.non_null(fp.object(ip.a()))?.class(), caller.class)?;
+            Site::of(ip).count();
+            return call(position, thread, method);
+        }
         Call::Interface { method, required } => {
             let member = caller.class.file().and_then(|file| file.pool().member_ref(index).ok());
             let class_index = member.expect("the reference has just been resolved").class_index;

@@ -115,7 +115,11 @@ pub(crate) fn throw(ip: Ip, fp: Fp, thread: &Thread) -> Next {
 #[inline(never)]
 pub(crate) fn monitor_enter(ip: Ip, fp: Fp, thread: &Thread) -> Next {
     Position { ip, fp }.attempt(thread, 1, || {
-        monitor::enter(thread, thread.non_null(fp.object(ip.b()))?);
+        let object = thread.non_null(fp.object(ip.b()))?;
+        match fp.translation().method.has_structured_locks() {
+            true => monitor::enter(thread, object),
+            false => monitor::enter_unstructured(thread, object),
+        }
         report_monitor(fp, thread, MonitorAction::Entered, fp.object(ip.b()));
         Ok(())
     })
@@ -129,6 +133,9 @@ pub(crate) fn monitor_exit(ip: Ip, fp: Fp, thread: &Thread) -> Next {
         if fp.translation().is_watched && monitor::is_held(thread, object) {
             report_monitor(fp, thread, MonitorAction::Released, Some(object));
         }
-        monitor::exit(thread, object)
+        match fp.translation().method.has_structured_locks() {
+            true => monitor::exit(thread, object),
+            false => monitor::exit_unstructured(thread, object),
+        }
     })
 }

@@ -91,6 +91,10 @@ fn call(position: Position, thread: &Thread) -> JavaResult<Position> {
     let mut method = match resolved {
         Call::Static(method) => method.class.initialize(thread).map(|()| method)?,
         Call::Direct(method) => receiver_class().map(|_| method)?,
+        Call::FromInterface(method) => {
+            linking::check_special_receiver(thread, receiver_class()?, position.method().class)?;
+            method
+        }
         Call::Virtual(method) => linking::select(thread, receiver_class()?, method)?,
         Call::Interface { method, required } => {
             linking::check_receiver(thread, receiver_class()?, required)?;

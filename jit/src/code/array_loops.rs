@@ -6,6 +6,8 @@
 
 use std::slice;
 
+use runtime::Thread;
+
 /// # Safety
 /// As the module says.
 pub(super) unsafe fn elements<'a, T>(start: *const T, count: u32) -> &'a [T] {
@@ -37,6 +39,18 @@ pub(super) unsafe extern "sysv64" fn mismatch(first: *const u8, second: *const u
     // SAFETY: the JDK has checked the ranges, as it must for `Unsafe`.
     let equal = unsafe { common_prefix(slice::from_raw_parts(first, bytes), slice::from_raw_parts(second, bytes)) };
     if equal < bytes { (equal >> shift) as i32 } else { -1 }
+}
+
+/// [`mismatch`] for memory that may be outside the heap, and so in a mapped file.
+pub(super) unsafe extern "sysv64" fn mismatch_outside(
+    first: *const u8,
+    second: *const u8,
+    count: u32,
+    shift: u32,
+) -> i32 {
+    let thread = Thread::current().expect("compiled code has called");
+    // SAFETY: as for `mismatch`, which can be abandoned.
+    unsafe { thread.access_for_compiled_code(|| mismatch(first, second, count, shift)) }.unwrap_or(-1)
 }
 
 /// Like [`compare_bytes`].

@@ -7,6 +7,7 @@ use std::sync::Arc;
 use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::{Acquire, Release};
 
+use gc::{Access, Mapping};
 use parking_lot::{Mutex, RwLock};
 use runtime::Thread;
 use runtime::footprint::{self, Area};
@@ -21,6 +22,8 @@ const ALIGNMENT: usize = 64;
 /// A call reaches the helpers' thunks with a 32-bit distance.
 const MAX_BYTES: usize = 1 << 30;
 const MIN_BYTES: usize = 16 << 10;
+/// The cache is only reserved at first, and is committed in steps of this.
+const COMMIT_BYTES: usize = 1 << 20;
 
 /// It starts with a thunk for each helper.
 pub struct CodeCache {
@@ -32,7 +35,9 @@ pub struct CodeCache {
     /// By start address.
     codes: RwLock<BTreeMap<usize, Arc<Code>>>,
     /// For each cache line, the address of the record in `codes` that has it, so that a stack walk takes no lock.
-    owners: Box<[AtomicUsize]>,
+    owners: Mapping,
+    /// How many bytes of each view can be used.
+    committed: Mutex<usize>,
 }
 
 impl CodeCache {
@@ -44,31 +49,59 @@ impl CodeCache {
         let flags = libc::MAP_SHARED | libc::MAP_ANONYMOUS | libc::MAP_NORESERVE;
         // SAFETY: the kernel chooses both addresses, so nothing is replaced. An old size of zero maps the pages again.
         let (writable, start) = unsafe {
-            let writable =
-                mapped(libc::mmap(std::ptr::null_mut(), bytes, libc::PROT_READ | libc::PROT_WRITE, flags, -1, 0))?;
+            let writable = mapped(libc::mmap(std::ptr::null_mut(), bytes, libc::PROT_NONE, flags, -1, 0))?;
             let start = mapped(libc::mremap(writable, 0, bytes, libc::MREMAP_MAYMOVE))?;
-            if libc::mprotect(start, bytes, libc::PROT_READ | libc::PROT_EXEC) != 0 {
-                return Err(io::Error::last_os_error());
-            }
             (writable.expose_provenance(), start.expose_provenance())
         };
         [writable, start].into_iter().for_each(|view| footprint::claim(Area::CodeCache, view..view + bytes));
         let thunks: Vec<u8> = Helper::ALL.iter().flat_map(|&helper| x86_64::thunk(helper)).collect();
-        let free = BTreeMap::from([(start + thunks.len().next_multiple_of(ALIGNMENT), start + bytes)]);
-        // SAFETY: zero is an `AtomicUsize`. The pages cost nothing until they are written.
-        let owners = unsafe { Box::new_zeroed_slice(bytes / ALIGNMENT).assume_init() };
+        let free = BTreeMap::from([(start + thunks.len().next_multiple_of(ALIGNMENT), start + bytes - ALIGNMENT)]);
+        let owners = Mapping::anywhere(bytes / ALIGNMENT * size_of::<AtomicUsize>(), Access::Read)?;
         let cache = CodeCache {
             addresses: start..start + bytes,
             writable,
             free: Mutex::new(free),
             codes: RwLock::default(),
             owners,
+            committed: Mutex::new(0),
         };
+        cache.commit(start + thunks.len())?;
         cache.write(start, &thunks);
         Ok(cache)
     }
 
-    /// Fills a range that is not free, and that no thread is running.
+    /// Makes the cache usable up to the address `end`. A line more is, since decoding an instruction reads ahead.
+    fn commit(&self, end: usize) -> io::Result<()> {
+        let bytes = (end - self.addresses.start + ALIGNMENT).next_multiple_of(COMMIT_BYTES).min(self.addresses.len());
+        let mut committed = self.committed.lock();
+        if bytes <= *committed {
+            return Ok(());
+        }
+        for (view, access) in [(self.writable, libc::PROT_WRITE), (self.addresses.start, libc::PROT_EXEC)] {
+            // SAFETY: the range is inside the view, and nothing that it allowed is taken away.
+            if unsafe { libc::mprotect(view as *mut _, bytes, libc::PROT_READ | access) } != 0 {
+                return Err(io::Error::last_os_error());
+            }
+        }
+        let owners = self.owners.addresses().start;
+        self.owners.commit(owners..owners + bytes / ALIGNMENT * size_of::<AtomicUsize>())?;
+        *committed = bytes;
+        Ok(())
+    }
+
+    /// Those of the committed lines can be written.
+    fn owners(&self) -> &[AtomicUsize] {
+        // SAFETY: the mapping is this long, starts zeroed, and is reached only through these atomics.
+        unsafe {
+            std::slice::from_raw_parts(self.owners.addresses().start as *const _, self.addresses.len() / ALIGNMENT)
+        }
+    }
+
+    pub fn contains(&self, address: usize) -> bool {
+        self.addresses.contains(&address)
+    }
+
+    /// Fills a committed range that is not free, and that no thread is running.
     fn write(&self, address: usize, bytes: &[u8]) {
         /// The writable view is dropped after every so many bytes, so that its pages do not count twice.
         const WINDOW: usize = 256 << 10;
@@ -91,6 +124,7 @@ impl CodeCache {
     pub fn add(&self, target: Target, mut machine: MachineCode, graph: &Graph, has_loops: bool) -> Option<Arc<Code>> {
         let (mut free, size) = (self.free.lock(), machine.bytes.len().next_multiple_of(ALIGNMENT));
         let (&start, &end) = free.iter().find(|&(start, end)| end - start >= size)?;
+        self.commit(start + size).ok()?;
         free.remove(&start);
         free.extend((start + size < end).then_some((start + size, end)));
         for &(at, helper) in &machine.thunk_calls {
@@ -101,7 +135,7 @@ impl CodeCache {
         }
         self.write(start, &machine.bytes);
         let code = Arc::new(Code::new(target, start, machine, graph, has_loops));
-        let lines = &self.owners[(start - self.addresses.start) / ALIGNMENT..][..size / ALIGNMENT];
+        let lines = &self.owners()[(start - self.addresses.start) / ALIGNMENT..][..size / ALIGNMENT];
         lines.iter().for_each(|owner| owner.store(Arc::as_ptr(&code).expose_provenance(), Release));
         self.codes.write().insert(start, code.clone());
         Some(code)
@@ -112,14 +146,14 @@ impl CodeCache {
     /// # Safety
     /// The address is that of a call in progress, which goes on for as long as the answer is used.
     pub unsafe fn caller(&self, return_address: usize) -> Option<&Code> {
-        let owner = self.owners.get(return_address.wrapping_sub(self.addresses.start) / ALIGNMENT)?;
+        let owner = self.owners().get(return_address.wrapping_sub(self.addresses.start) / ALIGNMENT)?;
         // SAFETY: a sweep frees no code that a stack holds.
         unsafe { (owner.load(Acquire) as *const Code).as_ref() }
     }
 
     /// The code that an address leads into.
     pub fn find(&self, return_address: usize) -> Option<Arc<Code>> {
-        let is_ours = self.addresses.contains(&return_address);
+        let is_ours = self.contains(return_address);
         is_ours.then(|| self.codes.read().range(..=return_address).next_back().map(|(_, code)| code.clone()))?
     }
 

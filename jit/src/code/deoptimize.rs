@@ -1,9 +1,9 @@
 //! Deoptimisation: rebuilding interpreter frames, and the objects that were never made, from what an exit wrote.
-
-use std::cell::Cell;
+//!
+//! It cannot fail, even in a full heap. The frames hold locks and have `finally` blocks to run, so they must go on.
 
 use runtime::threads::monitor;
-use runtime::{ClassId, JavaResult, Kind, Object, RebuiltFrame, Resumption, Slot, Thread, heap, vm};
+use runtime::{ClassId, Kind, Object, RebuiltFrame, Resumption, Slot, Thread, heap, vm};
 use rustc_hash::FxHashMap;
 
 use super::{Blame, FrameLink};
@@ -64,15 +64,6 @@ impl Origin {
     }
 }
 
-thread_local! {
-    static LOOP_FRAMES: Cell<Option<(Vec<RebuiltFrame>, Resumption)>> = const { Cell::new(None) };
-}
-
-/// What the code for a loop has left for the interpreter that called it, if it deoptimised.
-pub fn take_loop_frames() -> Option<(Vec<RebuiltFrame>, Resumption)> {
-    LOOP_FRAMES.take()
-}
-
 /// Finishes the calling compiled frame's work in the interpreter, and returns its result.
 ///
 /// # Safety
@@ -95,21 +86,21 @@ pub(super) unsafe extern "sysv64" fn deoptimize(thread: &Thread, buffer: *const 
     }
     // An allocation that failed will be tried again.
     let thrown = thread.take_exception().filter(|_| recipes[0].layout.thrown);
-    let made = thread.with_local_roots(|| {
-        rebuilder.move_objects(thread, &recipes, code.exits.frame_bytes)?;
-        rebuilder.make_objects(thread, &recipes[0].objects)
+    thread.forget_fault();
+    let has_made_objects = thread.with_local_roots(|| {
+        rebuilder.move_objects(thread, &recipes, code.exits.frame_bytes);
+        rebuilder.make_objects(thread, &recipes[0].objects);
+        !(rebuilder.moved.is_empty() && rebuilder.objects.is_empty())
     });
+    if has_made_objects && heap::is_overdrawn() {
+        engine.queue.condemn(&code);
+    }
     thread.frame_objects.release(code.exits.frame_bytes);
     let frames: Vec<_> = recipes.iter().rev().map(|recipe| rebuilder.frame(recipe)).collect();
-    if made.is_err() {
-        // The frames cannot go on without their objects, so the `OutOfMemoryError` skips them, as in HotSpot.
-        frames.iter().filter_map(|frame| frame.locked).for_each(|locked| _ = monitor::release(thread, locked));
-        return 0;
-    }
     let how =
         thrown.map(|exception| thread.throw_object(exception)).map_or(Resumption::Execute, |_| Resumption::Thrown);
     if code.target.loop_pc.is_some() {
-        LOOP_FRAMES.set(Some((frames, how)));
+        thread.loop_frames.set(Some((frames, how)));
         return 0;
     }
     vm().interpreter.resume(thread, frames, how).unwrap_or_default().bits()
@@ -156,25 +147,23 @@ impl Rebuilder {
         cache.element(Kind::Reference, usize::try_from(value.checked_sub(BoxCache::LOWEST)?).ok()?)?.get()
     }
 
-    fn move_objects(&mut self, thread: &Thread, frames: &[&FrameRecipe], bytes: usize) -> JavaResult<()> {
+    fn move_objects(&mut self, thread: &Thread, frames: &[&FrameRecipe], bytes: usize) {
         let contents = frames[0].objects.iter().flat_map(|object| &object.contents);
         for &origin in frames.iter().flat_map(|frame| &frame.slots).chain(contents) {
             if let Origin::InFrame(index) = origin
                 && let Some(object) = self.value(Origin::Address(index)).get::<Option<Object>>()
                 && !self.moved.contains_key(&object)
             {
-                self.moved.insert(object, thread.keep(thread.frame_objects.move_to_heap(thread, object, bytes)?));
+                self.moved.insert(object, thread.keep(thread.frame_objects.move_to_heap(thread, object, bytes)));
             }
         }
-        Ok(())
     }
 
-    fn make_objects(&mut self, thread: &Thread, recipes: &[ObjectRecipe]) -> JavaResult<()> {
+    fn make_objects(&mut self, thread: &Thread, recipes: &[ObjectRecipe]) {
         for recipe @ ObjectRecipe { number, class, contents, .. } in recipes {
             let object = match self.original(recipe).or_else(|| self.shared_box(recipe)) {
                 Some(shared) => shared,
-                None if class.is_array() => heap::new_array(thread, *class, contents.len() as i32)?,
-                None => heap::allocate_instance(thread, *class)?,
+                None => heap::materialize(thread, *class, class.is_array().then_some(contents.len() as u32)),
             };
             self.objects.insert(*number, thread.keep(object));
         }
@@ -190,7 +179,6 @@ impl Rebuilder {
             }
             (0..*locks).for_each(|_| monitor::enter(thread, object));
         }
-        Ok(())
     }
 
     fn frame(&self, FrameRecipe { layout, slots, .. }: &FrameRecipe) -> RebuiltFrame {

@@ -70,6 +70,7 @@ helpers! {
     Multiply: Leaf multiply, Writes(Location::elements(Kind::Int));
     MultiplyModulo: Leaf multiply_modulo, Writes(Location::elements(Kind::Int));
     Mismatch: Leaf mismatch, Reads;
+    MismatchOutside: Leaf mismatch_outside, Reads;
     CompareChars: Leaf compare_chars, Reads;
     FindChar: Leaf find_char, Reads;
     Crc32c: Leaf crc32c, Reads;
@@ -79,6 +80,9 @@ helpers! {
     MultiplyAdd: Leaf multiply_add, Writes(Location::elements(Kind::Int));
 
     Deoptimize: Framed deoptimize, Writes(Location::ANY);
+    InBulk: Framed in_bulk, Runs;
+    LockUnstructured: Framed lock_unstructured, Writes(Location::ANY);
+    UnlockUnstructured: Framed unlock_unstructured, Writes(Location::ANY);
     PollAndForget: Framed poll, Runs;
     Initialize: Framed initialize, Writes(Location::ANY);
     NewInstance: Framed new_instance, Writes(Location::ANY);
@@ -95,6 +99,7 @@ helpers! {
     ThrowNegativeSize: Framed throw_negative_size, Runs;
 
     Poll: Preserving poll, Runs;
+    Pause: Preserving pause, Runs;
     CheckStack: Preserving check_stack, Runs;
     Allocate: Preserving allocate, Runs;
     AllocateArray: Preserving allocate_array, Runs;
@@ -110,6 +115,35 @@ impl Helper {
     pub fn number(self) -> u32 {
         self as u32
     }
+
+    /// The positions of the arguments that say how many elements a leaf goes through. If one of them is large, it is
+    /// called through [`Helper::InBulk`].
+    pub fn size_arguments(self) -> &'static [usize] {
+        use Helper::*;
+        match self {
+            HasNegatives | FindByte | FindChar | Crc32c => &[1],
+            MoveBytes | MoveChars | MoveOthers | MoveInts | CompareBytes | CompareChars | FindBytes => &[2],
+            InflateToBytes | InflateToChars | Compress | Mismatch | MismatchOutside | MultiplyAdd => &[2],
+            Multiply => &[3, 4],
+            _ => &[],
+        }
+    }
+}
+
+/// The arguments of a leaf, all of which travel in integer registers. One of 32 bits leaves half of its word as it was.
+pub type LeafArguments = [u64; 6];
+
+/// Calls the leaf with this `number`, which takes long, while the thread counts as stopped. Its `arguments` are in the
+/// compiled frame, where they keep the arrays that they point into alive.
+unsafe extern "sysv64" fn in_bulk(thread: &Thread, number: u32, arguments: &mut LeafArguments) -> u32 {
+    type Leaf = unsafe extern "sysv64" fn(u64, u64, u64, u64, u64, u64) -> u32;
+    let [a, b, c, d, e, f] = *arguments;
+    // SAFETY: these are the leaf's arguments, and System V lets it ignore the others. It touches only primitives.
+    let result = thread.in_bulk(usize::MAX, || unsafe {
+        std::mem::transmute::<usize, Leaf>(Helper::ALL[number as usize].function())(a, b, c, d, e, f)
+    });
+    *arguments = LeafArguments::default();
+    result
 }
 
 extern "sysv64" fn float_remainder(left: f32, right: f32) -> f32 {
@@ -199,6 +233,10 @@ extern "sysv64" fn poll(thread: &Thread) {
     let _ = thread.poll_or_throw();
 }
 
+extern "sysv64" fn pause(thread: &Thread) {
+    thread.poll();
+}
+
 extern "sysv64" fn check_stack(thread: &Thread) {
     let _ = thread.check_native_stack();
 }
@@ -226,6 +264,14 @@ extern "sysv64" fn lock(thread: &Thread, address: usize) {
 
 extern "sysv64" fn unlock(thread: &Thread, address: usize) -> usize {
     monitor::release(thread, object_at(address)).into()
+}
+
+extern "sysv64" fn lock_unstructured(thread: &Thread, object: Object) {
+    monitor::enter_unstructured(thread, object);
+}
+
+extern "sysv64" fn unlock_unstructured(thread: &Thread, object: Object) {
+    let _ = monitor::exit_unstructured(thread, object);
 }
 
 extern "sysv64" fn is_subtype(_: &Thread, class: ClassId, superclass: ClassId) -> usize {

@@ -16,8 +16,8 @@ use runtime::StackFrame;
 use runtime::threads::FrameVisitor;
 
 pub use cache::CodeCache;
-pub use deoptimize::{Exit, Exits, FrameRecipe, ObjectRecipe, Origin, take_loop_frames};
-pub use helpers::{Convention, Helper};
+pub use deoptimize::{Exit, Exits, FrameRecipe, ObjectRecipe, Origin};
+pub use helpers::{Convention, Helper, LeafArguments};
 
 use crate::graph::{Graph, SiteId};
 pub use crate::history::Blame;

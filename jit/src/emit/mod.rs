@@ -43,6 +43,8 @@ pub struct Emitter {
     /// As of the end of each block, so far.
     memory: SecondaryMap<BlockId, Memory>,
     last_version: u32,
+    /// How many slots all the states have.
+    pub state_slots: usize,
 }
 
 impl Emitter {
@@ -51,7 +53,18 @@ impl Emitter {
         let entry = graph.blocks.push(Block { probability: 1.0, ..Block::default() });
         let (numbered, interned_states, facts, memory) = Default::default();
         let path = vec![entry];
-        Emitter { graph, site: None, path, reachable: true, numbered, interned_states, facts, memory, last_version: 0 }
+        Emitter {
+            graph,
+            site: None,
+            path,
+            reachable: true,
+            numbered,
+            interned_states,
+            facts,
+            memory,
+            last_version: 0,
+            state_slots: 0,
+        }
     }
 
     pub fn block(&self) -> BlockId {
@@ -191,8 +204,10 @@ impl Emitter {
 
     /// Equal states get one id, so that they share their machine code.
     pub fn state(&mut self, state: State) -> StateId {
-        let states = &mut self.graph.states;
-        *self.interned_states.entry(state).or_insert_with_key(|state| states.push(state.clone()))
+        *self.interned_states.entry(state).or_insert_with_key(|state| {
+            self.state_slots += state.values.len();
+            self.graph.states.push(state.clone())
+        })
     }
 
     /// Deoptimises unless the condition holds.

@@ -164,6 +164,8 @@ pub struct Site {
     pub caller: Option<SiteId>,
     /// Whether an exception here has a handler to try or a lock to release before it leaves the compiled frame.
     pub protected: bool,
+    /// Whether one of those handlers is for `OutOfMemoryError` by name.
+    pub expects_full_heap: bool,
 }
 
 impl Graph {

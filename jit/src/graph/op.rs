@@ -118,6 +118,8 @@ pub enum Op {
     /// [address, arguments…] calls a pure function in C.
     Function,
     PendingException,
+    /// Not zero if the access just before it has [faulted](runtime::faults), and so has not happened.
+    HasFaulted,
     /// [throwable or null]
     SetException,
     /// Leaves the compiled frame if an exception is pending.
@@ -126,6 +128,8 @@ pub enum Op {
     CheckStack,
     /// A safepoint, which `Thread.stop` may make throw. Its state, if it is protected, is that of having thrown.
     Poll,
+    /// A safepoint that never throws, in a counted loop. One trip in some thousands need reach it.
+    SparsePoll,
     /// [object] stays reachable up to here.
     KeepAlive,
     /// [condition] deoptimises unless the condition is as expected.
@@ -194,7 +198,7 @@ impl Op {
             | Overridden(_)
             | SelectMethod(_)
             | CurrentThread => Effect::Pure,
-            Parameter(_) | Phi | New(_) | Box(_) | PendingException => Effect::Reads,
+            Parameter(_) | Phi | New(_) | Box(_) | PendingException | HasFaulted => Effect::Reads,
             Load(access) if access.ordering == Ordering::Plain => Effect::Reads,
             Store(access) if access.ordering == Ordering::Plain => Effect::Writes(access.location),
             Load(_)
@@ -207,8 +211,8 @@ impl Op {
             | Unlock
             | Call(_) => Effect::Writes(Location::ANY),
             Helper(helper) => helper.effect(),
-            SetException | UnwindIfThrown | CheckStack | Poll | KeepAlive | Guard(..) | Jump | Branch | Switch
-            | Return | Deoptimize(_) => Effect::Runs,
+            SetException | UnwindIfThrown | CheckStack | Poll | SparsePoll | KeepAlive | Guard(..) | Jump | Branch
+            | Switch | Return | Deoptimize(_) => Effect::Runs,
         }
     }
 
@@ -365,4 +369,6 @@ pub enum Reason {
     /// The case that an intrinsic leaves to the method's own code.
     Intrinsic,
     OutOfMemory,
+    /// An access to a mapped file has failed.
+    Fault,
 }

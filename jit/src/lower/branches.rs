@@ -8,7 +8,6 @@ use runtime::Method;
 
 use super::Lowering;
 use crate::graph::{BlockId, Node, NodeId, Op, Relation, Type};
-use crate::passes::vectorize;
 
 /// A case with this share of a switch's runs is tested for first.
 const DOMINANT: f32 = 0.6;
@@ -137,14 +136,12 @@ impl Lowering<'_> {
     pub(super) fn jump_with_phis(&mut self, block: BlockId) {
         let (graph, target) = (self.graph, self.graph[block].successors[0]);
         let index = graph[target].predecessors.iter().position(|&other| other == block).expect("edges go both ways");
-        let mut values: Vec<Value> =
+        let values: Vec<Value> =
             graph[target].phis.iter().map(|&phi| self.value_for(phi, graph[phi].inputs[index])).collect();
-        if let Some(entered) = self.order.loop_headed_by(target).filter(|_| index == 0)
-            && let Some(plan) = vectorize::plan(graph, self.order, entered)
-        {
-            self.vector_loop(&plan, entered, &mut values);
+        match self.order.loop_headed_by(target).filter(|_| index == 0) {
+            Some(entered) => self.enter_loop(entered, values),
+            None => self.jump(self.block(target), &values),
         }
-        self.jump(self.block(target), &values);
     }
 
     pub(super) fn switch(&mut self, node: &Node) {

@@ -4,10 +4,11 @@ use cranelift_codegen::cursor::Cursor;
 use cranelift_codegen::ir::condcodes::IntCC;
 use cranelift_codegen::ir::{self, AbiParam, InstBuilder, SourceLoc, Value, types};
 use cranelift_codegen::isa::CallConv;
+use runtime::threads::BULK_BYTES;
 use runtime::{Kind, Method, MethodId, Thread};
 
 use super::{Lowering, machine_type};
-use crate::code::{Convention, Helper};
+use crate::code::{Convention, Helper, LeafArguments};
 use crate::graph::{Node, Op, Ordering, Reason, SiteId, Type};
 
 pub(super) fn signature(parameters: impl IntoIterator<Item = Type>, result: Type) -> ir::Signature {
@@ -54,7 +55,45 @@ impl Lowering<'_> {
 
     pub(super) fn call_helper_node(&mut self, helper: Helper, node: &Node) -> Option<Value> {
         let arguments: Vec<Value> = node.inputs.iter().map(|&input| self.value(input)).collect();
-        self.call_helper(helper, &arguments, node.ty, node.site.filter(|_| helper.convention() != Convention::Leaf))
+        if helper.convention() != Convention::Leaf {
+            return self.call_helper(helper, &arguments, node.ty, node.site);
+        }
+        let largest = |input| {
+            self.graph.constant(input).unwrap_or(match self.graph[input].ty {
+                Type::Int => self.graph[input].known.max.into(),
+                _ => i64::MAX,
+            })
+        };
+        let open_sizes = helper.size_arguments().iter().filter(|&&at| largest(node.inputs[at]) > BULK_BYTES as i64);
+        let sizes: Vec<Value> = open_sizes.map(|&at| arguments[at]).collect();
+        if sizes.is_empty() {
+            return self.call_helper(helper, &arguments, node.ty, None);
+        }
+        self.call_sized_leaf(helper, &arguments, &sizes, node)
+    }
+
+    /// Calls a leaf as it is, unless one of `sizes` is so large that a pause would have to wait for it.
+    fn call_sized_leaf(&mut self, helper: Helper, arguments: &[Value], sizes: &[Value], node: &Node) -> Option<Value> {
+        let (in_bulk, done) = (self.new_cold_block(), self.new_block());
+        for &size in sizes {
+            let is_large = self.ins().icmp_imm_u(IntCC::UnsignedGreaterThan, size, BULK_BYTES as i64);
+            self.leave_unless_zero(is_large, in_bulk);
+        }
+        let result = self.call_helper(helper, arguments, node.ty, None);
+        self.jump(done, result.as_slice());
+
+        self.switch_to(in_bulk);
+        let slot = self.scratch_slot(size_of::<LeafArguments>() as u32);
+        for (position, &argument) in arguments.iter().enumerate() {
+            self.ins().stack_store(types::I64, argument, slot, (position * size_of::<u64>()) as i32);
+        }
+        let (number, words) =
+            (self.constant(Type::Int, helper.number().into()), self.ins().stack_addr(types::I64, slot, 0));
+        let answer = self.call_helper(Helper::InBulk, &[number, words], Type::Int, node.site);
+        self.jump(done, result.and(answer).as_slice());
+
+        self.switch_to(done);
+        result.map(|_| self.cursor.func.dfg.append_block_param(done, types::I32))
     }
 
     pub(super) fn call_helper(

@@ -3,6 +3,7 @@
 //! An exit writes its number to a buffer in the frame, and jumps to its state's code. That adds the state's values
 //! and jumps to the code of its caller's state, which all the states inlined there share. The last calls the helper.
 
+use cranelift_codegen::entity::EntitySet;
 use cranelift_codegen::ir::{self, InstBuilder, MemFlagsData, Value, types};
 use indexmap::IndexMap;
 use rustc_hash::{FxBuildHasher, FxHashMap};
@@ -10,7 +11,7 @@ use rustc_hash::{FxBuildHasher, FxHashMap};
 use super::branches::Targets;
 use super::{Lowering, TRUSTED};
 use crate::code::{Blame, Exit, Exits, FrameRecipe, Helper, ObjectRecipe, Origin};
-use crate::graph::{Node, NodeId, Op, Reason, StateId, Type};
+use crate::graph::{Graph, Node, NodeId, Op, Order, Reason, StateId, Type};
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 enum Cause {
@@ -41,10 +42,25 @@ struct Tail {
     frames: Vec<FrameRecipe>,
 }
 
+/// About how many values the exits of a graph write, all together.
+pub(super) fn count_values(graph: &Graph, order: &Order) -> usize {
+    let (mut seen, mut count) = (EntitySet::<StateId>::new(), 0);
+    let nodes = order.blocks.iter().flat_map(|&block| &graph[block].nodes);
+    for innermost in nodes.filter_map(|&node| graph[node].state) {
+        for state in graph.frames(innermost).take_while(|&state| seen.insert(state)) {
+            for &value in &graph[state].values {
+                count += if graph[value].op.floats() { graph[value].inputs.len() } else { 1 };
+            }
+        }
+    }
+    count
+}
+
 impl Lowering<'_> {
     pub(super) fn guard(&mut self, holds: bool, reason: Reason, node: &Node) {
         let state = node.state.expect("a guard has a state");
-        if self.settings.stress && !self.graph[state].layout.thrown {
+        // Those states are right only if the guard has really failed.
+        if self.settings.stress && !self.graph[state].layout.thrown && reason != Reason::Fault {
             let (fails, exit) =
                 (self.ask_preserving(Helper::RollDice, &[], None), self.exit_for(state, Cause::Stress, None));
             self.leave_unless_zero(fails, exit);

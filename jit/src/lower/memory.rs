@@ -18,6 +18,7 @@ impl Lowering<'_> {
         let offset = match node.op {
             Op::CurrentThread => return self.load_from_thread(types::I32, Thread::OBJECT_OFFSET),
             Op::PendingException => return self.load_from_thread(types::I32, Thread::EXCEPTION_OFFSET),
+            Op::HasFaulted => return self.load_from_thread(types::I32, Thread::FAULT_OFFSET),
             Op::ClassOf => Object::CLASS_OFFSET as usize,
             Op::Length => Object::LENGTH_OFFSET as usize,
             Op::Record(offset) => offset as usize,
@@ -103,7 +104,7 @@ impl Lowering<'_> {
         let slot = self.ins().iadd_imm_s(base, i64::from(offset));
         let card = self.ins().ushr_imm_u(slot, i64::from(gc::CARD_SHIFT));
         let dirty = self.ins().iconst(types::I8, i64::from(gc::DIRTY));
-        self.ins().store(TRUSTED, dirty, card, gc::CARD_TABLE as i32);
+        self.ins().store(TRUSTED, dirty, card, gc::card_table() as i32);
     }
 
     pub(super) fn atomic(&mut self, access: Access, node: &Node) -> Value {
@@ -125,15 +126,21 @@ impl Lowering<'_> {
         self.cursor.func.create_sized_stack_slot(StackSlotData::new(StackSlotKind::ExplicitSlot, bytes, 3))
     }
 
+    pub(super) fn scratch_slot(&mut self, bytes: u32) -> ir::StackSlot {
+        let slot = self.scratch_slots.get(&bytes).copied().unwrap_or_else(|| self.stack_space(bytes));
+        self.scratch_slots.insert(bytes, slot);
+        slot
+    }
+
     /// Any locked instruction is a fence, and a quicker one than `mfence`.
     pub(super) fn full_fence(&mut self) {
-        let (slot, zero) = (self.stack_space(8), self.constant(Type::Int, 0));
+        let (slot, zero) = (self.scratch_slot(8), self.constant(Type::Int, 0));
         let address = self.ins().stack_addr(types::I64, slot, 0);
         self.ins().atomic_rmw(types::I32, TRUSTED, AtomicRmwOp::Xchg, address, zero);
     }
 
     pub(super) fn keep_alive(&mut self, node: &Node) {
-        let (slot, reference) = (self.stack_space(8), self.held(node.inputs[0]));
+        let (slot, reference) = (self.scratch_slot(8), self.held(node.inputs[0]));
         self.ins().stack_store(types::I64, reference, slot, 0);
     }
 

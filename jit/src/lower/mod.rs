@@ -11,6 +11,7 @@ mod calls;
 mod exits;
 mod frame_objects;
 mod memory;
+mod strips;
 mod subtypes;
 mod vectors;
 
@@ -30,6 +31,11 @@ use crate::history::Target;
 
 /// A block that runs less often than this, for each run of its loop or method, is put out of the way.
 const COLD: f32 = 0.005;
+/// A frame is made before the stack is checked, so it must fit well within the room that is kept below the limit.
+const MAX_FRAME_BYTES: u32 = 16 << 10;
+/// Each exit writes each live value, so their number can grow with the square of a method's size. Cranelift takes about
+/// 5 microseconds and a kilobyte for each.
+const MAX_EXIT_VALUES: usize = 120_000;
 const TRUSTED: MemFlagsData = MemFlagsData::new().with_notrap();
 
 static VERIFIES: LazyLock<bool> =
@@ -44,6 +50,9 @@ static ISA: LazyLock<OwnedTargetIsa> = LazyLock::new(|| {
         ("enable_pinned_reg", "true"),
         ("preserve_frame_pointers", "true"),
         ("unwind_info", "false"),
+        // A frame of several pages touches each in turn, so it cannot jump the guard below a stack.
+        ("enable_probestack", "true"),
+        ("probestack_strategy", "inline"),
     ];
     chosen.iter().for_each(|(name, value)| flags.set(name, value).expect("Cranelift has this setting"));
     let host = cranelift_native::builder().expect("Cranelift supports the processors that the VM does");
@@ -89,6 +98,9 @@ impl Backend {
         if *VERIFIES {
             graph.check(order);
         }
+        if exits::count_values(graph, order) > MAX_EXIT_VALUES {
+            return Err("it has too many live values".to_owned());
+        }
         let Backend(context) = self;
         context.clear();
         let exits = Lowering::new(graph, order, target, settings, &mut context.func).run();
@@ -96,6 +108,9 @@ impl Backend {
             .compile(&**ISA, &mut Default::default())
             .map_err(|error| format!("Cranelift failed: {:?}", error.inner))?;
         let buffer = &context.compiled_code().expect("it has just been compiled").buffer;
+        if buffer.frame_layout().is_some_and(|frame| frame.frame_to_fp_offset > MAX_FRAME_BYTES) {
+            return Err("its frame is too large".to_owned());
+        }
         let thunk_calls = buffer.relocs().iter().map(|relocation| match &relocation.target {
             FinalizedRelocTarget::ExternalName(ir::ExternalName::User(name)) => {
                 Ok((relocation.offset, context.func.params.user_named_funcs()[*name].index))
@@ -136,6 +151,10 @@ struct Lowering<'a> {
     thunks: FxHashMap<u32, ir::FuncRef>,
     pending_exits: exits::Pending,
     unwind: Option<ir::Block>,
+    /// By the header of their loop.
+    strips: FxHashMap<BlockId, strips::Strips>,
+    /// By size. Each holds something for a moment, so all who need one share it.
+    scratch_slots: FxHashMap<u32, ir::StackSlot>,
 }
 
 fn machine_type(ty: Type) -> ir::Type {
@@ -174,7 +193,8 @@ impl<'a> Lowering<'a> {
                 _ => {}
             }
         }
-        let (values, blocks, signatures, thunks, pending_exits, fresh, unwind) = Default::default();
+        let (values, blocks, signatures, thunks, pending_exits, fresh, unwind, strips, scratch_slots) =
+            Default::default();
         let (cursor, is_cold) = (FuncCursor::new(function), false);
         Lowering {
             graph,
@@ -191,6 +211,8 @@ impl<'a> Lowering<'a> {
             thunks,
             pending_exits,
             unwind,
+            strips,
+            scratch_slots,
         }
     }
 
@@ -246,9 +268,13 @@ impl<'a> Lowering<'a> {
                 let [a, b, c] = [0, 1, 2].map(|index| self.value(node.inputs[index]));
                 self.ins().fma(a, b, c)
             }
-            Op::ClassOf | Op::Length | Op::Record(_) | Op::Mirror | Op::CurrentThread | Op::PendingException => {
-                self.fixed_load(node)
-            }
+            Op::ClassOf
+            | Op::Length
+            | Op::Record(_)
+            | Op::Mirror
+            | Op::CurrentThread
+            | Op::PendingException
+            | Op::HasFaulted => self.fixed_load(node),
             Op::Address | Op::Identity => self.address(node.inputs[0]),
             Op::SelectMethod(method) => self.select_method(method, node),
             Op::Load(access) => self.load(access, id),
@@ -286,6 +312,7 @@ impl<'a> Lowering<'a> {
             Op::UnwindIfThrown => self.unwind_if_thrown(),
             Op::CheckStack => self.check_stack(node),
             Op::Poll => self.poll(node),
+            Op::SparsePoll => self.sparse_poll(node),
             Op::KeepAlive => self.keep_alive(node),
             Op::Guard(holds, reason) => self.guard(holds, reason, node),
             Op::Deoptimize(reason) => {
@@ -293,6 +320,7 @@ impl<'a> Lowering<'a> {
                 self.jump(exit, &[]);
             }
             Op::Jump => self.jump_with_phis(node.block),
+            Op::Branch if self.test_strip(node) => {}
             Op::Branch => self.branch(node),
             Op::Switch => self.switch(node),
             Op::Return => {

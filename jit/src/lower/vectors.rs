@@ -22,14 +22,14 @@ fn vector_type(ty: Type, element_bytes: usize) -> ir::Type {
 }
 
 impl Lowering<'_> {
-    /// Runs what trips it can, and updates `entering`, the values of the loop's phis, to suit.
-    pub(super) fn vector_loop(&mut self, plan: &VectorLoop, around: &Loop, entering: &mut [Value]) {
+    /// Runs what trips it can below `limit`, and updates `entering`, the values of the loop's phis, to suit.
+    pub(super) fn vector_loop(&mut self, plan: &VectorLoop, around: &Loop, limit: Value, entering: &mut [Value]) {
         let (graph, lanes) = (self.graph, VECTOR_BYTES / plan.element_bytes);
         let copies = if around.trips >= (LONG * lanes) as f32 { UNROLLED } else { 1 };
         let place =
             |phi: NodeId| graph[around.header].phis.iter().position(|&other| other == phi).expect("it is the loop's");
         let mut vectors = self.splat_invariants(plan, around.header);
-        let last = self.last_start(plan, lanes * copies);
+        let last = self.last_start(plan, limit, lanes * copies);
         let mut first = vec![self.ins().sextend(types::I64, entering[place(plan.counter.phi)])];
         for &(phi, next) in &plan.reductions {
             // Zero changes no sum; and taking a value twice changes no other reduction.
@@ -66,8 +66,7 @@ impl Lowering<'_> {
     }
 
     /// The last value of the counter, as a `long`, from which `trips` more may run together.
-    fn last_start(&mut self, plan: &VectorLoop, trips: usize) -> Value {
-        let limit = self.value(plan.counter.limit);
+    fn last_start(&mut self, plan: &VectorLoop, limit: Value, trips: usize) -> Value {
         let limit = self.ins().sextend(types::I64, limit);
         let last = self.ins().iadd_imm_s(limit, -(trips as i64));
         plan.distinct.iter().fold(last, |last, arrays| {

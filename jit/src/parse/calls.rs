@@ -23,9 +23,11 @@ struct Dispatch<'a> {
 impl Parser<'_> {
     pub(super) fn parse_call(&mut self, call: Call, has_receiver: bool) -> Option<()> {
         let (method, appendix) = match call {
-            Call::Static(method) | Call::Direct(method) | Call::Virtual(method) | Call::Interface { method, .. } => {
-                (method, None)
-            }
+            Call::Static(method)
+            | Call::Direct(method)
+            | Call::FromInterface(method)
+            | Call::Virtual(method)
+            | Call::Interface { method, .. } => (method, None),
             Call::Linked { target, appendix } => (target, appendix),
         };
         let mut arguments = self.pop_many(method.argument_kinds().len() - usize::from(appendix.is_some()));
@@ -40,6 +42,11 @@ impl Parser<'_> {
                 self.call_exactly(method, &arguments, 1.0)
             }
             Call::Direct(_) | Call::Linked { .. } => self.call_exactly(method, &arguments, 1.0),
+            Call::FromInterface(_) => {
+                let implements = self.out.instance_of(arguments[0], self.scope.method.class, Nulls::Absent);
+                self.guard(implements, Reason::Exception);
+                self.call_exactly(method, &arguments, 1.0)
+            }
             Call::Virtual(_) => self.dispatch(dispatch(None)),
             Call::Interface { required, .. } => self.dispatch(dispatch(Some(required))),
         }?;

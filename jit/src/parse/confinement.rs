@@ -79,7 +79,7 @@ impl<'a> Confinement<'a> {
             Instruction::Invoke { kind, index } => {
                 let arguments = taken.reverse_bits() >> (64 - popped);
                 let callee = match linking::resolve_call(self.thread, method.class, index, kind).ok()? {
-                    Call::Static(callee) | Call::Direct(callee) => callee,
+                    Call::Static(callee) | Call::Direct(callee) | Call::FromInterface(callee) => callee,
                     Call::Virtual(callee) if callee.is_statically_bound() => callee,
                     // Only when the object is the receiver does it matter what runs.
                     Call::Virtual(callee) | Call::Interface { method: callee, .. } if arguments == 1 => {

@@ -11,6 +11,12 @@ use crate::graph::{Known, NodeId, Nulls, Op, Reason, StateId, Type};
 const THROW_PROBABILITY: f32 = 0.001;
 
 impl Scope {
+    pub(super) fn catches_out_of_memory(&self) -> bool {
+        let Some(file) = self.method.class.file() else { return false };
+        let mut caught = self.source.code.handlers_at(self.pc).flat_map(|row| file.pool().class_name(row.catch_type));
+        caught.any(|name| name == "java/lang/OutOfMemoryError" || name == "java/lang/VirtualMachineError")
+    }
+
     fn has_caught_here(&self) -> bool {
         self.source.code.handlers_at(self.pc).any(|handler| self.source.profile.handlers.contains(&handler.handler))
     }
@@ -34,6 +40,24 @@ impl Parser<'_> {
     pub(super) fn check_not_null(&mut self, reference: NodeId) {
         let is_null = self.out.is_zero(reference);
         self.check(!is_null, Helper::ThrowNullPointer, &[]);
+    }
+
+    /// Emits `access`, which may be to a mapped file if any of `bases` is null. If it [faults](runtime::faults), the
+    /// interpreter makes it again, and throws.
+    pub(super) fn access_from<R>(&mut self, bases: &[NodeId], access: impl FnOnce(&mut Self) -> R) -> R {
+        if !self.may_be_outside_heap(bases) {
+            return access(self);
+        }
+        let state = self.checkpoint();
+        let result = access(self);
+        let has_faulted = self.out.append(Op::HasFaulted, Type::Int, &[], None);
+        let has_succeeded = self.out.is_zero(has_faulted);
+        self.out.guard(has_succeeded, Reason::Fault, Some(state));
+        result
+    }
+
+    pub(super) fn may_be_outside_heap(&self, bases: &[NodeId]) -> bool {
+        bases.iter().any(|&base| !self.out.known(base).non_null)
     }
 
     /// Emits a call or a helper that may throw.

@@ -4,18 +4,18 @@ use std::sync::atomic::Ordering::Acquire;
 
 use classfile::FieldType;
 use classfile::bytecode::FieldOp;
-use runtime::{Class, FieldId, Kind, Object, Slot, known, linking};
+use runtime::{Class, FieldId, Kind, MethodTraits, Object, Slot, known, linking};
 
 use super::Parser;
 use crate::code::Helper;
-use crate::graph::{Access, Binary, Known, NodeId, Nulls, Op, Ordering, Reason, Relation, Type};
+use crate::graph::{Access, Binary, Known, Location, NodeId, Nulls, Op, Ordering, Reason, Relation, Type};
 
 /// Whether the JDK never changes this final field once its object or class is in use, by any means.
 fn is_constant(field: FieldId) -> bool {
     let (class, name) = (field.class.name(), field.name());
     let in_package = |package: &[u8]| class.as_bytes().starts_with(package);
     match field.class.loader.is_boot() {
-        _ if !field.is_final() => false,
+        _ if !field.is_assigned_once() => false,
         true if class == "java/lang/System" => !(name == "in" || name == "out" || name == "err"),
         true if in_package(b"java/lang/invoke/") || in_package(b"sun/invoke/") || class == "java/lang/String" => true,
         true if in_package(b"java/util/concurrent/atomic/") && class.as_bytes().ends_with(b"UpdaterImpl") => true,
@@ -59,6 +59,11 @@ impl Parser<'_> {
         // The VM changes these behind the program's back.
         if is_call_site_target(field) || known::REFERENCE.is(field.class) {
             access.ordering = Ordering::Ordered;
+        }
+        // Closing a shared scope waits only for the accesses in progress, so each must read the scope's state afresh.
+        // What has no location of its own is neither reused nor moved out of a loop.
+        if !field.is_final() && self.scopes().any(|scope| scope.method.traits.contains(MethodTraits::SCOPED)) {
+            access.location = Location::ANY;
         }
         let declared =
             FieldType::parse(field.descriptor().as_bytes()).map_or(Known::ANY, |ty| self.declared(field.class, ty));

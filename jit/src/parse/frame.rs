@@ -105,7 +105,10 @@ impl Parser<'_> {
         let protected = scope.locked.is_some()
             || scope.source.code.handlers_at(scope.pc).next().is_some()
             || scope.caller_site.is_some_and(|caller| self.out.graph[caller].protected);
-        let site = Site { method: scope.method, pc: scope.pc, caller: scope.caller_site, protected };
+        let expects_full_heap = protected
+            && (scope.catches_out_of_memory()
+                || scope.caller_site.is_some_and(|caller| self.out.graph[caller].expects_full_heap));
+        let site = Site { method: scope.method, pc: scope.pc, caller: scope.caller_site, protected, expects_full_heap };
         scope.site = Some(self.out.graph.sites.push(site));
         self.out.site = scope.site;
     }

@@ -88,6 +88,12 @@ impl Parser<'_> {
                 let exception = self.pop_object();
                 self.out.is_reachable().then(|| self.throw(exception))?;
             }
+            Instruction::MonitorEnter | Instruction::MonitorExit if !self.scope.method.has_structured_locks() => {
+                let object = self.pop_object();
+                let is_entering = matches!(instruction, Instruction::MonitorEnter);
+                let helper = if is_entering { Helper::LockUnstructured } else { Helper::UnlockUnstructured };
+                self.call_out(Op::Helper(helper), Type::Void, &[object]);
+            }
             Instruction::MonitorEnter => {
                 let object = self.pop_object();
                 self.checkpoint_if_protected();

@@ -32,6 +32,7 @@ use frame::{Checkpoint, Scope};
 
 /// Compiling a larger graph would take longer than it could repay.
 const MAX_NODES: usize = 60_000;
+const MAX_STATE_SLOTS: usize = 1_000_000;
 
 pub struct Parsed {
     pub graph: Graph,
@@ -159,7 +160,7 @@ impl Parser<'_> {
     }
 
     fn is_too_large(&self) -> bool {
-        self.out.graph.nodes.len() > MAX_NODES
+        self.out.graph.nodes.len() > MAX_NODES || self.out.state_slots > MAX_STATE_SLOTS
     }
 
     fn object_constant(&mut self, object: Object) -> NodeId {

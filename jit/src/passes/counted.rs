@@ -2,6 +2,9 @@
 
 use crate::graph::{Binary, BlockId, Graph, Known, Loop, NodeId, Op, Order, Relation, Type};
 
+/// So many trips of a loop with no call in it take some microseconds.
+pub const TRIPS_BETWEEN_POLLS: i64 = 8192;
+
 #[derive(Clone, Copy)]
 pub struct Counter {
     pub phi: NodeId,
@@ -50,6 +53,14 @@ impl Counter {
     pub fn cannot_wrap(&self, graph: &Graph) -> bool {
         let (min, max) = graph[self.limit].known.bounds();
         if self.step > 0 { max <= self.furthest_limit() } else { min >= self.furthest_limit() }
+    }
+
+    /// For a counter that cannot wrap around.
+    pub fn most_trips(&self, graph: &Graph) -> i64 {
+        let ((lowest_first, highest_first), (lowest_limit, highest_limit)) =
+            (graph[self.first].known.bounds(), graph[self.limit].known.bounds());
+        let distance = if self.step > 0 { highest_limit - lowest_first } else { highest_first - lowest_limit };
+        distance.checked_div(i64::from(self.step).abs()).map_or(i64::MAX, |trips| trips + 1)
     }
 
     /// The range of a counter that cannot wrap around.

@@ -1,7 +1,7 @@
 //! The optimiser: the passes over a graph, and their order.
 
 mod copy;
-mod counted;
+pub mod counted;
 mod dead_code;
 mod empty_loops;
 mod escape;

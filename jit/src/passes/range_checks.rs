@@ -1,12 +1,12 @@
-//! Removing range checks and polls from counted loops.
+//! Removing range checks from counted loops, and thinning out their polls.
 //!
 //! A check of `counter + offset` against an invariant bound holds on every trip if it holds for the first and the last
 //! value of the counter, so it is made for those two before the loop. The sums are made in 64 bits.
 
 use super::MayAssume;
-use super::counted::Counter;
+use super::counted::{Counter, TRIPS_BETWEEN_POLLS};
 use super::hoist::{guard_before_loop, may_guard_before};
-use crate::graph::{Binary, BlockId, Graph, Loop, NodeId, Op, Order, Relation, Type, Unary};
+use crate::graph::{Binary, BlockId, Effect, Graph, Loop, NodeId, Op, Order, Relation, Type, Unary};
 
 /// A loop that makes fewer trips would gain less than the checks before it cost.
 const MIN_TRIPS: f32 = 4.0;
@@ -29,12 +29,29 @@ pub fn remove_from_counted_loops(graph: &mut Graph, order: &Order, may_assume: M
         if may_guard && around.trips >= MIN_TRIPS {
             entry.move_checks();
         }
-        // Such a loop ends within seconds. One that synchronises may be waiting for a thread that wants to collect.
+        // A loop that synchronises may be waiting for a thread that wants to collect.
         if (may_guard || cannot_wrap) && !around.has_inner_loop && around.writes != u64::MAX {
-            around
-                .blocks
-                .iter()
-                .for_each(|&block| remove_nodes(graph, block, |graph, node| graph[node].op == Op::Poll));
+            thin_out_polls(graph, around, counter);
+        }
+    }
+}
+
+fn thin_out_polls(graph: &mut Graph, around: &Loop, counter: Counter) {
+    let nodes: Vec<NodeId> = around.blocks.iter().flat_map(|&block| &graph[block].nodes).copied().collect();
+    // Such a helper may go through a whole array, so that one trip is long enough.
+    let is_long = |&node: &NodeId| matches!(graph[node].op, Op::Helper(helper) if helper.effect() != Effect::Pure);
+    if nodes.iter().any(is_long) {
+        return;
+    }
+    if counter.most_trips(graph) <= TRIPS_BETWEEN_POLLS {
+        for &block in &around.blocks {
+            remove_nodes(graph, block, |graph, node| graph[node].op == Op::Poll);
+        }
+        return;
+    }
+    for node in nodes {
+        if graph[node].op == Op::Poll {
+            (graph[node].op, graph[node].state) = (Op::SparsePoll, None);
         }
     }
 }

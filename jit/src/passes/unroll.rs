@@ -1,11 +1,11 @@
 //! Unrolling: a short counted loop gets another before it, which makes several of its trips for each test.
 //!
-//! The loop itself is left the last few trips, so its exit and what follows stay as they are.
+//! The loop itself is left the last few trips, so its exit and what follows stay as they are, and it needs no poll.
 
 use super::copy::Copier;
 use super::counted::Counter;
 use super::{dead_code, vectorize};
-use crate::graph::{Binary, BlockId, Graph, Loop, NodeId, Op, Order};
+use crate::graph::{Binary, BlockId, Graph, Loop, NodeId, Op, Order, SiteId};
 
 const COPIES: i64 = 4;
 /// Past this many nodes the test is too small a part of a trip to matter.
@@ -23,15 +23,24 @@ pub fn unroll_short_loops(mut graph: Graph, order: Order) -> (Graph, Order) {
     if chosen.is_empty() {
         return (graph, order);
     }
+    let polls: Vec<_> = chosen.iter().map(|(_, counter)| take_poll(&mut graph, counter.body)).collect();
     let mut copier = Copier::new(&graph, &order);
     for &block in &order.blocks {
-        if let Some(&(around, counter)) = chosen.iter().find(|(around, _)| around.header == block) {
-            run_most_trips(&mut copier, around, counter);
+        if let Some(index) = chosen.iter().position(|(around, _)| around.header == block) {
+            let (around, counter) = chosen[index];
+            run_most_trips(&mut copier, around, counter, polls[index]);
         }
         copier.copy_block(block);
     }
     let order = Order::new(&copier.out.graph);
     (copier.out.graph, order)
+}
+
+/// Removes the poll from a loop's body, and gives its site.
+fn take_poll(graph: &mut Graph, body: BlockId) -> Option<SiteId> {
+    let index = graph[body].nodes.iter().position(|&node| graph[node].op == Op::SparsePoll)?;
+    let poll = graph[body].nodes.remove(index);
+    graph[poll].site
 }
 
 fn counter_if_worthwhile(graph: &Graph, order: &Order, around: &Loop) -> Option<Counter> {
@@ -42,7 +51,9 @@ fn counter_if_worthwhile(graph: &Graph, order: &Order, around: &Loop) -> Option<
             Op::Poll | Op::New(_) | Op::Box(_) | Op::Function | Op::Binary(Binary::Div | Binary::Rem)
         )
     };
-    let is_short = graph[header].nodes.len() == 2 && graph[body].nodes.len() <= MAX_BODY;
+    let size =
+        graph[body].nodes.iter().filter(|&&node| !matches!(graph[node].op, Op::SparsePoll | Op::HasFaulted)).count();
+    let is_short = graph[header].nodes.len() == 2 && size <= MAX_BODY;
     if !is_short || around.has_call || around.trips < MIN_TRIPS || graph[body].nodes.iter().any(is_slow) {
         return None;
     }
@@ -52,7 +63,7 @@ fn counter_if_worthwhile(graph: &Graph, order: &Order, around: &Loop) -> Option<
 }
 
 /// Emits the unrolled loop on the edge into `around`.
-fn run_most_trips(copier: &mut Copier, around: &Loop, counter: Counter) {
+fn run_most_trips(copier: &mut Copier, around: &Loop, counter: Counter, poll: Option<SiteId>) {
     let (old, header) = (copier.old, around.header);
     let edges = std::mem::take(&mut copier.incoming[header]);
     let Some(mut values) = copier.out.merge(edges) else { return };
@@ -71,6 +82,10 @@ fn run_most_trips(copier: &mut Copier, around: &Loop, counter: Counter) {
     if let Some(inside) = inside {
         copier.out.enter(inside);
         let last = (0..COPIES).fold(values.clone(), |values, _| copy_trip(copier, header, counter.body, &values));
+        if poll.is_some() {
+            copier.out.site = poll;
+            copier.out.run(Op::SparsePoll, &[]);
+        }
         copier.out.repeat_loop(&unrolled, &last, None);
     }
     if let Some(outside) = outside {

@@ -30,7 +30,8 @@ pub fn plan(graph: &Graph, order: &Order, around: &Loop) -> Option<VectorLoop> {
     }
     let is_index = |node: NodeId| is_counter_plus_invariant(graph, node, counter.phi, &is_invariant);
     let (_, nodes) = graph[body].nodes.split_last()?;
-    let work: Vec<NodeId> = nodes.iter().copied().filter(|&node| !is_index(node)).collect();
+    let work: Vec<NodeId> =
+        nodes.iter().copied().filter(|&node| !is_index(node) && graph[node].op != Op::SparsePoll).collect();
     let accesses: Vec<(NodeId, Access)> =
         work.iter().filter_map(|&node| Some((node, access_of(graph, node)?))).collect();
     let element_bytes = accesses.first()?.1.kind.size();

@@ -50,7 +50,7 @@ pub(crate) fn link_to_native(thread: &Thread, method: MethodId, slots: &[Slot]) 
         }
     }
     // SAFETY: whoever linked the function vouches for its signature. The JDK has checked the room for `errno`.
-    thread.blocking(|| unsafe {
+    thread.in_native_code(|| unsafe {
         registers.call(function, &stack);
         captured.into_iter().for_each(|errno| errno.write_unaligned(*libc::__errno_location()));
     });

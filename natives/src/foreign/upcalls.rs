@@ -1,7 +1,7 @@
 //! Calls from C to Java. Each function pointer is a [stub](super::stubs) that owns an [`Upcall`].
 
-use std::cell::Cell;
-use std::sync::Arc;
+use std::ffi::c_void;
+use std::sync::{Arc, LazyLock};
 
 use runtime::heap::GlobalRoot;
 use runtime::linking::Adapter;
@@ -103,20 +103,17 @@ impl Upcall {
 
 /// Makes a thread that C code started a daemon thread of the VM, until it ends.
 fn attach() -> Option<runtime::ThreadId> {
-    struct Attachment;
-
-    impl Drop for Attachment {
-        fn drop(&mut self) {
-            jni::detach();
-        }
+    extern "C" fn detach(_: *mut c_void) {
+        jni::detach();
     }
-
-    thread_local! {
-        static ATTACHMENT: Cell<Option<Attachment>> = const { Cell::new(None) };
-    }
-
-    // A thread that C code has detached meanwhile has its attachment already.
-    let _ = ATTACHMENT.try_with(|attachment| attachment.set(attachment.take().or_else(|| Some(Attachment))));
+    // Unlike a thread-local of Rust's, a key has its destructor run again if another's destructor makes an upcall.
+    static KEY: LazyLock<Option<libc::pthread_key_t>> = LazyLock::new(|| {
+        let mut key = 0;
+        // SAFETY: the call only fills the key in.
+        (unsafe { libc::pthread_key_create(&mut key, Some(detach)) } == 0).then_some(key)
+    });
+    // SAFETY: the key exists. Any value but null has its destructor run.
+    unsafe { libc::pthread_setspecific((*KEY)?, std::ptr::dangling()) };
     jni::attach_as_daemon();
     Thread::current()
 }

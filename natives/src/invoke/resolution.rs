@@ -106,7 +106,8 @@ impl Request {
             call => call?,
         };
         match call {
-            Call::Direct(method) => {
+            // The JDK itself checks the receiver of a handle that an interface has looked up.
+            Call::Direct(method) | Call::FromInterface(method) => {
                 let class = if method.body() == Body::Abstract { self.class } else { method.class };
                 member_name::set_call(self.member, class, method, HandleKind::InvokeSpecial);
             }

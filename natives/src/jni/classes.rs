@@ -2,7 +2,7 @@
 
 use classfile::JavaStr;
 use runtime::linking::{self, Definition};
-use runtime::{Class, ClassId, FieldId, JavaResult, Loader, LoaderId, MethodId, Object, Thread, known};
+use runtime::{Class, ClassId, FieldId, JavaResult, Loader, MethodId, Object, Thread, known};
 
 use crate::entry::Text;
 use crate::launcher;
@@ -14,18 +14,15 @@ known! {
     }
 }
 
-/// The loader of the native method's class; in `JNI_OnLoad`, that of the class which loads the library.
-fn current_loader(thread: &Thread) -> JavaResult<LoaderId> {
-    Ok(match thread.find_in_stack(|frame| Some(frame.method.class)) {
-        Some(class) if NATIVE_LIBRARIES.is(class) => Loader::of(
-            GET_FROM_CLASS
-                .call(thread, &[])?
-                .get::<Option<Object>>()
-                .and_then(|from| Class::of_mirror(from).loader.object()),
-        ),
-        Some(class) => class.loader,
-        None => Loader::of(launcher::system_loader()),
-    })
+/// The native method's class; in `JNI_OnLoad`, the class which loads the library.
+fn current_class(thread: &Thread) -> JavaResult<Option<ClassId>> {
+    match thread.find_in_stack(|frame| Some(frame.method.class)) {
+        Some(class) if NATIVE_LIBRARIES.is(class) => {
+            let from: Option<Object> = GET_FROM_CLASS.call(thread, &[])?.get();
+            Ok(Some(from.map_or(class, Class::of_mirror)))
+        }
+        class => Ok(class),
+    }
 }
 
 fn find_method(
@@ -49,7 +46,10 @@ entries! {
         let name = name.ok_or_else(|| thread.throw(&known::NO_CLASS_DEF_FOUND_ERROR, "No class name given"))?;
         // HotSpot takes a descriptor too, and libraries have come to pass them.
         let name = name.strip_prefix(b"L").and_then(|rest| rest.strip_suffix(b";")).unwrap_or(name);
-        let class = linking::load_class(thread, current_loader(thread)?, name)?;
+        let class = match current_class(thread)? {
+            Some(user) => linking::load_class_for(thread, user, name)?,
+            None => linking::load_class(thread, Loader::of(launcher::system_loader()), name)?,
+        };
         class.initialize(thread).map(|()| class)
     }
 

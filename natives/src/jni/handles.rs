@@ -1,9 +1,7 @@
 //! Local, global and weak references.
 //!
-//! Objects never move, so a local reference is just the object's address, with an entry among the thread's local roots
-//! that keeps it alive. A global one is the id of a [`GlobalRoot`], and those lie below every object.
-
-use std::cell::RefCell;
+//! Objects never move, so a local reference is the object's address, and above that the number of the slot among the
+//! thread's [local references](runtime::threads::LocalReferences) that keeps it alive. A global one is the id of a [`GlobalRoot`], and those lie below every object.
 
 use runtime::heap::GlobalRoot;
 use runtime::{JavaResult, Object, Thread, known};
@@ -12,8 +10,7 @@ use super::OK;
 use crate::entry::Status;
 
 const LOWEST_OBJECT: usize = 1 << 31;
-/// `DeleteLocalRef` looks this far back, so that it takes constant time. An older reference lasts until its frame ends.
-const DELETABLE: usize = 1024;
+const ADDRESS_BITS: u32 = u32::BITS + gc::REF_SHIFT;
 /// The most that `EnsureLocalCapacity` promises, as in HotSpot. There is no limit on the references themselves.
 const MAX_CAPACITY: i32 = 1 << 16;
 
@@ -22,17 +19,14 @@ const MAX_CAPACITY: i32 = 1 << 16;
 #[repr(transparent)]
 pub(crate) struct Handle(usize);
 
-thread_local! {
-    /// How many local roots there were at each `PushLocalFrame`.
-    static FRAMES: RefCell<Vec<usize>> = const { RefCell::new(Vec::new()) };
-}
-
 impl Handle {
     pub(crate) const NULL: Handle = Handle(0);
 
     #[inline]
     pub(crate) fn local(thread: &Thread, object: Option<Object>) -> Handle {
-        Handle(object.map_or(0, |object| thread.keep(object).address()))
+        let Some(object) = object else { return Handle::NULL };
+        let slot = thread.local_references.borrow_mut().add(object);
+        Handle(slot << ADDRESS_BITS | object.address())
     }
 
     /// # Safety
@@ -40,7 +34,7 @@ impl Handle {
     #[inline]
     pub(crate) unsafe fn object(self) -> Option<Object> {
         // SAFETY: by this function's contract.
-        unsafe { self.root() }.map_or(Object::from_bits((self.0 >> 3) as u32), GlobalRoot::get)
+        unsafe { self.root() }.map_or(Object::from_bits((self.0 >> gc::REF_SHIFT) as u32), GlobalRoot::get)
     }
 
     /// # Safety
@@ -66,17 +60,11 @@ impl Handle {
 
 /// Runs a native method, and then frees its local references, whether or not it popped the frames that it pushed.
 #[inline]
-pub(super) fn with_local_frame<R>(thread: &Thread, action: impl FnOnce() -> R) -> R {
-    let depth = with_frames(|frames| frames.len());
-    let result = thread.with_local_roots(action);
-    with_frames(|frames| frames.truncate(depth));
+pub(crate) fn with_local_frame<R>(thread: &Thread, action: impl FnOnce() -> R) -> R {
+    let depth = thread.local_references.borrow_mut().begin_call();
+    let result = action();
+    thread.local_references.borrow_mut().end_call(depth);
     result
-}
-
-/// A library may call Java from a destructor of its own, after this thread's frames are gone.
-#[inline]
-fn with_frames<R: Default>(action: impl FnOnce(&mut Vec<usize>) -> R) -> R {
-    FRAMES.try_with(|frames| action(&mut frames.borrow_mut())).unwrap_or_default()
 }
 
 fn check_capacity(thread: &Thread, capacity: i32) -> JavaResult<Status> {
@@ -90,12 +78,9 @@ entries! {
         Ok(object)
     }
 
-    // Removing an entry only moves others to older frames, where they live longer.
     fn delete_local_ref(thread, handle: Handle) {
-        let mut roots = thread.local_roots.borrow_mut();
-        let recent = roots.iter().enumerate().rev().take(DELETABLE).find(|(_, root)| root.address() == handle.0);
-        if let Some((index, _)) = recent {
-            roots.swap_remove(index);
+        if let Some(object) = Object::from_bits((handle.0 >> gc::REF_SHIFT) as u32) {
+            thread.local_references.borrow_mut().delete(handle.0 >> ADDRESS_BITS, object);
         }
         Ok(())
     }
@@ -105,13 +90,11 @@ entries! {
     }
 
     fn push_local_frame(thread, capacity: i32) -> Status {
-        check_capacity(thread, capacity).inspect(|_| with_frames(|frames| frames.push(thread.local_roots.borrow().len())))
+        check_capacity(thread, capacity).inspect(|_| thread.local_references.borrow_mut().push_frame())
     }
 
     fn pop_local_frame(thread, result: Option<Object>) -> Option<Object> {
-        if let Some(count) = with_frames(Vec::pop) {
-            thread.local_roots.borrow_mut().truncate(count);
-        }
+        thread.local_references.borrow_mut().pop_frame();
         Ok(result)
     }
 

@@ -3,12 +3,12 @@
 
 use std::ffi::{c_char, c_void};
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::mpsc;
 
 use classfile::JavaStr;
+use runtime::arch::JavaFloatMode;
 use runtime::{JavaResult, Object, Thread, threads};
 
-use super::{FunctionTable, Handle, OK, objects};
+use super::{FunctionTable, Handle, OK};
 use crate::entry::{Env, FromC, Status, Text};
 use crate::lang::thread::join_group;
 use crate::releases::libraries::jni_versions;
@@ -36,7 +36,6 @@ static FUNCTIONS: FunctionTable<8> = FunctionTable([
 static JAVA_VM: &FunctionTable<8> = &FUNCTIONS;
 /// Whether a C program has created the VM and has yet to destroy it.
 static EMBEDDED: AtomicBool = AtomicBool::new(false);
-static DESTROYED: AtomicBool = AtomicBool::new(false);
 
 /// A `JavaVMAttachArgs`.
 #[repr(C)]
@@ -59,7 +58,7 @@ extern "C" fn JNI_GetCreatedJavaVMs(first: Option<&mut JavaVm>, capacity: i32, c
 }
 
 fn exists() -> bool {
-    groups::has_main_thread() && !DESTROYED.load(Ordering::Acquire)
+    groups::has_main_thread() && !threads::is_stopped_for_ever()
 }
 
 /// Gives the thread that has [started](crate::start) the JDK back to the C program that embeds the VM, with the
@@ -75,24 +74,12 @@ extern "C" fn destroy() -> i32 {
     if detach() != OK.0 || !EMBEDDED.swap(false, Ordering::AcqRel) {
         return ERROR;
     }
+    let _mode = JavaFloatMode::enter();
     let Ok(thread) = threads::attach_current() else { return NO_MEMORY };
     boot::finish(&thread, 0);
-    DESTROYED.store(true, Ordering::Release);
-    stop_for_ever().map_or(ERROR, |()| OK.0)
-}
-
-/// The caller goes on to run C destructors, which must not race with Java code.
-fn stop_for_ever() -> Option<()> {
-    let (sender, stopped) = mpsc::channel();
-    let hold = move |_: &threads::StoppedWorld| {
-        let _ = sender.send(());
-        loop {
-            std::thread::park();
-        }
-    };
-    threads::spawn_os_thread("VM destroyed", 0, || threads::attach_current().map(|it| it.stop_the_world::<()>(hold)))
-        .ok()?;
-    stopped.recv().ok()
+    // The caller goes on to run C destructors, which must not race with Java code.
+    threads::stop_for_ever();
+    OK.0
 }
 
 pub(super) extern "C" fn get_version() -> i32 {
@@ -119,6 +106,7 @@ unsafe extern "C" fn attach<const DAEMON: bool>(_: JavaVm, env: &mut Env, argume
         return ERROR;
     }
     if Thread::current().is_none() {
+        let _mode = JavaFloatMode::enter();
         let Ok(thread) = threads::attach_current() else { return NO_MEMORY };
         // SAFETY: JNI requires a terminated name and a global reference, or nulls.
         if unsafe { make_java_thread(&thread, arguments, DAEMON) }.is_err() {
@@ -151,12 +139,13 @@ pub(crate) fn attach_as_daemon() {
 }
 
 pub(crate) extern "C" fn detach() -> i32 {
-    let Some(thread) = Thread::current() else { return OK.0 };
+    // A library's destructor may be waiting for this thread to end.
+    let Some(thread) = Thread::current().filter(|_| exists()) else { return OK.0 };
+    let _mode = JavaFloatMode::enter();
     if thread.running(|| thread.find_in_stack(Some).is_some()) {
         return ERROR;
     }
     thread.leave_native_code();
-    objects::release_monitors(&thread);
     thread.end();
     thread.detach();
     OK.0

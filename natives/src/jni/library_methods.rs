@@ -33,7 +33,7 @@ pub(crate) fn call_library_method(thread: &Thread, method: MethodId, slots: &[Sl
             }
         }
         // SAFETY: the library has named or registered the function as this method, so these are its parameters.
-        let returned = thread.blocking(|| unsafe { call.call(thread, function) });
+        let returned = thread.in_native_code(|| unsafe { call.call(thread, function) });
         thread.check_exception()?;
         Ok(match method.result {
             // SAFETY: a method that returns an object gives a valid handle, unless it throws.

@@ -15,7 +15,7 @@ mod objects;
 mod strings;
 
 pub(crate) use functions::functions;
-pub(crate) use handles::Handle;
+pub(crate) use handles::{Handle, with_local_frame};
 pub(crate) use invocation::{attach_as_daemon, detach};
 pub(crate) use library_methods::call_library_method;
 

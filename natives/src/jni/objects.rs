@@ -1,10 +1,7 @@
 //! Allocating and testing objects, their monitors, and direct buffers.
 
-use std::cell::RefCell;
-
-use runtime::heap::GlobalRoot;
 use runtime::threads::monitor;
-use runtime::{ClassId, Object, Thread, known};
+use runtime::{ClassId, Object, known};
 
 use super::OK;
 use crate::entry::Status;
@@ -16,19 +13,6 @@ known! {
         field CAPACITY: i32 = "capacity";
     }
     DIRECT_BUFFER = "sun/nio/ch/DirectBuffer" {}
-}
-
-thread_local! {
-    /// An entry for each `MonitorEnter` that has not been matched.
-    static ENTERED: RefCell<Vec<GlobalRoot>> = const { RefCell::new(Vec::new()) };
-}
-
-/// Leaves the monitors that a detaching thread still holds.
-pub(super) fn release_monitors(thread: &Thread) {
-    for root in ENTERED.try_with(RefCell::take).unwrap_or_default() {
-        root.get().map(|object| monitor::release(thread, object));
-        root.release();
-    }
 }
 
 entries! {
@@ -49,18 +33,12 @@ entries! {
     }
 
     fn monitor_enter(thread, object: Object) -> Status {
-        monitor::enter(thread, object);
-        // Only a thread that is already ending has no list.
-        let _ = ENTERED.try_with(|entered| entered.borrow_mut().push(GlobalRoot::strong(object)));
+        monitor::enter_unstructured(thread, object);
         Ok(OK)
     }
 
     fn monitor_exit(thread, object: Object) -> Status {
-        let _ = ENTERED.try_with(|entered| {
-            let index = entered.borrow().iter().rposition(|root| root.get() == Some(object));
-            index.map(|index| entered.borrow_mut().remove(index).release())
-        });
-        monitor::exit(thread, object).map(|()| OK)
+        monitor::exit_unstructured(thread, object).map(|()| OK)
     }
 
     fn new_direct_byte_buffer(thread, address: i64, capacity: i64) -> Object {

@@ -34,7 +34,8 @@ elementary! {
     tan(x) = if x.abs() < LARGE_ANGLE { x.tan() } else { libm::tan(x) };
     exp(x) = x.exp();
     log(x) = x.ln();
-    log10(x) = x.log10();
+    // glibc's is up to 2 ulp off.
+    log10(x) = libm::log10(x);
     pow(x, y) = match y {
         // The compiler makes a product of this.
         2.0 => x * x,

@@ -131,6 +131,10 @@ pub(crate) fn snapshot(
     } else {
         snapshot.lock = activity.awaited;
         snapshot.lock_owner = snapshot.lock.and_then(monitor::owner).and_then(|owner| owner.object());
+        // It has got the monitor, and is kept from saying so only by the pause in which it is being looked at.
+        if snapshot.lock_owner == Some(object) {
+            (snapshot.status, snapshot.lock, snapshot.lock_owner) = (ThreadStatus::Runnable as i32, None, None);
+        }
     }
     [snapshot.lock, snapshot.lock_owner].into_iter().flatten().for_each(|held| _ = keeper.keep(held));
     let depth = depth(ID.get(object));
@@ -212,8 +216,9 @@ fn deadlocked(thread: &Thread, synchronizers: bool) -> JavaResult<Option<Object>
     })
 }
 
-/// The nodes that lie on a cycle, in a graph where each has at most one successor.
+/// The nodes that lie on a cycle of two or more, in a graph where each has at most one successor.
 fn in_cycles<T: Copy + Eq + std::hash::Hash>(mut next: FxHashMap<T, T>) -> Vec<T> {
+    next.retain(|node, successor| node != successor);
     let mut members = Vec::new();
     for start in next.keys().copied().collect::<Vec<T>>() {
         // Each edge is followed once. The path ends at a node that has none left, which closes a cycle if it is on it.
@@ -255,6 +260,6 @@ mod tests {
         let edges = [(1, 2), (2, 3), (3, 2), (4, 1), (5, 6), (7, 7), (8, 9), (9, 10), (10, 8)];
         let mut members = in_cycles(edges.into_iter().collect());
         members.sort_unstable();
-        assert_eq!(members, [2, 3, 7, 8, 9, 10]);
+        assert_eq!(members, [2, 3, 8, 9, 10]);
     }
 }

@@ -4,6 +4,8 @@ use classfile::JavaStr;
 use runtime::linking::{self, Definition, Hidden};
 use runtime::{ClassId, JavaResult, Loader, Object, Thread, known, strings, vm};
 
+use super::class::protection_domain;
+
 type Reference = Option<Object>;
 
 /// The flags of `Lookup.defineClass` and `Lookup.defineHiddenClass`.
@@ -45,13 +47,20 @@ fn is_plausible(name: &[u8]) -> bool {
     name.len() <= u16::MAX.into() && (name.starts_with(b"[") || parts().all(is_part))
 }
 
-fn for_name(thread: &Thread, name: Object, initialize: bool, loader: Reference) -> JavaResult<ClassId> {
+fn for_name(
+    thread: &Thread,
+    name: Object,
+    initialize: bool,
+    loader: Reference,
+    caller: Option<ClassId>,
+) -> JavaResult<ClassId> {
     if strings::utf16(name).any(|unit| unit == b'/'.into()) {
         return Err(thread.throw(&known::CLASS_NOT_FOUND_EXCEPTION, strings::to_rust(name)));
     }
     let name = strings::to_internal_name(name);
     let found = if is_plausible(&name) { linking::find_class(thread, Loader::of(loader), &name)? } else { None };
     let class = found.ok_or_else(|| thread.throw(&known::CLASS_NOT_FOUND_EXCEPTION, JavaStr::new(&name)))?;
+    linking::package_access::check(thread, Loader::of(loader), caller.and_then(protection_domain), class)?;
     if initialize {
         class.initialize(thread)?;
     }
@@ -113,8 +122,10 @@ fn define_from_buffer(
     source: Reference,
 ) -> JavaResult<ClassId> {
     let first = (BUFFER_ADDRESS.get(buffer) + i64::from(start)) as *const u8;
+    let mut bytes = vec![0; length as usize];
+    let copy = bytes.as_mut_ptr();
     // SAFETY: `ClassLoader.defineClass` passes a direct buffer, with its position and what remains after that.
-    let bytes = (0..length as usize).map(|index| unsafe { first.add(index).read() }).collect::<Vec<u8>>();
+    unsafe { thread.access_mapped(move || first.copy_to_nonoverlapping(copy, length as usize)) }?;
     define(thread, loader, name, &bytes, domain, source)
 }
 
@@ -141,7 +152,7 @@ fn define_by_lookup(
         protection_domain,
         class_data,
         hidden: (flags & HIDDEN != 0).then_some(hidden),
-        from_image: false,
+        ..Definition::default()
     };
     let class = linking::define_class(thread, lookup.loader, &copy_range(thread, array, start, length)?, definition)?;
     // Nothing else may hold a hidden class yet.

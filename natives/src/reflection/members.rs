@@ -133,7 +133,7 @@ fn method_attributes(method: &MethodId) -> Option<Attributes<'_>> {
 }
 
 fn type_mirror(thread: &Thread, user: ClassId, field_type: Option<FieldType>) -> JavaResult<Reference> {
-    load_type(thread, user.loader, field_type).map(|class| Some(class.mirror()))
+    load_type(thread, user, field_type).map(|class| Some(class.mirror()))
 }
 
 /// A new `Field`.

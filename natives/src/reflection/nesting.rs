@@ -5,10 +5,6 @@ use runtime::{ClassId, JavaResult, Object, Thread, heap, known, strings};
 
 use super::{attributes_since, class_array, text_at};
 
-known! {
-    VIRTUAL_MACHINE_ERROR = "java/lang/VirtualMachineError" {}
-}
-
 natives! {
     "java/lang/Class" {
         "getDeclaringClass0" "()Ljava/lang/Class;" => declaring_class,
@@ -64,9 +60,14 @@ fn enclosing_method(thread: &Thread, class: ClassId) -> JavaResult<Option<Object
 
 /// The classes that the constants at `indices` name, without those that cannot be loaded.
 fn loadable(thread: &Thread, class: ClassId, indices: impl Iterator<Item = u16>) -> JavaResult<Vec<ClassId>> {
-    let is_fatal = || thread.pending_exception().is_some_and(|error| VIRTUAL_MACHINE_ERROR.has_instance(error));
-    let resolved = indices.map(|index| resolve_class(thread, class, index));
-    resolved.filter(|result| result.is_ok() || is_fatal() || thread.take_exception().is_none()).collect()
+    let mut classes = Vec::new();
+    for index in indices {
+        match resolve_class(thread, class, index) {
+            Ok(resolved) => classes.push(resolved),
+            Err(thrown) => _ = thread.catch_unless(&known::VIRTUAL_MACHINE_ERROR).ok_or(thrown)?,
+        }
+    }
+    Ok(classes)
 }
 
 fn nest_members(thread: &Thread, class: ClassId) -> JavaResult<Object> {

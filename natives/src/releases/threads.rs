@@ -36,6 +36,7 @@ natives! {
     }
     "java/lang/Thread" [17] {
         "yield" "()V" => yield_now,
+        "isAlive" "()Z" => |this: Object| Thread::of(this).is_some(),
         "sleep" "(J)V" => |thread: &Thread, millis: i64| thread.sleep(lang::timeout(thread, millis)?),
         "stop0" "(Ljava/lang/Object;)V" => Thread::stop,
         "suspend0" "()V" => |thread: &Thread| Err::<(), _>(unsupported(thread, "Thread.suspend")),

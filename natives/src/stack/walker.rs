@@ -1,9 +1,8 @@
 //! `StackWalker`, which takes the frames below its own in batches while its function runs on top of them.
 
-use std::cell::RefCell;
-use std::collections::VecDeque;
 use std::ops::ControlFlow;
 
+use runtime::threads::StackWalk;
 use runtime::{ClassId, JavaResult, MethodTraits, StackFrame, Thread, known};
 
 /// The bits of a walk's mode.
@@ -22,18 +21,6 @@ natives! {
         // It asks whether the VM has the same bits for the modes.
         "checkStackWalkModes" "()Z" => || true,
     }
-}
-
-/// Most walks end within their first batch, so the other frames are read only when they are wanted.
-struct Walk {
-    /// How many frames the first batch has used up.
-    used: usize,
-    rest: Option<VecDeque<StackFrame>>,
-}
-
-thread_local! {
-    /// The walks in progress, outermost first. A walk's anchor is its position, from one.
-    static WALKS: RefCell<Vec<Walk>> = const { RefCell::new(Vec::new()) };
 }
 
 fn is_machinery(class: ClassId) -> bool {
@@ -59,7 +46,8 @@ fn capture(thread: &Thread, mode: i64, inner: usize, limit: usize) -> Vec<StackF
     frames
 }
 
-/// Begins a walk, and ends it once `consume` returns. That gets the walk's anchor and up to `count` frames.
+/// Begins a walk, and ends it once `consume` returns. That gets up to `count` frames and the walk's anchor, which is its
+/// position among those in progress, from one.
 pub(crate) fn walk<R>(
     thread: &Thread,
     mode: i64,
@@ -71,23 +59,22 @@ pub(crate) fn walk<R>(
         return Err(thread.throw(&known::UNSUPPORTED_OPERATION_EXCEPTION, "Cortado does not support LiveStackFrame"));
     }
     let frames = capture(thread, mode, 0, (skip + count) as usize);
-    let anchor = WALKS.with_borrow_mut(|walks| {
-        walks.push(Walk { used: frames.len(), rest: None });
-        walks.len() as i64
-    });
+    thread.stack_walks.borrow_mut().push(StackWalk { used: frames.len(), rest: None });
+    let anchor = thread.stack_walks.borrow().len() as i64;
     let result = consume(anchor, frames.get(skip as usize..).unwrap_or_default());
-    WALKS.with_borrow_mut(Vec::pop);
+    thread.stack_walks.borrow_mut().pop();
     result
 }
 
 /// Up to `count` more frames of the walk at `anchor`.
 pub(crate) fn next_batch(thread: &Thread, mode: i64, anchor: i64, count: i32) -> JavaResult<Vec<StackFrame>> {
-    let batch = WALKS.with_borrow_mut(|walks| {
+    let take_batch = || {
+        let mut walks = thread.stack_walks.borrow_mut();
         let inner = walks.len().checked_sub(anchor as usize)?;
-        let Walk { used, rest } = walks.get_mut((anchor - 1) as usize)?;
+        let StackWalk { used, rest } = walks.get_mut((anchor - 1) as usize)?;
         let rest =
             rest.get_or_insert_with(|| capture(thread, mode, inner, usize::MAX).into_iter().skip(*used).collect());
         Some(rest.drain(..rest.len().min(count as usize)).collect::<Vec<_>>())
-    });
-    batch.ok_or_else(|| thread.throw(&known::INTERNAL_ERROR, "the stack walk is not in progress"))
+    };
+    take_batch().ok_or_else(|| thread.throw(&known::INTERNAL_ERROR, "the stack walk is not in progress"))
 }

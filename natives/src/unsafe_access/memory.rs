@@ -1,14 +1,15 @@
 //! The half of `Unsafe` that reads, writes and allocates memory.
 //!
 //! Invariant: the Java caller vouches for every address, as `Unsafe`'s contract says. References go through [`Place`],
-//! and so through the write barrier; they exist only in the heap, so their base is never null.
+//! and so through the write barrier; they exist only in the heap, so their base is never null. An address with no base may
+//! be in a mapped file, which nobody can keep from being [truncated](runtime::faults).
 
 use std::ffi::c_void;
 use std::sync::atomic::Ordering::SeqCst;
 use std::sync::atomic::fence;
 
 use runtime::footprint::{self, Area};
-use runtime::{Object, Place, Value};
+use runtime::{JavaResult, Object, Place, Thread, Value};
 
 type Reference = Option<Object>;
 /// The receiver, which has no state.
@@ -16,7 +17,9 @@ pub(super) type Unsafe = Option<Object>;
 
 natives! {
     "jdk/internal/misc/Unsafe" {
-        "getBoolean" "(Ljava/lang/Object;J)Z" => |this, base, offset| get::<i8>(this, base, offset) != 0,
+        "getBoolean" "(Ljava/lang/Object;J)Z" => |thread: &Thread, this, base, offset| {
+            get::<i8>(thread, this, base, offset).map(|byte| byte != 0)
+        },
         "getByte" "(Ljava/lang/Object;J)B" => get::<i8>,
         "getChar" "(Ljava/lang/Object;J)C" => get::<u16>,
         "getShort" "(Ljava/lang/Object;J)S" => get::<i16>,
@@ -88,38 +91,62 @@ fn place(base: Reference, offset: i64) -> Place {
     unsafe { Place::at(pointer::<u8>(base, offset).addr()) }
 }
 
+/// Runs `action`, which makes one access from `base`.
+#[inline(always)]
+fn access<R>(thread: &Thread, base: Reference, action: impl FnOnce() -> R + Copy) -> JavaResult<R> {
+    match base {
+        Some(_) => Ok(action()),
+        // SAFETY: one access takes no lock, and what is `Copy` has nothing to drop.
+        None => unsafe { thread.access_mapped(action) },
+    }
+}
+
 /// `T` is a number. A plain access need not be aligned.
 #[inline(always)]
-fn get<T>(_: Unsafe, base: Reference, offset: i64) -> T {
+fn get<T>(thread: &Thread, _: Unsafe, base: Reference, offset: i64) -> JavaResult<T> {
     // SAFETY: by the module's invariant, and any bits are a number.
-    unsafe { pointer::<T>(base, offset).read_unaligned() }
+    access(thread, base, || unsafe { pointer::<T>(base, offset).read_unaligned() })
 }
 
 /// `T` is a primitive.
 #[inline(always)]
-fn put<T>(_: Unsafe, base: Reference, offset: i64, value: T) {
+fn put<T: Copy>(thread: &Thread, _: Unsafe, base: Reference, offset: i64, value: T) -> JavaResult<()> {
     // SAFETY: by the module's invariant.
-    unsafe { pointer::<T>(base, offset).write_unaligned(value) }
+    access(thread, base, || unsafe { pointer::<T>(base, offset).write_unaligned(value) })
 }
 
 #[inline(always)]
-fn get_volatile<T: Value>(_: Unsafe, base: Reference, offset: i64) -> T {
-    place(base, offset).load(T::KIND, SeqCst).get()
+fn get_volatile<T: Value>(thread: &Thread, _: Unsafe, base: Reference, offset: i64) -> JavaResult<T> {
+    access(thread, base, || place(base, offset).load(T::KIND, SeqCst).get())
 }
 
 #[inline(always)]
-fn put_volatile<T: Value>(_: Unsafe, base: Reference, offset: i64, value: T) {
-    place(base, offset).store(T::KIND, value.into(), SeqCst);
+fn put_volatile<T: Value>(thread: &Thread, _: Unsafe, base: Reference, offset: i64, value: T) -> JavaResult<()> {
+    access(thread, base, || place(base, offset).store(T::KIND, value.into(), SeqCst))
 }
 
 #[inline(always)]
-fn compare_and_exchange<T: Value>(_: Unsafe, base: Reference, offset: i64, expected: T, new: T) -> T {
-    place(base, offset).compare_exchange(T::KIND, expected.into(), new.into()).get()
+fn compare_and_exchange<T: Value>(
+    thread: &Thread,
+    _: Unsafe,
+    base: Reference,
+    offset: i64,
+    expected: T,
+    new: T,
+) -> JavaResult<T> {
+    access(thread, base, || place(base, offset).compare_exchange(T::KIND, expected.into(), new.into()).get())
 }
 
 #[inline(always)]
-fn compare_and_set<T: Value + PartialEq>(this: Unsafe, base: Reference, offset: i64, expected: T, new: T) -> bool {
-    compare_and_exchange(this, base, offset, expected, new) == expected
+fn compare_and_set<T: Value + PartialEq>(
+    thread: &Thread,
+    this: Unsafe,
+    base: Reference,
+    offset: i64,
+    expected: T,
+    new: T,
+) -> JavaResult<bool> {
+    Ok(compare_and_exchange(thread, this, base, offset, expected, new)? == expected)
 }
 
 /// Zero means that there is no memory.
@@ -137,23 +164,61 @@ fn free(_: Unsafe, address: i64) {
     unsafe { libc::free(address as *mut c_void) }
 }
 
-fn fill(_: Unsafe, base: Reference, offset: i64, size: i64, value: i8) {
-    // SAFETY: by the module's invariant.
-    unsafe { pointer::<u8>(base, offset).write_bytes(value as u8, size as usize) }
+fn fill(thread: &Thread, _: Unsafe, base: Reference, offset: i64, size: i64, value: i8) -> JavaResult<()> {
+    let (start, size) = (pointer::<u8>(base, offset), size as usize);
+    // SAFETY: by the module's invariant, and a fill can be abandoned.
+    unsafe { thread.access_in_bulk(size, || start.write_bytes(value as u8, size)) }
 }
 
-fn copy(_: Unsafe, from: Reference, from_offset: i64, to: Reference, to_offset: i64, size: i64) {
-    // SAFETY: by the module's invariant. Java code has checked that neither base holds references.
-    unsafe { pointer::<u8>(from, from_offset).copy_to(pointer(to, to_offset), size as usize) }
+fn copy(
+    thread: &Thread,
+    this: Unsafe,
+    from: Reference,
+    from_offset: i64,
+    to: Reference,
+    to_offset: i64,
+    size: i64,
+) -> JavaResult<()> {
+    copy_swapped(thread, this, from, from_offset, to, to_offset, size, 1)
 }
 
 /// Copies elements of `width` bytes, reversing the bytes of each.
-fn copy_swapped(this: Unsafe, from: Reference, from_offset: i64, to: Reference, to_offset: i64, size: i64, width: i64) {
-    copy(this, from, from_offset, to, to_offset, size);
-    let offsets = (to_offset..to_offset + size).step_by(width as usize);
-    match width {
-        2 => offsets.for_each(|at| put(this, to, at, get::<u16>(this, to, at).swap_bytes())),
-        4 => offsets.for_each(|at| put(this, to, at, get::<u32>(this, to, at).swap_bytes())),
-        _ => offsets.for_each(|at| put(this, to, at, get::<u64>(this, to, at).swap_bytes())),
+#[allow(clippy::too_many_arguments, reason = "they are the Java method's")]
+#[inline(always)]
+fn copy_swapped(
+    thread: &Thread,
+    _: Unsafe,
+    from: Reference,
+    from_offset: i64,
+    to: Reference,
+    to_offset: i64,
+    size: i64,
+    width: i64,
+) -> JavaResult<()> {
+    let (source, target, size) = (pointer::<u8>(from, from_offset), pointer::<u8>(to, to_offset), size as usize);
+    // SAFETY: by the module's invariant, and a copy can be abandoned. Java code has checked that neither base holds
+    // references.
+    unsafe {
+        thread.access_in_bulk(size, || {
+            source.copy_to(target, size);
+            match width {
+                2 => change_each(target, size, u16::swap_bytes),
+                4 => change_each(target, size, u32::swap_bytes),
+                8 => change_each(target, size, u64::swap_bytes),
+                _ => {}
+            }
+        })
+    }
+}
+
+/// # Safety
+/// `size` bytes from `start` can be written, and any bits are a `T`.
+unsafe fn change_each<T>(start: *mut u8, size: usize, change: impl Fn(T) -> T) {
+    for index in 0..size / size_of::<T>() {
+        // SAFETY: by this function's contract.
+        unsafe {
+            let element = start.cast::<T>().add(index);
+            element.write_unaligned(change(element.read_unaligned()));
+        }
     }
 }

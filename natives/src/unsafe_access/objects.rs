@@ -82,16 +82,23 @@ fn load_averages(_: Unsafe, array: Object, count: i32) -> i32 {
     count
 }
 
-/// The scope already refuses new accesses. So those in progress are over once each thread has been seen outside one.
+/// The scope already refuses new accesses, since each reads its state afresh. So those in progress are over once each
+/// thread has been seen outside one. A thread that does little but copy in bulk may never be seen there; for it, the
+/// end of a copy is the end of that access.
 pub(crate) fn close_scope(thread: &Thread) -> bool {
-    let mut accessing: Option<Vec<ThreadId>> = None;
-    while accessing.as_ref().is_none_or(|threads| !threads.is_empty()) {
+    let mut accessing: Vec<(ThreadId, u64)> = thread.stop_the_world(|world| {
+        let others = world.threads().iter().filter(|&&other| other != thread.id() && is_in_scoped_access(&other));
+        others.map(|&other| (other, other.bulk_operations.get())).collect()
+    });
+    while !accessing.is_empty() {
         thread.blocking(std::thread::yield_now);
-        accessing = Some(thread.stop_the_world(|world| {
-            let is_unseen = |other: &ThreadId| accessing.as_ref().is_none_or(|threads| threads.contains(other));
-            let others = world.threads().iter().copied().filter(|&other| other != thread.id());
-            others.filter(is_unseen).filter(|other| is_in_scoped_access(other)).collect()
-        }));
+        thread.stop_the_world(|world| {
+            accessing.retain(|(other, operations)| {
+                world.threads().contains(other)
+                    && other.bulk_operations.get() == *operations
+                    && is_in_scoped_access(other)
+            });
+        });
     }
     true
 }

@@ -3,22 +3,45 @@
 //! Invariant: memory that is not taken is zero.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::io;
 use std::ops::Range;
+use std::sync::OnceLock;
 
+use gc::{Access, Mapping};
 use parking_lot::Mutex;
 
 use crate::os;
 
-pub(crate) const RANGE: Range<usize> = 0x4000_0000..0x8000_0000;
+/// An id has 31 bits, so that machine code can take one for an address as it is.
+const END: usize = 1 << 31;
+/// The range is as large as this, unless the program that embeds the VM has some of these addresses for itself.
+const LARGEST: usize = 1 << 30;
+const SMALLEST: usize = 128 << 20;
+const PLACEMENT_STEP: usize = 16 << 20;
 pub(super) const ALIGNMENT: usize = 256;
 /// The JDK's boot alone fills this much.
 const BOOT_BYTES: usize = 4 << 20;
 
-static POOL: Mutex<Pool> = Mutex::new(Pool::new(RANGE));
+static MAPPING: OnceLock<Mapping> = OnceLock::new();
+static POOL: Mutex<Pool> = Mutex::new(Pool::new(0..0));
 
-/// Maps the range.
-pub(crate) fn reserve() -> std::io::Result<()> {
-    os::reserve_at(RANGE).map(|()| os::prefer_huge_pages(RANGE.start..RANGE.start + BOOT_BYTES))
+/// Reserves the largest range that is to be had.
+pub(crate) fn reserve() -> io::Result<()> {
+    let mut bytes = LARGEST;
+    let mapping = loop {
+        let starts = (1..=(END - bytes) / PLACEMENT_STEP).rev().map(|step| step * PLACEMENT_STEP);
+        match Mapping::at_first_free(starts, bytes, Access::None) {
+            Err(error) if error.kind() == io::ErrorKind::AlreadyExists && bytes > SMALLEST => bytes -= PLACEMENT_STEP,
+            attempt => break attempt?,
+        }
+    };
+    mapping.prefer_huge_pages(0..BOOT_BYTES);
+    *POOL.lock() = Pool::new(mapping.addresses());
+    MAPPING.set(mapping).map_err(|_| io::Error::other("a process can hold only one VM"))
+}
+
+pub(crate) fn addresses() -> Range<usize> {
+    MAPPING.get().map_or(0..0, Mapping::addresses)
 }
 
 pub(crate) fn bytes_taken() -> usize {
@@ -27,9 +50,15 @@ pub(crate) fn bytes_taken() -> usize {
 
 /// At least `bytes`, which are more than none.
 pub(super) fn take(bytes: usize) -> Range<usize> {
-    POOL.lock().take(bytes.next_multiple_of(ALIGNMENT)).unwrap_or_else(|| {
-        crate::fatal(format_args!("the method area is full: classes may take {} MiB in all", RANGE.len() >> 20))
-    })
+    let mut pool = POOL.lock();
+    let (Some(mapping), Some(chunk)) = (MAPPING.get(), pool.take(bytes.next_multiple_of(ALIGNMENT))) else {
+        crate::fatal(format_args!("the method area is full: classes may take {} MiB in all", addresses().len() >> 20))
+    };
+    if chunk.end > pool.committed {
+        let committed = mapping.commit(pool.committed..chunk.end);
+        pool.committed = committed.unwrap_or_else(|error| crate::fatal(format_args!("no memory for classes: {error}")));
+    }
+    chunk
 }
 
 /// # Safety
@@ -51,11 +80,13 @@ struct Pool {
     /// The same gaps, as a size and a start.
     by_size: BTreeSet<(usize, usize)>,
     taken: usize,
+    /// The address up to which the range is writable.
+    committed: usize,
 }
 
 impl Pool {
     const fn new(range: Range<usize>) -> Pool {
-        Pool { rest: range, gaps: BTreeMap::new(), by_size: BTreeSet::new(), taken: 0 }
+        Pool { committed: range.start, rest: range, gaps: BTreeMap::new(), by_size: BTreeSet::new(), taken: 0 }
     }
 
     /// From the smallest gap that will do.

@@ -13,7 +13,7 @@ use std::num::NonZeroU32;
 use std::ops::{Deref, Range};
 use std::sync::atomic::{AtomicU32, Ordering};
 
-pub(crate) use chunks::{RANGE, bytes_taken, reserve};
+pub(crate) use chunks::{addresses, bytes_taken, reserve};
 pub use freeing::Doomed;
 pub(crate) use freeing::unloadable_bytes;
 use parking_lot::Mutex;
@@ -254,7 +254,7 @@ impl<T> Copy for IdSlice<T> {}
 
 impl<T> Default for IdSlice<T> {
     fn default() -> Self {
-        IdSlice { start: RANGE.start as u32, len: 0, element: PhantomData }
+        IdSlice { start: chunks::ALIGNMENT as u32, len: 0, element: PhantomData }
     }
 }
 

@@ -66,7 +66,7 @@ pub(crate) fn allocate(thread: &Thread, class: ClassId, bytes: usize, length: Op
     forget_refill();
     match cell {
         Some(cell) => Ok(stamp(cell, class, length)),
-        None => allocate_in_pause(thread, class, bytes, length),
+        None => allocate_in_pause(thread, class, bytes, length).ok_or_else(|| throw_out_of_memory(thread)),
     }
 }
 
@@ -84,7 +84,7 @@ fn forget_refill() {
 
 #[cold]
 #[inline(never)]
-fn allocate_in_pause(thread: &Thread, class: ClassId, bytes: usize, length: Option<u32>) -> JavaResult<Object> {
+fn allocate_in_pause(thread: &Thread, class: ClassId, bytes: usize, length: Option<u32>) -> Option<Object> {
     let memory = &vm().heap.memory;
     // Nothing else may be left to reach the class of the object that is about to exist.
     let mirror = class.mirror.get();
@@ -93,7 +93,7 @@ fn allocate_in_pause(thread: &Thread, class: ClassId, bytes: usize, length: Opti
         memory.allocate_in_pause(bytes, collect).map(|cell| stamp(cell, class, length))
     });
     std::hint::black_box(mirror);
-    allocated.map_err(|_| throw_out_of_memory(thread))
+    allocated.ok()
 }
 
 /// An instance with all fields zero. The caller has made sure that the class is instantiable and initialised.
@@ -217,14 +217,22 @@ pub fn clone(thread: &Thread, original: Object) -> JavaResult<Object> {
     duplicate(thread, original)
 }
 
-pub(super) fn duplicate(thread: &Thread, original: Object) -> JavaResult<Object> {
+fn duplicate(thread: &Thread, original: Object) -> JavaResult<Object> {
     let class = original.class();
     if class.is_array() {
         let copy = new_array(thread, class, original.length() as i32)?;
-        super::copy_elements(original, 0, copy, 0, original.length());
+        super::arraycopy::copy_interruptibly(thread, original, 0, copy, 0, original.length());
         return Ok(copy);
     }
     let copy = allocate_instance(thread, class)?;
+    copy_fields(original, copy);
+    make_finalizable(thread, copy).map(|()| copy)
+}
+
+/// Panics unless both are of one class.
+pub(super) fn copy_fields(original: Object, copy: Object) {
+    let class = original.class();
+    assert!(copy.class() == class);
     let (start, size) = (Object::HEADER_SIZE as usize, class.instance_size() - Object::HEADER_SIZE as usize);
     // SAFETY: both objects are of one class, so the range is their fields.
     unsafe {
@@ -235,7 +243,25 @@ pub(super) fn duplicate(thread: &Thread, original: Object) -> JavaResult<Object>
         );
         gc::write_barrier_range(copy.address(), class.instance_size());
     }
-    make_finalizable(thread, copy).map(|()| copy)
+}
+
+/// Makes a small object that compiled code has done without, though the program has had it since its `new`. It is too
+/// late to throw, so this [overdraws](is_overdrawn) the heap if it must. An array has a `length`.
+pub fn materialize(thread: &Thread, class: ClassId, length: Option<u32>) -> Object {
+    let bytes = length.map_or(class.instance_size(), |length| array_size(class, length));
+    if let Some(cell) = refill(thread, bytes) {
+        return stamp(cell, class, length);
+    }
+    allocate_in_pause(thread, class, bytes, length).unwrap_or_else(|| match super::memory().overdraw(bytes) {
+        Ok(cell) => stamp(cell, class, length),
+        Err(_) => crate::fatal(format_args!("no memory is left for a {class} that compiled code has put off making")),
+    })
+}
+
+/// Whether the heap is past its maximum. Code that puts off making objects must then give way to code that makes them
+/// where the program says, and so can throw.
+pub fn is_overdrawn() -> bool {
+    super::memory().is_overdrawn()
 }
 
 pub(crate) fn prepare_out_of_memory_errors(thread: &Thread) -> JavaResult<()> {

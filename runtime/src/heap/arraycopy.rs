@@ -1,6 +1,7 @@
 //! `System.arraycopy`, with HotSpot's checks and messages.
 
 use super::Object;
+use crate::threads::BULK_BYTES;
 use crate::{ClassId, JavaResult, Kind, Thread, Thrown, known};
 
 /// Copies `count` elements, as if through a temporary array, with no check of their classes. Panics if the arrays differ
@@ -43,20 +44,48 @@ unsafe fn copy_in_pieces(source: *const u32, target: *mut u32, count: usize) {
     if target.cast_const() <= source { starts.for_each(copy) } else { starts.rev().for_each(copy) }
 }
 
-/// Copies if that plainly needs no exception and no check of each element. This is never a safepoint.
+/// [`copy_elements`], during which the world can stop if it takes long.
 #[inline]
-fn try_arraycopy(source: Object, from: i32, target: Object, to: i32, count: i32) -> bool {
+pub(super) fn copy_interruptibly(
+    thread: &Thread,
+    source: Object,
+    from: usize,
+    target: Object,
+    to: usize,
+    count: usize,
+) {
+    if count << target.class().element_shift() <= BULK_BYTES {
+        copy_elements(source, from, target, to, count);
+    } else {
+        copy_many(thread, source, from, target, to, count);
+    }
+}
+
+#[cold]
+fn copy_many(thread: &Thread, source: Object, from: usize, target: Object, to: usize, count: usize) {
+    const PIECE: usize = BULK_BYTES / size_of::<Object>();
+    if target.class().element_kind() != Kind::Reference {
+        return thread.blocking(|| copy_elements(source, from, target, to, count));
+    }
+    // The collector must not meet a reference whose card is still clean, so it gets its turn between pieces.
+    let pieces = count.div_ceil(PIECE);
+    for number in 0..pieces {
+        let start = PIECE * if to <= from { number } else { pieces - 1 - number };
+        copy_elements(source, from + start, target, to + start, PIECE.min(count - start));
+        thread.poll();
+    }
+}
+
+/// Whether a copy plainly needs no exception and no check of each element.
+#[inline]
+fn is_plain(source: Object, from: i32, target: Object, to: i32, count: i32) -> bool {
     let fits = |array: Object, start: i32| start as usize + count as usize <= array.length();
     let (source_class, target_class) = (source.class(), target.class());
-    let plain = target_class.is_array()
+    target_class.is_array()
         && source_class.is_evidently_subtype_of(target_class)
         && (from | to | count) >= 0
         && fits(source, from)
-        && fits(target, to);
-    if plain {
-        copy_elements(source, from as usize, target, to as usize, count as usize);
-    }
-    plain
+        && fits(target, to)
 }
 
 pub fn arraycopy(
@@ -68,7 +97,8 @@ pub fn arraycopy(
     count: i32,
 ) -> JavaResult<()> {
     let (source, target) = (thread.non_null(source)?, thread.non_null(target)?);
-    if try_arraycopy(source, from, target, to, count) {
+    if is_plain(source, from, target, to, count) {
+        copy_interruptibly(thread, source, from as usize, target, to as usize, count as usize);
         return Ok(());
     }
     let (held, wanted) = (component(thread, source, "source")?, component(thread, target, "destination")?);
@@ -81,7 +111,7 @@ pub fn arraycopy(
     }
     let (from, to, count) = (from as usize, to as usize, count as usize);
     if held.is_subtype_of(wanted) {
-        copy_elements(source, from, target, to, count);
+        copy_interruptibly(thread, source, from, target, to, count);
         return Ok(());
     }
     for index in 0..count {
@@ -99,6 +129,7 @@ pub fn arraycopy(
             });
         }
         target.set_element(to + index, element);
+        thread.poll();
     }
     Ok(())
 }

@@ -138,6 +138,8 @@ pub(super) fn report_thread(thread: &Thread, marker: &mut Marker, with_classes: 
     }
     let held = [thread.object(), thread.pending_exception()].into_iter().flatten();
     held.chain(thread.local_roots.borrow().iter().copied()).for_each(|object| marker.exact(object.0));
+    thread.local_references.borrow().objects().for_each(|object| marker.exact(object.0));
+    thread.unstructured_locks.borrow().iter().for_each(|object| marker.exact(object.0));
     thread.native_stack.words().for_each(|word| marker.ambiguous_word(word));
     thread.native_stack.note_collection();
     thread.frame_objects.report(marker);

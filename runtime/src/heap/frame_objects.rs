@@ -7,7 +7,7 @@ use std::cell::Cell;
 use std::mem::offset_of;
 
 use super::Object;
-use crate::{JavaResult, Kind, Thread};
+use crate::{Kind, Thread};
 
 const REGION_BYTES: usize = 16 << 10;
 
@@ -49,10 +49,19 @@ impl FrameObjects {
 
     /// A copy in the heap if `object` is in the innermost frame, which has `bytes`, and else `object` itself.
     /// One that a caller has lent stays, since that caller goes on using it.
-    pub fn move_to_heap(&self, thread: &Thread, object: Object, bytes: usize) -> JavaResult<Object> {
+    pub fn move_to_heap(&self, thread: &Thread, object: Object, bytes: usize) -> Object {
         let (offset, top) = (object.address().wrapping_sub(self.start.get()), self.top.get());
         let is_here = (top - bytes..top.min(self.capacity.get())).contains(&offset);
-        if is_here { super::duplicate(thread, object) } else { Ok(object) }
+        if !is_here {
+            return object;
+        }
+        let length = object.class().is_array().then(|| object.length());
+        let copy = super::materialize(thread, object.class(), length.map(|length| length as u32));
+        match length {
+            Some(length) => super::copy_elements(object, 0, copy, 0, length),
+            None => super::copy_fields(object, copy),
+        }
+        copy
     }
 
     /// Reports what the objects may refer to. A region that holds none is given up.

@@ -3,7 +3,7 @@
 use classfile::{ClassFlags, MethodFlags};
 
 use super::resolve_class;
-use crate::method_area::describe_places;
+use crate::method_area::{Label, PackageId, describe_places};
 use crate::{ClassId, JavaResult, Thread, Thrown, exceptions, known};
 
 /// The JDK's generated reflection accessors may touch anything.
@@ -11,48 +11,53 @@ fn is_exempt(accessor: ClassId) -> bool {
     known::MAGIC_ACCESSOR.if_loaded().is_some_and(|magic| accessor.is_subtype_of(magic))
 }
 
-pub(crate) fn can_access_class(accessor: ClassId, class: ClassId) -> bool {
-    let class = class.element_class();
-    let exported = || accessor.module().reads(class.module()) && class.package.is_exported_to(accessor.module());
-    class.package == accessor.package
-        || class.is_primitive()
-        || class.flags.contains(ClassFlags::PUBLIC) && exported()
-        || is_exempt(accessor)
+/// Whether the classes of `package` may name `class`, which is no array.
+fn is_accessible_from(package: PackageId, class: ClassId) -> bool {
+    let is_exported = || package.module().reads(class.module()) && class.package.is_exported_to(package.module());
+    class.package == package || class.is_primitive() || class.flags.contains(ClassFlags::PUBLIC) && is_exported()
 }
 
 pub(crate) fn check_class_access(thread: &Thread, accessor: ClassId, class: ClassId) -> JavaResult<()> {
-    if can_access_class(accessor, class) {
+    let class = class.element_class();
+    if is_accessible_from(accessor.package, class) || is_exempt(accessor) {
         return Ok(());
     }
-    let class = class.element_class();
     let places = describe_places(class, accessor);
-    let message = module_fault(accessor, class)
+    let message = module_fault(&accessor.into(), class)
         .unwrap_or_else(|| format!("failed to access class {class} from class {accessor} ({places})"));
     Err(thread.throw(&known::ILLEGAL_ACCESS_ERROR, message))
 }
 
-pub(super) fn check_supertype_access(thread: &Thread, class: ClassId, parent: ClassId) -> JavaResult<()> {
-    // Only the loaders that the JDK makes for its accessors may extend the class that exempts them.
-    let may_be_magic = || {
-        class.loader.object().is_none_or(|loader| loader.class().name() == "jdk/internal/reflect/DelegatingClassLoader")
+/// `class` is about to be defined, and `parent` is its `superclass` or one of its interfaces.
+pub(super) fn check_supertype_access(
+    thread: &Thread,
+    class: &Label,
+    superclass: Option<ClassId>,
+    parent: ClassId,
+) -> JavaResult<()> {
+    let may_extend = if superclass.is_some_and(is_exempt) {
+        // Only the loaders that the JDK makes for its accessors may extend the class that exempts them.
+        class.package.module().loader.object().is_none_or(|loader| known::ACCESSOR_LOADER.is(loader.class()))
+    } else {
+        is_accessible_from(class.package, parent)
     };
-    if can_access_class(class, parent) && (!is_exempt(class) || may_be_magic()) {
+    if may_extend {
         return Ok(());
     }
     let role = if parent.is_interface() { "superinterface" } else { "superclass" };
     let is_abstract = !parent.is_interface() && parent.flags.contains(ClassFlags::ABSTRACT);
-    let (modifier, places) = (if is_abstract { "abstract " } else { "" }, describe_places(class, parent));
+    let (modifier, places) = (if is_abstract { "abstract " } else { "" }, describe_places(class.clone(), parent));
     let message = match module_fault(class, parent) {
         Some(fault) => format!("{role} access check failed: {fault}"),
-        None => format!("class {class} cannot access its {modifier}{role} {parent} ({places})"),
+        None => format!("class {} cannot access its {modifier}{role} {parent} ({places})", class.name),
     };
     Err(thread.throw(&known::ILLEGAL_ACCESS_ERROR, message))
 }
 
 /// Why modules keep a public class from `accessor`.
-fn module_fault(accessor: ClassId, class: ClassId) -> Option<String> {
-    let (from, to) = (accessor.module().name_and_id(), class.module().name_and_id());
-    let reason = match accessor.module().reads(class.module()) {
+fn module_fault(Label { name: accessor, package }: &Label, class: ClassId) -> Option<String> {
+    let (from, to) = (package.module().name_and_id(), class.module().name_and_id());
+    let reason = match package.module().reads(class.module()) {
         true => format!("{to} does not export {} to {from}", class.package),
         false => format!("{from} does not read {to}"),
     };
@@ -129,7 +134,7 @@ fn claimed_host(thread: &Thread, class: ClassId) -> JavaResult<Result<ClassId, S
     let host = match resolve_class(thread, class, index) {
         Ok(host) => host,
         Err(thrown) => {
-            let error = exceptions::describe(thread.catch(&known::LINKAGE_ERROR).ok_or(thrown)?);
+            let error = exceptions::describe(thread.catch_unless(&known::VIRTUAL_MACHINE_ERROR).ok_or(thrown)?);
             return Ok(Err(format!("Nest host resolution of {class} with host {name} failed: {error}")));
         }
     };

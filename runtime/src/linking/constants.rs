@@ -1,12 +1,15 @@
 //! The constants that `ldc` pushes and bootstrap methods receive (JVMS §5.4.3.5, §5.4.3.6).
 
-use classfile::{Constant, DynamicRef, FieldType, MemberKind, MethodDescriptor};
+use classfile::bytecode::InvokeKind;
+use classfile::{Constant, DynamicRef, FieldType, HandleKind, MemberKind, MethodDescriptor};
 
 use super::access::check_class_access;
 use super::resolution::{once, read};
-use super::{find_field, find_method, load_type, resolve_class};
+use super::{find_field, find_method, load_type, plan_call, resolve_class};
 use crate::events::{self, Event, Target};
-use crate::{ClassId, JavaResult, Kind, Object, Slot, Thread, Thrown, boxing, heap, known, release, strings};
+use crate::{
+    ClassId, JavaResult, Kind, MethodTraits, Object, Slot, Thread, Thrown, boxing, heap, known, release, strings,
+};
 
 /// The value of the loadable constant at `index` of `class`, and its kind on the operand stack. The class keeps it alive.
 pub fn resolve_constant(thread: &Thread, class: ClassId, index: u16) -> JavaResult<(Kind, Slot)> {
@@ -58,7 +61,7 @@ fn constant_value(thread: &Thread, class: ClassId, index: u16) -> JavaResult<(Ki
 }
 
 fn accessible_type(thread: &Thread, accessor: ClassId, field_type: Option<FieldType>) -> JavaResult<Object> {
-    let class = load_type(thread, accessor.loader, field_type)?;
+    let class = load_type(thread, accessor, field_type)?;
     check_class_access(thread, accessor, class).map(|()| class.mirror())
 }
 
@@ -81,7 +84,9 @@ fn method_handle(thread: &Thread, class: ClassId, index: u16) -> JavaResult<Obje
     let handle = read(thread, &class, |pool| pool.method_handle(index))?;
     let member = handle.member;
     let owner = resolve_class(thread, class, member.class_index)?;
-    // The member comes before its type (JVMS §5.4.3.5). The JDK checks the access.
+    // The JDK would turn an error of these steps into an `IllegalAccessError`, so they are taken here first. The member
+    // comes before its type (JVMS §5.4.3.5).
+    owner.link(thread)?;
     let (name, descriptor) = (member.name.as_bytes(), member.descriptor.as_bytes());
     let member_type = match member.kind {
         MemberKind::Field => {
@@ -89,7 +94,17 @@ fn method_handle(thread: &Thread, class: ClassId, index: u16) -> JavaResult<Obje
             field_type(thread, class, descriptor)?
         }
         kind => {
-            find_method(thread, None, kind, owner, name, descriptor)?;
+            let method = find_method(thread, Some(class), kind, owner, name, descriptor)?;
+            if !method.traits.contains(MethodTraits::POLYMORPHIC) {
+                let is_static = handle.kind == HandleKind::InvokeStatic;
+                plan_call(
+                    thread,
+                    None,
+                    owner,
+                    method,
+                    if is_static { InvokeKind::Static } else { InvokeKind::Virtual },
+                )?;
+            }
             method_type(thread, class, descriptor)?
         }
     };

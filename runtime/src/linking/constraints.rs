@@ -1,6 +1,6 @@
 //! Loading constraints (JVMS §5.3.4): two loaders whose classes share a field or method agree on the classes in its type.
 
-use classfile::{FieldType, MemberKind, MethodDescriptor};
+use classfile::{ClassFlags, FieldType, MemberKind, MethodDescriptor};
 use rustc_hash::FxHashMap;
 
 use crate::method_area::{describe_place, dotted};
@@ -21,6 +21,11 @@ impl Constraints {
             sets.retain(|set| set.len() > 1);
             !sets.is_empty()
         });
+    }
+
+    /// The class that the constraints on `loader` require `name` to mean, if they have come to require one.
+    fn required(&self, loader: LoaderId, name: &[u8]) -> Option<ClassId> {
+        meaning(self.0.get(name)?.iter().find(|set| set.contains(&loader))?, name)
     }
 
     fn add(&mut self, name: &[u8], pair: [LoaderId; 2]) -> bool {
@@ -52,35 +57,60 @@ pub(super) fn record(thread: &Thread, loader: LoaderId, class: ClassId) -> JavaR
     if let Some(earlier) = loader.find_loaded(name) {
         return Ok(earlier);
     }
-    let set = constraints.0.get(name).and_then(|sets| sets.iter().find(|set| set.contains(&loader)));
-    let Some(other) = set.and_then(|set| meaning(set, name)).filter(|&other| other != class) else {
+    let Some(other) = constraints.required(loader, name).filter(|&other| other != class) else {
         loader.classes.write().insert(name.into(), class);
         return Ok(class);
     };
     drop(constraints);
+    Err(violation(thread, loader, class.flags, other))
+}
+
+/// Throws what [`record`] would for `class`.
+pub(super) fn check_constraints(thread: &Thread, loader: LoaderId, class: ClassId) -> JavaResult<()> {
+    let required = vm().linker.constraints.lock().required(loader, class.name().as_bytes());
+    match required {
+        Some(other) if other != class => Err(violation(thread, loader, class.flags, other)),
+        _ => Ok(()),
+    }
+}
+
+/// Throws if `name` means a class to `loader`, or is bound to, so that no new class with these `flags` can have it.
+pub(super) fn check_name_is_free(thread: &Thread, loader: LoaderId, name: &[u8], flags: ClassFlags) -> JavaResult<()> {
+    let constraints = vm().linker.constraints.lock();
+    let (earlier, required) = (loader.find_loaded(name), constraints.required(loader, name));
+    drop(constraints);
+    match (earlier, required) {
+        (Some(earlier), _) => Err(duplicate(thread, loader, earlier)),
+        (None, Some(other)) => Err(violation(thread, loader, flags, other)),
+        (None, None) => Ok(()),
+    }
+}
+
+/// `loader` wants a class with these `flags` for the name of `other`.
+fn violation(thread: &Thread, loader: LoaderId, flags: ClassFlags, other: ClassId) -> Thrown {
     let (this, that, origin) = (loader.name_and_id(), other.loader.name_and_id(), origin(other));
-    let (sort, other_sort) = (sort(class), sort(other));
-    Err(thread.throw(
+    let (sort, other_sort) = (sort(flags), sort(other.flags));
+    thread.throw(
         &known::LINKAGE_ERROR,
         format_args!(
-            "loader constraint violation: loader {this} wants to load {sort} {class}. A different {other_sort} with \
+            "loader constraint violation: loader {this} wants to load {sort} {other}. A different {other_sort} with \
              the same name was previously loaded by {that}. ({origin})"
         ),
-    ))
+    )
 }
 
 pub(super) fn duplicate(thread: &Thread, loader: LoaderId, class: ClassId) -> Thrown {
-    let (name, sort, origin) = (loader.name_and_id(), sort(class), origin(class));
+    let (name, sort, origin) = (loader.name_and_id(), sort(class.flags), origin(class));
     let message = format_args!("loader {name} attempted duplicate {sort} definition for {class}. ({origin})");
     thread.throw(&known::LINKAGE_ERROR, message)
 }
 
 /// What HotSpot's messages call a class.
-pub(super) fn sort(class: ClassId) -> &'static str {
-    match (class.is_interface(), class.is_instantiable()) {
+pub(super) fn sort(flags: ClassFlags) -> &'static str {
+    match (flags.contains(ClassFlags::INTERFACE), flags.contains(ClassFlags::ABSTRACT)) {
         (true, _) => "interface",
-        (false, false) => "abstract class",
-        (false, true) => "class",
+        (false, true) => "abstract class",
+        (false, false) => "class",
     }
 }
 
@@ -118,7 +148,7 @@ impl Reason {
     fn violation(self, name: &str) -> String {
         let [first, second] = self.classes();
         let [one, other] = [first, second].map(|class| format!("the class loader {}", class.loader.name_and_id()));
-        let (sort, places) = (sort(second), format_args!("({}; {})", origin(first), origin(second)));
+        let (sort, places) = (sort(second.flags), format_args!("({}; {})", origin(first), origin(second)));
         let ending = format_args!("have different Class objects for the type {name} used in the signature {places}");
         match self {
             Self::Field(_, field) => format!(

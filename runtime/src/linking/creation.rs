@@ -10,17 +10,13 @@ use classfile::{ClassFile, ClassFlags, FieldFlags, MethodFlags};
 use super::{Hidden, layout, vtables};
 use crate::arena::IdSlice;
 use crate::heap::AtomicObject;
-use crate::method_area::{
-    ClassState, PackageId, Role, RuntimeConstantPool, STATICS_OFFSET, Supertypes, dotted, java_base,
-};
+use crate::method_area::{ClassState, PackageId, Role, RuntimeConstantPool, STATICS_OFFSET, Supertypes, java_base};
 use crate::{
     ArenaId, AtomicId, Body, Class, ClassId, Field, JavaResult, Kind, LoaderId, Method, MethodTraits, Object, Thread,
 };
 use crate::{heap, known, release, vm};
 
 const MAX_DIMENSIONS: usize = 255;
-/// Each class lists its supertypes, so a chain costs the square of its length.
-const MAX_LEVELS: u16 = 2048;
 
 /// A class file whose supertypes have been loaded.
 pub(super) struct Blueprint<'a> {
@@ -33,6 +29,7 @@ pub(super) struct Blueprint<'a> {
     pub file: ClassFile<'static>,
     pub superclass: Option<ClassId>,
     pub interfaces: Vec<ClassId>,
+    pub levels: u16,
     pub hidden: Option<Hidden>,
 }
 
@@ -57,6 +54,7 @@ fn blank(id: ClassId, arena: ArenaId, package: PackageId, name: &[u8], supertype
         package,
         flags: ClassFlags::PUBLIC | ClassFlags::FINAL | ClassFlags::ABSTRACT,
         modifiers: OnceLock::new(),
+        reassigns_finals: OnceLock::new(),
         primitive: None,
         has_subclass: AtomicBool::new(false),
         watched: AtomicBool::new(false),
@@ -74,22 +72,15 @@ fn blank(id: ClassId, arena: ArenaId, package: PackageId, name: &[u8], supertype
 }
 
 pub(super) fn from_class_file(thread: &Thread, blueprint: Blueprint) -> JavaResult<ClassId> {
-    let parents = blueprint.superclass.iter().chain(&blueprint.interfaces);
-    let levels = parents.map(|parent| parent.levels + 1).max().unwrap_or(0);
-    if levels > MAX_LEVELS {
-        let name = dotted(blueprint.name);
-        let message = format_args!("Cortado supports at most {MAX_LEVELS} levels of supertypes, and {name} has more");
-        return Err(thread.throw(&known::LINKAGE_ERROR, message));
-    }
     // The members name their class, whose id depends on how many of them are virtual; until then they name none.
     let members = blueprint.methods(ClassId::DANGLING).zip(blueprint.fields(ClassId::DANGLING));
     let (mut methods, mut fields) =
         members.ok_or_else(|| thread.throw(&known::CLASS_FORMAT_ERROR, "a member is malformed"))?;
-    let vtable = vtables::plan(thread, &blueprint, &mut methods)?;
+    let vtable = vtables::plan(&blueprint, &mut methods);
     let layout = layout::lay_out(&blueprint, &mut fields);
     let has_finalizer = blueprint.has_finalizer(&methods);
 
-    let Blueprint { arena: arena_id, package, name, file, superclass, interfaces, hidden, .. } = blueprint;
+    let Blueprint { arena: arena_id, package, name, file, superclass, interfaces, levels, hidden, .. } = blueprint;
     let (arena, mut flags) = (&*arena_id, file.flags());
     superclass.iter().chain(&interfaces).for_each(|supertype| arena.needs(supertype.arena));
     let is_interface = flags.contains(ClassFlags::INTERFACE);

@@ -1,14 +1,15 @@
-//! Deriving a class from a class file (JVMS §5.3.5): the checks, the supertypes, and its entry in its loader.
+//! Deriving a class from a class file (JVMS §5.3.5): from the bytes to its entry in its loader.
 
 use std::sync::atomic::Ordering::Relaxed;
 
-use classfile::{ClassFile, ClassFlags, JavaStr};
+use classfile::ClassFile;
 
+use super::admission::{Admitted, admit};
 use super::creation::{self, Blueprint};
-use super::{access, constraints, load_class, loading, verification};
+use super::{constraints, package_access, verification};
+use crate::arena::IdSlice;
 use crate::events::{self, Event};
-use crate::method_area::{describe_place, dotted};
-use crate::{Arena, ArenaId, ClassId, JavaResult, LoaderId, Object, Thread, Thrown, known, release, vm};
+use crate::{Arena, ArenaId, ClassId, JavaResult, LoaderId, Object, Thread, Thrown, known, vm};
 
 /// What a loader says about the class that it defines.
 #[derive(Clone, Copy, Default)]
@@ -21,7 +22,9 @@ pub struct Definition<'a> {
     pub class_data: Option<Object>,
     pub hidden: Option<Hidden>,
     /// Whether the VM itself has read it, for the boot loader. Threads may race to do so, and one wins.
-    pub from_image: bool,
+    pub may_race: bool,
+    /// Whether it is from the JDK's image, and so needs no checks.
+    pub is_of_jdk: bool,
 }
 
 #[derive(Clone, Copy, Default)]
@@ -38,46 +41,58 @@ pub struct Hidden {
 pub fn define_class(thread: &Thread, loader: LoaderId, bytes: &[u8], definition: Definition) -> JavaResult<ClassId> {
     // Each supertype is a level of recursion.
     thread.check_native_stack()?;
-    if !definition.from_image {
-        verification::check_format(thread, bytes, definition.name, !loader.is_boot())?;
-        vm().method_area.make_room(thread, bytes.len())?;
+    if definition.is_of_jdk {
+        let stored = Stored::new(thread, loader.arena, bytes)?;
+        let admitted = admit(thread, loader, &stored.file, &definition)?;
+        return derive(thread, loader, stored, admitted, definition, &mut None);
     }
+    let is_trusted = loader.is_boot() && !definition.may_race;
+    let file = verification::check_format(thread, bytes, definition.name, !is_trusted)?;
+    let admitted = admit(thread, loader, &file, &definition)?;
+    vm().method_area.make_room(thread, bytes.len())?;
     if definition.hidden.is_none_or(|hidden| hidden.strong) {
-        return derive(thread, loader, loader.arena, bytes, definition, &mut None);
+        return derive(thread, loader, Stored::new(thread, loader.arena, bytes)?, admitted, definition, &mut None);
     }
     let (arena, mut mirror) = (Arena::create(true), None);
     arena.needs(loader.arena);
-    let defined = derive(thread, loader, arena, bytes, definition, &mut mirror);
+    let stored = Stored::new(thread, arena, bytes);
+    let defined = stored.and_then(|stored| derive(thread, loader, stored, admitted, definition, &mut mirror));
     vm().method_area.unloading.lock().add_arena(arena, mirror);
     defined
+}
+
+/// A class file in the arena of its class.
+struct Stored {
+    arena: ArenaId,
+    bytes: IdSlice<u8>,
+    file: ClassFile<'static>,
+}
+
+impl Stored {
+    fn new(thread: &Thread, arena: ArenaId, bytes: &[u8]) -> JavaResult<Stored> {
+        let bytes = arena.add_bytes(bytes);
+        let file = ClassFile::parse(bytes.for_arena()).map_err(|error| malformed(thread, error))?;
+        Ok(Stored { arena, bytes, file })
+    }
+}
+
+fn malformed(thread: &Thread, error: classfile::Error) -> Thrown {
+    thread.throw(&known::CLASS_FORMAT_ERROR, error)
 }
 
 /// `made` gets the class's mirror, which may exist although a later step fails.
 fn derive(
     thread: &Thread,
     loader: LoaderId,
-    arena: ArenaId,
-    bytes: &[u8],
+    Stored { arena, bytes, file }: Stored,
+    Admitted { package, superclass, interfaces, levels }: Admitted,
     definition: Definition,
     made: &mut Option<Object>,
 ) -> JavaResult<ClassId> {
-    let bytes = arena.add_bytes(bytes);
-    let malformed = |error: classfile::Error| thread.throw(&known::CLASS_FORMAT_ERROR, error);
-    let file = ClassFile::parse(bytes.for_arena()).map_err(malformed)?;
-    let own_name = file.name().map_err(malformed)?.as_bytes();
-    let name = definition.name.unwrap_or(own_name);
-    check_name(thread, loader, name, if definition.hidden.is_some() { name } else { own_name })?;
-    if file.flags().contains(ClassFlags::MODULE) && file.version().major >= 53 {
-        let message = format_args!("{} is not a class because access_flag ACC_MODULE is set", JavaStr::new(name));
-        return Err(thread.throw(&known::NO_CLASS_DEF_FOUND_ERROR, message));
-    }
-
-    let (superclass, interfaces) = load_supertypes(thread, loader, &file, name)?;
-    let package = loader.package(loading::package_name(name), None);
-    let blueprint =
-        Blueprint { loader, arena, package, name, bytes, file, superclass, interfaces, hidden: definition.hidden };
+    let name = definition.name.unwrap_or(file.name().map_err(|error| malformed(thread, error))?.as_bytes());
+    let hidden = definition.hidden;
+    let blueprint = Blueprint { loader, arena, package, name, bytes, file, superclass, interfaces, levels, hidden };
     let class = creation::from_class_file(thread, blueprint)?;
-    check_supertypes(thread, class)?;
     events::choose_watched(class);
 
     let mirror = creation::make_mirror(thread, class)?;
@@ -95,88 +110,18 @@ fn derive(
     if definition.hidden.is_none() {
         match constraints::record(thread, loader, class)? {
             recorded if recorded == class => {}
-            winner if definition.from_image => return Ok(winner),
+            winner if definition.may_race => return Ok(winner),
             earlier => return Err(constraints::duplicate(thread, loader, earlier)),
         }
+    }
+    for &parent in class.superclass.iter().chain(class.interfaces()) {
+        package_access::approve(class, parent);
     }
     package.has_classes.store(true, Relaxed);
     vm().method_area.loaded.fetch_add(1, Relaxed);
     events::emit(thread, &Event::ClassLoaded { class, source: definition.source });
     std::hint::black_box(mirror);
     Ok(class)
-}
-
-fn check_name(thread: &Thread, loader: LoaderId, expected: &[u8], actual: &[u8]) -> JavaResult<()> {
-    if expected != actual {
-        let message = format_args!("{} (wrong name: {})", JavaStr::new(expected), JavaStr::new(actual));
-        return Err(thread.throw(&known::NO_CLASS_DEF_FOUND_ERROR, message));
-    }
-    if actual.starts_with(b"java/") && !loader.is_privileged() {
-        let message = format_args!("Prohibited package name: {}", dotted(loading::package_name(actual)));
-        return Err(thread.throw(&known::SECURITY_EXCEPTION, message));
-    }
-    Ok(())
-}
-
-fn load_supertypes(
-    thread: &Thread,
-    loader: LoaderId,
-    file: &ClassFile,
-    name: &[u8],
-) -> JavaResult<(Option<ClassId>, Vec<ClassId>)> {
-    if thread.defining.borrow().iter().any(|(other, other_name)| *other == loader && **other_name == *name) {
-        return Err(thread.throw(&known::CLASS_CIRCULARITY_ERROR, JavaStr::new(name)));
-    }
-    let load = |index: u16| {
-        let name = file.pool().class_name(index).map_err(|error| thread.throw(&known::CLASS_FORMAT_ERROR, error))?;
-        load_class(thread, loader, name.as_bytes())
-    };
-    let load_all = || {
-        let interfaces = file.interfaces().map(load).collect::<JavaResult<Vec<ClassId>>>()?;
-        Ok((file.super_class().map(load).transpose()?, interfaces))
-    };
-    thread.defining.borrow_mut().push((loader, name.into()));
-    let loaded: JavaResult<(Option<ClassId>, Vec<ClassId>)> = load_all();
-    thread.defining.borrow_mut().pop();
-    let (superclass, interfaces) = loaded?;
-
-    let name = || dotted(name);
-    if let Some(other) = interfaces.iter().find(|other| !other.is_interface()) {
-        let place = describe_place(*other);
-        return Err(incompatible(
-            thread,
-            format!("class {} can not implement {other}, because it is not an interface ({place})", name()),
-        ));
-    }
-    match superclass {
-        Some(other) if other.is_interface() => {
-            Err(incompatible(thread, format!("class {} has interface {other} as super class", name())))
-        }
-        Some(other) if other.flags.contains(ClassFlags::FINAL) => {
-            Err(incompatible(thread, format!("class {} cannot inherit from final class {other}", name())))
-        }
-        _ => Ok((superclass, interfaces)),
-    }
-}
-
-fn check_supertypes(thread: &Thread, class: ClassId) -> JavaResult<()> {
-    for &parent in class.superclass.iter().chain(class.interfaces()) {
-        check_permitted(thread, class, parent)?;
-        access::check_supertype_access(thread, class, parent)?;
-    }
-    Ok(())
-}
-
-/// A sealed `parent` must list `class`, and be able to name it.
-fn check_permitted(thread: &Thread, class: ClassId, parent: ClassId) -> JavaResult<()> {
-    let Some(file) = parent.file().filter(|file| file.version().major >= 61) else { return Ok(()) };
-    let Ok(Some(mut permitted)) = file.attributes().permitted_subclasses() else { return Ok(()) };
-    let is_listed = permitted.any(|index| file.pool().class_name(index).is_ok_and(|name| name == class.name()));
-    let is_visible = class.flags.contains(ClassFlags::PUBLIC) || parent.package == class.package;
-    if is_listed && is_visible && parent.module() == class.module() {
-        return Ok(());
-    }
-    Err(incompatible(thread, release::not_permitted(class, parent, is_listed)))
 }
 
 pub(super) fn incompatible(thread: &Thread, message: impl std::fmt::Display) -> Thrown {

@@ -2,7 +2,7 @@
 
 use classfile::{FieldType, JavaStr};
 
-use super::{Definition, constraints, define_class};
+use super::{Definition, constraints, define_class, package_access};
 use crate::method_area::primitive_class;
 use crate::threads::monitor;
 use crate::{BootClass, Class, ClassId, JavaResult, LoaderId, Object, Thread, Thrown, known, strings, vm};
@@ -17,10 +17,17 @@ pub fn load_class(thread: &Thread, loader: LoaderId, name: &[u8]) -> JavaResult<
     Err(thread.throw_with_cause(&known::NO_CLASS_DEF_FOUND_ERROR, JavaStr::new(name), cause))
 }
 
-/// The class of a field, parameter or result, where `None` is `void`.
-pub fn load_type(thread: &Thread, loader: LoaderId, field_type: Option<FieldType>) -> JavaResult<ClassId> {
+/// The class that a name in `user` means.
+pub fn load_class_for(thread: &Thread, user: ClassId, name: &[u8]) -> JavaResult<ClassId> {
+    let class = load_class(thread, user.loader, name)?;
+    package_access::check_for(thread, user, class)?;
+    Ok(class)
+}
+
+/// The class of a field, parameter or result in `user`, where `None` is `void`.
+pub fn load_type(thread: &Thread, user: ClassId, field_type: Option<FieldType>) -> JavaResult<ClassId> {
     match field_type.and_then(FieldType::class_name) {
-        Some(name) => load_class(thread, loader, name.as_bytes()),
+        Some(name) => load_class_for(thread, user, name.as_bytes()),
         None => Ok(primitive_class(field_type.map_or(crate::Kind::Void, Into::into))),
     }
 }
@@ -63,11 +70,10 @@ fn find_boot_class(thread: &Thread, name: &[u8]) -> JavaResult<Option<ClassId>> 
     let module = loader.find_package(package_name(name)).map(|package| package.module());
     let module_name = module.as_ref().and_then(|module| module.name());
     let Some(BootClass { bytes, location }) = vm().natives.read_boot_class(name, module_name) else { return Ok(None) };
-    if location.is_some() {
-        super::verification::check_format(thread, &bytes, Some(name), true)?;
-    }
+    let is_of_jdk = location.is_none();
     let source = location.unwrap_or_else(|| format!("jrt:/{}", module_name.unwrap_or("java.base")));
-    let definition = Definition { name: Some(name), source: Some(&source), from_image: true, ..Definition::default() };
+    let definition =
+        Definition { name: Some(name), source: Some(&source), may_race: true, is_of_jdk, ..Definition::default() };
     define_class(thread, loader, &bytes, definition).map(Some)
 }
 
@@ -87,11 +93,15 @@ fn ask_loader(thread: &Thread, loader: LoaderId, object: Object, name: &[u8]) ->
         monitor::release(thread, object);
         mirror?
     };
-    let Some(mirror) = mirror.filter(|&mirror| Class::of_mirror(mirror).name().as_bytes() == name) else {
-        return Ok(None);
-    };
+    let Some(mirror) = mirror else { return Ok(None) };
     let class = Class::of_mirror(mirror);
-    if class.loader != loader && class.is_collectable() {
+    // `int.class` goes by the name "int", yet no name in a class file can mean it. Nor can one mean a hidden class.
+    if class.name().as_bytes() != name || class.is_primitive() || class.is_hidden() {
+        return Ok(None);
+    }
+    if class.loader != loader && class.is_collectable() && loader.find_loaded(name).is_none() {
+        // A loader whose answer is refused may be asked again and again, and must not keep each of them.
+        constraints::check_constraints(thread, loader, class)?;
         loader.keep_alive(thread, mirror)?;
     }
     match constraints::record(thread, loader, class)? {

@@ -3,6 +3,7 @@
 //! Everything is lazy. The errors, and as far as programs print them their messages, are HotSpot's.
 
 mod access;
+mod admission;
 mod constants;
 mod constraints;
 mod creation;
@@ -12,6 +13,7 @@ mod layout;
 mod loading;
 mod lookup;
 mod method_handles;
+pub mod package_access;
 mod preparation;
 mod resolution;
 mod selection;
@@ -22,13 +24,13 @@ pub use access::{are_nestmates, nest_host};
 pub use constants::{method_type, resolve_constant};
 pub(crate) use creation::start_making_mirrors;
 pub use definition::{Definition, Hidden, define_class};
-pub use loading::{find_class, load_class, load_type};
+pub use loading::{find_class, load_class, load_class_for, load_type};
 pub use lookup::{find_field, find_method, lookup_field, lookup_method};
 pub use method_handles::{Adapter, member_name_target, primitive_method, resolve_call_site};
 use parking_lot::{Condvar, Mutex};
 pub use resolution::{Call, plan_call, resolve_call, resolve_class, resolve_field, resolve_method};
 use rustc_hash::FxHashMap;
-pub use selection::{check_receiver, select};
+pub use selection::{check_receiver, check_special_receiver, select};
 
 use crate::{Doomed, MethodId};
 

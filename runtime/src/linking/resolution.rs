@@ -3,11 +3,12 @@
 //! No function here initialises a class: the instruction does that, each time, until it has happened.
 
 use classfile::bytecode::{FieldOp, InvokeKind};
-use classfile::{ConstantPool, MemberRef};
+use classfile::{ConstantPool, MemberKind, MemberRef};
 
 use super::access::check_class_access;
+use super::constraints::{self, Reason};
 use super::definition::incompatible;
-use super::{find_field, find_method, load_class, method_handles, selection};
+use super::{find_field, find_method, load_class_for, method_handles, selection};
 use crate::events::{self, Event, Target};
 use crate::method_area::{Linkage, Site, external_signature};
 use crate::{Body, ClassId, FieldId, Id, JavaResult, MethodId, MethodTraits, Object, Thread, Thrown, execution, known};
@@ -19,6 +20,9 @@ pub enum Call {
     Static(MethodId),
     /// Run exactly this method.
     Direct(MethodId),
+    /// An `invokespecial` in an interface. [Check](super::check_special_receiver) that the receiver implements that
+    /// interface, and run exactly this method.
+    FromInterface(MethodId),
     /// Run what the receiver's class has in the method's [slot](crate::Method::slot) of its virtual method table.
     Virtual(MethodId),
     /// [Check](super::check_receiver) that the receiver implements `required`, and run what [`select`](super::select)
@@ -100,7 +104,7 @@ unsafe fn once_id<T>(
 pub fn resolve_class(thread: &Thread, class: ClassId, index: u16) -> JavaResult<ClassId> {
     let name = read(thread, &class, |pool| pool.class_name(index))?;
     let resolve = || {
-        let resolved = load_class(thread, class.loader, name.as_bytes())?;
+        let resolved = load_class_for(thread, class, name.as_bytes())?;
         check_class_access(thread, class, resolved).map(|()| resolved)
     };
     // SAFETY: the constant has just been read as a class.
@@ -109,7 +113,7 @@ pub fn resolve_class(thread: &Thread, class: ClassId, index: u16) -> JavaResult<
 
 fn member<'a>(thread: &Thread, class: &'a ClassId, index: u16, is_field: bool) -> JavaResult<MemberRef<'a>> {
     let member = read(thread, class, |pool| pool.member_ref(index))?;
-    if (member.kind == classfile::MemberKind::Field) != is_field {
+    if (member.kind == MemberKind::Field) != is_field {
         return Err(thread.throw(
             &known::VERIFY_ERROR,
             format_args!("Illegal type at constant pool entry {index} in class {class}"),
@@ -157,7 +161,7 @@ pub fn resolve_field(thread: &Thread, user: MethodId, index: u16, op: FieldOp) -
 impl crate::Class {
     /// The field that the constant at `index` has been resolved to.
     pub fn resolved_field(&self, index: u16) -> Option<FieldId> {
-        self.file()?.pool().member_ref(index).ok().filter(|member| member.kind == classfile::MemberKind::Field)?;
+        self.file()?.pool().member_ref(index).ok().filter(|member| member.kind == MemberKind::Field)?;
         // SAFETY: the constant has just been read as a field reference.
         unsafe { Id::from_bits(self.pool.entry(index)?) }
     }
@@ -180,7 +184,7 @@ pub fn resolve_call(thread: &Thread, class: ClassId, index: u16, kind: InvokeKin
     let referenced = resolve_class(thread, class, member.class_index)?;
     // These two instructions take either kind of constant, so it is the constant that is at fault.
     if matches!(kind, InvokeKind::Static | InvokeKind::Special)
-        && (member.kind == classfile::MemberKind::InterfaceMethod) != referenced.is_interface()
+        && (member.kind == MemberKind::InterfaceMethod) != referenced.is_interface()
     {
         let signature = external_signature(format_args!("{referenced}.{}", member.name), member.descriptor.as_bytes());
         let constant = if referenced.is_interface() { "InterfaceMethodref" } else { "Methodref" };
@@ -212,7 +216,12 @@ pub fn plan_call(
     }
     Ok(match kind {
         InvokeKind::Static => Call::Static(method),
-        InvokeKind::Special => Call::Direct(select_special(thread, caller, referenced, method)?),
+        InvokeKind::Special if method.is_constructor() => Call::Direct(method),
+        InvokeKind::Special => {
+            let selected = select_special(thread, caller, referenced, method)?;
+            let is_in_interface = caller.is_some_and(|caller| caller.is_interface());
+            if is_in_interface { Call::FromInterface(selected) } else { Call::Direct(selected) }
+        }
         InvokeKind::Interface => Call::Interface { method, required: referenced },
         InvokeKind::Virtual if method.class.is_interface() => Call::Interface { method, required: method.class },
         InvokeKind::Virtual if method.is_statically_bound() => Call::Direct(method),
@@ -227,22 +236,32 @@ fn select_special(
     referenced: ClassId,
     method: MethodId,
 ) -> JavaResult<MethodId> {
-    if method.is_constructor() {
-        return Ok(method);
-    }
     let is_super_call =
         |caller: &ClassId| !referenced.is_interface() && *caller != referenced && caller.is_subtype_of(referenced);
     let start = caller.filter(is_super_call).and_then(|caller| caller.superclass).unwrap_or(referenced);
     let inherited = start.ancestry().filter_map(|class| class.namesake(&method)).find(|found| !found.is_static());
     let selected = match inherited.filter(|found| !start.is_interface() || found.class == method.class) {
         Some(found) => found,
-        None => selection::default_method(start, method).or_else(|defaults| match defaults.is_empty() {
-            true => Ok(method),
-            false => Err(selection::throw_unselected(thread, start, method, &defaults)),
-        })?,
+        None => match selection::default_method(start, method) {
+            Ok(default) => default,
+            Err(defaults) if defaults.is_empty() && method.body() == Body::Abstract => method,
+            // An interface on the way to `start` has declared it abstract again.
+            Err(defaults) if defaults.is_empty() => {
+                let message =
+                    format_args!("Method {}.{}{} is abstract", start.name(), method.name(), method.descriptor());
+                return Err(thread.throw(&known::ABSTRACT_METHOD_ERROR, message));
+            }
+            Err(defaults) => return Err(selection::throw_unselected(thread, start, method, &defaults)),
+        },
     };
     if selected.body() == Body::Abstract {
         return Err(thread.throw(&known::ABSTRACT_METHOD_ERROR, format_args!("'{}'", selected.external_name())));
+    }
+    // Resolution has bound the caller's loader to that of `method`. A private method overrides nothing, so no
+    // constraint leads on from there to the one that was selected.
+    if let Some(caller) = caller.filter(|_| selected != method) {
+        let reason = Reason::Method(caller, selected, MemberKind::Method);
+        constraints::impose(thread, selected.descriptor().as_bytes(), reason)?;
     }
     Ok(selected)
 }

@@ -28,6 +28,17 @@ pub fn check_receiver(thread: &Thread, class: ClassId, interface: ClassId) -> Ja
     Err(incompatible(thread, format_args!("Class {class} does not implement the requested interface {interface}")))
 }
 
+/// The check that an `invokespecial` in `interface` makes, since the verifier lets any class pass for an interface.
+#[inline]
+pub fn check_special_receiver(thread: &Thread, class: ClassId, interface: ClassId) -> JavaResult<()> {
+    if class.is_subtype_of(interface) {
+        return Ok(());
+    }
+    let message =
+        format_args!("Receiver class {class} must be the current class or a subtype of interface {interface}");
+    Err(thread.throw(&known::ILLEGAL_ACCESS_ERROR, message))
+}
+
 #[cold]
 fn select_slowly(thread: &Thread, class: ClassId, resolved: MethodId) -> JavaResult<MethodId> {
     check_receiver(thread, class, resolved.class)?;
@@ -78,7 +89,7 @@ pub(super) fn throw_unselected(thread: &Thread, class: ClassId, resolved: Method
 
 fn throw_abstract(thread: &Thread, class: ClassId, resolved: MethodId, selected: Option<MethodId>) -> Thrown {
     let owner = resolved.class;
-    let sort = constraints::sort(owner);
+    let sort = constraints::sort(owner.flags);
     let modifier = |method: MethodId| if method.body() == Body::Abstract { "abstract " } else { "" };
     let selected = selected.filter(|&selected| selected != resolved);
     let selected = selected.map(|it| format!(" Selected method is '{}{}'.", modifier(it), it.external_name()));

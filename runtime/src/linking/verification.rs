@@ -4,7 +4,7 @@
 use classfile::verify::{self, CodeError, Hierarchy, Mismatch, VerifyError};
 use classfile::{ClassFile, ClassFlags, ErrorKind, FieldFlags, JavaStr, JavaString, MethodFlags, NameAndType, Version};
 
-use super::load_class;
+use super::load_class_for;
 use crate::{ClassId, JavaResult, Thread, Thrown, known, vm};
 
 const OLDEST_VERSION: u16 = 45;
@@ -12,8 +12,13 @@ const OLDEST_VERSION: u16 = 45;
 const FIRST_WITH_PREVIEW: u16 = 56;
 const PREVIEW: u16 = 0xFFFF;
 
-/// `name` is what the loader expects. The boot loader's classes are not checked `thoroughly`.
-pub(super) fn check_format(thread: &Thread, bytes: &[u8], name: Option<&[u8]>, thoroughly: bool) -> JavaResult<()> {
+/// `name` is what the loader expects. What the JDK generates for the boot loader is not checked `thoroughly`.
+pub(super) fn check_format<'a>(
+    thread: &Thread,
+    bytes: &'a [u8],
+    name: Option<&[u8]>,
+    thoroughly: bool,
+) -> JavaResult<ClassFile<'a>> {
     let name = JavaStr::new(name.unwrap_or(b"<Unknown>"));
     // The version comes first, since a newer format may not even parse.
     if let [0xCA, 0xFE, 0xBA, 0xBE, a, b, c, d, ..] = *bytes
@@ -25,7 +30,10 @@ pub(super) fn check_format(thread: &Thread, bytes: &[u8], name: Option<&[u8]>, t
     let checked = ClassFile::parse(bytes).and_then(|file| {
         // A module descriptor is refused for being one, however it is formed.
         let is_module = file.flags().contains(ClassFlags::MODULE) && file.version().major >= 53;
-        if thoroughly && !is_module { file.check_format() } else { Ok(()) }
+        if thoroughly && !is_module {
+            file.check_format()?;
+        }
+        Ok(file)
     });
     checked.map_err(|error| throw_malformed(thread, &error, name))
 }
@@ -99,7 +107,7 @@ impl Hierarchy for LoadedClasses<'_> {
     type Error = Thrown;
 
     fn load(&mut self, name: JavaStr) -> JavaResult<ClassId> {
-        load_class(self.thread, self.verified.loader, name.as_bytes())
+        load_class_for(self.thread, self.verified, name.as_bytes())
     }
 
     fn name(&self, class: &ClassId) -> JavaString {

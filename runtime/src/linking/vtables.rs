@@ -6,9 +6,8 @@
 use classfile::{ClassFlags, MethodFlags};
 
 use super::creation::Blueprint;
-use super::definition::incompatible;
-use crate::method_area::{PackageId, dotted};
-use crate::{ClassId, JavaResult, Method, MethodId, Thread};
+use crate::method_area::PackageId;
+use crate::{ClassId, Method, MethodId};
 
 pub(super) struct Plan {
     pub length: usize,
@@ -16,7 +15,7 @@ pub(super) struct Plan {
     entries: Vec<(u32, usize)>,
 }
 
-fn is_virtual(method: &Method) -> bool {
+pub(super) fn is_virtual(method: &Method) -> bool {
     !method.is_static() && !method.is_private() && !method.is_constructor()
 }
 
@@ -24,12 +23,12 @@ fn is_inherited_everywhere(method: &Method) -> bool {
     method.flags.intersects(MethodFlags::PUBLIC | MethodFlags::PROTECTED)
 }
 
-fn can_override(package: PackageId, overridden: MethodId) -> bool {
+pub(super) fn can_override(package: PackageId, overridden: MethodId) -> bool {
     is_inherited_everywhere(&overridden) || overridden.class.package == package
 }
 
 /// Gives a slot to each of `methods` that needs one.
-pub(super) fn plan(thread: &Thread, blueprint: &Blueprint, methods: &mut [Method]) -> JavaResult<Plan> {
+pub(super) fn plan(blueprint: &Blueprint, methods: &mut [Method]) -> Plan {
     let ancestors = || blueprint.superclass.into_iter().flat_map(|superclass| superclass.ancestry());
     let flags = blueprint.file.flags();
     let mut plan =
@@ -42,12 +41,6 @@ pub(super) fn plan(thread: &Thread, blueprint: &Blueprint, methods: &mut [Method
         }
         let (mut own_slot, mut last_slot) = (None, None);
         for other in ancestors().filter_map(|ancestor| ancestor.namesake(method)).filter(|other| is_virtual(other)) {
-            if other.flags.contains(MethodFlags::FINAL) && can_override(blueprint.package, other) {
-                return Err(incompatible(
-                    thread,
-                    format!("class {} overrides final method {other}", dotted(blueprint.name)),
-                ));
-            }
             // Overriding is transitive: it is enough to override any method that has held the slot.
             let Some(slot) = other.slot().filter(|&slot| last_slot.replace(slot) != Some(slot)) else { continue };
             let holders = || ancestors().map_while(|ancestor| ancestor.virtual_method(slot));
@@ -67,7 +60,7 @@ pub(super) fn plan(thread: &Thread, blueprint: &Blueprint, methods: &mut [Method
         }
         method.slot = own_slot.unwrap_or(method.slot);
     }
-    Ok(plan)
+    plan
 }
 
 impl Plan {

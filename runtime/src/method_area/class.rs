@@ -46,6 +46,7 @@ pub struct Class {
     /// As the class file has them, without what `InnerClasses` adds.
     pub flags: ClassFlags,
     pub(crate) modifiers: OnceLock<u16>,
+    pub(crate) reassigns_finals: OnceLock<bool>,
     pub(crate) primitive: Option<Kind>,
     pub(crate) has_subclass: AtomicBool,
     pub(crate) watched: AtomicBool,

@@ -2,9 +2,10 @@
 
 use std::fmt;
 
+use classfile::bytecode::Instruction;
 use classfile::{FieldFlags, JavaStr};
 
-use super::ClassId;
+use super::{ClassId, MethodId};
 use crate::arena::IdSlice;
 use crate::{Id, Kind, Place};
 
@@ -62,12 +63,35 @@ impl Field {
         self.is_final() && (self.is_static() || self.class.is_hidden() || is_record())
     }
 
+    /// Whether the field is final, and only an initialiser has an instruction that assigns it. Before version 53, any
+    /// method of a class may assign its final fields.
+    pub fn is_assigned_once(&self) -> bool {
+        let is_old = self.class.file().is_some_and(|file| file.version().major < 53);
+        let reassigns = || self.class.methods().any(assigns_final_field_late);
+        self.is_final() && !(is_old && *self.class.reassigns_finals.get_or_init(reassigns))
+    }
+
     /// Where a static field's value is, for as long as its class lives.
     #[inline]
     pub fn static_place(&self) -> Place {
         debug_assert!(self.is_static());
         self.class.mirror().field(self.offset)
     }
+}
+
+/// Whether `method` may assign a final field of its class, without being the initialiser for that kind of field.
+fn assigns_final_field_late(method: MethodId) -> bool {
+    let (Some(file), Some(code)) = (method.class.file(), method.code()) else { return false };
+    code.bytecode.instructions().flatten().any(|(_, instruction)| {
+        let Instruction::Field { op, index } = instruction else { return false };
+        if !op.is_put() || method.name() == if op.is_static() { "<clinit>" } else { "<init>" } {
+            return false;
+        }
+        // The class in the reference does not matter, since a subclass's name leads to the same field.
+        let Ok(member) = file.pool().member_ref(index) else { return false };
+        let field = method.class.declared_field(member.name.as_bytes(), member.descriptor.as_bytes());
+        field.is_some_and(|field| field.is_final())
+    })
 }
 
 impl fmt::Display for Field {

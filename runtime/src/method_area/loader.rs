@@ -4,7 +4,7 @@ use std::sync::OnceLock;
 
 use indexmap::IndexMap;
 use parking_lot::{Mutex, RwLock};
-use rustc_hash::{FxBuildHasher, FxHashMap};
+use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 
 use super::{ClassId, Module, ModuleId, Package, PackageId};
 use crate::{Arena, ArenaId, Id, JavaResult, Kind, Object, Slot, Thread, heap, known, strings, vm};
@@ -22,6 +22,8 @@ pub struct Loader {
     pub(crate) classes: RwLock<IndexMap<Box<[u8]>, ClassId, FxBuildHasher>>,
     packages: Mutex<FxHashMap<Box<[u8]>, PackageId>>,
     unnamed_module: OnceLock<ModuleId>,
+    /// The classes that each protection domain of its own classes has been allowed to name.
+    pub(crate) approved: Mutex<FxHashSet<(ClassId, Object)>>,
 }
 
 impl Loader {
@@ -31,8 +33,8 @@ impl Loader {
             vm().method_area.unloading.lock().add_arena(arena, object);
         }
         arena.add_with_tail(0, |id| {
-            let (classes, packages, unnamed_module) = Default::default();
-            Loader { id, object, permanent, arena, classes, packages, unnamed_module }
+            let (classes, packages, unnamed_module, approved) = Default::default();
+            Loader { id, object, permanent, arena, classes, packages, unnamed_module, approved }
         })
     }
 

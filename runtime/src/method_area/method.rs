@@ -47,6 +47,7 @@ pub struct Method {
     descriptor: IdSlice<u8>,
     argument_kinds: IdSlice<Kind>,
     native: OnceLock<NativeFn>,
+    pub(crate) structured_locks: OnceLock<bool>,
     /// The JNI function of a native method, once a library has supplied one.
     pub library_function: AtomicUsize,
 }
@@ -129,6 +130,7 @@ impl Method {
             descriptor,
             argument_kinds: arena.add_all(kinds.into_iter()),
             native: OnceLock::new(),
+            structured_locks: OnceLock::new(),
             library_function: AtomicUsize::new(0),
         })
     }

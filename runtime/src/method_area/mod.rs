@@ -27,7 +27,7 @@ pub use loader::{Loader, LoaderId};
 pub(crate) use method::signature_hash;
 pub use method::{Body, Method, MethodId, MethodTraits, external_signature};
 pub use module::{Audience, Module, ModuleDefinition, ModuleId, Package, PackageId};
-pub(crate) use module::{describe_place, describe_places};
+pub(crate) use module::{Label, describe_place, describe_places};
 use parking_lot::Mutex;
 pub(crate) use subtyping::Role;
 pub use subtyping::{Secondary, Supertypes};

@@ -222,23 +222,37 @@ impl fmt::Display for Package {
     }
 }
 
+/// What a message says of a class, which need not exist yet.
+#[derive(Clone)]
+pub(crate) struct Label {
+    pub name: String,
+    pub package: PackageId,
+}
+
+impl From<ClassId> for Label {
+    fn from(class: ClassId) -> Label {
+        Label { name: class.to_string(), package: class.package }
+    }
+}
+
 /// Where two classes come from, as HotSpot adds it to the messages of failed casts and accesses.
-pub(crate) fn describe_places(first: ClassId, second: ClassId) -> String {
-    if first.module() == second.module() {
-        format!("{first} and {second} are in {}", place(first))
+pub(crate) fn describe_places(first: impl Into<Label>, second: impl Into<Label>) -> String {
+    let (first, second) = (first.into(), second.into());
+    if first.package.module() == second.package.module() {
+        format!("{} and {} are in {}", first.name, second.name, place(first.package.module()))
     } else {
         format!("{}; {}", describe_place(first), describe_place(second))
     }
 }
 
-pub(crate) fn describe_place(class: ClassId) -> String {
-    format!("{class} is in {}", place(class))
+pub(crate) fn describe_place(class: impl Into<Label>) -> String {
+    let Label { name, package } = class.into();
+    format!("{name} is in {}", place(package.module()))
 }
 
-fn place(class: ClassId) -> String {
-    let module = class.module();
+fn place(module: ModuleId) -> String {
     let is_jdk = module.definition().and_then(|it| it.location.as_ref()).is_some_and(|at| at.starts_with("jrt:/"));
     let version = module.definition().and_then(|it| it.version.as_ref()).filter(|_| !is_jdk);
     let version = version.map(|version| format!("@{version}")).unwrap_or_default();
-    format!("{module}{version} of loader {}", class.loader.name_and_id())
+    format!("{module}{version} of loader {}", module.loader.name_and_id())
 }

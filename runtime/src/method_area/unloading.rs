@@ -111,7 +111,7 @@ impl MethodArea {
             // A collection costs what the heap holds.
             arena::unloadable_bytes() > surviving + surviving.max(MIN_HEADROOM_BYTES).max(heap::usage().used / 2)
         };
-        let is_full = || arena::bytes_taken() + class_bytes + RESERVE_BYTES > arena::RANGE.len();
+        let is_full = || arena::bytes_taken() + class_bytes + RESERVE_BYTES > arena::addresses().len();
         if is_crowded() {
             heap::collect_if(thread, CollectionKind::Full, CollectionCause::Metadata, is_crowded);
         }

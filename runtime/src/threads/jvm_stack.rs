@@ -3,12 +3,15 @@
 //! The interpreter lays the frames out. Compiled frames are on the [native method stack](super::NativeMethodStack).
 
 use std::cell::{Cell, RefCell};
+use std::ops::Range;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
-use crate::os::Pages;
+use gc::{Access, Mapping};
 
 /// Room past the limit, so that rebuilding the frames of a deoptimised method cannot fail.
 const RESERVE: usize = 1 << 20;
+/// Room after that for signal handlers, which so need no mapping of their own.
+const SIGNAL_STACK: usize = 64 << 10;
 
 #[derive(Default)]
 #[repr(C)]
@@ -18,21 +21,27 @@ pub struct JvmStack {
     limit: Cell<usize>,
     /// The first free address, as of the interpreter's latest call out.
     pub top: Cell<usize>,
-    pages: RefCell<Option<Pages>>,
+    pages: RefCell<Option<Mapping>>,
 }
 
 impl JvmStack {
     pub(super) fn map(&self, bytes: usize) -> std::io::Result<()> {
-        let pages = Pages::new(bytes + RESERVE)?;
-        self.top.set(pages.range().start);
-        self.limit.set(pages.range().start + bytes);
+        let pages = Mapping::anywhere(bytes + RESERVE + SIGNAL_STACK, Access::ReadAndWrite)?;
+        pages.refuse_huge_pages();
+        self.top.set(pages.addresses().start);
+        self.limit.set(pages.addresses().start + bytes);
         self.pages.replace(Some(pages));
         self.rearm();
         Ok(())
     }
 
-    pub(super) fn addresses(&self) -> std::ops::Range<usize> {
-        self.pages.borrow().as_ref().map_or(0..0, Pages::range)
+    pub(super) fn addresses(&self) -> Range<usize> {
+        self.pages.borrow().as_ref().map_or(0..0, Mapping::addresses)
+    }
+
+    pub(super) fn room_for_signals(&self) -> Range<usize> {
+        let end = self.addresses().end;
+        end - SIGNAL_STACK..end
     }
 
     pub(super) fn unmap(&self) {

@@ -1,6 +1,7 @@
 //! Attaching, starting and ending threads, and tying each to its `java.lang.Thread`.
 
 use std::io;
+use std::sync::atomic::AtomicBool;
 use std::time::Instant;
 
 use parking_lot::{Condvar, Mutex};
@@ -9,7 +10,7 @@ use super::{Activity, CURRENT, Sleeps, Thread, ThreadId, monitor, native_method_
 use crate::arena::Id;
 use crate::events::{self, Event};
 use crate::footprint::{self, Area};
-use crate::{JavaResult, Object, known, os, release, vm};
+use crate::{JavaResult, Object, faults, known, os, release, vm};
 
 /// Smaller stacks are rounded up to this, which still lets a thread load a class or print a stack trace.
 const SMALLEST_STACK: usize = 128 << 10;
@@ -36,6 +37,7 @@ pub(crate) struct Threads {
     census: Mutex<Census>,
     ended: Condvar,
     spare: Mutex<Vec<ThreadId>>,
+    pub(super) are_stopped_for_ever: AtomicBool,
 }
 
 /// How many platform threads have been alive: in all, and at most at one time.
@@ -140,6 +142,8 @@ impl Thread {
         footprint::claim_stack(Area::NativeStack, stack, self.id);
         footprint::claim_stack(Area::JvmStack, self.jvm_stack.addresses(), self.id);
         self.activity.set(Activity { os_id: os::thread_id(), ..Activity::default() });
+        // SAFETY: `detach` leaves before the stack is unmapped.
+        unsafe { faults::enter_thread(self.jvm_stack.room_for_signals()) };
         CURRENT.set(Some(self.id));
         vm().threads.attached.lock().push(self.id);
         Ok(())
@@ -147,11 +151,13 @@ impl Thread {
 
     /// Leaves the VM. The thread has no Java frames, and [has ended](Thread::end) if it had a `java.lang.Thread`.
     pub fn detach(&self) {
+        monitor::release_remaining(self);
         let mut attached = self.lock(&vm().threads.attached);
         self.retire_tlab();
         attached.retain(|&other| other != self.id);
         drop(attached);
         CURRENT.set(None);
+        faults::leave_thread(self.jvm_stack.room_for_signals());
         self.recycle();
     }
 
@@ -161,6 +167,7 @@ impl Thread {
         self.exception.set(None);
         self.passive.set(false);
         self.local_roots.take();
+        self.local_references.take();
         self.frame_objects.set_region(None);
         self.parker.signal(|signals| *signals = Default::default());
         vm().threads.spare.lock().push(self.id);
@@ -215,6 +222,7 @@ impl Thread {
         // Nobody is left to hear of a failure from here on.
         let _ = known::THREAD_EXIT.call(self, &[object.into()]);
         self.take_exception();
+        monitor::release_remaining(self);
         events::report(self, || Event::ThreadEnded);
         monitor::enter(self, object);
         self.set_status(ThreadStatus::Terminated);

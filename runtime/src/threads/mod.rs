@@ -6,6 +6,7 @@
 mod frame_locks;
 mod jvm_stack;
 mod lifecycle;
+mod local_references;
 pub mod monitor;
 mod native_method_stack;
 mod parking;
@@ -14,10 +15,13 @@ mod protocols;
 mod safepoint;
 mod stack_walk;
 mod stopping;
+mod structured_locking;
 
 use std::cell::{Cell, RefCell, UnsafeCell};
+use std::collections::VecDeque;
 use std::ffi::c_void;
 use std::mem::offset_of;
+use std::sync::atomic::AtomicU32;
 use std::time::{Duration, Instant};
 
 pub use frame_locks::FrameLock;
@@ -27,15 +31,16 @@ pub use lifecycle::{
     Census, ThreadStatus, all, attach_current, census, make_daemon, native_stack_size, reset_peak, spawn_os_thread,
     start, wait_for_non_daemons,
 };
+pub use local_references::LocalReferences;
 pub use native_method_stack::NativeMethodStack;
 pub use pc_register::{Engine, PcRegister};
 pub(crate) use protocols::handshake::Handshake;
-pub use safepoint::StoppedWorld;
+pub use safepoint::{BULK_BYTES, StoppedWorld, is_stopped_for_ever, stop_for_ever};
 pub use stack_walk::{FrameVisitor, LocalsVisitor, StackFrame};
 
 use crate::arena::Id;
 use crate::heap::FrameObjects;
-use crate::{LoaderId, Object};
+use crate::{LoaderId, Object, RebuiltFrame, Resumption, arch};
 
 pub type ThreadId = Id<Thread>;
 
@@ -48,6 +53,8 @@ pub struct Thread {
     jni_functions: Cell<*const c_void>,
     status: protocols::handshake::Status,
     pub(crate) exception: Cell<Option<Object>>,
+    /// Set when an access of compiled code has [faulted](crate::faults).
+    pub(crate) has_faulted: AtomicU32,
     pub(crate) object: Cell<Option<Object>>,
     pub pc_register: PcRegister,
     pub native_stack: NativeMethodStack,
@@ -65,10 +72,32 @@ pub struct Thread {
     /// The thread is the caller's own, or is stopped, when this is read.
     pub activity: Cell<Activity>,
     parker: parking::Parker,
-    /// References that Rust's heap or native code holds for this thread: JNI's local references, among others.
+    /// References that Rust's heap holds for this thread.
     pub local_roots: RefCell<Vec<Object>>,
+    /// References that native code holds for this thread.
+    pub local_references: RefCell<LocalReferences>,
+    /// An entry for each [`monitor::enter_unstructured`] that has not been matched.
+    pub(crate) unstructured_locks: RefCell<Vec<Object>>,
+    /// The `StackWalker`s that are in progress, outermost first.
+    pub stack_walks: RefCell<Vec<StackWalk>>,
+    /// The frames that are to replace an interpreted one, if the code from
+    /// [`Compiler::loop_is_hot`](crate::Compiler::loop_is_hot) that has just returned gave up instead of finishing.
+    /// Resuming them from within that code would deepen the native stack each time.
+    pub loop_frames: Cell<Option<(Vec<RebuiltFrame>, Resumption)>>,
+    pub(crate) recovery_point: arch::RecoveryPoint,
+    /// How many long runs of [`Thread::in_bulk`] have ended.
+    pub bulk_operations: Cell<u64>,
+    /// Whether it is asking the `SecurityManager` about [a package](crate::linking::package_access).
+    pub(crate) is_asking_manager: Cell<bool>,
     /// The classes whose supertypes this thread is loading, to detect a circular hierarchy.
     pub(crate) defining: RefCell<Vec<(LoaderId, Box<[u8]>)>>,
+}
+
+/// How far a `StackWalker` has got. Most end within their first batch, so the other frames are read only if wanted.
+pub struct StackWalk {
+    /// How many frames the first batch has used up.
+    pub used: usize,
+    pub rest: Option<VecDeque<StackFrame>>,
 }
 
 /// What `java.lang.management` tells of a thread.
@@ -109,6 +138,8 @@ unsafe impl Sync for Thread {}
 // SAFETY: a record passes to another OS thread only once its last owner has detached.
 unsafe impl Send for Thread {}
 
+// It has no destructor, and no other state of a thread is thread-local. So a library may call Java from a destructor of
+// its own, whenever that runs.
 thread_local! {
     static CURRENT: Cell<Option<ThreadId>> = const { Cell::new(None) };
 }
@@ -119,6 +150,8 @@ impl Thread {
     pub const POLL_OFFSET: usize = offset_of!(Thread, status);
     /// The pending exception, a 32-bit reference.
     pub const EXCEPTION_OFFSET: usize = offset_of!(Thread, exception);
+    /// 32 bits that are non-zero when an access of compiled code has [faulted](crate::faults).
+    pub const FAULT_OFFSET: usize = offset_of!(Thread, has_faulted);
     /// The `java.lang.Thread`, a 32-bit reference.
     pub const OBJECT_OFFSET: usize = offset_of!(Thread, object);
     /// Where a call out of compiled code stores the address of a (saved frame pointer, return address) pair.
@@ -136,6 +169,7 @@ impl Thread {
             jni_functions: Cell::new(std::ptr::null()),
             status: protocols::handshake::Status::default(),
             exception: Cell::new(None),
+            has_faulted: AtomicU32::new(0),
             object: Cell::new(None),
             pc_register: PcRegister::default(),
             native_stack: NativeMethodStack::default(),
@@ -150,6 +184,13 @@ impl Thread {
             activity: Cell::default(),
             parker: parking::Parker::default(),
             local_roots: RefCell::default(),
+            local_references: RefCell::default(),
+            unstructured_locks: RefCell::default(),
+            stack_walks: RefCell::default(),
+            loop_frames: Cell::default(),
+            recovery_point: arch::RecoveryPoint::default(),
+            bulk_operations: Cell::default(),
+            is_asking_manager: Cell::default(),
             defining: RefCell::default(),
         }
     }

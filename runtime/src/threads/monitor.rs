@@ -75,6 +75,30 @@ pub fn exit(thread: &Thread, object: Object) -> JavaResult<()> {
     if release(thread, object) { Ok(()) } else { Err(not_owner(thread)) }
 }
 
+/// [`enter`] for code that may never leave the monitor: JNI's, or that of a method without
+/// [structured locks](crate::Method::has_structured_locks). The thread then leaves it when it ends.
+pub fn enter_unstructured(thread: &Thread, object: Object) {
+    enter(thread, object);
+    thread.unstructured_locks.borrow_mut().push(object);
+}
+
+/// [`exit`] for the same code.
+pub fn exit_unstructured(thread: &Thread, object: Object) -> JavaResult<()> {
+    let mut locks = thread.unstructured_locks.borrow_mut();
+    if let Some(index) = locks.iter().rposition(|&locked| locked == object) {
+        locks.remove(index);
+    }
+    drop(locks);
+    exit(thread, object)
+}
+
+/// Leaves the monitors that a thread with no frames still holds.
+pub(super) fn release_remaining(thread: &Thread) {
+    for object in thread.unstructured_locks.take() {
+        release(thread, object);
+    }
+}
+
 /// Leaves the monitor once, or returns false if `thread` does not own it. This is never a safepoint.
 pub fn release(thread: &Thread, object: Object) -> bool {
     let me = thread.id.bits();

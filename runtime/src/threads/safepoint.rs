@@ -1,9 +1,15 @@
 //! Safepoints: stopping every thread at a place where its references can be found.
 
+use std::sync::atomic::Ordering::SeqCst;
+
 use parking_lot::{Mutex, MutexGuard};
 
-use super::{Thread, ThreadId};
+use super::{CURRENT, Thread, ThreadId};
+use crate::vm::try_vm;
 use crate::{JavaResult, arch, vm};
+
+/// Going through more than this takes long enough to hold up a pause.
+pub const BULK_BYTES: usize = 1 << 20;
 
 /// Proof that every other thread is stopped.
 pub struct StoppedWorld<'a> {
@@ -60,9 +66,31 @@ impl Thread {
         result
     }
 
-    /// The inverse of [`Thread::blocking`], for native code that calls back into the VM.
+    /// Runs `action`, which goes through so many `bytes`, as [`Thread::blocking`] does if they are many.
+    #[inline]
+    pub fn in_bulk<R>(&self, bytes: usize, action: impl FnOnce() -> R) -> R {
+        if bytes <= BULK_BYTES {
+            return action();
+        }
+        let result = self.blocking(action);
+        self.bulk_operations.update(|count| count + 1);
+        result
+    }
+
+    /// [`Thread::blocking`] for a `call` of a library's code.
+    #[inline]
+    pub fn in_native_code<R>(&self, call: impl FnOnce() -> R) -> R {
+        self.blocking(|| {
+            let result = call();
+            arch::reset_float_mode();
+            result
+        })
+    }
+
+    /// The inverse of [`Thread::in_native_code`], for native code that calls back into the VM.
     #[inline]
     pub fn running<R>(&self, action: impl FnOnce() -> R) -> R {
+        let _mode = arch::JavaFloatMode::enter();
         self.become_running();
         let stopped_at = self.native_stack.stopped_at.get();
         let result = action();
@@ -111,15 +139,7 @@ impl Thread {
         // Holding the list keeps threads from coming and going, and other stoppers out.
         let threads = self.lock(&vm().threads.attached);
         let others = || threads.iter().filter(|thread| **thread != self.id);
-        let mut expected = 0;
-        for thread in others() {
-            if thread.status.ask_to_stop() {
-                thread.native_stack.trip();
-                thread.jvm_stack.trip();
-                expected += 1;
-            }
-        }
-        vm().handshake.wait_for_arrivals(expected);
+        stop(others());
         let result = arch::with_registers_on_stack(|stack_pointer| {
             self.native_stack.stopped_at.set(stack_pointer);
             action(&StoppedWorld { threads: &threads })
@@ -128,4 +148,35 @@ impl Thread {
         self.native_stack.resume();
         result
     }
+}
+
+/// Returns once all of `threads` have stopped.
+fn stop<'a>(threads: impl Iterator<Item = &'a ThreadId>) {
+    let mut expected = 0;
+    for thread in threads {
+        if thread.status.ask_to_stop() {
+            thread.native_stack.trip();
+            thread.jvm_stack.trip();
+            expected += 1;
+        }
+    }
+    vm().handshake.wait_for_arrivals(expected);
+}
+
+/// Stops all other threads for good, and the caller counts as detached. Only the first call returns.
+pub fn stop_for_ever() {
+    let Some(vm) = try_vm() else { return };
+    let caller = CURRENT.take();
+    if let Some(thread) = caller {
+        thread.abandon();
+    }
+    let threads = vm.threads.attached.lock();
+    vm.threads.are_stopped_for_ever.store(true, SeqCst);
+    stop(threads.iter().filter(|&&thread| Some(thread) != caller));
+    std::mem::forget(threads);
+}
+
+/// Whether a thread that entered the VM now would never come back.
+pub fn is_stopped_for_ever() -> bool {
+    try_vm().is_some_and(|vm| vm.threads.are_stopped_for_ever.load(SeqCst))
 }

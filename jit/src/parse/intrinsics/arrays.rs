@@ -146,11 +146,14 @@ impl Parser<'_> {
     pub(super) fn mismatch(&mut self, arguments: &[NodeId]) -> Option<NodeId> {
         let &[first, first_offset, second, second_offset, count, shift] = arguments else { return None };
         self.checkpoint_if_protected();
+        let bases = [first, second];
+        let helper = if self.may_be_outside_heap(&bases) { Helper::MismatchOutside } else { Helper::Mismatch };
         let [first, second] = [(first, first_offset), (second, second_offset)].map(|(array, offset)| {
             let base = self.out.pure(Op::Address, Type::Long, &[array]);
             self.out.binary(Binary::Add, base, offset)
         });
-        Some(self.out.append(Op::Helper(Helper::Mismatch), Type::Int, &[first, second, count, shift], None))
+        let inputs = [first, second, count, shift];
+        Some(self.access_from(&bases, |this| this.out.append(Op::Helper(helper), Type::Int, &inputs, None)))
     }
 
     pub(super) fn crc32c(&mut self, arguments: &[NodeId]) -> Option<NodeId> {

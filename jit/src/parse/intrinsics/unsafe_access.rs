@@ -48,18 +48,21 @@ impl Parser<'_> {
             "Volatile" => Ordering::Volatile,
             _ => return None,
         };
-        let (access, address) = self.locate(Access::raw(kind, 0, ordering), *base, *offset);
         let is_atomic = matches!(kind, Kind::Int | Kind::Long | Kind::Reference);
+        let (access, address) = self.locate(Access::raw(kind, 0, ordering), *base, *offset);
+        // A reference is always in the heap.
+        let bases = if kind == Kind::Reference { &[] } else { std::slice::from_ref(base) };
         let op = match (verb, operands) {
             ("get", []) if kind == Kind::Boolean => {
-                let byte = self.out.load(Access { kind: Kind::Byte, ..access }, &address, Known::ANY);
+                let access = Access { kind: Kind::Byte, ..access };
+                let byte = self.access_from(bases, |this| this.out.load(access, &address, Known::ANY));
                 let is_false = self.out.is_zero(byte);
                 return Some(self.out.value_of(!is_false));
             }
-            ("get", []) => return Some(self.out.load(access, &address, Known::ANY)),
+            ("get", []) => return Some(self.access_from(bases, |this| this.out.load(access, &address, Known::ANY))),
             ("put", &[value]) => {
                 let value = self.out.narrow(kind, value);
-                self.store(access, &address, value);
+                self.access_from(bases, |this| this.store(access, &address, value));
                 return Some(self.out.dead());
             }
             ("compareAndSet" | "weakCompareAndSet" | "compareAndExchange", [_, _]) if is_atomic => Op::CompareAndSwap,
@@ -67,8 +70,8 @@ impl Parser<'_> {
             ("getAndAdd", [_]) if is_atomic => Op::FetchAdd,
             _ => return None,
         };
-        let state = self.checkpoint_if_protected();
-        let old = self.out.append(op(Access::raw(kind, 0, Ordering::Volatile)), Type::of(kind), &arguments[1..], state);
+        let (op, state) = (op(Access::raw(kind, 0, Ordering::Volatile)), self.checkpoint_if_protected());
+        let old = self.access_from(bases, |this| this.out.append(op, Type::of(kind), &arguments[1..], state));
         self.had_effect();
         Some(if method.result == Kind::Boolean { self.out.equal(old, operands[0]).node } else { old })
     }

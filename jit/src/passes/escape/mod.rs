@@ -317,6 +317,12 @@ impl Escape<'_> {
         if is_protected && state.is_none() {
             self.lessons.never_virtual.extend(&group);
         }
+        // A program that asks to be told of a full heap is told where it has asked.
+        let expects = |site: Option<SiteId>| site.is_some_and(|site| self.copier.old[site].expects_full_heap);
+        if !expects(point.site) {
+            let asked = group.iter().filter(|&&number| expects(self.copier.old[NodeId::from_u32(number)].site));
+            self.lessons.never_virtual.extend(asked);
+        }
         self.copier.out.site = point.site;
         let (mut cyclic, mut locked) = (Vec::new(), Vec::new());
         for number in group {

@@ -1,0 +1,128 @@
+//! JNI's local references: a stack of frames of slots. A deleted slot is reused by its own frame, so adding and deleting
+//! take constant time in any order, and a frame is as large as the most references that it has held at once.
+
+use crate::Object;
+
+#[derive(Default)]
+pub struct LocalReferences {
+    slots: Vec<Slot>,
+    /// A thread that native code has attached makes references before it has any other frame.
+    innermost: Frame,
+    outer: Vec<Frame>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Slot {
+    Used(Object),
+    /// With the next free slot of the frame.
+    Free(Option<usize>),
+}
+
+#[derive(Clone, Copy, Default)]
+struct Frame {
+    start: usize,
+    first_free: Option<usize>,
+    /// Whether native code has pushed it, and so may pop it.
+    is_explicit: bool,
+}
+
+impl LocalReferences {
+    /// Gives the number of the reference's slot.
+    #[inline]
+    pub fn add(&mut self, object: Object) -> usize {
+        let Some(index) = self.innermost.first_free else {
+            self.slots.push(Slot::Used(object));
+            return self.slots.len() - 1;
+        };
+        if let Slot::Free(next) = std::mem::replace(&mut self.slots[index], Slot::Used(object)) {
+            self.innermost.first_free = next;
+        }
+        index
+    }
+
+    /// Does nothing unless the slot still holds `object`.
+    pub fn delete(&mut self, index: usize, object: Object) {
+        if self.slots.get(index) != Some(&Slot::Used(object)) {
+            return;
+        }
+        let frame = if index >= self.innermost.start {
+            &mut self.innermost
+        } else {
+            let after = self.outer.partition_point(|frame| frame.start <= index);
+            &mut self.outer[after - 1]
+        };
+        self.slots[index] = Slot::Free(frame.first_free.replace(index));
+    }
+
+    /// Begins the frame of a call of native code, and gives what [`LocalReferences::end_call`] needs.
+    #[inline]
+    pub fn begin_call(&mut self) -> usize {
+        self.push(false);
+        self.outer.len() - 1
+    }
+
+    /// Ends that frame, and any that the native code has pushed and not popped.
+    #[inline]
+    pub fn end_call(&mut self, depth: usize) {
+        while self.outer.len() > depth {
+            self.pop();
+        }
+    }
+
+    /// `PushLocalFrame`.
+    pub fn push_frame(&mut self) {
+        self.push(true);
+    }
+
+    /// `PopLocalFrame`.
+    pub fn pop_frame(&mut self) {
+        if self.innermost.is_explicit {
+            self.pop();
+        }
+    }
+
+    pub(crate) fn objects(&self) -> impl Iterator<Item = Object> {
+        self.slots.iter().filter_map(|&slot| match slot {
+            Slot::Used(object) => Some(object),
+            Slot::Free(_) => None,
+        })
+    }
+
+    #[inline]
+    fn push(&mut self, is_explicit: bool) {
+        self.outer.push(self.innermost);
+        self.innermost = Frame { start: self.slots.len(), first_free: None, is_explicit };
+    }
+
+    #[inline]
+    fn pop(&mut self) {
+        self.slots.truncate(self.innermost.start);
+        self.innermost = self.outer.pop().unwrap_or_default();
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_slot_is_reused_by_its_own_frame_alone() {
+        let [first, second, third] = [1, 2, 3].map(|bits| Object::from_bits(bits).unwrap());
+        let bits = |references: &LocalReferences| references.objects().map(Object::bits).collect::<Vec<_>>();
+        let mut references = LocalReferences::default();
+        let call = references.begin_call();
+        assert_eq!([references.add(first), references.add(second)], [0, 1]);
+        references.push_frame();
+        references.delete(0, first);
+        references.delete(0, first);
+        references.delete(1, third);
+        assert_eq!(references.add(third), 2);
+        references.pop_frame();
+        references.pop_frame();
+        assert_eq!(bits(&references), [2]);
+        assert_eq!([references.add(third), references.add(first)], [0, 2]);
+        references.push_frame();
+        references.end_call(call);
+        assert_eq!(bits(&references), [0; 0]);
+    }
+}

@@ -1,0 +1,107 @@
+//! Telling whether a method leaves every monitor that it enters (JVMS §2.11.10).
+//!
+//! A lock word names its owner by the id of a thread's record, and records are reused. So a thread must hold no monitor
+//! when it ends, yet listing each one that it takes would slow every `synchronized` block. Instead, a method is *proven*
+//! to leave its monitors, as what compilers make of such a block does:
+//!
+//! ```text
+//! dup; astore N; monitorenter;  …the block…  aload N; monitorexit
+//! any exception:  astore M; aload N; monitorexit; aload M; athrow
+//! ```
+//!
+//! The proof follows every path with the stack of the locals whose objects are locked. No path may assign one of those,
+//! unlock another than the latest, or leave the method with any. Only the monitors of other methods
+//! [are listed](super::monitor::enter_unstructured).
+
+use classfile::attribute::Code;
+use classfile::bytecode::{Instruction, StackOp};
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use crate::Method;
+
+/// The locals that hold locked objects, innermost last.
+type Locks = smallvec::SmallVec<[u16; 4]>;
+
+/// Deeper nesting is not worth a proof, whose cost would grow with the square of it.
+const MAX_DEPTH: usize = 32;
+
+impl Method {
+    /// Whether the method is certain to leave each monitor that its own `monitorenter` instructions have entered.
+    #[inline]
+    pub fn has_structured_locks(&self) -> bool {
+        *self.structured_locks.get_or_init(|| self.code().and_then(|code| prove(&code)).is_some())
+    }
+}
+
+fn prove(code: &Code) -> Option<()> {
+    let instructions: Vec<(u32, Instruction)> = code.bytecode.instructions().collect::<Result<_, _>>().ok()?;
+    let handlers: Vec<_> = code.handlers().collect();
+    let mut targets: FxHashSet<u32> = instructions.iter().flat_map(|(_, instruction)| instruction.targets()).collect();
+    targets.extend(handlers.iter().map(|row| row.handler));
+
+    let mut seen = FxHashMap::<u32, Locks>::default();
+    let mut pending = vec![(0, Locks::new())];
+    while let Some((pc, mut locks)) = pending.pop() {
+        if let Some(earlier) = seen.get(&pc) {
+            require(*earlier == locks)?;
+            continue;
+        }
+        seen.insert(pc, locks.clone());
+        let index = instructions.binary_search_by_key(&pc, |&(pc, _)| pc).ok()?;
+        let instruction = instructions[index].1;
+        if may_throw(instruction) {
+            let mut is_caught = false;
+            for row in handlers.iter().filter(|row| (row.start..row.end).contains(&pc)) {
+                pending.push((row.handler, locks.clone()));
+                is_caught = row.catch_type == 0;
+                if is_caught {
+                    break;
+                }
+            }
+            require(is_caught || locks.is_empty())?;
+        }
+        match instruction {
+            Instruction::MonitorEnter if locks.len() == MAX_DEPTH => return None,
+            Instruction::MonitorEnter => locks.push(operand_local(&instructions[..=index], &targets)?),
+            Instruction::MonitorExit => require(locks.pop()? == operand_local(&instructions[..=index], &targets)?)?,
+            Instruction::Store { slot, kind } => {
+                let width = crate::Kind::from(kind).slots();
+                require(!locks.iter().any(|&local| local >= slot && local - slot < width.into()))?;
+            }
+            Instruction::Return(_) => require(locks.is_empty())?,
+            Instruction::Jsr(_) | Instruction::Ret(_) => return None,
+            _ => {}
+        }
+        pending.extend(instruction.targets().map(|target| (target, locks.clone())));
+        if !matches!(
+            instruction,
+            Instruction::Goto(_) | Instruction::Switch(_) | Instruction::Return(_) | Instruction::Throw
+        ) {
+            pending.push((instructions.get(index + 1)?.0, locks));
+        }
+    }
+    Some(())
+}
+
+fn require(condition: bool) -> Option<()> {
+    if condition { Some(()) } else { None }
+}
+
+/// The local that holds the operand of the last of `instructions`, if the ones just before it make that plain.
+fn operand_local(instructions: &[(u32, Instruction)], targets: &FxHashSet<u32>) -> Option<u16> {
+    match *instructions {
+        [.., (_, Instruction::Load { slot, .. }), (pc, _)] if !targets.contains(&pc) => Some(slot),
+        [.., (_, Instruction::Stack(StackOp::Dup)), (store_pc, Instruction::Store { slot, .. }), (pc, _)]
+            if !targets.contains(&store_pc) && !targets.contains(&pc) =>
+        {
+            Some(slot)
+        }
+        _ => None,
+    }
+}
+
+/// Compilers may leave these outside the handler's range. A `monitorexit` that matches its entry cannot fail.
+fn may_throw(instruction: Instruction) -> bool {
+    use Instruction::*;
+    !matches!(instruction, Nop | Null | IntConstant(_) | Load { .. } | Store { .. } | Stack(_) | MonitorExit)
+}
