@@ -174,7 +174,7 @@ fn a_method_that_would_be_dear_to_compile_stays_interpreted() {
     let classes = compile_text("Big", &source);
     let outcome = run(cortado().current_dir(&classes).args(["-Xbatch", "--explain-jit=Big.", "Big"]));
     assert_eq!(outcome.stdout, "3305220");
-    for line in ["compiled Big.few", "Big.many: it has too many live values", "Big.wide: its frame is too large"] {
+    for line in ["compiled Big.few", "Big.many: it has too many live values", "Big.wide: it is too large"] {
         assert!(outcome.stderr.contains(line), "{}", outcome.stderr);
     }
 }
