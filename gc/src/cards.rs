@@ -44,7 +44,7 @@ pub(crate) fn table_addresses() -> Range<usize> {
 /// Records a store of a reference to `slot_address`.
 ///
 /// # Safety
-/// `slot_address` is in an object of a heap.
+/// `slot_address` is in an object of a heap, or in what has been taken of an [`Annex`](crate::Annex).
 #[inline(always)]
 pub unsafe fn write_barrier(slot_address: usize) {
     debug_assert!(slot_address < HEAP_ADDRESSES.end);
@@ -83,6 +83,12 @@ fn place_table() -> io::Result<Mapping> {
 
 static MAPPED: Mutex<Option<Mapping>> = Mutex::new(None);
 
+/// Makes room to dirty the cards of `addresses`.
+pub(crate) fn commit(addresses: Range<usize>) -> io::Result<()> {
+    let table = MAPPED.lock();
+    table.as_ref().expect("a heap has been created").commit(card(addresses.start)..card(addresses.end)).map(drop)
+}
+
 /// One heap's share of the table. Its methods are for use while the world is stopped.
 pub(crate) struct Cards {
     heap: Range<usize>,
@@ -103,8 +109,7 @@ impl Cards {
 
     /// Makes room to dirty the cards of the heap below the address `end`.
     pub(crate) fn commit(&self, end: usize) -> io::Result<()> {
-        let table = MAPPED.lock();
-        table.as_ref().expect("`new` has mapped it").commit(card(self.heap.start)..card(end)).map(drop)
+        commit(self.heap.start..end)
     }
 
     pub(crate) fn is_dirty(&self, address: usize) -> bool {

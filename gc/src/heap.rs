@@ -195,6 +195,9 @@ impl Heap {
         let pending = trace(roots, model, marks, kind == CollectionKind::FullClearingSoft, config.marking_threads);
         // Only this much of the pause is spread thinner by a larger Eden.
         let ratio = Moment::ratio([*resumed, started, Moment::now()]);
+        if config.verify {
+            space.poison_dead(marks);
+        }
         space.reclaim(marks);
         let survivors = Survivors { bytes: space.old_bytes, footprint: space.pages.used_bytes() };
         policy.record(kind, survivors, ratio);

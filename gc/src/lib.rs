@@ -24,6 +24,7 @@
 //! Invariant: between collections an object is *old* exactly when its mark is set, and every slot of an
 //! old object that names a young one lies on a dirty card.
 
+mod annex;
 mod arch;
 mod bitmap;
 mod cards;
@@ -46,6 +47,7 @@ mod tlab;
 mod trace;
 mod verify;
 
+pub use annex::Annex;
 pub use cards::{CARD_SHIFT, DIRTY, card_table, write_barrier, write_barrier_range};
 pub use census::{Allocations, Occupied};
 pub use config::Config;

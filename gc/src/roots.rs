@@ -33,6 +33,12 @@ impl<'a> Marker<'a> {
         Marker { space, marks, young_only, verify, roots: Vec::new() }
     }
 
+    /// Whether `object` lies in this heap, and not in an [`Annex`](crate::Annex).
+    #[inline]
+    pub fn is_in_heap(&self, object: Ref) -> bool {
+        self.space.pages.mapping().addresses().contains(&object.address())
+    }
+
     /// Keeps `object`, which must be one.
     #[inline]
     pub fn exact(&mut self, object: Ref) {

@@ -159,6 +159,25 @@ impl Space {
         }
     }
 
+    /// Overwrites the objects that are not marked, so that a use of one fails at once, and not when its cell is reused.
+    pub(crate) fn poison_dead(&self, marks: &Marks) {
+        /// As a class, a reference or a length, four of these lead outside all that is mapped.
+        const POISON: u8 = 0xdd;
+        let poison = |cell: usize, bytes: usize| {
+            // SAFETY: the cell is in use by no live object, and is zeroed before it is lent again.
+            unsafe {
+                if !marks.is_marked(cell) && has_header(cell) && (cell as *const [u8; 4]).read() != [POISON; 4] {
+                    (cell as *mut u8).write_bytes(POISON, bytes);
+                }
+            }
+        };
+        for (address, block) in self.blocks_in_use() {
+            let bytes = block.class.cell_bytes();
+            (address..address + block.class.block_capacity()).step_by(bytes).for_each(|cell| poison(cell, bytes));
+        }
+        self.large.keys().for_each(|&cell| poison(cell, crate::os::PAGE_BYTES));
+    }
+
     /// Calls `action` with every object, reachable or not. The world must be stopped.
     #[inline]
     pub(crate) fn for_each_object(&self, marks: &Marks, mut action: impl FnMut(Ref)) {

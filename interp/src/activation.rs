@@ -63,7 +63,8 @@ fn grant_calls(thread: &Thread, translation: TranslationId) -> bool {
 pub(crate) fn run(thread: &Thread, method: MethodId, arguments: &[Slot]) -> JavaResult<Slot> {
     let base = thread.jvm_stack.top.get();
     let Some(translation) = execution::with_slots_on_stack(arguments, || prepare(thread, method, base))? else {
-        return execution::invoke(thread, method, arguments);
+        // SAFETY: only the result is used afterwards.
+        return unsafe { execution::pass_on(thread, method, arguments) };
     };
     // SAFETY: the stack is free above its top, and `prepare` found room there.
     let fp = unsafe { Fp::push(base, translation, Position::exit()) };

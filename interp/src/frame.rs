@@ -171,10 +171,11 @@ impl Position {
         self
     }
 
-    /// Takes the recorded frame out of sight of stack walks and the collector. Its memory stays in use.
+    /// Takes the recorded frame out of sight of stack walks and the collector. Its memory stays in use. What is
+    /// recorded instead is the cell of the call that made it.
     pub(crate) fn hide(self, thread: &Thread) {
         thread.pc_register.frame.set(self.fp.caller().map_or(0, |caller| caller.fp.0));
-        thread.pc_register.pc.set(self.fp.caller().map_or(0, |caller| caller.ip.address()));
+        thread.pc_register.pc.set(self.fp.caller().map_or(0, |caller| caller.ip.skip(-1).address()));
     }
 
     /// Runs the slow part of the instruction here. It goes on `cells` further, unless `action` throws.

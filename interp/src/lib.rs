@@ -49,16 +49,21 @@ impl runtime::Interpreter for Interpreter {
         positions.try_for_each(|at| visit(StackFrame { method: at.method(), pc: at.pc() }))
     }
 
-    unsafe fn walk_locals(&self, frame: usize, pc: usize, visit: runtime::threads::LocalsVisitor) {
+    unsafe fn walk_locks(&self, frame: usize, pc: usize, visit: runtime::threads::LocksVisitor) {
+        let mut known = rustc_hash::FxHashMap::default();
         // SAFETY: by this function's contract.
         for at in unsafe { Position::recorded(frame, pc) }.and_callers() {
-            let locals = at.fp.slots(at.fp.first_local(), at.fp.first_local().unsigned_abs() as usize);
-            visit(StackFrame { method: at.method(), pc: at.pc() }, locals, at.fp.locked());
+            let locals = known.entry(at.method()).or_insert_with(|| at.method().locked_locals());
+            let of_blocks = locals.at(at.pc()).filter_map(|local| at.fp.object(at.fp.first_local() + local as i32));
+            visit(
+                StackFrame { method: at.method(), pc: at.pc() },
+                &of_blocks.chain(at.fp.locked()).collect::<Vec<_>>(),
+            );
         }
     }
 
-    unsafe fn scan(&self, frame: usize, pc: usize, visit: &mut dyn FnMut(u32)) {
+    unsafe fn scan(&self, frame: usize, pc: usize, has_passed_arguments: bool, visit: &mut dyn FnMut(u32)) {
         // SAFETY: by this function's contract.
-        reference_map::scan(unsafe { Position::recorded(frame, pc) }, visit);
+        reference_map::scan(unsafe { Position::recorded(frame, pc) }, has_passed_arguments, visit);
     }
 }

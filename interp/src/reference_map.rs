@@ -13,9 +13,9 @@ use crate::frame::{Position, STACK_BASE};
 use crate::translate::shapes;
 
 /// Visits what may be a reference in the frame at `innermost`, and in those below it in its stretch.
-pub(crate) fn scan(innermost: Position, visit: &mut dyn FnMut(u32)) {
-    // The arguments of an interpreted callee are its own locals now.
-    let mut callee_start = usize::MAX;
+pub(crate) fn scan(innermost: Position, has_passed_arguments: bool, visit: &mut dyn FnMut(u32)) {
+    // The arguments of a call in progress are the callee's now.
+    let mut callee_start = if has_passed_arguments { innermost.fp.address_of(innermost.ip.a()) } else { usize::MAX };
     for position in innermost.and_callers() {
         let (fp, origin, translation) = (position.fp, position.origin(), position.fp.translation());
         let mut maps = translation.maps.lock();

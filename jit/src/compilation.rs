@@ -12,7 +12,7 @@ use crate::graph::{Graph, Order, Site};
 use crate::history::Target;
 use crate::lower::{Backend, Settings};
 use crate::parse::{Confinement, Parsed, parse};
-use crate::{Engine, explain, passes, recovery, report};
+use crate::{Engine, dependencies, explain, passes, recovery, report};
 
 /// From this many earlier compilations on, a target's guards each have their own exit; and it speculates no more.
 const NAME_GUARDS: u32 = 2;
@@ -42,15 +42,14 @@ impl Engine {
         }
         let Translated { graph, order, machine } =
             recovery::guarded(target, || self.translate(thread, backend, target, earlier))?;
-        let dependencies =
-            self.keepers.keep_constants(thread, target.method.class, &graph).map_err(|_| "the heap is full")?;
+        let dependencies = dependencies::of(thread, &graph);
         let written = self.written.fetch_add(machine.bytes.len(), Relaxed);
         if written > SWEEP_BYTES || written > SWEEP_BYTES_WHEN_FULL && !cache.has_room(machine.bytes.len()) {
             self.written.store(0, Relaxed);
             cache.sweep(thread, |code| self.queue.is_current(code));
         }
-        let code = cache.add(target, machine, &graph, !order.loops.is_empty()).ok_or("the code cache is full")?;
-        self.keepers.note(&code, dependencies);
+        let code = cache.add(target, machine, dependencies, !order.loops.is_empty()).ok_or("the code cache is full")?;
+        self.dependents.add(&code);
         let nodes = size_of(&graph, &order);
         if target.loop_pc.is_none() {
             self.history.note_size(target.method, nodes);

@@ -6,12 +6,12 @@
 
 mod code;
 mod compilation;
+mod dependencies;
 mod emit;
 mod everything;
 mod explain;
 mod graph;
 mod history;
-mod keepers;
 mod lower;
 mod parse;
 mod passes;
@@ -27,14 +27,14 @@ use std::sync::{Arc, OnceLock};
 use std::time::Instant;
 
 use runtime::events::{self, Event};
-use runtime::threads::{self, FrameVisitor, StoppedWorld};
-use runtime::{ClassId, Doomed, MethodId, Thread};
+use runtime::threads::{self, FrameVisitor, LocksVisitor};
+use runtime::{Doomed, MethodId, Object, Thread};
 
-use code::{Code, CodeCache};
+use code::{Code, CodeCache, CompiledFrame};
+use dependencies::Dependents;
 pub use everything::compile_everything;
 use graph::FrameLayout;
 use history::{Blame, History, Target};
-use keepers::Keepers;
 use queue::Queue;
 
 /// Parsing recurses for each inlined call.
@@ -90,7 +90,7 @@ struct Engine {
     history: History,
     /// Made, with the compiler's thread, for the first request. Without it everything stays interpreted.
     cache: OnceLock<Option<CodeCache>>,
-    keepers: Keepers,
+    dependents: Dependents,
     /// The bytes of code since the cache was last swept.
     written: AtomicUsize,
     perf_map: Option<File>,
@@ -117,8 +117,8 @@ impl Jit {
             let perf_map = options.perf_map.then(|| File::create_new(format!("/tmp/perf-{}.map", std::process::id())));
             let report = |error| runtime::report(format_args!("cortado: cannot write the perf map: {error}"));
             let (perf_map, start) = (perf_map.and_then(|file| file.map_err(report).ok()), Instant::now());
-            let (queue, history, cache, keepers, written) = Default::default();
-            Engine { options, queue, history, cache, keepers, written, perf_map, start }
+            let (queue, history, cache, dependents, written) = Default::default();
+            Engine { options, queue, history, cache, dependents, written, perf_map, start }
         }))
     }
 }
@@ -126,6 +126,13 @@ impl Jit {
 impl Engine {
     fn cache(&self) -> Option<&CodeCache> {
         self.cache.wait().as_ref()
+    }
+
+    /// # Safety
+    /// As for [`runtime::Compiler::walk`].
+    unsafe fn frames(&self, frame: usize) -> impl Iterator<Item = CompiledFrame<'_>> {
+        // SAFETY: by this function's contract.
+        unsafe { code::frames(self.cache().expect("compiled code is running"), frame) }
     }
 
     fn waits(&self) -> bool {
@@ -237,22 +244,34 @@ impl runtime::Compiler for Jit {
         self.0.survive(cause);
     }
 
-    fn classes_in_use(&self, world: &StoppedWorld) -> Vec<ClassId> {
-        self.0.keepers.in_use(world)
-    }
-
-    fn classes_were_unloaded(&self) {
-        self.0.keepers.evict(&self.0.queue);
+    fn sweep(&self, full: bool, is_live: &dyn Fn(Object) -> bool) {
+        self.0.dependents.sweep(&self.0.queue, full, is_live);
     }
 
     fn forget(&self, doomed: &Doomed) {
         self.0.queue.forget(doomed);
         self.0.history.forget(doomed);
-        self.0.keepers.forget(doomed);
     }
 
     unsafe fn walk(&self, frame: usize, visit: FrameVisitor) -> ControlFlow<()> {
         // SAFETY: by this function's contract.
-        self.0.cache().map_or(ControlFlow::Continue(()), |cache| unsafe { code::walk(cache, frame, visit) })
+        unsafe { self.0.frames(frame) }.try_for_each(|frame| frame.walk(visit))
+    }
+
+    unsafe fn walk_locks(&self, frame: usize, visit: LocksVisitor) {
+        // SAFETY: by this function's contract.
+        unsafe { self.0.frames(frame) }.for_each(|frame| frame.walk_locks(visit));
+    }
+
+    unsafe fn scan(&self, frame: usize, visit: &mut dyn FnMut(Object)) {
+        let mut callee: Option<&Code> = None;
+        // SAFETY: by this function's contract.
+        for frame in unsafe { self.0.frames(frame) } {
+            frame.roots().for_each(&mut *visit);
+            // A deep recursion has the same code in frame after frame.
+            if callee.replace(frame.code()).is_none_or(|callee| !std::ptr::eq(callee, frame.code())) {
+                frame.code().dependencies.iter().copied().for_each(&mut *visit);
+            }
+        }
     }
 }

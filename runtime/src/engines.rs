@@ -6,7 +6,7 @@ use std::ops::ControlFlow;
 use rustc_hash::FxHashMap;
 
 use crate::release::Release;
-use crate::threads::{FrameVisitor, LocalsVisitor, StoppedWorld};
+use crate::threads::{FrameVisitor, LocksVisitor, StoppedWorld};
 use crate::{ClassId, Doomed, JavaResult, MethodId, Object, Slot, Thread};
 
 /// Runs bytecode, and keeps the profiles that guide the compiler.
@@ -34,17 +34,18 @@ pub trait Interpreter: Send + Sync {
     /// thread that is the caller or is stopped.
     unsafe fn walk(&self, frame: usize, pc: usize, visit: FrameVisitor) -> ControlFlow<()>;
 
-    /// Visits the frames of one stretch with their locals, innermost first.
+    /// Visits the frames of one stretch with the objects that they have locked, innermost first.
     ///
     /// # Safety
     /// As for [`Interpreter::walk`].
-    unsafe fn walk_locals(&self, frame: usize, pc: usize, visit: LocalsVisitor);
+    unsafe fn walk_locks(&self, frame: usize, pc: usize, visit: LocksVisitor);
 
-    /// Visits the 32-bit contents of each slot in one stretch that may hold a reference.
+    /// Visits the 32-bit contents of each slot in one stretch that may hold a reference. If the innermost frame
+    /// `has_passed_arguments` to compiled code, they are that code's to keep or drop.
     ///
     /// # Safety
     /// As for [`Interpreter::walk`].
-    unsafe fn scan(&self, frame: usize, pc: usize, visit: &mut dyn FnMut(u32));
+    unsafe fn scan(&self, frame: usize, pc: usize, has_passed_arguments: bool, visit: &mut dyn FnMut(u32));
 }
 
 /// An interpreter frame that deoptimisation has rebuilt.
@@ -125,11 +126,8 @@ pub trait Compiler: Send + Sync {
     /// The calling thread has panicked. If it was compiling, the run goes on without it, and this never returns.
     fn survive(&self, cause: &str);
 
-    /// The classes that running code needs, beyond those of its frames. A collection must not unload them.
-    fn classes_in_use(&self, world: &StoppedWorld) -> Vec<ClassId>;
-
-    /// A collection has unloaded classes. The world is still stopped.
-    fn classes_were_unloaded(&self);
+    /// A collection has ended, and the world is still stopped. Code that names a dead object or class must not run again.
+    fn sweep(&self, full: bool, is_live: &dyn Fn(Object) -> bool);
 
     /// Drops every id of the `doomed` records. The world is stopped.
     fn forget(&self, doomed: &Doomed);
@@ -139,6 +137,18 @@ pub trait Compiler: Send + Sync {
     /// # Safety
     /// `frame` is what was stored at [`Thread::TOP_FRAME_OFFSET`] of a thread that is the caller or is stopped.
     unsafe fn walk(&self, frame: usize, visit: FrameVisitor) -> ControlFlow<()>;
+
+    /// The same, with the objects that each frame has locked.
+    ///
+    /// # Safety
+    /// As for [`Compiler::walk`].
+    unsafe fn walk_locks(&self, frame: usize, visit: LocksVisitor);
+
+    /// Visits the live references of one stretch, and all that its code names.
+    ///
+    /// # Safety
+    /// As for [`Compiler::walk`].
+    unsafe fn scan(&self, frame: usize, visit: &mut dyn FnMut(Object));
 }
 
 /// A native method. It gets its arguments as [`Interpreter::run`] does, and runs as a running thread.

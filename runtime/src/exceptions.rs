@@ -88,6 +88,7 @@ impl Thread {
         if self.is_passive() {
             return Thrown::silent();
         }
+        self.holds_nothing.set(false);
         self.take_exception();
         make().map_or_else(|thrown| thrown, |throwable| self.throw_object(throwable))
     }

@@ -13,10 +13,20 @@ type Slots = SmallVec<[Slot; 16]>;
 /// Calls exactly `method`, whose class is initialised if it is static. `slots` are its first locals: the receiver,
 /// which is not null, and then the parameters, of which a `long` or `double` takes two.
 pub fn invoke(thread: &Thread, method: MethodId, slots: &[Slot]) -> JavaResult<Slot> {
-    debug_assert_eq!(slots.len(), usize::from(method.argument_slots), "arguments of {method}");
     if thread.is_passive() {
         return Err(Thrown::silent());
     }
+    thread.holds_nothing.set(false);
+    // SAFETY: the collector is shown the caller's frames.
+    thread.pc_register.call_from_rust(|| unsafe { pass_on(thread, method, slots) })
+}
+
+/// [`invoke`] for an engine, which passes on the call of an invoke instruction.
+///
+/// # Safety
+/// The collector may disregard the Rust frames between the engine and here, so they use no reference afterwards.
+pub unsafe fn pass_on(thread: &Thread, method: MethodId, slots: &[Slot]) -> JavaResult<Slot> {
+    debug_assert_eq!(slots.len(), usize::from(method.argument_slots), "arguments of {method}");
     // The check may collect, and `slots` may be in Rust's heap, so only a copy on the stack is safe.
     with_slots_on_stack(slots, || thread.check_native_stack_for(method))?;
     match method.body() {
@@ -32,7 +42,8 @@ pub fn invoke(thread: &Thread, method: MethodId, slots: &[Slot]) -> JavaResult<S
         )),
         Body::Adapter(adapter) => {
             let target = adapter.target(thread, slots)?;
-            invoke(thread, target, &slots[..target.argument_slots.into()])
+            // SAFETY: by this function's contract.
+            unsafe { pass_on(thread, target, &slots[..target.argument_slots.into()]) }
         }
     }
 }
@@ -112,7 +123,7 @@ fn call_compiled_quickly(thread: &Thread, method: MethodId, code: usize, slots: 
     thread.check_exception().map(|()| returned.slot(method.result))
 }
 
-/// Not inlined: its buffer would be a hole in the frames of all other calls, where stale references keep objects alive.
+/// Not inlined: its buffer would be in the frames of all other calls.
 #[inline(never)]
 fn call_compiled(thread: &Thread, method: MethodId, code: usize, slots: &[Slot]) -> JavaResult<Slot> {
     let mut call = DynamicCall::default();
@@ -161,13 +172,21 @@ pub(crate) unsafe fn invoke_for_compiled_code(thread: &Thread, method: MethodId,
         let mut slots = [Slot::ZERO; arch::WORD_PARAMETERS];
         let slots = &mut slots[..method.argument_slots.into()];
         slots.fill_with(|| next(Kind::Int));
-        return invoke(thread, method, slots).unwrap_or_default();
+        // SAFETY: only the result is used afterwards.
+        return unsafe { pass_on(thread, method, slots) }.unwrap_or_default();
     }
-    let slots = lay_out(method, next);
-    invoke(thread, method, &slots).unwrap_or_default()
+    invoke_with_any_arguments(thread, method, next)
 }
 
-#[inline]
+/// Not inlined: a recursion through both engines would have its buffer on the stack for each level.
+#[inline(never)]
+fn invoke_with_any_arguments(thread: &Thread, method: MethodId, next: impl FnMut(Kind) -> Slot) -> Slot {
+    let slots = lay_out(method, next);
+    // SAFETY: only the result is used afterwards.
+    unsafe { pass_on(thread, method, &slots) }.unwrap_or_default()
+}
+
+#[inline(never)]
 fn call_native(thread: &Thread, method: MethodId, slots: &[Slot]) -> JavaResult<Slot> {
     with_slots_on_stack(slots, || {
         thread.pc_register.enter(Engine::Native(method), || {

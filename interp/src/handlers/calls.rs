@@ -57,7 +57,8 @@ pub(super) fn call(Position { ip, fp }: Position, thread: &Thread, mut method: M
         // SAFETY: the caller uses nothing above its arguments, and `prepare` found room.
         return Ok(Position { ip: translation.first(), fp: unsafe { Fp::push(base, translation, continuation) } });
     }
-    fp.set(ip.a(), execution::invoke(thread, method, arguments(method))?);
+    // SAFETY: a handler keeps its references in the frame.
+    fp.set(ip.a(), unsafe { execution::pass_on(thread, method, arguments(method)) }?);
     Ok(continuation)
 }
 

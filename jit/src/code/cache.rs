@@ -9,12 +9,11 @@ use std::sync::atomic::Ordering::{Acquire, Release};
 
 use gc::{Access, Mapping};
 use parking_lot::{Mutex, RwLock};
-use runtime::Thread;
 use runtime::footprint::{self, Area};
+use runtime::{Object, Thread};
 use rustc_hash::FxHashSet;
 
 use super::{Code, Helper, MachineCode, x86_64};
-use crate::graph::Graph;
 use crate::history::Target;
 
 /// A cache line, so that a method's speed does not depend on where it lands.
@@ -121,7 +120,13 @@ impl CodeCache {
     }
 
     /// `None` if the cache is full.
-    pub fn add(&self, target: Target, mut machine: MachineCode, graph: &Graph, has_loops: bool) -> Option<Arc<Code>> {
+    pub fn add(
+        &self,
+        target: Target,
+        mut machine: MachineCode,
+        dependencies: Box<[Object]>,
+        has_loops: bool,
+    ) -> Option<Arc<Code>> {
         let (mut free, size) = (self.free.lock(), machine.bytes.len().next_multiple_of(ALIGNMENT));
         let (&start, &end) = free.iter().find(|&(start, end)| end - start >= size)?;
         self.commit(start + size).ok()?;
@@ -134,7 +139,7 @@ impl CodeCache {
                 .copy_from_slice(&(thunk.wrapping_sub(start + at + width) as i32).to_le_bytes());
         }
         self.write(start, &machine.bytes);
-        let code = Arc::new(Code::new(target, start, machine, graph, has_loops));
+        let code = Arc::new(Code::new(target, start, machine, dependencies, has_loops));
         let lines = &self.owners()[(start - self.addresses.start) / ALIGNMENT..][..size / ALIGNMENT];
         lines.iter().for_each(|owner| owner.store(Arc::as_ptr(&code).expose_provenance(), Release));
         self.codes.write().insert(start, code.clone());

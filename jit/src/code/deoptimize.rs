@@ -48,9 +48,11 @@ pub struct ObjectRecipe {
 pub enum Origin {
     /// The low half, and the high.
     Constant([u32; 2]),
-    /// A word of the exit's buffer, its low half, or the reference to the address in it.
+    /// A word of the exit's buffer, or its low half.
     Word(u32),
     HalfWord(u32),
+    /// The reference in the low half, or that to the address in the word.
+    Reference(u32),
     Address(u32),
     /// Like an address, but the object may be on the stack.
     InFrame(u32),
@@ -73,25 +75,28 @@ pub(super) unsafe extern "sysv64" fn deoptimize(thread: &Thread, buffer: *const 
     // SAFETY: the stub has recorded its own frame.
     let link = unsafe { FrameLink::at(thread.pc_register.frame.get()) };
     let code = engine.cache().and_then(|cache| cache.find(link.return_address)).expect("compiled code has called");
-    // From here on, stack walks start at the compiled frame's caller.
-    thread.pc_register.frame.set(link.caller);
     let mut rebuilder = Rebuilder { buffer, objects: FxHashMap::default(), moved: FxHashMap::default() };
     let exit = &code.exits.exits[rebuilder.value(Origin::HalfWord(0)).bits() as usize];
     let recipe = |index: u32| &code.exits.frames[index as usize];
     let recipes: Vec<_> = std::iter::successors(Some(recipe(exit.frame)), |frame| frame.caller.map(recipe)).collect();
-    if !exit.is_stress {
-        engine.history.note_deoptimized(recipes.iter().map(|recipe| recipe.layout.method));
-        engine.announce(thread, code.target, None);
-        engine.note_deoptimization(&code, exit.blame, recipes[0].layout);
-    }
     // An allocation that failed will be tried again.
     let thrown = thread.take_exception().filter(|_| recipes[0].layout.thrown);
     thread.forget_fault();
-    let has_made_objects = thread.with_local_roots(|| {
+    thread.with_local_roots(|| {
+        // An exit is no safepoint, so from here on stack walks start at the frame's caller, and what it held is kept here.
+        thread.pc_register.frame.set(link.caller);
+        for object in rebuilder.references(&recipes).chain(code.dependencies.iter().copied()).chain(thrown) {
+            thread.keep(object);
+        }
+        if !exit.is_stress {
+            engine.history.note_deoptimized(recipes.iter().map(|recipe| recipe.layout.method));
+            engine.announce(thread, code.target, None);
+            engine.note_deoptimization(&code, exit.blame, recipes[0].layout);
+        }
         rebuilder.move_objects(thread, &recipes, code.exits.frame_bytes);
         rebuilder.make_objects(thread, &recipes[0].objects);
-        !(rebuilder.moved.is_empty() && rebuilder.objects.is_empty())
     });
+    let has_made_objects = !(rebuilder.moved.is_empty() && rebuilder.objects.is_empty());
     if has_made_objects && heap::is_overdrawn() {
         engine.queue.condemn(&code);
     }
@@ -104,6 +109,12 @@ pub(super) unsafe extern "sysv64" fn deoptimize(thread: &Thread, buffer: *const 
         return 0;
     }
     vm().interpreter.resume(thread, frames, how).unwrap_or_default().bits()
+}
+
+/// Of every value in `frames`, which are innermost first.
+fn origins(frames: &[&FrameRecipe]) -> impl Iterator<Item = Origin> {
+    let contents = frames[0].objects.iter().flat_map(|object| &object.contents);
+    frames.iter().flat_map(|frame| &frame.slots).chain(contents).copied()
 }
 
 /// Invariant: each origin that it is given names a word of `buffer` that has been written.
@@ -121,7 +132,9 @@ impl Rebuilder {
             match origin {
                 Origin::Constant([low, high]) => u64::from(high) << 32 | u64::from(low),
                 Origin::Word(index) => self.buffer.add(index as usize).read(),
-                Origin::HalfWord(index) => self.buffer.add(index as usize).cast::<u32>().read().into(),
+                Origin::HalfWord(index) | Origin::Reference(index) => {
+                    self.buffer.add(index as usize).cast::<u32>().read().into()
+                }
                 Origin::Address(index) => self.buffer.add(index as usize).read() >> gc::REF_SHIFT,
                 Origin::InFrame(index) => {
                     let object = self.value(Origin::Address(index)).get::<Option<Object>>();
@@ -129,6 +142,15 @@ impl Rebuilder {
                 }
                 Origin::Object(number) => self.objects.get(&number).map_or(0, |object| object.bits().into()),
             }
+        })
+    }
+
+    /// The objects that exist already, of those that `frames` need.
+    fn references(&self, frames: &[&FrameRecipe]) -> impl Iterator<Item = Object> {
+        origins(frames).filter_map(|origin| match origin {
+            Origin::Reference(_) | Origin::Address(_) => self.value(origin).get(),
+            Origin::InFrame(index) => self.value(Origin::Address(index)).get(),
+            _ => None,
         })
     }
 
@@ -148,8 +170,7 @@ impl Rebuilder {
     }
 
     fn move_objects(&mut self, thread: &Thread, frames: &[&FrameRecipe], bytes: usize) {
-        let contents = frames[0].objects.iter().flat_map(|object| &object.contents);
-        for &origin in frames.iter().flat_map(|frame| &frame.slots).chain(contents) {
+        for origin in origins(frames) {
             if let Origin::InFrame(index) = origin
                 && let Some(object) = self.value(Origin::Address(index)).get::<Option<Object>>()
                 && !self.moved.contains_key(&object)

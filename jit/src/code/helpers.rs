@@ -83,7 +83,6 @@ helpers! {
     InBulk: Framed in_bulk, Runs;
     LockUnstructured: Framed lock_unstructured, Writes(Location::ANY);
     UnlockUnstructured: Framed unlock_unstructured, Writes(Location::ANY);
-    PollAndForget: Framed poll, Runs;
     Initialize: Framed initialize, Writes(Location::ANY);
     NewInstance: Framed new_instance, Writes(Location::ANY);
     MakeFinalizable: Framed make_finalizable, Writes(Location::ANY);
@@ -133,17 +132,15 @@ impl Helper {
 /// The arguments of a leaf, all of which travel in integer registers. One of 32 bits leaves half of its word as it was.
 pub type LeafArguments = [u64; 6];
 
-/// Calls the leaf with this `number`, which takes long, while the thread counts as stopped. Its `arguments` are in the
-/// compiled frame, where they keep the arrays that they point into alive.
-unsafe extern "sysv64" fn in_bulk(thread: &Thread, number: u32, arguments: &mut LeafArguments) -> u32 {
+/// Calls the leaf with this `number`, which takes long, while the thread counts as stopped. The compiled frame keeps
+/// the arrays that its `arguments` point into alive.
+unsafe extern "sysv64" fn in_bulk(thread: &Thread, number: u32, arguments: &LeafArguments) -> u32 {
     type Leaf = unsafe extern "sysv64" fn(u64, u64, u64, u64, u64, u64) -> u32;
     let [a, b, c, d, e, f] = *arguments;
     // SAFETY: these are the leaf's arguments, and System V lets it ignore the others. It touches only primitives.
-    let result = thread.in_bulk(usize::MAX, || unsafe {
+    thread.in_bulk(usize::MAX, || unsafe {
         std::mem::transmute::<usize, Leaf>(Helper::ALL[number as usize].function())(a, b, c, d, e, f)
-    });
-    *arguments = LeafArguments::default();
-    result
+    })
 }
 
 extern "sysv64" fn float_remainder(left: f32, right: f32) -> f32 {
@@ -230,28 +227,33 @@ extern "sysv64" fn array_copy(
 }
 
 extern "sysv64" fn poll(thread: &Thread) {
-    let _ = thread.poll_or_throw();
+    // SAFETY: it uses no reference but those in the thread.
+    let _ = unsafe { thread.holding_nothing(|| thread.poll_or_throw()) };
 }
 
 extern "sysv64" fn pause(thread: &Thread) {
-    thread.poll();
+    // SAFETY: it uses no reference.
+    unsafe { thread.holding_nothing(|| thread.poll()) };
 }
 
 extern "sysv64" fn check_stack(thread: &Thread) {
-    let _ = thread.check_native_stack();
+    // SAFETY: it uses no reference but those in the thread.
+    let _ = unsafe { thread.holding_nothing(|| thread.check_native_stack()) };
 }
 
 /// The object's address, or zero.
 extern "sysv64" fn allocate(thread: &Thread, class: ClassId) -> usize {
-    heap::allocate_instance(thread, class).map_or(0, Object::address)
+    // SAFETY: no safepoint comes after the object has been made.
+    unsafe { thread.holding_nothing(|| heap::allocate_instance(thread, class)) }.map_or(0, Object::address)
 }
 
 extern "sysv64" fn allocate_array(thread: &Thread, class: ClassId, length: i32) -> usize {
-    heap::new_array(thread, class, length).map_or(0, Object::address)
+    // SAFETY: no safepoint comes after the array has been made.
+    unsafe { thread.holding_nothing(|| heap::new_array(thread, class, length)) }.map_or(0, Object::address)
 }
 
 extern "sysv64" fn provide_frame_objects(thread: &Thread) {
-    thread.frame_objects.provide(thread);
+    thread.frame_objects.provide();
 }
 
 fn object_at(address: usize) -> Object {

@@ -15,7 +15,9 @@ impl Graph {
                 let node = &self[id];
                 assert!(node.block == block && !node.op.floats() && node.op != Op::Phi, "{id} is misplaced in {block}");
                 let frames = node.state.into_iter().flat_map(|state| self.frames(state));
-                for &input in node.inputs.iter().chain(frames.flat_map(|frame| &self[frame].values)) {
+                for &input in
+                    node.inputs.iter().chain(&node.monitors).chain(frames.flat_map(|frame| &self[frame].values))
+                {
                     assert!(self.reaches(input, block, &defined), "{id} uses {input}, which does not dominate it");
                 }
                 if matches!(node.op, Op::Compare(_) | Op::Sign(_)) {

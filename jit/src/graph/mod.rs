@@ -105,6 +105,8 @@ pub struct Node {
     /// make an object escape at a [protected](Site::protected) site.
     pub state: Option<StateId>,
     pub site: Option<SiteId>,
+    /// An [`Op::Monitors`], if the node is a safepoint at which some are held.
+    pub monitors: Option<NodeId>,
     /// The entry block, for a [floating](Op::floats) node.
     pub block: BlockId,
     /// What holds of the value wherever it is used.
@@ -204,7 +206,16 @@ impl Graph {
 
     /// Adds a node that no block lists yet.
     pub fn add(&mut self, block: BlockId, op: Op, ty: Type, inputs: &[NodeId]) -> NodeId {
-        self.nodes.push(Node { op, ty, inputs: inputs.into(), state: None, site: None, block, known: Known::ANY })
+        self.nodes.push(Node {
+            op,
+            ty,
+            inputs: inputs.into(),
+            state: None,
+            site: None,
+            monitors: None,
+            block,
+            known: Known::ANY,
+        })
     }
 
     /// Adds a node that is last in `block` but for the exit, unless it floats.

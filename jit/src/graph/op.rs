@@ -51,6 +51,9 @@ pub enum Op {
         /// For a box, which may not be new.
         cache: Option<Object>,
     },
+    /// [object, depth, …]. Only as a node's [`monitors`](super::Node::monitors): each locked object, the latest first, with
+    /// how deeply the method that has locked it is inlined.
+    Monitors,
     /// Counted from the one after the method's id.
     Parameter(u16),
     Phi,
@@ -171,7 +174,12 @@ pub enum Effect {
 impl Op {
     /// Whether the node is in no block, and is made afresh by each user.
     pub fn floats(self) -> bool {
-        matches!(self, Op::Const(_) | Op::VirtualRef(_) | Op::Virtual { .. })
+        matches!(self, Op::Const(_) | Op::VirtualRef(_) | Op::Virtual { .. } | Op::Monitors)
+    }
+
+    /// Whether the node is a condition, which is worked out afresh where it is used.
+    pub fn is_deferred(self) -> bool {
+        matches!(self, Op::Compare(_) | Op::InstanceOf(..) | Op::IsInstance(_) | Op::Overridden(_))
     }
 
     pub fn effect(self) -> Effect {
@@ -180,6 +188,7 @@ impl Op {
             Const(_)
             | VirtualRef(_)
             | Virtual { .. }
+            | Monitors
             | Binary(_)
             | Unary(_)
             | Compare(_)

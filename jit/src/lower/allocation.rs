@@ -5,6 +5,7 @@ use cranelift_codegen::ir::{self, InstBuilder, Value, types};
 use gc::{SizeClass, Tlab};
 use runtime::{ClassId, Object, Thread};
 
+use super::safepoints::Position;
 use super::{Lowering, TRUSTED};
 use crate::code::Helper;
 use crate::graph::{BoxCache, Node, NodeId, Reason, Type};
@@ -55,7 +56,7 @@ impl Lowering<'_> {
         let mut arguments = vec![self.constant(Type::Int, class.bits().into())];
         arguments.extend(length.map(|length| self.value(length)));
         let helper = if length.is_some() { Helper::AllocateArray } else { Helper::Allocate };
-        let made = self.ask_preserving(helper, &arguments, node.site);
+        let made = self.ask_preserving(helper, &arguments, Position::of(node));
         let failed = if node.state.is_some() { self.exit(Reason::OutOfMemory, node) } else { self.unwind_block() };
         let is_null = self.ins().icmp_imm_u(IntCC::Equal, made, 0);
         self.ins().brif(is_null, failed, &[], done, &[made.into()]);

@@ -1,15 +1,15 @@
 //! Lowering calls of methods and helpers, and the checks that come with them.
 
-use cranelift_codegen::cursor::Cursor;
 use cranelift_codegen::ir::condcodes::IntCC;
-use cranelift_codegen::ir::{self, AbiParam, InstBuilder, SourceLoc, Value, types};
+use cranelift_codegen::ir::{self, AbiParam, InstBuilder, Value, types};
 use cranelift_codegen::isa::CallConv;
 use runtime::threads::BULK_BYTES;
-use runtime::{Kind, Method, MethodId, Thread};
+use runtime::{Method, MethodId, Thread};
 
+use super::safepoints::Position;
 use super::{Lowering, machine_type};
 use crate::code::{Convention, Helper, LeafArguments};
-use crate::graph::{Node, Op, Ordering, Reason, SiteId, Type};
+use crate::graph::{Node, Reason, Type};
 
 pub(super) fn signature(parameters: impl IntoIterator<Item = Type>, result: Type) -> ir::Signature {
     let abi = |ty| AbiParam::new(machine_type(ty));
@@ -28,14 +28,12 @@ impl Lowering<'_> {
         *self.signatures.entry(signature).or_insert_with_key(|signature| function.import_signature(signature.clone()))
     }
 
-    /// Emits a call whose return address a stack walk can look up. It may be a safepoint.
-    fn at_site(&mut self, site: Option<SiteId>, call: impl FnOnce(&mut Self) -> ir::Inst) -> Option<Value> {
-        self.cursor.set_srcloc(site.map_or_else(SourceLoc::default, |site| SourceLoc::new(site.as_u32())));
-        let call = call(self);
-        self.cursor.set_srcloc(SourceLoc::default());
-        if site.is_some() {
-            self.fresh = None;
-        }
+    /// Emits a call, which is a safepoint if it has a `position`.
+    fn call_at(&mut self, position: Option<Position>, call: impl FnOnce(&mut Self) -> ir::Inst) -> Option<Value> {
+        let call = match position {
+            Some(position) => self.safepoint(position, call),
+            None => call(self),
+        };
         self.cursor.func.dfg.inst_results(call).first().copied()
     }
 
@@ -43,20 +41,20 @@ impl Lowering<'_> {
         let arguments: Vec<Value> = node.inputs.iter().map(|&input| self.value(input)).collect();
         let (record, signature) = (self.address(node.inputs[0]), self.import(method_signature(method)));
         let entry = self.load_at(types::I64, record, Method::ENTRY_OFFSET);
-        self.at_site(node.site, |this| this.ins().call_indirect(signature, entry, &arguments))
+        self.call_at(Position::of(node), |this| this.ins().call_indirect(signature, entry, &arguments))
     }
 
     pub(super) fn call_function(&mut self, node: &Node) -> Value {
         let values: Vec<Value> = node.inputs.iter().map(|&input| self.value(input)).collect();
         let signature = self.import(signature(node.inputs[1..].iter().map(|&input| self.graph[input].ty), node.ty));
-        let result = self.at_site(None, |this| this.ins().call_indirect(signature, values[0], &values[1..]));
+        let result = self.call_at(None, |this| this.ins().call_indirect(signature, values[0], &values[1..]));
         result.expect("a pure function has a result")
     }
 
     pub(super) fn call_helper_node(&mut self, helper: Helper, node: &Node) -> Option<Value> {
         let arguments: Vec<Value> = node.inputs.iter().map(|&input| self.value(input)).collect();
         if helper.convention() != Convention::Leaf {
-            return self.call_helper(helper, &arguments, node.ty, node.site);
+            return self.call_helper(helper, &arguments, node.ty, Position::of(node));
         }
         let largest = |input| {
             self.graph.constant(input).unwrap_or(match self.graph[input].ty {
@@ -89,7 +87,7 @@ impl Lowering<'_> {
         }
         let (number, words) =
             (self.constant(Type::Int, helper.number().into()), self.ins().stack_addr(types::I64, slot, 0));
-        let answer = self.call_helper(Helper::InBulk, &[number, words], Type::Int, node.site);
+        let answer = self.call_helper(Helper::InBulk, &[number, words], Type::Int, Position::of(node));
         self.jump(done, result.and(answer).as_slice());
 
         self.switch_to(done);
@@ -101,7 +99,7 @@ impl Lowering<'_> {
         helper: Helper,
         arguments: &[Value],
         result: Type,
-        site: Option<SiteId>,
+        position: Option<Position>,
     ) -> Option<Value> {
         let thunk = self.thunks.get(&helper.number()).copied().unwrap_or_else(|| {
             let mut signature = signature([], result);
@@ -120,12 +118,12 @@ impl Lowering<'_> {
             })
         });
         self.thunks.insert(helper.number(), thunk);
-        self.at_site(site, |this| this.ins().call(thunk, arguments))
+        self.call_at(position, |this| this.ins().call(thunk, arguments))
     }
 
     /// Calls a helper that preserves all registers, and gives the word that it answers with.
-    pub(super) fn ask_preserving(&mut self, helper: Helper, arguments: &[Value], site: Option<SiteId>) -> Value {
-        self.call_helper(helper, arguments, Type::Void, site);
+    pub(super) fn ask_preserving(&mut self, helper: Helper, arguments: &[Value], position: Option<Position>) -> Value {
+        self.call_helper(helper, arguments, Type::Void, position);
         self.load_from_thread(types::I64, Thread::SCRATCH_OFFSET)
     }
 
@@ -156,28 +154,15 @@ impl Lowering<'_> {
         let limit = self.load_from_thread(types::I64, Thread::STACK_LIMIT_OFFSET);
         let is_low = self.ins().icmp(IntCC::UnsignedLessThan, pointer, limit);
         self.rarely(is_low, |this| {
-            this.call_helper(Helper::CheckStack, &[], Type::Void, node.site);
+            this.call_helper(Helper::CheckStack, &[], Type::Void, Position::of(node));
             this.unwind_if_thrown();
         });
     }
 
     pub(super) fn poll(&mut self, node: &Node) {
         let status = self.load_from_thread(types::I8, Thread::POLL_OFFSET);
-        // A loop that only watches a reference may be waiting for it to be cleared, which a stale register would prevent.
-        let graph = self.graph;
-        let is_watching = self.order.loop_of(node.block).is_some_and(|around| {
-            let mut ops = around.blocks.iter().flat_map(|&block| &graph[block].nodes).map(|&node| graph[node].op);
-            let watches = |op| matches!(op, Op::Load(access) if access.ordering == Ordering::Ordered && access.kind == Kind::Reference);
-            !around.has_call && !ops.clone().any(|op| matches!(op, Op::Store(_))) && ops.any(watches)
-        });
         self.rarely(status, |this| {
-            let zeros: Vec<_> = (0..if is_watching { 5 } else { 0 }).map(|_| this.constant(Type::Long, 0)).collect();
-            this.call_helper(
-                if is_watching { Helper::PollAndForget } else { Helper::Poll },
-                &zeros,
-                Type::Void,
-                node.site,
-            );
+            this.call_helper(Helper::Poll, &[], Type::Void, Position::of(node));
             let pending = this.load_from_thread(types::I32, Thread::EXCEPTION_OFFSET);
             let stopped = if node.state.is_some() { this.exit(Reason::Exception, node) } else { this.unwind_block() };
             this.leave_unless_zero(pending, stopped);

@@ -92,7 +92,7 @@ impl Lowering<'_> {
         block
     }
 
-    pub(super) fn finish_exits(mut self) -> Exits {
+    pub(super) fn finish_exits(&mut self) -> Exits {
         self.is_cold = true;
         if let Some(unwind) = self.unwind {
             self.switch_to(unwind);
@@ -189,6 +189,7 @@ impl Lowering<'_> {
                     true => Origin::Word(word),
                     false if self.graph.frame_references.contains(&value) => Origin::InFrame(word),
                     false if self.is_wide(value) => Origin::Address(word),
+                    false if ty == Type::Ref => Origin::Reference(word),
                     false => Origin::HalfWord(word),
                 }
             }

@@ -46,7 +46,7 @@ impl Lowering<'_> {
 
         self.switch_to(full);
         self.leave_unless_zero(capacity, in_heap);
-        self.call_helper(Helper::ProvideFrameObjects, &[], Type::Void, node.site);
+        self.call_helper(Helper::ProvideFrameObjects, &[], Type::Void, None);
         self.jump(in_heap, &[]);
 
         self.switch_to(in_heap);

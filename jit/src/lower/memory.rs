@@ -5,6 +5,7 @@ use cranelift_codegen::ir::{self, AtomicRmwOp, InstBuilder, MemFlagsData, StackS
 use runtime::threads::monitor;
 use runtime::{Class, Kind, Object, Thread};
 
+use super::safepoints::Position;
 use super::{Lowering, TRUSTED, machine_type};
 use crate::code::Helper;
 use crate::graph::{Access, Binary, Node, NodeId, Op, Ordering, Reason, Type};
@@ -139,11 +140,6 @@ impl Lowering<'_> {
         self.ins().atomic_rmw(types::I32, TRUSTED, AtomicRmwOp::Xchg, address, zero);
     }
 
-    pub(super) fn keep_alive(&mut self, node: &Node) {
-        let (slot, reference) = (self.scratch_slot(8), self.held(node.inputs[0]));
-        self.ins().stack_store(types::I64, reference, slot, 0);
-    }
-
     /// Takes or leaves a thin lock that is free or the thread's own, and leaves every other case to the runtime.
     pub(super) fn change_lock(&mut self, node: &Node) {
         let (object, thread, zero) = (self.address(node.inputs[0]), self.thread(), self.constant(Type::Int, 0));
@@ -164,8 +160,9 @@ impl Lowering<'_> {
         let found = self.ins().atomic_cas(TRUSTED, word, expected, new);
         let differs = self.ins().icmp(IntCC::NotEqual, found, expected);
         self.rarely(differs, |this| {
-            let helper = if node.op == Op::Lock { Helper::Lock } else { Helper::Unlock };
-            let succeeded = this.ask_preserving(helper, &[object], node.site);
+            let (helper, position) =
+                if node.op == Op::Lock { (Helper::Lock, Position::of(node)) } else { (Helper::Unlock, None) };
+            let succeeded = this.ask_preserving(helper, &[object], position);
             if node.op == Op::Unlock && node.state.is_some() {
                 let exit = this.exit(Reason::Exception, node);
                 this.leave_if_zero(succeeded, exit);

@@ -11,6 +11,8 @@ mod calls;
 mod exits;
 mod frame_objects;
 mod memory;
+mod roots;
+mod safepoints;
 mod strips;
 mod subtypes;
 mod vectors;
@@ -25,7 +27,7 @@ use cranelift_codegen::settings::{self, Configurable};
 use cranelift_codegen::{Context, FinalizedRelocTarget};
 use rustc_hash::FxHashMap;
 
-use crate::code::{Exits, MachineCode};
+use crate::code::{Exits, MachineCode, ROOT_BYTES, Safepoint, Safepoints};
 use crate::graph::{BlockId, Graph, NodeId, Op, Order, Type};
 use crate::history::Target;
 
@@ -103,12 +105,15 @@ impl Backend {
         }
         let Backend(context) = self;
         context.clear();
-        let exits = Lowering::new(graph, order, target, settings, &mut context.func).run();
+        let mut lowering = Lowering::new(graph, order, target, settings, &mut context.func);
+        let exits = lowering.run();
+        let Lowering { safepoints, root_slots, .. } = lowering;
         context
             .compile(&**ISA, &mut Default::default())
             .map_err(|error| format!("Cranelift failed: {:?}", error.inner))?;
         let buffer = &context.compiled_code().expect("it has just been compiled").buffer;
-        if buffer.frame_layout().is_some_and(|frame| frame.frame_to_fp_offset > MAX_FRAME_BYTES) {
+        let frame = buffer.frame_layout().ok_or("Cranelift has not described the frame")?;
+        if frame.frame_to_fp_offset > MAX_FRAME_BYTES {
             return Err("its frame is too large".to_owned());
         }
         let thunk_calls = buffer.relocs().iter().map(|relocation| match &relocation.target {
@@ -118,16 +123,17 @@ impl Backend {
             other => Err(format!("Cranelift wants {other:?}")),
         });
         let ranges = buffer.get_srclocs_sorted();
-        let site_of = |end: u32| {
+        let safepoint_at = |end: u32| {
             let range =
                 ranges.get(ranges.partition_point(|range| range.end < end)).filter(|range| range.start < end)?;
-            (!range.loc.is_default()).then(|| (end, crate::graph::SiteId::from_u32(range.loc.bits())))
+            (!range.loc.is_default()).then(|| (end, &safepoints[range.loc.bits() as usize]))
         };
-        let returns = buffer.call_sites().filter_map(|call| site_of(call.ret_addr)).collect();
+        let calls = buffer.call_sites().filter_map(|call| safepoint_at(call.ret_addr));
+        let slots_below = (frame.frame_to_fp_offset - frame.stackslots[root_slots].offset) as usize;
         Ok(MachineCode {
             bytes: buffer.data().to_vec(),
             thunk_calls: thunk_calls.collect::<Result<_, _>>()?,
-            returns,
+            safepoints: Safepoints::new(graph, calls, slots_below),
             exits,
         })
     }
@@ -151,6 +157,13 @@ struct Lowering<'a> {
     thunks: FxHashMap<u32, ir::FuncRef>,
     pending_exits: exits::Pending,
     unwind: Option<ir::Block>,
+    /// A method that calls no other cannot be what overflows the stack.
+    checks_stack: bool,
+    roots: roots::Roots,
+    root_slots: ir::StackSlot,
+    safepoints: Vec<Safepoint>,
+    /// The node that is being lowered.
+    current: NodeId,
     /// By the header of their loop.
     strips: FxHashMap<BlockId, strips::Strips>,
     /// By size. Each holds something for a moment, so all who need one share it.
@@ -195,6 +208,12 @@ impl<'a> Lowering<'a> {
         }
         let (values, blocks, signatures, thunks, pending_exits, fresh, unwind, strips, scratch_slots) =
             Default::default();
+        let mut nodes = order.blocks.iter().flat_map(|&block| &graph[block].nodes);
+        let checks_stack = nodes.any(|&node| matches!(graph[node].op, Op::Call(_)));
+        let roots = roots::Roots::new(graph, order, checks_stack);
+        let bytes = (roots.slot_count * ROOT_BYTES) as u32;
+        let root_slots =
+            function.create_sized_stack_slot(ir::StackSlotData::new(ir::StackSlotKind::ExplicitSlot, bytes, 3));
         let (cursor, is_cold) = (FuncCursor::new(function), false);
         Lowering {
             graph,
@@ -211,12 +230,17 @@ impl<'a> Lowering<'a> {
             thunks,
             pending_exits,
             unwind,
+            checks_stack,
+            roots,
+            root_slots,
+            safepoints: Vec::new(),
+            current: graph[Graph::ENTRY].nodes[0],
             strips,
             scratch_slots,
         }
     }
 
-    fn run(mut self) -> Exits {
+    fn run(&mut self) -> Exits {
         let (graph, order) = (self.graph, self.order);
         for &block in &order.blocks {
             let usual = order.loop_of(block).map_or(1.0, |around| order.frequency[around.header]);
@@ -236,19 +260,17 @@ impl<'a> Lowering<'a> {
             .clone()
             .iter()
             .for_each(|parameter| _ = function.dfg.append_block_param(entry, parameter.value_type));
-        let is_leaf = !order
-            .blocks
-            .iter()
-            .flat_map(|&block| &graph[block].nodes)
-            .any(|&node| matches!(graph[node].op, Op::Call(_)));
         for &block in &order.blocks {
             self.switch_to(self.block(block));
             (self.is_cold, self.fresh) = (self.cursor.func.layout.is_cold(self.block(block)), None);
             if block == Graph::ENTRY {
                 self.move_frame_top(1);
             }
-            for &node in graph[block].nodes.iter().filter(|&&node| !(is_leaf && graph[node].op == Op::CheckStack)) {
+            graph[block].phis.iter().for_each(|&phi| self.root_if_written_once(phi));
+            for &node in &graph[block].nodes {
+                self.current = node;
                 self.lower(node);
+                self.root_if_written_once(node);
             }
         }
         self.finish_exits()
@@ -257,8 +279,10 @@ impl<'a> Lowering<'a> {
     fn lower(&mut self, id: NodeId) {
         let node = &self.graph[id];
         let value = match node.op {
-            Op::Const(_) | Op::VirtualRef(_) | Op::Virtual { .. } | Op::Phi => unreachable!("no block lists these"),
-            Op::Compare(_) | Op::InstanceOf(..) | Op::IsInstance(_) | Op::Overridden(_) => return,
+            Op::Const(_) | Op::VirtualRef(_) | Op::Virtual { .. } | Op::Monitors | Op::Phi => {
+                unreachable!("no block lists these")
+            }
+            op if op.is_deferred() => return,
             Op::Parameter(index) => self.cursor.func.dfg.block_params(self.block(Graph::ENTRY))[usize::from(index) + 1],
             Op::Binary(op) => self.binary(op, node),
             Op::Unary(op) => self.unary(op, node),
@@ -310,10 +334,11 @@ impl<'a> Lowering<'a> {
             Op::Lock | Op::Unlock => self.change_lock(node),
             Op::SetException => self.set_exception(node),
             Op::UnwindIfThrown => self.unwind_if_thrown(),
-            Op::CheckStack => self.check_stack(node),
+            Op::CheckStack if self.checks_stack => self.check_stack(node),
             Op::Poll => self.poll(node),
             Op::SparsePoll => self.sparse_poll(node),
-            Op::KeepAlive => self.keep_alive(node),
+            // Being a use is all that the second has to do.
+            Op::CheckStack | Op::KeepAlive => {}
             Op::Guard(holds, reason) => self.guard(holds, reason, node),
             Op::Deoptimize(reason) => {
                 let exit = self.exit(reason, node);

@@ -18,8 +18,9 @@ use runtime::Thread;
 
 use super::Lowering;
 use super::branches::Targets;
+use super::safepoints::Position;
 use crate::code::Helper;
-use crate::graph::{BlockId, Effect, Loop, Node, Op, SiteId, Type};
+use crate::graph::{BlockId, Effect, Graph, Loop, Node, NodeId, Op, Order, Type};
 use crate::passes::counted::{Counter, TRIPS_BETWEEN_POLLS};
 use crate::passes::vectorize::{self, VECTOR_BYTES};
 
@@ -29,11 +30,23 @@ const MIN_TRIPS: f32 = 4.0;
 #[derive(Clone, Copy)]
 pub(super) struct Strips {
     counter: Counter,
-    poll: Option<SiteId>,
+    poll: NodeId,
     /// Begins a strip. It takes the values of the loop's phis.
     start: ir::Block,
     /// The limit of the strip in progress.
     end: Value,
+}
+
+/// The loop's poll and its counter, if it can run in strips.
+pub(super) fn plan(graph: &Graph, order: &Order, around: &Loop) -> Option<(NodeId, Counter)> {
+    let mut nodes = around.blocks.iter().flat_map(|&block| &graph[block].nodes).copied();
+    let poll = nodes.find(|&node| graph[node].op == Op::SparsePoll).filter(|_| !around.has_inner_loop)?;
+    let mut counters = graph[around.header].phis.iter().filter_map(|&phi| Counter::find(graph, order, around, phi));
+    let counter = counters.find(|counter| !order.contains(around, graph[counter.limit].block))?;
+    let before_test = around.blocks.iter().filter(|&&block| !graph.dominates(counter.body, block));
+    let mut effects = before_test.flat_map(|&block| &graph[block].nodes).map(|&node| graph[node].op.effect());
+    let can_repeat = !effects.any(|effect| matches!(effect, Effect::Writes(_)));
+    (can_repeat && counter.step != 0 && around.trips >= MIN_TRIPS).then_some((poll, counter))
 }
 
 impl Lowering<'_> {
@@ -52,9 +65,7 @@ impl Lowering<'_> {
     /// Gives the end of the strip, if the loop runs in strips of so many `trips`.
     fn begin_strips(&mut self, around: &Loop, values: &mut [Value], trips: i64) -> Option<Value> {
         let graph = self.graph;
-        let mut nodes = around.blocks.iter().flat_map(|&block| &graph[block].nodes).map(|&node| &graph[node]);
-        let poll = nodes.find(|node| node.op == Op::SparsePoll)?.site;
-        let counter = self.counter_for_strips(around)?;
+        let (poll, counter) = plan(graph, self.order, around)?;
         let start = self.new_block();
         self.jump(start, values);
         self.switch_to(start);
@@ -70,16 +81,6 @@ impl Lowering<'_> {
         let end = self.ins().ireduce(types::I32, end);
         self.strips.insert(around.header, Strips { counter, poll, start, end });
         Some(end)
-    }
-
-    fn counter_for_strips(&self, around: &Loop) -> Option<Counter> {
-        let (graph, order) = (self.graph, self.order);
-        let mut counters = graph[around.header].phis.iter().filter_map(|&phi| Counter::find(graph, order, around, phi));
-        let counter = counters.find(|counter| !order.contains(around, graph[counter.limit].block))?;
-        let before_test = around.blocks.iter().filter(|&&block| !graph.dominates(counter.body, block));
-        let mut effects = before_test.flat_map(|&block| &graph[block].nodes).map(|&node| graph[node].op.effect());
-        let can_repeat = !effects.any(|effect| matches!(effect, Effect::Writes(_)));
-        (can_repeat && counter.step != 0 && around.trips >= MIN_TRIPS).then_some(counter)
     }
 
     fn strips_around(&self, block: BlockId) -> Option<(BlockId, Strips)> {
@@ -118,7 +119,7 @@ impl Lowering<'_> {
 
         self.switch_to(between);
         self.is_cold = true;
-        self.pause_if_asked(poll);
+        self.pause_if_asked(&graph[poll]);
         let values: Vec<Value> = graph[header].phis.iter().map(|&phi| self.held(phi)).collect();
         self.jump(start, &values);
         true
@@ -127,12 +128,12 @@ impl Lowering<'_> {
     /// A loop that does not run in strips polls on each trip after all.
     pub(super) fn sparse_poll(&mut self, node: &Node) {
         if self.strips_around(node.block).is_none() {
-            self.pause_if_asked(node.site);
+            self.pause_if_asked(node);
         }
     }
 
-    fn pause_if_asked(&mut self, site: Option<SiteId>) {
+    fn pause_if_asked(&mut self, poll: &Node) {
         let status = self.load_from_thread(types::I8, Thread::POLL_OFFSET);
-        self.rarely(status, |this| _ = this.call_helper(Helper::Pause, &[], Type::Void, site));
+        self.rarely(status, |this| _ = this.call_helper(Helper::Pause, &[], Type::Void, Position::of(poll)));
     }
 }

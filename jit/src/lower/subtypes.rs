@@ -7,6 +7,7 @@ use runtime::{Class, ClassId, MethodId, Object};
 
 use super::Lowering;
 use super::branches::Targets;
+use super::safepoints::Position;
 use crate::code::Helper;
 use crate::graph::{Node, NodeId, Nulls, Type};
 
@@ -105,7 +106,7 @@ impl Lowering<'_> {
         self.jump(done, &[tabled]);
         self.switch_to(slow);
         let method = self.constant(Type::Long, method.bits().into());
-        let answer = self.ask_preserving(Helper::Select, &[class, method], node.site);
+        let answer = self.ask_preserving(Helper::Select, &[class, method], Position::of(node));
         let answer = self.ins().ireduce(types::I32, answer);
         self.jump(done, &[answer]);
         self.switch_to(done);

@@ -135,7 +135,7 @@ impl Parser<'_> {
         }
         let state = self.checkpoint.map(|checkpoint| checkpoint.state).filter(|_| self.is_protected());
         let stopped = self.is_protected().then(|| self.thrown_state());
-        self.out.append(Op::Poll, Type::Void, &[], stopped);
+        self.safepoint(Op::Poll, Type::Void, &[], stopped);
         let header = self.scope.headers[block].as_ref().expect("a loop is entered through its header");
         self.out.repeat_loop(header, &values, state);
     }
@@ -248,7 +248,7 @@ impl Parser<'_> {
 
     pub(super) fn lock(&mut self, object: NodeId) {
         let state = self.checkpoint.map(|checkpoint| checkpoint.state);
-        self.out.append(Op::Lock, crate::graph::Type::Void, &[object], state);
+        self.safepoint(Op::Lock, Type::Void, &[object], state);
         self.had_effect();
     }
 

@@ -31,7 +31,7 @@ impl Parser<'_> {
         let [holds, fails] = self.branch(condition, 1.0 - THROW_PROBABILITY);
         if self.enter(fails) {
             let state = self.checkpoint_if_protected();
-            self.out.append(Op::Helper(thrower), Type::Void, arguments, state);
+            self.safepoint(Op::Helper(thrower), Type::Void, arguments, state);
             self.throw_pending();
         }
         self.enter(holds);
@@ -63,7 +63,7 @@ impl Parser<'_> {
     /// Emits a call or a helper that may throw.
     pub(super) fn call_out(&mut self, op: Op, ty: Type, inputs: &[NodeId]) -> NodeId {
         let state = self.checkpoint_if_protected();
-        let result = self.out.append(op, ty, inputs, state);
+        let result = self.safepoint(op, ty, inputs, state);
         self.had_effect();
         if !self.is_protected() {
             self.out.run(Op::UnwindIfThrown, &[]);

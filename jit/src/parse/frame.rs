@@ -7,7 +7,7 @@ use runtime::MethodId;
 use super::control::Arrival;
 use super::{Parser, Source};
 use crate::emit::LoopHeader;
-use crate::graph::{BlockId, FrameLayout, NodeId, Op, Site, SiteId, State, StateId};
+use crate::graph::{BlockId, FrameLayout, NodeId, Op, Site, SiteId, State, StateId, Type};
 
 /// One activation of a method: the one being compiled, or an inlined one.
 pub(super) struct Scope {
@@ -86,7 +86,7 @@ impl Parser<'_> {
 
     /// Pops a whole value, whether it takes one slot or two.
     pub(super) fn pop(&mut self) -> NodeId {
-        let is_upper_half = self.out.ty(self.scope.slots[self.scope.top - 1]) == crate::graph::Type::Void;
+        let is_upper_half = self.out.ty(self.scope.slots[self.scope.top - 1]) == Type::Void;
         self.scope.top -= if is_upper_half { 2 } else { 1 };
         self.scope.slots[self.scope.top]
     }
@@ -111,6 +111,25 @@ impl Parser<'_> {
         let site = Site { method: scope.method, pc: scope.pc, caller: scope.caller_site, protected, expects_full_heap };
         scope.site = Some(self.out.graph.sites.push(site));
         self.out.site = scope.site;
+    }
+
+    /// Emits a node during which the thread may stop, with the monitors that it holds at the current instruction.
+    pub(super) fn safepoint(&mut self, op: Op, ty: Type, inputs: &[NodeId], state: Option<StateId>) -> NodeId {
+        let node = self.out.append(op, ty, inputs, state);
+        if !self.is_protected() {
+            return node;
+        }
+        let mut held = Vec::new();
+        for (depth, scope) in self.callers.iter().chain([&self.scope]).enumerate() {
+            let of_blocks = scope.source.locked_locals.at(scope.pc).map(|local| scope.slots[local]);
+            held.splice(0..0, of_blocks.chain(scope.locked).map(|object| (object, depth as i32)));
+        }
+        if !held.is_empty() {
+            let inputs: Vec<NodeId> =
+                held.into_iter().flat_map(|(object, depth)| [object, self.out.int(depth)]).collect();
+            self.out.graph[node].monitors = Some(self.out.floating(Op::Monitors, Type::Void, &inputs));
+        }
+        node
     }
 
     pub(super) fn is_protected(&self) -> bool {

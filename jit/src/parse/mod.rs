@@ -19,6 +19,8 @@ mod objects;
 
 use std::rc::Rc;
 
+use classfile::bytecode::Instruction;
+use runtime::threads::LockedLocals;
 use runtime::{Body, Kind, MethodId, Object, Profile, Thread, vm};
 use rustc_hash::FxHashMap;
 
@@ -45,13 +47,17 @@ struct Source {
     code: Bytecode,
     flow: Flow,
     profile: Profile,
+    locked_locals: LockedLocals,
 }
 
 impl Source {
     fn new(thread: &Thread, method: MethodId, entry: Option<u32>) -> Result<Source, &'static str> {
         let code = Bytecode::new(method)?;
         let flow = Flow::new(&code, entry.map(|pc| code.index_of(pc)))?;
-        Ok(Source { code, flow, profile: vm().interpreter.profile(thread, method).unwrap_or_default() })
+        let is_locking =
+            code.instructions.iter().any(|(_, instruction)| matches!(instruction, Instruction::MonitorEnter));
+        let locked_locals = if is_locking { method.locked_locals() } else { LockedLocals::default() };
+        Ok(Source { code, flow, profile: vm().interpreter.profile(thread, method).unwrap_or_default(), locked_locals })
     }
 }
 

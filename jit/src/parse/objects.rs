@@ -72,7 +72,7 @@ impl Parser<'_> {
     fn allocate(&mut self, class: ClassId, length: Option<NodeId>) -> NodeId {
         self.note(Note::Allocates(class));
         let state = self.checkpoint_if_protected();
-        let object = self.out.append(Op::New(class), Type::Ref, length.as_slice(), state);
+        let object = self.safepoint(Op::New(class), Type::Ref, length.as_slice(), state);
         self.out.graph[object].known = Known::exactly(class);
         object
     }

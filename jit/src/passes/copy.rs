@@ -68,8 +68,8 @@ impl<'a> Copier<'a> {
             let values = self.phi_inputs(node.block);
             self.jump(node.block, values, state);
         } else {
-            let inputs = self.inputs(id);
-            self.emit(id, &inputs, state);
+            let (inputs, monitors) = (self.inputs(id), node.monitors.map(|monitors| self.value(monitors)));
+            self.emit(id, &inputs, state, monitors);
         }
     }
 
@@ -159,8 +159,8 @@ impl<'a> Copier<'a> {
         }
     }
 
-    /// Emits what `id` does, with new inputs and state. It is not a jump.
-    pub fn emit(&mut self, id: NodeId, inputs: &[NodeId], state: Option<StateId>) {
+    /// Emits what `id` does, with new inputs, state and monitors. It is not a jump.
+    pub fn emit(&mut self, id: NodeId, inputs: &[NodeId], state: Option<StateId>, monitors: Option<NodeId>) {
         let (old, out) = (self.old, &mut self.out);
         let (node, block) = (&old[id], &old[old[id].block]);
         let probabilities = || block.successors.iter().map(|&arm| old[arm].probability);
@@ -176,7 +176,7 @@ impl<'a> Copier<'a> {
             op if op.effect() == Effect::Pure => return self.values[id] = Some(out.pure(op, node.ty, inputs)),
             op => {
                 let value = out.append(op, node.ty, inputs, state);
-                out.graph[value].known = node.known;
+                (out.graph[value].known, out.graph[value].monitors) = (node.known, monitors);
                 return self.values[id] = Some(value);
             }
         };

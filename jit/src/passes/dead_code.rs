@@ -37,7 +37,7 @@ pub fn remove(graph: &mut Graph, order: &Order) {
         if !live.insert(node) {
             continue;
         }
-        pending.extend(graph[node].inputs.iter().chain(&stores_into[node]));
+        pending.extend(graph[node].inputs.iter().chain(&graph[node].monitors).chain(&stores_into[node]));
         let frames = graph[node].state.into_iter().flat_map(|state| graph.frames(state));
         pending.extend(frames.take_while(|&state| live_states.insert(state)).flat_map(|state| &graph[state].values));
     }

@@ -5,7 +5,7 @@
 use super::copy::Copier;
 use super::counted::Counter;
 use super::{dead_code, vectorize};
-use crate::graph::{Binary, BlockId, Graph, Loop, NodeId, Op, Order, SiteId};
+use crate::graph::{Binary, BlockId, Graph, Loop, NodeId, Op, Order};
 
 const COPIES: i64 = 4;
 /// Past this many nodes the test is too small a part of a trip to matter.
@@ -36,11 +36,10 @@ pub fn unroll_short_loops(mut graph: Graph, order: Order) -> (Graph, Order) {
     (copier.out.graph, order)
 }
 
-/// Removes the poll from a loop's body, and gives its site.
-fn take_poll(graph: &mut Graph, body: BlockId) -> Option<SiteId> {
+/// Removes the poll from a loop's body.
+fn take_poll(graph: &mut Graph, body: BlockId) -> Option<NodeId> {
     let index = graph[body].nodes.iter().position(|&node| graph[node].op == Op::SparsePoll)?;
-    let poll = graph[body].nodes.remove(index);
-    graph[poll].site
+    Some(graph[body].nodes.remove(index))
 }
 
 fn counter_if_worthwhile(graph: &Graph, order: &Order, around: &Loop) -> Option<Counter> {
@@ -63,7 +62,7 @@ fn counter_if_worthwhile(graph: &Graph, order: &Order, around: &Loop) -> Option<
 }
 
 /// Emits the unrolled loop on the edge into `around`.
-fn run_most_trips(copier: &mut Copier, around: &Loop, counter: Counter, poll: Option<SiteId>) {
+fn run_most_trips(copier: &mut Copier, around: &Loop, counter: Counter, poll: Option<NodeId>) {
     let (old, header) = (copier.old, around.header);
     let edges = std::mem::take(&mut copier.incoming[header]);
     let Some(mut values) = copier.out.merge(edges) else { return };
@@ -82,9 +81,8 @@ fn run_most_trips(copier: &mut Copier, around: &Loop, counter: Counter, poll: Op
     if let Some(inside) = inside {
         copier.out.enter(inside);
         let last = (0..COPIES).fold(values.clone(), |values, _| copy_trip(copier, header, counter.body, &values));
-        if poll.is_some() {
-            copier.out.site = poll;
-            copier.out.run(Op::SparsePoll, &[]);
+        if let Some(poll) = poll {
+            copier.copy_node(poll);
         }
         copier.out.repeat_loop(&unrolled, &last, None);
     }

@@ -30,7 +30,8 @@ natives! {
         "maxMemory" "()J" => || heap::usage().max as i64,
         "gc" "()V" => |thread: &Thread| {
             if !installation().launch.ignore_explicit_gc {
-                heap::collect(thread);
+                // SAFETY: no reference is used.
+                unsafe { thread.holding_nothing(|| heap::collect(thread)) };
             }
         },
     }

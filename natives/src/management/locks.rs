@@ -14,7 +14,7 @@ known! {
 #[derive(Default)]
 pub(crate) struct Held {
     pub(crate) in_frames: Vec<FrameLock>,
-    /// The monitors that compiled code or JNI has entered, whose frames are not known.
+    /// The monitors that no frame accounts for, such as those that JNI has entered.
     pub(crate) other_monitors: Vec<Object>,
     pub(crate) synchronizers: Vec<Object>,
 }

@@ -37,7 +37,7 @@ natives! {
     "java/lang/Thread" [17] {
         "yield" "()V" => yield_now,
         "isAlive" "()Z" => |this: Object| Thread::of(this).is_some(),
-        "sleep" "(J)V" => |thread: &Thread, millis: i64| thread.sleep(lang::timeout(thread, millis)?),
+        "sleep" "(J)V" => |thread: &Thread, millis: i64| sleep(thread, lang::timeout(thread, millis)?),
         "stop0" "(Ljava/lang/Object;)V" => Thread::stop,
         "suspend0" "()V" => |thread: &Thread| Err::<(), _>(unsupported(thread, "Thread.suspend")),
         // No thread is ever suspended.
@@ -93,7 +93,12 @@ fn yield_now(thread: &Thread) {
 }
 
 fn sleep_nanos(thread: &Thread, nanos: i64) -> JavaResult<()> {
-    thread.sleep(Duration::from_nanos(nanos.max(0) as u64))
+    sleep(thread, Duration::from_nanos(nanos.max(0) as u64))
+}
+
+fn sleep(thread: &Thread, duration: Duration) -> JavaResult<()> {
+    // SAFETY: the only reference that is used is the thread's own.
+    unsafe { thread.holding_nothing(|| thread.sleep(duration)) }
 }
 
 /// No thread ever leaves its carrier, so the caller waits for ever.

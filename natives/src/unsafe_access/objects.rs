@@ -62,10 +62,12 @@ fn element_size(thread: &Thread, _: Unsafe, class: ClassId) -> JavaResult<i32> {
 /// An absolute time is in milliseconds since the epoch. A relative one is in nanoseconds, with zero for no limit.
 fn park(thread: &Thread, _: Unsafe, is_absolute: bool, time: i64) {
     let amount = time.max(0) as u64;
-    thread.park(match is_absolute {
+    let timeout = match is_absolute {
         true => Some(Duration::from_millis(amount).saturating_sub(host::since_epoch())),
         false => (time != 0).then(|| Duration::from_nanos(amount)),
-    });
+    };
+    // SAFETY: the only reference that is used is the thread's own.
+    unsafe { thread.holding_nothing(|| thread.park(timeout)) };
 }
 
 fn unpark(_: Unsafe, target: Option<Object>) {

@@ -172,7 +172,7 @@ impl IncomingCall<'_> {
 pub(crate) unsafe extern "sysv64" fn generic_entry() {
     naked_asm!(
         "push rbp; mov rbp, rsp; sub rsp, 112",
-        "mov [r15 + {frame}], rbp",
+        "mov [r15 + {frame}], rbp; mov [r15 + {stack_pointer}], rsp",
         "mov [rsp], rdi; mov [rsp + 8], rsi; mov [rsp + 16], rdx",
         "mov [rsp + 24], rcx; mov [rsp + 32], r8; mov [rsp + 40], r9",
         "movq [rsp + 48], xmm0; movq [rsp + 56], xmm1; movq [rsp + 64], xmm2; movq [rsp + 72], xmm3",
@@ -181,6 +181,7 @@ pub(crate) unsafe extern "sysv64" fn generic_entry() {
         "call {receive}",
         "movq xmm0, rax; leave; ret",
         frame = const Thread::TOP_FRAME_OFFSET,
+        stack_pointer = const Thread::TOP_STACK_POINTER_OFFSET,
         receive = sym receive,
     )
 }

@@ -87,12 +87,12 @@ fn forget_refill() {
 fn allocate_in_pause(thread: &Thread, class: ClassId, bytes: usize, length: Option<u32>) -> Option<Object> {
     let memory = &vm().heap.memory;
     // Nothing else may be left to reach the class of the object that is about to exist.
-    let mirror = class.mirror.get();
-    let allocated = thread.stop_the_world(|world| {
-        let collect = |kind| collection::run(thread, world, kind, CollectionCause::AllocationFailure);
-        memory.allocate_in_pause(bytes, collect).map(|cell| stamp(cell, class, length))
+    let allocated = class.pinned(thread, || {
+        thread.stop_the_world(|world| {
+            let collect = |kind| collection::run(thread, world, kind, CollectionCause::AllocationFailure);
+            memory.allocate_in_pause(bytes, collect).map(|cell| stamp(cell, class, length))
+        })
     });
-    std::hint::black_box(mirror);
     allocated.ok()
 }
 

@@ -5,12 +5,12 @@ use std::sync::OnceLock;
 use std::sync::mpsc::SyncSender;
 use std::time::{Duration, Instant};
 
-use gc::{CollectionKind, Marker, Strength, Visitor};
+use gc::{CollectionKind, Marker, ObjectModel, Strength, Visitor};
 
-use super::Object;
+use super::{Object, Place};
 use crate::events::{self, CollectionCause, Event};
 use crate::method_area::{STATICS_OFFSET, Shape};
-use crate::threads::{Engine, StoppedWorld};
+use crate::threads::{Root, StoppedWorld};
 use crate::{Class, KnownClass, KnownField, Thread, Value, known, vm};
 
 /// A soft reference outlives its last use by this long for each free mebibyte of the heap, as in HotSpot.
@@ -86,6 +86,7 @@ pub(super) fn run(thread: &Thread, world: &StoppedWorld, kind: CollectionKind, c
     let full = kind != CollectionKind::Young;
     vm().interned.lock().sweep(full, is_live);
     vm().monitors.lock().deflate(world, is_live);
+    vm().compiler.iter().for_each(|compiler| compiler.sweep(full, &is_live));
     vm().method_area.unload(world, full, is_live);
     heap.roots.lock().clear_dead(is_live);
     heap.pending.add(&collection.pending);
@@ -120,8 +121,6 @@ fn report_roots(world: &StoppedWorld, kind: CollectionKind, marker: &mut Marker)
         .flat_map(|thread| [thread.object(), thread.doom.get()])
         .flatten()
         .for_each(&mut keep);
-    let in_use = vm().compiler.iter().flat_map(|compiler| compiler.classes_in_use(world));
-    in_use.filter_map(|class| class.mirror.get()).for_each(&mut keep);
     let any_collectable = vm().method_area.unloading.lock().has_classes();
     world.threads().iter().for_each(|thread| report_thread(thread, marker, any_collectable));
 }
@@ -136,20 +135,36 @@ pub(super) fn report_thread(thread: &Thread, marker: &mut Marker, with_classes: 
             ControlFlow::Continue(())
         });
     }
-    let held = [thread.object(), thread.pending_exception()].into_iter().flatten();
-    held.chain(thread.local_roots.borrow().iter().copied()).for_each(|object| marker.exact(object.0));
-    thread.local_references.borrow().objects().for_each(|object| marker.exact(object.0));
-    thread.unstructured_locks.borrow().iter().for_each(|object| marker.exact(object.0));
-    thread.native_stack.words().for_each(|word| marker.ambiguous_word(word));
+    thread.visit_roots(|root| match root {
+        Root::Exact(object) if marker.is_in_heap(object.0) => marker.exact(object.0),
+        Root::Exact(in_frame) => Model::PLAIN.scan(in_frame.0, &mut FieldsAsRoots(marker)),
+        Root::MaybeReference(bits) => marker.ambiguous_ref(bits),
+        Root::MaybeAddress(word) => marker.ambiguous_word(word),
+    });
     thread.native_stack.note_collection();
-    thread.frame_objects.report(marker);
-    for register in thread.pc_register.history() {
-        if register.engine() == Engine::Interpreter && register.frame.get() != 0 {
-            // SAFETY: the thread is stopped, and the interpreter recorded this position.
-            unsafe {
-                vm().interpreter.scan(register.frame.get(), register.pc.get(), &mut |bits| marker.ambiguous_ref(bits))
-            };
+}
+
+/// Reports what an object [in a frame](super::FrameObjects) refers to.
+struct FieldsAsRoots<'m, 'a>(&'m mut Marker<'a>);
+
+impl Visitor for FieldsAsRoots<'_, '_> {
+    fn slot(&mut self, slot: usize) {
+        // SAFETY: the model has given the address of a field or element that holds a reference.
+        if let Some(object) = unsafe { Place::at(slot) }.get::<Option<Object>>() {
+            self.0.exact(object.0);
         }
+    }
+
+    fn slots(&mut self, first: usize, count: usize) {
+        (0..count).for_each(|index| self.slot(first + index * size_of::<Object>()));
+    }
+
+    fn implicit(&mut self, object: gc::Ref) {
+        self.0.exact(object);
+    }
+
+    fn referent(&mut self, slot: usize, _: Strength) {
+        self.slot(slot);
     }
 }
 
@@ -170,6 +185,9 @@ struct Model {
 }
 
 impl Model {
+    /// Enough for any object but a `Reference`.
+    const PLAIN: Model = Model { referent_offset: 0, next_offset: 0, soft_deadline: 0 };
+
     fn new() -> Model {
         fn offset<T: Value>(class: &KnownClass, field: &KnownField<T>) -> u32 {
             class.if_loaded().map_or(0, |_| field.id().offset)
@@ -186,7 +204,7 @@ impl Model {
 }
 
 // SAFETY: a class's layout lists exactly its reference fields, and a mirror's size and statics come from one layout.
-unsafe impl gc::ObjectModel for Model {
+unsafe impl ObjectModel for Model {
     #[inline(always)]
     fn scan(&self, object: gc::Ref, visitor: &mut impl Visitor) {
         let object = Object(object);

@@ -1,15 +1,38 @@
 //! Objects on the stack: those that compiled code has proven to die with its frame.
 //!
-//! They lie in a region of each thread's own, which is a `long[]` to the collector, so a 32-bit reference can name them.
+//! They lie in a region of each thread's own. That is in an [`Annex`], so a 32-bit reference can name them and yet they
+//! take nothing from `-Xmx`. The collector looks into one when a root names it.
 //! Invariant: no object refers to one, and no native code is given one to keep.
 
 use std::cell::Cell;
 use std::mem::offset_of;
 
+use gc::Annex;
+
 use super::Object;
-use crate::{Kind, Thread};
+use crate::{Thread, vm};
 
 const REGION_BYTES: usize = 16 << 10;
+/// Enough for 16,384 threads. Any more make their objects in the heap.
+const ANNEX_BYTES: usize = 256 << 20;
+/// The capacity of a thread that has asked for a region in vain: too small for any frame, and not zero.
+const NO_ROOM: usize = 1;
+
+/// The regions of all threads.
+#[derive(Default)]
+pub(super) struct Regions {
+    annex: Option<Annex>,
+    spare: Vec<usize>,
+}
+
+impl Regions {
+    fn take(&mut self) -> Option<usize> {
+        if self.annex.is_none() {
+            self.annex = Annex::new(ANNEX_BYTES).ok();
+        }
+        self.spare.pop().or_else(|| Some(self.annex.as_mut()?.take(REGION_BYTES)?.start))
+    }
+}
 
 /// A frame adds the room that it needs to `top`, and takes it off when it ends. If that is past `capacity`, as it is
 /// until there is a region, the frame makes its objects in the heap.
@@ -20,7 +43,6 @@ pub struct FrameObjects {
     capacity: Cell<usize>,
     /// The address that offsets count from.
     start: Cell<usize>,
-    region: Cell<Option<Object>>,
 }
 
 impl FrameObjects {
@@ -28,18 +50,18 @@ impl FrameObjects {
     pub const CAPACITY_OFFSET: usize = Thread::FRAME_OBJECTS_OFFSET + offset_of!(FrameObjects, capacity);
     pub const START_OFFSET: usize = Thread::FRAME_OBJECTS_OFFSET + offset_of!(FrameObjects, start);
 
-    /// Makes the region of the calling thread, unless the heap is full.
-    pub fn provide(&self, thread: &Thread) {
-        match super::new_primitive_array(thread, Kind::Long, (REGION_BYTES / size_of::<i64>()) as i32) {
-            Ok(region) => self.set_region(Some(region)),
-            Err(_) => drop(thread.take_exception()),
-        }
+    /// Gives the calling thread its region.
+    pub fn provide(&self) {
+        let start = vm().heap.regions.lock().take();
+        self.start.set(start.unwrap_or(0));
+        self.capacity.set(if start.is_some() { REGION_BYTES } else { NO_ROOM });
     }
 
-    pub(crate) fn set_region(&self, region: Option<Object>) {
-        self.region.set(region);
-        self.capacity.set(region.map_or(0, |_| REGION_BYTES));
-        self.start.set(region.map_or(0, |region| region.address() + Object::ELEMENTS_OFFSET as usize));
+    /// The thread has no frames.
+    pub(crate) fn give_up(&self) {
+        if self.capacity.take() == REGION_BYTES {
+            vm().heap.regions.lock().spare.push(self.start.take());
+        }
     }
 
     /// Ends a frame that had `bytes`.
@@ -51,7 +73,7 @@ impl FrameObjects {
     /// One that a caller has lent stays, since that caller goes on using it.
     pub fn move_to_heap(&self, thread: &Thread, object: Object, bytes: usize) -> Object {
         let (offset, top) = (object.address().wrapping_sub(self.start.get()), self.top.get());
-        let is_here = (top - bytes..top.min(self.capacity.get())).contains(&offset);
+        let is_here = self.capacity.get() == REGION_BYTES && (top - bytes..top.min(REGION_BYTES)).contains(&offset);
         if !is_here {
             return object;
         }
@@ -62,13 +84,5 @@ impl FrameObjects {
             None => super::copy_fields(object, copy),
         }
         copy
-    }
-
-    /// Reports what the objects may refer to. A region that holds none is given up.
-    pub(super) fn report(&self, marker: &mut gc::Marker) {
-        let Some(region) = self.region.get().filter(|_| self.top.get() > 0) else { return self.set_region(None) };
-        marker.exact(region.0);
-        let (words, _) = region.bytes()[..self.top.get().min(REGION_BYTES)].as_chunks();
-        words.iter().for_each(|&word| marker.ambiguous_ref(u32::from_ne_bytes(word)));
     }
 }

@@ -29,6 +29,7 @@ pub use roots::{GlobalRoot, keep_for_ever};
 pub(crate) struct Heap {
     memory: gc::Heap,
     roots: Mutex<roots::Roots>,
+    regions: Mutex<frame_objects::Regions>,
     pending: references::Pending,
     /// Errors that were made while there was room. The first is never used up, and has no stack trace.
     out_of_memory_errors: Mutex<Vec<Object>>,
@@ -38,8 +39,8 @@ pub(crate) struct Heap {
 
 impl Heap {
     pub(crate) fn new(config: gc::Config) -> Result<Heap, gc::CreateError> {
-        let (roots, pending, out_of_memory_errors, totals, summaries) = Default::default();
-        Ok(Heap { memory: gc::Heap::new(config)?, roots, pending, out_of_memory_errors, totals, summaries })
+        let (roots, regions, pending, out_of_memory_errors, totals, summaries) = Default::default();
+        Ok(Heap { memory: gc::Heap::new(config)?, roots, regions, pending, out_of_memory_errors, totals, summaries })
     }
 }
 

@@ -92,7 +92,6 @@ impl MethodArea {
             class.mirror.set(None);
             self.unloaded.fetch_add(usize::from(!class.is_array()), Relaxed);
         }
-        vm().compiler.iter().filter(|_| !classes.is_empty()).for_each(|compiler| compiler.classes_were_unloaded());
         state.arenas.take_dead(full, &is_live).into_iter().for_each(|arena| state.add_arena(arena, None));
         let is_due = full || state.dead_bytes >= BATCH_BYTES || vm().options.heap.stress_bytes.is_some();
         if is_due && !state.dead.is_empty() && !events::is_watching() {

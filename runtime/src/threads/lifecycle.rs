@@ -168,7 +168,7 @@ impl Thread {
         self.passive.set(false);
         self.local_roots.take();
         self.local_references.take();
-        self.frame_objects.set_region(None);
+        self.frame_objects.give_up();
         self.parker.signal(|signals| *signals = Default::default());
         vm().threads.spare.lock().push(self.id);
     }

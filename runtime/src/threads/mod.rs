@@ -3,7 +3,6 @@
 //! There is no global lock. A thread is either *running*, when it may touch the heap and must poll for safepoints,
 //! or inside [`Thread::blocking`], when it counts as stopped.
 
-mod frame_locks;
 mod jvm_stack;
 mod lifecycle;
 mod local_references;
@@ -12,6 +11,7 @@ mod native_method_stack;
 mod parking;
 mod pc_register;
 mod protocols;
+mod roots;
 mod safepoint;
 mod stack_walk;
 mod stopping;
@@ -24,7 +24,6 @@ use std::mem::offset_of;
 use std::sync::atomic::AtomicU32;
 use std::time::{Duration, Instant};
 
-pub use frame_locks::FrameLock;
 pub use jvm_stack::JvmStack;
 pub(crate) use lifecycle::Threads;
 pub use lifecycle::{
@@ -35,8 +34,10 @@ pub use local_references::LocalReferences;
 pub use native_method_stack::NativeMethodStack;
 pub use pc_register::{Engine, PcRegister};
 pub(crate) use protocols::handshake::Handshake;
+pub(crate) use roots::Root;
 pub use safepoint::{BULK_BYTES, StoppedWorld, is_stopped_for_ever, stop_for_ever};
-pub use stack_walk::{FrameVisitor, LocalsVisitor, StackFrame};
+pub use stack_walk::{FrameLock, FrameVisitor, LocksVisitor, StackFrame};
+pub use structured_locking::LockedLocals;
 
 use crate::arena::Id;
 use crate::heap::FrameObjects;
@@ -67,6 +68,8 @@ pub struct Thread {
     pub(crate) shown_tlab: RefCell<Option<Box<gc::Tlab>>>,
     id: ThreadId,
     passive: Cell<bool>,
+    /// See [`Thread::holding_nothing`].
+    pub(crate) holds_nothing: Cell<bool>,
     /// What `Thread.stop` has told this thread to throw.
     pub(crate) doom: Cell<Option<Object>>,
     /// The thread is the caller's own, or is stopped, when this is read.
@@ -156,6 +159,8 @@ impl Thread {
     pub const OBJECT_OFFSET: usize = offset_of!(Thread, object);
     /// Where a call out of compiled code stores the address of a (saved frame pointer, return address) pair.
     pub const TOP_FRAME_OFFSET: usize = offset_of!(Thread, pc_register) + PcRegister::FRAME_OFFSET;
+    /// Where it stores its stack pointer, below all that it has saved for compiled code.
+    pub const TOP_STACK_POINTER_OFFSET: usize = offset_of!(Thread, pc_register) + PcRegister::PC_OFFSET;
     /// A stack pointer below this word must call [`Thread::check_native_stack`]. That is also the poll on entry.
     pub const STACK_LIMIT_OFFSET: usize = offset_of!(Thread, native_stack) + NativeMethodStack::TRIP_OFFSET;
     pub const SCRATCH_OFFSET: usize = offset_of!(Thread, scratch);
@@ -180,6 +185,7 @@ impl Thread {
             shown_tlab: RefCell::default(),
             id,
             passive: Cell::new(false),
+            holds_nothing: Cell::new(false),
             doom: Cell::new(None),
             activity: Cell::default(),
             parker: parking::Parker::default(),

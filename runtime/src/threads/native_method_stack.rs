@@ -1,5 +1,5 @@
 //! The native method stack (JVMS §2.5.6): the OS thread's own stack, which holds the frames of native methods, of
-//! compiled methods and of the VM itself. It grows downwards, and the collector scans it conservatively.
+//! compiled methods and of the VM itself. It grows downwards, and the collector [scans](super::roots) parts of it.
 
 use std::cell::Cell;
 use std::mem::offset_of;
@@ -62,9 +62,14 @@ impl NativeMethodStack {
     }
 
     /// Every word of a stopped thread's stack, saved registers included.
-    pub(crate) fn words(&self) -> impl Iterator<Item = usize> {
+    pub(super) fn words(&self) -> impl Iterator<Item = usize> {
+        self.words_in(0..usize::MAX)
+    }
+
+    /// Those of the words that lie at `addresses`.
+    pub(super) fn words_in(&self, addresses: Range<usize>) -> impl Iterator<Item = usize> {
         // SAFETY: the range is in use by a thread that cannot return from it until the world resumes.
-        (self.stopped_at.get()..self.base.get())
+        (self.stopped_at.get().max(addresses.start)..self.base.get().min(addresses.end))
             .step_by(8)
             .map(|word| unsafe { (word as *const usize).read_volatile() })
     }

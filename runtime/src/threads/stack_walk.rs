@@ -2,8 +2,8 @@
 
 use std::ops::ControlFlow;
 
-use super::{Engine, PcRegister, Thread};
-use crate::{MethodId, Object, Slot, vm};
+use super::{Engine, PcRegister, Thread, monitor};
+use crate::{MethodId, Object, vm};
 
 /// One Java method in progress. A method that the compiler inlined has a frame like any other.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -14,8 +14,16 @@ pub struct StackFrame {
 }
 
 pub type FrameVisitor<'a> = &'a mut dyn FnMut(StackFrame) -> ControlFlow<()>;
-/// It gets a frame, its locals, and what it has locked if its method is synchronized.
-pub type LocalsVisitor<'a> = &'a mut dyn FnMut(StackFrame, &[Slot], Option<Object>);
+/// It gets a frame, and the objects that it has locked, the latest first.
+pub type LocksVisitor<'a> = &'a mut dyn FnMut(StackFrame, &[Object]);
+
+/// An object whose monitor a thread holds.
+#[derive(Clone, Copy)]
+pub struct FrameLock {
+    pub object: Object,
+    /// The position of the frame in [`Thread::walk_stack`].
+    pub depth: usize,
+}
 
 impl Thread {
     /// Visits the frames, innermost first, until `visit` breaks. The thread is the caller's own, or is stopped.
@@ -32,6 +40,19 @@ impl Thread {
         });
         found
     }
+
+    /// The locks of the frames, innermost first. The thread is the caller's own, or is stopped.
+    pub fn frame_locks(&self) -> Vec<FrameLock> {
+        let (mut locks, mut depth) = (Vec::new(), 0);
+        let mut add_frame = |_, objects: &[Object]| {
+            // A frame that is in `wait`, or has yet to enter its method's monitor, does not hold it.
+            let held = objects.iter().filter(|&&object| monitor::is_held(self, object));
+            locks.extend(held.map(|&object| FrameLock { object, depth }));
+            depth += 1;
+        };
+        self.pc_register.history().for_each(|register| register.walk_locks(&mut add_frame));
+        locks
+    }
 }
 
 impl PcRegister {
@@ -46,6 +67,22 @@ impl PcRegister {
                 (Engine::Interpreter, _) if frame != 0 => vm().interpreter.walk(frame, pc, visit),
                 (Engine::Compiled, Some(compiler)) if frame != 0 => compiler.walk(frame, visit),
                 _ => ControlFlow::Continue(()),
+            }
+        }
+    }
+
+    fn walk_locks(&self, visit: LocksVisitor) {
+        let (frame, pc) = (self.frame.get(), self.pc.get());
+        // SAFETY: as in `walk`.
+        unsafe {
+            match (self.engine(), &vm().compiler) {
+                (Engine::Native(method), _) => {
+                    let locks_class = method.is_static() && method.is_synchronized();
+                    visit(StackFrame { method, pc: 0 }, locks_class.then(|| method.class.mirror()).as_slice());
+                }
+                (Engine::Interpreter, _) if frame != 0 => vm().interpreter.walk_locks(frame, pc, visit),
+                (Engine::Compiled, Some(compiler)) if frame != 0 => compiler.walk_locks(frame, visit),
+                _ => {}
             }
         }
     }

@@ -25,7 +25,23 @@ type Locks = smallvec::SmallVec<[u16; 4]>;
 /// Deeper nesting is not worth a proof, whose cost would grow with the square of it.
 const MAX_DEPTH: usize = 32;
 
+/// What the proof has found: for each instruction, the locals that hold the locked objects.
+#[derive(Default)]
+pub struct LockedLocals(FxHashMap<u32, Locks>);
+
+impl LockedLocals {
+    /// Before the instruction at `pc`, the latest first.
+    pub fn at(&self, pc: u32) -> impl Iterator<Item = usize> {
+        self.0.get(&pc).into_iter().flatten().rev().map(|&local| local.into())
+    }
+}
+
 impl Method {
+    /// It is worked out afresh, and is empty unless the method [has structured locks](Method::has_structured_locks).
+    pub fn locked_locals(&self) -> LockedLocals {
+        self.code().and_then(|code| prove(&code)).unwrap_or_default()
+    }
+
     /// Whether the method is certain to leave each monitor that its own `monitorenter` instructions have entered.
     #[inline]
     pub fn has_structured_locks(&self) -> bool {
@@ -33,8 +49,14 @@ impl Method {
     }
 }
 
-fn prove(code: &Code) -> Option<()> {
+fn prove(code: &Code) -> Option<LockedLocals> {
     let instructions: Vec<(u32, Instruction)> = code.bytecode.instructions().collect::<Result<_, _>>().ok()?;
+    let is_locking = |(_, instruction): &(u32, Instruction)| {
+        matches!(instruction, Instruction::MonitorEnter | Instruction::MonitorExit)
+    };
+    if !instructions.iter().any(is_locking) {
+        return Some(LockedLocals::default());
+    }
     let handlers: Vec<_> = code.handlers().collect();
     let mut targets: FxHashSet<u32> = instructions.iter().flat_map(|(_, instruction)| instruction.targets()).collect();
     targets.extend(handlers.iter().map(|row| row.handler));
@@ -66,7 +88,7 @@ fn prove(code: &Code) -> Option<()> {
             Instruction::MonitorExit => require(locks.pop()? == operand_local(&instructions[..=index], &targets)?)?,
             Instruction::Store { slot, kind } => {
                 let width = crate::Kind::from(kind).slots();
-                require(!locks.iter().any(|&local| local >= slot && local - slot < width.into()))?;
+                require(!locks.iter().any(|&local| local >= slot && local - slot < width))?;
             }
             Instruction::Return(_) => require(locks.is_empty())?,
             Instruction::Jsr(_) | Instruction::Ret(_) => return None,
@@ -80,7 +102,7 @@ fn prove(code: &Code) -> Option<()> {
             pending.push((instructions.get(index + 1)?.0, locks));
         }
     }
-    Some(())
+    Some(LockedLocals(seen))
 }
 
 fn require(condition: bool) -> Option<()> {

@@ -4,6 +4,8 @@ public class Support {
         long run(int x, long y, double z, Box shared);
     }
 
+    private static boolean isCollectionDue;
+
     public static void main(String[] names) throws Exception {
         for (String name : names) {
             System.out.println(name + " " + hash(Class.forName(name), 600));
@@ -18,6 +20,7 @@ public class Support {
             // The inputs grow wilder late, so that code which was compiled for tame ones has to give up.
             int x = round < 400 ? round % 7 : round * 0x9e3779b9 >> (round & 31);
             Box.phase = round < 450 ? 1 : round < 520 ? 2 : 4;
+            isCollectionDue = round % 130 == 0;
             try {
                 hash = hash * 31 + program.run(x, (long) x * round << (round & 31), x / 3.0, shared);
             } catch (RuntimeException thrown) {
@@ -27,6 +30,14 @@ public class Support {
         }
         Box.escaped = null;
         return hash;
+    }
+
+    /** Collects once in a few of the rounds, and says whether it has. */
+    static boolean collectIfDue() {
+        if (!isCollectionDue) return false;
+        isCollectionDue = false;
+        System.gc();
+        return true;
     }
 
     /** It recurs, so that some call of it is not inlined. */

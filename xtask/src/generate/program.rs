@@ -66,7 +66,8 @@ fn write_block(f: &mut fmt::Formatter<'_>, block: &[Statement], indent: usize) -
 impl fmt::Display for Program {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         const PARAMETERS: &str = "int x, long y, double z, Box shared";
-        writeln!(f, "import java.util.Arrays;\n\npublic class {} implements Support.Program {{", self.name)?;
+        writeln!(f, "import java.lang.ref.WeakReference;\nimport java.util.Arrays;\n")?;
+        writeln!(f, "public class {} implements Support.Program {{", self.name)?;
         writeln!(f, "    static final int[] table = new int[44];\n    static int total;")?;
         for (index, method) in self.methods.iter().enumerate() {
             writeln!(f, "\n    static long m{index}({PARAMETERS}) {{\n        {LOCALS}")?;

@@ -48,7 +48,7 @@ impl Parser<'_> {
             let copy = this.new_array_of(component, length).unwrap_or(original);
             let [target, source] = [copy, original].map(|array| this.element_address(array, zero, kind));
             let bytes = this.bytes_in(length, kind);
-            this.out.append(Op::Helper(mover(kind)), Type::Void, &[target, source, bytes], None);
+            this.safepoint(Op::Helper(mover(kind)), Type::Void, &[target, source, bytes], None);
             copy
         };
         self.either(is_long, 0.01, |this| this.clone_by_helper(original), copy).unwrap_or(original)
@@ -67,7 +67,7 @@ impl Parser<'_> {
         // Whatever is amiss, the native method says so.
         let array = self
             .may_assume(Reason::Intrinsic)
-            .then(|| self.out.append(Op::Helper(Helper::TryNewArray), Type::Ref, &[mirror, length], None))?;
+            .then(|| self.safepoint(Op::Helper(Helper::TryNewArray), Type::Ref, &[mirror, length], None))?;
         let has_failed = self.out.is_zero(array);
         self.guard(!has_failed, Reason::Intrinsic);
         Some(array)
@@ -111,7 +111,7 @@ impl Parser<'_> {
         self.checkpoint_if_protected();
         let mut inputs: Vec<NodeId> = slices.iter().map(|&slice| self.address_of(slice)).collect();
         inputs.extend(rest);
-        let result = self.out.append(Op::Helper(helper), ty, &inputs, None);
+        let result = self.safepoint(Op::Helper(helper), ty, &inputs, None);
         if matches!(helper.effect(), crate::graph::Effect::Writes(_)) {
             self.stored_into(slices[0].array);
         }
@@ -153,7 +153,7 @@ impl Parser<'_> {
             self.out.binary(Binary::Add, base, offset)
         });
         let inputs = [first, second, count, shift];
-        Some(self.access_from(&bases, |this| this.out.append(Op::Helper(helper), Type::Int, &inputs, None)))
+        Some(self.access_from(&bases, |this| this.safepoint(Op::Helper(helper), Type::Int, &inputs, None)))
     }
 
     pub(super) fn crc32c(&mut self, arguments: &[NodeId]) -> Option<NodeId> {

@@ -48,7 +48,7 @@ impl Parser<'_> {
         let field = world::instance_fields(class).next()?;
         self.note(Note::Allocates(class));
         let state = self.checkpoint_if_protected();
-        let boxed = self.out.append(Op::Box(BoxCache { class, cache }), Type::Ref, &[value], state);
+        let boxed = self.safepoint(Op::Box(BoxCache { class, cache }), Type::Ref, &[value], state);
         self.out.graph[boxed].known = Known::exactly(class);
         self.final_values.insert((boxed, field.offset), value);
         Some(boxed)

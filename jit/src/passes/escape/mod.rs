@@ -181,8 +181,15 @@ impl Escape<'_> {
             }
             let state =
                 point.state.filter(|_| self.copier.old[node].op.deoptimizes()).map(|state| self.describe(state));
-            self.copier.emit(node, &inputs, state);
+            let monitors = self.copier.old[node].monitors.map(|monitors| self.current_monitors(monitors));
+            self.copier.emit(node, &inputs, state, monitors);
         }
+    }
+
+    /// An object that is still virtual stays so in the list, and is left out of the safepoint's record.
+    fn current_monitors(&mut self, monitors: NodeId) -> NodeId {
+        let inputs: Vec<NodeId> = self.copier.inputs(monitors).into_iter().map(|input| self.current(input)).collect();
+        self.copier.out.floating(Op::Monitors, Type::Void, &inputs)
     }
 
     /// Does what the node does, if that needs no real object.

@@ -1,0 +1,65 @@
+//! What compiled code relies on being alive, arranged so that it keeps nothing alive that the interpreter would not.
+//!
+//! Code has objects in it as constants, and the ids of classes that can be unloaded. Those are its *dependencies*, a class
+//! by way of its mirror. While a frame of the code is on a stack, they are roots. Otherwise it holds them weakly, and is
+//! withdrawn by the collection that finds one dead. The former target of a call site, or a class that a profile once saw,
+//! then costs a compilation and no memory.
+
+use std::sync::{Arc, Weak};
+
+use parking_lot::Mutex;
+use runtime::{Object, Thread};
+use rustc_hash::FxHashSet;
+
+use crate::code::Code;
+use crate::graph::Graph;
+use crate::queue::Queue;
+use crate::world::class_mirrored_by;
+
+/// The dependencies of `graph`, which `thread` has just compiled and still keeps alive.
+pub fn of(thread: &Thread, graph: &Graph) -> Box<[Object]> {
+    let named: Vec<Object> = graph.nodes.keys().filter_map(|node| graph.object(node)).collect();
+    let mut dependencies = FxHashSet::default();
+    // The compiler reaches each class from one that it has pinned or from an object that it has kept, by links that
+    // keep their target alive. So while these classes live, every id in the code is valid.
+    for &object in thread.local_roots.borrow().iter().chain(&named) {
+        let class = class_mirrored_by(object).unwrap_or(object.class());
+        if class.is_collectable() {
+            dependencies.insert(class.mirror());
+        }
+    }
+    dependencies.extend(named.into_iter().filter(|&object| class_mirrored_by(object).is_none()));
+    dependencies.into_iter().collect()
+}
+
+/// The code that has dependencies.
+#[derive(Default)]
+pub struct Dependents(Mutex<Generations>);
+
+#[derive(Default)]
+struct Generations {
+    all: Vec<Weak<Code>>,
+    /// How many have been through a collection, so that only a full one can find a dependency dead.
+    settled: usize,
+}
+
+impl Dependents {
+    pub fn add(&self, code: &Arc<Code>) {
+        if !code.dependencies.is_empty() {
+            self.0.lock().all.push(Arc::downgrade(code));
+        }
+    }
+
+    /// Withdraws the code that has lost a dependency.
+    pub fn sweep(&self, queue: &Queue, full: bool, is_live: &dyn Fn(Object) -> bool) {
+        let Generations { all, settled } = &mut *self.0.lock();
+        let is_whole = |code: Arc<Code>| code.dependencies.iter().all(|&object| is_live(object));
+        let first = if full { 0 } else { *settled };
+        for broken in all.extract_if(first.., |code| !code.upgrade().is_some_and(is_whole)) {
+            if let Some(code) = broken.upgrade() {
+                queue.withdraw(&code);
+            }
+        }
+        *settled = all.len();
+    }
+}
