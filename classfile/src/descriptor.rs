@@ -101,7 +101,7 @@ impl<'a> FieldType<'a> {
         let dimensions = input.iter().take_while(|&&byte| byte == b'[').count();
         let (element, rest) = match input[dimensions..].split_first()? {
             (b'L', name) => {
-                let end = name.iter().position(|&byte| byte == b';').filter(|&end| end > 0)?;
+                let end = memchr::memchr(b';', name).filter(|&end| end > 0)?;
                 (Self::Object(JavaStr::new(&name[..end])), &name[end + 1..])
             }
             (&letter, rest) => (Self::Primitive(Primitive::from_letter(letter)?), rest),

@@ -36,7 +36,8 @@ natives! {
 
 pub(crate) fn wait(thread: &Thread, this: Object, millis: i64) -> JavaResult<()> {
     let timeout = super::timeout(thread, millis)?;
-    monitor::wait(thread, this, (millis > 0).then_some(timeout))
+    // SAFETY: it waits only if the thread owns the monitor, and what has entered that keeps the object alive.
+    unsafe { thread.holding_nothing(|| monitor::wait(thread, this, (millis > 0).then_some(timeout))) }
 }
 
 pub(crate) fn clear_reference(reference: Object) {

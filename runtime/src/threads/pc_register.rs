@@ -40,12 +40,9 @@ impl PcRegister {
     /// Runs `action` as a new stretch of frames on top of the stack.
     #[inline(always)]
     pub fn enter<R>(&self, engine: Engine, action: impl FnOnce() -> R) -> R {
-        // Word by word: a wider load would wait for the engine's stores of these, which it has only just made.
-        // SAFETY: the cells are this thread's own.
-        let [frame, pc] = [&self.frame, &self.pc].map(|word| Cell::new(unsafe { word.as_ptr().read_volatile() }));
         let saved = PcRegister {
-            frame,
-            pc,
+            frame: Cell::new(load_alone(&self.frame)),
+            pc: Cell::new(load_alone(&self.pc)),
             rust_caller: Cell::new(self.rust_caller.take()),
             engine: self.engine.clone(),
             caller: self.caller.clone(),
@@ -54,8 +51,8 @@ impl PcRegister {
         self.engine.set(engine);
         self.caller.set(Some(NonNull::from(&saved)));
         let result = action();
-        self.frame.set(saved.frame.get());
-        self.pc.set(saved.pc.get());
+        self.frame.set(load_alone(&saved.frame));
+        self.pc.set(load_alone(&saved.pc));
         self.rust_caller.set(saved.rust_caller.get());
         self.engine.set(saved.engine.get());
         self.caller.set(saved.caller.get());
@@ -98,4 +95,11 @@ impl PcRegister {
         // SAFETY: `enter` unlinks a copy before it goes out of scope, and the thread is the caller or is stopped.
         std::iter::successors(Some(self), |register| register.caller.get().map(|saved| unsafe { saved.as_ref() }))
     }
+}
+
+/// Reads a word that has just been written. A load that took in its neighbour too would wait for both stores.
+#[inline(always)]
+fn load_alone(word: &Cell<usize>) -> usize {
+    // SAFETY: only one thread uses a cell.
+    unsafe { word.as_ptr().read_volatile() }
 }
