@@ -1,6 +1,6 @@
 //! vm = ["-Xbatch"]
 import java.lang.invoke.*;
-import java.lang.ref.WeakReference;
+import java.lang.ref.*;
 import java.util.*;
 import java.util.concurrent.*;
 import java.util.function.IntUnaryOperator;
@@ -23,6 +23,13 @@ public class HotFrames {
         local = null;
         MAP.remove("key");
         return check && isCollected(weak);
+    }
+
+    static boolean fencedLocal(boolean check) {
+        Object local = new int[3];
+        boolean isKept = check && !isCollected(new WeakReference<>(local));
+        Reference.reachabilityFence(local);
+        return isKept;
     }
 
     static final class Lazy {
@@ -120,6 +127,9 @@ public class HotFrames {
         int collected = 0;
         for (int i = 1; i <= 3 * HOT; i++) collected += droppedLocal(i % 1000 == 0) ? 1 : 0;
         System.out.println("a dropped local: " + collected);
+        int kept = 0;
+        for (int i = 1; i <= 3 * HOT; i++) kept += fencedLocal(i % 1000 == 0) ? 1 : 0;
+        System.out.println("kept by a fence: " + kept);
 
         System.out.println("a head, in a loop that is compiled as it runs: " + passedHead(Lazy.start(), 10 * HOT, true));
         collected = 0;
