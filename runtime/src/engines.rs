@@ -7,7 +7,7 @@ use rustc_hash::FxHashMap;
 
 use crate::release::Release;
 use crate::threads::{FrameVisitor, LocksVisitor, StoppedWorld};
-use crate::{ClassId, Doomed, JavaResult, MethodId, Object, Slot, Thread};
+use crate::{ClassId, Doomed, JavaResult, MethodId, Object, Slot, StackFrame, Thread};
 
 /// Runs bytecode, and keeps the profiles that guide the compiler.
 pub trait Interpreter: Send + Sync {
@@ -128,6 +128,10 @@ pub trait Compiler: Send + Sync {
 
     /// A collection has ended, and the world is still stopped. Code that names a dead object or class must not run again.
     fn sweep(&self, full: bool, is_live: &dyn Fn(Object) -> bool);
+
+    /// Makes each compiled frame of `thread` go on in the interpreter from its next return or poll, if `is_chosen` holds of
+    /// a Java frame that it stands for.
+    fn deoptimize(&self, world: &StoppedWorld, thread: &Thread, is_chosen: &mut dyn FnMut(StackFrame) -> bool);
 
     /// Drops every id of the `doomed` records. The world is stopped.
     fn forget(&self, doomed: &Doomed);

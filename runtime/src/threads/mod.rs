@@ -3,6 +3,7 @@
 //! There is no global lock. A thread is either *running*, when it may touch the heap and must poll for safepoints,
 //! or inside [`Thread::blocking`], when it counts as stopped.
 
+mod compiled_state;
 mod jvm_stack;
 mod lifecycle;
 mod local_references;
@@ -24,6 +25,7 @@ use std::mem::offset_of;
 use std::sync::atomic::AtomicU32;
 use std::time::{Duration, Instant};
 
+pub use compiled_state::*;
 pub use jvm_stack::JvmStack;
 pub(crate) use lifecycle::Threads;
 pub use lifecycle::{
@@ -53,10 +55,11 @@ pub struct Thread {
     /// The JNI function table.
     jni_functions: Cell<*const c_void>,
     status: protocols::handshake::Status,
-    pub(crate) exception: Cell<Option<Object>>,
     /// Set when an access of compiled code has [faulted](crate::faults).
     pub(crate) has_faulted: AtomicU32,
     pub(crate) object: Cell<Option<Object>>,
+    pub(crate) exception: Cell<Option<Object>>,
+    pub compiled: CompiledState,
     pub pc_register: PcRegister,
     pub native_stack: NativeMethodStack,
     pub jvm_stack: JvmStack,
@@ -153,6 +156,8 @@ impl Thread {
     pub const POLL_OFFSET: usize = offset_of!(Thread, status);
     /// The pending exception, a 32-bit reference.
     pub const EXCEPTION_OFFSET: usize = offset_of!(Thread, exception);
+    /// The [`CompiledState`], which starts directly after the exception, so that one load can cover both.
+    pub const COMPILED_OFFSET: usize = offset_of!(Thread, compiled);
     /// 32 bits that are non-zero when an access of compiled code has [faulted](crate::faults).
     pub const FAULT_OFFSET: usize = offset_of!(Thread, has_faulted);
     /// The `java.lang.Thread`, a 32-bit reference.
@@ -168,12 +173,15 @@ impl Thread {
     pub const TLAB_OFFSET: usize = offset_of!(Thread, tlab);
 }
 
+const _: () = assert!(Thread::COMPILED_OFFSET == Thread::EXCEPTION_OFFSET + size_of::<u32>());
+
 impl Thread {
     fn new(id: ThreadId) -> Thread {
         Thread {
             jni_functions: Cell::new(std::ptr::null()),
             status: protocols::handshake::Status::default(),
             exception: Cell::new(None),
+            compiled: CompiledState::default(),
             has_faulted: AtomicU32::new(0),
             object: Cell::new(None),
             pc_register: PcRegister::default(),

@@ -41,6 +41,13 @@ impl Thread {
         found
     }
 
+    /// Where each stretch of compiled frames starts, innermost first, as [`Compiler::walk`](crate::Compiler::walk) takes
+    /// it. The thread is the caller's own, or is stopped.
+    pub fn compiled_stretches(&self) -> impl Iterator<Item = usize> {
+        let compiled = self.pc_register.history().filter(|register| register.engine() == Engine::Compiled);
+        compiled.map(|register| register.frame.get()).filter(|&frame| frame != 0)
+    }
+
     /// The locks of the frames, innermost first. The thread is the caller's own, or is stopped.
     pub fn frame_locks(&self) -> Vec<FrameLock> {
         let (mut locks, mut depth) = (Vec::new(), 0);
