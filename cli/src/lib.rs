@@ -16,8 +16,8 @@ use std::path::Path;
 use command_line::{Request, Stream};
 use natives::{Jdk, Launch, Main};
 use options::Options;
-use runtime::ThreadId;
 use runtime::arch::JavaFloatMode;
+use runtime::threads::CurrentThread;
 pub use start::DEFAULT_STACK_SIZE;
 
 /// Does what the arguments ask, and gives the exit status.
@@ -40,7 +40,7 @@ pub fn embed(
     options: Vec<OsString>,
     ignore_unknown: bool,
     launcher_home: Option<&Path>,
-) -> Option<ThreadId> {
+) -> Option<CurrentThread> {
     let _mode = JavaFloatMode::enter();
     let thread = Options::read(launch, options, ignore_unknown).and_then(|options| {
         let named = options.launch.properties.iter().rfind(|(name, _)| name == "java.home");

@@ -3,8 +3,9 @@
 use std::path::Path;
 
 use natives::{Jdk, JdkNatives, Launch, Main};
+use runtime::Setup;
 use runtime::events::Observer;
-use runtime::{Setup, ThreadId, threads};
+use runtime::threads::{self, CurrentThread};
 
 use crate::options::Options;
 
@@ -21,9 +22,9 @@ pub fn run(jdk: Jdk, options: Options) -> Result<i32, String> {
     let main = threads::spawn_os_thread("main", runtime::vm().options.stack_size, move || {
         let thread = attach_main()?;
         let compiles_everything = options.compile_everything && !options.interpret_only;
-        Ok(natives::run(&thread, &options.launch, || {
+        Ok(natives::run(thread, &options.launch, |thread| {
             if compiles_everything {
-                jit::compile_everything(&thread)
+                jit::compile_everything(thread)
             }
         }))
     });
@@ -38,7 +39,7 @@ pub fn create(jdk: Jdk, options: &Options) -> Result<(), String> {
 }
 
 /// Makes the caller the VM's first thread.
-pub fn attach_main() -> Result<ThreadId, String> {
+pub fn attach_main() -> Result<CurrentThread, String> {
     let thread = threads::attach_current().map_err(cannot_start)?;
     runtime::bootstrap(&thread).map_err(|_| "the JDK's core classes cannot be loaded")?;
     Ok(thread)
@@ -72,14 +73,14 @@ fn set_up(jdk: Jdk, options: &Options) -> Result<Setup, String> {
             out_of_memory_commands: options.out_of_memory_commands.clone(),
             heap_dump_path: options.dump_on_out_of_memory.then(|| options.heap_dump_path.clone()),
         },
-        interpreter: Box::new(interp::Interpreter),
+        interpreter: Box::new(interp::Interpreter::default()),
         compiler: (!options.interpret_only).then(|| Box::new(jit::Jit::new(options.jit.clone())) as _),
         natives: Box::new(natives),
         observers: (options.verbose_class || options.verbose_gc)
             .then(log)
             .into_iter()
             .chain(options.watch.observer(&inputs(&options.launch))?)
-            .chain(options.stats.then(|| Box::new(inspect::Stats::start()) as _))
+            .chain(options.stats.then(|| Box::new(inspect::Stats::default()) as _))
             .collect(),
     })
 }

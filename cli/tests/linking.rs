@@ -272,6 +272,8 @@ fn classes_and_fields() {
         "NoClassDefFoundError",
         vec![main_class(|code| _ = code.emit_class(LoadConstant, "[[LA;"))],
     );
+    let mirror = main_class(|code| _ = code.emit_class(New, "java/lang/Class").emit(Null));
+    cases.add("mirror", "IllegalAccessError", vec![mirror]);
     cases.add("abstract", "InstantiationError", vec![main_class(new("A")), plain("A").flags(C::ABSTRACT)]);
     cases.add("hidden", ACCESS, vec![main_class(new("p/A")), plain("p/A").flags(C::SUPER)]);
     cases.add("no field", "NoSuchFieldError", vec![main_class(access(GetField, "A", "I")), plain("A")]);

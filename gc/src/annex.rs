@@ -6,9 +6,8 @@
 use std::io;
 use std::ops::Range;
 
-use crate::cards;
 use crate::mapping::{Access, Mapping};
-use crate::reference::HEAP_ADDRESSES;
+use crate::{address_map, cards};
 
 pub struct Annex {
     mapping: Mapping,
@@ -20,8 +19,7 @@ pub struct Annex {
 impl Annex {
     /// Reserves `bytes` of what the heaps have left. At least one heap has been created.
     pub fn new(bytes: usize) -> io::Result<Annex> {
-        let starts = (HEAP_ADDRESSES.start..=HEAP_ADDRESSES.end - bytes).step_by(bytes);
-        let mapping = Mapping::at_first_free(starts, bytes, Access::None)?;
+        let mapping = Mapping::at_first_free(address_map::object_starts(bytes), bytes, Access::None)?;
         mapping.refuse_huge_pages();
         let start = mapping.addresses().start;
         Ok(Annex { mapping, taken: start, committed: start })

@@ -11,9 +11,9 @@ use std::{io, iter};
 
 use parking_lot::Mutex;
 
+use crate::address_map::{self, OBJECTS};
 use crate::mapping::{Access, Mapping};
 use crate::os::{self, PAGE_BYTES};
-use crate::reference::HEAP_ADDRESSES;
 use crate::size_class::BLOCK_BYTES;
 use crate::summary::Summary;
 
@@ -22,10 +22,7 @@ pub const CARD_SHIFT: u32 = 9;
 /// What the barrier stores. A clean card is zero.
 pub const DIRTY: u8 = 1;
 
-const TABLE_BYTES: usize = HEAP_ADDRESSES.end >> CARD_SHIFT;
-/// Just below where the runtime likes to have its records. A host that is not a PIE may have its own heap there.
-const PREFERRED_START: usize = 0x3800_0000;
-const PLACEMENT_STEP: usize = 16 << 20;
+const TABLE_BYTES: usize = OBJECTS.end >> CARD_SHIFT;
 const _: () = assert!(BLOCK_BYTES >> CARD_SHIFT == u64::BITS as usize, "a block's cards make one mask");
 
 static TABLE_START: AtomicUsize = AtomicUsize::new(0);
@@ -47,7 +44,7 @@ pub(crate) fn table_addresses() -> Range<usize> {
 /// `slot_address` is in an object of a heap, or in what has been taken of an [`Annex`](crate::Annex).
 #[inline(always)]
 pub unsafe fn write_barrier(slot_address: usize) {
-    debug_assert!(slot_address < HEAP_ADDRESSES.end);
+    debug_assert!(slot_address < OBJECTS.end);
     // SAFETY: an object's cards are committed. Running threads touch it only atomically.
     unsafe { AtomicU8::from_ptr(card(slot_address) as *mut u8) }.store(DIRTY, Relaxed);
 }
@@ -71,11 +68,8 @@ fn card(address: usize) -> usize {
     card_table() + (address >> CARD_SHIFT)
 }
 
-/// As low as it can be, which leaves the most room in one piece above it.
 fn place_table() -> io::Result<Mapping> {
-    let below = (1..=PREFERRED_START / PLACEMENT_STEP).rev().map(|step| step * PLACEMENT_STEP);
-    let above = (PREFERRED_START..=HEAP_ADDRESSES.start - TABLE_BYTES).step_by(PLACEMENT_STEP);
-    let table = Mapping::at_first_free(below.chain(above), TABLE_BYTES, Access::Read)?;
+    let table = Mapping::at_first_free(address_map::card_table_starts(TABLE_BYTES), TABLE_BYTES, Access::Read)?;
     table.refuse_huge_pages();
     TABLE_START.store(table.addresses().start, Relaxed);
     Ok(table)

@@ -4,7 +4,6 @@ use std::ops::Range;
 
 use crate::heap::Heap;
 use crate::reference::Ref;
-use crate::roots::Marker;
 
 /// A block, or the pages of a large object.
 pub struct Occupied {
@@ -51,19 +50,5 @@ impl Heap {
     /// No thread allocates until this returns, and every object has its header.
     pub unsafe fn for_each_object(&self, action: impl FnMut(Ref)) {
         self.state.lock().space.for_each_object(&self.marks, action);
-    }
-
-    /// The objects that a collection would start from, given these `roots`. Each is listed once.
-    ///
-    /// # Safety
-    /// As for [`Heap::for_each_object`].
-    pub unsafe fn resolve_roots(&self, roots: impl FnOnce(&mut Marker<'_>)) -> Vec<Ref> {
-        let state = self.state.lock();
-        let mut marker = Marker::new(&state.space, &self.marks, false, false);
-        roots(&mut marker);
-        let mut found = marker.roots;
-        found.sort_unstable();
-        found.dedup();
-        found
     }
 }

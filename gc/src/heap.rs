@@ -10,6 +10,7 @@ use std::{error, fmt, io};
 
 use parking_lot::Mutex;
 
+use crate::address_map::OBJECTS;
 use crate::cards::Cards;
 use crate::config::Config;
 use crate::marks::Marks;
@@ -17,7 +18,7 @@ use crate::model::{ObjectModel, Strength};
 use crate::os;
 use crate::pages::Pages;
 use crate::policy::{CollectionKind, Policy, Survivors};
-use crate::reference::{HEAP_ADDRESSES, Ref};
+use crate::reference::Ref;
 use crate::roots::Marker;
 use crate::size_class::SizeClass;
 use crate::space::Space;
@@ -26,7 +27,7 @@ use crate::trace::trace;
 use crate::verify::verify;
 
 /// The largest heap that 32-bit references can span.
-pub const MAX_HEAP_BYTES: usize = HEAP_ADDRESSES.end - HEAP_ADDRESSES.start;
+pub const MAX_HEAP_BYTES: usize = OBJECTS.end - OBJECTS.start;
 /// Room for a block of each size class.
 const MIN_HEAP_BYTES: usize = 2 << 20;
 
@@ -171,7 +172,7 @@ impl Heap {
     /// # Safety
     /// No other thread uses the heap's objects or allocates until this returns. Every [`Tlab`] that this heap has
     /// filled is retired. Every object has its header, every store of a reference has passed the
-    /// [barrier](crate::write_barrier), and every exact root is an object of this heap.
+    /// [barrier](crate::write_barrier), and every root is an object of this heap.
     pub unsafe fn collect(
         &self,
         kind: CollectionKind,

@@ -24,6 +24,7 @@
 //! Invariant: between collections an object is *old* exactly when its mark is set, and every slot of an
 //! old object that names a young one lies on a dirty card.
 
+pub mod address_map;
 mod annex;
 mod arch;
 mod bitmap;

@@ -6,17 +6,12 @@
 use std::io;
 use std::ops::Range;
 
+use crate::address_map::{self, HEAP_STEP, OBJECTS};
 use crate::bitmap::Bitmap;
 use crate::mapping::{Access, Mapping};
 use crate::os::PAGE_BYTES;
-use crate::reference::HEAP_ADDRESSES;
 use crate::size_class::BLOCK_BYTES;
 
-/// Heaps start and end at multiples of this, so that no two share a huge page or a page of cards.
-const PLACEMENT_STEP: usize = 64 << 20;
-/// Where the fewest words on a stack look like addresses. Above 4 GiB, no `int` does. But one that is stored over half
-/// of a stale address makes a new one, so the low half must be unlike counts, nanoseconds, text and references too.
-const PREFERRED_START: usize = 0x1_8400_0000;
 /// Room to spare, so that scattered survivors cannot keep a large array out.
 const RESERVE_FACTORS: [usize; 3] = [4, 2, 1];
 /// A small program stays within this, and does not pay for a huge page that it would hardly use.
@@ -213,10 +208,8 @@ fn place(max_bytes: usize) -> io::Result<Mapping> {
     let mut attempt = Err(io::ErrorKind::AlreadyExists.into());
     for factor in RESERVE_FACTORS {
         let wanted = (max_bytes * factor).max(max_bytes + OVERDRAFT_BYTES);
-        let bytes = wanted.next_multiple_of(PLACEMENT_STEP).min(HEAP_ADDRESSES.len());
-        let starts = (HEAP_ADDRESSES.start..=HEAP_ADDRESSES.end - bytes).step_by(PLACEMENT_STEP);
-        let (high, low): (Vec<usize>, Vec<usize>) = starts.partition(|&start| start >= PREFERRED_START);
-        attempt = Mapping::at_first_free(high.into_iter().chain(low.into_iter().rev()), bytes, Access::None);
+        let bytes = wanted.next_multiple_of(HEAP_STEP).min(OBJECTS.len());
+        attempt = Mapping::at_first_free(address_map::object_starts(bytes), bytes, Access::None);
         if attempt.is_ok() {
             break;
         }

@@ -2,7 +2,8 @@
 
 use std::fmt;
 use std::num::NonZeroU32;
-use std::ops::Range;
+
+use crate::address_map::OBJECTS;
 
 /// A reference is its object's address shifted right by this much. There is no base to add.
 pub const REF_SHIFT: u32 = 3;
@@ -12,10 +13,6 @@ pub(crate) const GRANULE: usize = 1 << REF_SHIFT;
 
 /// The size of a field or element that holds a reference.
 pub(crate) const SLOT_BYTES: usize = size_of::<Ref>();
-
-/// Where heaps are placed. The start keeps small integers from looking like references, and leaves the
-/// addresses that a 32-bit displacement reaches to the card table and the runtime.
-pub(crate) const HEAP_ADDRESSES: Range<usize> = 2 << 30..1 << (u32::BITS + REF_SHIFT);
 
 /// A reference that is not null. `Option<Ref>` has the layout of a slot.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -35,7 +32,7 @@ impl Ref {
     /// The reference to the object that starts at `address`; `None` for zero.
     #[inline]
     pub(crate) const fn from_address(address: usize) -> Option<Ref> {
-        debug_assert!(address.is_multiple_of(GRANULE) && address < HEAP_ADDRESSES.end);
+        debug_assert!(address.is_multiple_of(GRANULE) && address < OBJECTS.end);
         Ref::from_bits((address >> REF_SHIFT) as u32)
     }
 

@@ -8,12 +8,8 @@ use std::ops::Range;
 use crate::cards::Cards;
 use crate::marks::Marks;
 use crate::model::{ObjectModel, Strength, Visitor};
-use crate::reference::{self, REF_SHIFT, Ref, SLOT_BYTES};
+use crate::reference::{self, Ref, SLOT_BYTES};
 use crate::space::Space;
-
-/// How far into its object a 32-bit root may point, for a compiler that adds a field's offset before it shifts. With no
-/// limit, one process in twenty has a pointer on some stack whose low half keeps a dead array of 32 MiB.
-const NEAR_BYTES: usize = 256;
 
 /// The slots of dirty cards are sifted once there are this many.
 const FOUND_BATCH: usize = 1024;
@@ -33,45 +29,13 @@ impl<'a> Marker<'a> {
         Marker { space, marks, young_only, verify, roots: Vec::new() }
     }
 
-    /// Whether `object` lies in this heap, and not in an [`Annex`](crate::Annex).
-    #[inline]
-    pub fn is_in_heap(&self, object: Ref) -> bool {
-        self.space.pages.mapping().addresses().contains(&object.address())
-    }
-
     /// Keeps `object`, which must be one.
     #[inline]
-    pub fn exact(&mut self, object: Ref) {
+    pub fn keep(&mut self, object: Ref) {
         assert!(
             !self.verify || self.space.object_containing(object.address(), self.marks) == Some(object),
             "heap verification failed: the root {object:?} is not an object"
         );
-        self.keep(object);
-    }
-
-    /// Keeps the object that `bits` is a reference to, if there is one.
-    #[inline]
-    pub fn ambiguous_ref(&mut self, bits: u32) {
-        let found = self.space.object_containing((bits as usize) << REF_SHIFT, self.marks);
-        if let Some(object) = found.filter(|object| object.bits() == bits) {
-            self.keep(object);
-        }
-    }
-
-    /// Keeps the object that `word` points into as an address, and those that its halves point at as references.
-    #[inline]
-    pub fn ambiguous_word(&mut self, word: usize) {
-        self.space.object_containing(word, self.marks).into_iter().for_each(|object| self.keep(object));
-        for address in [word as u32 as usize, word >> u32::BITS].map(|half| half << REF_SHIFT) {
-            let found = self.space.object_containing(address, self.marks);
-            if let Some(object) = found.filter(|object| address - object.address() < NEAR_BYTES) {
-                self.keep(object);
-            }
-        }
-    }
-
-    #[inline]
-    fn keep(&mut self, object: Ref) {
         if !(self.young_only && self.marks.is_marked(object.address())) {
             self.roots.push(object);
         }

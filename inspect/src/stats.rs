@@ -13,20 +13,17 @@ use crate::printable;
 
 const CLASSES_LISTED: usize = 20;
 
+#[derive(Default)]
 pub struct Stats {
     is_done: AtomicBool,
 }
 
-impl Stats {
-    /// Call it before the VM is created.
-    pub fn start() -> Stats {
-        footprint::start_tracking();
-        Stats { is_done: AtomicBool::new(false) }
-    }
-}
-
 impl Observer for Stats {
     fn observe(&self, _: &Thread, _: &Event) {}
+
+    fn reads_footprint(&self) -> bool {
+        true
+    }
 
     fn finish(&self, _: i32) {
         if let Some(thread) = Thread::current().filter(|_| !self.is_done.swap(true, Relaxed)) {

@@ -5,6 +5,7 @@ use std::sync::atomic::Ordering::{Relaxed, Release};
 use runtime::threads::Engine;
 use runtime::{JavaResult, MethodId, Slot, Thread, events, execution, vm};
 
+use crate::Interpreter;
 use crate::cell::Next;
 use crate::frame::{Fp, Position};
 use crate::translation::{Translation, TranslationId};
@@ -16,8 +17,16 @@ pub(crate) fn is_profiling() -> bool {
 
 /// Does all that a call of `method` needs before its frame is pushed at `base`. The answer is `None` if the method has
 /// compiled code, which must run instead. This is a safepoint.
+///
+/// # Safety
+/// The `arguments` are as for [`execution::pass_on`].
 #[inline]
-pub(crate) fn prepare(thread: &Thread, method: MethodId, base: usize) -> JavaResult<Option<TranslationId>> {
+pub(crate) unsafe fn prepare(
+    thread: &Thread,
+    method: MethodId,
+    arguments: &[Slot],
+    base: usize,
+) -> JavaResult<Option<TranslationId>> {
     let mut translation = Translation::of(thread, method)?;
     let remaining = method.countdown.load(Relaxed);
     if remaining > 0 {
@@ -27,11 +36,15 @@ pub(crate) fn prepare(thread: &Thread, method: MethodId, base: usize) -> JavaRes
         if events::is_watching() {
             translation = translation.watched();
         }
-    } else if !grant_calls(thread, translation) {
-        return Ok(None);
+    } else {
+        // SAFETY: by this function's contract.
+        if !unsafe { grant_calls(thread, translation, arguments) } {
+            return Ok(None);
+        }
     }
     if !thread.jvm_stack.admits(translation.frame_end(base)) {
-        method.class.pinned(thread, || thread.poll_tripped())?;
+        // SAFETY: by this function's contract.
+        unsafe { execution::holding(method, arguments, &mut || thread.poll_tripped()) }?;
         if thread.jvm_stack.overflows(translation.frame_end(base)) {
             return Err(thread.throw_stack_overflow());
         }
@@ -40,8 +53,11 @@ pub(crate) fn prepare(thread: &Thread, method: MethodId, base: usize) -> JavaRes
 }
 
 /// Winds up the method's countdown, which has run out, unless it now has compiled code.
+///
+/// # Safety
+/// As for [`prepare`].
 #[cold]
-fn grant_calls(thread: &Thread, translation: TranslationId) -> bool {
+unsafe fn grant_calls(thread: &Thread, translation: TranslationId, arguments: &[Slot]) -> bool {
     let method = translation.method;
     let Some(compiler) = &vm().compiler else {
         method.countdown.store(i32::MAX, Release);
@@ -50,7 +66,8 @@ fn grant_calls(thread: &Thread, translation: TranslationId) -> bool {
     let period = vm().options.hot_calls.clamp(1, i32::MAX as u32);
     let granted = translation.granted_calls.load(Relaxed);
     if granted > 0 {
-        method.class.pinned(thread, || compiler.method_is_hot(thread, method));
+        // SAFETY: by this function's contract.
+        unsafe { execution::holding(method, arguments, &mut || compiler.method_is_hot(thread, method)) };
     }
     if method.compiled_code().is_some() {
         return false;
@@ -60,14 +77,22 @@ fn grant_calls(thread: &Thread, translation: TranslationId) -> bool {
     true
 }
 
-pub(crate) fn run(thread: &Thread, method: MethodId, arguments: &[Slot]) -> JavaResult<Slot> {
-    let base = thread.jvm_stack.top.get();
-    let Some(translation) = execution::with_slots_on_stack(arguments, || prepare(thread, method, base))? else {
-        // SAFETY: only the result is used afterwards.
+/// # Safety
+/// As for [`prepare`].
+pub(crate) unsafe fn run(
+    interpreter: &Interpreter,
+    thread: &Thread,
+    method: MethodId,
+    arguments: &[Slot],
+) -> JavaResult<Slot> {
+    let base = thread.jvm_stack.top();
+    // SAFETY: by this function's contract.
+    let Some(translation) = unsafe { prepare(thread, method, arguments, base) }? else {
+        // SAFETY: likewise.
         return unsafe { execution::pass_on(thread, method, arguments) };
     };
     // SAFETY: the stack is free above its top, and `prepare` found room there.
-    let fp = unsafe { Fp::push(base, translation, Position::exit()) };
+    let fp = unsafe { Fp::push(base, translation, Position::exit(interpreter)) };
     fp.set_all(fp.first_local(), arguments);
     drive(thread, method, fp, || Some(Position { ip: translation.first(), fp }))
 }
@@ -82,12 +107,16 @@ pub(crate) fn drive(
 ) -> JavaResult<Slot> {
     let result_slot = outermost.first_local();
     thread.pc_register.enter(Engine::Interpreter, || {
+        let pins = thread.pin_mark();
         let mut next = start();
         while let Some(Position { ip, fp }) = next {
             next = ip.handler()(ip, fp, thread);
+            // SAFETY: a handler leaves nothing behind but what is in the frames.
+            unsafe { thread.unpin(pins) };
         }
     });
-    thread.jvm_stack.top.set(outermost.address_of(result_slot));
+    // SAFETY: the frames of the stretch have ended.
+    unsafe { thread.jvm_stack.set_top(outermost.address_of(result_slot)) };
     thread.check_exception()?;
     Ok(if method.result.slots() == 0 { Slot::ZERO } else { outermost.slot(result_slot) })
 }

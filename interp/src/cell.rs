@@ -9,7 +9,6 @@
 use std::sync::atomic::Ordering::{Acquire, Release};
 use std::sync::atomic::{AtomicPtr, AtomicU32, AtomicU64};
 
-use parking_lot::Mutex;
 use runtime::{Id, Thread};
 
 use crate::frame::{Fp, Position};
@@ -157,8 +156,7 @@ impl Ip {
     /// Replaces a symbolic instruction, whose handler is `resolver`, by its direct form. The resolver reads neither
     /// operand that this changes, and other threads see the new handler only after both.
     pub(crate) fn rewrite(self, resolver: Handler, handler: Handler, b: Option<i16>, c: u32) {
-        static REWRITING: Mutex<()> = Mutex::new(());
-        let _alone = REWRITING.lock();
+        let _alone = crate::interpreter().rewriting.lock();
         if !std::ptr::fn_addr_eq(self.handler(), resolver) {
             return;
         }

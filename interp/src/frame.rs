@@ -7,13 +7,15 @@
 //!
 //! A callee's first locals are the arguments on its caller's operand stack, and its result replaces the first of them.
 //!
-//! Invariant: an [`Fp`] is that of a frame which is on the stack, and is indexed only with slots of that frame.
+//! Invariant: an [`Fp`] is that of a frame which is on the stack, and is indexed only with slots of that frame. The
+//! verifier has proven that each slot is read as the type that was written to it.
 
-use std::sync::OnceLock;
+use std::ops::Deref;
 
 use classfile::bytecode::Instruction;
-use runtime::{JavaResult, MethodId, Object, Slot, Thread, Value, vm};
+use runtime::{ClassId, JavaResult, JavaValue, Kind, MethodId, Object, Place, Slot, Thread, Unrooted, Value, vm};
 
+use crate::Interpreter;
 use crate::cell::{Cell, Ip, Next};
 use crate::tables::Origin;
 use crate::translation::TranslationId;
@@ -109,8 +111,20 @@ impl Fp {
     }
 
     #[inline(always)]
-    pub(crate) fn object(self, slot: i32) -> Option<Object> {
-        self.get(slot)
+    pub(crate) fn object(&self, slot: i32) -> Option<Operand<'_>> {
+        // SAFETY: an operand's slot is a root until its instruction is over.
+        self.get::<Option<Unrooted>>(slot).map(|object| Operand(unsafe { object.object() }))
+    }
+
+    /// What `slot` holds, which is of that `kind`.
+    pub(crate) fn value(self, kind: Kind, slot: i32) -> JavaValue {
+        // SAFETY: by the module's invariant.
+        unsafe { JavaValue::from_slot(kind, self.slot(slot)) }
+    }
+
+    /// Zeroes the operand stack, as throwing empties it. A callee may have left anything where its arguments were.
+    pub(crate) fn clear_operands(self) {
+        (STACK_BASE..(self.translation().bytes_above_fp() / SLOT_BYTES) as i32).for_each(|it| self.set(it, Slot::ZERO));
     }
 
     #[inline(always)]
@@ -125,13 +139,59 @@ impl Fp {
 
     /// What a synchronized method holds locked. In any other frame the slot is never written.
     #[inline(always)]
-    pub(crate) fn locked(self) -> Option<Object> {
+    pub(crate) fn locked(&self) -> Option<Operand<'_>> {
         self.translation().method.is_synchronized().then(|| self.object(LOCKED)).flatten()
     }
 
     #[inline(always)]
-    pub(crate) fn set_locked(self, object: Option<Object>) {
+    pub(crate) fn set_locked(self, object: Option<Unrooted>) {
         self.set(LOCKED, object);
+    }
+}
+
+/// An object that an instruction takes. The verifier has made the checks that these methods leave out.
+#[derive(Clone, Copy)]
+pub(crate) struct Operand<'a>(&'a Object);
+
+impl<'a> Operand<'a> {
+    #[inline(always)]
+    pub(crate) fn get(self) -> &'a Object {
+        self.0
+    }
+
+    #[inline(always)]
+    pub(crate) fn class(self) -> ClassId {
+        // SAFETY: a handler uses it during its instruction, and a profile is told when it is freed.
+        unsafe { self.0.unpinned_class() }
+    }
+
+    /// The field that the instruction has been resolved to.
+    #[inline(always)]
+    pub(crate) fn field(self, offset: u32) -> Place {
+        // SAFETY: by the module's invariant.
+        unsafe { self.0.field(offset) }
+    }
+
+    #[inline(always)]
+    pub(crate) fn length(self) -> usize {
+        // SAFETY: by the module's invariant.
+        unsafe { self.0.unchecked_length() }
+    }
+
+    /// `None` past the end.
+    #[inline(always)]
+    pub(crate) fn element(self, kind: Kind, index: usize) -> Option<Place> {
+        // SAFETY: by the module's invariant. `aastore` checks the class of what it stores.
+        unsafe { self.0.element_place(kind, index) }
+    }
+}
+
+impl Deref for Operand<'_> {
+    type Target = Object;
+
+    #[inline(always)]
+    fn deref(&self) -> &Object {
+        self.0
     }
 }
 
@@ -145,14 +205,13 @@ pub(crate) struct Position {
 impl Position {
     /// What the outermost frame of a stretch returns to: an instruction that stops the interpreter.
     #[inline]
-    pub(crate) fn exit() -> Position {
-        static EXIT: OnceLock<Ip> = OnceLock::new();
+    pub(crate) fn exit(interpreter: &Interpreter) -> Position {
         let make = || {
             let cell = vm().arena.add(Cell::new(|_, _, _| None, 0, 0, 0));
             // SAFETY: it is a cell in the low arena.
             unsafe { Ip::at(cell.bits() as usize) }
         };
-        Position { ip: *EXIT.get_or_init(make), fp: Fp(0) }
+        Position { ip: *interpreter.exit.get_or_init(make), fp: Fp(0) }
     }
 
     /// # Safety
@@ -165,17 +224,20 @@ impl Position {
     /// Writes the PC register, as must be done before anything that can collect, throw or call Java code.
     #[inline(always)]
     pub(crate) fn record(self, thread: &Thread) -> Position {
-        thread.pc_register.frame.set(self.fp.0);
-        thread.pc_register.pc.set(self.ip.address());
-        thread.jvm_stack.top.set(self.fp.0 + self.fp.translation().bytes_above_fp());
+        // SAFETY: this is the innermost frame.
+        unsafe {
+            thread.pc_register.record(self.fp.0, self.ip.address());
+            thread.jvm_stack.set_top(self.fp.0 + self.fp.translation().bytes_above_fp());
+        }
         self
     }
 
     /// Takes the recorded frame out of sight of stack walks and the collector. Its memory stays in use. What is
     /// recorded instead is the cell of the call that made it.
     pub(crate) fn hide(self, thread: &Thread) {
-        thread.pc_register.frame.set(self.fp.caller().map_or(0, |caller| caller.fp.0));
-        thread.pc_register.pc.set(self.fp.caller().map_or(0, |caller| caller.ip.skip(-1).address()));
+        let (frame, pc) = self.fp.caller().map_or((0, 0), |caller| (caller.fp.0, caller.ip.skip(-1).address()));
+        // SAFETY: the caller is at its call.
+        unsafe { thread.pc_register.record(frame, pc) };
     }
 
     /// Runs the slow part of the instruction here. It goes on `cells` further, unless `action` throws.

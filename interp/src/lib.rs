@@ -17,26 +17,44 @@ mod translate;
 mod translation;
 mod unwind;
 
+use std::any::Any;
 use std::ops::ControlFlow;
+use std::sync::OnceLock;
 
+use parking_lot::Mutex;
 use runtime::threads::{FrameVisitor, StoppedWorld};
-use runtime::{Doomed, JavaResult, MethodId, Profile, RebuiltFrame, Resumption, Slot, StackFrame, Thread};
+use runtime::{Doomed, JavaResult, MethodId, Profile, RebuiltFrame, Resumption, Slot, StackFrame, Thread, Unrooted};
 
+use crate::cell::Ip;
 use crate::frame::Position;
+use crate::translation::TranslationId;
 
-pub struct Interpreter;
+#[derive(Default)]
+pub struct Interpreter {
+    /// See [`Position::exit`].
+    exit: OnceLock<Ip>,
+    /// Held while an instruction is [rewritten](Ip::rewrite).
+    rewriting: Mutex<()>,
+    /// Every translation that counts classes.
+    profiled: Mutex<Vec<TranslationId>>,
+}
+
+fn interpreter() -> &'static Interpreter {
+    (&*runtime::vm().interpreter as &dyn Any).downcast_ref().expect("this is the VM's interpreter")
+}
 
 impl runtime::Interpreter for Interpreter {
-    fn run(&self, thread: &Thread, method: MethodId, arguments: &[Slot]) -> JavaResult<Slot> {
-        activation::run(thread, method, arguments)
+    unsafe fn run(&self, thread: &Thread, method: MethodId, arguments: &[Slot]) -> JavaResult<Slot> {
+        // SAFETY: by this function's contract.
+        unsafe { activation::run(self, thread, method, arguments) }
     }
 
-    fn resume(&self, thread: &Thread, frames: Vec<RebuiltFrame>, how: Resumption) -> JavaResult<Slot> {
-        resume::resume(thread, frames, how)
+    unsafe fn resume(&self, thread: &Thread, frames: Vec<RebuiltFrame>, how: Resumption) -> JavaResult<Slot> {
+        resume::resume(self, thread, frames, how)
     }
 
-    fn profile(&self, thread: &Thread, method: MethodId) -> Option<Profile> {
-        profile::snapshot(thread, method)
+    fn profile(&self, _: &Thread, method: MethodId) -> Option<Profile> {
+        profile::snapshot(method)
     }
 
     fn forget(&self, _: &StoppedWorld, doomed: &Doomed) {
@@ -54,15 +72,15 @@ impl runtime::Interpreter for Interpreter {
         // SAFETY: by this function's contract.
         for at in unsafe { Position::recorded(frame, pc) }.and_callers() {
             let locals = known.entry(at.method()).or_insert_with(|| at.method().locked_locals());
-            let of_blocks = locals.at(at.pc()).filter_map(|local| at.fp.object(at.fp.first_local() + local as i32));
+            let of_blocks = locals.at(at.pc()).filter_map(|local| at.fp.get(at.fp.first_local() + local as i32));
             visit(
                 StackFrame { method: at.method(), pc: at.pc() },
-                &of_blocks.chain(at.fp.locked()).collect::<Vec<_>>(),
+                &of_blocks.chain(at.fp.locked().map(|locked| locked.unrooted())).collect::<Vec<_>>(),
             );
         }
     }
 
-    unsafe fn scan(&self, frame: usize, pc: usize, has_passed_arguments: bool, visit: &mut dyn FnMut(u32)) {
+    unsafe fn scan(&self, frame: usize, pc: usize, has_passed_arguments: bool, visit: &mut dyn FnMut(Unrooted)) {
         // SAFETY: by this function's contract.
         reference_map::scan(unsafe { Position::recorded(frame, pc) }, has_passed_arguments, visit);
     }

@@ -6,12 +6,12 @@
 use std::sync::atomic::AtomicU32;
 use std::sync::atomic::Ordering::Relaxed;
 
-use parking_lot::Mutex;
 use runtime::method_area::primitive_class;
-use runtime::{ClassId, Doomed, Id, Kind, MethodId, Profile, SiteProfile, Thread};
+use runtime::{ClassId, Doomed, Id, Kind, MethodId, Profile, SiteProfile};
 
 use crate::cell::Ip;
 use crate::handlers::switches::SwitchTable;
+use crate::interpreter;
 use crate::tables::ProbeSort;
 use crate::translation::{Translation, TranslationId};
 
@@ -81,7 +81,7 @@ impl Site {
         (0..CLASSES).map_while(move |index| unsafe { Id::from_bits(self.0.word(index).load(Relaxed)) })
     }
 
-    fn add_to(self, profile: &mut SiteProfile, thread: &Thread) {
+    fn add_to(self, profile: &mut SiteProfile) {
         let counts = self.0.wide_word().load(Relaxed);
         let count = |index: usize| (counts >> (index * COUNT_BITS)) as u32 % (1 << COUNT_BITS);
         profile.saw_null |= counts & SAW_NULL != 0;
@@ -91,7 +91,7 @@ impl Site {
             let known = profile.classes.iter().position(|&(other, _)| other == class);
             match known {
                 Some(position) => profile.classes[position].1 += count(index),
-                None if profile.classes.len() < CLASSES && !class.is_primitive() && class.pin(thread) => {
+                None if profile.classes.len() < CLASSES && !class.is_primitive() && class.pin() => {
                     profile.classes.push((class, count(index)))
                 }
                 None => profile.other_classes += count(index),
@@ -100,9 +100,6 @@ impl Site {
     }
 }
 
-/// Every translation that has a [`Site`].
-static PROFILED: Mutex<Vec<TranslationId>> = Mutex::new(Vec::new());
-
 fn sites(translation: &Translation) -> impl Iterator<Item = Site> {
     let probes = translation.tables.probes.iter().filter(|probe| matches!(probe.sort, ProbeSort::Site));
     probes.map(|probe| Site::of(translation.cell(probe.cell)))
@@ -110,12 +107,12 @@ fn sites(translation: &Translation) -> impl Iterator<Item = Site> {
 
 pub(crate) fn enrol(translation: TranslationId) {
     if sites(&translation).next().is_some() {
-        PROFILED.lock().push(translation);
+        interpreter().profiled.lock().push(translation);
     }
 }
 
 pub(crate) fn forget(doomed: &Doomed) {
-    let mut profiled = PROFILED.lock();
+    let mut profiled = interpreter().profiled.lock();
     profiled.retain(|&translation| !doomed.has(translation));
     for site in profiled.iter().flat_map(|translation| sites(translation)) {
         for (index, _) in site.classes().enumerate().filter(|&(_, class)| doomed.has(class)) {
@@ -124,27 +121,27 @@ pub(crate) fn forget(doomed: &Doomed) {
     }
 }
 
-pub(crate) fn snapshot(thread: &Thread, method: MethodId) -> Option<Profile> {
+pub(crate) fn snapshot(method: MethodId) -> Option<Profile> {
     let translation = Translation::existing(method)?;
     let unused = method.countdown.load(Relaxed).max(0) as u32;
     let invocations = translation.granted_calls.load(Relaxed).saturating_sub(unused);
     let mut profile = Profile { invocations, ..Profile::default() };
     for form in [translation].into_iter().chain(translation.plain.get()) {
-        add_counts(form, &mut profile, thread);
+        add_counts(form, &mut profile);
     }
     profile.handlers.sort_unstable();
     profile.handlers.dedup();
     Some(profile)
 }
 
-fn add_counts(translation: TranslationId, profile: &mut Profile, thread: &Thread) {
+fn add_counts(translation: TranslationId, profile: &mut Profile) {
     let entered = translation.tables.catches.iter().filter(|catch| catch.entered.load(Relaxed));
     profile.handlers.extend(entered.map(|catch| catch.pc));
     for probe in &translation.tables.probes {
         let ip = translation.cell(probe.cell);
         let pc = translation.origin(ip).pc.into();
         match probe.sort {
-            ProbeSort::Site => Site::of(ip).add_to(profile.sites.entry(pc).or_default(), thread),
+            ProbeSort::Site => Site::of(ip).add_to(profile.sites.entry(pc).or_default()),
             ProbeSort::Branch { inverted } => {
                 let branch = profile.branches.entry(pc).or_default();
                 let count = |taken: bool| ip.next().word(usize::from(taken != inverted)).load(Relaxed);

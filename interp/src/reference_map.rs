@@ -2,60 +2,94 @@
 //!
 //! A slot counts if it holds a reference on every path to the instruction: verified code can read no other as one. So
 //! what a slot held before it was reused keeps nothing alive.
+//!
+//! In a subroutine, which old compilers made of `finally`, a local's type depends on the `jsr` that has called it. So in
+//! a method with subroutines each local has a *shadow*, which holds what `astore` has put in the local, and is zeroed by
+//! any other store. The map then has the shadows in place of the locals. A return address counts as a reference, and is
+//! told from one by being so small.
 
 use classfile::ConstantPool;
 use classfile::attribute::{Code, ExceptionHandler};
 use classfile::bytecode::{IfOperands, Instruction};
-use runtime::{Kind, MethodId};
+use gc::address_map::LOWEST_REFERENCE;
+use runtime::{JavaValue, Kind, MethodId, Unrooted};
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use crate::frame::{Position, STACK_BASE};
+use crate::frame::{Fp, Position, STACK_BASE};
 use crate::translate::shapes;
+use crate::translation::TranslationId;
 
-/// Visits what may be a reference in the frame at `innermost`, and in those below it in its stretch.
-pub(crate) fn scan(innermost: Position, has_passed_arguments: bool, visit: &mut dyn FnMut(u32)) {
+/// Visits the references in the frame at `innermost`, and in those below it in its stretch.
+pub(crate) fn scan(innermost: Position, has_passed_arguments: bool, visit: &mut dyn FnMut(Unrooted)) {
     // The arguments of a call in progress are the callee's now.
     let mut callee_start = if has_passed_arguments { innermost.fp.address_of(innermost.ip.a()) } else { usize::MAX };
     for position in innermost.and_callers() {
         let (fp, origin, translation) = (position.fp, position.origin(), position.fp.translation());
-        let mut maps = translation.maps.lock();
-        let maps = maps.get_or_insert_with(|| Box::new(ReferenceMaps::new(translation.method)));
         let is_elided =
             |slot: i32| (0..16).contains(&(slot - STACK_BASE)) && origin.elided >> (slot - STACK_BASE) & 1 != 0;
-        for &slot in maps.slots(translation.method, origin.pc.into()) {
-            if fp.address_of(slot) < callee_start && !is_elided(slot) {
-                visit(fp.slot(slot).bits() as u32);
-            }
-        }
-        fp.locked().into_iter().for_each(|locked| visit(locked.bits()));
+        with_slots(translation, origin.pc.into(), |slots| {
+            let present = slots.iter().filter(|&&slot| fp.address_of(slot) < callee_start && !is_elided(slot));
+            present.filter_map(|&slot| reference_in(fp, slot)).for_each(&mut *visit);
+        });
+        fp.locked().into_iter().for_each(|locked| visit(locked.unrooted()));
         callee_start = fp.address_of(fp.first_local());
     }
 }
 
+/// The locals and the lowest `depth` operands of a frame that is not in the fused form.
+pub(crate) fn values(position: Position, depth: usize) -> (Vec<JavaValue>, Vec<JavaValue>) {
+    let (fp, method) = (position.fp, position.method());
+    let locals = method.code().map_or(0, |code| i32::from(code.max_locals));
+    with_slots(fp.translation(), position.pc(), |slots| {
+        // The map has `listed` for `slot`, which is the same slot unless it is a shadow.
+        let value = |listed: i32, slot: i32| {
+            let is_object = slots.binary_search(&listed).is_ok() && reference_in(fp, listed).is_some();
+            if is_object { fp.value(Kind::Reference, listed) } else { JavaValue::Primitive(fp.slot(slot)) }
+        };
+        let of_locals = (0..locals).map(|local| value(local - locals, fp.first_local() + local));
+        (of_locals.collect(), (STACK_BASE..).take(depth).map(|slot| value(slot, slot)).collect())
+    })
+}
+
+/// Whether the same slots hold references at both offsets.
+pub(crate) fn are_alike(translation: TranslationId, first: u32, second: u32) -> bool {
+    let expected = with_slots(translation, first, <[i32]>::to_vec);
+    with_slots(translation, second, |slots| slots == expected)
+}
+
+/// `None` for null, and for a return address.
+fn reference_in(fp: Fp, slot: i32) -> Option<Unrooted> {
+    fp.get::<Option<Unrooted>>(slot).filter(|object| object.bits() >= LOWEST_REFERENCE)
+}
+
+/// Gives `action` the slots that hold references before the instruction at `pc`, in ascending order.
+fn with_slots<R>(translation: TranslationId, pc: u32, action: impl FnOnce(&[i32]) -> R) -> R {
+    let mut maps = translation.maps.lock();
+    let maps = maps.get_or_insert_with(|| Box::new(ReferenceMaps::new(translation.method)));
+    action(maps.slots(translation.method, pc))
+}
+
 pub(crate) struct ReferenceMaps {
-    /// The state at the start of each block; `None` if subroutines make that depend on the caller.
-    blocks: Option<FxHashMap<u32, State>>,
+    /// The state at the start of each block.
+    blocks: FxHashMap<u32, State>,
+    has_subroutines: bool,
     answers: FxHashMap<u32, Box<[i32]>>,
 }
 
 impl ReferenceMaps {
     fn new(method: MethodId) -> ReferenceMaps {
-        ReferenceMaps { blocks: Flow::new(&method).solve(method), answers: FxHashMap::default() }
+        let flow = Flow::new(&method);
+        let has_subroutines = flow.instructions().any(|instruction| matches!(instruction, Instruction::Jsr(_)));
+        ReferenceMaps { blocks: flow.solve(method), has_subroutines, answers: FxHashMap::default() }
     }
 
-    /// The slots that may hold references before the instruction at `pc`.
     fn slots(&mut self, method: MethodId, pc: u32) -> &[i32] {
         self.answers.entry(pc).or_insert_with(|| {
             let flow = Flow::new(&method);
-            let (locals, stack) = (i32::from(flow.code.max_locals), i32::from(flow.code.max_stack));
+            let (locals, state) = (i32::from(flow.code.max_locals), flow.state_at(&self.blocks, pc));
             let slot_of = |index: i32| if index < locals { index - locals } else { index - locals + STACK_BASE };
-            match &self.blocks {
-                None => (0..locals + stack).map(slot_of).collect(),
-                Some(blocks) => {
-                    let state = flow.state_at(blocks, pc);
-                    (0..state.len).filter(|&index| state.get(index)).map(|index| slot_of(index as i32)).collect()
-                }
-            }
+            let is_listed = |&index: &i32| self.has_subroutines && index < locals || state.get(index as usize);
+            (0..state.len as i32).filter(is_listed).map(slot_of).collect()
         })
     }
 }
@@ -109,15 +143,14 @@ impl<'a> Flow<'a> {
         self.code.bytecode.decode_at(pc).expect("the code has been verified")
     }
 
-    fn solve(&self, method: MethodId) -> Option<FxHashMap<u32, State>> {
+    fn instructions(&self) -> impl Iterator<Item = Instruction<'a>> {
+        self.code.bytecode.instructions().map_while(Result::ok).map(|(_, instruction)| instruction)
+    }
+
+    fn solve(&self, method: MethodId) -> FxHashMap<u32, State> {
         let handlers: Vec<ExceptionHandler> = self.code.handlers().collect();
         let mut starts: FxHashSet<u32> = handlers.iter().flat_map(|handler| [handler.start, handler.handler]).collect();
-        for (_, instruction) in self.code.bytecode.instructions().map_while(Result::ok) {
-            if matches!(instruction, Instruction::Jsr(_)) {
-                return None;
-            }
-            starts.extend(instruction.targets());
-        }
+        self.instructions().for_each(|instruction| starts.extend(instruction.targets()));
         let locals = usize::from(self.code.max_locals);
         let mut entry =
             State { bits: smallvec::smallvec![0; (locals + usize::from(self.code.max_stack)) / 64 + 1], len: 0 };
@@ -142,6 +175,10 @@ impl<'a> Flow<'a> {
                     reach(handler.handler, &caught);
                 }
                 let (instruction, length) = self.decode(pc);
+                if matches!(instruction, Instruction::Jsr(_)) {
+                    // `ret` checks that the subroutine has left the stack so.
+                    reach(pc + length, &state);
+                }
                 self.step(&mut state, instruction);
                 locals_changed = matches!(instruction, Instruction::Store { .. });
                 instruction.targets().for_each(|target| reach(target, &state));
@@ -155,7 +192,7 @@ impl<'a> Flow<'a> {
                 }
             }
         }
-        Some(blocks)
+        blocks
     }
 
     fn state_at(&self, blocks: &FxHashMap<u32, State>, target: u32) -> State {
@@ -194,10 +231,10 @@ impl<'a> Flow<'a> {
     fn effect(&self, instruction: Instruction) -> (u16, Kind) {
         use Instruction::*;
         match instruction {
-            Nop | Increment { .. } | Goto(_) | Jsr(_) | Ret(_) | Return(_) | CheckCast(_) | Store { .. } | Stack(_) => {
+            Nop | Increment { .. } | Goto(_) | Ret(_) | Return(_) | CheckCast(_) | Store { .. } | Stack(_) => {
                 (0, Kind::Void)
             }
-            Null | New(_) => (0, Kind::Reference),
+            Null | New(_) | Jsr(_) => (0, Kind::Reference),
             IntConstant(_) | FloatConstant(_) => (0, Kind::Int),
             LongConstant(_) | DoubleConstant(_) => (0, Kind::Long),
             LoadConstant(index) => (0, shapes::constant_kind(self.pool, index)),

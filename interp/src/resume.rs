@@ -2,6 +2,7 @@
 
 use runtime::{JavaResult, RebuiltFrame, Resumption, Slot, Thread};
 
+use crate::Interpreter;
 use crate::activation::drive;
 use crate::cell::Next;
 use crate::frame::{Fp, Position, STACK_BASE};
@@ -9,9 +10,14 @@ use crate::handlers::calls::CALL_CELLS;
 use crate::translation::Translation;
 use crate::unwind::unwind;
 
-pub(crate) fn resume(thread: &Thread, frames: Vec<RebuiltFrame>, how: Resumption) -> JavaResult<Slot> {
+pub(crate) fn resume(
+    interpreter: &Interpreter,
+    thread: &Thread,
+    frames: Vec<RebuiltFrame>,
+    how: Resumption,
+) -> JavaResult<Slot> {
     let method = frames[0].method;
-    let (outermost, innermost) = push_frames(thread, frames, thread.jvm_stack.top.get(), Position::exit())?;
+    let (outermost, innermost) = push_frames(thread, frames, thread.jvm_stack.top(), Position::exit(interpreter))?;
     drive(thread, method, outermost, || go_on(innermost, how, thread))
 }
 

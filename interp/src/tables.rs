@@ -43,7 +43,8 @@ pub(crate) struct Draft {
     /// Words to fill in once the cells have an address, each counted from the first cell.
     pub words: Vec<(usize, Word)>,
     pub tables: Tables,
-    pub max_locals: u16,
+    /// The locals, and their [shadows](crate::reference_map) if they have any.
+    pub local_slots: usize,
     pub max_stack: usize,
 }
 

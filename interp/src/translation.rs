@@ -75,7 +75,7 @@ impl Translation {
 
     #[inline(never)]
     fn new(method: MethodId, form: Form) -> Option<TranslationId> {
-        let Draft { cells, words, tables, max_locals, max_stack } = translate::translate(method, form)?;
+        let Draft { cells, words, tables, local_slots, max_stack } = translate::translate(method, form)?;
         let code = method.code()?.bytecode.as_bytes();
         let translation = method.class.arena.add_with_tail(cells.len() * CELL_BYTES, |_| Translation {
             tables,
@@ -86,7 +86,7 @@ impl Translation {
             is_watched: form == Form::Watched,
             code: ((code.as_ptr().addr() - class_bytes(&method).as_ptr().addr()) as u32, code.len() as u16),
             method,
-            locals_bytes: (usize::from(max_locals) * SLOT_BYTES) as u32,
+            locals_bytes: (local_slots * SLOT_BYTES) as u32,
             bytes_above_fp: ((STACK_BASE as usize + max_stack) * SLOT_BYTES) as u32,
         });
         let first = translation.first();

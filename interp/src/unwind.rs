@@ -4,7 +4,7 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use runtime::events::{Event, MonitorAction};
 use runtime::threads::monitor;
-use runtime::{Object, Thread, Thrown, linking};
+use runtime::{Rooted, Thread, Thrown, linking};
 
 use crate::cell::Next;
 use crate::frame::{Position, STACK_BASE};
@@ -23,24 +23,26 @@ pub(crate) fn unwind(thrower: Position, thread: &Thread) -> Next {
     for position in thrower.and_callers() {
         let (fp, translation) = (position.fp, position.fp.translation());
         let catches = &translation.tables.catches;
-        let caught = if catches.is_empty() { None } else { find_catch(position.record(thread), catches, thread) };
-        let exception = caught.map(|(_, exception)| exception).or(thread.pending_exception())?;
-        let handler = caught.map(|(catch, _)| catch.pc);
-        report(fp, thread, || Event::Searched { pc: position.pc(), exception, handler });
-        if let Some((catch, _)) = caught {
+        if !catches.is_empty() || fp.locked().is_some() {
+            fp.clear_operands();
+            position.record(thread);
+        }
+        if let Some((catch, exception)) = find_catch(position, catches, thread) {
+            let handler = Some(catch.pc);
+            report(fp, thread, || Event::Searched { pc: position.pc(), exception: &exception, handler });
             catch.entered.store(true, Relaxed);
-            fp.set(STACK_BASE, exception);
-            let ip = translation.cell(translation.entry(catch.pc).expect("each handler is an entry").cell);
             // A loop can be made of a throw and its handler alone.
-            Position { ip, fp }.record(thread);
             thread.poll();
+            fp.set(STACK_BASE, exception.unrooted());
+            let ip = translation.cell(translation.entry(catch.pc).expect("each handler is an entry").cell);
             return Some(Position { ip, fp });
         }
+        let exception = &thread.pending_exception()?;
+        report(fp, thread, || Event::Searched { pc: position.pc(), exception, handler: None });
         if let Some(locked) = fp.locked() {
-            position.record(thread);
             report_monitor(fp, thread, MonitorAction::Released, Some(locked));
             // Its failure replaces the exception.
-            let _ = monitor::exit(thread, locked);
+            let _ = monitor::exit(thread, &locked);
         }
         report(fp, thread, || Event::Unwinding { exception });
     }
@@ -48,7 +50,10 @@ pub(crate) fn unwind(thrower: Position, thread: &Thread) -> Next {
 }
 
 /// Catches the pending exception if a row of `catches` matches it.
-fn find_catch<'a>(position: Position, catches: &'a [Catch], thread: &Thread) -> Option<(&'a Catch, Object)> {
+fn find_catch<'a>(position: Position, catches: &'a [Catch], thread: &Thread) -> Option<(&'a Catch, Rooted)> {
+    if catches.is_empty() {
+        return None;
+    }
     let (mut exception, pc) = (thread.take_exception()?, position.pc());
     for catch in catches.iter().filter(|catch| catch.range.contains(&pc)) {
         if catch.class_index == 0 {
@@ -61,6 +66,6 @@ fn find_catch<'a>(position: Position, catches: &'a [Catch], thread: &Thread) -> 
             Err(_) => exception = thread.take_exception().unwrap_or(exception),
         }
     }
-    thread.throw_object(exception);
+    thread.throw_object(&exception);
     None
 }

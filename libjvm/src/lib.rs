@@ -91,7 +91,7 @@ unsafe extern "C" fn JNI_CreateJavaVM(vm: *mut JavaVm, env: *mut *const c_void, 
     let Some(thread) = cli::embed(launch, options, arguments.ignore_unrecognized != 0, launcher_home().as_deref())
     else {
         // A caller whose options were refused may try others.
-        TAKEN.store(natives::is_installed(), Ordering::Release);
+        TAKEN.store(runtime::has_vm(), Ordering::Release);
         return ERROR;
     };
     // SAFETY: by this function's contract.

@@ -1,6 +1,6 @@
 //! Which classes have their `assert` statements enabled: `-ea`, `-da`, `-esa` and `-dsa`.
 
-use runtime::{ClassId, JavaResult, Object, Thread, heap, known, strings};
+use runtime::{ClassId, JavaResult, Reference, Rooted, Thread, heap, known, strings};
 
 use crate::installation;
 
@@ -37,10 +37,10 @@ impl Assertions {
 
 known! {
     DIRECTIVES = "java/lang/AssertionStatusDirectives" {
-        field CLASSES: Option<Object> = "classes";
-        field CLASS_ENABLED: Option<Object> = "classEnabled";
-        field PACKAGES: Option<Object> = "packages";
-        field PACKAGE_ENABLED: Option<Object> = "packageEnabled";
+        field CLASSES: Reference = "classes";
+        field CLASS_ENABLED: Reference = "classEnabled";
+        field PACKAGES: Reference = "packages";
+        field PACKAGE_ENABLED: Reference = "packageEnabled";
         field DEFAULT: bool = "deflt";
     }
 }
@@ -56,18 +56,18 @@ natives! {
     }
 }
 
-fn directives(thread: &Thread) -> JavaResult<Object> {
+fn directives(thread: &Thread) -> JavaResult<Rooted> {
     let assertions = &installation().launch.assertions;
     let directives = DIRECTIVES.construct(thread, "()V", &[])?;
-    DEFAULT.set(directives, assertions.default);
+    DEFAULT.set(&directives, assertions.default);
     for (switches, names_field, flags_field) in
         [(&assertions.classes, &CLASSES, &CLASS_ENABLED), (&assertions.packages, &PACKAGES, &PACKAGE_ENABLED)]
     {
         let names = heap::collect_array(thread, known::STRING.get(thread)?, switches, |s| strings::new(thread, &s.0))?;
-        names_field.set(directives, Some(names));
+        names_field.set(&directives, Some(names));
         let flags = heap::new_primitive_array(thread, runtime::Kind::Boolean, switches.len() as i32)?;
         switches.iter().enumerate().for_each(|(index, switch)| flags.set_element(index, switch.1));
-        flags_field.set(directives, Some(flags));
+        flags_field.set(&directives, Some(flags));
     }
     Ok(directives)
 }

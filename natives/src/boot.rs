@@ -1,5 +1,6 @@
 //! Starting and stopping the JDK's class library, in the order that it expects of its VM.
 
+use runtime::threads::CurrentThread;
 use runtime::{JavaResult, KnownClass, Thread, heap, known, strings, threads};
 
 use crate::groups::{Groups, groups};
@@ -61,18 +62,19 @@ pub(crate) fn start(thread: &Thread) -> JavaResult<bool> {
 }
 
 fn make_main_thread(thread: &Thread) -> JavaResult<()> {
-    let system = THREAD_GROUP.construct(thread, "()V", &[])?;
-    let name = strings::new(thread, "main")?;
+    let system = heap::keep_for_ever(&*THREAD_GROUP.construct(thread, "()V", &[])?);
+    let name = &*strings::new(thread, "main")?;
     let descriptor = "(Ljava/lang/ThreadGroup;Ljava/lang/String;)V";
     let main = THREAD_GROUP.construct(thread, descriptor, &[system.into(), name.into()])?;
-    [system, main].into_iter().for_each(heap::keep_for_ever);
+    let main = heap::keep_for_ever(&main);
     Groups { system, main }.publish();
     make_current(thread, main, Some(name)).map(drop)
 }
 
 /// Ends the main thread, which reports its pending exception; waits for the other threads; runs the shutdown hooks.
 /// The thread is detached by then.
-pub(crate) fn finish(thread: &Thread, status: i32) {
+pub(crate) fn finish(current: CurrentThread, status: i32) {
+    let thread = &*current;
     thread.end();
     // A heap that is too full for this may have room once the other threads are done.
     let become_destroyer =
@@ -88,5 +90,6 @@ pub(crate) fn finish(thread: &Thread, status: i32) {
     thread.take_exception();
     thread.end();
     runtime::events::finish(status);
-    thread.detach();
+    // SAFETY: the record is not used again.
+    unsafe { thread.detach() };
 }

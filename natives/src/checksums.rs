@@ -7,13 +7,13 @@ use zlib_rs::crc32::crc32;
 natives! {
     "java/util/zip/CRC32" {
         "updateBytes0" "(I[BII)I" =>
-            |thread: &Thread, sum: i32, array: Object, start: i32, count: i32| update(thread, crc32, sum, array, start, count),
+            |thread: &Thread, sum: i32, array: &Object, start: i32, count: i32| update(thread, crc32, sum, array, start, count),
         "updateByteBuffer0" "(IJII)I" =>
             |thread: &Thread, sum: i32, address: i64, start: i32, count: i32| update_direct(thread, crc32, sum, address, start, count),
     }
     "java/util/zip/Adler32" {
         "updateBytes" "(I[BII)I" =>
-            |thread: &Thread, sum: i32, array: Object, start: i32, count: i32| update(thread, adler32, sum, array, start, count),
+            |thread: &Thread, sum: i32, array: &Object, start: i32, count: i32| update(thread, adler32, sum, array, start, count),
         "updateByteBuffer" "(IJII)I" =>
             |thread: &Thread, sum: i32, address: i64, start: i32, count: i32| update_direct(thread, adler32, sum, address, start, count),
     }
@@ -23,7 +23,7 @@ fn update(
     thread: &Thread,
     add: fn(u32, &[u8]) -> u32,
     sum: i32,
-    array: Object,
+    array: &Object,
     start: i32,
     count: i32,
 ) -> JavaResult<i32> {

@@ -5,7 +5,7 @@
 
 use std::ffi::{CStr, c_char};
 
-use runtime::{Class, ClassId, FieldId, JavaResult, MethodId, Object, Thread};
+use runtime::{Class, ClassId, FieldId, JavaResult, MethodId, Object, Reference, Rooted, Thread};
 
 use crate::jni::Handle;
 
@@ -14,7 +14,7 @@ use crate::jni::Handle;
 ///
 /// ```text
 /// entries! {
-///     fn get_object_class(_, object: Object) -> ClassId {
+///     fn get_object_class(_, object: &Object) -> ClassId {
 ///         Ok(object.class())
 ///     }
 /// }
@@ -67,12 +67,15 @@ impl Env {
         let thread = unsafe { self.thread() };
         thread.running(|| {
             let earlier = thread.take_exception();
-            body(thread).map_or(R::FAILURE, |result| {
-                if let Some(exception) = earlier.filter(|_| thread.pending_exception().is_none()) {
-                    thread.throw_object(exception);
+            let run = || {
+                let Ok(result) = body(thread) else { return R::FAILURE };
+                if let Some(exception) = earlier.filter(|_| thread.check_exception().is_ok()) {
+                    thread.throw_object(&exception);
                 }
                 result.into_c(thread)
-            })
+            };
+            // SAFETY: JNI leaves it to C code to keep the class of an id alive.
+            unsafe { thread.with_pins(run) }
         })
     }
 }
@@ -179,9 +182,11 @@ unchanged! {
 from_c! {
     for bool, |_, value: u8| Ok(value != 0);
     // SAFETY: the handle is valid.
-    for Option<Object>, |_, handle: Handle| Ok(unsafe { handle.object() });
+    for Option<&Object>, |_, handle: Handle| Ok(unsafe { handle.object() });
     // SAFETY: the handle is valid.
-    for Object, |thread, handle: Handle| thread.non_null(unsafe { handle.object() });
+    for Reference, |_, handle: Handle| Ok(unsafe { handle.object() }.map(Object::root));
+    // SAFETY: the handle is valid.
+    for &Object, |thread, handle: Handle| thread.non_null(unsafe { handle.object() });
     // SAFETY: the handle is valid.
     for Option<ClassId>, |_, handle: Handle| Ok(unsafe { handle.object() }.map(Class::of_mirror));
     // SAFETY: the handle is valid.
@@ -196,10 +201,10 @@ into_c! {
     for (), (), (), |_, nothing| nothing;
     for bool, u8, 0, |_, value| value.into();
     for Status, i32, -1, |_, status| status.0;
-    for Option<Object>, Handle, Handle::NULL, |thread, object| Handle::local(thread, object);
-    for Object, Handle, Handle::NULL, |thread, object| Handle::local(thread, Some(object));
-    for Option<ClassId>, Handle, Handle::NULL, |thread, class| Handle::local(thread, class.map(|class| class.mirror()));
-    for ClassId, Handle, Handle::NULL, |thread, class| Handle::local(thread, Some(class.mirror()));
+    for Reference, Handle, Handle::NULL, |thread, object| Handle::local(thread, object.as_deref());
+    for Rooted, Handle, Handle::NULL, |thread, object| Handle::local(thread, Some(&object));
+    for Option<ClassId>, Handle, Handle::NULL, |thread, class| Handle::local(thread, class.map(|class| class.mirror()).as_deref());
+    for ClassId, Handle, Handle::NULL, |thread, class| Handle::local(thread, Some(&class.mirror()));
     for MethodId, usize, 0, |_, id| id.bits() as usize;
     for FieldId, usize, 0, |_, id| id.bits() as usize;
 }

@@ -8,8 +8,8 @@ use std::ptr::NonNull;
 use std::time::{Duration, Instant, SystemTime};
 
 use libc::FILE;
+use parking_lot::RawMutex;
 use parking_lot::lock_api::RawMutex as _;
-use parking_lot::{Mutex, RawMutex};
 use runtime::known;
 
 use crate::arch::VaList;
@@ -86,8 +86,7 @@ pub(crate) fn processor_count() -> i32 {
 /// Some libraries ask for each task that they run, so the files are read again only after a while.
 fn processor_quota() -> Option<usize> {
     const SHELF_LIFE: Duration = Duration::from_millis(20);
-    static LATEST: Mutex<Option<(Instant, Option<usize>)>> = Mutex::new(None);
-    let mut latest = LATEST.lock();
+    let mut latest = crate::state().processor_quota.lock();
     if latest.is_none_or(|(time, _)| time.elapsed() > SHELF_LIFE) {
         *latest = Some((Instant::now(), runtime::control_group::processor_limit()));
     }

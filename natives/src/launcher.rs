@@ -5,7 +5,10 @@ use std::fmt::Display;
 use std::fs::File;
 use std::path::Path;
 
-use runtime::{Class, JavaResult, Loader, Object, Slot, Thread, exceptions, known, linking, strings, vm};
+use runtime::threads::CurrentThread;
+use runtime::{
+    Class, JavaResult, JavaValue, Loader, Object, Reference, Rooted, Thread, exceptions, known, linking, strings, vm,
+};
 
 use crate::properties::{platform_string, platform_strings};
 use crate::{Launch, Main, Report, boot, releases};
@@ -26,14 +29,14 @@ known! {
         method GET_MANIFEST = "getManifest" "()Ljava/util/jar/Manifest;";
     }
     CLASS_LOADER = "java/lang/ClassLoader" {
-        field SYSTEM_LOADER: Option<Object> = "scl";
+        field SYSTEM_LOADER: Reference = "scl";
     }
 }
 
 natives! {
     // Only a jar's `Launcher-Agent-Class` leads here.
     "sun/instrument/InstrumentationImpl" {
-        "loadAgent0" "(Ljava/lang/String;)V" => |jar: Object| -> () {
+        "loadAgent0" "(Ljava/lang/String;)V" => |jar: &Object| -> () {
             let jar = strings::to_rust(jar);
             runtime::events::exit(complain(format_args!("the Launcher-Agent-Class of {jar} is not supported; Cortado runs no agents")))
         },
@@ -47,14 +50,15 @@ pub fn start(thread: &Thread) -> bool {
 
 /// Boots the JDK on the attached main thread, runs the program, waits for its threads and gives its exit status.
 /// The thread is detached by then. A program that calls `System.exit` ends the process instead.
-pub fn run(thread: &Thread, launch: &Launch, after_main: impl FnOnce()) -> i32 {
+pub fn run(current: CurrentThread, launch: &Launch, after_main: impl FnOnce(&Thread)) -> i32 {
+    let thread = &*current;
     if !start(thread) {
         return FAILURE;
     }
     let status =
         print_reports(thread, launch).and_then(|ends| if ends { Ok(SUCCESS) } else { run_main(thread, launch) });
-    let status = status.inspect(|_| after_main()).unwrap_or(FAILURE);
-    boot::finish(thread, status);
+    let status = status.inspect(|_| after_main(thread)).unwrap_or(FAILURE);
+    boot::finish(current, status);
     status
 }
 
@@ -94,7 +98,7 @@ fn print_reports(thread: &Thread, launch: &Launch) -> JavaResult<bool> {
             Report::ResolvedModules => SHOW_RESOLVED_MODULES.call(thread, &[])?,
             Report::ObservableModules => LIST_MODULES.call(thread, &[])?,
             Report::Module(name) => DESCRIBE_MODULE.call(thread, &[platform_string(thread, name)?.into()])?,
-            Report::ModuleFaults => Slot::ZERO,
+            Report::ModuleFaults => JavaValue::NULL,
         };
         if report.ends_the_run() {
             return Ok(true);
@@ -104,21 +108,21 @@ fn print_reports(thread: &Thread, launch: &Launch) -> JavaResult<bool> {
 }
 
 /// The loader of the application's classes, or `None` while the JDK boots.
-pub(crate) fn system_loader() -> Option<Object> {
+pub(crate) fn system_loader() -> Reference {
     SYSTEM_LOADER.get_static()
 }
 
 fn report_failed_boot(thread: &Thread) {
     let thrown = thread.take_exception();
-    let causes =
-        std::iter::successors(thrown, |&error| known::THROWABLE_CAUSE.get(error).filter(|&cause| cause != error));
-    let reasons = causes.take(8).map(exceptions::describe).collect::<Vec<_>>().join(", caused by ");
+    let cause_of = |error: &Rooted| known::THROWABLE_CAUSE.get(error).filter(|cause| cause != error);
+    let causes = std::iter::successors(thrown.clone(), cause_of);
+    let reasons = causes.take(8).map(|cause| exceptions::describe(&cause)).collect::<Vec<_>>().join(", caused by ");
     if reasons.contains("OutOfMemoryError: Java heap space") {
         complain("the heap is too small to start the JDK; raise -Xmx");
         return;
     }
     complain(format_args!("the JDK failed to start: {reasons}"));
-    for frame in thrown.into_iter().flat_map(runtime::backtrace::frames) {
+    for frame in thrown.as_deref().into_iter().flat_map(runtime::backtrace::frames) {
         runtime::report(format_args!("\tat {}.{}", frame.method.class, frame.method.name()));
     }
 }
@@ -132,7 +136,7 @@ fn complain(message: impl Display) -> i32 {
 
 fn run_main(thread: &Thread, launch: &Launch) -> JavaResult<i32> {
     let Some((what, arguments)) = command(launch) else { return Ok(SUCCESS) };
-    let what = platform_string(thread, &what)?;
+    let what = &*platform_string(thread, &what)?;
     let (mode, problem): (i32, _) = match &launch.main {
         Main::None | Main::Class(_) => (1, explain_missing_class(thread, what, launch)),
         Main::Jar(path) => (2, explain_unreadable("jar", path).or_else(|| explain_bad_jar(thread, what))),
@@ -145,12 +149,12 @@ fn run_main(thread: &Thread, launch: &Launch) -> JavaResult<i32> {
     }
     // It reports any other fault of the main class itself, and exits.
     let mirror = CHECK_AND_LOAD_MAIN.call(thread, &[true.into(), mode.into(), what.into()])?;
-    let class = Class::of_mirror(thread.non_null(mirror.get())?);
+    let class = Class::of_mirror(thread.non_null(mirror.object())?);
     if launch.dry_run {
         return Ok(SUCCESS);
     }
     class.initialize(thread)?;
-    releases::main_method::call(thread, class, platform_strings(thread, &arguments)?).map(|()| SUCCESS)
+    releases::main_method::call(thread, class, &*platform_strings(thread, &arguments)?).map(|()| SUCCESS)
 }
 
 fn explain_unreadable(kind: &str, path: &Path) -> Option<String> {
@@ -158,21 +162,23 @@ fn explain_unreadable(kind: &str, path: &Path) -> Option<String> {
 }
 
 /// The JDK's launcher would say only that something is wrong with it.
-fn explain_bad_jar(thread: &Thread, path: Object) -> Option<String> {
+fn explain_bad_jar(thread: &Thread, path: &Object) -> Option<String> {
     let jar = JAR_FILE.construct(thread, "(Ljava/lang/String;Z)V", &[path.into(), false.into()]);
     let part = if jar.is_ok() { "the manifest of " } else { "the jar " };
     jar.and_then(|jar| GET_MANIFEST.call(thread, &[jar.into()])).err()?;
-    let reason = thread.take_exception().map(exceptions::describe)?;
+    let reason = thread.take_exception().as_deref().map(exceptions::describe)?;
     Some(format!("cannot read {part}{:?}: {reason}", strings::to_rust(path)))
 }
 
 /// Why the main class cannot be found and what to do about it, if that is so.
-fn explain_missing_class(thread: &Thread, typed: Object, launch: &Launch) -> Option<String> {
-    let found = linking::find_class(thread, Loader::of(system_loader()), &strings::to_internal_name(typed));
+fn explain_missing_class(thread: &Thread, typed: &Object, launch: &Launch) -> Option<String> {
+    let found = linking::find_class(thread, Loader::of(system_loader().as_deref()), &strings::to_internal_name(typed));
     let error = thread.take_exception();
+    let error = error.as_deref();
     let name = strings::to_rust(typed);
     if let Some(error) = error.filter(|&error| known::NO_CLASS_DEF_FOUND_ERROR.has_instance(error)) {
-        let message = known::THROWABLE_MESSAGE.get(error).map(strings::to_rust).unwrap_or_default().replace('/', ".");
+        let message =
+            known::THROWABLE_MESSAGE.get(error).as_deref().map(strings::to_rust).unwrap_or_default().replace('/', ".");
         return Some(explain_unloadable(&name, &message));
     }
     let is_missing =

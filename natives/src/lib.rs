@@ -37,8 +37,10 @@ mod stack;
 mod thread_dump;
 mod unsafe_access;
 
+use std::any::Any;
 use std::ffi::c_void;
 use std::sync::OnceLock;
+use std::sync::atomic::{AtomicBool, AtomicI64};
 use std::time::Instant;
 
 pub use assertions::Assertions;
@@ -48,6 +50,7 @@ pub use jni::invocation::{JavaVm, hand_over};
 pub use launch::{Launch, Main, Report};
 pub use launcher::{run, start};
 use library::Library;
+use parking_lot::Mutex;
 use runtime::release::Release;
 use runtime::{BootClass, JavaResult, MethodId, NativeFn, Natives, Thread};
 
@@ -55,9 +58,11 @@ use runtime::{BootClass, JavaResult, MethodId, NativeFn, Natives, Thread};
 pub struct JdkNatives {
     image: Image,
     linker: linker::Linker,
+    installation: Installation,
+    state: State,
 }
 
-/// What native methods need to know, since they get no context but the thread.
+/// The JDK, and how the VM was launched on it.
 struct Installation {
     jdk: Jdk,
     libjava: Library,
@@ -66,41 +71,66 @@ struct Installation {
     started: Instant,
 }
 
-static INSTALLATION: OnceLock<Installation> = OnceLock::new();
-
-fn installation() -> &'static Installation {
-    INSTALLATION.get().expect("the VM was made with `JdkNatives`")
+/// What the native methods keep for the class library as it runs.
+#[derive(Default)]
+struct State {
+    groups: OnceLock<groups::Groups>,
+    /// Whether a C program has created the VM and has yet to destroy it.
+    is_embedded: AtomicBool,
+    /// Java code counts in it.
+    next_thread_id: AtomicI64,
+    /// Makes the search for a clash and the definition one step.
+    defining_module: Mutex<()>,
+    /// The container's limit, and when it was read.
+    processor_quota: Mutex<Option<(Instant, Option<usize>)>>,
+    spare_stubs: Mutex<Vec<usize>>,
+    memory_beans: management::memory::State,
+    notifications: management::notifications::State,
+    /// Whether the thread bean tells how long threads have slept. That is always measured.
+    tells_contention: AtomicBool,
 }
 
-/// Whether the process has begun to make its one VM.
-pub fn is_installed() -> bool {
-    INSTALLATION.get().is_some()
+/// The main thread's id is fixed: 1 on JDK 21, and 3 on JDK 25.
+const FIRST_FREE_THREAD_ID: i64 = 4;
+
+/// A native method gets no context but its thread, so it finds the rest through the VM.
+fn natives() -> &'static JdkNatives {
+    (&*runtime::vm().natives as &dyn Any).downcast_ref().expect("the VM was made with `JdkNatives`")
+}
+
+fn installation() -> &'static Installation {
+    &natives().installation
+}
+
+fn state() -> &'static State {
+    &natives().state
 }
 
 impl JdkNatives {
-    /// Opens the JDK's image and its core library. A process has one VM, so only the first `launch` counts.
+    /// Opens the JDK's image and its core library.
     pub fn new(jdk: Jdk, launch: &Launch) -> Result<JdkNatives, JdkError> {
         let started = Instant::now();
         let image = Image::open(&jdk)?;
         let file = jdk.lib("libjava.so");
         let libjava = Library::open(&file).map_err(|reason| JdkError::Damaged { file, reason })?;
         let boot_path = boot_path::BootPath::open(launch);
-        INSTALLATION.get_or_init(|| Installation { jdk, libjava, launch: launch.clone(), boot_path, started });
-        Ok(JdkNatives { image, linker: linker::Linker::new() })
+        let installation = Installation { jdk, libjava, launch: launch.clone(), boot_path, started };
+        let state = State { next_thread_id: FIRST_FREE_THREAD_ID.into(), ..State::default() };
+        Ok(JdkNatives { image, linker: linker::Linker::new(), installation, state })
     }
 }
 
 impl Natives for JdkNatives {
     fn release(&self) -> Release {
-        installation().jdk.release()
+        self.installation.jdk.release()
     }
 
     fn previews_are_enabled(&self) -> bool {
-        installation().launch.enable_preview
+        self.installation.launch.enable_preview
     }
 
     fn read_boot_class(&self, name: &[u8], module: Option<&str>) -> Option<BootClass> {
-        installation().boot_path.read(&self.image, name, module)
+        self.installation.boot_path.read(&self.image, name, module)
     }
 
     fn link(&self, _: &Thread, method: MethodId) -> JavaResult<NativeFn> {

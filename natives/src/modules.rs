@@ -1,13 +1,12 @@
 //! Telling the VM of the module graph, which Java code has resolved, and listing the boot loader's packages.
 
 use classfile::JavaStr;
-use parking_lot::Mutex;
 use runtime::method_area::{Audience, ModuleDefinition, dotted, java_base};
-use runtime::{JavaResult, Loader, LoaderId, Module, ModuleId, Object, Thread, heap, known, strings, vm};
+use runtime::{
+    JavaResult, Loader, LoaderId, Module, ModuleId, Object, Reference, Rooted, Thread, heap, known, strings, vm,
+};
 
 use crate::reflection::illegal_argument;
-
-type Reference = Option<Object>;
 
 natives! {
     "java/lang/Module" {
@@ -30,24 +29,22 @@ natives! {
     }
 }
 
-fn record(thread: &Thread, module: Object) -> JavaResult<ModuleId> {
+fn record(thread: &Thread, module: &Object) -> JavaResult<ModuleId> {
     Module::of(module).ok_or_else(|| illegal_argument(thread, "the module has not been defined"))
 }
 
 fn define(
     thread: &Thread,
-    module: Object,
+    module: &Object,
     open: bool,
-    version: Reference,
-    location: Reference,
-    packages: Reference,
+    version: Option<&Object>,
+    location: Option<&Object>,
+    packages: Option<&Object>,
 ) -> JavaResult<()> {
-    /// Makes the search for a clash and the definition one step.
-    static DEFINING: Mutex<()> = Mutex::new(());
-    let name = strings::to_rust(thread.non_null(known::MODULE_NAME.get(module))?);
-    let loader = Loader::of(known::MODULE_LOADER.get(module));
+    let name = strings::to_rust(&*thread.non_null(known::MODULE_NAME.get(module))?);
+    let loader = Loader::of(known::MODULE_LOADER.get(module).as_deref());
     let packages = packages.into_iter().flat_map(Object::elements::<Reference>).flatten();
-    let packages: Vec<Vec<u8>> = packages.map(strings::to_internal_name).collect();
+    let packages: Vec<Vec<u8>> = packages.map(|package| strings::to_internal_name(&package)).collect();
     let is_reserved = |package: &&Vec<u8>| *package == b"java" || package.starts_with(b"java/");
     if let Some((object, package)) =
         loader.object().filter(|_| !loader.is_privileged()).zip(packages.iter().find(is_reserved))
@@ -57,7 +54,7 @@ fn define(
             format_args!("Class loader (instance of): {class} tried to define prohibited package name: {package}");
         return Err(illegal_argument(thread, message));
     }
-    let guard = thread.lock(&DEFINING);
+    let guard = thread.lock(&crate::state().defining_module);
     if let Some(clash) = find_clash(loader, &name, &packages) {
         drop(guard);
         return Err(thread.throw(&known::ILLEGAL_STATE_EXCEPTION, clash));
@@ -82,12 +79,12 @@ fn find_clash(loader: LoaderId, name: &str, packages: &[Vec<u8>]) -> Option<Stri
 }
 
 /// Null stands for every unnamed module.
-fn add_reads(thread: &Thread, from: Object, to: Reference) -> JavaResult<()> {
+fn add_reads(thread: &Thread, from: &Object, to: Option<&Object>) -> JavaResult<()> {
     let to = to.map(|to| record(thread, to)).transpose()?;
     record(thread, from).map(|from| from.add_reads(to.map_or(Audience::AllUnnamed, Audience::Module)))
 }
 
-fn add_export(thread: &Thread, from: Object, package: Object, audience: Audience) -> JavaResult<()> {
+fn add_export(thread: &Thread, from: &Object, package: &Object, audience: Audience) -> JavaResult<()> {
     let (from, name) = (record(thread, from)?, strings::to_internal_name(package));
     match from.loader.find_package(&name).filter(|package| package.module() == from) {
         Some(package) => package.add_export(audience),
@@ -98,14 +95,14 @@ fn add_export(thread: &Thread, from: Object, package: Object, audience: Audience
 }
 
 /// Those that have a location. The JDK makes no `Package` of any other, such as a proxy's.
-fn boot_packages(thread: &Thread) -> JavaResult<Object> {
+fn boot_packages(thread: &Thread) -> JavaResult<Rooted> {
     let mut packages = vm().boot_loader.packages();
     packages.retain(|&package| location_of(package).is_some());
     let name = |package: runtime::method_area::PackageId| strings::from_java_str(thread, JavaStr::new(package.name()));
     heap::collect_array(thread, known::STRING.get(thread)?, packages, name)
 }
 
-fn boot_package_location(thread: &Thread, name: Object) -> JavaResult<Reference> {
+fn boot_package_location(thread: &Thread, name: &Object) -> JavaResult<Reference> {
     let location = vm().boot_loader.find_package(&strings::to_internal_name(name)).and_then(location_of);
     location.map(|location| strings::new(thread, &location)).transpose()
 }

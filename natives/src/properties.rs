@@ -3,7 +3,7 @@
 use std::ffi::{CString, OsStr, OsString, c_char};
 use std::os::unix::ffi::OsStrExt;
 
-use runtime::{JavaResult, Object, Thread, heap, known, strings, vm};
+use runtime::{JavaResult, Object, Rooted, Thread, heap, known, strings, vm};
 
 use crate::entry::Env;
 use crate::jni::{Handle, with_local_frame};
@@ -74,17 +74,17 @@ fn properties() -> Vec<(OsString, OsString)> {
     defaults.into_iter().map(owned).chain(chosen).chain(fixed.into_iter().map(owned)).collect()
 }
 
-pub(crate) fn vm_arguments(thread: &Thread) -> JavaResult<Object> {
+pub(crate) fn vm_arguments(thread: &Thread) -> JavaResult<Rooted> {
     platform_strings(thread, &installation().launch.vm_arguments)
 }
 
 /// A `String[]`.
-pub(crate) fn platform_strings(thread: &Thread, texts: &[OsString]) -> JavaResult<Object> {
+pub(crate) fn platform_strings(thread: &Thread, texts: &[OsString]) -> JavaResult<Rooted> {
     heap::collect_array(thread, known::STRING.get(thread)?, texts, |text| platform_string(thread, text))
 }
 
 /// Decodes `text` as the JDK decodes file names: by the locale.
-pub(crate) fn platform_string(thread: &Thread, text: &OsStr) -> JavaResult<Object> {
+pub(crate) fn platform_string(thread: &Thread, text: &OsStr) -> JavaResult<Rooted> {
     let Some(bytes) = Some(text).filter(|text| !text.is_ascii()).and_then(|text| CString::new(text.as_bytes()).ok())
     else {
         return strings::new(thread, &text.to_string_lossy());
@@ -97,6 +97,6 @@ pub(crate) fn platform_string(thread: &Thread, text: &OsStr) -> JavaResult<Objec
     with_local_frame(thread, || {
         // SAFETY: the text is terminated, and the result is a local reference.
         let string = unsafe { thread.blocking(|| decode(Env::of(thread), bytes.as_ptr())).object() };
-        thread.check_exception().and_then(|()| thread.non_null(string))
+        thread.check_exception().and_then(|()| thread.non_null(string)).map(Object::root)
     })
 }

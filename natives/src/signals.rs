@@ -34,7 +34,7 @@ known! {
 
 natives! {
     "jdk/internal/misc/Signal" {
-        "findSignal0" "(Ljava/lang/String;)I" => |name: Object| number(&strings::to_rust(name)).unwrap_or(-1),
+        "findSignal0" "(Ljava/lang/String;)I" => |name: &Object| number(&strings::to_rust(name)).unwrap_or(-1),
         "handle0" "(IJ)J" => handle,
         "raise0" "(I)V" => |signal: i32| {
             // SAFETY: any thread may be sent any signal.
@@ -134,9 +134,11 @@ fn dispatch_all(mut pipe: PipeReader) {
     while pipe.read_exact(&mut signal).is_ok() {
         let signal = c_int::from(signal[0]);
         let failure = threads::attach_current().map(|thread| {
-            let failure = dispatch(&thread, signal).err().map(|_| thread.take_exception().map(exceptions::describe));
+            let failure =
+                dispatch(&thread, signal).err().map(|_| thread.take_exception().as_deref().map(exceptions::describe));
             thread.end();
-            thread.detach();
+            // SAFETY: the record is not used again.
+            unsafe { thread.detach() };
             failure.map(|reason| reason.unwrap_or_else(|| "out of memory".to_owned()))
         });
         if let Some(reason) = failure.unwrap_or_else(|error| Some(error.to_string())) {

@@ -1,9 +1,11 @@
 //! Native methods that are written in Rust, and the [`natives!`] macro that lists them.
 //!
-//! They are found before any library's, and cost no JNI transition: each runs as a running thread, with plain
-//! references.
+//! They are found before any library's, and cost no JNI transition: each runs as a running thread. It borrows its
+//! arguments from the call, and returns a root.
 
-use runtime::{Class, ClassId, JavaResult, Kind, NativeFn, Object, Slot, Thread, Value};
+use runtime::{
+    Class, ClassId, JavaResult, JavaType, JavaValue, Kind, NativeFn, Object, Reference, Rooted, Slot, Thread, Unrooted,
+};
 
 /// Declares a module's `NATIVES`, which [`crate::linker`] lists.
 ///
@@ -14,7 +16,7 @@ use runtime::{Class, ClassId, JavaResult, Kind, NativeFn, Object, Slot, Thread, 
 /// natives! {
 ///     "java/lang/Object" {
 ///         "hashCode" "()I" => Object::identity_hash,
-///         "notify" "()V" => |thread: &Thread, this: Object| monitor::notify(thread, this, 1),
+///         "notify" "()V" => |thread: &Thread, this: &Object| monitor::notify(thread, this, 1),
 ///     }
 /// }
 /// ```
@@ -29,7 +31,11 @@ macro_rules! natives {
             methods: &[$($crate::table::NativeMethod {
                 name: $name,
                 descriptor: $descriptor,
-                function: |thread, _, slots| $crate::table::Native::call($function, thread, slots),
+                function: |thread, _, slots| {
+                    let function = $function;
+                    // SAFETY: the slots are the method's arguments, and a test checks the function against its descriptor.
+                    unsafe { $crate::table::Native::call(function, thread, slots) }
+                },
                 #[cfg(test)]
                 signature: || $crate::table::Native::signature($function),
             }),*],
@@ -54,35 +60,53 @@ pub(crate) struct NativeMethod {
     pub(crate) signature: fn() -> (Vec<Kind>, Option<Kind>),
 }
 
-/// A parameter's type: a [`Value`]; an `Object` or `ClassId`, which throw `NullPointerException` for null; or an
-/// `Option<ClassId>`.
-pub(crate) trait Argument: Sized {
+/// A parameter's type: a primitive; a `&Object` or `ClassId`, which throw `NullPointerException` for null; or an `Option`
+/// of one of those two.
+pub(crate) trait Argument<'call>: Sized {
     const KIND: Kind;
 
-    fn from_slot(thread: &Thread, slot: Slot) -> JavaResult<Self>;
+    /// # Safety
+    /// The slot holds a value of that kind, which has a root for the whole call.
+    unsafe fn from_slot(thread: &Thread, slot: &'call Slot) -> JavaResult<Self>;
 }
 
-/// A result's type: `()`, any [`Argument`], a `Slot`, or a `JavaResult` of one of those.
+/// A result's type: `()`, any [`Argument`], a `Rooted`, `Reference` or `JavaValue`, or a `JavaResult` of one of those.
 pub(crate) trait Outcome {
-    /// `None` for a `Slot`, which may hold anything.
+    /// `None` for a `JavaValue`, which may be anything.
     #[cfg(test)]
     const KIND: Option<Kind>;
 
+    /// No safepoint may come between this and the caller's taking the result.
     fn into_slot(self) -> JavaResult<Slot>;
 }
 
-macro_rules! values {
+macro_rules! primitives {
     ($($type:ty),*) => {$(
-        impl Argument for $type {
-            const KIND: Kind = <$type as Value>::KIND;
+        impl Argument<'_> for $type {
+            const KIND: Kind = <$type as JavaType>::KIND;
 
             #[inline(always)]
-            fn from_slot(_: &Thread, slot: Slot) -> JavaResult<Self> {
+            unsafe fn from_slot(_: &Thread, slot: &Slot) -> JavaResult<Self> {
                 Ok(slot.get())
             }
         }
 
-        outcomes!($type, Some(<$type as Value>::KIND), |value| value;);
+        outcomes!($type, Some(<$type as JavaType>::KIND), |value| value;);
+    )*};
+}
+
+macro_rules! references {
+    ($($type:ty, |$thread:pat_param, $object:ident| $value:expr;)*) => {$(
+        impl<'call> Argument<'call> for $type {
+            const KIND: Kind = Kind::Reference;
+
+            #[inline(always)]
+            unsafe fn from_slot($thread: &Thread, slot: &'call Slot) -> JavaResult<Self> {
+                // SAFETY: by this function's contract.
+                let $object = slot.get::<Option<Unrooted>>().map(|object| unsafe { object.object::<'call>() });
+                $value
+            }
+        }
     )*};
 }
 
@@ -101,14 +125,24 @@ macro_rules! outcomes {
     )*};
 }
 
-values!(bool, i8, u16, i16, i32, i64, f32, f64, Option<Object>);
+primitives!(bool, i8, u16, i16, i32, i64, f32, f64);
+
+references! {
+    Option<&'call Object>, |_, object| Ok(object);
+    &'call Object, |thread, object| thread.non_null(object);
+    Option<ClassId>, |_, mirror| Ok(mirror.map(Class::of_mirror));
+    ClassId, |thread, mirror| thread.non_null(mirror).map(Class::of_mirror);
+}
 
 outcomes! {
     (), Some(Kind::Void), |nothing| nothing;
-    Slot, None, |slot| slot;
-    Object, Some(Kind::Reference), |object| object;
-    ClassId, Some(Kind::Reference), |class| class.mirror();
-    Option<ClassId>, Some(Kind::Reference), |class| class.map(|class| class.mirror());
+    JavaValue, None, |value| value.slot();
+    &Object, Some(Kind::Reference), |object| object.unrooted();
+    Option<&Object>, Some(Kind::Reference), |object| object.map(Object::unrooted);
+    Rooted, Some(Kind::Reference), |object| object.unrooted();
+    Reference, Some(Kind::Reference), |object| object.as_deref().map(Object::unrooted);
+    ClassId, Some(Kind::Reference), |class| class.unrooted_mirror();
+    Option<ClassId>, Some(Kind::Reference), |class| class.map(|class| class.unrooted_mirror());
 }
 
 impl<T: Outcome> Outcome for JavaResult<T> {
@@ -121,36 +155,11 @@ impl<T: Outcome> Outcome for JavaResult<T> {
     }
 }
 
-impl Argument for Object {
-    const KIND: Kind = Kind::Reference;
-
-    #[inline(always)]
-    fn from_slot(thread: &Thread, slot: Slot) -> JavaResult<Self> {
-        thread.non_null(slot.get())
-    }
-}
-
-impl Argument for ClassId {
-    const KIND: Kind = Kind::Reference;
-
-    #[inline(always)]
-    fn from_slot(thread: &Thread, slot: Slot) -> JavaResult<Self> {
-        thread.non_null(slot.get()).map(Class::of_mirror)
-    }
-}
-
-impl Argument for Option<ClassId> {
-    const KIND: Kind = Kind::Reference;
-
-    #[inline(always)]
-    fn from_slot(_: &Thread, slot: Slot) -> JavaResult<Self> {
-        Ok(slot.get::<Option<Object>>().map(Class::of_mirror))
-    }
-}
-
 /// A function that can implement a native method. `Shape` only keeps the implementations apart.
-pub(crate) trait Native<Shape> {
-    fn call(self, thread: &Thread, slots: &[Slot]) -> JavaResult<Slot>;
+pub(crate) trait Native<'call, Shape> {
+    /// # Safety
+    /// As for [`Argument::from_slot`], with a slot for each parameter.
+    unsafe fn call(self, thread: &Thread, slots: &'call [Slot]) -> JavaResult<Slot>;
 
     #[cfg(test)]
     fn signature(self) -> (Vec<Kind>, Option<Kind>);
@@ -159,25 +168,29 @@ pub(crate) trait Native<Shape> {
 pub(crate) struct Plain;
 pub(crate) struct WithThread;
 
+/// # Safety
+/// As for [`Argument::from_slot`].
 #[inline(always)]
-fn take<A: Argument>(thread: &Thread, slots: &mut &[Slot]) -> JavaResult<A> {
-    let slot = slots[0];
+unsafe fn take<'call, A: Argument<'call>>(thread: &Thread, slots: &mut &'call [Slot]) -> JavaResult<A> {
+    let slot = &slots[0];
     *slots = &slots[A::KIND.slots().into()..];
-    A::from_slot(thread, slot)
+    // SAFETY: by this function's contract.
+    unsafe { A::from_slot(thread, slot) }
 }
 
 /// Implements [`Native`] for functions of the given parameters and of every shorter list, with and without the thread.
 macro_rules! arities {
     (@ $marker:ident $thread:ident [$($leading:ty, $passed:expr)?] $($parameter:ident)*) => {
-        impl<Function, R: Outcome, $($parameter: Argument),*> Native<($marker, R, $($parameter),*)>
+        impl<'call, Function, R: Outcome, $($parameter: Argument<'call>),*> Native<'call, ($marker, R, $($parameter),*)>
             for Function
         where
             Function: FnOnce($($leading,)? $($parameter),*) -> R,
         {
             #[inline(always)]
             #[allow(unused_variables, unused_mut, reason = "a function may take nothing")]
-            fn call(self, $thread: &Thread, mut slots: &[Slot]) -> JavaResult<Slot> {
-                self($($passed,)? $(take::<$parameter>($thread, &mut slots)?),*).into_slot()
+            unsafe fn call(self, $thread: &Thread, mut slots: &'call [Slot]) -> JavaResult<Slot> {
+                // SAFETY: by this function's contract.
+                self($($passed,)? $(unsafe { take::<$parameter>($thread, &mut slots) }?),*).into_slot()
             }
 
             #[cfg(test)]

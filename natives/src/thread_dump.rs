@@ -10,21 +10,21 @@ use crate::management::threads;
 
 pub(crate) fn print(thread: &Thread) {
     let dump: String = thread.stop_the_world(|world| {
-        let locks = locks::by_owner(thread, world);
-        world.threads().iter().filter_map(|other| describe(thread, other, locks.get(&other.object()?)?)).collect()
+        let locks = locks::by_owner(world);
+        world.threads().filter_map(|other| describe(other, locks.get(&other.object()?)?)).collect()
     });
     // A closed stream is no reason to stop.
     thread.blocking(|| runtime::say(format_args!("Full thread dump Cortado:\n\n{}\n", dump.trim_end())));
 }
 
-fn describe(dumper: &Thread, thread: &Thread, held: &Held) -> Option<String> {
-    let object = thread.object()?;
-    let name = known::THREAD_NAME.get(object).map(strings::to_rust).unwrap_or_default();
+fn describe(thread: &Thread, held: &Held) -> Option<String> {
+    let object = &thread.object()?;
+    let name = known::THREAD_NAME.get(object).as_deref().map(strings::to_rust).unwrap_or_default();
     let daemon = if known::THREAD_DAEMON.get(object) { " daemon" } else { "" };
     let mut text =
         format!("{name:?}{daemon}\n   java.lang.Thread.State: {}\n", state(known::THREAD_STATUS.get(object)));
-    let seen = threads::snapshot(dumper, object, Some(thread), |_| usize::MAX);
-    let line = |verb: &str, lock: Object| format!("\t- {verb} <{:#018x}> (a {})\n", lock.address(), lock.class());
+    let seen = threads::snapshot(object, Some(thread), |_| usize::MAX);
+    let line = |verb: &str, lock: &Object| format!("\t- {verb} <{:#018x}> (a {})\n", lock.address(), lock.class());
     let verb = match seen.status {
         _ if seen.is_parked() => "parking to wait for",
         status if status == ThreadStatus::Blocked as i32 => "waiting to lock",
@@ -32,10 +32,10 @@ fn describe(dumper: &Thread, thread: &Thread, held: &Held) -> Option<String> {
     };
     for (depth, &frame) in seen.frames.iter().enumerate() {
         let _ = writeln!(text, "\tat {}.{}({})", frame.method.class, frame.method.name(), place(frame));
-        text.extend(seen.lock.filter(|_| depth == 0).map(|lock| line(verb, lock)));
-        text.extend(held.in_frames.iter().filter(|lock| lock.depth == depth).map(|lock| line("locked", lock.object)));
+        text.extend(seen.lock.as_deref().filter(|_| depth == 0).map(|lock| line(verb, lock)));
+        text.extend(held.in_frames.iter().filter(|lock| lock.depth == depth).map(|lock| line("locked", &lock.object)));
     }
-    text.extend(held.other_monitors.iter().chain(&held.synchronizers).map(|&lock| line("also holds", lock)));
+    text.extend(held.other_monitors.iter().chain(&held.synchronizers).map(|lock| line("also holds", lock)));
     Some(text + "\n")
 }
 

@@ -3,7 +3,7 @@
 use std::ops::ControlFlow;
 
 use crate::arena::Id;
-use crate::{JavaResult, Kind, MethodTraits, Object, StackFrame, Thread, heap, known};
+use crate::{JavaResult, Kind, MethodId, MethodTraits, Object, Rooted, StackFrame, Thread, heap, known};
 
 /// HotSpot's `MaxJavaStackTraceDepth`.
 pub const MAX_DEPTH: usize = 1024;
@@ -12,7 +12,7 @@ const INTS_PER_FRAME: usize = 2;
 const BELOW_HIDDEN: i32 = 1 << 30;
 
 /// `Throwable.fillInStackTrace`.
-pub fn fill(thread: &Thread, throwable: Object) -> JavaResult<()> {
+pub fn fill(thread: &Thread, throwable: &Object) -> JavaResult<()> {
     let capture = capture(thread, throwable, MAX_DEPTH);
     // A class must not be unloaded while a stack trace names it.
     let mut classes: Vec<_> =
@@ -22,44 +22,53 @@ pub fn fill(thread: &Thread, throwable: Object) -> JavaResult<()> {
     if !classes.is_empty() {
         mirrors = Some(heap::collect_array(thread, known::OBJECT.get(thread)?, classes, |class| Ok(class.mirror()))?);
     }
-    capture.store(throwable, new_storage(thread, capture.frames.len())?);
+    capture.store(throwable, &*new_storage(thread, capture.frames.len())?);
     known::THROWABLE_CLASSES.set(throwable, mirrors);
     Ok(())
 }
 
-pub(crate) fn new_storage(thread: &Thread, depth: usize) -> JavaResult<Object> {
+pub(crate) fn new_storage(thread: &Thread, depth: usize) -> JavaResult<Rooted> {
     heap::new_primitive_array(thread, Kind::Int, (depth * INTS_PER_FRAME) as i32)
 }
 
 /// Fills in as many frames as fit in the throwable's existing storage, with no allocation in the heap.
-pub(crate) fn refill(thread: &Thread, throwable: Object) {
+pub(crate) fn refill(thread: &Thread, throwable: &Object) {
     if let Some(storage) = known::THROWABLE_BACKTRACE.get(throwable) {
         let mut capture = capture(thread, throwable, storage.length() / INTS_PER_FRAME);
         capture.frames.retain(|frame| !frame.method.class.is_collectable());
-        capture.store(throwable, storage);
+        capture.store(throwable, &storage);
     }
 }
 
-/// The frames that were recorded in `throwable`, innermost first.
-pub fn frames(throwable: Object) -> impl Iterator<Item = StackFrame> {
-    stored_frames(known::THROWABLE_BACKTRACE.get(throwable), known::THROWABLE_DEPTH.get(throwable))
+/// The frames that were recorded in `throwable`, innermost first. Their classes are [pinned](crate::Class::pin).
+pub fn frames(throwable: &Object) -> Vec<StackFrame> {
+    let (storage, depth) = (known::THROWABLE_BACKTRACE.get(throwable), known::THROWABLE_DEPTH.get(throwable));
+    // SAFETY: these are a live throwable's.
+    unsafe { stored_frames(storage.as_deref(), depth) }.collect()
 }
 
 /// The same, from a throwable's fields `backtrace` and `depth`.
-pub fn stored_frames(storage: Option<Object>, depth: i32) -> impl Iterator<Item = StackFrame> {
+///
+/// # Safety
+/// The throwable is alive.
+pub unsafe fn stored_frames(storage: Option<&Object>, depth: i32) -> impl Iterator<Item = StackFrame> {
     storage.into_iter().flat_map(move |storage| {
         (0..(depth as usize).min(storage.length() / INTS_PER_FRAME)).filter_map(move |index| {
             let [method, pc] = [0, 1].map(|part| storage.get_element::<i32>(index * INTS_PER_FRAME + part));
             // SAFETY: only `store` writes the array, and the JDK only hands it back.
-            Some(StackFrame { method: unsafe { Id::from_bits(method as u32) }?, pc: (pc & !BELOW_HIDDEN) as u32 })
+            let method: MethodId = unsafe { Id::from_bits(method as u32) }?;
+            method.class.pin();
+            Some(StackFrame { method, pc: (pc & !BELOW_HIDDEN) as u32 })
         })
     })
 }
 
 /// The frame in which `throwable` was made, unless stack traces hide it.
-pub fn origin(throwable: Object) -> Option<StackFrame> {
-    let first = frames(throwable).next()?;
-    (known::THROWABLE_BACKTRACE.get(throwable)?.get_element::<i32>(1) & BELOW_HIDDEN == 0).then_some(first)
+pub fn origin(throwable: &Object) -> Option<StackFrame> {
+    let storage = known::THROWABLE_BACKTRACE.get(throwable)?;
+    // SAFETY: these are a live throwable's.
+    let first = unsafe { stored_frames(Some(&storage), known::THROWABLE_DEPTH.get(throwable)) }.next()?;
+    (storage.get_element::<i32>(1) & BELOW_HIDDEN == 0).then_some(first)
 }
 
 #[derive(Default)]
@@ -68,7 +77,7 @@ struct Capture {
     top_is_hidden: bool,
 }
 
-fn capture(thread: &Thread, throwable: Object, max_depth: usize) -> Capture {
+fn capture(thread: &Thread, throwable: &Object, max_depth: usize) -> Capture {
     let mut capture = Capture::default();
     // The frames that are making the throwable come first, in this order, and are left out.
     let mut makers = &[&b"fillInStackTrace"[..], b"<init>"][..];
@@ -88,7 +97,7 @@ fn capture(thread: &Thread, throwable: Object, max_depth: usize) -> Capture {
 }
 
 impl Capture {
-    fn store(&self, throwable: Object, storage: Object) {
+    fn store(&self, throwable: &Object, storage: &Object) {
         for (index, frame) in self.frames.iter().enumerate() {
             let mark = if index == 0 && self.top_is_hidden { BELOW_HIDDEN } else { 0 };
             storage.set_element(index * INTS_PER_FRAME, frame.method.bits() as i32);

@@ -2,7 +2,7 @@
 
 use std::sync::atomic::Ordering::Relaxed;
 
-use crate::{ClassId, JavaResult, Kind, KnownClass, Object, Slot, Thread, heap};
+use crate::{ClassId, JavaResult, JavaValue, Kind, KnownClass, Object, Reference, Slot, Thread, heap};
 
 /// In the order of [`Kind`].
 static WRAPPERS: [KnownClass; 8] = [
@@ -20,12 +20,13 @@ static WRAPPERS: [KnownClass; 8] = [
 const VALUE_OFFSET: u32 = Object::HEADER_SIZE;
 
 /// A new wrapper for a primitive, null for `void`, or a reference as it is.
-pub fn wrap(thread: &Thread, kind: Kind, value: Slot) -> JavaResult<Option<Object>> {
+pub fn wrap(thread: &Thread, kind: Kind, value: JavaValue) -> JavaResult<Reference> {
     let Some(wrapper) = WRAPPERS.get(kind as usize) else {
-        return Ok(value.get::<Option<Object>>().filter(|_| kind == Kind::Reference));
+        return Ok(value.object().map(Object::root));
     };
     let object = heap::allocate_instance(thread, wrapper.initialized(thread)?)?;
-    object.field(VALUE_OFFSET).store(kind, value, Relaxed);
+    // SAFETY: the wrapper has a field of this kind there, and any bits are a primitive.
+    unsafe { object.field(VALUE_OFFSET) }.store(kind, value.slot(), Relaxed);
     Ok(Some(object))
 }
 
@@ -35,6 +36,8 @@ pub fn wrapped_kind(class: ClassId) -> Option<Kind> {
 }
 
 /// The primitive in `object`, if that is a wrapper.
-pub fn unwrap(object: Object) -> Option<(Kind, Slot)> {
-    wrapped_kind(object.class()).map(|kind| (kind, object.field(VALUE_OFFSET).load(kind, Relaxed)))
+pub fn unwrap(object: &Object) -> Option<(Kind, Slot)> {
+    let kind = wrapped_kind(object.class_record().id())?;
+    // SAFETY: the wrapper has a field of this kind there.
+    Some((kind, unsafe { object.field(VALUE_OFFSET) }.load(kind, Relaxed)))
 }

@@ -38,7 +38,8 @@ fn fail(cause: impl Display, is_recorded: bool) -> ! {
     if let Some(thread) = Thread::current() {
         let mut text = "Java stack:".to_owned();
         if !is_recorded && matches!(thread.pc_register.engine(), Engine::Interpreter | Engine::Compiled) {
-            thread.pc_register.frame.set(0);
+            // SAFETY: a stretch may have no frame.
+            unsafe { thread.pc_register.record(0, 0) };
             text += "\n\t(the innermost frames are unknown)";
         }
         let mut frames = 0..MAX_FRAMES;

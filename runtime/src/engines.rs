@@ -1,5 +1,6 @@
 //! How the runtime, the interpreter, the compiler and the natives reach one another without knowing one another.
 
+use std::any::Any;
 use std::ffi::c_void;
 use std::ops::ControlFlow;
 
@@ -7,18 +8,22 @@ use rustc_hash::FxHashMap;
 
 use crate::release::Release;
 use crate::threads::{FrameVisitor, LocksVisitor, StoppedWorld};
-use crate::{ClassId, Doomed, JavaResult, MethodId, Object, Slot, StackFrame, Thread};
+use crate::{ClassId, Doomed, JavaResult, MethodId, Slot, StackFrame, Thread, Unrooted};
 
 /// Runs bytecode, and keeps the profiles that guide the compiler.
-pub trait Interpreter: Send + Sync {
+pub trait Interpreter: Any + Send + Sync {
     /// Runs a method that has bytecode. `arguments` are its first locals, so a `long` or `double` takes two.
-    fn run(&self, thread: &Thread, method: MethodId, arguments: &[Slot]) -> JavaResult<Slot>;
+    ///
+    /// # Safety
+    /// As for [`pass_on`](crate::execution::pass_on).
+    unsafe fn run(&self, thread: &Thread, method: MethodId, arguments: &[Slot]) -> JavaResult<Slot>;
 
     /// Runs `frames`, outermost first, in place of the compiled frame that they were rebuilt from, and returns the
     /// outermost's result. They are copied to the JVM stack before any safepoint.
     ///
-    /// Stack walks must not see that compiled frame any more: the caller arranges it.
-    fn resume(&self, thread: &Thread, frames: Vec<RebuiltFrame>, how: Resumption) -> JavaResult<Slot>;
+    /// # Safety
+    /// The frames hold what their bytecode expects, and stack walks do not see that compiled frame any more.
+    unsafe fn resume(&self, thread: &Thread, frames: Vec<RebuiltFrame>, how: Resumption) -> JavaResult<Slot>;
 
     /// What the method has done so far while interpreted, or `None` if it has never run. The classes in it are
     /// [pinned](crate::Class::pin).
@@ -40,12 +45,12 @@ pub trait Interpreter: Send + Sync {
     /// As for [`Interpreter::walk`].
     unsafe fn walk_locks(&self, frame: usize, pc: usize, visit: LocksVisitor);
 
-    /// Visits the 32-bit contents of each slot in one stretch that may hold a reference. If the innermost frame
+    /// Visits the references in one stretch. If the innermost frame
     /// `has_passed_arguments` to compiled code, they are that code's to keep or drop.
     ///
     /// # Safety
     /// As for [`Interpreter::walk`].
-    unsafe fn scan(&self, frame: usize, pc: usize, has_passed_arguments: bool, visit: &mut dyn FnMut(u32));
+    unsafe fn scan(&self, frame: usize, pc: usize, has_passed_arguments: bool, visit: &mut dyn FnMut(Unrooted));
 }
 
 /// An interpreter frame that deoptimisation has rebuilt.
@@ -58,7 +63,7 @@ pub struct RebuiltFrame {
     /// The operand stack. That of an invoke in progress does not hold its arguments.
     pub stack: Vec<Slot>,
     /// The object that a synchronized method holds locked.
-    pub locked: Option<Object>,
+    pub locked: Option<Unrooted>,
 }
 
 /// How the innermost rebuilt frame goes on.
@@ -103,7 +108,7 @@ pub struct SiteProfile {
 }
 
 /// Compiles hot methods, and installs them with [`Method::install_code`](crate::Method::install_code).
-pub trait Compiler: Send + Sync {
+pub trait Compiler: Any + Send + Sync {
     /// Called each time that an interpreted method's invocations pass another threshold. It may be a safepoint.
     fn method_is_hot(&self, thread: &Thread, method: MethodId);
 
@@ -114,7 +119,7 @@ pub trait Compiler: Send + Sync {
     /// [any compiled method](crate::arch), but with two parameters: the address of local 0, with the others above it,
     /// and the object that a synchronized method holds locked, which it must release. The collector no longer
     /// sees those locals, so the code reads them before its first safepoint. If the code gives up instead of finishing,
-    /// it leaves [`Thread::loop_frames`].
+    /// it leaves [frames](Thread::set_loop_frames).
     fn loop_is_hot(&self, thread: &Thread, method: MethodId, pc: u32) -> Option<usize>;
 
     /// Whether the instruction at `address` is compiled code. A signal handler may ask.
@@ -127,7 +132,7 @@ pub trait Compiler: Send + Sync {
     fn survive(&self, cause: &str);
 
     /// A collection has ended, and the world is still stopped. Code that names a dead object or class must not run again.
-    fn sweep(&self, full: bool, is_live: &dyn Fn(Object) -> bool);
+    fn sweep(&self, full: bool, is_live: &dyn Fn(Unrooted) -> bool);
 
     /// Makes each compiled frame of `thread` go on in the interpreter from its next return or poll, if `is_chosen` holds of
     /// a Java frame that it stands for.
@@ -152,11 +157,11 @@ pub trait Compiler: Send + Sync {
     ///
     /// # Safety
     /// As for [`Compiler::walk`].
-    unsafe fn scan(&self, frame: usize, visit: &mut dyn FnMut(Object));
+    unsafe fn scan(&self, frame: usize, visit: &mut dyn FnMut(Unrooted));
 }
 
 /// A native method. It gets its arguments as [`Interpreter::run`] does, and runs as a running thread.
-pub type NativeFn = fn(&Thread, MethodId, &[Slot]) -> JavaResult<Slot>;
+pub type NativeFn = unsafe fn(&Thread, MethodId, &[Slot]) -> JavaResult<Slot>;
 
 /// A class file for the boot loader.
 pub struct BootClass {
@@ -166,7 +171,7 @@ pub struct BootClass {
 }
 
 /// The side of the VM that faces the JDK's files and libraries.
-pub trait Natives: Send + Sync {
+pub trait Natives: Any + Send + Sync {
     fn release(&self) -> Release;
 
     /// Whether classes may use the release's preview features.

@@ -3,7 +3,6 @@
 //! Class loads and collections are always reported. The rest is reported only while the VM [is watching](is_watching),
 //! and mostly of *watched* classes and methods, which an observer picks as they are defined.
 
-use std::sync::atomic::AtomicU8;
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
@@ -11,7 +10,7 @@ use classfile::bytecode::Instruction;
 
 use crate::heap::TlabUse;
 use crate::method_area::ClassState;
-use crate::{Class, ClassId, FieldId, Kind, Method, MethodId, Object, Slot, Thread, vm};
+use crate::{Class, ClassId, FieldId, JavaValue, Kind, Method, MethodId, Object, Thread, Unrooted, vm};
 
 pub enum Event<'a> {
     /// A class was defined. `source` is where its loader says that it came from.
@@ -24,7 +23,7 @@ pub enum Event<'a> {
         cause: CollectionCause,
         collection: &'a gc::Collection,
         pause: Duration,
-        is_live: &'a dyn Fn(Object) -> bool,
+        is_live: &'a dyn Fn(Unrooted) -> bool,
     },
 
     /// A watched class has reached `state`.
@@ -41,7 +40,7 @@ pub enum Event<'a> {
     /// A watched method begins. A synchronized one is about to lock `locked`.
     FramePushed {
         method: MethodId,
-        locked: Option<Object>,
+        locked: Option<&'a Object>,
     },
     /// The events from here to `Allocated` are those of the innermost watched frame.
     Step(FrameView<'a>),
@@ -50,35 +49,35 @@ pub enum Event<'a> {
         method: MethodId,
     },
     Returning {
-        result: Slot,
+        result: JavaValue,
     },
     /// Its exception table has been searched.
     Searched {
         pc: u32,
-        exception: Object,
+        exception: &'a Object,
         handler: Option<u32>,
     },
     /// It ends, having no handler.
     Unwinding {
-        exception: Object,
+        exception: &'a Object,
     },
     Allocated {
-        object: Object,
+        object: &'a Object,
         tlab: Option<TlabUse>,
     },
 
     /// These come from any code, save that only watched code reports entering and releasing a monitor.
     Monitor {
         action: MonitorAction,
-        object: Object,
+        object: &'a Object,
     },
     Interned {
-        string: Object,
+        string: &'a Object,
         found: bool,
     },
     NativeCalled {
         method: MethodId,
-        arguments: &'a [Slot],
+        arguments: Vec<JavaValue>,
     },
     ThreadEnded,
     /// The compiler has made `bytes` of code for a method, or for one of its loops. With none, that code has given up.
@@ -95,18 +94,17 @@ pub struct FrameView<'a> {
     pub method: MethodId,
     pub pc: u32,
     pub instruction: Instruction<'a>,
-    pub locals: &'a [Slot],
-    pub stack: &'a [Slot],
+    pub locals: Vec<JavaValue>,
+    pub stack: Vec<JavaValue>,
 }
 
 /// What a symbolic reference has become.
-#[derive(Clone, Copy)]
 pub enum Target {
     Class(ClassId),
     Field(FieldId),
     Method(MethodId),
     CallSite,
-    Value(Kind, Slot),
+    Value(Kind, JavaValue),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -154,39 +152,43 @@ pub trait Observer: Send + Sync {
         false
     }
 
+    /// Whether it will ask for the [map of the process](crate::footprint::regions).
+    fn reads_footprint(&self) -> bool {
+        false
+    }
+
     /// The process is about to end, while other threads may still run. It may be called again.
     fn finish(&self, _status: i32) {}
 }
 
 /// Watching starts once the JDK has booted, and never starts again once it has stopped.
-static WATCH: AtomicU8 = AtomicU8::new(BOOTING);
-const BOOTING: u8 = 0;
+pub(crate) const BOOTING: u8 = 0;
 const WATCHING: u8 = 1;
 const STOPPED: u8 = 2;
 
 pub fn start_watching() {
     let next = if vm().observers.iter().any(|observer| observer.is_watcher()) { WATCHING } else { STOPPED };
-    let _ = WATCH.compare_exchange(BOOTING, next, Relaxed, Relaxed);
+    let _ = vm().watch.compare_exchange(BOOTING, next, Relaxed, Relaxed);
 }
 
 pub fn is_booting() -> bool {
-    WATCH.load(Relaxed) == BOOTING
+    vm().watch.load(Relaxed) == BOOTING
 }
 
 /// Lets watched methods run like any other from here on.
 pub fn stop_watching() {
-    WATCH.store(STOPPED, Relaxed);
+    vm().watch.store(STOPPED, Relaxed);
 }
 
 #[inline]
 pub fn is_watching() -> bool {
-    WATCH.load(Relaxed) == WATCHING
+    vm().watch.load(Relaxed) == WATCHING
 }
 
 impl Class {
     #[inline]
     pub fn is_watched(&self) -> bool {
-        self.watched.load(Relaxed) && WATCH.load(Relaxed) != STOPPED
+        self.watched.load(Relaxed) && vm().watch.load(Relaxed) != STOPPED
     }
 }
 
@@ -194,7 +196,7 @@ impl Method {
     /// A watched method is never compiled, inlined or replaced by an intrinsic.
     #[inline]
     pub fn is_watched(&self) -> bool {
-        self.watched.load(Relaxed) && WATCH.load(Relaxed) != STOPPED
+        self.watched.load(Relaxed) && vm().watch.load(Relaxed) != STOPPED
     }
 }
 
@@ -219,13 +221,11 @@ pub(crate) fn emit(thread: &Thread, event: &Event) {
 pub fn report<'a>(thread: &Thread, event: impl FnOnce() -> Event<'a>) {
     #[cold]
     #[inline(never)]
-    fn deliver(thread: &Thread, event: &Event) {
-        emit(thread, event);
-        // Otherwise watching would keep garbage alive.
-        thread.native_stack.clear_free_part();
+    fn deliver<'a>(thread: &Thread, event: impl FnOnce() -> Event<'a>) {
+        emit(thread, &event());
     }
     if is_watching() {
-        deliver(thread, &event());
+        deliver(thread, event);
     }
 }
 

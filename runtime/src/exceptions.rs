@@ -4,7 +4,7 @@
 
 use std::fmt::Display;
 
-use crate::{ClassId, KnownClass, Object, Thread, backtrace, heap, known, strings, vm};
+use crate::{ClassId, KnownClass, Object, Reference, Rooted, Thread, backtrace, heap, known, strings, vm};
 
 /// Proof that an exception is pending.
 #[derive(Debug)]
@@ -21,24 +21,25 @@ impl Thrown {
 
 impl Thread {
     #[inline]
-    pub fn pending_exception(&self) -> Option<Object> {
-        self.exception.get()
+    pub fn pending_exception(&self) -> Reference {
+        // SAFETY: the thread keeps it alive.
+        self.exception.get().map(|pending| unsafe { pending.root() })
     }
 
     /// Catches the pending exception.
     #[inline]
-    pub fn take_exception(&self) -> Option<Object> {
-        self.exception.take()
+    pub fn take_exception(&self) -> Reference {
+        self.pending_exception().inspect(|_| self.exception.set(None))
     }
 
     /// Catches the pending exception if it is an instance of `class`.
-    pub fn catch(&self, class: &KnownClass) -> Option<Object> {
-        self.pending_exception().filter(|&pending| class.has_instance(pending)).and_then(|_| self.take_exception())
+    pub fn catch(&self, class: &KnownClass) -> Reference {
+        self.pending_exception().filter(|pending| class.has_instance(pending)).and_then(|_| self.take_exception())
     }
 
     /// Catches the pending exception unless it is an instance of `class`.
-    pub fn catch_unless(&self, class: &KnownClass) -> Option<Object> {
-        if class.has_instance(self.pending_exception()?) { None } else { self.take_exception() }
+    pub fn catch_unless(&self, class: &KnownClass) -> Reference {
+        if class.has_instance(&*self.pending_exception()?) { None } else { self.take_exception() }
     }
 
     /// `Err` if code that cannot return one, being native or compiled, has left an exception pending.
@@ -49,8 +50,10 @@ impl Thread {
 
     /// `athrow`.
     #[inline]
-    pub fn throw_object(&self, throwable: Object) -> Thrown {
-        self.exception.set(Some(throwable));
+    pub fn throw_object(&self, throwable: &Object) -> Thrown {
+        assert!(known::THROWABLE.has_instance(throwable), "only a Throwable is thrown");
+        Thread::assert_running();
+        self.exception.set(Some(throwable.unrooted()));
         Thrown(())
     }
 
@@ -61,14 +64,14 @@ impl Thread {
     }
 
     #[cold]
-    pub(crate) fn throw_with_cause(&self, class: &KnownClass, message: impl Display, cause: Option<Object>) -> Thrown {
+    pub(crate) fn throw_with_cause(&self, class: &KnownClass, message: impl Display, cause: Option<&Object>) -> Thrown {
         self.throw_made(|| {
             let message = message.to_string();
             vm().require_exceptions(class, &message);
             let message = strings::new(self, &message)?;
             let throwable = class.construct(self, "(Ljava/lang/String;)V", &[message.into()])?;
             if cause.is_some() {
-                known::THROWABLE_CAUSE.set(throwable, cause);
+                known::THROWABLE_CAUSE.set(&throwable, cause);
             }
             Ok(throwable)
         })
@@ -84,13 +87,12 @@ impl Thread {
     }
 
     /// Throws what `make` returns, in place of any pending exception.
-    pub fn throw_made(&self, make: impl FnOnce() -> JavaResult<Object>) -> Thrown {
+    pub fn throw_made(&self, make: impl FnOnce() -> JavaResult<Rooted>) -> Thrown {
         if self.is_passive() {
             return Thrown::silent();
         }
-        self.holds_nothing.set(false);
         self.take_exception();
-        make().map_or_else(|thrown| thrown, |throwable| self.throw_object(throwable))
+        make().map_or_else(|thrown| thrown, |throwable| self.throw_object(&throwable))
     }
 
     /// Runs no constructor, as there is no stack for one.
@@ -101,13 +103,13 @@ impl Thread {
                 crate::fatal(format_args!("the stack is too small to start the JDK; raise -Xss"));
             };
             let error = heap::allocate_instance(self, class)?;
-            backtrace::fill(self, error).map(|()| error)
+            backtrace::fill(self, &error).map(|()| error)
         })
     }
 
     /// Throws `NullPointerException` for `None`. The JDK asks for its message later, if at all.
     #[inline]
-    pub fn non_null(&self, reference: Option<Object>) -> JavaResult<Object> {
+    pub fn non_null<T>(&self, reference: Option<T>) -> JavaResult<T> {
         reference.ok_or_else(|| self.throw_null_pointer())
     }
 
@@ -139,9 +141,9 @@ impl Thread {
 }
 
 /// A throwable's class and message, read without running Java code.
-pub fn describe(throwable: Object) -> String {
+pub fn describe(throwable: &Object) -> String {
     match known::THROWABLE_MESSAGE.get(throwable) {
-        Some(message) => format!("{}: {}", throwable.class(), strings::to_rust(message)),
+        Some(message) => format!("{}: {}", throwable.class(), strings::to_rust(&message)),
         None => throwable.class().to_string(),
     }
 }

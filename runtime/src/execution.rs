@@ -1,4 +1,7 @@
-//! Calling a method from Rust, whichever engine runs it.
+//! Calling a method, whichever engine runs it.
+//!
+//! Rust code passes [`JavaValue`]s, which are checked against the method's descriptor. The engines pass bare slots. The
+//! references in those are the callee's to keep or drop, so they are [held](holding) over any safepoint on the way to it.
 
 use smallvec::SmallVec;
 
@@ -6,88 +9,116 @@ use crate::arch::{self, DynamicCall, IncomingCall};
 use crate::events::{self, Event};
 use crate::method_area::Body;
 use crate::threads::{Engine, monitor};
-use crate::{JavaResult, Kind, MethodId, Object, Slot, Thread, Thrown, heap, known, linking, vm};
+use crate::{JavaResult, JavaValue, Kind, MethodId, Object, Rooted, Slot, Thread, Thrown, Unrooted};
+use crate::{heap, known, linking, vm};
 
 type Slots = SmallVec<[Slot; 16]>;
 
-/// Calls exactly `method`, whose class is initialised if it is static. `slots` are its first locals: the receiver,
-/// which is not null, and then the parameters, of which a `long` or `double` takes two.
-pub fn invoke(thread: &Thread, method: MethodId, slots: &[Slot]) -> JavaResult<Slot> {
+/// Calls exactly `method`, whose class is initialised if it is static. The `arguments` are the receiver, if it has one,
+/// and then one for each parameter. Panics unless they fit.
+pub fn call(thread: &Thread, method: MethodId, arguments: &[JavaValue]) -> JavaResult<JavaValue> {
+    assert!(fit(method, arguments), "{method} cannot take {arguments:?}");
+    let slots = method.argument_kinds().iter().zip(arguments).map(|(&kind, it)| Slot::narrowed(kind, it.slot().bits()));
+    // SAFETY: the arguments have been checked, and no safepoint comes after the result.
+    unsafe { call_unchecked(thread, method, slots).map(|result| JavaValue::from_slot(method.result, result)) }
+}
+
+fn fit(method: MethodId, arguments: &[JavaValue]) -> bool {
+    if arguments.len() != method.argument_kinds().len() {
+        return false;
+    }
+    let (receiver, parameters) = arguments.split_at(usize::from(!method.is_static()));
+    receiver.iter().all(|receiver| receiver.object().is_some_and(|object| object.is_instance_of(method.class)))
+        && parameters.iter().zip(method.signature().parameters()).all(|(it, ty)| it.fits_declared(method.class, ty))
+}
+
+/// [`call`] with no check.
+///
+/// # Safety
+/// The arguments fit, and are alive. A reference that is returned has no root.
+#[inline]
+pub unsafe fn call_unchecked(
+    thread: &Thread,
+    method: MethodId,
+    arguments: impl IntoIterator<Item = Slot>,
+) -> JavaResult<Slot> {
     if thread.is_passive() {
         return Err(Thrown::silent());
     }
-    thread.holds_nothing.set(false);
-    // SAFETY: the collector is shown the caller's frames.
-    thread.pc_register.call_from_rust(|| unsafe { pass_on(thread, method, slots) })
+    let mut arguments = arguments.into_iter();
+    let slots = lay_out(method, |_| arguments.next().expect("an argument for each parameter"));
+    // The stretch tells this call from one that the engine beneath has made itself.
+    // SAFETY: by this function's contract.
+    thread.pc_register.enter(Engine::Runtime, || unsafe { pass_on(thread, method, &slots) })
 }
 
-/// [`invoke`] for an engine, which passes on the call of an invoke instruction.
+/// Makes the call of an invoke instruction. `slots` are the method's first locals, so a `long` or `double` takes two.
 ///
 /// # Safety
-/// The collector may disregard the Rust frames between the engine and here, so they use no reference afterwards.
+/// As for [`call_unchecked`].
 pub unsafe fn pass_on(thread: &Thread, method: MethodId, slots: &[Slot]) -> JavaResult<Slot> {
     debug_assert_eq!(slots.len(), usize::from(method.argument_slots), "arguments of {method}");
-    // The check may collect, and `slots` may be in Rust's heap, so only a copy on the stack is safe.
-    with_slots_on_stack(slots, || thread.check_native_stack_for(method))?;
+    if thread.native_stack.is_tripped() {
+        // SAFETY: by this function's contract.
+        unsafe { holding(method, slots, &mut || thread.check_native_stack()) }?;
+    }
     match method.body() {
         Body::Bytecode => match method.compiled_code() {
             Some(code) if method.has_few_narrow_integers() => call_compiled_quickly(thread, method, code, slots),
             Some(code) => call_compiled(thread, method, code, slots),
-            None => vm().interpreter.run(thread, method, slots),
+            // SAFETY: by this function's contract.
+            None => unsafe { vm().interpreter.run(thread, method, slots) },
         },
-        Body::Native => call_native(thread, method, slots),
+        // SAFETY: by this function's contract.
+        Body::Native => unsafe { call_native(thread, method, slots) },
         Body::Abstract => Err(thread.throw(
             &known::ABSTRACT_METHOD_ERROR,
             format_args!("Missing implementation of resolved method 'abstract {}'", method.external_name()),
         )),
-        Body::Adapter(adapter) => {
+        // SAFETY: by this function's contract.
+        Body::Adapter(adapter) => unsafe {
             let target = adapter.target(thread, slots)?;
-            // SAFETY: by this function's contract.
-            unsafe { pass_on(thread, target, &slots[..target.argument_slots.into()]) }
-        }
+            pass_on(thread, target, &slots[..target.argument_slots.into()])
+        },
     }
 }
 
-/// Runs `action` while the collector can see `slots`, wherever they are.
-#[inline]
-pub fn with_slots_on_stack<R>(slots: &[Slot], action: impl FnOnce() -> R) -> R {
-    #[cold]
-    #[inline(never)]
-    fn copied<R>(slots: &[Slot], action: impl FnOnce() -> R) -> R {
-        let mut copy = [Slot::ZERO; 256];
-        copy[..slots.len()].copy_from_slice(slots);
-        let result = action();
-        std::hint::black_box(&copy);
-        result
-    }
-    // Shorter lists are in an interpreter frame or inline in a `Slots`.
-    if slots.len() <= 16 { action() } else { copied(slots, action) }
+/// Runs `action`, a safepoint on the way into `method`, which has no frame yet to keep its class and its arguments.
+///
+/// # Safety
+/// `slots` are as for [`pass_on`].
+#[cold]
+pub unsafe fn holding<R>(method: MethodId, slots: &[Slot], action: &mut dyn FnMut() -> R) -> R {
+    // SAFETY: by this function's contract.
+    let _roots = (method.class.mirror(), unsafe { values(method, slots) });
+    action()
 }
 
-/// Like [`invoke`], but with one argument for each parameter, a `long` or `double` too.
-pub fn call(thread: &Thread, method: MethodId, arguments: &[Slot]) -> JavaResult<Slot> {
-    if arguments.len() == usize::from(method.argument_slots) && arguments.len() <= 16 {
-        return invoke(thread, method, &Slots::from_slice(arguments));
-    }
-    let mut arguments = arguments.iter();
-    invoke(thread, method, &lay_out(method, |_| *arguments.next().expect("an argument for each parameter")))
+/// # Safety
+/// `slots` are as for [`pass_on`].
+unsafe fn values(method: MethodId, slots: &[Slot]) -> Vec<JavaValue> {
+    // SAFETY: by this function's contract.
+    arguments(&method, slots).map(|(kind, slot)| unsafe { JavaValue::from_slot(kind, slot) }).collect()
 }
 
 /// Like [`call`], but as the invoke instructions do it: a static method's class is initialised first, and for any
 /// other the receiver is checked for null and selects the method.
-pub fn call_virtual(thread: &Thread, method: MethodId, arguments: &[Slot]) -> JavaResult<Slot> {
+pub fn call_virtual(thread: &Thread, method: MethodId, arguments: &[JavaValue]) -> JavaResult<JavaValue> {
+    call(thread, dispatch(thread, method, arguments.first().and_then(JavaValue::object))?, arguments)
+}
+
+/// The method that [`call_virtual`] runs. A static one ignores the `receiver`.
+pub fn dispatch(thread: &Thread, method: MethodId, receiver: Option<&Object>) -> JavaResult<MethodId> {
     if method.is_static() {
-        method.class.initialize(thread)?;
-        return call(thread, method, arguments);
+        return method.class.initialize(thread).map(|()| method);
     }
-    let receiver = thread.non_null(arguments[0].get())?;
-    call(thread, linking::select(thread, receiver.class(), method)?, arguments)
+    linking::select(thread, thread.non_null(receiver)?.class(), method)
 }
 
 /// `new`: initialises the constructor's class, allocates an instance and runs the constructor on it.
-pub fn construct(thread: &Thread, constructor: MethodId, arguments: &[Slot]) -> JavaResult<Object> {
+pub fn construct(thread: &Thread, constructor: MethodId, arguments: &[JavaValue]) -> JavaResult<Rooted> {
     let object = heap::new_instance(thread, constructor.class)?;
-    let arguments: Slots = [object.into()].into_iter().chain(arguments.iter().copied()).collect();
+    let arguments: SmallVec<[JavaValue; 4]> = [(&object).into()].into_iter().chain(arguments.iter().cloned()).collect();
     call(thread, constructor, &arguments).map(|_| object)
 }
 
@@ -142,7 +173,7 @@ pub unsafe fn enter_loop(
     method: MethodId,
     code: usize,
     locals: *const Slot,
-    locked: Option<Object>,
+    locked: Option<Unrooted>,
 ) -> JavaResult<Slot> {
     let mut call = DynamicCall::default();
     for word in [method.bits().into(), locals.expose_provenance() as u64, Slot::from(locked).bits()] {
@@ -172,30 +203,40 @@ pub(crate) unsafe fn invoke_for_compiled_code(thread: &Thread, method: MethodId,
         let mut slots = [Slot::ZERO; arch::WORD_PARAMETERS];
         let slots = &mut slots[..method.argument_slots.into()];
         slots.fill_with(|| next(Kind::Int));
-        // SAFETY: only the result is used afterwards.
+        // SAFETY: by this function's contract.
         return unsafe { pass_on(thread, method, slots) }.unwrap_or_default();
     }
-    invoke_with_any_arguments(thread, method, next)
+    // SAFETY: by this function's contract.
+    unsafe { invoke_with_any_arguments(thread, method, next) }
 }
 
 /// Not inlined: a recursion through both engines would have its buffer on the stack for each level.
+///
+/// # Safety
+/// `next` gives the method's parameters.
 #[inline(never)]
-fn invoke_with_any_arguments(thread: &Thread, method: MethodId, next: impl FnMut(Kind) -> Slot) -> Slot {
+unsafe fn invoke_with_any_arguments(thread: &Thread, method: MethodId, next: impl FnMut(Kind) -> Slot) -> Slot {
     let slots = lay_out(method, next);
-    // SAFETY: only the result is used afterwards.
+    // SAFETY: by this function's contract.
     unsafe { pass_on(thread, method, &slots) }.unwrap_or_default()
 }
 
+/// The collector finds the arguments through the PC register.
+///
+/// # Safety
+/// As for [`pass_on`].
 #[inline(never)]
-fn call_native(thread: &Thread, method: MethodId, slots: &[Slot]) -> JavaResult<Slot> {
-    with_slots_on_stack(slots, || {
-        thread.pc_register.enter(Engine::Native(method), || {
+unsafe fn call_native(thread: &Thread, method: MethodId, slots: &[Slot]) -> JavaResult<Slot> {
+    // SAFETY: by this function's contract. The arguments have roots from the first step on, and no id leaves the scope.
+    thread.pc_register.enter(Engine::Native(method), || unsafe {
+        thread.pc_register.record(slots.as_ptr().expose_provenance(), 0);
+        thread.with_pins(|| {
             let function = method.native_function(thread, method)?;
-            events::report(thread, || Event::NativeCalled { method, arguments: slots });
+            events::report(thread, || Event::NativeCalled { method, arguments: values(method, slots) });
             let Some(locked) = method.object_to_lock(slots) else { return function(thread, method, slots) };
-            monitor::enter(thread, locked);
+            monitor::enter(thread, locked.object());
             let result = function(thread, method, slots);
-            monitor::exit(thread, locked).and(result)
+            monitor::exit(thread, locked.object()).and(result)
         })
     })
 }

@@ -6,8 +6,6 @@
 use std::collections::BTreeMap;
 use std::io;
 use std::ops::Range;
-use std::sync::atomic::AtomicBool;
-use std::sync::atomic::Ordering::Relaxed;
 
 use parking_lot::Mutex;
 
@@ -53,41 +51,36 @@ struct Claim {
     thread: Option<ThreadId>,
 }
 
-static IS_TRACKING: AtomicBool = AtomicBool::new(false);
-/// By start address.
-static CLAIMS: Mutex<BTreeMap<usize, Claim>> = Mutex::new(BTreeMap::new());
-
-/// Makes [`claim`] count from here on. Call it before the VM is created.
-pub fn start_tracking() {
-    IS_TRACKING.store(true, Relaxed);
-}
+/// By start address. They are kept only if an observer [asks](crate::events::Observer::reads_footprint).
+#[derive(Default)]
+pub(crate) struct Claims(Mutex<BTreeMap<usize, Claim>>);
 
 /// Says what `addresses` are for, until they are [released](release).
 #[inline]
 pub fn claim(area: Area, addresses: Range<usize>) {
-    if IS_TRACKING.load(Relaxed) && addresses.start != 0 {
-        CLAIMS.lock().insert(addresses.start, Claim { area, addresses, name: None, thread: None });
+    if let Some(Claims(claims)) = vm().footprint.as_ref().filter(|_| addresses.start != 0) {
+        claims.lock().insert(addresses.start, Claim { area, addresses, name: None, thread: None });
     }
 }
 
 /// [`claim`] for a stack of `thread`, which is the caller.
 pub(crate) fn claim_stack(area: Area, addresses: Range<usize>, thread: ThreadId) {
-    if IS_TRACKING.load(Relaxed) {
+    if let Some(Claims(claims)) = &vm().footprint {
         let name = Some(std::thread::current().name().unwrap_or("unnamed").to_owned());
-        CLAIMS.lock().insert(addresses.start, Claim { area, addresses, name, thread: Some(thread) });
+        claims.lock().insert(addresses.start, Claim { area, addresses, name, thread: Some(thread) });
     }
 }
 
 #[inline]
 pub fn release(start: usize) {
-    if IS_TRACKING.load(Relaxed) {
-        CLAIMS.lock().remove(&start);
+    if let Some(Claims(claims)) = &vm().footprint {
+        claims.lock().remove(&start);
     }
 }
 
 pub(crate) fn release_stacks(thread: ThreadId) {
-    if IS_TRACKING.load(Relaxed) {
-        CLAIMS.lock().retain(|_, claim| claim.thread != Some(thread));
+    if let Some(Claims(claims)) = &vm().footprint {
+        claims.lock().retain(|_, claim| claim.thread != Some(thread));
     }
 }
 
@@ -127,11 +120,11 @@ pub fn regions() -> io::Result<Vec<Region>> {
 
 /// By address. At first all of the heap counts as free.
 fn claims() -> Vec<Claim> {
-    let mut claims: Vec<Claim> = CLAIMS.lock().values().cloned().collect();
+    let mut claims: Vec<Claim> = vm().footprint.iter().flat_map(|it| it.0.lock().clone().into_values()).collect();
     let alive = vm().threads.alive.lock();
     for claim in &mut claims {
         let object = claim.thread.filter(|thread| alive.contains(thread)).and_then(|thread| thread.object());
-        let name = object.and_then(|object| known::THREAD_NAME.get(object)).map(strings::to_rust);
+        let name = object.and_then(|object| known::THREAD_NAME.get(&object)).as_deref().map(strings::to_rust);
         claim.name = name.or(claim.name.take());
     }
     drop(alive);

@@ -3,11 +3,15 @@
 //! Each is a `static` that finds its target on first use. Other crates declare their own with [`known!`](crate::known!).
 
 use std::marker::PhantomData;
+use std::sync::atomic::Ordering::{Relaxed, Release};
+
+use classfile::FieldType;
 
 use crate::arena::AtomicId;
 use crate::release::ThreadField;
-use crate::{Class, ClassId, Field, FieldId, JavaResult, Method, MethodId, Object, Slot, Thread, Value};
-use crate::{execution, linking, vm};
+use crate::value::Assignable;
+use crate::{Class, ClassId, Field, FieldId, JavaResult, JavaType, JavaValue, Method, MethodId, Object, Place};
+use crate::{Reference, Rooted, Thread, execution, linking, vm};
 
 /// Declares known classes, each with the members that the VM uses.
 ///
@@ -77,13 +81,20 @@ impl KnownClass {
         }
     }
 
+    /// Whether `object` is an instance of this very class.
+    #[inline]
+    pub fn is_class_of(&self, object: &Object) -> bool {
+        self.is(object.class_record().id())
+    }
+
     /// Whether `object` is an instance of this class or a subclass.
-    pub fn has_instance(&self, object: Object) -> bool {
+    #[inline]
+    pub fn has_instance(&self, object: &Object) -> bool {
         self.if_loaded().is_some_and(|class| object.is_instance_of(class))
     }
 
     /// `new`, with the constructor of the given descriptor.
-    pub fn construct(&self, thread: &Thread, descriptor: &str, arguments: &[Slot]) -> JavaResult<Object> {
+    pub fn construct(&self, thread: &Thread, descriptor: &str, arguments: &[JavaValue]) -> JavaResult<Rooted> {
         let class = self.initialized(thread)?;
         let constructor = class.declared_method(b"<init>", descriptor.as_bytes());
         let constructor = constructor.unwrap_or_else(|| self.lacks(format_args!("<init>{descriptor}")));
@@ -96,16 +107,20 @@ impl KnownClass {
 }
 
 /// A field of a [`KnownClass`], declared there or injected by the VM: see [`release`](crate::release).
+///
+/// Each access panics unless the object has the field, and the field can hold the value.
 pub struct KnownField<T> {
     class: &'static KnownClass,
     name: &'static str,
     field: AtomicId<Field>,
+    /// A class whose instances the field has been found to take, which saves working that out again.
+    accepted: AtomicId<Class>,
     value: PhantomData<fn() -> T>,
 }
 
-impl<T: Value> KnownField<T> {
+impl<T: JavaType> KnownField<T> {
     pub const fn new(class: &'static KnownClass, name: &'static str) -> KnownField<T> {
-        KnownField { class, name, field: AtomicId::none(), value: PhantomData }
+        KnownField { class, name, field: AtomicId::none(), accepted: AtomicId::none(), value: PhantomData }
     }
 
     /// The field itself. Its class must be loaded, as it is wherever an instance exists.
@@ -124,21 +139,67 @@ impl<T: Value> KnownField<T> {
     }
 
     #[inline]
-    pub fn get(&self, object: Object) -> T {
-        object.get(self.id().offset)
+    pub fn get(&self, object: &Object) -> T {
+        // SAFETY: the place is only read, and what a live object refers to is alive.
+        unsafe { JavaValue::from_slot(T::KIND, self.place(object).load(T::KIND, Relaxed)) }.get()
     }
 
     #[inline]
-    pub fn set(&self, object: Object, value: T) {
-        object.set(self.id().offset, value);
+    pub fn set(&self, object: &Object, value: impl Assignable<T>) {
+        let value = self.checked(value);
+        // SAFETY: the value has been checked.
+        unsafe { self.place(object) }.store(T::KIND, value.slot(), Release);
+    }
+
+    /// Stores `new` if the field holds `expected`, and says whether it did.
+    pub fn compare_and_set(&self, object: &Object, expected: T, new: impl Assignable<T>) -> bool {
+        let (expected, new) = (expected.into(), self.checked(new));
+        // SAFETY: the value has been checked.
+        unsafe { self.place(object) }.compare_exchange(T::KIND, expected.slot(), new.slot()) == expected.slot()
     }
 
     pub fn get_static(&self) -> T {
-        self.id().static_place().get()
+        self.id().get_static().get()
     }
 
-    pub fn set_static(&self, value: T) {
-        self.id().static_place().set(value);
+    pub fn set_static(&self, value: impl Assignable<T>) {
+        let value = self.checked(value);
+        // SAFETY: the value has been checked, and a class of the boot loader never dies.
+        unsafe { self.id().static_place() }.store(T::KIND, value.slot(), Release);
+    }
+
+    /// # Safety
+    /// As for [`Place::at`], but for the address.
+    #[inline]
+    pub unsafe fn place(&self, object: &Object) -> Place {
+        let field = self.id();
+        assert!(!field.is_static() && object.is_instance_of(field.class), "{object:?} has no field {field}");
+        // SAFETY: it has the field.
+        unsafe { object.field(field.offset) }
+    }
+
+    #[inline]
+    fn checked(&self, value: impl Assignable<T>) -> JavaValue {
+        let value = value.into();
+        if let Some(object) = value.object() {
+            Thread::assert_running();
+            if !self.accepted.get().is_some_and(|class| object.is_instance_of(class)) {
+                self.check_class(&value);
+            }
+        }
+        value
+    }
+
+    #[cold]
+    fn check_class(&self, value: &JavaValue) {
+        let field = self.id();
+        let declared = FieldType::parse(field.descriptor().as_bytes()).expect("the class has been checked");
+        assert!(value.fits_declared(field.class, declared), "{field} cannot hold {value:?}");
+        let named = declared.class_name().and_then(|name| vm().boot_loader.find_loaded(name.as_bytes()));
+        let own = value.object().map(|object| object.class_record().id()).filter(|class| !class.is_collectable());
+        if let Some(class) = named.or(own) {
+            self.accepted.set(class);
+        }
     }
 }
 
@@ -166,7 +227,7 @@ impl KnownMethod {
     }
 
     /// Calls it as Java code would: see [`execution::call_virtual`].
-    pub fn call(&self, thread: &Thread, arguments: &[Slot]) -> JavaResult<Slot> {
+    pub fn call(&self, thread: &Thread, arguments: &[JavaValue]) -> JavaResult<JavaValue> {
         execution::call_virtual(thread, self.id(thread)?, arguments)
     }
 }
@@ -188,8 +249,6 @@ pub const REPLACED_METHODS: &[(&str, &str)] = &[
 pub static THREAD_STATUS: ThreadField<i32> = ThreadField::new("threadStatus");
 pub static THREAD_DAEMON: ThreadField<bool> = ThreadField::new("daemon");
 pub static THREAD_STACK_SIZE: ThreadField<i64> = ThreadField::new("stackSize");
-
-type Reference = Option<Object>;
 
 known! {
     pub OBJECT = "java/lang/Object" {}

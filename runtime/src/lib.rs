@@ -28,12 +28,13 @@ pub mod release;
 mod slot;
 pub mod strings;
 pub mod threads;
+mod value;
 mod vm;
 
 pub use arena::{Arena, ArenaId, AtomicId, Doomed, Id};
 pub use engines::*;
 pub use exceptions::{JavaResult, Thrown};
-pub use heap::{Object, Place};
+pub use heap::{Object, Place, Reference, Rooted, Unrooted};
 pub use kind::Kind;
 pub use known::{KnownClass, KnownField, KnownMethod};
 pub use method_area::{
@@ -41,7 +42,8 @@ pub use method_area::{
 };
 pub use slot::{Slot, Value};
 pub use threads::{JvmStack, NativeMethodStack, PcRegister, StackFrame, Thread, ThreadId};
-pub use vm::{Options, Setup, Vm, bootstrap, create, enable_exceptions, vm};
+pub use value::{Assignable, JavaType, JavaValue};
+pub use vm::{Options, Setup, Vm, bootstrap, create, enable_exceptions, has_vm, vm};
 
 /// Writes a line to standard error. A closed stream is no reason to stop.
 pub fn report(message: std::fmt::Arguments) {

@@ -4,7 +4,10 @@
 
 use classfile::{FieldType, JavaStr};
 
-use crate::{ClassId, JavaResult, KnownField, KnownMethod, Object, Slot, Thread, Value, known, vm};
+use crate::value::Assignable;
+use crate::{
+    ClassId, JavaResult, JavaType, JavaValue, KnownField, KnownMethod, Object, Reference, Rooted, Thread, known, vm,
+};
 
 /// A feature release of the JDK.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -15,8 +18,6 @@ pub enum Release {
 }
 
 use Release::*;
-
-type Reference = Option<Object>;
 
 impl Release {
     pub const ALL: [Release; 3] = [Jdk17, Jdk21, Jdk25];
@@ -83,7 +84,7 @@ known! {
 }
 
 /// Records in a new mirror what JDK 25 no longer asks the VM for.
-pub(crate) fn complete_mirror(mirror: Object, class: ClassId) {
+pub(crate) fn complete_mirror(mirror: &Object, class: ClassId) {
     if vm().release >= Jdk25 {
         CLASS_MODIFIERS.set(mirror, class.modifiers());
         CLASS_IS_PRIMITIVE.set(mirror, class.is_primitive());
@@ -106,30 +107,32 @@ pub struct ThreadField<T> {
     held: KnownField<T>,
 }
 
-impl<T: Value + Default> ThreadField<T> {
+impl<T: JavaType + Assignable<T> + Default> ThreadField<T> {
     pub(crate) const fn new(name: &'static str) -> ThreadField<T> {
         ThreadField { own: KnownField::new(&THREAD, name), held: KnownField::new(&FIELD_HOLDER, name) }
     }
 
-    fn locate(&self, thread: Object) -> Option<(&KnownField<T>, Object)> {
+    fn locate(&self, thread: &Object) -> Option<(&KnownField<T>, Rooted)> {
         match vm().release {
-            Jdk17 => Some((&self.own, thread)),
+            Jdk17 => Some((&self.own, thread.root())),
             Jdk21 | Jdk25 => HOLDER.get(thread).map(|holder| (&self.held, holder)),
         }
     }
 
-    pub fn get(&self, thread: Object) -> T {
-        self.locate(thread).map_or_else(T::default, |(field, object)| field.get(object))
+    pub fn get(&self, thread: &Object) -> T {
+        self.locate(thread).map_or_else(T::default, |(field, object)| field.get(&object))
     }
 
-    pub fn set(&self, thread: Object, value: T) {
-        self.locate(thread).into_iter().for_each(|(field, object)| field.set(object, value));
+    pub fn set(&self, thread: &Object, value: T) {
+        if let Some((field, object)) = self.locate(thread) {
+            field.set(&object, value);
+        }
     }
 }
 
 /// Whether a `java.lang.Thread` is virtual. The VM runs it like any other, but leaves it out of lists and counts.
-pub fn is_virtual_thread(thread: Object) -> bool {
-    BOUND_VIRTUAL_THREAD.is(thread.class())
+pub fn is_virtual_thread(thread: &Object) -> bool {
+    BOUND_VIRTUAL_THREAD.is_class_of(thread)
 }
 
 known! {
@@ -150,20 +153,25 @@ known! {
 }
 
 /// `MethodHandleNatives.linkCallSite`. The second of the `arguments` is the constant's index, which only JDK 17 takes.
-pub(crate) fn link_call_site(thread: &Thread, arguments: &[Slot]) -> JavaResult<Slot> {
+pub(crate) fn link_call_site(thread: &Thread, arguments: &[JavaValue]) -> JavaResult<JavaValue> {
     call_linker(thread, &LINK_INDEXED_CALL_SITE, &LINK_CALL_SITE, arguments)
 }
 
 /// `MethodHandleNatives.linkDynamicConstant`, with arguments as for [`link_call_site`].
-pub(crate) fn link_dynamic_constant(thread: &Thread, arguments: &[Slot]) -> JavaResult<Slot> {
+pub(crate) fn link_dynamic_constant(thread: &Thread, arguments: &[JavaValue]) -> JavaResult<JavaValue> {
     call_linker(thread, &LINK_INDEXED_CONSTANT, &LINK_CONSTANT, arguments)
 }
 
-fn call_linker(thread: &Thread, indexed: &KnownMethod, plain: &KnownMethod, arguments: &[Slot]) -> JavaResult<Slot> {
+fn call_linker(
+    thread: &Thread,
+    indexed: &KnownMethod,
+    plain: &KnownMethod,
+    arguments: &[JavaValue],
+) -> JavaResult<JavaValue> {
     if vm().release == Jdk17 {
         return indexed.call(thread, arguments);
     }
-    let mut rest = smallvec::SmallVec::<[Slot; 8]>::from_slice(arguments);
+    let mut rest = arguments.to_vec();
     rest.remove(1);
     plain.call(thread, &rest)
 }

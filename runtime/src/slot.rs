@@ -1,11 +1,12 @@
 //! A Java value as it lies in a frame: 64 untyped bits.
 
-use crate::{Kind, Object};
+use crate::{Kind, Unrooted};
 
 /// One local variable, operand or argument.
 ///
 /// A 32-bit value fills the low half, and `boolean`, `byte`, `char` and `short` are widened to `int`. A `long` or
-/// `double` is whole in the first of the two slots that the JVMS gives it.
+/// `double` is whole in the first of the two slots that the JVMS gives it. A slot is no root by itself: safe code has
+/// [`JavaValue`](crate::JavaValue).
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[repr(transparent)]
 pub struct Slot(u64);
@@ -45,7 +46,7 @@ impl Slot {
     }
 }
 
-/// A Rust type that stands for a Java one, in a slot or in the heap. A reference is an `Option<Object>`.
+/// A Rust type that stands for a Java one, in a slot or in a [`Place`](crate::Place).
 pub trait Value: Copy + Into<Slot> {
     const KIND: Kind;
 
@@ -81,12 +82,12 @@ values! {
     i64, Long, |value| value as u64, |bits| bits as i64;
     f32, Float, |value| value.to_bits(), |bits| f32::from_bits(bits as u32);
     f64, Double, |value| value.to_bits(), |bits| f64::from_bits(bits);
-    Option<Object>, Reference, |value| value.map_or(0, Object::bits), |bits| Object::from_bits(bits as u32);
+    Option<Unrooted>, Reference, |value| value.map_or(0, Unrooted::bits), |bits| Unrooted::from_bits(bits as u32);
 }
 
-impl From<Object> for Slot {
+impl From<Unrooted> for Slot {
     #[inline(always)]
-    fn from(object: Object) -> Slot {
+    fn from(object: Unrooted) -> Slot {
         Some(object).into()
     }
 }

@@ -10,48 +10,52 @@ use classfile::{JavaStr, JavaString};
 use hashbrown::HashTable;
 
 use crate::events::{self, Event};
-use crate::{JavaResult, Object, Thread, heap, known, vm};
+use crate::{JavaResult, Object, Reference, Rooted, Thread, Unrooted, heap, known, vm};
 
 const LATIN1: i8 = 0;
 const UTF16: i8 = 1;
 
-pub fn new(thread: &Thread, text: &str) -> JavaResult<Object> {
+pub fn new(thread: &Thread, text: &str) -> JavaResult<Rooted> {
     if text.is_ascii() { make(thread, LATIN1, text.as_bytes()) } else { from_utf16(thread, text.encode_utf16()) }
 }
 
 /// From the modified UTF-8 of class files and JNI.
-pub fn from_java_str(thread: &Thread, text: JavaStr) -> JavaResult<Object> {
+pub fn from_java_str(thread: &Thread, text: JavaStr) -> JavaResult<Rooted> {
     if text.as_bytes().is_ascii() { make(thread, LATIN1, text.as_bytes()) } else { from_utf16(thread, text.utf16()) }
 }
 
-pub fn from_utf16(thread: &Thread, units: impl Iterator<Item = u16> + Clone) -> JavaResult<Object> {
+pub fn from_utf16(thread: &Thread, units: impl Iterator<Item = u16> + Clone) -> JavaResult<Rooted> {
     match units.clone().map(u8::try_from).collect::<Result<Vec<u8>, _>>() {
         Ok(latin1) => make(thread, LATIN1, &latin1),
         Err(_) => make(thread, UTF16, &units.flat_map(u16::to_ne_bytes).collect::<Vec<u8>>()),
     }
 }
 
-fn make(thread: &Thread, coder: i8, bytes: &[u8]) -> JavaResult<Object> {
+fn make(thread: &Thread, coder: i8, bytes: &[u8]) -> JavaResult<Rooted> {
     let value = heap::new_byte_array(thread, bytes)?;
     let string = heap::allocate_instance(thread, known::STRING.get(thread)?)?;
-    known::STRING_VALUE.set(string, Some(value));
-    known::STRING_CODER.set(string, coder);
+    known::STRING_VALUE.set(&string, Some(value));
+    known::STRING_CODER.set(&string, coder);
     Ok(string)
 }
 
-fn contents(string: Object) -> (i8, Object) {
+fn contents(string: &Object) -> (i8, Rooted) {
     (known::STRING_CODER.get(string), known::STRING_VALUE.get(string).expect("a string has a value"))
 }
 
 /// The string's `char`s.
-pub fn utf16(string: Object) -> impl ExactSizeIterator<Item = u16> + Clone {
+pub fn utf16(string: &Object) -> impl ExactSizeIterator<Item = u16> + Clone + use<> {
     let (coder, value) = contents(string);
-    utf16_range(string, 0..value.length() >> coder)
+    units(coder, 0..value.length() >> coder, value)
 }
 
 /// Some of the string's `char`s. Panics past its end.
-pub fn utf16_range(string: Object, range: Range<usize>) -> impl ExactSizeIterator<Item = u16> + Clone {
+pub fn utf16_range(string: &Object, range: Range<usize>) -> impl ExactSizeIterator<Item = u16> + Clone + use<> {
     let (coder, value) = contents(string);
+    units(coder, range, value)
+}
+
+fn units(coder: i8, range: Range<usize>, value: Rooted) -> impl ExactSizeIterator<Item = u16> + Clone {
     range.map(move |index| match (coder, value.bytes()) {
         (LATIN1, bytes) => bytes[index].into(),
         (_, bytes) => u16::from_ne_bytes([bytes[2 * index], bytes[2 * index + 1]]),
@@ -59,34 +63,35 @@ pub fn utf16_range(string: Object, range: Range<usize>) -> impl ExactSizeIterato
 }
 
 /// An unpaired surrogate becomes U+FFFD.
-pub fn to_rust(string: Object) -> String {
+pub fn to_rust(string: &Object) -> String {
     char::decode_utf16(utf16(string)).map(|unit| unit.unwrap_or(char::REPLACEMENT_CHARACTER)).collect()
 }
 
 /// In modified UTF-8, which loses nothing.
-pub fn to_java_string(string: Object) -> JavaString {
+pub fn to_java_string(string: &Object) -> JavaString {
     JavaString::from_utf16(utf16(string))
 }
 
 /// The internal form of a class's binary name: slashes for dots.
-pub fn to_internal_name(string: Object) -> Vec<u8> {
+pub fn to_internal_name(string: &Object) -> Vec<u8> {
     JavaString::from_utf16(utf16(string).map(|unit| if unit == b'.'.into() { b'/'.into() } else { unit })).into_bytes()
 }
 
 /// `String.intern`.
-pub fn intern(string: Object) -> Object {
+pub fn intern(string: &Object) -> Rooted {
     let (coder, value) = contents(string);
     let mut table = vm().interned.lock();
     let earlier = table.find(coder, value.bytes());
+    let found = earlier.is_some();
     let interned = earlier.unwrap_or_else(|| table.insert(string));
     drop(table);
-    reported(interned, earlier.is_some())
+    reported(interned, found)
 }
 
 /// The interned string of a literal or a name.
-pub fn intern_java_str(thread: &Thread, text: JavaStr) -> JavaResult<Object> {
+pub fn intern_java_str(thread: &Thread, text: JavaStr) -> JavaResult<Rooted> {
     let known = text.as_bytes().is_ascii().then(|| vm().interned.lock().find(LATIN1, text.as_bytes())).flatten();
-    known.map_or_else(|| from_java_str(thread, text).map(intern), |string| Ok(reported(string, true)))
+    known.map_or_else(|| from_java_str(thread, text).map(|string| intern(&string)), |string| Ok(reported(string, true)))
 }
 
 pub fn interned_count() -> usize {
@@ -94,9 +99,9 @@ pub fn interned_count() -> usize {
 }
 
 #[inline]
-fn reported(string: Object, found: bool) -> Object {
+fn reported(string: Rooted, found: bool) -> Rooted {
     if let Some(thread) = events::is_watching().then(Thread::current).flatten() {
-        events::report(&thread, || Event::Interned { string, found });
+        events::report(&thread, || Event::Interned { string: &string, found });
     }
     string
 }
@@ -108,9 +113,9 @@ fn spread(hash: u32) -> u64 {
 
 #[derive(Default)]
 pub(crate) struct InternTable {
-    strings: HashTable<(Object, u32)>,
+    strings: HashTable<(Unrooted, u32)>,
     /// The entries since the last collection: all that a young one can find dead.
-    recent: Vec<(Object, u32)>,
+    recent: Vec<(Unrooted, u32)>,
     /// Parsers intern the names in their input, so whoever writes that must not be able to make them collide.
     hasher: RandomState,
 }
@@ -120,26 +125,28 @@ impl InternTable {
         self.hasher.hash_one(bytes) as u32
     }
 
-    fn find(&self, coder: i8, bytes: &[u8]) -> Option<Object> {
+    fn find(&self, coder: i8, bytes: &[u8]) -> Reference {
         let hash = self.hash(bytes);
-        let equal = |(other_coder, other): (i8, Object)| other_coder == coder && other.bytes() == bytes;
-        self.strings.find(spread(hash), |entry| entry.1 == hash && equal(contents(entry.0))).map(|entry| entry.0)
+        let equal = |(other_coder, other): (i8, Rooted)| other_coder == coder && other.bytes() == bytes;
+        // SAFETY: each collection sweeps the dead strings out of the table.
+        let root = |entry: &(Unrooted, u32)| unsafe { entry.0.root() };
+        self.strings.find(spread(hash), |entry| entry.1 == hash && equal(contents(&root(entry)))).map(root)
     }
 
-    fn insert(&mut self, string: Object) -> Object {
+    fn insert(&mut self, string: &Object) -> Rooted {
         let hash = self.hash(contents(string).1.bytes());
-        self.strings.insert_unique(spread(hash), (string, hash), |entry| spread(entry.1));
-        self.recent.push((string, hash));
-        string
+        self.strings.insert_unique(spread(hash), (string.unrooted(), hash), |entry| spread(entry.1));
+        self.recent.push((string.unrooted(), hash));
+        string.root()
     }
 
     /// From its first entry to its last.
     pub(crate) fn addresses(&self) -> Option<Range<usize>> {
         let entries = self.strings.iter().map(|entry| std::ptr::from_ref(entry).addr());
-        Some(entries.clone().min()?..entries.max()? + size_of::<(Object, u32)>())
+        Some(entries.clone().min()?..entries.max()? + size_of::<(Unrooted, u32)>())
     }
 
-    pub(crate) fn sweep(&mut self, full: bool, is_live: impl Fn(Object) -> bool) {
+    pub(crate) fn sweep(&mut self, full: bool, is_live: impl Fn(Unrooted) -> bool) {
         if full {
             self.recent.clear();
             self.strings.retain(|entry| is_live(entry.0));

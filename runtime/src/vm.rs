@@ -2,11 +2,12 @@
 
 use std::path::PathBuf;
 use std::sync::OnceLock;
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicU8, Ordering};
 
 use parking_lot::Mutex;
 
 use crate::events::Observer;
+use crate::footprint::Claims;
 use crate::heap::Heap;
 use crate::linking::Linker;
 use crate::method_area::MethodArea;
@@ -57,6 +58,9 @@ pub struct Vm {
     /// For records that belong to no class loader.
     pub arena: Arena,
     pub(crate) observers: Vec<Box<dyn Observer>>,
+    /// How far [watching](crate::events::is_watching) has got.
+    pub(crate) watch: AtomicU8,
+    pub(crate) footprint: Option<Claims>,
     pub(crate) heap: Heap,
     pub(crate) method_area: MethodArea,
     pub(crate) linker: Linker,
@@ -73,6 +77,11 @@ static VM: OnceLock<Vm> = OnceLock::new();
 #[inline]
 pub fn vm() -> &'static Vm {
     VM.get().expect("the VM has been created")
+}
+
+/// Whether [`create`] has succeeded.
+pub fn has_vm() -> bool {
+    VM.get().is_some()
 }
 
 pub(crate) fn try_vm() -> Option<&'static Vm> {
@@ -96,7 +105,9 @@ pub fn create(Setup { options, interpreter, compiler, natives, observers }: Setu
         natives,
         boot_loader,
         arena: Arena::default(),
+        footprint: observers.iter().any(|observer| observer.reads_footprint()).then(Claims::default),
         observers,
+        watch: AtomicU8::new(crate::events::BOOTING),
         method_area: MethodArea::new(boot_loader),
         linker: Linker::default(),
         interned: Mutex::default(),

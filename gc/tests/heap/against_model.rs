@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use gc::{CollectionKind, Config, Heap, Marker, REF_SHIFT, Ref, Strength, Tlab};
+use gc::{CollectionKind, Config, Heap, Marker, Ref, Strength, Tlab};
 use proptest::prelude::*;
 use proptest::sample::{Index, select};
 use proptest::test_runner::RngSeed;
@@ -50,26 +50,10 @@ enum Step {
     },
     SetRoot {
         root: usize,
-        form: Form,
         target: Option<Index>,
-    },
-    /// Leaves a pointer that may be stale, to wherever some object once was, for the next collection to find.
-    Litter {
-        place: Index,
-        offset: usize,
     },
     DropTlab(usize),
     Collect(CollectionKind),
-}
-
-/// How a root is reported.
-#[derive(Clone, Copy, Debug)]
-enum Form {
-    Exact,
-    Ambiguous,
-    LowHalf,
-    HighHalf,
-    Interior(Index),
 }
 
 fn config() -> impl Strategy<Value = Config> {
@@ -100,17 +84,12 @@ fn step() -> impl Strategy<Value = Step> {
     let index = any::<Index>;
     let target = || prop::option::weighted(0.8, index());
     let count = prop_oneof![9 => Just(1), 1 => 2usize..60];
-    let form = prop_oneof![
-        4 => select(&[Form::Exact, Form::Ambiguous, Form::LowHalf, Form::HighHalf]),
-        1 => index().prop_map(Form::Interior),
-    ];
     prop_oneof![
         20 => (0..TLABS, shape(), count, index(), 0..ROOTS)
             .prop_map(|(tlab, shape, count, target, root)| Step::Allocate { tlab, shape, count, target, root }),
         25 => (index(), index(), target()).prop_map(|(object, slot, target)| Step::Store { object, slot, target }),
         1 => (index(), [index(), index()], index()).prop_map(|(object, ends, target)| Step::Fill { object, ends, target }),
-        5 => (0..ROOTS, form, target()).prop_map(|(root, form, target)| Step::SetRoot { root, form, target }),
-        5 => (index(), prop_oneof![0usize..64, 0usize..40_000]).prop_map(|(place, offset)| Step::Litter { place, offset }),
+        5 => (0..ROOTS, target()).prop_map(|(root, target)| Step::SetRoot { root, target }),
         1 => (0..TLABS).prop_map(Step::DropTlab),
         3 => select(&[Young, Young, Young, Full, FullClearingSoft]).prop_map(Step::Collect),
     ]
@@ -120,16 +99,12 @@ struct World<'a> {
     heap: &'a Heap,
     tlabs: [Tlab; TLABS],
     graph: Graph,
-    roots: [Option<(Ref, Form)>; ROOTS],
-    litter: Vec<usize>,
-    /// Every object there has ever been.
-    history: Vec<Ref>,
+    roots: [Option<Ref>; ROOTS],
 }
 
 impl World<'_> {
     fn new(heap: &Heap) -> World<'_> {
-        let (litter, history) = (Vec::new(), Vec::new());
-        World { heap, tlabs: Default::default(), graph: Graph::default(), roots: [None; _], litter, history }
+        World { heap, tlabs: Default::default(), graph: Graph::default(), roots: [None; _] }
     }
 
     fn perform(&mut self, step: Step) {
@@ -140,7 +115,7 @@ impl World<'_> {
                     if shape.slots > 0 {
                         self.store(object, 0, self.pick(target));
                     }
-                    self.roots[root] = Some((object, Form::Exact));
+                    self.roots[root] = Some(object);
                 }
             }
             Step::Store { object, slot, target } => {
@@ -154,11 +129,9 @@ impl World<'_> {
                 objects::fill(object, slots.clone(), Some(target));
                 self.graph.nodes.get_mut(&object).unwrap().edges.extend(slots.map(|slot| (slot, target)));
             }
-            Step::SetRoot { root, form, target } => {
-                self.roots[root] = target.and_then(|target| self.pick(target)).map(|object| (object, form));
+            Step::SetRoot { root, target } => {
+                self.roots[root] = target.and_then(|target| self.pick(target));
             }
-            Step::Litter { .. } if self.history.is_empty() => {}
-            Step::Litter { place, offset } => self.litter.push(place.get(&self.history).address() + offset),
             Step::DropTlab(tlab) => self.tlabs[tlab] = Tlab::new(),
             Step::Collect(kind) => self.collect(kind),
         }
@@ -203,7 +176,6 @@ impl World<'_> {
         };
         let fill = self.history.len() as u8 | 1;
         shape.initialise(object, fill);
-        self.history.push(object);
         let previous = self.graph.nodes.insert(object, Node { shape, fill, edges: BTreeMap::new(), old: false });
         assert!(previous.is_none(), "{object:?} was handed out twice");
         Some(object)
@@ -211,32 +183,8 @@ impl World<'_> {
 
     fn collect(&mut self, kind: CollectionKind) {
         self.tlabs.iter_mut().for_each(|tlab| self.heap.retire(tlab));
-        let mut roots: Vec<Ref> = self.roots.iter().flatten().map(|&(object, _)| object).collect();
-        let mut words = std::mem::take(&mut self.litter);
-        for &(object, form) in self.roots.iter().flatten() {
-            words.extend(match form {
-                Form::Exact | Form::Ambiguous => None,
-                Form::LowHalf => Some(0xdead << 32 | object.bits() as usize),
-                Form::HighHalf => Some((object.bits() as usize) << 32 | 0xbeef),
-                Form::Interior(at) => Some(object.address() + at.index(self.graph.nodes[&object].shape.bytes())),
-            });
-        }
-        for word in &words {
-            roots.extend(self.graph.containing(*word));
-            for address in [(word & 0xffff_ffff) << REF_SHIFT, word >> 32 << REF_SHIFT] {
-                roots.extend(self.graph.containing(address).filter(|object| address - object.address() < 256));
-            }
-        }
-        let report = |marker: &mut Marker<'_>| {
-            for &(object, form) in self.roots.iter().flatten() {
-                match form {
-                    Form::Exact => marker.exact(object),
-                    Form::Ambiguous => marker.ambiguous_ref(object.bits()),
-                    _ => {}
-                }
-            }
-            words.iter().for_each(|&word| marker.ambiguous_word(word));
-        };
+        let roots: Vec<Ref> = self.roots.iter().flatten().copied().collect();
+        let report = |marker: &mut Marker<'_>| roots.iter().for_each(|&root| marker.keep(root));
         // SAFETY: there is one thread, its buffers are retired, and `store` passes the barrier.
         let mut collection = unsafe { self.heap.collect(kind, &Layout, report) };
 

@@ -21,14 +21,6 @@ pub struct Graph {
 }
 
 impl Graph {
-    /// The object that `address` points into.
-    pub fn containing(&self, address: usize) -> Option<Ref> {
-        let mut nodes = self.nodes.iter();
-        nodes
-            .find(|(at, node)| (at.address()..at.address() + cell_bytes(node.shape)).contains(&address))
-            .map(|it| *it.0)
-    }
-
     pub fn bytes(&self) -> usize {
         self.nodes.values().map(|node| cell_bytes(node.shape)).sum()
     }

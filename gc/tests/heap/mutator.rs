@@ -38,5 +38,5 @@ impl Mutator {
 fn collect(heap: &Heap, tlab: &mut Tlab, roots: &[Ref], kind: CollectionKind) -> Collection {
     heap.retire(tlab);
     // SAFETY: this is the only thread and the only buffer. Tests that break other rules turn verification on.
-    unsafe { heap.collect(kind, &Layout, |marker| roots.iter().for_each(|&root| marker.exact(root))) }
+    unsafe { heap.collect(kind, &Layout, |marker| roots.iter().for_each(|&root| marker.keep(root))) }
 }

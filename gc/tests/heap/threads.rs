@@ -36,7 +36,7 @@ impl World {
         let object = self.heap.allocate_in_pause(shape.bytes(), |kind| {
             stopped.iter_mut().for_each(|state| self.heap.retire(&mut state.tlab));
             let rings = stopped.iter().filter_map(|state| state.ring);
-            let roots = |marker: &mut Marker<'_>| rings.for_each(|ring| marker.exact(ring));
+            let roots = |marker: &mut Marker<'_>| rings.for_each(|ring| marker.keep(ring));
             // SAFETY: the world is stopped, the buffers are retired, and `store` passes the barrier.
             unsafe { self.heap.collect(kind, &Layout, roots) };
         });

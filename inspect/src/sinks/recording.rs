@@ -41,7 +41,6 @@ impl Recording {
             }
         };
         let path = check().map_err(|error| format!("cannot write the page {}: {error}", path.display()))?;
-        footprint::start_tracking();
         let compressed = GzEncoder::new(Vec::new(), Compression::new(3));
         Ok(Recording { path, limit, steps: 0, bytes: 0, batch: Vec::new(), compressed })
     }

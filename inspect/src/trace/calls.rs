@@ -7,7 +7,8 @@ use std::sync::Arc;
 
 use classfile::bytecode::Instruction;
 use runtime::events::FrameView;
-use runtime::{Body, FieldId, Kind, MethodId, Object, Slot, Thread};
+use runtime::heap::{Global, GlobalRoot};
+use runtime::{Body, FieldId, JavaValue, Kind, MethodId, Object, Reference, Slot, Thread};
 
 use super::frames::MethodView;
 use super::{State, listing};
@@ -20,38 +21,55 @@ const FRAMES_ON_SHOW: usize = 16;
 pub(super) struct Frame {
     method: MethodId,
     view: Option<Arc<MethodView>>,
-    /// The objects in its slots at its latest step.
-    objects: Vec<Object>,
+    /// The objects in its slots at its latest step, held weakly.
+    objects: Vec<GlobalRoot>,
     /// What that step writes, unless it throws.
     write: Option<Write>,
 }
 
-#[derive(Clone, Copy)]
+/// Its objects are the operands of the step, and so are alive until that is over.
 enum Write {
-    Field { holder: Option<Object>, index: u16, value: Slot },
-    Element { array: Object, index: i32, value: Slot },
+    Field { holder: Option<Global>, index: u16, value: Written },
+    Element { array: Global, index: i32, value: Written },
 }
 
-impl Frame {
-    pub(super) fn forget_dead(&mut self, is_live: &dyn Fn(Object) -> bool) {
-        self.objects.retain(|&object| is_live(object));
+enum Written {
+    Object(Global),
+    /// A primitive, or null.
+    Bits(Slot),
+}
+
+impl Written {
+    fn new(value: &JavaValue) -> Written {
+        value.object().map_or(Written::Bits(value.slot()), |object| Written::Object(Global::new(object)))
+    }
+
+    /// What a variable of `kind` makes of it.
+    fn stored_as(&self, kind: Kind) -> JavaValue {
+        match self {
+            Written::Object(object) => object.root().into(),
+            Written::Bits(slot) => JavaValue::Primitive(Slot::narrowed(
+                kind,
+                if kind == Kind::Boolean { slot.bits() & 1 } else { slot.bits() },
+            )),
+        }
     }
 }
 
 impl Write {
     fn of(frame: &FrameView) -> Option<Write> {
-        let below = |slots: u16| frame.stack[frame.stack.len() - usize::from(slots)];
+        let below = |slots: u16| &frame.stack[frame.stack.len() - usize::from(slots)];
         match frame.instruction {
             Instruction::ArrayStore(element) => {
                 let width = element.kind().slots();
-                let array = below(width + 2).get::<Option<Object>>()?;
-                Some(Write::Element { array, index: below(width + 1).get(), value: below(width) })
+                let array = Global::new(below(width + 2).object()?);
+                Some(Write::Element { array, index: below(width + 1).slot().get(), value: Written::new(below(width)) })
             }
             Instruction::Field { op, index } if op.is_put() => {
                 let descriptor = frame.method.class.file()?.pool().member_ref(index).ok()?.descriptor;
                 let width = Kind::of_descriptor(descriptor.as_bytes()).slots();
-                let holder = if op.is_static() { None } else { Some(below(width + 1).get::<Option<Object>>()?) };
-                Some(Write::Field { holder, index, value: below(width) })
+                let holder = if op.is_static() { None } else { Some(Global::new(below(width + 1).object()?)) };
+                Some(Write::Field { holder, index, value: Written::new(below(width)) })
             }
             _ => None,
         }
@@ -71,7 +89,7 @@ impl State {
         self.emit(Record::Push { class, method: listing::method_name(method).into(), kind });
     }
 
-    pub(super) fn push_watched(&mut self, thread: &Thread, method: MethodId, locked: Option<Object>) {
+    pub(super) fn push_watched(&mut self, thread: &Thread, method: MethodId, locked: Option<&Object>) {
         self.define(method.class, None);
         self.snapshots.use_class(method.class);
         if self.frames(thread).last().is_none_or(|caller| caller.view.is_none()) {
@@ -89,16 +107,17 @@ impl State {
     }
 
     /// Ends the top frame, with its result or its exception.
-    pub(super) fn pop(&mut self, thread: &Thread, outcome: Result<Slot, Object>) {
+    pub(super) fn pop(&mut self, thread: &Thread, outcome: Result<&JavaValue, &Object>) {
         let Some(Frame { method, view, .. }) = self.frames(thread).pop() else { return };
         if view.is_none() {
             self.snapshots.distrust();
         }
-        let narrowed = outcome
-            .ok()
-            .filter(|_| method.result != Kind::Void)
-            .map(|result| Slot::narrowed(method.result, result.bits()));
-        let value = narrowed.map(|result| self.names.value(method.result, result));
+        let value = outcome.ok().filter(|_| method.result != Kind::Void).map(|result| match result {
+            JavaValue::Primitive(slot) => {
+                self.names.value(method.result, &JavaValue::Primitive(Slot::narrowed(method.result, slot.bits())))
+            }
+            reference => self.names.value(method.result, reference),
+        });
         let exception = outcome.err().map(|exception| self.names.object(exception));
         let class = self.names.class(method.class);
         self.emit(Record::Pop { class, method: listing::method_name(method).into(), value, exception });
@@ -109,7 +128,7 @@ impl State {
         self.frames(thread).last().filter(|frame| frame.view.is_none()).map(|frame| frame.method)
     }
 
-    pub(super) fn search(&mut self, thread: &Thread, pc: u32, exception: Object, handler: Option<u32>) {
+    pub(super) fn search(&mut self, thread: &Thread, pc: u32, exception: &Object, handler: Option<u32>) {
         if self.unwatched_call(thread).is_some() {
             self.pop(thread, Err(exception));
         }
@@ -124,35 +143,36 @@ impl State {
         if let Some(callee) = self.unwatched_call(thread) {
             let result =
                 frame.stack.len().checked_sub(callee.result.slots().into()).and_then(|index| frame.stack.get(index));
-            self.pop(thread, Ok(result.copied().unwrap_or_default()));
+            self.pop(thread, Ok(result.unwrap_or(&JavaValue::NULL)));
         }
-        let Some(Frame { view: Some(view), write, objects, .. }) = self.frames(thread).last_mut() else { return };
-        let (view, done, mut objects) =
-            (view.clone(), std::mem::replace(write, Write::of(frame)), std::mem::take(objects));
-        let written = done.and_then(|write| self.report_write(frame.method, write));
-        objects.clear();
+        let Some(Frame { view: Some(view), write, .. }) = self.frames(thread).last_mut() else { return };
+        let (view, done) = (view.clone(), std::mem::replace(write, Write::of(frame)));
+        let written = done.and_then(|write| self.report_write(frame.method, &write));
+        let mut objects = Vec::new();
         let step = view.step(frame, &mut self.names, &mut objects);
-        self.frames(thread).last_mut().into_iter().for_each(|top| std::mem::swap(&mut top.objects, &mut objects));
         if self.is_recording() {
+            if let Some(top) = self.frames(thread).last_mut() {
+                top.objects = objects.iter().map(|object| GlobalRoot::weak(object)).collect();
+            }
             let frames = self.threads[&thread.id()].frames.iter().rev().take(FRAMES_ON_SHOW);
-            let roots = written.into_iter().chain(frames.flat_map(|frame| frame.objects.iter().copied()));
+            let roots =
+                written.into_iter().chain(frames.flat_map(|frame| frame.objects.iter().filter_map(GlobalRoot::get)));
             self.snapshots.update(roots, &mut self.names).into_iter().for_each(|record| self.emit(record));
         }
         self.emit(step);
     }
 
     /// Returns the object that was written to.
-    fn report_write(&mut self, method: MethodId, write: Write) -> Option<Object> {
+    fn report_write(&mut self, method: MethodId, write: &Write) -> Reference {
         let (holder, field, index, kind, value): (_, Option<FieldId>, _, _, _) = match write {
             Write::Element { array, index, value } => {
-                (Some(array), None, Some(index), array.class().element_kind(), value)
+                (Some(&**array), None, Some(*index), array.class().element_kind(), value)
             }
             Write::Field { holder, index, value } => {
-                let field = method.class.resolved_field(index)?;
-                (holder, Some(field), None, field.kind, value)
+                let field = method.class.resolved_field(*index)?;
+                (holder.as_deref(), Some(field), None, field.kind, value)
             }
         };
-        let value = Slot::narrowed(kind, if kind == Kind::Boolean { value.bits() & 1 } else { value.bits() });
         let owner = field.filter(|field| field.is_static()).map(|field| field.class);
         if let Some(owner) = owner.filter(|owner| owner.is_watched()) {
             self.snapshots.use_class(owner);
@@ -161,12 +181,12 @@ impl State {
         holder.into_iter().for_each(|holder| self.snapshots.distrust_object(holder));
         let record = Record::Write {
             object: holder.map(|holder| self.names.object(holder)),
-            value: self.names.value(kind, value),
+            value: self.names.value(kind, &value.stored_as(kind)),
             class: owner.map(|owner| self.names.class(owner)),
             field: field.map(|field| field.name().to_string()),
             index,
         };
         self.emit(record);
-        holder
+        holder.map(Object::root)
     }
 }

@@ -1,9 +1,7 @@
 //! What is in an object, as the replay shows it: the fields of the user's classes, and the elements of arrays and of the
 //! JDK's common collections. It runs no Java code, and bears with an object that is half built or changing.
 
-use std::sync::atomic::Ordering::Relaxed;
-
-use runtime::{FieldId, Kind, Object, Slot, known};
+use runtime::{FieldId, JavaValue, Kind, Object, Reference, Rooted, known};
 
 use super::values::{string, word};
 use crate::record::Shape;
@@ -13,7 +11,6 @@ const MAX_FIELDS: usize = 64;
 /// How far to look for the first entries of a sparse table.
 const MAX_BUCKETS: usize = 1024;
 
-#[derive(PartialEq)]
 pub(super) struct Contents {
     pub shape: Shape,
     pub text: Option<String>,
@@ -21,44 +18,46 @@ pub(super) struct Contents {
     pub slots: Vec<Held>,
 }
 
-#[derive(Clone, Copy, PartialEq)]
 pub(super) struct Held {
     pub field: Option<FieldId>,
     pub kind: Kind,
-    pub value: Slot,
+    pub value: JavaValue,
 }
 
 impl Held {
-    /// `holder` is the instance or, for a static field, the mirror.
-    pub(super) fn in_field(holder: Object, field: FieldId) -> Held {
-        Held { field: Some(field), kind: field.kind, value: holder.field(field.offset).load(field.kind, Relaxed) }
+    pub(super) fn in_field(holder: &Object, field: FieldId) -> Held {
+        Held { field: Some(field), kind: field.kind, value: field.get(holder) }
     }
 
-    pub(super) fn object(&self) -> Option<Object> {
-        self.value.get::<Option<Object>>().filter(|_| self.kind == Kind::Reference)
+    pub(super) fn in_static(field: FieldId) -> Held {
+        Held { field: Some(field), kind: field.kind, value: field.get_static() }
+    }
+
+    pub(super) fn object(&self) -> Reference {
+        self.value.object().map(Object::root)
     }
 }
 
-fn field(object: Object, owner: &str, name: &str) -> Option<Held> {
+fn field(object: &Object, owner: &str, name: &str) -> Option<Held> {
     let owner = object.class().ancestry().find(|class| class.loader.is_boot() && class.name() == owner)?;
     owner.fields().find(|field| field.name() == name && !field.is_static()).map(|field| Held::in_field(object, field))
 }
 
 /// The reference in a field that the JDK's class `owner` declares, if `object` is one of those.
-pub(super) fn object_field(object: Object, owner: &str, name: &str) -> Option<Object> {
+pub(super) fn object_field(object: &Object, owner: &str, name: &str) -> Reference {
     field(object, owner, name)?.object()
 }
 
-pub(super) fn integer_field(object: Object, owner: &str, name: &str) -> Option<usize> {
+pub(super) fn integer_field(object: &Object, owner: &str, name: &str) -> Option<usize> {
     field(object, owner, name).filter(|held| held.kind.widened() == Kind::Int)?.value.get::<i32>().try_into().ok()
 }
 
-pub(super) fn read(object: Object) -> Contents {
+pub(super) fn read(object: &Object) -> Contents {
     let class = object.class();
     if class.is_array() {
         let kind = class.element_kind();
-        let places = (0..MAX_ELEMENTS).map_while(|index| object.element(kind, index));
-        let slots = places.map(|place| Held { field: None, kind, value: place.load(kind, Relaxed) }).collect();
+        let indices = 0..object.length().min(MAX_ELEMENTS);
+        let slots = indices.map(|index| Held { field: None, kind, value: object.element(index) }).collect();
         return Contents { shape: Shape::Array, text: None, length: Some(object.length()), slots };
     }
     if let Some(contents) = collection(object, 0) {
@@ -66,7 +65,7 @@ pub(super) fn read(object: Object) -> Contents {
     }
     let text = word(object).or_else(|| {
         let detail = [(known::THROWABLE.name(), "detailMessage"), (known::THREAD.name(), "name")];
-        detail.into_iter().find_map(|(owner, name)| string(object_field(object, owner, name)?))
+        detail.into_iter().find_map(|(owner, name)| string(&*object_field(object, owner, name)?))
     });
     let mut shown: Vec<_> =
         class.ancestry().filter(|class| class.is_watched() || !class.loader.is_privileged()).collect();
@@ -76,24 +75,24 @@ pub(super) fn read(object: Object) -> Contents {
     Contents { shape: if shown.is_empty() { Shape::Opaque } else { Shape::Fields }, text, length: None, slots }
 }
 
-type Items = Vec<Option<Object>>;
+type Items = Vec<Reference>;
 
 /// The elements of an array of references.
-fn elements(array: Option<Object>) -> impl Iterator<Item = Option<Object>> + Clone {
+fn elements(array: Option<Rooted>) -> impl Iterator<Item = Reference> {
     let array = array.filter(|array| array.class().element_kind() == Kind::Reference);
-    array.into_iter().flat_map(|array| array.elements())
+    array.into_iter().flat_map(|array| (0..array.length()).map(move |index| array.get_element(index)))
 }
 
 /// The nodes of a linked structure, each of the JDK's class `node`.
-fn chain(first: Option<Object>, node: &'static str, link: &'static str) -> impl Iterator<Item = Object> {
-    std::iter::successors(first, move |&current| object_field(current, node, link)).take(MAX_ELEMENTS)
+fn chain(first: Option<Rooted>, node: &'static str, link: &'static str) -> impl Iterator<Item = Rooted> {
+    std::iter::successors(first, move |current| object_field(current, node, link)).take(MAX_ELEMENTS)
 }
 
-fn entries(nodes: impl Iterator<Item = Object>, node: &str, names: [&str; 2]) -> Items {
-    nodes.take(MAX_ELEMENTS).flat_map(|entry| names.map(|name| object_field(entry, node, name))).collect()
+fn entries(nodes: impl Iterator<Item = Rooted>, node: &str, names: [&str; 2]) -> Items {
+    nodes.take(MAX_ELEMENTS).flat_map(|entry| names.map(|name| object_field(&entry, node, name))).collect()
 }
 
-fn collection(object: Object, nesting: usize) -> Option<Contents> {
+fn collection(object: &Object, nesting: usize) -> Option<Contents> {
     let mut owners = object.class().ancestry().filter(|class| class.loader.is_boot());
     let (shape, length, items) = owners.find_map(|owner| {
         let owner = str::from_utf8(owner.name().as_bytes()).ok()?.to_owned();
@@ -104,13 +103,13 @@ fn collection(object: Object, nesting: usize) -> Option<Contents> {
     Some(Contents { shape, text: None, length: Some(length), slots: slots.collect() })
 }
 
-fn list(object: Object, owner: &str, nesting: usize) -> Option<(usize, Items)> {
+fn list(object: &Object, owner: &str, nesting: usize) -> Option<(usize, Items)> {
     let (reference, integer) = (|name| object_field(object, owner, name), |name| integer_field(object, owner, name));
     let prefix = |array, length: usize| Some((length, elements(array).take(length.min(MAX_ELEMENTS)).collect()));
-    let whole = |array: Option<Object>| prefix(array, array?.length());
+    let whole = |array: Option<Rooted>| prefix(array.clone(), array?.length());
     let keys = |name| {
-        let map =
-            collection(reference(name).filter(|_| nesting == 0)?, nesting + 1).filter(|map| map.shape == Shape::Map)?;
+        let map = collection(&*reference(name).filter(|_| nesting == 0)?, nesting + 1)
+            .filter(|map| map.shape == Shape::Map)?;
         Some((map.length?, map.slots.iter().step_by(2).map(Held::object).collect()))
     };
     match owner.strip_prefix("java/util/")? {
@@ -122,7 +121,7 @@ fn list(object: Object, owner: &str, nesting: usize) -> Option<(usize, Items)> {
         "concurrent/CopyOnWriteArrayList" => whole(reference("array")),
         "ImmutableCollections$List12" | "ImmutableCollections$Set12" => {
             // A lone element is followed by a marker, which is a plain `Object` that the JDK keeps.
-            let items: Items = [reference("e0"), reference("e1").filter(|&second| !is_empty_marker(second))]
+            let items: Items = [reference("e0"), reference("e1").filter(|second| !is_empty_marker(second))]
                 .into_iter()
                 .filter(Option::is_some)
                 .collect();
@@ -132,7 +131,7 @@ fn list(object: Object, owner: &str, nesting: usize) -> Option<(usize, Items)> {
             const NODE: &str = "java/util/LinkedList$Node";
             Some((
                 integer("size")?,
-                chain(reference("first"), NODE, "next").map(|node| object_field(node, NODE, "item")).collect(),
+                chain(reference("first"), NODE, "next").map(|node| object_field(&node, NODE, "item")).collect(),
             ))
         }
         "ArrayDeque" => {
@@ -149,13 +148,13 @@ fn list(object: Object, owner: &str, nesting: usize) -> Option<(usize, Items)> {
     }
 }
 
-fn is_empty_marker(object: Object) -> bool {
+fn is_empty_marker(object: &Object) -> bool {
     let holder = runtime::vm().boot_loader.find_loaded(b"java/util/ImmutableCollections");
     let marker = holder.and_then(|holder| holder.declared_field(b"EMPTY", b"Ljava/lang/Object;"));
-    marker.is_some_and(|marker| marker.static_place().get::<Option<Object>>() == Some(object))
+    marker.is_some_and(|marker| marker.get_static().object() == Some(object))
 }
 
-fn map(object: Object, owner: &str) -> Option<(usize, Items)> {
+fn map(object: &Object, owner: &str) -> Option<(usize, Items)> {
     const HASH_MAP: &str = "java/util/HashMap";
     const HASH_NODE: &str = "java/util/HashMap$Node";
     const TREE_NODE: &str = "java/util/TreeMap$Entry";
@@ -171,10 +170,10 @@ fn map(object: Object, owner: &str) -> Option<(usize, Items)> {
             Some((integer_field(object, owner, "size")?, entries(in_buckets(HASH_NODE), HASH_NODE, ["key", "value"])))
         }
         "TreeMap" => {
-            let mut pending: Vec<Object> = chain(reference("root"), TREE_NODE, "left").collect();
+            let mut pending: Vec<Rooted> = chain(reference("root"), TREE_NODE, "left").collect();
             let in_order = std::iter::from_fn(|| {
                 let node = pending.pop()?;
-                pending.extend(chain(object_field(node, TREE_NODE, "right"), TREE_NODE, "left"));
+                pending.extend(chain(object_field(&node, TREE_NODE, "right"), TREE_NODE, "left"));
                 Some(node)
             });
             Some((integer_field(object, owner, "size")?, entries(in_order, TREE_NODE, ["key", "value"])))

@@ -6,7 +6,7 @@ use std::ops::Range;
 use classfile::verify::{Hierarchy, MethodTypes, SlotType, method_types};
 use classfile::{JavaStr, JavaString, NameAndType};
 use runtime::events::FrameView;
-use runtime::{Kind, MethodId, Object, Slot};
+use runtime::{JavaValue, Kind, MethodId, Object, Rooted};
 
 use super::listing;
 use super::values::Names;
@@ -51,11 +51,13 @@ impl MethodView {
     }
 
     /// The step that `frame` is about to take. The objects in it are added to `objects`.
-    pub(super) fn step(&self, frame: &FrameView, names: &mut Names, objects: &mut Vec<Object>) -> Record {
-        let mut read = |slot_type: &SlotType, slot: Slot, declared: Option<Kind>| match slot_type {
+    pub(super) fn step(&self, frame: &FrameView, names: &mut Names, objects: &mut Vec<Rooted>) -> Record {
+        let mut read = |slot_type: &SlotType, slot: &JavaValue, declared: Option<Kind>| match slot_type {
             SlotType::Top => Value::new("unset", None),
             SlotType::SecondHalf => Value::new("half", None),
-            SlotType::ReturnAddress(_) => Value::new("returnAddress", Some(Scalar::Number(slot.get::<i32>().into()))),
+            SlotType::ReturnAddress(_) => {
+                Value::new("returnAddress", Some(Scalar::Number(slot.slot().get::<i32>().into())))
+            }
             SlotType::Int => {
                 names.value(declared.filter(|kind| kind.widened() == Kind::Int).unwrap_or(Kind::Int), slot)
             }
@@ -63,7 +65,7 @@ impl MethodView {
             SlotType::Long => names.value(Kind::Long, slot),
             SlotType::Double => names.value(Kind::Double, slot),
             reference => {
-                objects.extend(slot.get::<Option<Object>>());
+                objects.extend(slot.object().map(Object::root));
                 let value = names.value(Kind::Reference, slot);
                 match reference {
                     SlotType::Uninitialized(_) | SlotType::UninitializedThis => value.uninitialized(),
@@ -74,13 +76,13 @@ impl MethodView {
         let (mut locals, mut stack) = (Vec::new(), Vec::new());
         if let Some(types) = self.types.as_ref().and_then(|types| types.at(frame.pc)) {
             let in_scope: Vec<&Variable> = self.variables.iter().filter(|it| it.range.contains(&frame.pc)).collect();
-            for (index, (slot_type, &slot)) in types.locals().zip(frame.locals).enumerate() {
+            for (index, (slot_type, slot)) in types.locals().zip(&frame.locals).enumerate() {
                 let variable = in_scope.iter().find(|variable| variable.slot == index);
                 locals
                     .push(read(slot_type, slot, variable.map(|it| it.kind)).named(variable.map(|it| it.name.clone())));
             }
-            let operands = types.stack().zip(frame.stack).filter(|(slot_type, _)| **slot_type != SlotType::SecondHalf);
-            stack.extend(operands.map(|(slot_type, &slot)| read(slot_type, slot, None)));
+            let operands = types.stack().zip(&frame.stack).filter(|(slot_type, _)| **slot_type != SlotType::SecondHalf);
+            stack.extend(operands.map(|(slot_type, slot)| read(slot_type, slot, None)));
         }
         let index = self.instructions.partition_point(|instruction| instruction.pc < frame.pc);
         let Instruction { pc, op, operand, line, .. } = self.instructions[index].clone();

@@ -42,16 +42,16 @@ impl State {
         self.emit(Record::Class { class, state });
     }
 
-    pub(super) fn resolve(&mut self, class: ClassId, index: u16, target: Target) {
+    pub(super) fn resolve(&mut self, class: ClassId, index: u16, target: &Target) {
         self.define(class, None);
-        let value = if let Target::Value(kind, value) = target { Some(self.names.value(kind, value)) } else { None };
+        let value = if let Target::Value(kind, value) = target { Some(self.names.value(*kind, value)) } else { None };
         let direct = match target {
             Target::Class(class) => format!("the loaded class {class}"),
             Target::Field(field) if field.is_static() => {
                 format!("offset {} in the class {}", field.offset, field.class)
             }
             Target::Field(field) => format!("offset {}", field.offset),
-            Target::Method(method) => how_to_call(method),
+            Target::Method(method) => how_to_call(*method),
             Target::CallSite => "a linked call site".to_owned(),
             Target::Value(Kind::Reference, _) => value.iter().map(|value| format!("the object {value}")).collect(),
             Target::Value(..) => value.iter().map(ToString::to_string).collect(),

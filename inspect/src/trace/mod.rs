@@ -1,6 +1,6 @@
 //! The tracer: it turns the runtime's events into the [lines](crate::record) of a trace, one thread at a time.
 //!
-//! Invariant: it holds no object alive, and nothing that it does under its lock is a safepoint. So a collection, which
+//! Invariant: it keeps nothing alive that would otherwise die, and nothing that it does under its lock is a safepoint. So a collection, which
 //! takes that lock to say what died, never waits for a stopped thread.
 
 mod calls;
@@ -17,7 +17,7 @@ use std::sync::Arc;
 
 use parking_lot::Mutex;
 use runtime::events::{self, CollectionCause, Event, MonitorAction, Observer};
-use runtime::{ClassId, MethodId, Object, Thread, ThreadId, known};
+use runtime::{ClassId, MethodId, Thread, ThreadId, Unrooted, known};
 use rustc_hash::{FxHashMap, FxHashSet};
 pub(crate) use selection::Selection;
 
@@ -63,6 +63,10 @@ impl Observer for Tracer {
         true
     }
 
+    fn reads_footprint(&self) -> bool {
+        self.state.lock().is_recording()
+    }
+
     fn watches(&self, class: ClassId, method: Option<MethodId>) -> bool {
         self.selection.includes(class, method)
     }
@@ -77,7 +81,7 @@ impl Observer for Tracer {
                 return;
             }
             Event::Interned { .. } if !is_called_by_watched(thread) => return,
-            Event::NativeCalled { method, arguments } => match output::written(method, arguments) {
+            Event::NativeCalled { method, ref arguments } => match output::written(method, arguments) {
                 None => return,
                 printed => printed,
             },
@@ -90,6 +94,7 @@ impl Observer for Tracer {
         }
         if state.sinks.is_empty() {
             events::stop_watching();
+            state.threads.clear();
         }
     }
 
@@ -118,7 +123,7 @@ fn is_called_by_watched(thread: &Thread) -> bool {
 fn thread_name(thread: &Thread) -> String {
     thread
         .object()
-        .and_then(|object| values::string(known::THREAD_NAME.get(object)?))
+        .and_then(|object| values::string(&*known::THREAD_NAME.get(&object)?))
         .unwrap_or_else(|| "VM".to_owned())
 }
 
@@ -166,12 +171,12 @@ impl State {
             Event::Step(ref frame) => self.step(thread, frame),
             Event::FramePushed { method, locked } => self.push_watched(thread, method, locked),
             Event::Calling { method } => self.push_unwatched(thread, method),
-            Event::Returning { result } => self.pop(thread, Ok(result)),
+            Event::Returning { ref result } => self.pop(thread, Ok(result)),
             Event::Searched { pc, exception, handler } => self.search(thread, pc, exception, handler),
             Event::Unwinding { exception } => self.pop(thread, Err(exception)),
             Event::ClassLoaded { class, source } => self.change_class(class, "loaded", source),
             Event::ClassChanged { class, state } => self.change_class(class, linking::state_name(state), None),
-            Event::Resolved { class, index, target } => self.resolve(class, index, target),
+            Event::Resolved { class, index, ref target } => self.resolve(class, index, target),
             Event::Interned { string, found } => {
                 let value = self.names.object(string);
                 self.emit(Record::Intern { value, found });
@@ -214,9 +219,8 @@ impl State {
         self.send(&Line { record, thread: None });
     }
 
-    fn collect(&mut self, kind: &'static str, requested: bool, is_live: &dyn Fn(Object) -> bool) {
+    fn collect(&mut self, kind: &'static str, requested: bool, is_live: &dyn Fn(Unrooted) -> bool) {
         self.snapshots.forget_dead(is_live);
-        self.threads.values_mut().flat_map(|view| &mut view.frames).for_each(|frame| frame.forget_dead(is_live));
         let freed = self.names.forget_dead(is_live);
         self.emit(Record::Collect { kind, requested, freed });
     }

@@ -1,24 +1,24 @@
 //! Noticing what the program prints: the native calls that write to the first two file descriptors.
 
-use runtime::{MethodId, Object, Slot};
+use runtime::{JavaValue, MethodId};
 
 use super::contents::{integer_field, object_field};
 
 const STREAM: &str = "java/io/FileOutputStream";
 
 /// The stream, 0 for standard output and 1 for standard error, and the bytes that this native call writes to it.
-pub(super) fn written(method: MethodId, arguments: &[Slot]) -> Option<(usize, Vec<u8>)> {
+pub(super) fn written(method: MethodId, arguments: &[JavaValue]) -> Option<(usize, Vec<u8>)> {
     if method.class.name() != STREAM || method.is_static() {
         return None;
     }
-    let descriptor = object_field(arguments[0].get::<Option<Object>>()?, STREAM, "fd")?;
+    let descriptor = object_field(arguments[0].object()?, STREAM, "fd")?;
     let stream =
-        integer_field(descriptor, "java/io/FileDescriptor", "fd")?.checked_sub(1).filter(|&stream| stream < 2)?;
+        integer_field(&descriptor, "java/io/FileDescriptor", "fd")?.checked_sub(1).filter(|&stream| stream < 2)?;
     let bytes = match (method.name().as_bytes(), arguments) {
-        (b"write", [_, byte, _]) => vec![byte.get::<i32>() as u8],
+        (b"write", [_, byte, _]) => vec![byte.slot().get::<i32>() as u8],
         (b"writeBytes", [_, array, start, count, _]) => {
-            let [start, count] = [start, count].map(|slot| usize::try_from(slot.get::<i32>()).ok());
-            array.get::<Option<Object>>()?.bytes().get(start?..)?.get(..count?)?.to_vec()
+            let [start, count] = [start, count].map(|value| usize::try_from(value.slot().get::<i32>()).ok());
+            array.object()?.bytes().get(start?..)?.get(..count?)?.to_vec()
         }
         _ => return None,
     };

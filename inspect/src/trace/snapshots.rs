@@ -3,12 +3,12 @@
 
 use std::collections::VecDeque;
 
-use runtime::{ClassId, Object};
+use runtime::{ClassId, FieldId, Kind, Object, Rooted, Slot, Unrooted};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::contents::{self, Contents, Held};
 use super::values::Names;
-use crate::record::{Record, Value};
+use crate::record::{Record, Shape, Value};
 
 const MAX_OBJECTS: usize = 200;
 const MAX_CLASSES: usize = 32;
@@ -16,17 +16,40 @@ const MAX_STATICS: usize = 64;
 
 #[derive(Default)]
 pub(super) struct Snapshots {
-    objects: FxHashMap<Object, Contents>,
+    objects: FxHashMap<Unrooted, Recorded>,
     /// The classes that were used last come first.
-    statics: VecDeque<(ClassId, Option<Vec<Held>>)>,
+    statics: VecDeque<(ClassId, Option<Bits>)>,
     /// Whether something may have changed that no step has shown.
     stale: bool,
+}
+
+/// [`Contents`] as they were last shown, with no root.
+#[derive(PartialEq)]
+struct Recorded {
+    shape: Shape,
+    text: Option<String>,
+    length: Option<usize>,
+    slots: Bits,
+}
+
+#[derive(PartialEq)]
+struct Bits(Vec<(Option<FieldId>, Kind, Slot)>);
+
+impl Bits {
+    fn of(slots: &[Held]) -> Bits {
+        Bits(slots.iter().map(|held| (held.field, held.kind, held.value.slot())).collect())
+    }
+
+    fn are_all_live(&self, is_live: &dyn Fn(Unrooted) -> bool) -> bool {
+        let references = self.0.iter().filter(|(_, kind, _)| *kind == Kind::Reference);
+        references.filter_map(|(.., slot)| slot.get()).all(is_live)
+    }
 }
 
 fn values(slots: &[Held], names: &mut Names) -> Vec<Value> {
     slots
         .iter()
-        .map(|held| names.value(held.kind, held.value).named(held.field.map(|field| field.name().to_str().into())))
+        .map(|held| names.value(held.kind, &held.value).named(held.field.map(|field| field.name().to_str().into())))
         .collect()
 }
 
@@ -35,8 +58,8 @@ impl Snapshots {
         self.stale = true;
     }
 
-    pub(super) fn distrust_object(&mut self, object: Object) {
-        self.objects.remove(&object);
+    pub(super) fn distrust_object(&mut self, object: &Object) {
+        self.objects.remove(&object.unrooted());
     }
 
     /// Puts the static fields of `class` on show.
@@ -53,43 +76,42 @@ impl Snapshots {
     }
 
     /// The records that bring what is reached from `roots`, nearest first, up to date.
-    pub(super) fn update(&mut self, roots: impl Iterator<Item = Object>, names: &mut Names) -> Vec<Record> {
+    pub(super) fn update(&mut self, roots: impl Iterator<Item = Rooted>, names: &mut Names) -> Vec<Record> {
         let (mut records, thorough) = (Vec::new(), std::mem::take(&mut self.stale));
-        let mut pending: VecDeque<Object> = roots.filter(|root| thorough || !self.objects.contains_key(root)).collect();
+        let mut pending: VecDeque<Rooted> =
+            roots.filter(|root| thorough || !self.objects.contains_key(&root.unrooted())).collect();
         for (class, recorded) in self.statics.iter_mut().filter(|_| thorough) {
             let fields = class.fields().filter(|field| field.is_static()).take(MAX_STATICS);
-            let current: Vec<Held> = fields.map(|field| Held::in_field(class.mirror(), field)).collect();
+            let current: Vec<Held> = fields.map(Held::in_static).collect();
             pending.extend(current.iter().filter_map(Held::object));
-            if recorded.as_ref() != Some(&current) {
+            if recorded.as_ref() != Some(&Bits::of(&current)) {
                 records.push(Record::Statics { class: names.class(*class), fields: values(&current, names) });
-                *recorded = Some(current);
+                *recorded = Some(Bits::of(&current));
             }
         }
         let mut visited = FxHashSet::default();
         while let Some(object) = pending.pop_front().filter(|_| visited.len() < MAX_OBJECTS) {
-            if !thorough && self.objects.contains_key(&object) || !visited.insert(object) {
+            if !thorough && self.objects.contains_key(&object.unrooted()) || !visited.insert(object.unrooted()) {
                 continue;
             }
-            let current = contents::read(object);
-            pending.extend(current.slots.iter().filter_map(Held::object));
-            if self.objects.get(&object) != Some(&current) {
-                let (id, class, size) = (names.id(object), names.class(object.class()), object.size());
-                let Contents { shape, length, .. } = current;
-                let (slots, text) = (values(&current.slots, names), current.text.clone());
-                records.push(Record::Object { id, class, size, shape, slots, text, length });
-                self.objects.insert(object, current);
+            let Contents { shape, text, length, slots } = contents::read(&object);
+            pending.extend(slots.iter().filter_map(Held::object));
+            let current = Recorded { shape, text: text.clone(), length, slots: Bits::of(&slots) };
+            if self.objects.get(&object.unrooted()) != Some(&current) {
+                let (id, class, size) = (names.id(&object), names.class(object.class()), object.size());
+                records.push(Record::Object { id, class, size, shape, slots: values(&slots, names), text, length });
+                self.objects.insert(object.unrooted(), current);
             }
         }
         records
     }
 
     /// A dead object's address may come back as another's, so whatever names one is forgotten.
-    pub(super) fn forget_dead(&mut self, is_live: &dyn Fn(Object) -> bool) {
-        let all_live = |slots: &[Held]| slots.iter().filter_map(Held::object).all(is_live);
-        self.objects.retain(|&object, contents| is_live(object) && all_live(&contents.slots));
+    pub(super) fn forget_dead(&mut self, is_live: &dyn Fn(Unrooted) -> bool) {
+        self.objects.retain(|&object, contents| is_live(object) && contents.slots.are_all_live(is_live));
         self.statics.retain(|(class, _)| !class.is_unloaded());
         for (_, recorded) in &mut self.statics {
-            recorded.take_if(|slots| !all_live(slots));
+            recorded.take_if(|slots| !slots.are_all_live(is_live));
         }
         self.stale = true;
     }

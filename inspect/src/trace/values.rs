@@ -2,7 +2,7 @@
 
 use std::fmt::{Debug, UpperExp};
 
-use runtime::{Class, ClassId, Kind, Object, Slot, boxing, known, strings};
+use runtime::{Class, ClassId, JavaValue, Kind, Object, Slot, Unrooted, boxing, known, strings};
 use rustc_hash::FxHashMap;
 
 use super::contents::{integer_field, object_field};
@@ -13,7 +13,7 @@ const MAX_TEXT: usize = 100;
 #[derive(Default)]
 pub(super) struct Names {
     /// It keeps no object alive: see [`Names::forget_dead`].
-    objects: FxHashMap<Object, u64>,
+    objects: FxHashMap<Unrooted, u64>,
     last_id: u64,
     classes: FxHashMap<ClassId, Text>,
 }
@@ -23,24 +23,25 @@ impl Names {
         self.classes.entry(class).or_insert_with(|| class.to_string().into()).clone()
     }
 
-    pub(super) fn is_known(&self, object: Object) -> bool {
-        self.objects.contains_key(&object)
+    pub(super) fn is_known(&self, object: &Object) -> bool {
+        self.objects.contains_key(&object.unrooted())
     }
 
-    pub(super) fn id(&mut self, object: Object) -> u64 {
-        *self.objects.entry(object).or_insert_with(|| {
+    pub(super) fn id(&mut self, object: &Object) -> u64 {
+        *self.objects.entry(object.unrooted()).or_insert_with(|| {
             self.last_id += 1;
             self.last_id
         })
     }
 
-    pub(super) fn object(&mut self, object: Object) -> Value {
+    pub(super) fn object(&mut self, object: &Object) -> Value {
         let id = Scalar::Number(self.id(object) as i64);
         Value { class: Some(self.class(object.class())), text: word(object), ..Value::new("reference", Some(id)) }
     }
 
-    pub(super) fn value(&mut self, kind: Kind, slot: Slot) -> Value {
-        match (kind, slot.get()) {
+    pub(super) fn value(&mut self, kind: Kind, value: &JavaValue) -> Value {
+        let slot = value.slot();
+        match (kind, value.object()) {
             (Kind::Reference, Some(object)) => self.object(object),
             (Kind::Reference, None) => Value::new("reference", Some(Scalar::Null)),
             (Kind::Long | Kind::Float | Kind::Double, _) => {
@@ -51,7 +52,7 @@ impl Names {
     }
 
     /// Call it after each collection. It returns the numbers of the objects that died, in order.
-    pub(super) fn forget_dead(&mut self, is_live: &dyn Fn(Object) -> bool) -> Vec<u64> {
+    pub(super) fn forget_dead(&mut self, is_live: &dyn Fn(Unrooted) -> bool) -> Vec<u64> {
         let mut freed: Vec<u64> = self.objects.extract_if(|&object, _| !is_live(object)).map(|(_, id)| id).collect();
         freed.sort_unstable();
         freed
@@ -93,17 +94,17 @@ pub(super) fn shortened(units: impl Iterator<Item = u16>) -> String {
 }
 
 /// The text of a string whose constructor has run.
-pub(super) fn string(object: Object) -> Option<String> {
+pub(super) fn string(object: &Object) -> Option<String> {
     let is_whole = known::STRING.is(object.class()) && known::STRING_VALUE.get(object).is_some();
     is_whole.then(|| shortened(strings::utf16(object)))
 }
 
 /// The text of an object that reads as a word: a string or a builder of one, a box, an enum constant or a class.
-pub(super) fn word(object: Object) -> Option<String> {
+pub(super) fn word(object: &Object) -> Option<String> {
     let class = object.class();
     let extends = |name: &str| class.ancestry().any(|ancestor| ancestor.name() == name);
     if extends("java/lang/Enum") {
-        return string(object_field(object, "java/lang/Enum", "name")?);
+        return string(&*object_field(object, "java/lang/Enum", "name")?);
     }
     if !class.loader.is_boot() {
         return None;

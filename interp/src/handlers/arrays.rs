@@ -5,32 +5,32 @@ use std::sync::atomic::Ordering::Relaxed;
 use classfile::bytecode::{ElementKind, Instruction};
 use runtime::events::Event;
 use runtime::method_area::primitive_class;
-use runtime::{ClassId, JavaResult, Kind, Object, Place, Thread, Value, heap, linking};
+use runtime::{ClassId, JavaResult, Kind, Place, Thread, Unrooted, Value, heap, linking};
 
 use super::{null_pointer, watched};
 use crate::cell::{Handler, Ip, Next, dispatch};
-use crate::frame::{Fp, Position};
+use crate::frame::{Fp, Operand, Position};
 use crate::unwind::raise;
 
 #[inline(always)]
-fn element(ip: Ip, fp: Fp, kind: Kind) -> Option<(Object, Place)> {
+fn element(ip: Ip, fp: &Fp, kind: Kind) -> Option<(Operand<'_>, Place)> {
     let array = fp.object(ip.b())?;
     Some((array, array.element(kind, fp.get::<i32>(ip.c()) as u32 as usize)?))
 }
 
 fn load<T: Value>(ip: Ip, fp: Fp, thread: &Thread) -> Next {
-    let Some((_, place)) = element(ip, fp, T::KIND) else { return no_such_element(ip, fp, thread) };
+    let Some((_, place)) = element(ip, &fp, T::KIND) else { return no_such_element(ip, fp, thread) };
     fp.set(ip.a(), place.get::<T>());
     dispatch(ip.next(), fp, thread)
 }
 
 fn store<T: Value>(ip: Ip, fp: Fp, thread: &Thread) -> Next {
-    let Some((array, place)) = element(ip, fp, T::KIND) else { return no_such_element(ip, fp, thread) };
+    let Some((array, place)) = element(ip, &fp, T::KIND) else { return no_such_element(ip, fp, thread) };
     let value = fp.slot(ip.a());
     match T::KIND {
         // `bastore` also serves arrays of `boolean`, which keep one bit.
         Kind::Byte if array.class().element_kind() == Kind::Boolean => place.store(Kind::Boolean, value, Relaxed),
-        Kind::Reference if !value.get::<Option<Object>>().is_none_or(|value| evidently_fits(value, array)) => {
+        Kind::Reference if !fp.object(ip.a()).is_none_or(|value| evidently_fits(value, array)) => {
             return store_checked(ip, fp, thread);
         }
         _ => place.set(value.get::<T>()),
@@ -39,20 +39,20 @@ fn store<T: Value>(ip: Ip, fp: Fp, thread: &Thread) -> Next {
 }
 
 #[inline(always)]
-fn evidently_fits(value: Object, array: Object) -> bool {
+fn evidently_fits(value: Operand, array: Operand) -> bool {
     array.class().component.is_some_and(|component| value.class().is_evidently_subtype_of(component))
 }
 
 /// The rest of an `aastore` whose array, index and value are there.
 #[inline(never)]
 fn store_checked(ip: Ip, fp: Fp, thread: &Thread) -> Next {
-    let (Some((array, place)), Some(value)) = (element(ip, fp, Kind::Reference), fp.object(ip.a())) else {
+    let (Some((array, place)), Some(value)) = (element(ip, &fp, Kind::Reference), fp.object(ip.a())) else {
         unreachable!("the fast handler has checked these")
     };
     if !array.class().component.is_some_and(|component| value.is_instance_of(component)) {
         return raise(Position { ip, fp }, thread, || thread.throw_array_store(value.class()));
     }
-    place.set(Some(value));
+    place.set(Some(value.unrooted()));
     Some(Position { ip: ip.next(), fp })
 }
 
@@ -71,7 +71,7 @@ macro_rules! by_element {
             ElementKind::Short => $handler::<i16>,
             ElementKind::Int | ElementKind::Float => $handler::<i32>,
             ElementKind::Long | ElementKind::Double => $handler::<i64>,
-            ElementKind::Reference => $handler::<Option<Object>>,
+            ElementKind::Reference => $handler::<Option<Unrooted>>,
         }
     };
 }
@@ -109,7 +109,8 @@ pub(crate) fn resolve_new(ip: Ip, fp: Fp, thread: &Thread) -> Next {
 }
 
 fn new(ip: Ip, fp: Fp, thread: &Thread) -> Next {
-    let Some(array) = heap::try_allocate_array(thread, ip.id(), fp.get(ip.b())) else {
+    // SAFETY: the instruction has been rewritten with an array class.
+    let Some(array) = (unsafe { heap::try_allocate_array(thread, ip.id(), fp.get(ip.b())) }) else {
         return new_slowly(ip, fp, thread);
     };
     fp.set(ip.a(), array);
@@ -118,7 +119,7 @@ fn new(ip: Ip, fp: Fp, thread: &Thread) -> Next {
 
 #[inline(never)]
 fn new_slowly(ip: Ip, fp: Fp, thread: &Thread) -> Next {
-    let allocate = || heap::new_array(thread, ip.id(), fp.get(ip.b())).map(|array| fp.set(ip.a(), array));
+    let allocate = || heap::new_array(thread, ip.id(), fp.get(ip.b())).map(|array| fp.set(ip.a(), array.unrooted()));
     Position { ip, fp }.attempt(thread, 1, allocate)
 }
 
@@ -132,8 +133,8 @@ pub(crate) fn new_multi(ip: Ip, fp: Fp, thread: &Thread) -> Next {
     position.attempt(thread, 1, || {
         let class: ClassId = linking::resolve_class(thread, position.method().class, index)?;
         let lengths: Vec<i32> = fp.slots(ip.b(), dimensions.into()).iter().map(|length| length.get()).collect();
-        let object = heap::new_multi_array(thread, class, &lengths)?;
-        fp.set(ip.a(), object);
+        let object = &heap::new_multi_array(thread, class, &lengths)?;
+        fp.set(ip.a(), object.unrooted());
         watched::report(fp, thread, || Event::Allocated { object, tlab: None });
         Ok(())
     })

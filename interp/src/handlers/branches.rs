@@ -9,8 +9,9 @@ use super::arithmetic::operand;
 use crate::cell::{Handler, Ip, Next, dispatch};
 use crate::frame::{Fp, Position};
 use crate::profile::bump;
-use crate::resume;
+use crate::tables::Entry;
 use crate::unwind::{raise, unwind};
+use crate::{reference_map, resume};
 
 pub(crate) fn goto(ip: Ip, fp: Fp, thread: &Thread) -> Next {
     dispatch(ip.target(), fp, thread)
@@ -134,8 +135,9 @@ fn hot_loop(ip: Ip, fp: Fp, thread: &Thread) -> Next {
     position.hide(thread);
     let locals = fp.address_of(fp.first_local()) as *const Slot;
     // SAFETY: the frame is the method's, and is at the loop's header.
-    let result = unsafe { execution::enter_loop(thread, method, code, locals, fp.locked()) };
-    if let Some((frames, how)) = thread.loop_frames.take() {
+    let result =
+        unsafe { execution::enter_loop(thread, method, code, locals, fp.locked().map(|locked| locked.unrooted())) };
+    if let Some((frames, how)) = thread.take_loop_frames() {
         return match resume::push_frames(thread, frames, locals.addr(), fp.continuation()) {
             Ok((_, innermost)) => resume::go_on(innermost, how, thread),
             Err(_) => unwind(fp.caller()?, thread),
@@ -156,10 +158,14 @@ fn hot_loop(ip: Ip, fp: Fp, thread: &Thread) -> Next {
 pub(crate) fn ret(ip: Ip, fp: Fp, thread: &Thread) -> Next {
     let (position, translation) = (Position { ip, fp }.record(thread), fp.translation());
     thread.poll();
-    match translation.entry(fp.get::<i32>(ip.c()) as u32).filter(|entry| i32::from(entry.depth) == ip.b()) {
+    let is_alike = |entry: &Entry| {
+        i32::from(entry.depth) == ip.b()
+            && (entry.depth == 0 || reference_map::are_alike(translation, position.pc(), entry.pc.into()))
+    };
+    match translation.entry(fp.get::<i32>(ip.c()) as u32).filter(is_alike) {
         Some(entry) => Some(Position { ip: translation.cell(entry.cell), fp }),
         None => raise(position, thread, || {
-            thread.throw(&known::INTERNAL_ERROR, "Cortado does not support a subroutine that changes the stack's depth")
+            thread.throw(&known::INTERNAL_ERROR, "Cortado does not support a subroutine that changes the stack's shape")
         }),
     }
 }

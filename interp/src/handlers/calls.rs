@@ -6,7 +6,7 @@ use classfile::bytecode::Instruction;
 use runtime::events::MonitorAction;
 use runtime::linking::{self, Call};
 use runtime::threads::monitor;
-use runtime::{Body, JavaResult, Kind, MethodId, Object, Slot, Thread, Value, execution};
+use runtime::{Body, JavaResult, Kind, MethodId, Slot, Thread, Value, execution};
 
 use super::null_pointer;
 use super::watched::report_monitor;
@@ -47,17 +47,19 @@ fn call_slowly(ip: Ip, fp: Fp, thread: &Thread, method: MethodId) -> Next {
 pub(super) fn call(Position { ip, fp }: Position, thread: &Thread, mut method: MethodId) -> JavaResult<Position> {
     let arguments = |method: MethodId| fp.slots(ip.a(), method.argument_slots.into());
     while let Body::Adapter(adapter) = method.body() {
-        method = adapter.target(thread, arguments(method))?;
+        // SAFETY: the frame has the arguments.
+        method = unsafe { adapter.target(thread, arguments(method)) }?;
     }
     let (base, continuation) = (fp.address_of(ip.a()), Position { ip: ip.skip(CALL_CELLS), fp });
     if method.body() == Body::Bytecode
         && method.compiled_code().is_none()
-        && let Some(translation) = prepare(thread, method, base)?
+        // SAFETY: the frame has the arguments.
+        && let Some(translation) = unsafe { prepare(thread, method, arguments(method), base) }?
     {
         // SAFETY: the caller uses nothing above its arguments, and `prepare` found room.
         return Ok(Position { ip: translation.first(), fp: unsafe { Fp::push(base, translation, continuation) } });
     }
-    // SAFETY: a handler keeps its references in the frame.
+    // SAFETY: the frame has the arguments, and gets the result at once.
     fp.set(ip.a(), unsafe { execution::pass_on(thread, method, arguments(method)) }?);
     Ok(continuation)
 }
@@ -203,11 +205,11 @@ fn resolve_and_call(position: Position, thread: &Thread) -> JavaResult<Position>
 /// The first instruction of a synchronized method.
 pub(crate) fn lock_method(ip: Ip, fp: Fp, thread: &Thread) -> Next {
     let position = Position { ip, fp };
-    let object = position.method().object_to_lock(fp.slots(fp.first_local(), 1));
-    fp.set_locked(object);
-    if let Some(object) = object.filter(|&object| !monitor::try_enter_thin(thread, object)) {
+    fp.set_locked(position.method().object_to_lock(fp.slots(fp.first_local(), 1)));
+    let object = fp.locked();
+    if let Some(object) = object.filter(|object| !monitor::try_enter_thin(thread, object)) {
         position.record(thread);
-        monitor::enter(thread, object);
+        monitor::enter(thread, &object);
     }
     report_monitor(fp, thread, MonitorAction::Entered, object);
     Some(Position { ip: ip.next(), fp })
@@ -215,11 +217,12 @@ pub(crate) fn lock_method(ip: Ip, fp: Fp, thread: &Thread) -> Next {
 
 /// It comes before each return of a synchronized method.
 pub(crate) fn unlock_method(ip: Ip, fp: Fp, thread: &Thread) -> Next {
-    let object: Option<Object> = fp.locked();
+    // Leaving a monitor is no safepoint until it has failed.
+    let object = fp.locked();
     fp.set_locked(None);
     report_monitor(fp, thread, MonitorAction::Released, object);
-    match object.filter(|&object| !monitor::try_exit_thin(thread, object)) {
-        Some(object) => Position { ip, fp }.attempt(thread, 1, || monitor::exit(thread, object)),
+    match object.filter(|object| !monitor::try_exit_thin(thread, object)) {
+        Some(object) => Position { ip, fp }.attempt(thread, 1, || monitor::exit(thread, &object)),
         None => Some(Position { ip: ip.next(), fp }),
     }
 }

@@ -4,7 +4,7 @@
 use std::sync::atomic::Ordering::{Acquire, Release, SeqCst};
 
 use classfile::bytecode::{FieldOp, Instruction};
-use runtime::{Field, Kind, Object, Place, Thread, Value, linking};
+use runtime::{Field, Kind, Place, Thread, Unrooted, Value, linking};
 
 use super::null_pointer;
 use crate::cell::{Handler, Ip, Next, dispatch};
@@ -46,7 +46,7 @@ fn handler_for(field: &Field, op: FieldOp) -> Handler {
         Kind::Short => typed::<i16>(field, op),
         Kind::Int | Kind::Float => typed::<i32>(field, op),
         Kind::Long | Kind::Double => typed::<i64>(field, op),
-        Kind::Reference | Kind::Void => typed::<Option<Object>>(field, op),
+        Kind::Reference | Kind::Void => typed::<Option<Unrooted>>(field, op),
     }
 }
 
@@ -63,7 +63,8 @@ pub(crate) fn resolve(ip: Ip, fp: Fp, thread: &Thread) -> Next {
             return Ok(());
         }
         field.class.initialize(thread)?;
-        let place = field.static_place();
+        // SAFETY: the verifier has checked what is stored, and this method's class keeps the field's alive.
+        let place = unsafe { field.static_place() };
         // While the initialiser runs, other threads must still stop here and wait for it.
         if field.class.is_initialized() {
             ip.rewrite(

@@ -1,7 +1,7 @@
 //! Copies between slots, and constants.
 
 use classfile::bytecode::Instruction;
-use runtime::{Slot, Thread, linking};
+use runtime::{Kind, Slot, Thread, linking};
 
 use crate::cell::{Ip, Next, dispatch};
 use crate::frame::{Fp, Position};
@@ -49,10 +49,33 @@ pub(crate) fn resolve_constant(ip: Ip, fp: Fp, thread: &Thread) -> Next {
     let Instruction::LoadConstant(index) = position.instruction() else { unreachable!("only `ldc` has this handler") };
     position.attempt(thread, 1, || {
         let (_, value) = linking::resolve_constant(thread, position.method().class, index)?;
+        // The class keeps it alive.
+        let value = value.slot();
         if let Ok(bits) = u32::try_from(value.bits()) {
             ip.rewrite(resolve_constant, constant, None, bits);
         }
         fp.set(ip.a(), value);
         Ok(())
     })
+}
+
+/// Zeroes slot `c`.
+pub(crate) fn clear_far(ip: Ip, fp: Fp, thread: &Thread) -> Next {
+    fp.set(ip.c(), Slot::ZERO);
+    dispatch(ip.next(), fp, thread)
+}
+
+/// The first instruction of a method with subroutines. It fills in the [shadows](crate::reference_map) of the locals,
+/// which start at slot `c`.
+#[inline(never)]
+pub(crate) fn begin_shadows(ip: Ip, fp: Fp, _: &Thread) -> Next {
+    (ip.c()..0).for_each(|shadow| fp.set(shadow, Slot::ZERO));
+    let (method, mut local) = (fp.translation().method, 0);
+    for &kind in method.argument_kinds() {
+        if kind == Kind::Reference {
+            fp.set(ip.c() + local, fp.slot(fp.first_local() + local));
+        }
+        local += i32::from(kind.slots());
+    }
+    Some(Position { ip: ip.next(), fp })
 }

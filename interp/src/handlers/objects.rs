@@ -19,7 +19,7 @@ pub(crate) fn resolve_new(ip: Ip, fp: Fp, thread: &Thread) -> Next {
     let Instruction::New(index) = position.instruction() else { unreachable!("only `new` has this handler") };
     position.attempt(thread, 1, || {
         let class = linking::resolve_class(thread, position.method().class, index)?;
-        fp.set(ip.a(), heap::new_instance(thread, class)?);
+        fp.set(ip.a(), heap::new_instance(thread, class)?.unrooted());
         if class.is_initialized() {
             ip.rewrite(resolve_new, new, None, class.bits());
         }
@@ -28,7 +28,10 @@ pub(crate) fn resolve_new(ip: Ip, fp: Fp, thread: &Thread) -> Next {
 }
 
 fn new(ip: Ip, fp: Fp, thread: &Thread) -> Next {
-    let Some(object) = heap::try_allocate_instance(thread, ip.id()) else { return new_slowly(ip, fp, thread) };
+    // SAFETY: the instruction has been rewritten with a class of which it has made an instance.
+    let Some(object) = (unsafe { heap::try_allocate_instance(thread, ip.id()) }) else {
+        return new_slowly(ip, fp, thread);
+    };
     fp.set(ip.a(), object);
     dispatch(ip.next(), fp, thread)
 }
@@ -36,19 +39,19 @@ fn new(ip: Ip, fp: Fp, thread: &Thread) -> Next {
 #[inline(never)]
 fn new_slowly(ip: Ip, fp: Fp, thread: &Thread) -> Next {
     Position { ip, fp }
-        .attempt(thread, 1, || heap::allocate_instance(thread, ip.id()).map(|object| fp.set(ip.a(), object)))
+        .attempt(thread, 1, || heap::allocate_instance(thread, ip.id()).map(|object| fp.set(ip.a(), object.unrooted())))
 }
 
 /// The first instruction of `Object`'s constructor. The receiver is in slot `c`.
 pub(crate) fn make_finalizable(ip: Ip, fp: Fp, thread: &Thread) -> Next {
     match fp.object(ip.c()).filter(|object| object.class().has_finalizer) {
-        Some(object) => register_finalizer(ip, fp, thread, object),
+        Some(object) => register_finalizer(ip, fp, thread, object.get()),
         None => dispatch(ip.next(), fp, thread),
     }
 }
 
 #[inline(never)]
-fn register_finalizer(ip: Ip, fp: Fp, thread: &Thread, object: runtime::Object) -> Next {
+fn register_finalizer(ip: Ip, fp: Fp, thread: &Thread, object: &runtime::Object) -> Next {
     Position { ip, fp }.attempt(thread, 1, || heap::make_finalizable(thread, object))
 }
 
@@ -109,7 +112,7 @@ fn finish_type_test<const CAST: bool>(ip: Ip, fp: Fp, thread: &Thread) -> Next {
 #[inline(never)]
 pub(crate) fn throw(ip: Ip, fp: Fp, thread: &Thread) -> Next {
     let Some(throwable) = fp.object(ip.b()) else { return null_pointer(ip, fp, thread) };
-    raise(Position { ip, fp }, thread, || thread.throw_object(throwable))
+    raise(Position { ip, fp }, thread, || thread.throw_object(&throwable))
 }
 
 #[inline(never)]
@@ -117,8 +120,8 @@ pub(crate) fn monitor_enter(ip: Ip, fp: Fp, thread: &Thread) -> Next {
     Position { ip, fp }.attempt(thread, 1, || {
         let object = thread.non_null(fp.object(ip.b()))?;
         match fp.translation().method.has_structured_locks() {
-            true => monitor::enter(thread, object),
-            false => monitor::enter_unstructured(thread, object),
+            true => monitor::enter(thread, &object),
+            false => monitor::enter_unstructured(thread, &object),
         }
         report_monitor(fp, thread, MonitorAction::Entered, fp.object(ip.b()));
         Ok(())
@@ -130,12 +133,12 @@ pub(crate) fn monitor_exit(ip: Ip, fp: Fp, thread: &Thread) -> Next {
     Position { ip, fp }.attempt(thread, 1, || {
         let object = thread.non_null(fp.object(ip.b()))?;
         // It is reported first, so that the next owner's entry comes after it.
-        if fp.translation().is_watched && monitor::is_held(thread, object) {
+        if fp.translation().is_watched && monitor::is_held(thread, &object) {
             report_monitor(fp, thread, MonitorAction::Released, Some(object));
         }
         match fp.translation().method.has_structured_locks() {
-            true => monitor::exit(thread, object),
-            false => monitor::exit_unstructured(thread, object),
+            true => monitor::exit(thread, &object),
+            false => monitor::exit_unstructured(thread, &object),
         }
     })
 }

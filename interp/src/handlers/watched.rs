@@ -3,11 +3,12 @@
 use classfile::bytecode::Instruction;
 use runtime::events::{self, Event, FrameView, MonitorAction};
 use runtime::linking::{self, Call};
-use runtime::{Body, JavaResult, Object, Thread, heap};
+use runtime::{Body, JavaResult, Thread, heap};
 
 use super::{arrays, calls};
 use crate::cell::{Ip, Next};
-use crate::frame::{Fp, Position, STACK_BASE};
+use crate::frame::{Fp, Operand, Position};
+use crate::reference_map;
 use crate::unwind::unwind;
 
 /// It comes before each bytecode, where `b` operands are on the stack.
@@ -21,8 +22,7 @@ pub(crate) fn step(ip: Ip, fp: Fp, thread: &Thread) -> Next {
         fp.set_translation(plain);
         return Some(Position { ip: plain.cell(entry.cell), fp });
     }
-    let (locals, stack) =
-        (fp.slots(fp.first_local(), fp.first_local().unsigned_abs() as usize), fp.slots(STACK_BASE, ip.b() as usize));
+    let (locals, stack) = reference_map::values(position, ip.b() as usize);
     let (method, pc, instruction) = (position.method(), position.pc(), position.instruction());
     events::report(thread, || Event::Step(FrameView { method, pc, instruction, locals, stack }));
     Some(Position { ip: ip.next(), fp })
@@ -32,18 +32,16 @@ pub(crate) fn step(ip: Ip, fp: Fp, thread: &Thread) -> Next {
 #[inline(never)]
 pub(crate) fn begin(ip: Ip, fp: Fp, thread: &Thread) -> Next {
     let method = Position { ip, fp }.record(thread).method();
-    events::report(thread, || Event::FramePushed {
-        method,
-        locked: method.object_to_lock(fp.slots(fp.first_local(), 1)),
-    });
+    fp.set_locked(method.object_to_lock(fp.slots(fp.first_local(), 1)));
+    events::report(thread, || Event::FramePushed { method, locked: fp.locked().map(Operand::get) });
     Some(Position { ip: ip.next(), fp })
 }
 
 /// It comes before each return, whose result is in slot `b`.
 #[inline(never)]
 pub(crate) fn end(ip: Ip, fp: Fp, thread: &Thread) -> Next {
-    Position { ip, fp }.record(thread);
-    events::report(thread, || Event::Returning { result: fp.slot(ip.b()) });
+    let method = Position { ip, fp }.record(thread).method();
+    events::report(thread, || Event::Returning { result: fp.value(method.result, ip.b()) });
     Some(Position { ip: ip.next(), fp })
 }
 
@@ -56,8 +54,10 @@ pub(crate) fn report<'a>(fp: Fp, thread: &Thread, event: impl FnOnce() -> Event<
 }
 
 #[inline(always)]
-pub(crate) fn report_monitor(fp: Fp, thread: &Thread, action: MonitorAction, object: Option<Object>) {
-    object.into_iter().for_each(|object| report(fp, thread, || Event::Monitor { action, object }));
+pub(crate) fn report_monitor(fp: Fp, thread: &Thread, action: MonitorAction, object: Option<Operand>) {
+    if let Some(object) = object {
+        report(fp, thread, || Event::Monitor { action, object: object.get() });
+    }
 }
 
 /// `new`, `newarray` or `anewarray`.
@@ -71,8 +71,8 @@ pub(crate) fn allocate(ip: Ip, fp: Fp, thread: &Thread) -> Next {
             }
             _ => heap::new_on_show(thread, arrays::class_to_make(position, thread)?, Some(fp.get(ip.b())))?,
         };
-        fp.set(ip.a(), object);
-        events::report(thread, || Event::Allocated { object, tlab });
+        fp.set(ip.a(), object.unrooted());
+        events::report(thread, || Event::Allocated { object: &object, tlab });
         Ok(())
     })
 }
@@ -109,7 +109,8 @@ fn call(position: Position, thread: &Thread) -> JavaResult<Position> {
         }
     };
     while let Body::Adapter(adapter) = method.body() {
-        method = adapter.target(thread, fp.slots(ip.a(), method.argument_slots.into()))?;
+        // SAFETY: the frame has the arguments.
+        method = unsafe { adapter.target(thread, fp.slots(ip.a(), method.argument_slots.into())) }?;
     }
     if !method.is_watched() {
         events::report(thread, || Event::Calling { method });

@@ -18,7 +18,7 @@ use self::operands::Operand;
 use crate::activation::is_profiling;
 use crate::cell::{C_WORD, CELL_WORDS, Cell, Handler};
 use crate::frame::STACK_BASE;
-use crate::handlers::{branches, calls, watched};
+use crate::handlers::{branches, calls, moves, watched};
 use crate::tables::{Catch, Draft, Entry, Origin, Probe, ProbeSort, Tables, Word};
 
 /// Room above the operands for a call's appendix, or a value in the middle of a swap.
@@ -51,6 +51,8 @@ struct Translator<'a> {
     pool: &'a ConstantPool<'a>,
     form: Form,
     profiling: bool,
+    /// Whether each local has a [shadow](crate::reference_map).
+    has_subroutines: bool,
     labels: Vec<Label>,
     pending: BinaryHeap<Reverse<u32>>,
     cells: Vec<Cell>,
@@ -81,6 +83,7 @@ pub(crate) fn translate(method: MethodId, form: Form) -> Option<Draft> {
         pool: file.pool(),
         form,
         profiling: is_profiling(),
+        has_subroutines: false,
         labels: vec![Label::default(); length + 1],
         pending: BinaryHeap::new(),
         cells: Vec::with_capacity(length),
@@ -98,6 +101,9 @@ pub(crate) fn translate(method: MethodId, form: Form) -> Option<Draft> {
         code,
     };
     translator.find_blocks();
+    if translator.has_subroutines {
+        translator.emit(moves::begin_shadows, 0, 0, translator.shadow_slot(0));
+    }
     translator.emit_if_watched(watched::begin, 0);
     if method.is_synchronized() {
         translator.emit(calls::lock_method, 0, 0, 0);
@@ -116,6 +122,7 @@ impl<'a> Translator<'a> {
     fn find_blocks(&mut self) {
         for (_, instruction) in self.code.bytecode.instructions().map_while(Result::ok) {
             instruction.targets().for_each(|target| self.labels[target as usize].starts_block = true);
+            self.has_subroutines |= matches!(instruction, Instruction::Jsr(_));
         }
         for handler in self.code.handlers() {
             self.enter_later(handler.handler, 1);
@@ -244,7 +251,7 @@ impl<'a> Translator<'a> {
             entries: self.entries.iter().map(entry).collect(),
             probes: self.probes.as_slice().into(),
         };
-        let (max_locals, max_stack) = (self.code.max_locals, self.max_stack + SPARE_SLOTS);
-        Draft { cells: self.cells, words: self.words, tables, max_locals, max_stack }
+        let (local_slots, max_stack) = (self.local_slot(0).unsigned_abs() as usize, self.max_stack + SPARE_SLOTS);
+        Draft { cells: self.cells, words: self.words, tables, local_slots, max_stack }
     }
 }

@@ -134,7 +134,24 @@ impl Translator<'_> {
 
     /// The slot of a local. Those that are too far for 16 bits are only ever copied, through operand `c`.
     pub(super) fn local_slot(&self, local: u16) -> i32 {
+        let shadows = if self.has_subroutines { self.code.max_locals } else { 0 };
+        self.shadow_slot(local) - i32::from(shadows)
+    }
+
+    /// The shadows lie between the locals and the frame pointer.
+    pub(super) fn shadow_slot(&self, local: u16) -> i32 {
         i32::from(local) - i32::from(self.code.max_locals)
+    }
+
+    /// Brings the shadow of a local up to date with the store that comes next.
+    fn store_shadow(&mut self, kind: Kind, local: u16) {
+        if kind == Kind::Reference {
+            let source = self.slot_at(self.stack.len() - 1);
+            return self.emit(moves::copy_far, source, 0, self.shadow_slot(local));
+        }
+        for half in 0..kind.slots() {
+            self.emit(moves::clear_far, 0, 0, self.shadow_slot(local + half));
+        }
     }
 
     pub(super) fn load(&mut self, kind: Kind, local: u16) {
@@ -155,6 +172,9 @@ impl Translator<'_> {
     }
 
     pub(super) fn store(&mut self, kind: Kind, local: u16) {
+        if self.has_subroutines {
+            self.store_shadow(kind, local);
+        }
         let Ok(target) = i16::try_from(self.local_slot(local)) else {
             let source = self.pop(kind);
             return self.emit(moves::copy_far, source, 0, self.local_slot(local));

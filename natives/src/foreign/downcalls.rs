@@ -1,6 +1,6 @@
 //! Calls from Java to C. A `NativeEntryPoint` owns a [`Downcall`], and `MethodHandle.linkToNative` carries it out.
 
-use runtime::{JavaResult, Kind, MethodId, Object, Slot, Thread, execution, known};
+use runtime::{JavaResult, Kind, MethodId, Object, Slot, Thread, Unrooted, execution, known};
 use smallvec::SmallVec;
 
 use super::{buffer_offsets, storages};
@@ -19,7 +19,13 @@ struct Downcall {
 }
 
 /// The other parameters add nothing: the storages show what is buffered or captured, and no call holds up a collection.
-pub(super) fn prepare(thread: &Thread, _: Object, _: Object, arguments: Object, results: Object) -> JavaResult<i64> {
+pub(super) fn prepare(
+    thread: &Thread,
+    _: &Object,
+    _: &Object,
+    arguments: &Object,
+    results: &Object,
+) -> JavaResult<i64> {
     let (arguments, results) = (storages(thread, arguments)?, storages(thread, results)?);
     let words = arguments.iter().map(|storage| if let Storage::Stack(word) = storage { word + 1 } else { 0 });
     let downcall = Downcall { stack_words: words.max().unwrap_or(0), arguments, results };
@@ -33,8 +39,12 @@ pub(super) fn free(address: i64) -> bool {
 }
 
 /// `MethodHandle.linkToNative`, for any descriptor. The last argument is the `NativeEntryPoint`.
-pub(crate) fn link_to_native(thread: &Thread, method: MethodId, slots: &[Slot]) -> JavaResult<Slot> {
-    let entry_point = thread.non_null(slots[slots.len() - 1].get())?;
+///
+/// # Safety
+/// The slots are the method's arguments, which have roots.
+pub(crate) unsafe fn link_to_native(thread: &Thread, method: MethodId, slots: &[Slot]) -> JavaResult<Slot> {
+    // SAFETY: by this function's contract.
+    let entry_point = unsafe { thread.non_null(slots[slots.len() - 1].get::<Option<Unrooted>>())?.object() };
     // SAFETY: the address came from `prepare`, and the entry point lives while it is an argument.
     let downcall = unsafe { &*(DOWNCALL.get(entry_point) as *const Downcall) };
     let mut registers = Registers::default();
@@ -70,7 +80,7 @@ pub(crate) fn link_to_native(thread: &Thread, method: MethodId, slots: &[Slot]) 
 fn words(mut arguments: impl Iterator<Item = (Kind, Slot)>) -> impl Iterator<Item = u64> {
     std::iter::from_fn(move || match arguments.next()? {
         (Kind::Reference, base) => {
-            let base = base.get::<Option<Object>>().map_or(0, Object::address);
+            let base = base.get::<Option<Unrooted>>().map_or(0, Unrooted::address);
             Some(arguments.next()?.1.bits().wrapping_add(base as u64))
         }
         (_, value) => Some(value.bits()),

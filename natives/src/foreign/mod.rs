@@ -8,7 +8,7 @@ mod stubs;
 mod upcalls;
 
 pub(crate) use downcalls::link_to_native;
-use runtime::{JavaResult, Object, Thread, known};
+use runtime::{JavaResult, Object, Reference, Rooted, Thread, known};
 
 use crate::arch::Storage;
 use crate::lang::unsupported;
@@ -41,13 +41,13 @@ natives! {
 }
 
 /// Reads a `VMStorage[]`. A null marks the offset that follows a heap segment's array, and is left out.
-fn storages(thread: &Thread, array: Object) -> JavaResult<Box<[Storage]>> {
-    let read = |storage: Object| {
-        let (sort, index) = (STORAGE_TYPE.get(storage), STORAGE_INDEX.get(storage));
+fn storages(thread: &Thread, array: &Object) -> JavaResult<Box<[Storage]>> {
+    let read = |storage: Rooted| {
+        let (sort, index) = (STORAGE_TYPE.get(&storage), STORAGE_INDEX.get(&storage));
         Storage::decode(sort, index)
             .ok_or_else(|| unsupported(thread, format_args!("foreign calls that use storage {index} of type {sort}")))
     };
-    array.elements::<Option<Object>>().flatten().map(read).collect()
+    array.elements::<Reference>().flatten().map(read).collect()
 }
 
 /// Where each register of a result that takes several lies in the return buffer.

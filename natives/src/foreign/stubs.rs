@@ -5,10 +5,8 @@
 
 use std::io;
 
-use parking_lot::Mutex;
-
 use crate::arch::{STUB_SIZE, stub_code};
-use crate::host;
+use crate::{host, state};
 
 /// What a stub reads, one page above itself.
 #[repr(C)]
@@ -18,8 +16,6 @@ struct Cell {
 }
 
 const _: () = assert!(size_of::<Cell>() <= STUB_SIZE);
-
-static SPARE: Mutex<Vec<usize>> = Mutex::new(Vec::new());
 
 fn page_size() -> usize {
     host::page_size() as usize
@@ -31,7 +27,7 @@ fn cell_of(stub: usize) -> *mut Cell {
 
 /// The address of a stub that passes `context` to `entry`, whose body is `receive_call!`.
 pub(super) fn allocate(entry: usize, context: usize) -> io::Result<usize> {
-    let mut spare = SPARE.lock();
+    let mut spare = state().spare_stubs.lock();
     if spare.is_empty() {
         spare.extend(map_stubs()?);
     }
@@ -48,7 +44,7 @@ pub(super) fn allocate(entry: usize, context: usize) -> io::Result<usize> {
 pub(super) unsafe fn release(stub: usize) -> usize {
     // SAFETY: by this function's contract.
     let Cell { context, .. } = unsafe { cell_of(stub).read() };
-    SPARE.lock().push(stub);
+    state().spare_stubs.lock().push(stub);
     context
 }
 

@@ -3,9 +3,9 @@
 use std::ffi::c_void;
 use std::sync::{Arc, LazyLock};
 
-use runtime::heap::GlobalRoot;
+use runtime::heap::Global;
 use runtime::linking::Adapter;
-use runtime::{JavaResult, Object, Slot, Thread, exceptions, execution, known};
+use runtime::{JavaResult, Object, Reference, Slot, Thread, exceptions, execution, known};
 use smallvec::SmallVec;
 
 use super::{buffer_offsets, storages, stubs};
@@ -14,28 +14,22 @@ use crate::jni;
 
 known! {
     CALL_REGS = "jdk/internal/foreign/abi/UpcallLinker$CallRegs" {
-        field ARGUMENTS: Option<Object> = "argRegs";
-        field RESULTS: Option<Object> = "retRegs";
+        field ARGUMENTS: Reference = "argRegs";
+        field RESULTS: Reference = "retRegs";
     }
 }
 
 struct Upcall {
     /// A method handle that takes and returns only primitives, and throws nothing.
-    handle: GlobalRoot,
+    handle: Global,
     arguments: Box<[Storage]>,
     results: Box<[Storage]>,
 }
 
-impl Drop for Upcall {
-    fn drop(&mut self) {
-        self.handle.release();
-    }
-}
-
-pub(super) fn prepare(thread: &Thread, handle: Object, _abi: Object, convention: Object) -> JavaResult<i64> {
-    let arguments = storages(thread, thread.non_null(ARGUMENTS.get(convention))?)?;
-    let results = storages(thread, thread.non_null(RESULTS.get(convention))?)?;
-    let upcall = Arc::new(Upcall { handle: GlobalRoot::strong(handle), arguments, results });
+pub(super) fn prepare(thread: &Thread, handle: &Object, _abi: &Object, convention: &Object) -> JavaResult<i64> {
+    let arguments = storages(thread, &*thread.non_null(ARGUMENTS.get(convention))?)?;
+    let results = storages(thread, &*thread.non_null(RESULTS.get(convention))?)?;
+    let upcall = Arc::new(Upcall { handle: Global::new(handle), arguments, results });
     let stub = stubs::allocate(entry as *const () as usize, Arc::as_ptr(&upcall).expose_provenance());
     let stub =
         stub.map_err(|error| thread.throw(&known::OUT_OF_MEMORY_ERROR, format_args!("no upcall stub: {error}")))?;
@@ -66,9 +60,9 @@ unsafe extern "C" fn receive(upcall: *const Upcall, registers: &mut Registers, s
             Arc::increment_strong_count(upcall);
             Arc::from_raw(upcall)
         };
-        // SAFETY: by this function's contract.
-        if unsafe { upcall.run(&thread, registers, stack) }.is_err() {
-            let thrown = thread.take_exception().map(exceptions::describe).unwrap_or_default();
+        // SAFETY: by this function's contract, and no id outlives the call.
+        if unsafe { thread.with_pins(|| upcall.run(&thread, registers, stack)) }.is_err() {
+            let thrown = thread.take_exception().as_deref().map(exceptions::describe).unwrap_or_default();
             runtime::fatal(format_args!("an upcall cannot pass {} on to its C caller", thrown.escape_debug()));
         }
     });
@@ -80,8 +74,9 @@ impl Upcall {
     unsafe fn run(&self, thread: &Thread, registers: &mut Registers, stack: *const u64) -> JavaResult<()> {
         let mut buffer = [0_u64; 4];
         let buffer_address = buffer.as_mut_ptr().expose_provenance() as u64;
-        let mut arguments = SmallVec::<[Slot; 16]>::from_slice(&[self.handle.get().into()]);
-        let method = Adapter::InvokeBasic.target(thread, &arguments)?;
+        let mut arguments = SmallVec::<[Slot; 16]>::from_slice(&[self.handle.unrooted().into()]);
+        // SAFETY: the handle has a root.
+        let method = unsafe { Adapter::InvokeBasic.target(thread, &arguments) }?;
         for (&storage, &kind) in self.arguments.iter().zip(&method.argument_kinds()[1..]) {
             let bits = match storage {
                 Storage::Register(register) => registers[register],
@@ -91,7 +86,8 @@ impl Upcall {
             };
             arguments.push(Slot::narrowed(kind, bits));
         }
-        let result = execution::call(thread, method, &arguments)?;
+        // SAFETY: they are the handle and then primitives, as the method has them.
+        let result = unsafe { execution::call_unchecked(thread, method, arguments) }?;
         for (storage, offset) in buffer_offsets(&self.results) {
             if let Storage::Register(register) = storage {
                 registers[register] = if self.results.len() == 1 { result.bits() } else { buffer[offset / 8] };
@@ -102,7 +98,7 @@ impl Upcall {
 }
 
 /// Makes a thread that C code started a daemon thread of the VM, until it ends.
-fn attach() -> Option<runtime::ThreadId> {
+fn attach() -> Option<runtime::threads::CurrentThread> {
     extern "C" fn detach(_: *mut c_void) {
         jni::detach();
     }

@@ -4,16 +4,18 @@
 
 use classfile::{HandleKind, MethodFlags};
 use runtime::linking::member_name_target;
-use runtime::{ClassId, FieldId, JavaResult, Kind, KnownField, MethodId, MethodTraits, Object, Thread};
+use runtime::{
+    ClassId, FieldId, JavaResult, Kind, KnownField, MethodId, MethodTraits, Object, Reference, Rooted, Thread,
+};
 use runtime::{boxing, heap, known, strings};
 
 use crate::reflection::members;
 
 known! {
     pub(super) MEMBER_NAME = "java/lang/invoke/MemberName" {
-        field CLASS: Option<Object> = "clazz";
-        field NAME: Option<Object> = "name";
-        field TYPE: Option<Object> = "type";
+        field CLASS: Reference = "clazz";
+        field NAME: Reference = "name";
+        field TYPE: Reference = "type";
         field FLAGS: i32 = "flags";
     }
 }
@@ -26,32 +28,33 @@ const CALLER_SENSITIVE: i32 = 0x10_0000;
 const TRUSTED_FINAL: i32 = 0x20_0000;
 const KIND_SHIFT: u32 = 24;
 
-pub(super) fn handle_kind(member: Object) -> Option<HandleKind> {
+pub(super) fn handle_kind(member: &Object) -> Option<HandleKind> {
     HandleKind::from_code((FLAGS.get(member) >> KIND_SHIFT & 0xf) as u8)
 }
 
-pub(super) fn is_field(member: Object) -> bool {
+pub(super) fn is_field(member: &Object) -> bool {
     FLAGS.get(member) & IS_FIELD != 0
 }
 
 /// The method or constructor that `member` has been resolved to.
-pub(crate) fn method(member: Object) -> Option<MethodId> {
+pub(crate) fn method(member: &Object) -> Option<MethodId> {
     Some(member).filter(|&member| !is_field(member)).and_then(member_name_target)
 }
 
-pub(super) fn field(thread: &Thread, member: Object) -> JavaResult<FieldId> {
+pub(super) fn field(thread: &Thread, member: &Object) -> JavaResult<FieldId> {
     let bits = if is_field(member) { known::MEMBER_NAME_TARGET.get(member) as u32 } else { 0 };
     // SAFETY: by the module's invariant.
-    unsafe { FieldId::from_bits(bits) }.ok_or_else(|| thread.throw(&known::INTERNAL_ERROR, "a field is not resolved"))
+    let field = unsafe { FieldId::from_bits(bits) }.inspect(|field| _ = field.class.pin());
+    field.ok_or_else(|| thread.throw(&known::INTERNAL_ERROR, "a field is not resolved"))
 }
 
-fn set(member: Object, class: ClassId, kind: HandleKind, flags: i32, target: u32) {
+fn set(member: &Object, class: ClassId, kind: HandleKind, flags: i32, target: u32) {
     CLASS.set(member, Some(class.mirror()));
     FLAGS.set(member, flags | (kind as i32) << KIND_SHIFT);
     known::MEMBER_NAME_TARGET.set(member, target as i32);
 }
 
-pub(super) fn set_field(member: Object, field: FieldId, is_setter: bool) {
+pub(super) fn set_field(member: &Object, field: FieldId, is_setter: bool) {
     let kind = match (field.is_static(), is_setter) {
         (false, false) => HandleKind::GetField,
         (false, true) => HandleKind::PutField,
@@ -63,7 +66,7 @@ pub(super) fn set_field(member: Object, field: FieldId, is_setter: bool) {
 }
 
 /// `kind` is how the method is called, whatever was asked for, and `class` is what its receiver must be.
-pub(super) fn set_call(member: Object, class: ClassId, method: MethodId, kind: HandleKind) {
+pub(super) fn set_call(member: &Object, class: ClassId, method: MethodId, kind: HandleKind) {
     set(member, class, kind, method_flags(method), method.bits());
 }
 
@@ -74,7 +77,7 @@ pub(crate) fn method_flags(method: MethodId) -> i32 {
 }
 
 /// Makes `member` call `method` as Java source would.
-pub(crate) fn set_method(member: Object, method: MethodId) {
+pub(crate) fn set_method(member: &Object, method: MethodId) {
     // An interface that declares `toString` again only restates `Object`'s method.
     let restated = method.class.superclass.filter(|_| method.class.is_interface() && method.slot().is_some());
     let restated = restated.and_then(|object| object.namesake(&method));
@@ -89,8 +92,8 @@ pub(crate) fn set_method(member: Object, method: MethodId) {
 }
 
 /// From a `Field`, `Method` or `Constructor`. A signature polymorphic method is left to the JDK.
-pub(super) fn from_reflection(member: Object, reflected: Object) {
-    if members::FIELD.is(reflected.class()) {
+pub(super) fn from_reflection(member: &Object, reflected: &Object) {
+    if members::FIELD.is_class_of(reflected) {
         return set_field(member, members::field_of(reflected), false);
     }
     let method = members::method_of(reflected);
@@ -100,7 +103,7 @@ pub(super) fn from_reflection(member: Object, reflected: Object) {
 }
 
 /// Adds the name and the descriptor, which the member of a stack frame lacks until somebody asks.
-pub(super) fn expand(thread: &Thread, member: Object) -> JavaResult<()> {
+pub(super) fn expand(thread: &Thread, member: &Object) -> JavaResult<()> {
     let method = method(member).ok_or_else(|| thread.throw(&known::INTERNAL_ERROR, "nothing to expand"))?;
     spell_out(thread, method, member, [&NAME, &TYPE])
 }
@@ -109,8 +112,8 @@ pub(super) fn expand(thread: &Thread, member: Object) -> JavaResult<()> {
 pub(crate) fn spell_out(
     thread: &Thread,
     method: MethodId,
-    member: Object,
-    fields: [&KnownField<Option<Object>>; 2],
+    member: &Object,
+    fields: [&KnownField<Reference>; 2],
 ) -> JavaResult<()> {
     for (field, text) in fields.into_iter().zip([method.name(), method.descriptor()]) {
         if field.get(member).is_none() {
@@ -121,10 +124,10 @@ pub(crate) fn spell_out(
 }
 
 /// A field's offset and class; or a method's slot, which is negative if the call is direct, and `member` itself.
-pub(super) fn index_and_target(thread: &Thread, member: Object) -> JavaResult<Object> {
+pub(super) fn index_and_target(thread: &Thread, member: &Object) -> JavaResult<Rooted> {
     let dispatches = matches!(handle_kind(member), Some(HandleKind::InvokeVirtual | HandleKind::InvokeInterface));
     let (index, target) = match method(member) {
-        Some(method) => (method.slot().filter(|_| dispatches).map_or(-1, i64::from), member),
+        Some(method) => (method.slot().filter(|_| dispatches).map_or(-1, i64::from), member.root()),
         None => field(thread, member).map(|field| (field.offset.into(), field.class.mirror()))?,
     };
     let parts = [boxing::wrap(thread, Kind::Long, index.into())?, Some(target)];

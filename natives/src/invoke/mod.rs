@@ -7,11 +7,11 @@ mod resolution;
 
 use std::sync::atomic::Ordering::SeqCst;
 
-use runtime::{JavaResult, Kind, Object, Thread, known};
+use runtime::{JavaResult, Object, Reference, Rooted, Thread, known};
 
 known! {
     CALL_SITE = "java/lang/invoke/CallSite" {
-        field CALL_SITE_TARGET: Option<Object> = "target";
+        field CALL_SITE_TARGET: Reference = "target";
     }
 }
 
@@ -40,15 +40,16 @@ natives! {
     }
 }
 
-fn field_offset(thread: &Thread, member: Object) -> JavaResult<i64> {
+fn field_offset(thread: &Thread, member: &Object) -> JavaResult<i64> {
     member_name::field(thread, member).map(|field| field.offset.into())
 }
 
-fn set_target(_: &Thread, site: Object, target: Option<Object>) {
-    site.field(CALL_SITE_TARGET.id().offset).store(Kind::Reference, target.into(), SeqCst);
+fn set_target(site: &Object, target: Option<&Object>) {
+    CALL_SITE_TARGET.set(site, target);
+    std::sync::atomic::fence(SeqCst);
 }
 
-fn refuse_reflection(thread: &Thread, name: &str) -> JavaResult<Object> {
+fn refuse_reflection(thread: &Thread, name: &str) -> JavaResult<Rooted> {
     let message = format_args!("MethodHandle.{name} cannot be invoked reflectively");
     Err(thread.throw(&known::UNSUPPORTED_OPERATION_EXCEPTION, message))
 }

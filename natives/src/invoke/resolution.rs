@@ -5,7 +5,7 @@
 use classfile::bytecode::InvokeKind;
 use classfile::{HandleKind, MemberKind};
 use runtime::linking::{self, Call};
-use runtime::{Body, Class, ClassId, JavaResult, Kind, MethodTraits, Object, Thread, known, strings};
+use runtime::{Body, Class, ClassId, JavaResult, Kind, MethodTraits, Object, Reference, Thread, known, strings};
 
 use super::member_name::{self, CLASS, NAME, TYPE};
 use crate::reflection::illegal_argument;
@@ -15,13 +15,13 @@ const UNCONDITIONAL: i32 = 0x20;
 
 known! {
     METHOD_TYPE = "java/lang/invoke/MethodType" {
-        field RESULT_TYPE: Option<Object> = "rtype";
-        field PARAMETER_TYPES: Option<Object> = "ptypes";
+        field RESULT_TYPE: Reference = "rtype";
+        field PARAMETER_TYPES: Reference = "ptypes";
     }
 }
 
-struct Request {
-    member: Object,
+struct Request<'a> {
+    member: &'a Object,
     kind: HandleKind,
     class: ClassId,
     name: Vec<u8>,
@@ -33,13 +33,13 @@ struct Request {
 /// If it is `speculative`, a failure gives null.
 pub(super) fn resolve(
     thread: &Thread,
-    member: Object,
+    member: &Object,
     caller: Option<ClassId>,
     lookup_mode: i32,
     speculative: bool,
-) -> JavaResult<Option<Object>> {
+) -> JavaResult<Reference> {
     if member_name::method(member).is_some() {
-        return Ok(Some(member));
+        return Ok(Some(member.root()));
     }
     let request = Request::read(member, caller.filter(|_| lookup_mode & UNCONDITIONAL == 0));
     let request = request.ok_or_else(|| illegal_argument(thread, "nothing to resolve"))?;
@@ -54,18 +54,18 @@ pub(super) fn resolve(
     };
     match outcome {
         Err(_) if speculative && thread.catch(&known::LINKAGE_ERROR).is_some() => Ok(None),
-        outcome => outcome.map(|()| Some(member)),
+        outcome => outcome.map(|()| Some(member.root())),
     }
 }
 
-impl Request {
-    fn read(member: Object, caller: Option<ClassId>) -> Option<Request> {
+impl Request<'_> {
+    fn read(member: &Object, caller: Option<ClassId>) -> Option<Request<'_>> {
         Some(Request {
             member,
             kind: member_name::handle_kind(member)?,
-            class: Class::of_mirror(CLASS.get(member)?),
-            name: strings::to_java_string(NAME.get(member)?).into_bytes(),
-            descriptor: descriptor(TYPE.get(member)?)?,
+            class: Class::of_mirror(&*CLASS.get(member)?),
+            name: strings::to_java_string(&*NAME.get(member)?).into_bytes(),
+            descriptor: descriptor(&*TYPE.get(member)?)?,
             caller,
         })
     }
@@ -122,24 +122,24 @@ impl Request {
 }
 
 /// The descriptor of a `Class` or a `MethodType`, or the text of a `String`.
-fn descriptor(member_type: Object) -> Option<Vec<u8>> {
+fn descriptor(member_type: &Object) -> Option<Vec<u8>> {
     let mut descriptor = Vec::new();
     if known::CLASS.is(member_type.class()) {
         append_type(&mut descriptor, member_type);
     } else if METHOD_TYPE.is(member_type.class()) {
         descriptor.push(b'(');
-        for parameter in PARAMETER_TYPES.get(member_type)?.elements::<Option<Object>>() {
-            append_type(&mut descriptor, parameter?);
+        for parameter in PARAMETER_TYPES.get(member_type)?.elements::<Reference>() {
+            append_type(&mut descriptor, &*parameter?);
         }
         descriptor.push(b')');
-        append_type(&mut descriptor, RESULT_TYPE.get(member_type)?);
+        append_type(&mut descriptor, &*RESULT_TYPE.get(member_type)?);
     } else {
         return known::STRING.is(member_type.class()).then(|| strings::to_java_string(member_type).into_bytes());
     }
     Some(descriptor)
 }
 
-fn append_type(descriptor: &mut Vec<u8>, mirror: Object) {
+fn append_type(descriptor: &mut Vec<u8>, mirror: &Object) {
     let class = Class::of_mirror(mirror);
     match class.kind() {
         Kind::Reference if class.is_array() => descriptor.extend(class.name().as_bytes()),

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use runtime::{ClassId, JavaResult, Object, Thread, Value, heap, known};
+use runtime::{ClassId, JavaResult, Object, Reference, Rooted, Thread, Value, heap, known};
 
 use super::{Handle, copy_for_c, free};
 
@@ -11,7 +11,7 @@ const COMMIT: i32 = 1;
 const ABORT: i32 = 2;
 
 /// The bytes of `length` elements from `start`.
-fn region(thread: &Thread, array: Object, start: i32, length: i32) -> JavaResult<Range<usize>> {
+fn region(thread: &Thread, array: &Object, start: i32, length: i32) -> JavaResult<Range<usize>> {
     let (end, size) = (i64::from(start) + i64::from(length), array.length());
     if length < 0 {
         return Err(thread.throw(&known::ARRAY_INDEX_EXCEPTION, format_args!("Length {length} is negative")));
@@ -24,52 +24,56 @@ fn region(thread: &Thread, array: Object, start: i32, length: i32) -> JavaResult
     Ok((start as usize) << shift..(end as usize) << shift)
 }
 
-fn checked_index(thread: &Thread, array: Object, index: i32) -> JavaResult<usize> {
+fn checked_index(thread: &Thread, array: &Object, index: i32) -> JavaResult<usize> {
     usize::try_from(index)
         .ok()
         .filter(|&at| at < array.length())
         .ok_or_else(|| thread.throw_array_index(index, array.length()))
 }
 
+fn check_store(thread: &Thread, array: &Object, index: usize, value: &Object) -> JavaResult<()> {
+    let Some(component) = array.class().component.filter(|&component| !value.is_instance_of(component)) else {
+        return Ok(());
+    };
+    let message = format_args!("type mismatch: can not store {} to {component}[{index}]", value.class());
+    Err(thread.throw(&known::ARRAY_STORE_EXCEPTION, message))
+}
+
 entries! {
-    fn get_array_length(_, array: Object) -> i32 {
+    fn get_array_length(_, array: &Object) -> i32 {
         Ok(array.length() as i32)
     }
 
-    fn new_object_array(thread, length: i32, component: ClassId, initial: Option<Object>) -> Object {
+    fn new_object_array(thread, length: i32, component: ClassId, initial: Option<&Object>) -> Rooted {
         let array = heap::new_array_of(thread, component, length)?;
-        if initial.is_some() {
+        if let Some(initial) = initial {
+            check_store(thread, &array, 0, initial)?;
             (0..array.length()).for_each(|index| array.set_element(index, initial));
         }
         Ok(array)
     }
 
-    fn get_object_array_element(thread, array: Object, index: i32) -> Option<Object> {
+    fn get_object_array_element(thread, array: &Object, index: i32) -> Reference {
         Ok(array.get_element(checked_index(thread, array, index)?))
     }
 
-    fn set_object_array_element(thread, array: Object, index: i32, value: Option<Object>) {
+    fn set_object_array_element(thread, array: &Object, index: i32, value: Option<&Object>) {
         let index = checked_index(thread, array, index)?;
-        if let Some((value, component)) = value.zip(array.class().component)
-            && !value.is_instance_of(component)
-        {
-            let message = format_args!("type mismatch: can not store {} to {component}[{index}]", value.class());
-            return Err(thread.throw(&known::ARRAY_STORE_EXCEPTION, message));
-        }
+        value.map_or(Ok(()), |value| check_store(thread, array, index, value))?;
         array.set_element(index, value);
         Ok(())
     }
 
-    fn new_primitive_array<T: Value>(thread, length: i32) -> Object {
+    fn new_primitive_array<T: Value>(thread, length: i32) -> Rooted {
         heap::new_primitive_array(thread, T::KIND, length)
     }
 
     // A copy, as in HotSpot: libraries count on `JNI_ABORT` discarding what they wrote.
-    fn get_array_elements(thread, array: Object, is_copy: *mut u8) -> *mut u8 {
+    fn get_array_elements(thread, array: &Object, is_copy: *mut u8) -> *mut u8 {
         copy_for_c(thread, array.bytes(), is_copy)
     }
 
-    fn release_array_elements(_, array: Object, elements: *mut u8, mode: i32) {
+    fn release_array_elements(_, array: &Object, elements: *mut u8, mode: i32) {
         // SAFETY: JNI requires the copy that was made of this array, and its last use unless the mode is `COMMIT`.
         unsafe {
             if mode != ABORT {
@@ -82,14 +86,14 @@ entries! {
         Ok(())
     }
 
-    fn get_array_region(thread, array: Object, start: i32, length: i32, buffer: *mut u8) {
+    fn get_array_region(thread, array: &Object, start: i32, length: i32, buffer: *mut u8) {
         let bytes = &array.bytes()[region(thread, array, start, length)?];
         // SAFETY: JNI requires room for `length` elements.
         unsafe { buffer.copy_from(bytes.as_ptr(), bytes.len()) };
         Ok(())
     }
 
-    fn set_array_region(thread, array: Object, start: i32, length: i32, buffer: *const u8) {
+    fn set_array_region(thread, array: &Object, start: i32, length: i32, buffer: *const u8) {
         let range = region(thread, array, start, length)?;
         if !range.is_empty() {
             // SAFETY: JNI requires `length` elements there.
@@ -99,7 +103,7 @@ entries! {
     }
 
     // Nothing moves, and the caller keeps its reference for the release, so a critical section holds up no collection.
-    fn get_primitive_array_critical(_, array: Object, is_copy: *mut u8) -> *mut u8 {
+    fn get_primitive_array_critical(_, array: &Object, is_copy: *mut u8) -> *mut u8 {
         // SAFETY: it is null or a `jboolean`.
         unsafe { is_copy.as_mut() }.into_iter().for_each(|flag| *flag = 0);
         Ok((array.address() + Object::ELEMENTS_OFFSET as usize) as *mut u8)

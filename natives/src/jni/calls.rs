@@ -1,7 +1,6 @@
 //! Calling Java methods and constructors from native code, with arguments in an array, a `va_list` or `...`.
 
-use runtime::{ClassId, JavaResult, Kind, MethodId, Object, Slot, Thread, Value, execution};
-use smallvec::SmallVec;
+use runtime::{ClassId, JavaResult, JavaValue, Kind, MethodId, Object, Reference, Rooted, Slot, Thread, execution};
 
 use super::Handle;
 use crate::arch::VaList;
@@ -10,23 +9,30 @@ use crate::reflection::calls::instantiate;
 
 /// What a called method may return.
 pub(crate) trait Returned: IntoC {
-    fn from_slot(slot: Slot) -> Self;
+    fn from_value(value: JavaValue) -> Self;
 }
 
 macro_rules! returned {
     ($($type:ty),*) => {$(
         impl Returned for $type {
-            fn from_slot(slot: Slot) -> Self {
-                <$type as Value>::from_slot(slot)
+            fn from_value(value: JavaValue) -> Self {
+                value.slot().get()
             }
         }
     )*};
 }
 
-returned!(Option<Object>, bool, i8, u16, i16, i32, i64, f32, f64);
+returned!(bool, i8, u16, i16, i32, i64, f32, f64);
 
 impl Returned for () {
-    fn from_slot(_: Slot) {}
+    fn from_value(_: JavaValue) {}
+}
+
+/// Libraries call `void` methods as if they returned an object, and ignore the result.
+impl Returned for Reference {
+    fn from_value(value: JavaValue) -> Reference {
+        if let JavaValue::Reference(reference) = value { reference } else { None }
+    }
 }
 
 /// The arguments that native code passes. Whoever made the value has vouched that they fit the method.
@@ -82,42 +88,41 @@ impl Arguments for List {
     }
 }
 
-type Invoke = fn(&Thread, MethodId, &[Slot]) -> JavaResult<Slot>;
-
 fn call(
     thread: &Thread,
-    how: Invoke,
     method: MethodId,
-    receiver: Option<Object>,
+    receiver: Option<&Object>,
     mut source: impl Arguments,
-) -> JavaResult<Slot> {
+) -> JavaResult<JavaValue> {
     let parameters = &method.argument_kinds()[receiver.iter().len()..];
     // SAFETY: JNI requires an argument for each parameter, and a valid handle for each reference.
     let arguments = parameters.iter().map(|&kind| unsafe {
         match kind {
-            Kind::Reference => Handle::from_word(source.next(kind)).object().into(),
+            Kind::Reference => Handle::from_word(source.next(kind)).object().map(Object::unrooted).into(),
             _ => Slot::narrowed(kind, source.next(kind)),
         }
     });
-    how(thread, method, &receiver.map(Slot::from).into_iter().chain(arguments).collect::<SmallVec<[Slot; 16]>>())
+    let arguments = receiver.map(|receiver| receiver.unrooted().into()).into_iter().chain(arguments);
+    // SAFETY: JNI requires arguments of the right types, and no safepoint comes after the result.
+    unsafe { execution::call_unchecked(thread, method, arguments).map(|it| JavaValue::from_slot(method.result, it)) }
 }
 
 entries! {
-    fn call_virtual<R: Returned, A: Arguments>(thread, receiver: Object, method: MethodId, arguments: A) -> R {
-        call(thread, execution::call_virtual, method, Some(receiver), arguments).map(R::from_slot)
+    fn call_virtual<R: Returned, A: Arguments>(thread, receiver: &Object, method: MethodId, arguments: A) -> R {
+        call(thread, execution::dispatch(thread, method, Some(receiver))?, Some(receiver), arguments).map(R::from_value)
     }
 
-    fn call_nonvirtual<R: Returned, A: Arguments>(thread, receiver: Object, _class: Handle, method: MethodId, arguments: A) -> R {
-        call(thread, execution::call, method, Some(receiver), arguments).map(R::from_slot)
+    fn call_nonvirtual<R: Returned, A: Arguments>(thread, receiver: &Object, _class: Handle, method: MethodId, arguments: A) -> R {
+        call(thread, method, Some(receiver), arguments).map(R::from_value)
     }
 
     fn call_static<R: Returned, A: Arguments>(thread, _class: Handle, method: MethodId, arguments: A) -> R {
-        call(thread, execution::call_virtual, method, None, arguments).map(R::from_slot)
+        call(thread, execution::dispatch(thread, method, None)?, None, arguments).map(R::from_value)
     }
 
-    fn new_object<A: Arguments>(thread, class: ClassId, constructor: MethodId, arguments: A) -> Object {
+    fn new_object<A: Arguments>(thread, class: ClassId, constructor: MethodId, arguments: A) -> Rooted {
         let object = instantiate(thread, class)?;
-        call(thread, execution::call, constructor, Some(object), arguments).map(|_| object)
+        call(thread, constructor, Some(&object), arguments).map(|_| object)
     }
 }
 

@@ -2,7 +2,7 @@
 
 use classfile::JavaStr;
 use runtime::linking::{self, Definition};
-use runtime::{Class, ClassId, FieldId, JavaResult, Loader, MethodId, Object, Thread, known};
+use runtime::{Class, ClassId, FieldId, JavaResult, Loader, MethodId, Object, Reference, Rooted, Thread, known};
 
 use crate::entry::Text;
 use crate::launcher;
@@ -18,8 +18,8 @@ known! {
 fn current_class(thread: &Thread) -> JavaResult<Option<ClassId>> {
     match thread.find_in_stack(|frame| Some(frame.method.class)) {
         Some(class) if NATIVE_LIBRARIES.is(class) => {
-            let from: Option<Object> = GET_FROM_CLASS.call(thread, &[])?.get();
-            Ok(Some(from.map_or(class, Class::of_mirror)))
+            let from: Reference = GET_FROM_CLASS.call(thread, &[])?.get();
+            Ok(Some(from.as_deref().map_or(class, Class::of_mirror)))
         }
         class => Ok(class),
     }
@@ -48,7 +48,7 @@ entries! {
         let name = name.strip_prefix(b"L").and_then(|rest| rest.strip_suffix(b";")).unwrap_or(name);
         let class = match current_class(thread)? {
             Some(user) => linking::load_class_for(thread, user, name)?,
-            None => linking::load_class(thread, Loader::of(launcher::system_loader()), name)?,
+            None => linking::load_class(thread, Loader::of(launcher::system_loader().as_deref()), name)?,
         };
         class.initialize(thread).map(|()| class)
     }
@@ -59,7 +59,7 @@ entries! {
         linking::find_class(thread, runtime::vm().boot_loader, name)
     }
 
-    fn define_class(thread, name: Option<Text>, loader: Option<Object>, bytes: *const u8, length: i32) -> ClassId {
+    fn define_class(thread, name: Option<Text>, loader: Option<&Object>, bytes: *const u8, length: i32) -> ClassId {
         // SAFETY: JNI requires `length` bytes there.
         let bytes = if length > 0 { unsafe { std::slice::from_raw_parts(bytes, length as usize) } } else { &[] };
         linking::define_class(thread, Loader::of(loader), bytes, Definition { name, ..Definition::default() })
@@ -73,8 +73,8 @@ entries! {
         Ok(class.is_subtype_of(target))
     }
 
-    fn get_module(_, class: ClassId) -> Option<Object> {
-        Ok(known::CLASS_MODULE.get(class.mirror()))
+    fn get_module(_, class: ClassId) -> Reference {
+        Ok(known::CLASS_MODULE.get(&class.mirror()))
     }
 
     fn get_method_id(thread, class: ClassId, name: Text, descriptor: Text) -> MethodId {
@@ -85,21 +85,21 @@ entries! {
         find_method(thread, class, name, descriptor, true)
     }
 
-    fn from_reflected_method(thread, reflected: Object) -> MethodId {
+    fn from_reflected_method(thread, reflected: &Object) -> MethodId {
         let method = members::method_of(reflected);
         method.class.initialize(thread).map(|()| method)
     }
 
-    fn from_reflected_field(thread, reflected: Object) -> FieldId {
+    fn from_reflected_field(thread, reflected: &Object) -> FieldId {
         let field = members::field_of(reflected);
         field.class.initialize(thread).map(|()| field)
     }
 
-    fn to_reflected_method(thread, _class: Option<ClassId>, method: MethodId) -> Object {
+    fn to_reflected_method(thread, _class: Option<ClassId>, method: MethodId) -> Rooted {
         members::reflect_method(thread, method)
     }
 
-    fn to_reflected_field(thread, _class: Option<ClassId>, field: FieldId) -> Object {
+    fn to_reflected_field(thread, _class: Option<ClassId>, field: FieldId) -> Rooted {
         members::reflect_field(thread, field)
     }
 }

@@ -1,7 +1,7 @@
 //! Throwing, examining and clearing the pending exception.
 
 use classfile::JavaStr;
-use runtime::{ClassId, JavaResult, Object, Slot, Thread, execution, known, strings};
+use runtime::{ClassId, JavaResult, JavaValue, Object, Rooted, Thread, execution, known, strings};
 
 use super::{Handle, OK};
 use crate::entry::{Env, Status, Text};
@@ -13,24 +13,24 @@ known! {
     }
 }
 
-fn construct(thread: &Thread, class: ClassId, message: Option<&[u8]>) -> JavaResult<Object> {
+fn construct(thread: &Thread, class: ClassId, message: Option<&[u8]>) -> JavaResult<Rooted> {
     let message = message.map(|text| strings::from_java_str(thread, JavaStr::new(text))).transpose()?;
     let descriptor = if message.is_some() { "(Ljava/lang/String;)V" } else { "()V" };
     let missing = || thread.throw(&known::NO_SUCH_METHOD_ERROR, format_args!("{class}.<init>{descriptor}"));
     let constructor = class.declared_method(b"<init>", descriptor.as_bytes()).ok_or_else(missing)?;
     let throwable = instantiate(thread, class)?;
-    let arguments: Vec<Slot> = [throwable].into_iter().chain(message).map(Slot::from).collect();
+    let arguments: Vec<JavaValue> = [throwable.clone()].into_iter().chain(message).map(JavaValue::from).collect();
     execution::call(thread, constructor, &arguments).map(|_| throwable)
 }
 
 entries! {
-    fn throw(thread, throwable: Object) -> Status {
+    fn throw(thread, throwable: &Object) -> Status {
         thread.throw_object(throwable);
         Ok(OK)
     }
 
     fn throw_new(thread, class: ClassId, message: Option<Text>) -> Status {
-        thread.throw_object(construct(thread, class, message)?);
+        thread.throw_object(&*construct(thread, class, message)?);
         Ok(OK)
     }
 
@@ -44,19 +44,22 @@ entries! {
 
 pub(super) unsafe extern "C" fn exception_check(env: Env) -> u8 {
     // SAFETY: native code passes its own `JNIEnv`. Only this thread writes the word, so it may read it at any time.
-    unsafe { env.thread() }.pending_exception().is_some().into()
+    unsafe { env.thread() }.check_exception().is_err().into()
 }
 
 pub(super) unsafe extern "C" fn exception_occurred(env: Env) -> Handle {
     // SAFETY: native code passes its own `JNIEnv`.
     let thread = unsafe { env.thread() };
-    thread.pending_exception().map_or(Handle::NULL, |pending| thread.running(|| Handle::local(thread, Some(pending))))
+    if thread.check_exception().is_ok() {
+        return Handle::NULL;
+    }
+    thread.running(|| Handle::local(thread, thread.pending_exception().as_deref()))
 }
 
 pub(super) unsafe extern "C" fn exception_clear(env: Env) {
     // SAFETY: native code passes its own `JNIEnv`.
     let thread = unsafe { env.thread() };
-    thread.running(|| thread.take_exception());
+    thread.running(|| drop(thread.take_exception()));
 }
 
 pub(super) unsafe extern "C" fn exception_describe(env: Env) {
@@ -64,7 +67,7 @@ pub(super) unsafe extern "C" fn exception_describe(env: Env) {
     let thread = unsafe { env.thread() };
     thread.running(|| {
         let Some(throwable) = thread.take_exception() else { return };
-        let name = thread.object().and_then(|object| known::THREAD_NAME.get(object)).map(strings::to_rust);
+        let name = thread.object().and_then(|object| known::THREAD_NAME.get(&object)).as_deref().map(strings::to_rust);
         // A closed stream, or an exception while printing, is no reason to stop.
         let heading = format!("Exception in thread \"{}\" ", name.unwrap_or_default());
         let _ = std::io::Write::write_all(&mut std::io::stderr(), heading.as_bytes());

@@ -3,15 +3,15 @@
 use std::sync::atomic::Ordering;
 
 use classfile::JavaStr;
-use runtime::{ClassId, FieldId, JavaResult, Object, Place, Thread, Value, known, linking};
+use runtime::{ClassId, FieldId, JavaResult, JavaType, JavaValue, Object, Place, Thread, known, linking};
 
 use super::Handle;
 use crate::entry::{FromC, IntoC, Text};
 
 /// A type that JNI has accessors for.
-pub(crate) trait FieldValue: Value + FromC + IntoC {}
+pub(crate) trait FieldValue: JavaType + FromC + IntoC {}
 
-impl<T: Value + FromC + IntoC> FieldValue for T {}
+impl<T: JavaType + FromC + IntoC> FieldValue for T {}
 
 fn find(thread: &Thread, class: ClassId, name: &[u8], descriptor: &[u8], is_static: bool) -> JavaResult<FieldId> {
     class.initialize(thread)?;
@@ -25,12 +25,13 @@ fn find(thread: &Thread, class: ClassId, name: &[u8], descriptor: &[u8], is_stat
     field.class.initialize(thread).map(|()| field)
 }
 
-fn load<T: Value>(place: Place) -> T {
-    place.load(T::KIND, Ordering::Acquire).get()
+fn load<T: JavaType>(place: Place) -> T {
+    // SAFETY: what a field refers to is alive.
+    unsafe { JavaValue::from_slot(T::KIND, place.load(T::KIND, Ordering::Acquire)) }.get()
 }
 
-fn store<T: Value>(place: Place, field: FieldId, value: T) -> JavaResult<()> {
-    place.store(T::KIND, value.into(), if field.is_volatile() { Ordering::SeqCst } else { Ordering::Release });
+fn store<T: JavaType>(place: Place, field: FieldId, value: T) -> JavaResult<()> {
+    place.store(T::KIND, value.into().slot(), if field.is_volatile() { Ordering::SeqCst } else { Ordering::Release });
     Ok(())
 }
 
@@ -43,19 +44,23 @@ entries! {
         find(thread, class, name, descriptor, true)
     }
 
-    fn get_field<T: FieldValue>(_, object: Object, field: FieldId) -> T {
-        Ok(load(object.field(field.offset)))
+    fn get_field<T: FieldValue>(_, object: &Object, field: FieldId) -> T {
+        // SAFETY: JNI requires a field of this type, and of the object or class.
+        Ok(load(unsafe { object.field(field.offset) }))
     }
 
-    fn set_field<T: FieldValue>(_, object: Object, field: FieldId, value: T) {
-        store(object.field(field.offset), field, value)
+    fn set_field<T: FieldValue>(_, object: &Object, field: FieldId, value: T) {
+        // SAFETY: JNI requires a field of this type, and of the object or class.
+        store(unsafe { object.field(field.offset) }, field, value)
     }
 
     fn get_static_field<T: FieldValue>(_, _class: Handle, field: FieldId) -> T {
-        Ok(load(field.static_place()))
+        // SAFETY: JNI requires a field of this type, and of the object or class.
+        Ok(load(unsafe { field.static_place() }))
     }
 
     fn set_static_field<T: FieldValue>(_, _class: Handle, field: FieldId, value: T) {
-        store(field.static_place(), field, value)
+        // SAFETY: JNI requires a field of this type, and of the object or class.
+        store(unsafe { field.static_place() }, field, value)
     }
 }

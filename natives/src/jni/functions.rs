@@ -2,7 +2,7 @@
 
 use std::ffi::c_void;
 
-use runtime::Object;
+use runtime::Reference;
 
 use super::calls::{Array, List};
 use super::{
@@ -13,10 +13,10 @@ use super::{
 macro_rules! function_table {
     (@ [] $done:tt) => { $done };
     (@ [for results: $($rest:tt)*] $done:tt) => {
-        function_table!(@ [for [Option<Object>, bool, i8, u16, i16, i32, i64, f32, f64, ()] $($rest)*] $done)
+        function_table!(@ [for [Reference, bool, i8, u16, i16, i32, i64, f32, f64, ()] $($rest)*] $done)
     };
     (@ [for values: $($rest:tt)*] $done:tt) => {
-        function_table!(@ [for [Option<Object>, bool, i8, u16, i16, i32, i64, f32, f64] $($rest)*] $done)
+        function_table!(@ [for [Reference, bool, i8, u16, i16, i32, i64, f32, f64] $($rest)*] $done)
     };
     (@ [for primitives: $($rest:tt)*] $done:tt) => {
         function_table!(@ [for [bool, i8, u16, i16, i32, i64, f32, f64] $($rest)*] $done)

@@ -3,13 +3,15 @@
 //! Objects never move, so a local reference is the object's address, and above that the number of the slot among the
 //! thread's [local references](runtime::threads::LocalReferences) that keeps it alive. A global one is the id of a [`GlobalRoot`], and those lie below every object.
 
+use std::mem::ManuallyDrop;
+
+use gc::address_map::OBJECTS;
 use runtime::heap::GlobalRoot;
-use runtime::{JavaResult, Object, Thread, known};
+use runtime::{JavaResult, Object, Reference, Thread, Unrooted, known};
 
 use super::OK;
 use crate::entry::Status;
 
-const LOWEST_OBJECT: usize = 1 << 31;
 const ADDRESS_BITS: u32 = u32::BITS + gc::REF_SHIFT;
 /// The most that `EnsureLocalCapacity` promises, as in HotSpot. There is no limit on the references themselves.
 const MAX_CAPACITY: i32 = 1 << 16;
@@ -23,30 +25,41 @@ impl Handle {
     pub(crate) const NULL: Handle = Handle(0);
 
     #[inline]
-    pub(crate) fn local(thread: &Thread, object: Option<Object>) -> Handle {
+    pub(crate) fn local(thread: &Thread, object: Option<&Object>) -> Handle {
         let Some(object) = object else { return Handle::NULL };
-        let slot = thread.local_references.borrow_mut().add(object);
+        let slot = thread.local_references().add(object);
         Handle(slot << ADDRESS_BITS | object.address())
     }
 
     /// # Safety
-    /// The handle is null or has not been deleted, and the calling thread is running.
+    /// The handle is null or has not been deleted, and the calling thread is running. The object is used only until the
+    /// handle is deleted, and within the current [scope of pins](Thread::with_pins).
     #[inline]
-    pub(crate) unsafe fn object(self) -> Option<Object> {
+    pub(crate) unsafe fn object<'a>(self) -> Option<&'a Object> {
         // SAFETY: by this function's contract.
-        unsafe { self.root() }.map_or(Object::from_bits((self.0 >> gc::REF_SHIFT) as u32), GlobalRoot::get)
+        unsafe {
+            let Some(root) = self.root() else { return Some(Unrooted::from_address(self.0)?.object()) };
+            let object = root.unrooted()?.object();
+            if root.is_weak() {
+                object.pin();
+            }
+            Some(object)
+        }
     }
 
     /// # Safety
     /// The handle came from the VM.
     #[inline]
-    unsafe fn root(self) -> Option<GlobalRoot> {
+    unsafe fn root(self) -> Option<ManuallyDrop<GlobalRoot>> {
         // SAFETY: a handle this low is null or the bits of a root.
-        (self.0 < LOWEST_OBJECT).then(|| unsafe { GlobalRoot::from_bits(self.0 as u32) }).flatten()
+        (self.0 < OBJECTS.start)
+            .then(|| unsafe { GlobalRoot::from_bits(self.0 as u32) })
+            .flatten()
+            .map(ManuallyDrop::new)
     }
 
     fn global(root: Option<GlobalRoot>) -> Handle {
-        Handle(root.map_or(0, |root| root.bits() as usize))
+        Handle(root.map_or(0, |root| root.into_bits() as usize))
     }
 
     pub(super) fn from_word(word: u64) -> Handle {
@@ -61,9 +74,9 @@ impl Handle {
 /// Runs a native method, and then frees its local references, whether or not it popped the frames that it pushed.
 #[inline]
 pub(crate) fn with_local_frame<R>(thread: &Thread, action: impl FnOnce() -> R) -> R {
-    let depth = thread.local_references.borrow_mut().begin_call();
+    let depth = thread.local_references().begin_call();
     let result = action();
-    thread.local_references.borrow_mut().end_call(depth);
+    thread.local_references().end_call(depth);
     result
 }
 
@@ -74,13 +87,13 @@ fn check_capacity(thread: &Thread, capacity: i32) -> JavaResult<Status> {
 }
 
 entries! {
-    fn new_local_ref(_, object: Option<Object>) -> Option<Object> {
-        Ok(object)
+    fn new_local_ref(_, object: Option<&Object>) -> Reference {
+        Ok(object.map(Object::root))
     }
 
     fn delete_local_ref(thread, handle: Handle) {
-        if let Some(object) = Object::from_bits((handle.0 >> gc::REF_SHIFT) as u32) {
-            thread.local_references.borrow_mut().delete(handle.0 >> ADDRESS_BITS, object);
+        if let Some(object) = Unrooted::from_address(handle.0) {
+            thread.local_references().delete(handle.0 >> ADDRESS_BITS, object);
         }
         Ok(())
     }
@@ -90,25 +103,26 @@ entries! {
     }
 
     fn push_local_frame(thread, capacity: i32) -> Status {
-        check_capacity(thread, capacity).inspect(|_| thread.local_references.borrow_mut().push_frame())
+        check_capacity(thread, capacity).inspect(|_| thread.local_references().push_frame())
     }
 
-    fn pop_local_frame(thread, result: Option<Object>) -> Option<Object> {
-        thread.local_references.borrow_mut().pop_frame();
+    fn pop_local_frame(thread, result: Option<&Object>) -> Reference {
+        let result = result.map(Object::root);
+        thread.local_references().pop_frame();
         Ok(result)
     }
 
-    fn new_global_ref(_, object: Option<Object>) -> Handle {
+    fn new_global_ref(_, object: Option<&Object>) -> Handle {
         Ok(Handle::global(object.map(GlobalRoot::strong)))
     }
 
-    fn new_weak_global_ref(_, object: Option<Object>) -> Handle {
+    fn new_weak_global_ref(_, object: Option<&Object>) -> Handle {
         Ok(Handle::global(object.map(GlobalRoot::weak)))
     }
 
     fn delete_global_ref(_, handle: Handle) {
         // SAFETY: JNI requires a valid handle.
-        unsafe { handle.root() }.into_iter().for_each(GlobalRoot::release);
+        drop(unsafe { handle.root() }.map(ManuallyDrop::into_inner));
         Ok(())
     }
 
@@ -117,7 +131,7 @@ entries! {
         Ok(unsafe { handle.root() }.map_or((handle != Handle::NULL).into(), |root| 2 + i32::from(root.is_weak())))
     }
 
-    fn is_same_object(_, first: Option<Object>, second: Option<Object>) -> bool {
+    fn is_same_object(_, first: Option<&Object>, second: Option<&Object>) -> bool {
         Ok(first == second)
     }
 }

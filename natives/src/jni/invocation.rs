@@ -2,7 +2,7 @@
 //! program that embeds the VM ends it.
 
 use std::ffi::{c_char, c_void};
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::atomic::Ordering;
 
 use classfile::JavaStr;
 use runtime::arch::JavaFloatMode;
@@ -12,7 +12,7 @@ use super::{FunctionTable, Handle, OK};
 use crate::entry::{Env, FromC, Status, Text};
 use crate::lang::thread::join_group;
 use crate::releases::libraries::jni_versions;
-use crate::{boot, groups};
+use crate::{boot, groups, state};
 
 const ERROR: i32 = -1;
 const DETACHED: i32 = -2;
@@ -34,8 +34,6 @@ static FUNCTIONS: FunctionTable<8> = FunctionTable([
     attach::<true> as _,
 ]);
 static JAVA_VM: &FunctionTable<8> = &FUNCTIONS;
-/// Whether a C program has created the VM and has yet to destroy it.
-static EMBEDDED: AtomicBool = AtomicBool::new(false);
 
 /// A `JavaVMAttachArgs`.
 #[repr(C)]
@@ -64,19 +62,19 @@ fn exists() -> bool {
 /// Gives the thread that has [started](crate::start) the JDK back to the C program that embeds the VM, with the
 /// `JavaVM*` and the `JNIEnv*` for it.
 pub fn hand_over(thread: &Thread) -> (JavaVm, *const c_void) {
-    EMBEDDED.store(true, Ordering::Release);
+    state().is_embedded.store(true, Ordering::Release);
     thread.enter_native_code();
     (JavaVm(&JAVA_VM), std::ptr::from_ref(thread).cast())
 }
 
 /// Waits for the other threads, runs the shutdown hooks, and stops the daemons. Only an embedding program may call it.
 extern "C" fn destroy() -> i32 {
-    if detach() != OK.0 || !EMBEDDED.swap(false, Ordering::AcqRel) {
+    if detach() != OK.0 || !state().is_embedded.swap(false, Ordering::AcqRel) {
         return ERROR;
     }
     let _mode = JavaFloatMode::enter();
     let Ok(thread) = threads::attach_current() else { return NO_MEMORY };
-    boot::finish(&thread, 0);
+    boot::finish(thread, 0);
     // The caller goes on to run C destructors, which must not race with Java code.
     threads::stop_for_ever();
     OK.0
@@ -110,7 +108,8 @@ unsafe extern "C" fn attach<const DAEMON: bool>(_: JavaVm, env: &mut Env, argume
         let Ok(thread) = threads::attach_current() else { return NO_MEMORY };
         // SAFETY: JNI requires a terminated name and a global reference, or nulls.
         if unsafe { make_java_thread(&thread, arguments, DAEMON) }.is_err() {
-            thread.detach();
+            // SAFETY: the record is not used again.
+            unsafe { thread.detach() };
             return ERROR;
         }
         thread.enter_native_code();
@@ -122,12 +121,12 @@ unsafe extern "C" fn attach<const DAEMON: bool>(_: JavaVm, env: &mut Env, argume
 /// # Safety
 /// The name and the group are valid.
 unsafe fn make_java_thread(thread: &Thread, arguments: Option<&AttachArguments>, daemon: bool) -> JavaResult<()> {
-    let (name, group): (Option<Text>, Option<Object>) = match arguments.filter(|a| JVM_IsSupportedJNIVersion(a.version))
-    {
-        // SAFETY: by this function's contract.
-        Some(arguments) => unsafe { (FromC::from_c(thread, arguments.name)?, arguments.group.object()) },
-        None => (None, None),
-    };
+    let (name, group): (Option<Text>, Option<&Object>) =
+        match arguments.filter(|a| JVM_IsSupportedJNIVersion(a.version)) {
+            // SAFETY: by this function's contract.
+            Some(arguments) => unsafe { (FromC::from_c(thread, arguments.name)?, arguments.group.object()) },
+            None => (None, None),
+        };
     let name = name.map(|name| JavaStr::new(name).to_str());
     join_group(thread, group.unwrap_or(groups::groups().main), name.as_deref(), daemon)
 }
@@ -147,6 +146,7 @@ pub(crate) extern "C" fn detach() -> i32 {
     }
     thread.leave_native_code();
     thread.end();
-    thread.detach();
+    // SAFETY: JNI forbids using the `JNIEnv` again.
+    unsafe { thread.detach() };
     OK.0
 }

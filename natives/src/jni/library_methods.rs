@@ -7,7 +7,7 @@ use std::sync::atomic::Ordering::{Acquire, Release};
 use classfile::JavaStr;
 use runtime::arch::DynamicCall;
 use runtime::method_area::external_signature;
-use runtime::{Body, ClassId, JavaResult, Kind, MethodId, Slot, Thread, execution, known, linking};
+use runtime::{Body, ClassId, JavaResult, Kind, MethodId, Object, Slot, Thread, Unrooted, execution, known, linking};
 
 use super::handles::with_local_frame;
 use super::{Handle, OK};
@@ -15,7 +15,10 @@ use crate::entry::{FromC, Status, Text};
 use crate::{installation, releases};
 
 /// The [`NativeFn`](runtime::NativeFn) of every native method that the VM does not implement.
-pub(crate) fn call_library_method(thread: &Thread, method: MethodId, slots: &[Slot]) -> JavaResult<Slot> {
+///
+/// # Safety
+/// The slots are the method's arguments, which have roots.
+pub(crate) unsafe fn call_library_method(thread: &Thread, method: MethodId, slots: &[Slot]) -> JavaResult<Slot> {
     let function = match method.library_function.load(Acquire) {
         0 => find(thread, method).inspect(|&function| method.library_function.store(function, Release))?,
         function => function,
@@ -24,11 +27,15 @@ pub(crate) fn call_library_method(thread: &Thread, method: MethodId, slots: &[Sl
         let mut call = DynamicCall::default();
         call.push_word(std::ptr::from_ref(thread).expose_provenance() as u64);
         if method.is_static() {
-            call.push_word(Handle::local(thread, Some(method.class.mirror())).word());
+            call.push_word(Handle::local(thread, Some(&method.class.mirror())).word());
         }
         for (kind, slot) in execution::arguments(&method, slots) {
             match kind {
-                Kind::Reference => call.push_word(Handle::local(thread, slot.get()).word()),
+                Kind::Reference => {
+                    // SAFETY: by this function's contract.
+                    let object = slot.get::<Option<Unrooted>>().map(|object| unsafe { object.object() });
+                    call.push_word(Handle::local(thread, object).word());
+                }
                 _ => call.push(kind, slot),
             }
         }
@@ -37,7 +44,7 @@ pub(crate) fn call_library_method(thread: &Thread, method: MethodId, slots: &[Sl
         thread.check_exception()?;
         Ok(match method.result {
             // SAFETY: a method that returns an object gives a valid handle, unless it throws.
-            Kind::Reference => unsafe { Handle::from_word(returned.word()).object() }.into(),
+            Kind::Reference => unsafe { Handle::from_word(returned.word()).object() }.map(Object::unrooted).into(),
             kind => returned.slot(kind),
         })
     })

@@ -1,7 +1,7 @@
 //! Allocating and testing objects, their monitors, and direct buffers.
 
 use runtime::threads::monitor;
-use runtime::{ClassId, Object, known};
+use runtime::{ClassId, Object, Rooted, known};
 
 use super::OK;
 use crate::entry::Status;
@@ -16,41 +16,41 @@ known! {
 }
 
 entries! {
-    fn alloc_object(thread, class: ClassId) -> Object {
+    fn alloc_object(thread, class: ClassId) -> Rooted {
         instantiate(thread, class)
     }
 
-    fn get_object_class(_, object: Object) -> ClassId {
+    fn get_object_class(_, object: &Object) -> ClassId {
         Ok(object.class())
     }
 
-    fn is_virtual_thread(_, object: Option<Object>) -> bool {
+    fn is_virtual_thread(_, object: Option<&Object>) -> bool {
         Ok(object.is_some_and(runtime::release::is_virtual_thread))
     }
 
-    fn is_instance_of(_, object: Option<Object>, class: ClassId) -> bool {
+    fn is_instance_of(_, object: Option<&Object>, class: ClassId) -> bool {
         Ok(object.is_none_or(|object| object.is_instance_of(class)))
     }
 
-    fn monitor_enter(thread, object: Object) -> Status {
+    fn monitor_enter(thread, object: &Object) -> Status {
         monitor::enter_unstructured(thread, object);
         Ok(OK)
     }
 
-    fn monitor_exit(thread, object: Object) -> Status {
+    fn monitor_exit(thread, object: &Object) -> Status {
         monitor::exit_unstructured(thread, object).map(|()| OK)
     }
 
-    fn new_direct_byte_buffer(thread, address: i64, capacity: i64) -> Object {
+    fn new_direct_byte_buffer(thread, address: i64, capacity: i64) -> Rooted {
         let too_large = |_| thread.throw(&known::ILLEGAL_ARGUMENT_EXCEPTION, format_args!("capacity {capacity} is not an int"));
         crate::releases::libraries::new_direct_buffer(thread, address, i32::try_from(capacity).map_err(too_large)?)
     }
 
-    fn get_direct_buffer_address(_, buffer: Option<Object>) -> i64 {
+    fn get_direct_buffer_address(_, buffer: Option<&Object>) -> i64 {
         Ok(buffer.filter(|&buffer| DIRECT_BUFFER.has_instance(buffer)).map_or(0, |buffer| ADDRESS.get(buffer)))
     }
 
-    fn get_direct_buffer_capacity(_, buffer: Option<Object>) -> i64 {
+    fn get_direct_buffer_capacity(_, buffer: Option<&Object>) -> i64 {
         Ok(buffer.filter(|&buffer| DIRECT_BUFFER.has_instance(buffer)).map_or(-1, |buffer| CAPACITY.get(buffer).into()))
     }
 }

@@ -1,6 +1,6 @@
 //! The small natives of `jdk.internal`: facts about the VM, counters, and the features that are switched off.
 
-use runtime::{JavaResult, Object, Slot, Thread, heap, known, strings};
+use runtime::{JavaResult, JavaValue, Object, Rooted, Thread, heap, known, strings};
 
 use crate::{host, installation, properties};
 
@@ -54,30 +54,30 @@ fn nanos_since(epoch_seconds: i64) -> i64 {
     seconds.map_or(-1, |seconds| seconds * NANOS_PER_SECOND + i64::from(now.subsec_nanos()))
 }
 
-pub(crate) fn refuse_attach(thread: &Thread) -> JavaResult<Object> {
+pub(crate) fn refuse_attach(thread: &Thread) -> JavaResult<Rooted> {
     Err(thread.throw(&known::ILLEGAL_ARGUMENT_EXCEPTION, "Cortado has no shared performance data"))
 }
 
 fn long_counter(
     thread: &Thread,
-    _: Object,
-    _name: Object,
+    _: &Object,
+    _name: &Object,
     _variability: i32,
     _units: i32,
     value: i64,
-) -> JavaResult<Slot> {
+) -> JavaResult<JavaValue> {
     WRAP.call(thread, &[heap::new_byte_array(thread, &value.to_ne_bytes())?.into()])
 }
 
 fn byte_counter(
     thread: &Thread,
-    _: Object,
-    _name: Object,
+    _: &Object,
+    _name: &Object,
     _: i32,
     _: i32,
-    value: Object,
+    value: &Object,
     size: i32,
-) -> JavaResult<Slot> {
+) -> JavaResult<JavaValue> {
     let array = heap::new_primitive_array(thread, runtime::Kind::Byte, size)?;
     array.write_bytes(0, &value.bytes()[..value.length().min(array.length())]);
     WRAP.call(thread, &[array.into()])

@@ -8,8 +8,8 @@ natives! {
         "getClass" "()Ljava/lang/Class;" => Object::class,
         "hashCode" "()I" => Object::identity_hash,
         "clone" "()Ljava/lang/Object;" => heap::clone,
-        "notify" "()V" => |thread: &Thread, this: Object| monitor::notify(thread, this, 1),
-        "notifyAll" "()V" => |thread: &Thread, this: Object| monitor::notify(thread, this, usize::MAX),
+        "notify" "()V" => |thread: &Thread, this: &Object| monitor::notify(thread, this, 1),
+        "notifyAll" "()V" => |thread: &Thread, this: &Object| monitor::notify(thread, this, usize::MAX),
     }
     "java/lang/String" {
         "intern" "()Ljava/lang/String;" => strings::intern,
@@ -34,16 +34,15 @@ natives! {
     }
 }
 
-pub(crate) fn wait(thread: &Thread, this: Object, millis: i64) -> JavaResult<()> {
+pub(crate) fn wait(thread: &Thread, this: &Object, millis: i64) -> JavaResult<()> {
     let timeout = super::timeout(thread, millis)?;
-    // SAFETY: it waits only if the thread owns the monitor, and what has entered that keeps the object alive.
-    unsafe { thread.holding_nothing(|| monitor::wait(thread, this, (millis > 0).then_some(timeout))) }
+    monitor::wait(thread, this, (millis > 0).then_some(timeout))
 }
 
-pub(crate) fn clear_reference(reference: Object) {
-    known::REFERENCE_REFERENT.set(reference, None);
+pub(crate) fn clear_reference(reference: &Object) {
+    known::REFERENCE_REFERENT.set(reference, None::<&Object>);
 }
 
-fn refers_to(reference: Object, object: Option<Object>) -> bool {
-    known::REFERENCE_REFERENT.get(reference) == object
+fn refers_to(reference: &Object, object: Option<&Object>) -> bool {
+    known::REFERENCE_REFERENT.get(reference).as_deref() == object
 }

@@ -1,14 +1,14 @@
 //! `System`, `Runtime` and the end of the process.
 
-use runtime::{Object, Thread, heap, known};
+use runtime::{Object, Reference, Thread, heap, known};
 
 use crate::{host, installation};
 
 known! {
     SYSTEM = "java/lang/System" {
-        field IN: Option<Object> = "in";
-        field OUT: Option<Object> = "out";
-        field ERR: Option<Object> = "err";
+        field IN: Reference = "in";
+        field OUT: Reference = "out";
+        field ERR: Reference = "err";
     }
 }
 
@@ -16,12 +16,12 @@ natives! {
     "java/lang/System" {
         "registerNatives" "()V" => || (),
         "arraycopy" "(Ljava/lang/Object;ILjava/lang/Object;II)V" => heap::arraycopy,
-        "identityHashCode" "(Ljava/lang/Object;)I" => |object: Option<Object>| object.map_or(0, Object::identity_hash),
+        "identityHashCode" "(Ljava/lang/Object;)I" => |object: Option<&Object>| object.map_or(0, Object::identity_hash),
         "currentTimeMillis" "()J" => host::current_time_millis,
         "nanoTime" "()J" => host::nano_time,
-        "setIn0" "(Ljava/io/InputStream;)V" => |stream: Option<Object>| IN.set_static(stream),
-        "setOut0" "(Ljava/io/PrintStream;)V" => |stream: Option<Object>| OUT.set_static(stream),
-        "setErr0" "(Ljava/io/PrintStream;)V" => |stream: Option<Object>| ERR.set_static(stream),
+        "setIn0" "(Ljava/io/InputStream;)V" => |stream: Option<&Object>| IN.set_static(stream),
+        "setOut0" "(Ljava/io/PrintStream;)V" => |stream: Option<&Object>| OUT.set_static(stream),
+        "setErr0" "(Ljava/io/PrintStream;)V" => |stream: Option<&Object>| ERR.set_static(stream),
     }
     "java/lang/Runtime" {
         "availableProcessors" "()I" => host::processor_count,
@@ -30,8 +30,7 @@ natives! {
         "maxMemory" "()J" => || heap::usage().max as i64,
         "gc" "()V" => |thread: &Thread| {
             if !installation().launch.ignore_explicit_gc {
-                // SAFETY: no reference is used.
-                unsafe { thread.holding_nothing(|| heap::collect(thread)) };
+                heap::collect(thread);
             }
         },
     }

@@ -5,8 +5,11 @@ use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
-use runtime::heap::Summary;
-use runtime::{JavaResult, Kind, Object, Slot, Thread, boxing, heap, known, linking, method_area, strings, vm};
+use runtime::heap::{Global, Summary};
+use runtime::{
+    JavaResult, JavaValue, Kind, Object, Reference, Rooted, Thread, boxing, heap, known, linking, method_area, strings,
+    vm,
+};
 
 use crate::installation;
 
@@ -34,7 +37,7 @@ natives! {
         "getMemoryManagers0" "()[Ljava/lang/management/MemoryManagerMXBean;" => |thread: &Thread| {
             managers(thread, &Pool::ALL)
         },
-        "getMemoryUsage0" "(Z)Ljava/lang/management/MemoryUsage;" => |thread: &Thread, _: Object, of_heap: bool| {
+        "getMemoryUsage0" "(Z)Ljava/lang/management/MemoryUsage;" => |thread: &Thread, _: &Object, of_heap: bool| {
             if of_heap { Pool::Heap } else { Pool::MethodArea }.usage().to_java(thread)
         },
     }
@@ -85,14 +88,22 @@ pub(super) struct Usage {
     committed: usize,
 }
 
-/// The most that the method area has been seen to take.
-static METHOD_AREA_PEAK: AtomicUsize = AtomicUsize::new(0);
+#[derive(Default)]
+pub(crate) struct State {
+    /// The most that the method area has been seen to take.
+    method_area_peak: AtomicUsize,
+    beans: OnceLock<Beans>,
+}
+
+fn state() -> &'static State {
+    &crate::state().memory_beans
+}
 
 impl Pool {
     pub(super) const ALL: [Pool; 2] = [Pool::Heap, Pool::MethodArea];
 
-    pub(super) fn of(bean: Object) -> Pool {
-        if BEANS.get().is_some_and(|beans| beans.pools[0] == bean) { Pool::Heap } else { Pool::MethodArea }
+    pub(super) fn of(bean: &Object) -> Pool {
+        if state().beans.get().is_some_and(|beans| *beans.pools[0] == *bean) { Pool::Heap } else { Pool::MethodArea }
     }
 
     pub(super) fn usage(self) -> Usage {
@@ -101,18 +112,19 @@ impl Pool {
             return Usage { pool: self, used: now.used, committed: now.committed };
         }
         let bytes = method_area::usage().bytes;
-        METHOD_AREA_PEAK.fetch_max(bytes, Relaxed);
+        state().method_area_peak.fetch_max(bytes, Relaxed);
         Usage { pool: self, used: bytes, committed: bytes }
     }
 
     fn peak(self) -> Usage {
         let now = self.usage();
-        let earlier = if self == Pool::Heap { heap::totals().peak_used } else { METHOD_AREA_PEAK.load(Relaxed) };
+        let earlier =
+            if self == Pool::Heap { heap::totals().peak_used } else { state().method_area_peak.load(Relaxed) };
         Usage { used: now.used.max(earlier), ..now }
     }
 
     fn reset_peak(self) {
-        if self == Pool::Heap { heap::reset_peak() } else { METHOD_AREA_PEAK.store(0, Relaxed) }
+        if self == Pool::Heap { heap::reset_peak() } else { state().method_area_peak.store(0, Relaxed) }
     }
 
     fn usage_before(self, summary: &Summary) -> Usage {
@@ -130,75 +142,77 @@ impl Pool {
 
 impl Usage {
     /// A `MemoryUsage`. Its constructor insists on `used <= committed <= max`.
-    pub(super) fn to_java(self, thread: &Thread) -> JavaResult<Object> {
+    pub(super) fn to_java(self, thread: &Thread) -> JavaResult<Rooted> {
         let (used, committed) = (self.used, self.committed.max(self.used));
         let max = heap::usage().max;
         let sizes = match self.pool {
             Pool::Heap => [vm().options.heap.initial_bytes, used, committed, max].map(|size| size.min(max) as i64),
             Pool::MethodArea => [UNDEFINED, used as i64, committed as i64, UNDEFINED],
         };
-        MEMORY_USAGE.construct(thread, "(JJJJ)V", &sizes.map(Slot::from))
+        MEMORY_USAGE.construct(thread, "(JJJJ)V", &sizes.map(JavaValue::from))
     }
 }
 
-fn dump_heap(thread: &Thread, _: Object, file: Object, live_only: bool) -> JavaResult<()> {
+fn dump_heap(thread: &Thread, _: &Object, file: &Object, live_only: bool) -> JavaResult<()> {
     let written = heap::dump(thread, strings::to_rust(file).as_ref(), live_only);
     written.map(drop).map_err(|error| thread.throw(&IO_EXCEPTION, runtime::os::describe(&error)))
 }
 
 struct Beans {
-    pools: [Object; 2],
-    collectors: [Object; 2],
-    method_area_manager: Object,
+    pools: [Global; 2],
+    collectors: [Global; 2],
+    method_area_manager: Global,
 }
 
-static BEANS: OnceLock<Beans> = OnceLock::new();
-
 fn beans(thread: &Thread) -> JavaResult<&'static Beans> {
-    if let Some(beans) = BEANS.get() {
+    if let Some(beans) = state().beans.get() {
         return Ok(beans);
     }
     let pool = |name, is_heap: bool| {
         let (threshold, collection_threshold) = (0_i64, if is_heap { 0 } else { UNDEFINED });
         let arguments =
             [strings::new(thread, name)?.into(), is_heap.into(), threshold.into(), collection_threshold.into()];
-        POOL.construct(thread, "(Ljava/lang/String;ZJJ)V", &arguments)
+        POOL.construct(thread, "(Ljava/lang/String;ZJJ)V", &arguments).map(|pool| Global::new(&pool))
     };
     // Monitoring tools know the method area by HotSpot's name for it.
     let pools = [pool("Heap", true)?, pool("Metaspace", false)?];
     let manager = |class: &runtime::KnownClass, name| {
-        class.construct(thread, "(Ljava/lang/String;)V", &[strings::new(thread, name)?.into()])
+        class
+            .construct(thread, "(Ljava/lang/String;)V", &[strings::new(thread, name)?.into()])
+            .map(|manager| Global::new(&manager))
     };
     // The module `jdk.management` need not be there.
     let extended = linking::find_class(thread, vm().boot_loader, EXTENDED_COLLECTOR.name().as_bytes())?.is_some();
     let class = if extended { &EXTENDED_COLLECTOR } else { &COLLECTOR };
     let collectors = [manager(class, COLLECTORS[0])?, manager(class, COLLECTORS[1])?];
     let method_area_manager = manager(&MANAGER, "Metaspace Manager")?;
-    Ok(BEANS.get_or_init(|| {
-        collectors.into_iter().chain(pools).chain([method_area_manager]).for_each(heap::keep_for_ever);
-        Beans { pools, collectors, method_area_manager }
-    }))
+    Ok(state().beans.get_or_init(|| Beans { pools, collectors, method_area_manager }))
 }
 
-fn pools(thread: &Thread, pools: &[Pool]) -> JavaResult<Object> {
-    heap::collect_array(thread, POOL_BEAN.get(thread)?, pools, |&pool| Ok(beans(thread)?.pools[pool as usize]))
+fn pools(thread: &Thread, pools: &[Pool]) -> JavaResult<Rooted> {
+    heap::collect_array(thread, POOL_BEAN.get(thread)?, pools, |&pool| Ok(&*beans(thread)?.pools[pool as usize]))
 }
 
-fn managers(thread: &Thread, pools: &[Pool]) -> JavaResult<Object> {
+fn managers(thread: &Thread, pools: &[Pool]) -> JavaResult<Rooted> {
     let beans = beans(thread)?;
     let managers = pools.iter().flat_map(|pool| match pool {
         Pool::Heap => &beans.collectors,
         Pool::MethodArea => std::slice::from_ref(&beans.method_area_manager),
     });
-    heap::collect_array(thread, MANAGER_BEAN.get(thread)?, managers.copied().collect::<Vec<_>>(), Ok)
+    heap::collect_array(
+        thread,
+        MANAGER_BEAN.get(thread)?,
+        managers.map(|manager| manager.root()).collect::<Vec<_>>(),
+        Ok,
+    )
 }
 
-pub(super) fn collector(thread: &Thread, index: usize) -> JavaResult<Object> {
-    Ok(beans(thread)?.collectors[index])
+pub(super) fn collector(thread: &Thread, index: usize) -> JavaResult<Rooted> {
+    Ok(beans(thread)?.collectors[index].root())
 }
 
-pub(super) fn collector_index(collector: Object) -> usize {
-    BEANS.get().is_some_and(|beans| beans.collectors[1] == collector).into()
+pub(super) fn collector_index(collector: &Object) -> usize {
+    state().beans.get().is_some_and(|beans| *beans.collectors[1] == *collector).into()
 }
 
 fn millis(duration: Duration) -> i64 {
@@ -206,7 +220,7 @@ fn millis(duration: Duration) -> i64 {
 }
 
 /// Null for a pool that has no collector.
-fn collection_usage(thread: &Thread, pool: Object) -> JavaResult<Option<Object>> {
+fn collection_usage(thread: &Thread, pool: &Object) -> JavaResult<Reference> {
     let pool = Pool::of(pool);
     let latest = heap::totals().latest.into_iter().flatten().max_by_key(|summary| summary.started);
     let usage = latest.map_or(Usage { pool, used: 0, committed: 0 }, |summary| pool.usage_after(&summary));
@@ -216,12 +230,12 @@ fn collection_usage(thread: &Thread, pool: Object) -> JavaResult<Option<Object>>
 /// The one item that HotSpot adds to a `GcInfo`.
 fn describe_attribute(
     thread: &Thread,
-    _builder: Object,
-    _collector: Object,
+    _builder: &Object,
+    _collector: &Object,
     _count: i32,
-    names: Object,
-    types: Object,
-    descriptions: Object,
+    names: &Object,
+    types: &Object,
+    descriptions: &Object,
 ) -> JavaResult<()> {
     names.set_element(0, Some(strings::new(thread, "GcThreadCount")?));
     types.set_element(0, u16::from(b'I'));
@@ -230,7 +244,7 @@ fn describe_attribute(
 }
 
 /// A `GcInfo`.
-pub(super) fn collection_info(thread: &Thread, builder: Option<Object>, summary: &Summary) -> JavaResult<Object> {
+pub(super) fn collection_info(thread: &Thread, builder: Option<&Object>, summary: &Summary) -> JavaResult<Rooted> {
     let usages = |of: fn(Pool, &Summary) -> Usage| {
         heap::collect_array(thread, MEMORY_USAGE.get(thread)?, Pool::ALL, |pool| of(pool, summary).to_java(thread))
     };
@@ -239,7 +253,7 @@ pub(super) fn collection_info(thread: &Thread, builder: Option<Object>, summary:
         boxing::wrap(thread, Kind::Int, count.into())
     })?;
     let start = summary.started.duration_since(installation().started);
-    let [id, start, end] = [summary.number as i64, millis(start), millis(start + summary.pause)].map(Slot::from);
+    let [id, start, end] = [summary.number as i64, millis(start), millis(start + summary.pause)].map(JavaValue::from);
     let descriptor = "(Lcom/sun/management/internal/GcInfoBuilder;JJJ\
         [Ljava/lang/management/MemoryUsage;[Ljava/lang/management/MemoryUsage;[Ljava/lang/Object;)V";
     GC_INFO.construct(

@@ -7,7 +7,7 @@ pub(crate) mod memory;
 pub(crate) mod notifications;
 pub(crate) mod threads;
 
-use runtime::{JavaResult, Object, Thread, heap, known, method_area, strings};
+use runtime::{JavaResult, Rooted, Thread, heap, known, method_area, strings};
 
 use crate::jni::FunctionTable;
 use crate::lang::unsupported;
@@ -51,7 +51,7 @@ natives! {
     "com/sun/management/internal/Flag" {
         "getInternalFlagCount" "()I" => || 0,
         "getFlags" "([Ljava/lang/String;[Lcom/sun/management/internal/Flag;I)I" => || 0,
-        "getAllFlagNames" "()[Ljava/lang/String;" => |thread: &Thread| -> JavaResult<Object> {
+        "getAllFlagNames" "()[Ljava/lang/String;" => |thread: &Thread| -> JavaResult<Rooted> {
             heap::new_array_of(thread, known::STRING.get(thread)?, 0)
         },
     }

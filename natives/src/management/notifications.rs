@@ -8,7 +8,7 @@ use std::sync::mpsc::{self, Receiver};
 use std::time::Duration;
 
 use parking_lot::Mutex;
-use runtime::heap::Summary;
+use runtime::heap::{GlobalRoot, Summary};
 use runtime::{JavaResult, Object, Thread, heap, known, strings, threads, vm};
 
 use super::memory::{self, Pool, Usage};
@@ -42,17 +42,16 @@ natives! {
     }
     "com/sun/management/internal/GarbageCollectorExtImpl" {
         "setNotificationEnabled" "(Lcom/sun/management/GarbageCollectorMXBean;Z)V" =>
-            |thread: &Thread, _: Object, collector: Object, enabled: bool| {
-                HAS_LISTENERS[memory::collector_index(collector)].store(enabled, Relaxed);
+            |thread: &Thread, _: &Object, collector: &Object, enabled: bool| {
+                state().has_listeners[memory::collector_index(collector)].store(enabled, Relaxed);
                 start(thread)
             },
     }
 }
 
-#[derive(Clone, Copy)]
+#[derive(Default)]
 struct Gauge {
-    /// A `Sensor`, which the pool's bean keeps alive.
-    sensor: Option<Object>,
+    sensor: Option<GlobalRoot>,
     /// Zero for none.
     threshold: usize,
     is_exceeded: bool,
@@ -62,23 +61,29 @@ struct Gauge {
 const USAGE: usize = 0;
 const AFTER_COLLECTION: usize = 1;
 
-static GAUGES: Mutex<[[Gauge; 2]; Pool::ALL.len()]> =
-    Mutex::new([[Gauge { sensor: None, threshold: 0, is_exceeded: false }; _]; _]);
-/// For each collector.
-static HAS_LISTENERS: [AtomicBool; 2] = [const { AtomicBool::new(false) }; _];
-
-fn set_sensor<const GAUGE: usize>(pool: Object, sensor: Object) {
-    GAUGES.lock()[Pool::of(pool) as usize][GAUGE].sensor = Some(sensor);
+#[derive(Default)]
+pub(crate) struct State {
+    gauges: Mutex<[[Gauge; 2]; Pool::ALL.len()]>,
+    /// For each collector.
+    has_listeners: [AtomicBool; 2],
+    is_started: AtomicBool,
 }
 
-fn set_threshold<const GAUGE: usize>(thread: &Thread, pool: Object, _old: i64, new: i64) -> JavaResult<()> {
-    GAUGES.lock()[Pool::of(pool) as usize][GAUGE].threshold = new as usize;
+fn state() -> &'static State {
+    &crate::state().notifications
+}
+
+fn set_sensor<const GAUGE: usize>(pool: &Object, sensor: &Object) {
+    state().gauges.lock()[Pool::of(pool) as usize][GAUGE].sensor = Some(GlobalRoot::strong(sensor));
+}
+
+fn set_threshold<const GAUGE: usize>(thread: &Thread, pool: &Object, _old: i64, new: i64) -> JavaResult<()> {
+    state().gauges.lock()[Pool::of(pool) as usize][GAUGE].threshold = new as usize;
     start(thread)
 }
 
 fn start(thread: &Thread) -> JavaResult<()> {
-    static IS_STARTED: AtomicBool = AtomicBool::new(false);
-    if IS_STARTED.swap(true, Relaxed) {
+    if state().is_started.swap(true, Relaxed) {
         return Ok(());
     }
     let (sender, collections) = mpsc::sync_channel(BACKLOG);
@@ -89,7 +94,7 @@ fn start(thread: &Thread) -> JavaResult<()> {
             Err(error) => runtime::report(format_args!("cortado: cannot notify memory listeners: {error}")),
         });
     spawned.map(drop).map_err(|error| {
-        IS_STARTED.store(false, Relaxed);
+        state().is_started.store(false, Relaxed);
         thread.throw(&known::OUT_OF_MEMORY_ERROR, format_args!("unable to create the {THREAD_NAME}: {error}"))
     })
 }
@@ -114,10 +119,11 @@ fn serve(thread: &Thread, collections: &Receiver<Summary>) -> ! {
 
 /// Usage counts when it crosses its threshold, but usage after a collection each time that it is above.
 fn check(thread: &Thread, pool: Pool, which: usize, usage: Usage) -> JavaResult<()> {
-    let mut gauges = GAUGES.lock();
+    let mut gauges = state().gauges.lock();
     let gauge = &mut gauges[pool as usize][which];
     let is_exceeded = gauge.threshold > 0 && usage.used >= gauge.threshold;
-    let (sensor, was_exceeded) = (gauge.sensor, std::mem::replace(&mut gauge.is_exceeded, is_exceeded));
+    let sensor = gauge.sensor.as_ref().and_then(GlobalRoot::get);
+    let was_exceeded = std::mem::replace(&mut gauge.is_exceeded, is_exceeded);
     drop(gauges);
     if is_exceeded && (!was_exceeded || which == AFTER_COLLECTION) {
         TRIGGER.call(thread, &[sensor.into(), 1.into(), usage.to_java(thread)?.into()])?;
@@ -129,11 +135,11 @@ fn check(thread: &Thread, pool: Pool, which: usize, usage: Usage) -> JavaResult<
 
 fn announce(thread: &Thread, summary: &Summary) -> JavaResult<()> {
     let index = usize::from(summary.is_full);
-    if !HAS_LISTENERS[index].load(Relaxed) {
+    if !state().has_listeners[index].load(Relaxed) {
         return Ok(());
     }
-    let collector = memory::collector(thread, index)?;
-    let info = memory::collection_info(thread, INFO_BUILDER.call(thread, &[collector.into()])?.get(), summary)?;
+    let collector = &memory::collector(thread, index)?;
+    let info = memory::collection_info(thread, INFO_BUILDER.call(thread, &[collector.into()])?.object(), summary)?;
     // The words are HotSpot's, which monitoring libraries look for.
     let action = if summary.is_full { "end of major GC" } else { "end of minor GC" };
     let cause = summary.cause.name();

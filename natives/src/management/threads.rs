@@ -1,15 +1,14 @@
 //! The thread bean: counts, CPU time, what each thread waits for, and deadlocks.
 
-use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
 
 use runtime::threads::{self, Activity, Sleeps, ThreadStatus, monitor};
-use runtime::{JavaResult, Kind, Object, Slot, StackFrame, Thread, heap, known};
+use runtime::{JavaResult, JavaValue, Kind, Object, Reference, Rooted, StackFrame, Thread, heap, known};
 use rustc_hash::FxHashMap;
 
 use super::locks::{self, Held};
 use crate::stack::traces::{frames_of, trace_elements};
-use crate::{host, lang};
+use crate::{host, lang, state};
 
 /// `ThreadInfo`'s value for a time that is not measured, or a stack depth that is not known.
 const UNKNOWN: i32 = -1;
@@ -17,24 +16,21 @@ const UNKNOWN: i32 = -1;
 const TOTAL_TIME: i32 = 6;
 const USER_TIME: i32 = 5;
 
-/// Whether the bean tells how long threads have slept. That is always measured.
-static TELLS_CONTENTION: AtomicBool = AtomicBool::new(false);
-
 known! {
     THREAD = "java/lang/Thread" {
         field ID: i64 = "tid";
-        field PARK_BLOCKER: Option<Object> = "parkBlocker";
+        field PARK_BLOCKER: Reference = "parkBlocker";
     }
     THREAD_INFO = "java/lang/management/ThreadInfo" {}
 }
 
 natives! {
     "sun/management/VMManagementImpl" {
-        "isThreadContentionMonitoringEnabled" "()Z" => || TELLS_CONTENTION.load(Relaxed),
+        "isThreadContentionMonitoringEnabled" "()Z" => || state().tells_contention.load(Relaxed),
         "getTotalThreadCount" "()J" => || threads::census().started as i64,
         "getPeakThreadCount" "()I" => || threads::census().peak as i32,
-        "getLiveThreadCount" "()I" => |thread: &Thread| count(thread, |_| true),
-        "getDaemonThreadCount" "()I" => |thread: &Thread| count(thread, |object| known::THREAD_DAEMON.get(object)),
+        "getLiveThreadCount" "()I" => || count(|_| true),
+        "getDaemonThreadCount" "()I" => || count(|object| known::THREAD_DAEMON.get(object)),
     }
     "sun/management/ThreadImpl" {
         "getThreads" "()[Ljava/lang/Thread;" => lang::thread::all,
@@ -43,7 +39,7 @@ natives! {
         "dumpThreads0" "([JZZI)[Ljava/lang/management/ThreadInfo;" => infos,
         "findMonitorDeadlockedThreads0" "()[Ljava/lang/Thread;" => |thread: &Thread| deadlocked(thread, false),
         "findDeadlockedThreads0" "()[Ljava/lang/Thread;" => |thread: &Thread| deadlocked(thread, true),
-        "setThreadContentionMonitoringEnabled0" "(Z)V" => |enabled: bool| TELLS_CONTENTION.store(enabled, Relaxed),
+        "setThreadContentionMonitoringEnabled0" "(Z)V" => |enabled: bool| state().tells_contention.store(enabled, Relaxed),
         // The JDK only ever asks this for all threads.
         "resetContentionTimes0" "(J)V" => reset_contention_times,
         // The kernel counts all the time, and the bean itself remembers whether to tell.
@@ -55,28 +51,22 @@ natives! {
     }
 }
 
-fn count(thread: &Thread, counts: impl Fn(Object) -> bool) -> i32 {
-    thread.with_local_roots(|| threads::all(thread).into_iter().filter(|&object| counts(object)).count() as i32)
+fn count(counts: impl Fn(&Object) -> bool) -> i32 {
+    threads::all().iter().filter(|object| counts(object)).count() as i32
 }
 
 fn reset_contention_times(thread: &Thread) {
-    thread.stop_the_world(|world| {
-        for other in world.threads() {
-            let mut activity = other.activity.get();
-            [&mut activity.blocked, &mut activity.waited].into_iter().for_each(Sleeps::reset_time);
-            other.activity.set(activity);
-        }
-    })
+    thread.stop_the_world(|world| world.threads().for_each(Thread::reset_sleep_times))
 }
 
 /// One thread at one moment.
 pub(crate) struct Snapshot {
-    object: Object,
+    object: Rooted,
     pub(crate) status: i32,
     activity: Activity,
     /// What it waits for, and the `java.lang.Thread` that holds that.
-    pub(crate) lock: Option<Object>,
-    lock_owner: Option<Object>,
+    pub(crate) lock: Option<Rooted>,
+    lock_owner: Option<Rooted>,
     pub(crate) frames: Vec<StackFrame>,
     pub(crate) held: Held,
 }
@@ -87,111 +77,104 @@ impl Snapshot {
     }
 }
 
-/// Every live thread, by id, each with as many frames as `depth` says for its id. The caller keeps what they refer to.
+/// Every live thread, by id, each with as many frames as `depth` says for its id.
 fn snapshots(thread: &Thread, with_locks: bool, depth: impl Fn(i64) -> usize) -> FxHashMap<i64, Snapshot> {
-    let objects = threads::all(thread);
+    let objects = threads::all();
     thread.stop_the_world(|world| {
         // A thread that has been started may have yet to attach.
-        let attached: FxHashMap<Object, &Thread> =
-            world.threads().iter().filter_map(|t| Some((t.object()?, &**t))).collect();
-        let alive = objects.into_iter().filter(|&object| Thread::of(object).is_some());
-        let mut locks = if with_locks { locks::by_owner(thread, world) } else { FxHashMap::default() };
+        let attached: FxHashMap<Rooted, &Thread> = world.threads().filter_map(|t| Some((t.object()?, t))).collect();
+        let alive = objects.iter().filter(|object| Thread::of(object).is_some());
+        let mut locks = if with_locks { locks::by_owner(world) } else { FxHashMap::default() };
         let by_id = alive.map(|object| {
-            let held = locks.remove(&object).unwrap_or_default();
-            (ID.get(object), Snapshot { held, ..snapshot(thread, object, attached.get(&object).copied(), &depth) })
+            let held = locks.remove(object).unwrap_or_default();
+            (ID.get(object), Snapshot { held, ..snapshot(object, attached.get(object).copied(), &depth) })
         });
         by_id.collect()
     })
 }
 
-/// One thread with all its frames and their locks, if it is alive. The caller keeps what it refers to.
-pub(crate) fn snapshot_of(thread: &Thread, object: Object) -> Option<Snapshot> {
-    thread.stop_the_world(|_| {
-        let subject = Thread::of(object)?;
-        let held = Held { in_frames: subject.frame_locks(), ..Held::default() };
-        held.in_frames.iter().for_each(|lock| _ = thread.keep(lock.object));
-        Some(Snapshot { held, ..snapshot(thread, object, Some(&subject), |_| usize::MAX) })
+/// One thread with all its frames and their locks, if it is alive.
+pub(crate) fn snapshot_of(thread: &Thread, object: &Object) -> Option<Snapshot> {
+    thread.stop_the_world(|world| {
+        let subject = world.thread(Thread::of(object)?);
+        let held = Held { in_frames: subject.map(Thread::frame_locks).unwrap_or_default(), ..Held::default() };
+        Some(Snapshot { held, ..snapshot(object, subject, |_| usize::MAX) })
     })
 }
 
 /// `subject` is stopped, or has yet to attach. The locks that it holds are left out.
-pub(crate) fn snapshot(
-    keeper: &Thread,
-    object: Object,
-    subject: Option<&Thread>,
-    depth: impl Fn(i64) -> usize,
-) -> Snapshot {
-    let activity = subject.map(|subject| subject.activity.get()).unwrap_or_default();
+pub(crate) fn snapshot(object: &Object, subject: Option<&Thread>, depth: impl Fn(i64) -> usize) -> Snapshot {
+    let activity = subject.map(Thread::activity).unwrap_or_default();
     let status = known::THREAD_STATUS.get(object);
     let (lock, lock_owner, frames, held) = Default::default();
-    let mut snapshot = Snapshot { object, status, activity, lock, lock_owner, frames, held };
+    let mut snapshot = Snapshot { object: object.root(), status, activity, lock, lock_owner, frames, held };
     if snapshot.is_parked() {
         snapshot.lock = PARK_BLOCKER.get(object);
-        snapshot.lock_owner = snapshot.lock.and_then(locks::synchronizer_owner);
+        snapshot.lock_owner = snapshot.lock.as_deref().and_then(locks::synchronizer_owner);
     } else {
-        snapshot.lock = activity.awaited;
-        snapshot.lock_owner = snapshot.lock.and_then(monitor::owner).and_then(|owner| owner.object());
+        snapshot.lock = subject.and_then(Thread::awaited);
+        snapshot.lock_owner = snapshot.lock.as_deref().and_then(monitor::owner).and_then(|owner| owner.object());
         // It has got the monitor, and is kept from saying so only by the pause in which it is being looked at.
-        if snapshot.lock_owner == Some(object) {
+        if snapshot.lock_owner.as_deref() == Some(object) {
             (snapshot.status, snapshot.lock, snapshot.lock_owner) = (ThreadStatus::Runnable as i32, None, None);
         }
     }
-    [snapshot.lock, snapshot.lock_owner].into_iter().flatten().for_each(|held| _ = keeper.keep(held));
     let depth = depth(ID.get(object));
     if let Some(subject) = subject.filter(|_| depth > 0) {
-        snapshot.frames = frames_of(keeper, subject);
+        snapshot.frames = frames_of(subject);
         snapshot.frames.truncate(depth);
     }
     snapshot
 }
 
-fn fill_infos(thread: &Thread, ids: Object, max_depth: i32, result: Object) -> JavaResult<()> {
-    heap::copy_elements(infos(thread, Some(ids), false, false, max_depth)?, 0, result, 0, ids.length());
+fn fill_infos(thread: &Thread, ids: &Object, max_depth: i32, result: &Object) -> JavaResult<()> {
+    heap::copy_elements(&*infos(thread, Some(ids), false, false, max_depth)?, 0, result, 0, ids.length());
     Ok(())
 }
 
 /// A `ThreadInfo[]` for `ids`, or for all threads. A negative depth has no limit.
 fn infos(
     thread: &Thread,
-    ids: Option<Object>,
+    ids: Option<&Object>,
     monitors: bool,
     synchronizers: bool,
     max_depth: i32,
-) -> JavaResult<Object> {
+) -> JavaResult<Rooted> {
     let ids: Option<Vec<i64>> = ids.map(|ids| ids.elements().collect());
     let wanted: Option<rustc_hash::FxHashSet<i64>> = ids.as_ref().map(|ids| ids.iter().copied().collect());
     let depth = |id| if wanted.as_ref().is_none_or(|ids| ids.contains(&id)) { max_depth as u32 as usize } else { 0 };
-    thread.with_local_roots(|| {
-        let all = snapshots(thread, monitors || synchronizers, depth);
-        let ids =
-            ids.unwrap_or_else(|| std::collections::BTreeSet::from_iter(all.keys().copied()).into_iter().collect());
-        heap::collect_array(thread, THREAD_INFO.get(thread)?, ids, |id| {
-            all.get(&id).map(|snapshot| info(thread, snapshot, monitors, synchronizers)).transpose()
-        })
+    let all = snapshots(thread, monitors || synchronizers, depth);
+    let ids = ids.unwrap_or_else(|| std::collections::BTreeSet::from_iter(all.keys().copied()).into_iter().collect());
+    heap::collect_array(thread, THREAD_INFO.get(thread)?, ids, |id| {
+        all.get(&id).map(|snapshot| info(thread, snapshot, monitors, synchronizers)).transpose()
     })
 }
 
-fn info(thread: &Thread, snapshot: &Snapshot, with_monitors: bool, with_synchronizers: bool) -> JavaResult<Object> {
+fn info(thread: &Thread, snapshot: &Snapshot, with_monitors: bool, with_synchronizers: bool) -> JavaResult<Rooted> {
     let Snapshot { held, activity, .. } = snapshot;
     let in_frames = held.in_frames.iter().filter(|lock| lock.depth < snapshot.frames.len());
-    let others = held.other_monitors.iter().map(|&object| (object, UNKNOWN));
-    let (monitors, monitor_depths): (Vec<Object>, Vec<i32>) =
-        in_frames.map(|lock| (lock.object, lock.depth as i32)).chain(others).filter(|_| with_monitors).unzip();
+    let others = held.other_monitors.iter().map(|object| (object.clone(), UNKNOWN));
+    let (monitors, monitor_depths): (Vec<Rooted>, Vec<i32>) =
+        in_frames.map(|lock| (lock.object.clone(), lock.depth as i32)).chain(others).filter(|_| with_monitors).unzip();
     let depths = heap::new_primitive_array(thread, Kind::Int, monitors.len() as i32)?;
     monitor_depths.into_iter().enumerate().for_each(|(index, depth)| depths.set_element(index, depth));
     let synchronizers = if with_synchronizers { held.synchronizers.clone() } else { Vec::new() };
-    let array = |objects| heap::collect_array(thread, known::OBJECT.get(thread)?, objects, Ok).map(Slot::from);
+    let array = |objects| heap::collect_array(thread, known::OBJECT.get(thread)?, objects, Ok).map(JavaValue::from);
     let millis = |sleeps: Sleeps| {
-        Slot::from(if TELLS_CONTENTION.load(Relaxed) { sleeps.time().as_millis() as i64 } else { UNKNOWN.into() })
+        JavaValue::from(if state().tells_contention.load(Relaxed) {
+            sleeps.time().as_millis() as i64
+        } else {
+            UNKNOWN.into()
+        })
     };
     let arguments = [
-        snapshot.object.into(),
+        (&snapshot.object).into(),
         snapshot.status.into(),
-        snapshot.lock.into(),
-        snapshot.lock_owner.into(),
-        Slot::from_bits(activity.blocked.count),
+        (&snapshot.lock).into(),
+        (&snapshot.lock_owner).into(),
+        (activity.blocked.count as i64).into(),
         millis(activity.blocked),
-        Slot::from_bits(activity.waited.count),
+        (activity.waited.count as i64).into(),
         millis(activity.waited),
         trace_elements(thread, &snapshot.frames)?.into(),
         array(monitors)?,
@@ -204,16 +187,15 @@ fn info(thread: &Thread, snapshot: &Snapshot, with_monitors: bool, with_synchron
 }
 
 /// A `Thread[]` of those that wait for one another in a cycle, or null if there are none.
-fn deadlocked(thread: &Thread, synchronizers: bool) -> JavaResult<Option<Object>> {
-    thread.with_local_roots(|| {
-        let is_stuck = |s: &&Snapshot| s.status == ThreadStatus::Blocked as i32 || synchronizers && s.is_parked();
-        let all = snapshots(thread, false, |_| 0);
-        let waits_for = all.values().filter(is_stuck).filter_map(|s| Some((s.object, s.lock_owner?))).collect();
-        let mut members = in_cycles(waits_for);
-        members.sort_by_key(|&member| ID.get(member));
-        let array = || heap::collect_array(thread, THREAD.get(thread)?, members.iter().copied(), Ok);
-        (!members.is_empty()).then(array).transpose()
-    })
+fn deadlocked(thread: &Thread, synchronizers: bool) -> JavaResult<Reference> {
+    let is_stuck = |s: &&Snapshot| s.status == ThreadStatus::Blocked as i32 || synchronizers && s.is_parked();
+    let all = snapshots(thread, false, |_| 0);
+    let waits_for =
+        all.values().filter(is_stuck).filter_map(|s| Some((&*s.object, s.lock_owner.as_deref()?))).collect();
+    let mut members = in_cycles(waits_for);
+    members.sort_by_key(|&member| ID.get(member));
+    let array = || heap::collect_array(thread, THREAD.get(thread)?, members.iter().copied(), Ok);
+    (!members.is_empty()).then(array).transpose()
 }
 
 /// The nodes that lie on a cycle of two or more, in a graph where each has at most one successor.
@@ -238,13 +220,13 @@ fn cpu_time<const KIND: i32>(thread: &Thread, id: i64) -> i64 {
     if id == 0 { read_cpu_clock(0, KIND) } else { cpu_times_of(thread, [id], KIND)[0] }
 }
 
-fn cpu_times<const KIND: i32>(thread: &Thread, ids: Object, result: Object) {
+fn cpu_times<const KIND: i32>(thread: &Thread, ids: &Object, result: &Object) {
     let times = cpu_times_of(thread, ids.elements(), KIND);
     times.into_iter().enumerate().for_each(|(index, time)| result.set_element(index, time));
 }
 
 fn cpu_times_of(thread: &Thread, ids: impl IntoIterator<Item = i64>, kind: i32) -> Vec<i64> {
-    let all = thread.with_local_roots(|| snapshots(thread, false, |_| 0));
+    let all = snapshots(thread, false, |_| 0);
     let time = |snapshot: &Snapshot| {
         if snapshot.activity.os_id == 0 { 0 } else { read_cpu_clock(snapshot.activity.os_id, kind) }
     };

@@ -1,8 +1,8 @@
 //! `java.lang.reflect.Array`.
 
-use std::sync::atomic::Ordering::{Relaxed, Release};
-
-use runtime::{ClassId, JavaResult, Kind, Object, Place, Slot, Thread, Value, boxing, heap, known};
+use runtime::{
+    ClassId, JavaResult, JavaType, JavaValue, Kind, Object, Reference, Rooted, Slot, Thread, boxing, heap, known,
+};
 
 use super::{illegal_argument, values};
 
@@ -36,7 +36,7 @@ natives! {
     }
 }
 
-fn new_array(thread: &Thread, component: ClassId, lengths: &[i32]) -> JavaResult<Object> {
+fn new_array(thread: &Thread, component: ClassId, lengths: &[i32]) -> JavaResult<Rooted> {
     if let Some(negative) = lengths.iter().find(|&&length| length < 0) {
         return Err(thread.throw(&known::NEGATIVE_ARRAY_SIZE_EXCEPTION, negative));
     }
@@ -48,57 +48,60 @@ fn new_array(thread: &Thread, component: ClassId, lengths: &[i32]) -> JavaResult
     heap::new_multi_array(thread, class, lengths)
 }
 
-fn new_multi_array(thread: &Thread, element: ClassId, lengths: Object) -> JavaResult<Object> {
+fn new_multi_array(thread: &Thread, element: ClassId, lengths: &Object) -> JavaResult<Rooted> {
     if !(1..=MAX_DIMENSIONS).contains(&lengths.length()) {
         return Err(thread.throw_plain(&known::ILLEGAL_ARGUMENT_EXCEPTION));
     }
     new_array(thread, element, &lengths.elements().collect::<Vec<i32>>())
 }
 
-fn element_kind(thread: &Thread, array: Object) -> JavaResult<Kind> {
+fn element_kind(thread: &Thread, array: &Object) -> JavaResult<Kind> {
     let kind = array.class().component.map(|component| component.kind());
     kind.ok_or_else(|| illegal_argument(thread, "Argument is not an array"))
 }
 
-fn primitive_kind(thread: &Thread, array: Object) -> JavaResult<Kind> {
+fn primitive_kind(thread: &Thread, array: &Object) -> JavaResult<Kind> {
     match element_kind(thread, array)? {
         Kind::Reference => Err(illegal_argument(thread, "Argument is not an array of primitive type")),
         kind => Ok(kind),
     }
 }
 
-fn element(thread: &Thread, array: Object, kind: Kind, index: i32) -> JavaResult<Place> {
-    array.element(kind, index as usize).ok_or_else(|| thread.throw_plain(&known::ARRAY_INDEX_EXCEPTION))
+fn checked_index(thread: &Thread, array: &Object, index: i32) -> JavaResult<usize> {
+    let index = usize::try_from(index).ok().filter(|&index| index < array.length());
+    index.ok_or_else(|| thread.throw_plain(&known::ARRAY_INDEX_EXCEPTION))
 }
 
-fn get_boxed(thread: &Thread, array: Object, index: i32) -> JavaResult<Option<Object>> {
+fn get_boxed(thread: &Thread, array: &Object, index: i32) -> JavaResult<Reference> {
     let kind = element_kind(thread, array)?;
-    boxing::wrap(thread, kind, element(thread, array, kind, index)?.load(kind, Relaxed))
+    boxing::wrap(thread, kind, array.element(checked_index(thread, array, index)?))
 }
 
-fn get<T: Value>(thread: &Thread, array: Object, index: i32) -> JavaResult<T> {
+fn get<T: JavaType>(thread: &Thread, array: &Object, index: i32) -> JavaResult<T> {
     let kind = primitive_kind(thread, array)?;
-    values::widen(thread, element(thread, array, kind, index)?.load(kind, Relaxed), kind, T::KIND).map(Slot::get)
+    let value = array.element(checked_index(thread, array, index)?).slot();
+    Ok(JavaValue::Primitive(values::widen(thread, value, kind, T::KIND)?).get())
 }
 
-fn set_boxed(thread: &Thread, array: Object, index: i32, value: Option<Object>) -> JavaResult<()> {
+fn set_boxed(thread: &Thread, array: &Object, index: i32, value: Option<&Object>) -> JavaResult<()> {
     let kind = element_kind(thread, array)?;
     if kind != Kind::Reference {
         return store(thread, array, kind, index, values::unbox(thread, value)?);
     }
-    let place = element(thread, array, kind, index)?;
+    let index = checked_index(thread, array, index)?;
     if value.zip(array.class().component).is_some_and(|(value, component)| !value.is_instance_of(component)) {
         return Err(illegal_argument(thread, "array element type mismatch"));
     }
-    place.set(value);
+    array.set_element(index, value);
     Ok(())
 }
 
-fn set<T: Value>(thread: &Thread, array: Object, index: i32, value: T) -> JavaResult<()> {
-    store(thread, array, primitive_kind(thread, array)?, index, (T::KIND, value.into()))
+fn set<T: JavaType>(thread: &Thread, array: &Object, index: i32, value: T) -> JavaResult<()> {
+    store(thread, array, primitive_kind(thread, array)?, index, (T::KIND, value.into().slot()))
 }
 
-fn store(thread: &Thread, array: Object, kind: Kind, index: i32, (given, value): (Kind, Slot)) -> JavaResult<()> {
-    element(thread, array, kind, index)?.store(kind, values::widen(thread, value, given, kind)?, Release);
+fn store(thread: &Thread, array: &Object, kind: Kind, index: i32, (given, value): (Kind, Slot)) -> JavaResult<()> {
+    let index = checked_index(thread, array, index)?;
+    array.set_element(index, JavaValue::Primitive(values::widen(thread, value, given, kind)?));
     Ok(())
 }

@@ -1,6 +1,6 @@
 //! `Method.invoke` and `Constructor.newInstance`, once the JDK has checked the caller's access.
 
-use runtime::{Class, ClassId, JavaResult, Kind, MethodId, Object, Slot, Thread, Thrown};
+use runtime::{Class, ClassId, JavaResult, JavaValue, Kind, MethodId, Object, Reference, Rooted, Thread, Thrown};
 use runtime::{boxing, execution, heap, known, linking};
 use smallvec::SmallVec;
 
@@ -13,7 +13,7 @@ known! {
 }
 
 /// An instance on which no constructor has run.
-pub(crate) fn instantiate(thread: &Thread, class: ClassId) -> JavaResult<Object> {
+pub(crate) fn instantiate(thread: &Thread, class: ClassId) -> JavaResult<Rooted> {
     if known::CLASS.is(class) {
         return Err(thread.throw(&ILLEGAL_ACCESS_EXCEPTION, class));
     }
@@ -25,10 +25,10 @@ pub(crate) fn instantiate(thread: &Thread, class: ClassId) -> JavaResult<Object>
 
 pub(crate) fn invoke(
     thread: &Thread,
-    reflected: Object,
-    receiver: Option<Object>,
-    arguments: Option<Object>,
-) -> JavaResult<Option<Object>> {
+    reflected: &Object,
+    receiver: Option<&Object>,
+    arguments: Option<&Object>,
+) -> JavaResult<Reference> {
     let method = members::method_of(reflected);
     method.class.initialize(thread)?;
     let receiver = (!method.is_static()).then(|| thread.non_null(receiver)).transpose()?;
@@ -42,34 +42,40 @@ pub(crate) fn invoke(
     boxing::wrap(thread, method.result, call(thread, reflected, selected, receiver, arguments)?)
 }
 
-pub(crate) fn construct(thread: &Thread, reflected: Object, arguments: Option<Object>) -> JavaResult<Object> {
+pub(crate) fn construct(thread: &Thread, reflected: &Object, arguments: Option<&Object>) -> JavaResult<Rooted> {
     let constructor = members::method_of(reflected);
     let object = instantiate(thread, constructor.class)?;
-    call(thread, reflected, constructor, Some(object), arguments).map(|_| object)
+    call(thread, reflected, constructor, Some(&object), arguments).map(|_| object)
 }
 
 fn call(
     thread: &Thread,
-    reflected: Object,
+    reflected: &Object,
     method: MethodId,
-    receiver: Option<Object>,
-    arguments: Option<Object>,
-) -> JavaResult<Slot> {
+    receiver: Option<&Object>,
+    arguments: Option<&Object>,
+) -> JavaResult<JavaValue> {
     let types = members::parameter_types(reflected);
     if arguments.map_or(0, Object::length) != types.length() {
         return Err(illegal_argument(thread, "wrong number of arguments"));
     }
-    // Only a failure makes a safepoint from here to the call, so the list needs no root.
-    let mut slots: SmallVec<[Slot; 16]> = receiver.into_iter().map(Slot::from).collect();
-    let types = types.elements::<Option<Object>>().flatten().map(Class::of_mirror);
-    for (class, argument) in types.zip(arguments.into_iter().flat_map(Object::elements::<Option<Object>>)) {
-        slots.push(match class.kind() {
-            Kind::Reference if argument.is_none_or(|argument| argument.is_instance_of(class)) => argument.into(),
+    let mut values: SmallVec<[JavaValue; 8]> = receiver.into_iter().map(JavaValue::from).collect();
+    let types = types.elements::<Reference>().flatten().map(|mirror| Class::of_mirror(&mirror));
+    for (class, argument) in types.zip(arguments.into_iter().flat_map(Object::elements::<Reference>)) {
+        values.push(match class.kind() {
+            Kind::Reference if argument.as_ref().is_none_or(|it| it.is_instance_of(class)) => argument.into(),
             Kind::Reference => return Err(values::mismatch(thread)),
-            wanted => values::unbox(thread, argument).and_then(|(kind, it)| values::widen(thread, it, kind, wanted))?,
+            wanted => {
+                let (kind, primitive) = values::unbox(thread, argument.as_deref())?;
+                JavaValue::Primitive(values::widen(thread, primitive, kind, wanted)?)
+            }
         });
     }
-    execution::call(thread, method, &slots).map_err(|_| wrap_pending(thread))
+    // SAFETY: each argument has been checked, and no safepoint comes after the result.
+    unsafe {
+        let result = execution::call_unchecked(thread, method, values.iter().map(JavaValue::slot));
+        result.map(|result| JavaValue::from_slot(method.result, result)).map_err(|_| wrap_pending(thread))
+    }
 }
 
 fn wrap_pending(thread: &Thread) -> Thrown {

@@ -2,13 +2,13 @@
 
 use classfile::JavaStr;
 use runtime::method_area::primitive_class;
-use runtime::{ClassId, JavaResult, Kind, Object, Thread, known, strings};
+use runtime::{ClassId, JavaResult, Kind, Object, Reference, Rooted, Thread, known, strings};
 
 use super::{ANNOTATIONS, TYPE_ANNOTATIONS, attributes, class_array, generic_signature, raw_attribute};
 
 known! {
     CLASS = "java/lang/Class" {
-        field CLASS_NAME: Option<Object> = "name";
+        field CLASS_NAME: Reference = "name";
     }
 }
 
@@ -18,7 +18,7 @@ natives! {
         "getPrimitiveClass" "(Ljava/lang/String;)Ljava/lang/Class;" => named_primitive,
         "initClassName" "()Ljava/lang/String;" => name,
         "isInstance" "(Ljava/lang/Object;)Z" =>
-            |class: ClassId, object: Option<Object>| object.is_some_and(|object| object.is_instance_of(class)),
+            |class: ClassId, object: Option<&Object>| object.is_some_and(|object| object.is_instance_of(class)),
         "isAssignableFrom" "(Ljava/lang/Class;)Z" => |class: ClassId, other: ClassId| other.is_subtype_of(class),
         "isHidden" "()Z" => |class: ClassId| class.is_hidden(),
         "getSuperclass" "()Ljava/lang/Class;" => |class: ClassId| class.superclass.filter(|_| !class.is_interface()),
@@ -36,15 +36,15 @@ natives! {
     }
 }
 
-fn named_primitive(thread: &Thread, name: Object) -> JavaResult<ClassId> {
+fn named_primitive(thread: &Thread, name: &Object) -> JavaResult<ClassId> {
     let name = strings::to_rust(name);
     let kind = Kind::PRIMITIVES.into_iter().find(|kind| kind.name() == name);
     kind.map(primitive_class).ok_or_else(|| thread.throw(&known::CLASS_NOT_FOUND_EXCEPTION, name))
 }
 
 /// `Class.getName`, which is interned and cached in the mirror.
-pub(crate) fn name(thread: &Thread, class: ClassId) -> JavaResult<Object> {
-    if let Some(name) = CLASS_NAME.get(class.mirror()) {
+pub(crate) fn name(thread: &Thread, class: ClassId) -> JavaResult<Rooted> {
+    if let Some(name) = CLASS_NAME.get(&class.mirror()) {
         return Ok(name);
     }
     let mut bytes = dots_for_slashes(class.name().as_bytes());
@@ -52,7 +52,7 @@ pub(crate) fn name(thread: &Thread, class: ClassId) -> JavaResult<Object> {
         *suffix = b'/';
     }
     let name = strings::intern_java_str(thread, JavaStr::new(&bytes))?;
-    CLASS_NAME.set(class.mirror(), Some(name));
+    CLASS_NAME.set(&class.mirror(), &name);
     Ok(name)
 }
 
@@ -60,6 +60,6 @@ fn dots_for_slashes(name: &[u8]) -> Vec<u8> {
     name.iter().map(|&byte| if byte == b'/' { b'.' } else { byte }).collect()
 }
 
-pub(crate) fn protection_domain(class: ClassId) -> Option<Object> {
-    known::CLASS_PROTECTION_DOMAIN.get(class.mirror())
+pub(crate) fn protection_domain(class: ClassId) -> Reference {
+    known::CLASS_PROTECTION_DOMAIN.get(&class.mirror())
 }

@@ -4,11 +4,9 @@
 //! Its `constantPoolOop` is the class's mirror. As in HotSpot, no access to a member is checked.
 
 use classfile::{Constant, ConstantPool, JavaStr, MemberKind, MemberRef, NameAndType};
-use runtime::{ClassId, JavaResult, Object, Thread, heap, known, linking, strings};
+use runtime::{ClassId, JavaResult, Object, Reference, Rooted, Thread, heap, known, linking, strings};
 
 use super::{illegal_argument, members};
-
-type Reference = Option<Object>;
 
 known! {
     CONSTANT_POOL = "jdk/internal/reflect/ConstantPool" {
@@ -20,7 +18,7 @@ known! {
 /// An accessor for the constants of one variant.
 macro_rules! number {
     ($variant:ident) => {
-        |thread: &Thread, _: Object, class: ClassId, index: i32| {
+        |thread: &Thread, _: &Object, class: ClassId, index: i32| {
             read(thread, &class, index, |pool, index| match pool.get(index) {
                 Ok(Constant::$variant(value)) => Some(value),
                 _ => None,
@@ -34,7 +32,7 @@ natives! {
         "getConstantPool" "()Ljdk/internal/reflect/ConstantPool;" => pool_of,
     }
     "jdk/internal/reflect/ConstantPool" {
-        "getSize0" "(Ljava/lang/Object;)I" => |_: Object, class| size(class),
+        "getSize0" "(Ljava/lang/Object;)I" => |_: &Object, class| size(class),
         "getTagAt0" "(Ljava/lang/Object;I)B" => tag,
         "getIntAt0" "(Ljava/lang/Object;I)I" => number!(Integer),
         "getLongAt0" "(Ljava/lang/Object;I)J" => number!(Long),
@@ -60,7 +58,7 @@ fn pool_of(thread: &Thread, class: ClassId) -> JavaResult<Reference> {
         return Ok(None);
     }
     let pool = heap::new_instance(thread, CONSTANT_POOL.get(thread)?)?;
-    CONSTANT_POOL_CLASS.set(pool, Some(class.mirror()));
+    CONSTANT_POOL_CLASS.set(&pool, Some(class.mirror()));
     Ok(Some(pool))
 }
 
@@ -82,20 +80,20 @@ fn read<'a, T>(
 }
 
 /// The entry after a `long` or `double` has zero.
-fn tag(thread: &Thread, _: Object, class: ClassId, index: i32) -> JavaResult<i8> {
+fn tag(thread: &Thread, _: &Object, class: ClassId, index: i32) -> JavaResult<i8> {
     read(thread, &class, index, |pool, index| Some(pool.get(index).map_or(0, |_| pool.tag(index) as i8)))
 }
 
-fn text(thread: &Thread, _: Object, class: ClassId, index: i32) -> JavaResult<Object> {
+fn text(thread: &Thread, _: &Object, class: ClassId, index: i32) -> JavaResult<Rooted> {
     strings::from_java_str(thread, read(thread, &class, index, |pool, index| pool.utf8(index).ok())?)
 }
 
-fn string(thread: &Thread, _: Object, class: ClassId, index: i32) -> JavaResult<Object> {
+fn string(thread: &Thread, _: &Object, class: ClassId, index: i32) -> JavaResult<Rooted> {
     strings::intern_java_str(thread, read(thread, &class, index, |pool, index| pool.string(index).ok())?)
 }
 
 /// Unless it `LOADS`, it gives null for a class that the loader has yet to be asked for.
-fn class<const LOADS: bool>(thread: &Thread, _: Object, class: ClassId, index: i32) -> JavaResult<Option<ClassId>> {
+fn class<const LOADS: bool>(thread: &Thread, _: &Object, class: ClassId, index: i32) -> JavaResult<Option<ClassId>> {
     let name = read(thread, &class, index, |pool, index| pool.class_name(index).ok())?;
     if LOADS || class.pool.is_resolved(index as u16) {
         return linking::resolve_class(thread, class, index as u16).map(Some);
@@ -112,7 +110,7 @@ fn member<'a>(
     read(thread, class, index, |pool, index| pool.member_ref(index).ok().filter(|member| is_wanted(member.kind)))
 }
 
-fn method<const LOADS: bool>(thread: &Thread, this: Object, user: ClassId, index: i32) -> JavaResult<Reference> {
+fn method<const LOADS: bool>(thread: &Thread, this: &Object, user: ClassId, index: i32) -> JavaResult<Reference> {
     let member = member(thread, &user, index, |kind| kind != MemberKind::Field)?;
     let Some(owner) = class::<LOADS>(thread, this, user, member.class_index.into())? else { return Ok(None) };
     match linking::lookup_method(owner, member.name.as_bytes(), member.descriptor.as_bytes()) {
@@ -121,7 +119,7 @@ fn method<const LOADS: bool>(thread: &Thread, this: Object, user: ClassId, index
     }
 }
 
-fn field<const LOADS: bool>(thread: &Thread, this: Object, user: ClassId, index: i32) -> JavaResult<Reference> {
+fn field<const LOADS: bool>(thread: &Thread, this: &Object, user: ClassId, index: i32) -> JavaResult<Reference> {
     let member = member(thread, &user, index, |kind| kind == MemberKind::Field)?;
     let Some(owner) = class::<LOADS>(thread, this, user, member.class_index.into())? else { return Ok(None) };
     match linking::lookup_field(owner, member.name.as_bytes(), member.descriptor.as_bytes()) {
@@ -130,16 +128,16 @@ fn field<const LOADS: bool>(thread: &Thread, this: Object, user: ClassId, index:
     }
 }
 
-fn member_parts(thread: &Thread, _: Object, class: ClassId, index: i32) -> JavaResult<Object> {
+fn member_parts(thread: &Thread, _: &Object, class: ClassId, index: i32) -> JavaResult<Rooted> {
     let member = member(thread, &class, index, |_| true)?;
     string_array(thread, &[member.class, member.name, member.descriptor])
 }
 
-fn class_index(thread: &Thread, _: Object, class: ClassId, index: i32) -> JavaResult<i32> {
+fn class_index(thread: &Thread, _: &Object, class: ClassId, index: i32) -> JavaResult<i32> {
     Ok(member(thread, &class, index, |_| true)?.class_index.into())
 }
 
-fn name_and_type_index(thread: &Thread, _: Object, class: ClassId, index: i32) -> JavaResult<i32> {
+fn name_and_type_index(thread: &Thread, _: &Object, class: ClassId, index: i32) -> JavaResult<i32> {
     read(thread, &class, index, |pool, index| match pool.get(index).ok()? {
         Constant::Fieldref { name_and_type, .. }
         | Constant::Methodref { name_and_type, .. }
@@ -149,11 +147,11 @@ fn name_and_type_index(thread: &Thread, _: Object, class: ClassId, index: i32) -
     })
 }
 
-fn name_and_type_parts(thread: &Thread, _: Object, class: ClassId, index: i32) -> JavaResult<Object> {
+fn name_and_type_parts(thread: &Thread, _: &Object, class: ClassId, index: i32) -> JavaResult<Rooted> {
     let NameAndType { name, descriptor } = read(thread, &class, index, |pool, index| pool.name_and_type(index).ok())?;
     string_array(thread, &[name, descriptor])
 }
 
-fn string_array(thread: &Thread, texts: &[JavaStr]) -> JavaResult<Object> {
+fn string_array(thread: &Thread, texts: &[JavaStr]) -> JavaResult<Rooted> {
     heap::collect_array(thread, known::STRING.get(thread)?, texts, |&text| strings::from_java_str(thread, text))
 }

@@ -6,8 +6,6 @@ use runtime::{ClassId, JavaResult, Loader, Object, Thread, known, strings, vm};
 
 use super::class::protection_domain;
 
-type Reference = Option<Object>;
-
 /// The flags of `Lookup.defineClass` and `Lookup.defineHiddenClass`.
 const NESTMATE: i32 = 1;
 const HIDDEN: i32 = 2;
@@ -27,7 +25,7 @@ natives! {
     "java/lang/ClassLoader" {
         "findBootstrapClass" "(Ljava/lang/String;)Ljava/lang/Class;" => find_boot_class,
         "findLoadedClass0" "(Ljava/lang/String;)Ljava/lang/Class;" =>
-            |loader: Reference, name: Reference| Loader::of(loader).find_loaded(&strings::to_internal_name(name?)),
+            |loader: Option<&Object>, name: Option<&Object>| Loader::of(loader).find_loaded(&strings::to_internal_name(name?)),
         "defineClass0"
             "(Ljava/lang/ClassLoader;Ljava/lang/Class;Ljava/lang/String;[BIILjava/security/ProtectionDomain;ZI\
               Ljava/lang/Object;)Ljava/lang/Class;" => define_by_lookup,
@@ -49,9 +47,9 @@ fn is_plausible(name: &[u8]) -> bool {
 
 fn for_name(
     thread: &Thread,
-    name: Object,
+    name: &Object,
     initialize: bool,
-    loader: Reference,
+    loader: Option<&Object>,
     caller: Option<ClassId>,
 ) -> JavaResult<ClassId> {
     if strings::utf16(name).any(|unit| unit == b'/'.into()) {
@@ -60,20 +58,20 @@ fn for_name(
     let name = strings::to_internal_name(name);
     let found = if is_plausible(&name) { linking::find_class(thread, Loader::of(loader), &name)? } else { None };
     let class = found.ok_or_else(|| thread.throw(&known::CLASS_NOT_FOUND_EXCEPTION, JavaStr::new(&name)))?;
-    linking::package_access::check(thread, Loader::of(loader), caller.and_then(protection_domain), class)?;
+    linking::package_access::check(thread, Loader::of(loader), caller.and_then(protection_domain).as_deref(), class)?;
     if initialize {
         class.initialize(thread)?;
     }
     Ok(class)
 }
 
-fn find_boot_class(thread: &Thread, name: Reference) -> JavaResult<Option<ClassId>> {
+fn find_boot_class(thread: &Thread, name: Option<&Object>) -> JavaResult<Option<ClassId>> {
     let name = name.map(strings::to_internal_name).filter(|name| is_plausible(name));
     name.map_or(Ok(None), |name| linking::find_class(thread, vm().boot_loader, &name))
 }
 
 /// A copy, so that no other thread can change the class between its checks and its use.
-fn copy_range(thread: &Thread, array: Object, start: i32, length: i32) -> JavaResult<Vec<u8>> {
+fn copy_range(thread: &Thread, array: &Object, start: i32, length: i32) -> JavaResult<Vec<u8>> {
     let range = array.bytes().get(start as usize..).and_then(|rest| rest.get(..length as usize));
     range.map(<[u8]>::to_vec).ok_or_else(|| {
         let (end, size) = (i64::from(start) + i64::from(length), array.length());
@@ -84,11 +82,11 @@ fn copy_range(thread: &Thread, array: Object, start: i32, length: i32) -> JavaRe
 
 fn define(
     thread: &Thread,
-    loader: Reference,
-    name: Reference,
+    loader: Option<&Object>,
+    name: Option<&Object>,
     bytes: &[u8],
-    protection_domain: Reference,
-    source: Reference,
+    protection_domain: Option<&Object>,
+    source: Option<&Object>,
 ) -> JavaResult<ClassId> {
     let (name, source) = (name.map(strings::to_internal_name), source.map(strings::to_rust));
     let definition =
@@ -99,13 +97,13 @@ fn define(
 #[allow(clippy::too_many_arguments, reason = "they are the Java method's")]
 pub(crate) fn define_from_array(
     thread: &Thread,
-    loader: Reference,
-    name: Reference,
-    array: Object,
+    loader: Option<&Object>,
+    name: Option<&Object>,
+    array: &Object,
     start: i32,
     length: i32,
-    domain: Reference,
-    source: Reference,
+    domain: Option<&Object>,
+    source: Option<&Object>,
 ) -> JavaResult<ClassId> {
     define(thread, loader, name, &copy_range(thread, array, start, length)?, domain, source)
 }
@@ -113,13 +111,13 @@ pub(crate) fn define_from_array(
 #[allow(clippy::too_many_arguments, reason = "they are the Java method's")]
 fn define_from_buffer(
     thread: &Thread,
-    loader: Reference,
-    name: Reference,
-    buffer: Object,
+    loader: Option<&Object>,
+    name: Option<&Object>,
+    buffer: &Object,
     start: i32,
     length: i32,
-    domain: Reference,
-    source: Reference,
+    domain: Option<&Object>,
+    source: Option<&Object>,
 ) -> JavaResult<ClassId> {
     let first = (BUFFER_ADDRESS.get(buffer) + i64::from(start)) as *const u8;
     let mut bytes = vec![0; length as usize];
@@ -132,17 +130,17 @@ fn define_from_buffer(
 #[allow(clippy::too_many_arguments, reason = "they are the Java method's")]
 fn define_by_lookup(
     thread: &Thread,
-    _loader: Reference,
+    _loader: Option<&Object>,
     lookup: ClassId,
-    name: Reference,
-    array: Object,
+    name: Option<&Object>,
+    array: &Object,
     start: i32,
     length: i32,
-    protection_domain: Reference,
+    protection_domain: Option<&Object>,
     initialize: bool,
     flags: i32,
-    class_data: Reference,
-) -> JavaResult<Object> {
+    class_data: Option<&Object>,
+) -> JavaResult<ClassId> {
     let nest_host = (flags & NESTMATE != 0).then(|| linking::nest_host(thread, lookup)).transpose()?;
     let hidden = Hidden { nest_host, strong: flags & STRONG != 0, privileged: flags & VM_ANNOTATIONS != 0 };
     let (name, source) = (name.map(strings::to_internal_name), lookup.to_string());
@@ -155,7 +153,5 @@ fn define_by_lookup(
         ..Definition::default()
     };
     let class = linking::define_class(thread, lookup.loader, &copy_range(thread, array, start, length)?, definition)?;
-    // Nothing else may hold a hidden class yet.
-    let mirror = class.mirror();
-    if initialize { class.initialize(thread) } else { class.link(thread) }.map(|()| mirror)
+    if initialize { class.initialize(thread) } else { class.link(thread) }.map(|()| class)
 }

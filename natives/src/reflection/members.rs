@@ -5,13 +5,13 @@
 use classfile::attribute::{Attributes, RecordComponent};
 use classfile::{ClassFlags, FieldFlags, FieldType, MethodFlags};
 use runtime::linking::{load_type, resolve_class};
-use runtime::{Class, ClassId, FieldId, JavaResult, KnownField, MethodId, Object, Thread, heap, known, strings};
+use runtime::{
+    Class, ClassId, FieldId, JavaResult, KnownField, MethodId, Object, Reference, Rooted, Thread, heap, known, strings,
+};
 
 use super::{
     ANNOTATIONS, TYPE_ANNOTATIONS, attributes_since, generic_signature, illegal_argument, raw_attribute, text_at,
 };
-
-type Reference = Option<Object>;
 
 known! {
     pub(crate) FIELD = "java/lang/reflect/Field" {
@@ -92,8 +92,8 @@ impl ExecutableFields {
         }
     }
 
-    fn of(executable: Object) -> &'static ExecutableFields {
-        if METHOD.is(executable.class()) { &METHOD_FIELDS } else { &CONSTRUCTOR_FIELDS }
+    fn of(executable: &Object) -> &'static ExecutableFields {
+        if METHOD.is_class_of(executable) { &METHOD_FIELDS } else { &CONSTRUCTOR_FIELDS }
     }
 }
 
@@ -107,20 +107,20 @@ pub(crate) fn method_modifiers(method: MethodId) -> i32 {
 }
 
 /// What a `Field` stands for.
-pub(crate) fn field_of(field: Object) -> FieldId {
+pub(crate) fn field_of(field: &Object) -> FieldId {
     let class = FIELD_CLASS.get(field).expect("the VM has made the Field");
-    Class::of_mirror(class).field_at(FIELD_SLOT.get(field) as usize)
+    Class::of_mirror(&class).field_at(FIELD_SLOT.get(field) as usize)
 }
 
 /// What a `Method` or `Constructor` stands for.
-pub(crate) fn method_of(executable: Object) -> MethodId {
+pub(crate) fn method_of(executable: &Object) -> MethodId {
     let fields = ExecutableFields::of(executable);
     let class = fields.class.get(executable).expect("the VM has made the Executable");
-    Class::of_mirror(class).method_at(fields.slot.get(executable) as usize)
+    Class::of_mirror(&class).method_at(fields.slot.get(executable) as usize)
 }
 
 /// The `Class[]` of a `Method` or `Constructor`.
-pub(super) fn parameter_types(executable: Object) -> Object {
+pub(super) fn parameter_types(executable: &Object) -> Rooted {
     ExecutableFields::of(executable).parameter_types.get(executable).expect("the VM has made the Executable")
 }
 
@@ -137,54 +137,54 @@ fn type_mirror(thread: &Thread, user: ClassId, field_type: Option<FieldType>) ->
 }
 
 /// A new `Field`.
-pub(crate) fn reflect_field(thread: &Thread, field: FieldId) -> JavaResult<Object> {
+pub(crate) fn reflect_field(thread: &Thread, field: FieldId) -> JavaResult<Rooted> {
     let (class, attributes) = (field.class, field_attributes(&field));
     let object = heap::new_instance(thread, FIELD.get(thread)?)?;
-    FIELD_CLASS.set(object, Some(class.mirror()));
-    FIELD_SLOT.set(object, field.index.into());
-    FIELD_NAME.set(object, Some(strings::intern_java_str(thread, field.name())?));
-    FIELD_TYPE.set(object, type_mirror(thread, class, FieldType::parse(field.descriptor().as_bytes()))?);
-    FIELD_MODIFIERS.set(object, field_modifiers(field));
-    FIELD_TRUSTED_FINAL.set(object, field.is_trusted_final());
-    FIELD_SIGNATURE.set(object, generic_signature(thread, class, attributes.clone())?);
-    FIELD_ANNOTATIONS.set(object, raw_attribute(thread, attributes, ANNOTATIONS)?);
+    FIELD_CLASS.set(&object, Some(class.mirror()));
+    FIELD_SLOT.set(&object, i32::from(field.index));
+    FIELD_NAME.set(&object, Some(strings::intern_java_str(thread, field.name())?));
+    FIELD_TYPE.set(&object, type_mirror(thread, class, FieldType::parse(field.descriptor().as_bytes()))?);
+    FIELD_MODIFIERS.set(&object, field_modifiers(field));
+    FIELD_TRUSTED_FINAL.set(&object, field.is_trusted_final());
+    FIELD_SIGNATURE.set(&object, generic_signature(thread, class, attributes.clone())?);
+    FIELD_ANNOTATIONS.set(&object, raw_attribute(thread, attributes, ANNOTATIONS)?);
     Ok(object)
 }
 
 /// A new `Method` or `Constructor`.
-pub(crate) fn reflect_method(thread: &Thread, method: MethodId) -> JavaResult<Object> {
+pub(crate) fn reflect_method(thread: &Thread, method: MethodId) -> JavaResult<Rooted> {
     let (class, attributes, class_class) = (method.class, method_attributes(&method), known::CLASS.get(thread)?);
     let raw = |name| raw_attribute(thread, attributes.clone(), name);
     let object = heap::new_instance(thread, if method.is_constructor() { &CONSTRUCTOR } else { &METHOD }.get(thread)?)?;
-    let fields = ExecutableFields::of(object);
-    fields.class.set(object, Some(class.mirror()));
-    fields.slot.set(object, method.index.into());
-    fields.modifiers.set(object, method_modifiers(method));
+    let fields = ExecutableFields::of(&object);
+    fields.class.set(&object, Some(class.mirror()));
+    fields.slot.set(&object, i32::from(method.index));
+    fields.modifiers.set(&object, method_modifiers(method));
 
     let parameters: Vec<FieldType> = method.signature().parameters().collect();
     let parameters = heap::collect_array(thread, class_class, parameters, |it| type_mirror(thread, class, Some(it)))?;
-    fields.parameter_types.set(object, Some(parameters));
+    fields.parameter_types.set(&object, Some(parameters));
     if !method.is_constructor() {
-        METHOD_NAME.set(object, Some(strings::intern_java_str(thread, method.name())?));
-        METHOD_RETURN_TYPE.set(object, type_mirror(thread, class, method.signature().result())?);
-        METHOD_ANNOTATION_DEFAULT.set(object, raw("AnnotationDefault")?);
+        METHOD_NAME.set(&object, Some(strings::intern_java_str(thread, method.name())?));
+        METHOD_RETURN_TYPE.set(&object, type_mirror(thread, class, method.signature().result())?);
+        METHOD_ANNOTATION_DEFAULT.set(&object, raw("AnnotationDefault")?);
     }
     let exceptions = attributes.as_ref().and_then(|attributes| attributes.exceptions().ok()?).unwrap_or_default();
     let resolve = |index| resolve_class(thread, class, index).map(|exception| exception.mirror());
-    fields.exception_types.set(object, Some(heap::collect_array(thread, class_class, exceptions, resolve)?));
-    fields.signature.set(object, generic_signature(thread, class, attributes.clone())?);
-    fields.annotations.set(object, raw(ANNOTATIONS)?);
-    fields.parameter_annotations.set(object, raw("RuntimeVisibleParameterAnnotations")?);
+    fields.exception_types.set(&object, Some(heap::collect_array(thread, class_class, exceptions, resolve)?));
+    fields.signature.set(&object, generic_signature(thread, class, attributes.clone())?);
+    fields.annotations.set(&object, raw(ANNOTATIONS)?);
+    fields.parameter_annotations.set(&object, raw("RuntimeVisibleParameterAnnotations")?);
     Ok(object)
 }
 
-fn declared_fields(thread: &Thread, class: ClassId, only_public: bool) -> JavaResult<Object> {
+fn declared_fields(thread: &Thread, class: ClassId, only_public: bool) -> JavaResult<Rooted> {
     class.link(thread)?;
     let fields: Vec<_> = class.fields().filter(|it| !only_public || it.flags.contains(FieldFlags::PUBLIC)).collect();
     heap::collect_array(thread, FIELD.get(thread)?, fields, |field| reflect_field(thread, field))
 }
 
-fn declared_executables(thread: &Thread, class: ClassId, only_public: bool, constructors: bool) -> JavaResult<Object> {
+fn declared_executables(thread: &Thread, class: ClassId, only_public: bool, constructors: bool) -> JavaResult<Rooted> {
     class.link(thread)?;
     let methods: Vec<_> = (class.methods())
         .filter(|method| method.is_constructor() == constructors && method.name() != "<clinit>")
@@ -195,7 +195,7 @@ fn declared_executables(thread: &Thread, class: ClassId, only_public: bool, cons
 }
 
 /// The JDK checks the names and the flags, and turns an `IllegalArgumentException` into its own.
-fn parameters(thread: &Thread, executable: Object) -> JavaResult<Reference> {
+fn parameters(thread: &Thread, executable: &Object) -> JavaResult<Reference> {
     let method = method_of(executable);
     let Some(rows) = method_attributes(&method).and_then(|attributes| attributes.method_parameters().ok()?) else {
         return Ok(None);
@@ -220,18 +220,18 @@ fn record_components(thread: &Thread, class: ClassId) -> JavaResult<Reference> {
     components(&class).map(|all| heap::collect_array(thread, COMPONENT.get(thread)?, all, reflect)).transpose()
 }
 
-fn reflect_component(thread: &Thread, class: ClassId, component: RecordComponent) -> JavaResult<Object> {
+fn reflect_component(thread: &Thread, class: ClassId, component: RecordComponent) -> JavaResult<Rooted> {
     let text = |index| class.file().and_then(|file| file.pool().utf8(index).ok()).map_or(&[][..], |it| it.as_bytes());
     let (name, descriptor) = (text(component.name), text(component.descriptor));
     let accessor = class.declared_method(name, &[b"()", descriptor].concat());
     let attributes = || Some(component.attributes.clone());
     let object = heap::new_instance(thread, COMPONENT.get(thread)?)?;
-    COMPONENT_CLASS.set(object, Some(class.mirror()));
-    COMPONENT_NAME.set(object, text_at(thread, class, component.name)?);
-    COMPONENT_TYPE.set(object, type_mirror(thread, class, FieldType::parse(descriptor))?);
-    COMPONENT_ACCESSOR.set(object, accessor.map(|accessor| reflect_method(thread, accessor)).transpose()?);
-    COMPONENT_SIGNATURE.set(object, generic_signature(thread, class, attributes())?);
-    COMPONENT_ANNOTATIONS.set(object, raw_attribute(thread, attributes(), ANNOTATIONS)?);
-    COMPONENT_TYPE_ANNOTATIONS.set(object, raw_attribute(thread, attributes(), TYPE_ANNOTATIONS)?);
+    COMPONENT_CLASS.set(&object, Some(class.mirror()));
+    COMPONENT_NAME.set(&object, text_at(thread, class, component.name)?);
+    COMPONENT_TYPE.set(&object, type_mirror(thread, class, FieldType::parse(descriptor))?);
+    COMPONENT_ACCESSOR.set(&object, accessor.map(|accessor| reflect_method(thread, accessor)).transpose()?);
+    COMPONENT_SIGNATURE.set(&object, generic_signature(thread, class, attributes())?);
+    COMPONENT_ANNOTATIONS.set(&object, raw_attribute(thread, attributes(), ANNOTATIONS)?);
+    COMPONENT_TYPE_ANNOTATIONS.set(&object, raw_attribute(thread, attributes(), TYPE_ANNOTATIONS)?);
     Ok(object)
 }

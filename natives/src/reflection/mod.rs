@@ -12,30 +12,30 @@ pub(crate) mod nesting;
 mod values;
 
 use classfile::attribute::Attributes;
-use runtime::{ClassId, JavaResult, Object, Thread, Thrown, heap, known, strings};
+use runtime::{ClassId, JavaResult, Reference, Rooted, Thread, Thrown, heap, known, strings};
 
 const ANNOTATIONS: &str = "RuntimeVisibleAnnotations";
 const TYPE_ANNOTATIONS: &str = "RuntimeVisibleTypeAnnotations";
 
 /// A `Class[]`. Something else keeps the classes alive meanwhile.
-pub(crate) fn class_array(thread: &Thread, classes: &[ClassId]) -> JavaResult<Object> {
+pub(crate) fn class_array(thread: &Thread, classes: &[ClassId]) -> JavaResult<Rooted> {
     heap::collect_array(thread, known::CLASS.get(thread)?, classes, |class| Ok(class.mirror()))
 }
 
 /// The contents of an attribute as a `byte[]`, which the JDK parses itself.
-fn raw_attribute(thread: &Thread, attributes: Option<Attributes>, name: &str) -> JavaResult<Option<Object>> {
+fn raw_attribute(thread: &Thread, attributes: Option<Attributes>, name: &str) -> JavaResult<Reference> {
     let attribute = attributes.and_then(|attributes| attributes.get(name));
     attribute.map(|attribute| heap::new_byte_array(thread, attribute.bytes())).transpose()
 }
 
 /// The interned text of the `Utf8` constant at `index` of `class`, if there is one.
-fn text_at(thread: &Thread, class: ClassId, index: u16) -> JavaResult<Option<Object>> {
+fn text_at(thread: &Thread, class: ClassId, index: u16) -> JavaResult<Reference> {
     let text = class.file().and_then(|file| file.pool().utf8(index).ok());
     text.map(|text| strings::intern_java_str(thread, text)).transpose()
 }
 
 /// The generic signature among the `attributes` of `class` or one of its members.
-fn generic_signature(thread: &Thread, class: ClassId, attributes: Option<Attributes>) -> JavaResult<Option<Object>> {
+fn generic_signature(thread: &Thread, class: ClassId, attributes: Option<Attributes>) -> JavaResult<Reference> {
     attributes.and_then(|attributes| attributes.signature().ok()?).map_or(Ok(None), |at| text_at(thread, class, at))
 }
 

@@ -1,7 +1,7 @@
 //! How classes relate in the source: inner and enclosing classes, nests, and what a sealed class permits.
 
 use runtime::linking::{are_nestmates, nest_host, resolve_class};
-use runtime::{ClassId, JavaResult, Object, Thread, heap, known, strings};
+use runtime::{ClassId, JavaResult, Reference, Rooted, Thread, heap, known, strings};
 
 use super::{attributes_since, class_array, text_at};
 
@@ -38,14 +38,14 @@ fn check_member(thread: &Thread, outer: ClassId, inner: ClassId) -> JavaResult<(
     Err(thread.throw(&known::INCOMPATIBLE_CLASS_CHANGE_ERROR, message))
 }
 
-fn declared_classes(thread: &Thread, class: ClassId) -> JavaResult<Object> {
+fn declared_classes(thread: &Thread, class: ClassId) -> JavaResult<Rooted> {
     let members = class.inner_classes().filter(|row| row.inner != 0 && class.names(row.outer, class));
     let members = members.map(|row| resolve_class(thread, class, row.inner));
     class_array(thread, &members.collect::<JavaResult<Vec<_>>>()?)
 }
 
 /// The class, and the method's name and descriptor if it is in a method.
-fn enclosing_method(thread: &Thread, class: ClassId) -> JavaResult<Option<Object>> {
+fn enclosing_method(thread: &Thread, class: ClassId) -> JavaResult<Reference> {
     let Some(enclosing) = attributes_since(&class, 5).and_then(|it| it.enclosing_method().ok()?) else {
         return Ok(None);
     };
@@ -70,7 +70,7 @@ fn loadable(thread: &Thread, class: ClassId, indices: impl Iterator<Item = u16>)
     Ok(classes)
 }
 
-fn nest_members(thread: &Thread, class: ClassId) -> JavaResult<Object> {
+fn nest_members(thread: &Thread, class: ClassId) -> JavaResult<Rooted> {
     let host = nest_host(thread, class)?;
     let listed = attributes_since(&host, 11).and_then(|it| it.nest_members().ok()?).unwrap_or_default();
     let mut members = vec![host];
@@ -82,7 +82,7 @@ fn nest_members(thread: &Thread, class: ClassId) -> JavaResult<Object> {
     class_array(thread, &members)
 }
 
-fn permitted_subclasses(thread: &Thread, class: ClassId) -> JavaResult<Option<Object>> {
+fn permitted_subclasses(thread: &Thread, class: ClassId) -> JavaResult<Reference> {
     let listed = attributes_since(&class, 17).and_then(|it| it.permitted_subclasses().ok()?);
     listed.map(|listed| class_array(thread, &loadable(thread, class, listed)?)).transpose()
 }

@@ -22,7 +22,7 @@ pub(super) fn widen(thread: &Thread, value: Slot, from: Kind, to: Kind) -> JavaR
 }
 
 /// The primitive in `wrapper`, or the kind `Reference` if it is no wrapper.
-pub(super) fn unbox(thread: &Thread, wrapper: Option<Object>) -> JavaResult<(Kind, Slot)> {
+pub(super) fn unbox(thread: &Thread, wrapper: Option<&Object>) -> JavaResult<(Kind, Slot)> {
     let wrapper = wrapper.ok_or_else(|| thread.throw_plain(&known::ILLEGAL_ARGUMENT_EXCEPTION))?;
-    Ok(boxing::unwrap(wrapper).unwrap_or((Kind::Reference, wrapper.into())))
+    Ok(boxing::unwrap(wrapper).unwrap_or((Kind::Reference, Slot::ZERO)))
 }

@@ -1,6 +1,6 @@
 //! The natives of `Class`, reflection and the access controller that some releases lack.
 
-use runtime::{Class, ClassId, JavaResult, Object, Thread, heap, known, vm};
+use runtime::{Class, ClassId, JavaResult, Object, Reference, Thread, heap, known, vm};
 
 use crate::reflection::calls;
 use crate::reflection::class::protection_domain;
@@ -56,11 +56,11 @@ natives! {
     }
 }
 
-fn signers(thread: &Thread, mirror: Object) -> JavaResult<Option<Object>> {
-    known::CLASS_SIGNERS.get(mirror).map(|signers| heap::clone(thread, signers)).transpose()
+fn signers(thread: &Thread, mirror: &Object) -> JavaResult<Reference> {
+    known::CLASS_SIGNERS.get(mirror).map(|signers| heap::clone(thread, &signers)).transpose()
 }
 
-fn set_signers(mirror: Object, signers: Option<Object>) {
+fn set_signers(mirror: &Object, signers: Option<&Object>) {
     if Class::of_mirror(mirror).file().is_some() {
         known::CLASS_SIGNERS.set(mirror, signers);
     }

@@ -1,7 +1,7 @@
 //! What native libraries get from each release: the JNI versions, the search for a method, and some `JVM_*` functions.
 
 use runtime::release::Release::*;
-use runtime::{JavaResult, KnownClass, MethodId, Object, Slot, Thread, known, strings};
+use runtime::{JavaResult, JavaValue, KnownClass, MethodId, Rooted, Thread, known, strings};
 
 use crate::installation;
 use crate::library::Library;
@@ -36,12 +36,12 @@ pub(crate) fn find_native(thread: &Thread, method: MethodId, symbol: &str) -> Ja
             FIND_RESTRICTED_NATIVE.call(thread, &[loader, method.class.mirror().into(), symbol, name.into()])
         }
     };
-    address.map(|address| address.bits() as usize)
+    address.map(|address| address.get::<i64>() as usize)
 }
 
 /// JNI's `NewDirectByteBuffer`.
-pub(crate) fn new_direct_buffer(thread: &Thread, address: i64, capacity: i32) -> JavaResult<Object> {
-    let (descriptor, capacity): (_, Slot) = match installation().jdk.release() {
+pub(crate) fn new_direct_buffer(thread: &Thread, address: i64, capacity: i32) -> JavaResult<Rooted> {
+    let (descriptor, capacity): (_, JavaValue) = match installation().jdk.release() {
         Jdk17 => ("(JI)V", capacity.into()),
         Jdk21 | Jdk25 => ("(JJ)V", i64::from(capacity).into()),
     };

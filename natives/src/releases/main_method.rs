@@ -1,7 +1,7 @@
 //! Calling `main`. From JDK 21 it may be an instance method, or take no arguments (JLS §12.1.4).
 
 use runtime::release::Release::*;
-use runtime::{ClassId, JavaResult, Object, Slot, Thread, execution, known, linking, vm};
+use runtime::{ClassId, JavaResult, JavaValue, Object, Thread, execution, known, linking, vm};
 
 /// A bit of `mainType`.
 const WITHOUT_ARGUMENTS: i32 = 1;
@@ -14,7 +14,7 @@ known! {
 }
 
 /// Calls the `main` that `LauncherHelper.checkAndLoadMain` has chosen in `class`, which is initialised.
-pub(crate) fn call(thread: &Thread, class: ClassId, arguments: Object) -> JavaResult<()> {
+pub(crate) fn call(thread: &Thread, class: ClassId, arguments: &Object) -> JavaResult<()> {
     let takes_nothing = match vm().release {
         Jdk17 => false,
         Jdk21 => MAIN_TYPE.get_static() & WITHOUT_ARGUMENTS != 0,
@@ -26,7 +26,7 @@ pub(crate) fn call(thread: &Thread, class: ClassId, arguments: Object) -> JavaRe
     };
     let main = find("main", if takes_nothing { "()V" } else { "([Ljava/lang/String;)V" })?;
     let receiver = (!main.is_static()).then(|| execution::construct(thread, find("<init>", "()V")?, &[]));
-    let slots = [receiver.transpose()?, (!takes_nothing).then_some(arguments)];
-    let slots: smallvec::SmallVec<[Slot; 2]> = slots.into_iter().flatten().map(Slot::from).collect();
-    execution::call_virtual(thread, main, &slots).map(drop)
+    let values = [receiver.transpose()?, (!takes_nothing).then(|| arguments.root())];
+    let values: Vec<JavaValue> = values.into_iter().flatten().map(JavaValue::from).collect();
+    execution::call_virtual(thread, main, &values).map(drop)
 }

@@ -2,20 +2,14 @@
 //!
 //! The VM has no continuations, so the JDK gives each virtual thread an OS thread, which is its own carrier.
 
-use std::sync::atomic::AtomicI64;
 use std::time::Duration;
 
 use runtime::release::Release;
-use runtime::{JavaResult, Object, Thread, known, vm};
+use runtime::{JavaResult, Object, Reference, Thread, known, vm};
 
 use crate::lang::{self, unsupported};
 
-type Reference = Option<Object>;
-
 const NORMAL_PRIORITY: i32 = 5;
-
-/// Java code counts in it. The main thread's id is fixed: 1 on JDK 21, and 3 on JDK 25.
-static NEXT_THREAD_ID: AtomicI64 = AtomicI64::new(4);
 
 known! {
     THREAD = "java/lang/Thread" {
@@ -36,8 +30,8 @@ natives! {
     }
     "java/lang/Thread" [17] {
         "yield" "()V" => yield_now,
-        "isAlive" "()Z" => |this: Object| Thread::of(this).is_some(),
-        "sleep" "(J)V" => |thread: &Thread, millis: i64| sleep(thread, lang::timeout(thread, millis)?),
+        "isAlive" "()Z" => |this: &Object| Thread::of(this).is_some(),
+        "sleep" "(J)V" => |thread: &Thread, millis: i64| thread.sleep(lang::timeout(thread, millis)?),
         "stop0" "(Ljava/lang/Object;)V" => Thread::stop,
         "suspend0" "()V" => |thread: &Thread| Err::<(), _>(unsupported(thread, "Thread.suspend")),
         // No thread is ever suspended.
@@ -51,14 +45,14 @@ natives! {
     }
     "java/lang/Thread" [21, 25] {
         "yield0" "()V" => yield_now,
-        "getNextThreadIdOffset" "()J" => || NEXT_THREAD_ID.as_ptr().expose_provenance() as i64,
+        "getNextThreadIdOffset" "()J" => || crate::state().next_thread_id.as_ptr().expose_provenance() as i64,
         "currentCarrierThread" "()Ljava/lang/Thread;" => Thread::object,
-        "scopedValueCache" "()[Ljava/lang/Object;" => |thread: &Thread| SCOPED_VALUE_CACHE.get(thread.object()?),
+        "scopedValueCache" "()[Ljava/lang/Object;" => |thread: &Thread| SCOPED_VALUE_CACHE.get(&*thread.object()?),
         "setScopedValueCache" "([Ljava/lang/Object;)V" =>
-            |thread: &Thread, cache| thread.object().into_iter().for_each(|it| SCOPED_VALUE_CACHE.set(it, cache)),
+            |thread: &Thread, cache: Option<&Object>| thread.object().into_iter().for_each(|it| SCOPED_VALUE_CACHE.set(&it, cache)),
         // HotSpot drops a thread's bindings when its stack overflows, and finds them again in its frames. We keep them.
         "ensureMaterializedForStackWalk" "(Ljava/lang/Object;)V" => || (),
-        "findScopedValueBindings" "()Ljava/lang/Object;" => || None::<Object>,
+        "findScopedValueBindings" "()Ljava/lang/Object;" => || None::<&Object>,
     }
     "jdk/internal/vm/ContinuationSupport" [21, 25] {
         "isSupported0" "()Z" => || false,
@@ -77,14 +71,14 @@ natives! {
 }
 
 /// Readies the `java.lang.Thread` of the calling thread for its constructor, which on JDK 17 inherits from itself.
-pub(crate) fn prepare_attaching(object: Object) {
+pub(crate) fn prepare_attaching(object: &Object) {
     if vm().release == Release::Jdk17 {
         PRIORITY.set(object, NORMAL_PRIORITY);
     }
 }
 
 /// Only JDK 17's groups list their threads.
-pub(crate) fn add_to_group(thread: &Thread, group: Object, object: Object) -> JavaResult<()> {
+pub(crate) fn add_to_group(thread: &Thread, group: &Object, object: &Object) -> JavaResult<()> {
     if vm().release == Release::Jdk17 { ADD.call(thread, &[group.into(), object.into()]).map(drop) } else { Ok(()) }
 }
 
@@ -93,12 +87,7 @@ fn yield_now(thread: &Thread) {
 }
 
 fn sleep_nanos(thread: &Thread, nanos: i64) -> JavaResult<()> {
-    sleep(thread, Duration::from_nanos(nanos.max(0) as u64))
-}
-
-fn sleep(thread: &Thread, duration: Duration) -> JavaResult<()> {
-    // SAFETY: the only reference that is used is the thread's own.
-    unsafe { thread.holding_nothing(|| thread.sleep(duration)) }
+    thread.sleep(Duration::from_nanos(nanos.max(0) as u64))
 }
 
 /// No thread ever leaves its carrier, so the caller waits for ever.

@@ -1,15 +1,16 @@
 //! Who is calling: the questions that caller-sensitive methods and the access controller ask of the stack.
 
-use std::cell::Cell;
 use std::ops::ControlFlow;
 
 use classfile::MethodFlags;
-use runtime::{ClassId, JavaResult, KnownClass, KnownMethod, MethodId, MethodTraits, Object, Thread, heap, known};
+use runtime::threads::Privilege;
+use runtime::{
+    ClassId, JavaResult, JavaValue, KnownClass, KnownMethod, MethodId, MethodTraits, Object, Reference, Rooted, Thread,
+    heap, known,
+};
 
 use crate::reflection::class::protection_domain;
 use crate::reflection::{class_array, members};
-
-type Reference = Option<Object>;
 
 known! {
     METHOD_ACCESSOR = "jdk/internal/reflect/MethodAccessorImpl" {}
@@ -72,7 +73,7 @@ fn caller_class(thread: &Thread) -> JavaResult<Option<ClassId>> {
         .map_err(|()| thread.throw(&known::INTERNAL_ERROR, "CallerSensitive annotation expected at frame 1"))
 }
 
-pub(crate) fn class_context(thread: &Thread) -> JavaResult<Object> {
+pub(crate) fn class_context(thread: &Thread) -> JavaResult<Rooted> {
     let mut classes = Vec::new();
     thread.walk_stack(|frame| {
         if !is_go_between(frame.method) && !frame.method.flags.contains(MethodFlags::NATIVE) {
@@ -90,78 +91,70 @@ fn latest_user_defined_loader(thread: &Thread) -> Reference {
     })
 }
 
-/// The arguments of a `doPrivileged` that is in progress.
-///
-/// HotSpot reads them from the locals of `executePrivileged`. The VM runs that method itself instead, so that no engine
-/// has to show its locals.
-#[derive(Clone, Copy)]
-struct Privilege {
-    context: Reference,
+/// `executePrivileged`. HotSpot reads the context and the caller from that method's locals. The VM runs it itself
+/// instead, so that no engine has to show its locals.
+fn execute_privileged(
+    thread: &Thread,
+    run: &KnownMethod,
+    action: Option<&Object>,
+    context: Option<&Object>,
     caller: Option<ClassId>,
-}
-
-thread_local! {
-    static INNERMOST: Cell<Option<Privilege>> = const { Cell::new(None) };
-}
-
-impl Privilege {
-    fn run(mut self, thread: &Thread, run: &KnownMethod, action: Reference) -> JavaResult<Reference> {
-        let outer = INNERMOST.replace(Some(self));
-        let result = thread.with_local_roots(|| {
-            if let Some(context) = self.context {
-                let arguments = [thread.keep(context).into(), self.caller.map(|caller| caller.mirror()).into()];
-                self.context = CHECK_CONTEXT.call(thread, &arguments)?.get::<Reference>().map(|it| thread.keep(it));
-                INNERMOST.set(Some(self));
-            }
-            run.call(thread, &[action.into()])
-        });
-        INNERMOST.set(outer);
-        result.map(|result| result.get())
-    }
+) -> JavaResult<Reference> {
+    let index = thread.privileges.borrow().len();
+    thread.privileges.borrow_mut().push(Privilege { context: context.map(Object::root), caller });
+    let check_and_run = || {
+        if context.is_some() {
+            let checked = CHECK_CONTEXT.call(thread, &[context.into(), caller.map(|caller| caller.mirror()).into()])?;
+            thread.privileges.borrow_mut()[index].context = checked.get();
+        }
+        run.call(thread, &[action.into()])
+    };
+    let result = check_and_run();
+    thread.privileges.borrow_mut().pop();
+    result.map(JavaValue::get)
 }
 
 pub(crate) fn run_action(
     thread: &Thread,
-    action: Reference,
-    context: Reference,
+    action: Option<&Object>,
+    context: Option<&Object>,
     caller: Option<ClassId>,
 ) -> JavaResult<Reference> {
-    Privilege { context, caller }.run(thread, &RUN_ACTION, action)
+    execute_privileged(thread, &RUN_ACTION, action, context, caller)
 }
 
 pub(crate) fn run_exception_action(
     thread: &Thread,
-    action: Reference,
-    context: Reference,
+    action: Option<&Object>,
+    context: Option<&Object>,
     caller: Option<ClassId>,
 ) -> JavaResult<Reference> {
-    Privilege { context, caller }.run(thread, &RUN_EXCEPTION_ACTION, action)
+    execute_privileged(thread, &RUN_EXCEPTION_ACTION, action, context, caller)
 }
 
 pub(crate) fn inherited_context(thread: &Thread) -> Reference {
-    INHERITED_CONTEXT.get(thread.object()?)
+    INHERITED_CONTEXT.get(&*thread.object()?)
 }
 
 /// The protection domains on the stack, up to the innermost `doPrivileged`. Null means that all is permitted.
 pub(crate) fn stack_context(thread: &Thread) -> JavaResult<Reference> {
-    // The classes on the stack keep these alive.
-    let mut domains: Vec<Object> = Vec::new();
+    let mut domains: Vec<Rooted> = Vec::new();
     let privilege = thread.find_in_stack(|frame| {
         let is_boundary = ACCESS_CONTROLLER.is(frame.method.class) && frame.method.name() == "executePrivileged";
-        let privilege = INNERMOST.get().filter(|_| is_boundary);
-        let domain = privilege.map_or(Some(frame.method.class), |it| it.caller).and_then(protection_domain);
+        let privilege = is_boundary.then(|| thread.privileges.borrow().last().cloned()).flatten();
+        let domain = privilege.as_ref().map_or(Some(frame.method.class), |it| it.caller).and_then(protection_domain);
         domains.extend(domain.filter(|domain| domains.last() != Some(domain)));
         privilege
     });
-    if domains.is_empty() && privilege.is_some_and(|privilege| privilege.context.is_none()) {
+    if domains.is_empty() && privilege.as_ref().is_some_and(|privilege| privilege.context.is_none()) {
         return Ok(None);
     }
     let context = heap::new_instance(thread, CONTEXT.get(thread)?)?;
     if !domains.is_empty() {
-        CONTEXT_DOMAINS.set(context, Some(heap::collect_array(thread, PROTECTION_DOMAIN.get(thread)?, domains, Ok)?));
+        CONTEXT_DOMAINS.set(&context, Some(heap::collect_array(thread, PROTECTION_DOMAIN.get(thread)?, domains, Ok)?));
     }
-    CONTEXT_IS_PRIVILEGED.set(context, privilege.is_some());
-    CONTEXT_PRIVILEGED.set(context, privilege.and_then(|privilege| privilege.context));
-    CONTEXT_IS_AUTHORIZED.set(context, true);
+    CONTEXT_IS_PRIVILEGED.set(&context, privilege.is_some());
+    CONTEXT_PRIVILEGED.set(&context, privilege.and_then(|privilege| privilege.context));
+    CONTEXT_IS_AUTHORIZED.set(&context, true);
     Ok(Some(context))
 }

@@ -3,12 +3,13 @@
 use std::ops::ControlFlow;
 
 use classfile::{JavaString, MethodFlags};
-use runtime::{JavaResult, MethodTraits, Object, StackFrame, Thread, backtrace, heap, known, strings};
+use runtime::threads::StoppedWorld;
+use runtime::{
+    JavaResult, MethodTraits, Object, Reference, Rooted, StackFrame, Thread, backtrace, heap, known, strings,
+};
 
 use super::null_message;
 use crate::reflection::class;
-
-type Reference = Option<Object>;
 
 const UNKNOWN_LINE: i32 = -1;
 const NATIVE_LINE: i32 = -2;
@@ -43,11 +44,11 @@ natives! {
 }
 
 /// Fills in `element`.
-pub(crate) fn describe(thread: &Thread, element: Object, StackFrame { method, pc }: StackFrame) -> JavaResult<()> {
+pub(crate) fn describe(thread: &Thread, element: &Object, StackFrame { method, pc }: StackFrame) -> JavaResult<()> {
     let (class, module) = (method.class, method.class.module());
     ELEMENT_CLASS.set(element, Some(class.mirror()));
-    ELEMENT_LOADER_NAME.set(element, class.loader.object().and_then(|loader| known::LOADER_NAME.get(loader)));
-    ELEMENT_MODULE_NAME.set(element, module.object().and_then(|module| known::MODULE_NAME.get(module)));
+    ELEMENT_LOADER_NAME.set(element, class.loader.object().and_then(|loader| known::LOADER_NAME.get(&loader)));
+    ELEMENT_MODULE_NAME.set(element, module.object().and_then(|module| known::MODULE_NAME.get(&module)));
     if let Some(version) = module.definition().and_then(|definition| definition.version.as_deref()) {
         let version = JavaString::from(version);
         ELEMENT_MODULE_VERSION.set(element, Some(strings::intern_java_str(thread, version.as_java_str())?));
@@ -63,18 +64,17 @@ pub(crate) fn describe(thread: &Thread, element: Object, StackFrame { method, pc
 /// Fills in the array `elements`.
 pub(crate) fn describe_all(
     thread: &Thread,
-    elements: Object,
+    elements: &Object,
     frames: impl Iterator<Item = StackFrame>,
 ) -> JavaResult<()> {
     let mut pairs = elements.elements::<Reference>().zip(frames);
-    pairs.try_for_each(|(element, frame)| describe(thread, thread.non_null(element)?, frame))
+    pairs.try_for_each(|(element, frame)| describe(thread, &*thread.non_null(element)?, frame))
 }
 
-/// The frames of `target`, which is stopped or is `thread` itself. `thread` [keeps](Thread::keep) their classes.
-pub(crate) fn frames_of(thread: &Thread, target: &Thread) -> Vec<StackFrame> {
+/// The frames of `target`.
+pub(crate) fn frames_of(target: &Thread) -> Vec<StackFrame> {
     let mut frames = Vec::new();
     target.walk_stack(|frame| {
-        frame.method.class.pin(thread);
         frames.push(frame);
         ControlFlow::Continue(())
     });
@@ -82,37 +82,37 @@ pub(crate) fn frames_of(thread: &Thread, target: &Thread) -> Vec<StackFrame> {
 }
 
 /// A `StackTraceElement[]`.
-pub(crate) fn trace_elements(thread: &Thread, frames: &[StackFrame]) -> JavaResult<Object> {
+pub(crate) fn trace_elements(thread: &Thread, frames: &[StackFrame]) -> JavaResult<Rooted> {
     let class = ELEMENT.initialized(thread)?;
     heap::collect_array(thread, class, frames, |&frame| {
         let element = heap::allocate_instance(thread, class)?;
-        describe(thread, element, frame).map(|()| element)
+        describe(thread, &element, frame).map(|()| element)
     })
 }
 
 /// The stack trace of a `java.lang.Thread`, or null if it is not alive.
-pub(crate) fn trace_of(thread: &Thread, target: Object) -> JavaResult<Reference> {
-    thread.with_local_roots(|| {
-        let frames = thread.stop_the_world(|_| Thread::of(target).map(|target| frames_of(thread, &target)));
-        frames.map(|frames| visible_elements(thread, frames)).transpose()
-    })
+pub(crate) fn trace_of(thread: &Thread, target: &Object) -> JavaResult<Reference> {
+    let frames = thread.stop_the_world(|world| frames_if_alive(world, target));
+    frames.map(|frames| visible_elements(thread, frames)).transpose()
+}
+
+/// A thread that has been started may have yet to attach, and has none then.
+fn frames_if_alive(world: &StoppedWorld, target: &Object) -> Option<Vec<StackFrame>> {
+    Some(world.thread(Thread::of(target)?).map(frames_of).unwrap_or_default())
 }
 
 /// A `StackTraceElement[]` of those `frames` that a throwable would record.
-pub(crate) fn visible_elements(thread: &Thread, mut frames: Vec<StackFrame>) -> JavaResult<Object> {
+pub(crate) fn visible_elements(thread: &Thread, mut frames: Vec<StackFrame>) -> JavaResult<Rooted> {
     frames.retain(|frame| !frame.method.traits.contains(MethodTraits::HIDDEN));
     frames.truncate(backtrace::MAX_DEPTH);
     trace_elements(thread, &frames)
 }
 
 /// A thread that is not alive gets null.
-fn dump_threads(thread: &Thread, targets: Object) -> JavaResult<Object> {
+fn dump_threads(thread: &Thread, targets: &Object) -> JavaResult<Rooted> {
     let trace_class = ELEMENT.get(thread)?.array_class(thread)?;
-    thread.with_local_roots(|| {
-        let stack = |target: Reference| Thread::of(target?).map(|target| frames_of(thread, &target));
-        let stacks: Vec<_> = thread.stop_the_world(|_| targets.elements().map(stack).collect());
-        heap::collect_array(thread, trace_class, stacks, |stack| {
-            stack.map(|it| trace_elements(thread, &it)).transpose()
-        })
-    })
+    let stacks: Vec<_> = thread.stop_the_world(|world| {
+        targets.elements::<Reference>().map(|target| frames_if_alive(world, &*target?)).collect()
+    });
+    heap::collect_array(thread, trace_class, stacks, |stack| stack.map(|it| trace_elements(thread, &it)).transpose())
 }

@@ -9,11 +9,11 @@ use std::sync::atomic::Ordering::SeqCst;
 use std::sync::atomic::fence;
 
 use runtime::footprint::{self, Area};
-use runtime::{JavaResult, Object, Place, Thread, Value};
+use runtime::{JavaResult, Kind, Object, Place, Rooted, Thread, Unrooted, Value};
 
-type Reference = Option<Object>;
+type Base<'a> = Option<&'a Object>;
 /// The receiver, which has no state.
-pub(super) type Unsafe = Option<Object>;
+pub(super) type Unsafe<'a> = Option<&'a Object>;
 
 natives! {
     "jdk/internal/misc/Unsafe" {
@@ -27,7 +27,7 @@ natives! {
         "getLong" "(Ljava/lang/Object;J)J" => get::<i64>,
         "getFloat" "(Ljava/lang/Object;J)F" => get::<f32>,
         "getDouble" "(Ljava/lang/Object;J)D" => get::<f64>,
-        "getReference" "(Ljava/lang/Object;J)Ljava/lang/Object;" => get_volatile::<Reference>,
+        "getReference" "(Ljava/lang/Object;J)Ljava/lang/Object;" => get_reference,
 
         "putBoolean" "(Ljava/lang/Object;JZ)V" => put::<bool>,
         "putByte" "(Ljava/lang/Object;JB)V" => put::<i8>,
@@ -38,7 +38,7 @@ natives! {
         "putFloat" "(Ljava/lang/Object;JF)V" => put::<f32>,
         "putDouble" "(Ljava/lang/Object;JD)V" => put::<f64>,
         "putReference" "(Ljava/lang/Object;JLjava/lang/Object;)V" =>
-            |_: Unsafe, base, offset, value: Reference| place(base, offset).set(value),
+            |_: Unsafe, base, offset, value| place(base, offset).set(bare(value)),
 
         "getBooleanVolatile" "(Ljava/lang/Object;J)Z" => get_volatile::<bool>,
         "getByteVolatile" "(Ljava/lang/Object;J)B" => get_volatile::<i8>,
@@ -48,7 +48,7 @@ natives! {
         "getLongVolatile" "(Ljava/lang/Object;J)J" => get_volatile::<i64>,
         "getFloatVolatile" "(Ljava/lang/Object;J)F" => get_volatile::<f32>,
         "getDoubleVolatile" "(Ljava/lang/Object;J)D" => get_volatile::<f64>,
-        "getReferenceVolatile" "(Ljava/lang/Object;J)Ljava/lang/Object;" => get_volatile::<Reference>,
+        "getReferenceVolatile" "(Ljava/lang/Object;J)Ljava/lang/Object;" => get_reference,
 
         "putBooleanVolatile" "(Ljava/lang/Object;JZ)V" => put_volatile::<bool>,
         "putByteVolatile" "(Ljava/lang/Object;JB)V" => put_volatile::<i8>,
@@ -58,16 +58,21 @@ natives! {
         "putLongVolatile" "(Ljava/lang/Object;JJ)V" => put_volatile::<i64>,
         "putFloatVolatile" "(Ljava/lang/Object;JF)V" => put_volatile::<f32>,
         "putDoubleVolatile" "(Ljava/lang/Object;JD)V" => put_volatile::<f64>,
-        "putReferenceVolatile" "(Ljava/lang/Object;JLjava/lang/Object;)V" => put_volatile::<Reference>,
+        "putReferenceVolatile" "(Ljava/lang/Object;JLjava/lang/Object;)V" =>
+            |thread: &Thread, this, base, offset, value| put_volatile(thread, this, base, offset, bare(value)),
 
         "compareAndSetInt" "(Ljava/lang/Object;JII)Z" => compare_and_set::<i32>,
         "compareAndSetLong" "(Ljava/lang/Object;JJJ)Z" => compare_and_set::<i64>,
         "compareAndSetReference" "(Ljava/lang/Object;JLjava/lang/Object;Ljava/lang/Object;)Z" =>
-            compare_and_set::<Reference>,
+            |thread: &Thread, this, base, offset, expected, new| {
+                compare_and_set(thread, this, base, offset, bare(expected), bare(new))
+            },
         "compareAndExchangeInt" "(Ljava/lang/Object;JII)I" => compare_and_exchange::<i32>,
         "compareAndExchangeLong" "(Ljava/lang/Object;JJJ)J" => compare_and_exchange::<i64>,
         "compareAndExchangeReference" "(Ljava/lang/Object;JLjava/lang/Object;Ljava/lang/Object;)Ljava/lang/Object;" =>
-            compare_and_exchange::<Reference>,
+            |thread: &Thread, this, base, offset, expected, new| {
+                compare_and_exchange(thread, this, base, offset, bare(expected), bare(new)).map(rooted)
+            },
 
         "fullFence" "()V" => || fence(SeqCst),
 
@@ -81,19 +86,34 @@ natives! {
 }
 
 #[inline(always)]
-fn pointer<T>(base: Reference, offset: i64) -> *mut T {
+fn pointer<T>(base: Base, offset: i64) -> *mut T {
     base.map_or(0, Object::address).wrapping_add(offset as usize) as *mut T
 }
 
 #[inline(always)]
-fn place(base: Reference, offset: i64) -> Place {
+fn place(base: Base, offset: i64) -> Place {
     // SAFETY: by the module's invariant; an atomic access must also be aligned.
     unsafe { Place::at(pointer::<u8>(base, offset).addr()) }
 }
 
+#[inline(always)]
+fn bare(reference: Option<&Object>) -> Option<Unrooted> {
+    reference.map(Object::unrooted)
+}
+
+#[inline(always)]
+fn rooted(just_read: Option<Unrooted>) -> Option<Rooted> {
+    // SAFETY: by the module's invariant it was in a reference field, and no safepoint has come since.
+    just_read.map(|object| unsafe { object.root() })
+}
+
+fn get_reference(_: Unsafe, base: Base, offset: i64) -> Option<Rooted> {
+    rooted(place(base, offset).load(Kind::Reference, SeqCst).get())
+}
+
 /// Runs `action`, which makes one access from `base`.
 #[inline(always)]
-fn access<R>(thread: &Thread, base: Reference, action: impl FnOnce() -> R + Copy) -> JavaResult<R> {
+fn access<R>(thread: &Thread, base: Base, action: impl FnOnce() -> R + Copy) -> JavaResult<R> {
     match base {
         Some(_) => Ok(action()),
         // SAFETY: one access takes no lock, and what is `Copy` has nothing to drop.
@@ -103,25 +123,25 @@ fn access<R>(thread: &Thread, base: Reference, action: impl FnOnce() -> R + Copy
 
 /// `T` is a number. A plain access need not be aligned.
 #[inline(always)]
-fn get<T>(thread: &Thread, _: Unsafe, base: Reference, offset: i64) -> JavaResult<T> {
+fn get<T>(thread: &Thread, _: Unsafe, base: Base, offset: i64) -> JavaResult<T> {
     // SAFETY: by the module's invariant, and any bits are a number.
     access(thread, base, || unsafe { pointer::<T>(base, offset).read_unaligned() })
 }
 
 /// `T` is a primitive.
 #[inline(always)]
-fn put<T: Copy>(thread: &Thread, _: Unsafe, base: Reference, offset: i64, value: T) -> JavaResult<()> {
+fn put<T: Copy>(thread: &Thread, _: Unsafe, base: Base, offset: i64, value: T) -> JavaResult<()> {
     // SAFETY: by the module's invariant.
     access(thread, base, || unsafe { pointer::<T>(base, offset).write_unaligned(value) })
 }
 
 #[inline(always)]
-fn get_volatile<T: Value>(thread: &Thread, _: Unsafe, base: Reference, offset: i64) -> JavaResult<T> {
+fn get_volatile<T: Value>(thread: &Thread, _: Unsafe, base: Base, offset: i64) -> JavaResult<T> {
     access(thread, base, || place(base, offset).load(T::KIND, SeqCst).get())
 }
 
 #[inline(always)]
-fn put_volatile<T: Value>(thread: &Thread, _: Unsafe, base: Reference, offset: i64, value: T) -> JavaResult<()> {
+fn put_volatile<T: Value>(thread: &Thread, _: Unsafe, base: Base, offset: i64, value: T) -> JavaResult<()> {
     access(thread, base, || place(base, offset).store(T::KIND, value.into(), SeqCst))
 }
 
@@ -129,7 +149,7 @@ fn put_volatile<T: Value>(thread: &Thread, _: Unsafe, base: Reference, offset: i
 fn compare_and_exchange<T: Value>(
     thread: &Thread,
     _: Unsafe,
-    base: Reference,
+    base: Base,
     offset: i64,
     expected: T,
     new: T,
@@ -141,7 +161,7 @@ fn compare_and_exchange<T: Value>(
 fn compare_and_set<T: Value + PartialEq>(
     thread: &Thread,
     this: Unsafe,
-    base: Reference,
+    base: Base,
     offset: i64,
     expected: T,
     new: T,
@@ -164,7 +184,7 @@ fn free(_: Unsafe, address: i64) {
     unsafe { libc::free(address as *mut c_void) }
 }
 
-fn fill(thread: &Thread, _: Unsafe, base: Reference, offset: i64, size: i64, value: i8) -> JavaResult<()> {
+fn fill(thread: &Thread, _: Unsafe, base: Base, offset: i64, size: i64, value: i8) -> JavaResult<()> {
     let (start, size) = (pointer::<u8>(base, offset), size as usize);
     // SAFETY: by the module's invariant, and a fill can be abandoned.
     unsafe { thread.access_in_bulk(size, || start.write_bytes(value as u8, size)) }
@@ -173,9 +193,9 @@ fn fill(thread: &Thread, _: Unsafe, base: Reference, offset: i64, size: i64, val
 fn copy(
     thread: &Thread,
     this: Unsafe,
-    from: Reference,
+    from: Base,
     from_offset: i64,
-    to: Reference,
+    to: Base,
     to_offset: i64,
     size: i64,
 ) -> JavaResult<()> {
@@ -188,9 +208,9 @@ fn copy(
 fn copy_swapped(
     thread: &Thread,
     _: Unsafe,
-    from: Reference,
+    from: Base,
     from_offset: i64,
-    to: Reference,
+    to: Base,
     to_offset: i64,
     size: i64,
     width: i64,

@@ -43,12 +43,12 @@ natives! {
     }
 }
 
-fn field_offset(thread: &Thread, field: Object, is_static: bool) -> JavaResult<i64> {
+fn field_offset(thread: &Thread, field: &Object, is_static: bool) -> JavaResult<i64> {
     let field = Some(members::field_of(field)).filter(|field| field.is_static() == is_static);
     field.map(|field| field.offset.into()).ok_or_else(|| thread.throw_plain(&known::ILLEGAL_ARGUMENT_EXCEPTION))
 }
 
-fn named_field_offset(thread: &Thread, _: Unsafe, class: ClassId, name: Object) -> JavaResult<i64> {
+fn named_field_offset(thread: &Thread, _: Unsafe, class: ClassId, name: &Object) -> JavaResult<i64> {
     let name = strings::to_java_string(name);
     let field = class.fields().find(|field| field.name() == name.as_java_str());
     field.map(|field| field.offset.into()).ok_or_else(|| thread.throw(&known::INTERNAL_ERROR, name))
@@ -66,17 +66,16 @@ fn park(thread: &Thread, _: Unsafe, is_absolute: bool, time: i64) {
         true => Some(Duration::from_millis(amount).saturating_sub(host::since_epoch())),
         false => (time != 0).then(|| Duration::from_nanos(amount)),
     };
-    // SAFETY: the only reference that is used is the thread's own.
-    unsafe { thread.holding_nothing(|| thread.park(timeout)) };
+    thread.park(timeout);
 }
 
-fn unpark(_: Unsafe, target: Option<Object>) {
+fn unpark(_: Unsafe, target: Option<&Object>) {
     if let Some(target) = target.filter(|&target| known::THREAD.has_instance(target)).and_then(Thread::of) {
         target.unpark();
     }
 }
 
-fn load_averages(_: Unsafe, array: Object, count: i32) -> i32 {
+fn load_averages(_: Unsafe, array: &Object, count: i32) -> i32 {
     let mut averages = [0.0; 3];
     // SAFETY: the count is within the local array.
     let count = unsafe { libc::getloadavg(averages.as_mut_ptr(), count.clamp(0, 3)) };
@@ -89,16 +88,16 @@ fn load_averages(_: Unsafe, array: Object, count: i32) -> i32 {
 /// end of a copy is the end of that access.
 pub(crate) fn close_scope(thread: &Thread) -> bool {
     let mut accessing: Vec<(ThreadId, u64)> = thread.stop_the_world(|world| {
-        let others = world.threads().iter().filter(|&&other| other != thread.id() && is_in_scoped_access(&other));
-        others.map(|&other| (other, other.bulk_operations.get())).collect()
+        let others = world.threads().filter(|other| other.id() != thread.id() && is_in_scoped_access(other));
+        others.map(|other| (other.id(), other.bulk_operations())).collect()
     });
     while !accessing.is_empty() {
         thread.blocking(std::thread::yield_now);
         thread.stop_the_world(|world| {
-            accessing.retain(|(other, operations)| {
-                world.threads().contains(other)
-                    && other.bulk_operations.get() == *operations
-                    && is_in_scoped_access(other)
+            accessing.retain(|&(other, operations)| {
+                world
+                    .thread(other)
+                    .is_some_and(|other| other.bulk_operations() == operations && is_in_scoped_access(other))
             });
         });
     }

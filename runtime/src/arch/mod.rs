@@ -1,5 +1,5 @@
-//! What depends on the processor: calls whose signature is known only at run time, capturing registers, the
-//! floating-point mode, and going on after a fault.
+//! What depends on the processor: calls whose signature is known only at run time, the floating-point mode,
+//! and going on after a fault.
 
 #[cfg(target_arch = "x86_64")]
 mod x86_64;

@@ -172,7 +172,7 @@ impl IncomingCall<'_> {
 pub(crate) unsafe extern "sysv64" fn generic_entry() {
     naked_asm!(
         "push rbp; mov rbp, rsp; sub rsp, 112",
-        "mov [r15 + {frame}], rbp; mov [r15 + {stack_pointer}], rsp",
+        "mov [r15 + {frame}], rbp",
         "mov [rsp], rdi; mov [rsp + 8], rsi; mov [rsp + 16], rdx",
         "mov [rsp + 24], rcx; mov [rsp + 32], r8; mov [rsp + 40], r9",
         "movq [rsp + 48], xmm0; movq [rsp + 56], xmm1; movq [rsp + 64], xmm2; movq [rsp + 72], xmm3",
@@ -181,7 +181,6 @@ pub(crate) unsafe extern "sysv64" fn generic_entry() {
         "call {receive}",
         "movq xmm0, rax; leave; ret",
         frame = const Thread::TOP_FRAME_OFFSET,
-        stack_pointer = const Thread::TOP_STACK_POINTER_OFFSET,
         receive = sym receive,
     )
 }
@@ -198,45 +197,4 @@ pub(crate) fn stack_pointer() -> usize {
     // SAFETY: it only reads a register.
     unsafe { asm!("mov {}, rsp", out(reg) pointer, options(nomem, nostack, preserves_flags)) };
     pointer
-}
-
-/// Runs `action` with the lowest address of a stretch of stack that holds every register its callers may be using.
-#[inline]
-pub(crate) fn with_registers_on_stack<R, F: FnOnce(usize) -> R>(action: F) -> R {
-    extern "sysv64" fn run<R, F: FnOnce(usize) -> R>(state: *mut (), stack_pointer: usize) {
-        // SAFETY: `state` is the pair below, which outlives this call.
-        let (action, result) = unsafe { &mut *state.cast::<(Option<F>, Option<R>)>() };
-        *result = action.take().map(|action| action(stack_pointer));
-    }
-    let mut state: (Option<F>, Option<R>) = (Some(action), None);
-    spill_and_call((&raw mut state).cast(), run::<R, F>);
-    state.1.expect("the action has run")
-}
-
-#[unsafe(naked)]
-extern "sysv64" fn spill_and_call(state: *mut (), run: extern "sysv64" fn(*mut (), usize)) {
-    naked_asm!(
-        "push rbp; mov rbp, rsp; push rbx; push r12; push r13; push r14; push r15; push r15",
-        "mov rax, rsi; mov rsi, rsp; call rax",
-        "leave; ret",
-    )
-}
-
-/// Zeroes the stack below the caller, until it meets 12 KiB that are zero already, which is more than the JDK's
-/// libraries leave unwritten in a buffer. So it dirties no page that was never used.
-///
-/// # Safety
-/// The calling thread's stack reaches down to `limit`.
-#[unsafe(naked)]
-pub(crate) unsafe extern "sysv64" fn clear_stack_down_to(limit: usize) {
-    naked_asm!(
-        "mov rax, rsp",
-        "2: mov ecx, {words}",
-        "3: sub rax, 8; cmp rax, rdi; jb 5f",
-        "cmp qword ptr [rax], 0; jne 4f",
-        "dec ecx; jnz 3b; ret",
-        "4: mov qword ptr [rax], 0; jmp 2b",
-        "5: ret",
-        words = const (12 << 10) / size_of::<usize>(),
-    )
 }

@@ -7,17 +7,14 @@ use std::io;
 use std::ops::Range;
 use std::sync::OnceLock;
 
-use gc::{Access, Mapping};
+use gc::{Access, Mapping, address_map};
 use parking_lot::Mutex;
 
 use crate::os;
 
-/// An id has 31 bits, so that machine code can take one for an address as it is.
-const END: usize = 1 << 31;
 /// The range is as large as this, unless the program that embeds the VM has some of these addresses for itself.
 const LARGEST: usize = 1 << 30;
 const SMALLEST: usize = 128 << 20;
-const PLACEMENT_STEP: usize = 16 << 20;
 pub(super) const ALIGNMENT: usize = 256;
 /// The JDK's boot alone fills this much.
 const BOOT_BYTES: usize = 4 << 20;
@@ -29,9 +26,10 @@ static POOL: Mutex<Pool> = Mutex::new(Pool::new(0..0));
 pub(crate) fn reserve() -> io::Result<()> {
     let mut bytes = LARGEST;
     let mapping = loop {
-        let starts = (1..=(END - bytes) / PLACEMENT_STEP).rev().map(|step| step * PLACEMENT_STEP);
-        match Mapping::at_first_free(starts, bytes, Access::None) {
-            Err(error) if error.kind() == io::ErrorKind::AlreadyExists && bytes > SMALLEST => bytes -= PLACEMENT_STEP,
+        match Mapping::at_first_free(address_map::record_starts(bytes), bytes, Access::None) {
+            Err(error) if error.kind() == io::ErrorKind::AlreadyExists && bytes > SMALLEST => {
+                bytes -= address_map::LOW_STEP
+            }
             attempt => break attempt?,
         }
     };

@@ -19,7 +19,6 @@ pub(super) struct Inventory {
     chunks: Vec<Range<usize>>,
     /// The records that own memory outside the arena.
     owners: Vec<Records>,
-    needed: Vec<ArenaId>,
 }
 
 struct Records {
@@ -50,17 +49,6 @@ impl Arena {
     pub(crate) fn unloadable_bytes(&self) -> usize {
         self.state.lock().inventory.iter().flat_map(|inventory| &inventory.chunks).map(Range::len).sum()
     }
-
-    /// Notes that records here cannot be read without those of `other`, as a class's cannot without its superclass's.
-    pub(crate) fn needs(&self, other: ArenaId) {
-        if !std::ptr::eq(self, &*other)
-            && other.is_unloadable()
-            && let Some(inventory) = &mut self.state.lock().inventory
-            && !inventory.needed.contains(&other)
-        {
-            inventory.needed.push(other);
-        }
-    }
 }
 
 /// Records that are about to be freed. Whoever holds an id of one must forget it, since its address will name another.
@@ -70,26 +58,14 @@ pub struct Doomed {
 }
 
 impl Doomed {
-    /// Takes from `dead` the arenas that no `words` point into, as an address or an id, and that those left do not need.
-    pub(crate) fn choose(dead: &mut Vec<ArenaId>, words: impl Iterator<Item = usize>) -> Doomed {
-        let mut doomed = Doomed { chunks: Vec::new() };
-        for &arena in dead.iter() {
+    pub(crate) fn new(dead: impl Iterator<Item = ArenaId>) -> Doomed {
+        let mut chunks = Vec::new();
+        for arena in dead {
             let inventory = &arena.state.lock().inventory;
-            doomed.chunks.extend(inventory.iter().flat_map(|it| &it.chunks).map(|chunk| (chunk.clone(), arena)));
+            chunks.extend(inventory.iter().flat_map(|it| &it.chunks).map(|chunk| (chunk.clone(), arena)));
         }
-        doomed.chunks.sort_unstable_by_key(|(chunk, _)| chunk.start);
-        let halves = words.flat_map(|word| [word as u32, (word >> u32::BITS) as u32]);
-        let mut found: Vec<ArenaId> = halves.filter_map(|half| doomed.arena_at(half)).collect();
-        let mut spared = rustc_hash::FxHashSet::default();
-        while let Some(arena) = found.pop() {
-            if spared.insert(arena) {
-                let inventory = &arena.state.lock().inventory;
-                found.extend(inventory.iter().flat_map(|it| &it.needed).filter(|&&other| doomed.has(other)));
-            }
-        }
-        dead.retain(|arena| spared.contains(arena));
-        doomed.chunks.retain(|(_, arena)| !spared.contains(arena));
-        doomed
+        chunks.sort_unstable_by_key(|(chunk, _)| chunk.start);
+        Doomed { chunks }
     }
 
     pub(crate) fn is_empty(&self) -> bool {
@@ -98,15 +74,13 @@ impl Doomed {
 
     /// Whether `id` is one of them. It is not dereferenced.
     pub fn has<T>(&self, id: Id<T>) -> bool {
-        self.arena_at(id.bits()).is_some()
-    }
-
-    fn arena_at(&self, address: u32) -> Option<ArenaId> {
-        let address = address as usize;
+        let address = id.bits() as usize;
         // Most ids are those of the JDK's classes, which come first.
-        self.chunks.first().filter(|(first, _)| first.start <= address)?;
-        let (chunk, arena) = self.chunks.get(self.chunks.partition_point(|(chunk, _)| chunk.end <= address))?;
-        chunk.contains(&address).then_some(*arena)
+        if self.chunks.first().is_none_or(|(first, _)| address < first.start) {
+            return false;
+        }
+        let nearest = self.chunks.get(self.chunks.partition_point(|(chunk, _)| chunk.end <= address));
+        nearest.is_some_and(|(chunk, _)| chunk.contains(&address))
     }
 
     /// # Safety

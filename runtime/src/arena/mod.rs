@@ -1,7 +1,8 @@
 //! Memory below 2 GiB for the VM's own records, so that a 32-bit [`Id`] is also an address.
 //!
 //! An object's header, a vtable entry and a lock word each hold an id, and machine code follows one with a single
-//! load. Invariant: an id is valid until its arena is freed, which only [unloading](crate::method_area) does.
+//! load. Invariant: an id is valid until its arena is freed, which only [unloading](crate::method_area) does. One
+//! that Rust code holds is [pinned](crate::Class::pin) against that.
 
 mod chunks;
 mod freeing;

@@ -1,9 +1,9 @@
 //! Making objects and arrays: from the thread's TLAB, then from the shared heap, then after a collection.
 
-use super::{Object, collection};
+use super::{Object, Rooted, Unrooted, collection};
 use crate::events::CollectionCause;
 use crate::method_area::primitive_class;
-use crate::{ClassId, JavaResult, Kind, Thread, Thrown, backtrace, known, strings, vm};
+use crate::{ClassId, JavaResult, Kind, Reference, Thread, Thrown, backtrace, known, strings, vm};
 
 /// HotSpot's limit.
 pub(crate) const MAX_ARRAY_LENGTH: i32 = i32::MAX - 2;
@@ -16,7 +16,7 @@ const HEAP_IS_FULL: &str = "Java heap space";
 
 /// Writes the header of a fresh cell.
 #[inline(always)]
-fn stamp(cell: gc::Ref, class: ClassId, length: Option<u32>) -> Object {
+fn stamp(cell: gc::Ref, class: ClassId, length: Option<u32>) -> Unrooted {
     let words = cell.address() as *mut u32;
     // SAFETY: the cell is this thread's alone, and large enough for the header of an instance of `class`.
     unsafe {
@@ -25,7 +25,14 @@ fn stamp(cell: gc::Ref, class: ClassId, length: Option<u32>) -> Object {
             words.byte_add(Object::LENGTH_OFFSET as usize).write(length);
         }
     }
-    Object(cell)
+    Unrooted(cell)
+}
+
+/// Gives a root to the object that has just been made.
+#[inline(always)]
+fn fresh(object: Unrooted) -> Rooted {
+    // SAFETY: each caller passes what `stamp` has given, with no safepoint since.
+    unsafe { object.root() }
 }
 
 impl Thread {
@@ -47,73 +54,75 @@ fn array_size(class: ClassId, length: u32) -> usize {
 }
 
 /// An instance, if the TLAB has room. This is never a safepoint.
+///
+/// # Safety
+/// The thread is the caller, and is running. The class is instantiable.
 #[inline(always)]
-pub fn try_allocate_instance(thread: &Thread, class: ClassId) -> Option<Object> {
+pub unsafe fn try_allocate_instance(thread: &Thread, class: ClassId) -> Option<Unrooted> {
     thread.with_tlab(|tlab| tlab.allocate(class.instance_size())).map(|cell| stamp(cell, class, None))
 }
 
 /// An array, if `length` is not negative and the TLAB has room. This is never a safepoint.
+///
+/// # Safety
+/// The thread is the caller, and is running. The class is an array class.
 #[inline(always)]
-pub fn try_allocate_array(thread: &Thread, class: ClassId, length: i32) -> Option<Object> {
+pub unsafe fn try_allocate_array(thread: &Thread, class: ClassId, length: i32) -> Option<Unrooted> {
     // A negative length makes a size that no TLAB has room for.
     let cell = thread.with_tlab(|tlab| tlab.allocate(array_size(class, length as u32)))?;
     Some(stamp(cell, class, Some(length as u32)))
 }
 
 #[inline(never)]
-pub(crate) fn allocate(thread: &Thread, class: ClassId, bytes: usize, length: Option<u32>) -> JavaResult<Object> {
-    let cell = refill(thread, bytes);
-    forget_refill();
-    match cell {
-        Some(cell) => Ok(stamp(cell, class, length)),
+pub(crate) fn allocate(thread: &Thread, class: ClassId, bytes: usize, length: Option<u32>) -> JavaResult<Rooted> {
+    match refill(thread, bytes) {
+        Some(cell) => Ok(fresh(stamp(cell, class, length))),
         None => allocate_in_pause(thread, class, bytes, length).ok_or_else(|| throw_out_of_memory(thread)),
     }
 }
 
-#[inline(never)]
 fn refill(thread: &Thread, bytes: usize) -> Option<gc::Ref> {
     thread.with_tlab(|tlab| vm().heap.memory.allocate(tlab, bytes)).ok()
 }
 
-/// Zeroes the frames of a [`refill`]. They point at the neighbours of free cells, which may be dead, and one such word
-/// under a later frame can keep a whole dropped list alive.
-#[inline(never)]
-fn forget_refill() {
-    std::hint::black_box(&mut [0u8; 512]);
-}
-
 #[cold]
 #[inline(never)]
-fn allocate_in_pause(thread: &Thread, class: ClassId, bytes: usize, length: Option<u32>) -> Option<Object> {
+fn allocate_in_pause(thread: &Thread, class: ClassId, bytes: usize, length: Option<u32>) -> Reference {
     let memory = &vm().heap.memory;
     // Nothing else may be left to reach the class of the object that is about to exist.
-    let allocated = class.pinned(thread, || {
-        thread.stop_the_world(|world| {
-            let collect = |kind| collection::run(thread, world, kind, CollectionCause::AllocationFailure);
-            memory.allocate_in_pause(bytes, collect).map(|cell| stamp(cell, class, length))
-        })
-    });
-    allocated.ok()
+    let _mirror = class.is_collectable().then(|| class.mirror());
+    thread.stop_the_world(|world| {
+        let collect = |kind| collection::run(thread, world, kind, CollectionCause::AllocationFailure);
+        memory.allocate_in_pause(bytes, collect).ok().map(|cell| fresh(stamp(cell, class, length)))
+    })
 }
 
-/// An instance with all fields zero. The caller has made sure that the class is instantiable and initialised.
+/// An instance with all fields zero. The caller has made sure that the class is initialised. Panics unless it is
+/// instantiable.
 #[inline]
-pub fn allocate_instance(thread: &Thread, class: ClassId) -> JavaResult<Object> {
-    try_allocate_instance(thread, class).map_or_else(|| allocate(thread, class, class.instance_size(), None), Ok)
+pub fn allocate_instance(thread: &Thread, class: ClassId) -> JavaResult<Rooted> {
+    assert!(class.is_instantiable(), "{class} has no instances");
+    Thread::assert_running();
+    // SAFETY: both have just been checked.
+    match unsafe { try_allocate_instance(thread, class) } {
+        Some(object) => Ok(fresh(object)),
+        None => allocate(thread, class, class.instance_size(), None),
+    }
 }
 
 /// What `Object`'s constructor does. An object whose construction fails before that is never finalized (JLS §12.6.1).
-pub fn make_finalizable(thread: &Thread, object: Object) -> JavaResult<()> {
-    if object.class().has_finalizer {
+pub fn make_finalizable(thread: &Thread, object: &Object) -> JavaResult<()> {
+    if object.class_record().has_finalizer {
         known::FINALIZER_REGISTER.call(thread, &[object.into()])?;
     }
     Ok(())
 }
 
 /// The `new` instruction, once its class is resolved.
-pub fn new_instance(thread: &Thread, class: ClassId) -> JavaResult<Object> {
+pub fn new_instance(thread: &Thread, class: ClassId) -> JavaResult<Rooted> {
     if !class.is_instantiable() {
-        return Err(thread.throw(&known::INSTANTIATION_ERROR, class));
+        let error = if known::CLASS.is(class) { &known::ILLEGAL_ACCESS_ERROR } else { &known::INSTANTIATION_ERROR };
+        return Err(thread.throw(error, class));
     }
     class.initialize(thread)?;
     allocate_instance(thread, class)
@@ -121,9 +130,12 @@ pub fn new_instance(thread: &Thread, class: ClassId) -> JavaResult<Object> {
 
 /// An instance of the array class `class`.
 #[inline]
-pub fn new_array(thread: &Thread, class: ClassId, length: i32) -> JavaResult<Object> {
-    match try_allocate_array(thread, class, length) {
-        Some(array) => Ok(array),
+pub fn new_array(thread: &Thread, class: ClassId, length: i32) -> JavaResult<Rooted> {
+    assert!(class.is_array(), "{class} is no array class");
+    Thread::assert_running();
+    // SAFETY: both have just been checked.
+    match unsafe { try_allocate_array(thread, class, length) } {
+        Some(array) => Ok(fresh(array)),
         None if length < 0 => Err(thread.throw(&known::NEGATIVE_ARRAY_SIZE_EXCEPTION, length)),
         None if length > MAX_ARRAY_LENGTH => Err(throw_past_limit(thread, "Requested array size exceeds VM limit")),
         None => allocate(thread, class, array_size(class, length as u32), Some(length as u32)),
@@ -141,12 +153,12 @@ pub struct TlabUse {
 
 /// [`new_instance`], or with a `length` [`new_array`], for watched code. That has TLABs of its own, small and of one size,
 /// so that what is shown of them does not depend on what other code has allocated.
-pub fn new_on_show(thread: &Thread, class: ClassId, length: Option<i32>) -> JavaResult<(Object, Option<TlabUse>)> {
+pub fn new_on_show(thread: &Thread, class: ClassId, length: Option<i32>) -> JavaResult<(Rooted, Option<TlabUse>)> {
     if length.is_none() && class.is_instantiable() {
         class.initialize(thread)?;
     }
     let bytes = length.map_or(class.instance_size(), |length| array_size(class, length as u32));
-    let is_plain = length.is_some() || class.is_instantiable();
+    let is_plain = if length.is_some() { class.is_array() } else { class.is_instantiable() };
     let shown = gc::SizeClass::of(bytes).filter(|_| is_plain).and_then(|size_class| {
         let (mut tlab, cell_bytes) = (thread.shown_tlab.borrow_mut(), size_class.cell_bytes());
         let (tlab, capacity) = (tlab.get_or_insert_default(), (SHOWN_TLAB_BYTES / cell_bytes).max(1) * cell_bytes);
@@ -154,46 +166,46 @@ pub fn new_on_show(thread: &Thread, class: ClassId, length: Option<i32>) -> Java
         if refilled {
             vm().heap.memory.refill_exactly(tlab, size_class, capacity).ok()?;
         }
-        let object = stamp(tlab.allocate(bytes)?, class, length.map(|length| length as u32));
+        let object = fresh(stamp(tlab.allocate(bytes)?, class, length.map(|length| length as u32)));
         Some((object, Some(TlabUse { cell_bytes, used: capacity - tlab.free_bytes(size_class), capacity, refilled })))
     });
     let unshown = || length.map_or_else(|| new_instance(thread, class), |length| new_array(thread, class, length));
     shown.map_or_else(|| unshown().map(|object| (object, None)), Ok)
 }
 
-pub fn new_primitive_array(thread: &Thread, kind: Kind, length: i32) -> JavaResult<Object> {
+pub fn new_primitive_array(thread: &Thread, kind: Kind, length: i32) -> JavaResult<Rooted> {
     new_array_of(thread, primitive_class(kind), length)
 }
 
 /// An array whose components are of class `component`.
-pub fn new_array_of(thread: &Thread, component: ClassId, length: i32) -> JavaResult<Object> {
+pub fn new_array_of(thread: &Thread, component: ClassId, length: i32) -> JavaResult<Rooted> {
     new_array(thread, component.array_class(thread)?, length)
 }
 
 /// A `byte[]` that holds `bytes`.
-pub fn new_byte_array(thread: &Thread, bytes: &[u8]) -> JavaResult<Object> {
+pub fn new_byte_array(thread: &Thread, bytes: &[u8]) -> JavaResult<Rooted> {
     let array = new_primitive_array(thread, Kind::Byte, i32::try_from(bytes.len()).unwrap_or(i32::MAX))?;
     array.write_bytes(0, bytes);
     Ok(array)
 }
 
 /// An array of `component` with what `make` returns for each of `items`. It may allocate, and call Java code.
-pub fn collect_array<T, R: Into<Option<Object>>>(
+pub fn collect_array<T, R: Into<crate::JavaValue>>(
     thread: &Thread,
     component: ClassId,
     items: impl IntoIterator<Item = T, IntoIter: ExactSizeIterator>,
     mut make: impl FnMut(T) -> JavaResult<R>,
-) -> JavaResult<Object> {
+) -> JavaResult<Rooted> {
     let items = items.into_iter();
     let array = new_array_of(thread, component, i32::try_from(items.len()).unwrap_or(i32::MAX))?;
     for (index, item) in items.enumerate() {
-        array.set_element(index, make(item)?.into());
+        array.set_element(index, make(item)?);
     }
     Ok(array)
 }
 
 /// `multianewarray`. `class` has at least as many dimensions as there are `lengths`, of which there is at least one.
-pub fn new_multi_array(thread: &Thread, class: ClassId, lengths: &[i32]) -> JavaResult<Object> {
+pub fn new_multi_array(thread: &Thread, class: ClassId, lengths: &[i32]) -> JavaResult<Rooted> {
     if let Some(negative) = lengths.iter().find(|&&length| length < 0) {
         return Err(thread.throw(&known::NEGATIVE_ARRAY_SIZE_EXCEPTION, negative));
     }
@@ -209,7 +221,7 @@ pub fn new_multi_array(thread: &Thread, class: ClassId, lengths: &[i32]) -> Java
 }
 
 /// `Object.clone`.
-pub fn clone(thread: &Thread, original: Object) -> JavaResult<Object> {
+pub fn clone(thread: &Thread, original: &Object) -> JavaResult<Rooted> {
     let class = original.class();
     if !class.is_array() && (!known::CLONEABLE.has_instance(original) || class.is_reference_class()) {
         return Err(thread.throw(&known::CLONE_NOT_SUPPORTED_EXCEPTION, class));
@@ -217,22 +229,22 @@ pub fn clone(thread: &Thread, original: Object) -> JavaResult<Object> {
     duplicate(thread, original)
 }
 
-fn duplicate(thread: &Thread, original: Object) -> JavaResult<Object> {
+fn duplicate(thread: &Thread, original: &Object) -> JavaResult<Rooted> {
     let class = original.class();
     if class.is_array() {
         let copy = new_array(thread, class, original.length() as i32)?;
-        super::arraycopy::copy_interruptibly(thread, original, 0, copy, 0, original.length());
+        super::arraycopy::copy_interruptibly(thread, original, 0, &copy, 0, original.length());
         return Ok(copy);
     }
     let copy = allocate_instance(thread, class)?;
-    copy_fields(original, copy);
-    make_finalizable(thread, copy).map(|()| copy)
+    copy_fields(original, &copy);
+    make_finalizable(thread, &copy).map(|()| copy)
 }
 
 /// Panics unless both are of one class.
-pub(super) fn copy_fields(original: Object, copy: Object) {
-    let class = original.class();
-    assert!(copy.class() == class);
+pub(super) fn copy_fields(original: &Object, copy: &Object) {
+    let class = original.class_record();
+    assert!(std::ptr::eq(copy.class_record(), class));
     let (start, size) = (Object::HEADER_SIZE as usize, class.instance_size() - Object::HEADER_SIZE as usize);
     // SAFETY: both objects are of one class, so the range is their fields.
     unsafe {
@@ -247,13 +259,16 @@ pub(super) fn copy_fields(original: Object, copy: Object) {
 
 /// Makes a small object that compiled code has done without, though the program has had it since its `new`. It is too
 /// late to throw, so this [overdraws](is_overdrawn) the heap if it must. An array has a `length`.
-pub fn materialize(thread: &Thread, class: ClassId, length: Option<u32>) -> Object {
+///
+/// # Safety
+/// The class is an array class if there is a `length`, and else is instantiable.
+pub unsafe fn materialize(thread: &Thread, class: ClassId, length: Option<u32>) -> Rooted {
     let bytes = length.map_or(class.instance_size(), |length| array_size(class, length));
     if let Some(cell) = refill(thread, bytes) {
-        return stamp(cell, class, length);
+        return fresh(stamp(cell, class, length));
     }
     allocate_in_pause(thread, class, bytes, length).unwrap_or_else(|| match super::memory().overdraw(bytes) {
-        Ok(cell) => stamp(cell, class, length),
+        Ok(cell) => fresh(stamp(cell, class, length)),
         Err(_) => crate::fatal(format_args!("no memory is left for a {class} that compiled code has put off making")),
     })
 }
@@ -268,9 +283,8 @@ pub(crate) fn prepare_out_of_memory_errors(thread: &Thread) -> JavaResult<()> {
     let class = known::OUT_OF_MEMORY_ERROR.initialized(thread)?;
     let message = strings::new(thread, HEAP_IS_FULL)?;
     for index in 0..=TRACED_ERRORS {
-        let error = allocate_instance(thread, class)?;
-        super::keep_for_ever(error);
-        known::THROWABLE_MESSAGE.set(error, Some(message));
+        let error = super::keep_for_ever(&*allocate_instance(thread, class)?);
+        known::THROWABLE_MESSAGE.set(error, &message);
         if index > 0 {
             known::THROWABLE_BACKTRACE.set(error, Some(backtrace::new_storage(thread, ERROR_TRACE_DEPTH)?));
         }
@@ -298,6 +312,6 @@ fn throw_out_of_memory(thread: &Thread) -> Thrown {
             errors.pop();
             backtrace::refill(thread, error);
         }
-        Ok(error)
+        Ok(error.root())
     })
 }

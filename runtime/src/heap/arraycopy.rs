@@ -2,22 +2,23 @@
 
 use super::Object;
 use crate::threads::BULK_BYTES;
-use crate::{ClassId, JavaResult, Kind, Thread, Thrown, known};
+use crate::{ClassId, JavaResult, Kind, Reference, Thread, Thrown, known};
 
-/// Copies `count` elements, as if through a temporary array, with no check of their classes. Panics if the arrays differ
-/// in kind or a range is out of bounds.
+/// Copies `count` elements, as if through a temporary array. Panics unless `target` can hold all that `source`
+/// can, and the ranges are within bounds.
 #[inline]
-pub fn copy_elements(source: Object, from: usize, target: Object, to: usize, count: usize) {
-    let class = target.class();
-    assert!(source.class().element_kind() == class.element_kind());
+pub fn copy_elements(source: &Object, from: usize, target: &Object, to: usize, count: usize) {
+    let class = target.class_record();
+    assert!(source.is_instance_of(class.id()));
     assert!(from + count <= source.length() && to + count <= target.length());
     let shift = class.element_shift();
-    let address = |array: Object, index: usize| array.address() + Object::ELEMENTS_OFFSET as usize + (index << shift);
+    let address = |array: &Object, index: usize| array.address() + Object::ELEMENTS_OFFSET as usize + (index << shift);
     let (source, target) = (address(source, from), address(target, to));
     if class.element_kind() != Kind::Reference {
         // SAFETY: both ranges were checked.
         return unsafe { std::ptr::copy(source as *const u8, target as *mut u8, count << shift) };
     }
+    Thread::assert_running();
     // SAFETY: both ranges were checked. On x86-64 `memmove` does not tear an aligned word unless it falls back to
     // `rep movsb`, which it does only for long ranges; those are copied in short pieces.
     unsafe {
@@ -48,13 +49,13 @@ unsafe fn copy_in_pieces(source: *const u32, target: *mut u32, count: usize) {
 #[inline]
 pub(super) fn copy_interruptibly(
     thread: &Thread,
-    source: Object,
+    source: &Object,
     from: usize,
-    target: Object,
+    target: &Object,
     to: usize,
     count: usize,
 ) {
-    if count << target.class().element_shift() <= BULK_BYTES {
+    if count << target.class_record().element_shift() <= BULK_BYTES {
         copy_elements(source, from, target, to, count);
     } else {
         copy_many(thread, source, from, target, to, count);
@@ -62,9 +63,9 @@ pub(super) fn copy_interruptibly(
 }
 
 #[cold]
-fn copy_many(thread: &Thread, source: Object, from: usize, target: Object, to: usize, count: usize) {
-    const PIECE: usize = BULK_BYTES / size_of::<Object>();
-    if target.class().element_kind() != Kind::Reference {
+fn copy_many(thread: &Thread, source: &Object, from: usize, target: &Object, to: usize, count: usize) {
+    const PIECE: usize = BULK_BYTES / size_of::<u32>();
+    if target.class_record().element_kind() != Kind::Reference {
         return thread.blocking(|| copy_elements(source, from, target, to, count));
     }
     // The collector must not meet a reference whose card is still clean, so it gets its turn between pieces.
@@ -78,11 +79,11 @@ fn copy_many(thread: &Thread, source: Object, from: usize, target: Object, to: u
 
 /// Whether a copy plainly needs no exception and no check of each element.
 #[inline]
-fn is_plain(source: Object, from: i32, target: Object, to: i32, count: i32) -> bool {
-    let fits = |array: Object, start: i32| start as usize + count as usize <= array.length();
-    let (source_class, target_class) = (source.class(), target.class());
+fn is_plain(source: &Object, from: i32, target: &Object, to: i32, count: i32) -> bool {
+    let fits = |array: &Object, start: i32| start as usize + count as usize <= array.length();
+    let (source_class, target_class) = (source.class_record(), target.class_record());
     target_class.is_array()
-        && source_class.is_evidently_subtype_of(target_class)
+        && source_class.is_evidently_subtype_of(target_class.id())
         && (from | to | count) >= 0
         && fits(source, from)
         && fits(target, to)
@@ -90,9 +91,9 @@ fn is_plain(source: Object, from: i32, target: Object, to: i32, count: i32) -> b
 
 pub fn arraycopy(
     thread: &Thread,
-    source: Option<Object>,
+    source: Option<&Object>,
     from: i32,
-    target: Option<Object>,
+    target: Option<&Object>,
     to: i32,
     count: i32,
 ) -> JavaResult<()> {
@@ -115,8 +116,8 @@ pub fn arraycopy(
         return Ok(());
     }
     for index in 0..count {
-        let element: Option<Object> = source.get_element(from + index);
-        if element.is_some_and(|element| !element.is_instance_of(wanted)) {
+        let element: Reference = source.get_element(from + index);
+        if element.as_ref().is_some_and(|element| !element.is_instance_of(wanted)) {
             return Err(match wanted.is_subtype_of(held) {
                 true => mismatch(
                     thread,
@@ -134,7 +135,7 @@ pub fn arraycopy(
     Ok(())
 }
 
-fn component(thread: &Thread, array: Object, role: &str) -> JavaResult<ClassId> {
+fn component(thread: &Thread, array: &Object, role: &str) -> JavaResult<ClassId> {
     let class = array.class();
     class.component.ok_or_else(|| mismatch(thread, format_args!("{role} type {class} is not an array")))
 }
@@ -147,8 +148,8 @@ fn mismatch(thread: &Thread, detail: std::fmt::Arguments) -> Thrown {
     thread.throw(&known::ARRAY_STORE_EXCEPTION, format_args!("arraycopy: {detail}"))
 }
 
-fn bounds_fault(component: ClassId, sides: [(&str, Object, i32); 2], count: i32) -> Option<String> {
-    let outside = |prefix: &str, &(role, array, _): &(&str, Object, i32), index: i64| {
+fn bounds_fault(component: ClassId, sides: [(&str, &Object, i32); 2], count: i32) -> Option<String> {
+    let outside = |prefix: &str, &(role, array, _): &(&str, &Object, i32), index: i64| {
         format!("{prefix}{role} index {index} out of bounds for {}[{}]", describe(component), array.length())
     };
     if let Some(side) = sides.iter().find(|side| side.2 < 0) {
@@ -157,6 +158,6 @@ fn bounds_fault(component: ClassId, sides: [(&str, Object, i32); 2], count: i32)
     if count < 0 {
         return Some(format!("length {count} is negative"));
     }
-    let end = |side: &(&str, Object, i32)| i64::from(side.2) + i64::from(count);
+    let end = |side: &(&str, &Object, i32)| i64::from(side.2) + i64::from(count);
     sides.iter().find(|side| end(side) > side.1.length() as i64).map(|side| outside("last ", side, end(side)))
 }

@@ -1,17 +1,16 @@
 //! One collection: finding the roots, describing objects to the collector, and sweeping the VM's weak tables.
 
 use std::ops::ControlFlow;
-use std::sync::OnceLock;
 use std::sync::mpsc::SyncSender;
 use std::time::{Duration, Instant};
 
 use gc::{CollectionKind, Marker, ObjectModel, Strength, Visitor};
 
-use super::{Object, Place};
+use super::{Object, Place, Unrooted};
 use crate::events::{self, CollectionCause, Event};
 use crate::method_area::{STATICS_OFFSET, Shape};
-use crate::threads::{Root, StoppedWorld};
-use crate::{Class, KnownClass, KnownField, Thread, Value, known, vm};
+use crate::threads::StoppedWorld;
+use crate::{Class, JavaType, KnownClass, KnownField, Thread, known, vm};
 
 /// A soft reference outlives its last use by this long for each free mebibyte of the heap, as in HotSpot.
 const SOFT_MILLIS_PER_FREE_MIB: i64 = 1000;
@@ -77,12 +76,12 @@ pub(crate) fn collect_if(thread: &Thread, kind: CollectionKind, cause: Collectio
 pub(super) fn run(thread: &Thread, world: &StoppedWorld, kind: CollectionKind, cause: CollectionCause) {
     let started = Instant::now();
     let heap = &vm().heap;
-    world.threads().iter().for_each(|thread| thread.retire_tlab());
+    world.threads().for_each(Thread::retire_tlab);
     // SAFETY: the world is stopped and the buffers are retired. Headers are written with no safepoint after the
     // allocation, and references are stored through `Place` or beside a barrier of their own.
     let collection = unsafe { heap.memory.collect(kind, &Model::new(), |marker| report_roots(world, kind, marker)) };
 
-    let is_live = |object: Object| heap.memory.is_live(object.0);
+    let is_live = |object: Unrooted| heap.memory.is_live(object.0);
     let full = kind != CollectionKind::Young;
     vm().interned.lock().sweep(full, is_live);
     vm().monitors.lock().deflate(world, is_live);
@@ -111,56 +110,51 @@ pub(super) fn run(thread: &Thread, world: &StoppedWorld, kind: CollectionKind, c
 
 fn report_roots(world: &StoppedWorld, kind: CollectionKind, marker: &mut Marker) {
     vm().heap.roots.lock().report(kind, marker);
-    let mut keep = |object: Object| marker.exact(object.0);
-    vm().heap.pending.head().into_iter().for_each(&mut keep);
-    vm().monitors.lock().awaited().for_each(&mut keep);
-    vm().threads
-        .alive
-        .lock()
-        .iter()
-        .flat_map(|thread| [thread.object(), thread.doom.get()])
-        .flatten()
-        .for_each(&mut keep);
-    let any_collectable = vm().method_area.unloading.lock().has_classes();
-    world.threads().iter().for_each(|thread| report_thread(thread, marker, any_collectable));
+    let alive = vm().threads.alive.lock();
+    let of_threads = alive.iter().flat_map(|thread| [thread.0.object.get(), thread.0.doom.get()]);
+    of_threads.chain([vm().heap.pending.head()]).flatten().for_each(|object| marker.keep(object.0));
+    let with_classes = vm().method_area.unloading.lock().has_classes();
+    for thread in world.threads() {
+        thread_roots(world, thread, with_classes, &mut |object| marker.keep(object.0));
+    }
 }
 
-/// `with_classes` adds the mirrors of the methods in progress.
-pub(super) fn report_thread(thread: &Thread, marker: &mut Marker, with_classes: bool) {
+/// Visits the objects in the heap that `thread` keeps. `with_classes` adds the mirrors of the methods in progress.
+pub(super) fn thread_roots(_: &StoppedWorld, thread: &Thread, with_classes: bool, keep: &mut dyn FnMut(Unrooted)) {
     if with_classes {
-        thread.walk_stack(|frame| {
-            if let Some(mirror) = frame.method.class.mirror.get().filter(|_| frame.method.class.is_collectable()) {
-                marker.exact(mirror.0);
+        thread.walk_unpinned(|frame| {
+            if frame.method.class.is_collectable() {
+                keep(frame.method.class.unrooted_mirror());
             }
             ControlFlow::Continue(())
         });
     }
-    thread.visit_roots(|root| match root {
-        Root::Exact(object) if marker.is_in_heap(object.0) => marker.exact(object.0),
-        Root::Exact(in_frame) => Model::PLAIN.scan(in_frame.0, &mut FieldsAsRoots(marker)),
-        Root::MaybeReference(bits) => marker.ambiguous_ref(bits),
-        Root::MaybeAddress(word) => marker.ambiguous_word(word),
-    });
-    thread.native_stack.note_collection();
+    let heap = &vm().heap.addresses;
+    let mut visit = |object: Unrooted| match heap.contains(&object.address()) {
+        true => keep(object),
+        false => Model::PLAIN.scan(object.0, &mut FieldsAsRoots(keep)),
+    };
+    // SAFETY: the world is stopped.
+    unsafe { thread.visit_roots(&mut visit) };
 }
 
 /// Reports what an object [in a frame](super::FrameObjects) refers to.
-struct FieldsAsRoots<'m, 'a>(&'m mut Marker<'a>);
+struct FieldsAsRoots<'a>(&'a mut dyn FnMut(Unrooted));
 
-impl Visitor for FieldsAsRoots<'_, '_> {
+impl Visitor for FieldsAsRoots<'_> {
     fn slot(&mut self, slot: usize) {
         // SAFETY: the model has given the address of a field or element that holds a reference.
-        if let Some(object) = unsafe { Place::at(slot) }.get::<Option<Object>>() {
-            self.0.exact(object.0);
+        if let Some(object) = unsafe { Place::at(slot) }.get() {
+            self.0(object);
         }
     }
 
     fn slots(&mut self, first: usize, count: usize) {
-        (0..count).for_each(|index| self.slot(first + index * size_of::<Object>()));
+        (0..count).for_each(|index| self.slot(first + index * size_of::<Unrooted>()));
     }
 
     fn implicit(&mut self, object: gc::Ref) {
-        self.0.exact(object);
+        self.0(Unrooted(object));
     }
 
     fn referent(&mut self, slot: usize, _: Strength) {
@@ -169,8 +163,7 @@ impl Visitor for FieldsAsRoots<'_, '_> {
 }
 
 fn advance_soft_clock() {
-    static START: OnceLock<Instant> = OnceLock::new();
-    let millis = START.get_or_init(Instant::now).elapsed().as_millis() as i64;
+    let millis = vm().heap.created.elapsed().as_millis() as i64;
     if known::SOFT_REFERENCE.if_loaded().is_some_and(|class| class.is_initialized()) {
         known::SOFT_REFERENCE_CLOCK.set_static(millis);
     }
@@ -189,7 +182,7 @@ impl Model {
     const PLAIN: Model = Model { referent_offset: 0, next_offset: 0, soft_deadline: 0 };
 
     fn new() -> Model {
-        fn offset<T: Value>(class: &KnownClass, field: &KnownField<T>) -> u32 {
+        fn offset<T: JavaType>(class: &KnownClass, field: &KnownField<T>) -> u32 {
             class.if_loaded().map_or(0, |_| field.id().offset)
         }
         let free_mib = (usage().max.saturating_sub(totals().used_after_last) >> 20) as i64;
@@ -201,16 +194,23 @@ impl Model {
             soft_deadline: clock - free_mib * SOFT_MILLIS_PER_FREE_MIB,
         }
     }
+
+    /// Whether a final `Reference` has been enqueued, after which it holds its referent strongly.
+    fn is_inactive(&self, reference: &Object) -> bool {
+        // SAFETY: the caller has seen that it is a `Reference`.
+        unsafe { reference.field(self.next_offset) }.get::<Option<Unrooted>>().is_some()
+    }
 }
 
 // SAFETY: a class's layout lists exactly its reference fields, and a mirror's size and statics come from one layout.
 unsafe impl ObjectModel for Model {
     #[inline(always)]
     fn scan(&self, object: gc::Ref, visitor: &mut impl Visitor) {
-        let object = Object(object);
-        let (class, address) = (object.class(), object.address());
+        // SAFETY: the collector scans only objects, and frees none meanwhile.
+        let object = unsafe { Unrooted(object).object() };
+        let (class, address) = (object.class_record(), object.address());
         if class.is_collectable() {
-            visitor.implicit(class.mirror().0);
+            visitor.implicit(class.unrooted_mirror().0);
         }
         let layout = &class.layout;
         let mut bits = layout.reference_bits;
@@ -223,10 +223,10 @@ unsafe impl ObjectModel for Model {
             Shape::Plain | Shape::PrimitiveArray => {}
             Shape::ReferenceArray => visitor.slots(address + Object::ELEMENTS_OFFSET as usize, object.length()),
             Shape::Mirror => {
-                let count = Class::of_mirror(object).layout.static_references;
+                let count = Class::mirrored_by(object).layout.static_references;
                 visitor.slots(address + STATICS_OFFSET as usize, count as usize);
             }
-            Shape::Reference(Strength::Final) if object.get::<Option<Object>>(self.next_offset).is_some() => {
+            Shape::Reference(Strength::Final) if self.is_inactive(object) => {
                 visitor.slot(address + self.referent_offset as usize);
             }
             Shape::Reference(strength) => visitor.referent(address + self.referent_offset as usize, strength),
@@ -234,6 +234,7 @@ unsafe impl ObjectModel for Model {
     }
 
     fn keeps_soft_referent(&self, reference: gc::Ref) -> bool {
-        known::SOFT_REFERENCE_TIMESTAMP.get(Object(reference)) >= self.soft_deadline
+        // SAFETY: the collector has found it alive.
+        known::SOFT_REFERENCE_TIMESTAMP.get(unsafe { Unrooted(reference).object() }) >= self.soft_deadline
     }
 }

@@ -4,16 +4,19 @@
 
 use std::process::Command;
 
-use parking_lot::Mutex;
-
 use crate::{Thread, events, say, vm};
 
 pub(super) fn announce(thread: &Thread, message: &str) {
     let options = &vm().options;
-    super::dump::dump_for_error(thread, message);
-    if !options.out_of_memory_commands.is_empty() {
-        run_commands(thread, message, &options.out_of_memory_commands);
+    // Another thread that has run out waits here, so that it does not end the process before these are done.
+    let mut has_run_out = thread.lock(&vm().heap.has_run_out);
+    if !std::mem::replace(&mut *has_run_out, true) {
+        super::dump::dump_for_error(thread, message);
+        if !options.out_of_memory_commands.is_empty() {
+            run_commands(thread, message, &options.out_of_memory_commands);
+        }
     }
+    drop(has_run_out);
     if options.abort_on_out_of_memory {
         say(format_args!("Aborting due to java.lang.OutOfMemoryError: {message}"));
         std::process::abort();
@@ -24,14 +27,8 @@ pub(super) fn announce(thread: &Thread, message: &str) {
     }
 }
 
-/// Runs each of the `commands`, which `;` separates, the first time that memory runs out.
+/// Runs each of the `commands`, which `;` separates.
 fn run_commands(thread: &Thread, message: &str, commands: &str) {
-    static IS_DONE: Mutex<bool> = Mutex::new(false);
-    // Another thread that has run out must not end the process before they have run.
-    let mut is_done = thread.lock(&IS_DONE);
-    if std::mem::replace(&mut *is_done, true) {
-        return;
-    }
     say(format_args!("#\n# java.lang.OutOfMemoryError: {message}\n# -XX:OnOutOfMemoryError=\"{commands}\""));
     for command in commands.split(';').map(str::trim_start).filter(|command| !command.is_empty()) {
         let command = command.replace("%p", &std::process::id().to_string());

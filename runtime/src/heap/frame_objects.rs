@@ -9,7 +9,7 @@ use std::mem::offset_of;
 
 use gc::Annex;
 
-use super::Object;
+use super::{Object, Rooted};
 use crate::{Thread, vm};
 
 const REGION_BYTES: usize = 16 << 10;
@@ -65,23 +65,27 @@ impl FrameObjects {
     }
 
     /// Ends a frame that had `bytes`.
-    pub fn release(&self, bytes: usize) {
+    ///
+    /// # Safety
+    /// It is the innermost, and its objects are not used again.
+    pub unsafe fn release(&self, bytes: usize) {
         self.top.update(|top| top - bytes);
     }
 
     /// A copy in the heap if `object` is in the innermost frame, which has `bytes`, and else `object` itself.
     /// One that a caller has lent stays, since that caller goes on using it.
-    pub fn move_to_heap(&self, thread: &Thread, object: Object, bytes: usize) -> Object {
+    pub fn move_to_heap(&self, thread: &Thread, object: &Object, bytes: usize) -> Rooted {
         let (offset, top) = (object.address().wrapping_sub(self.start.get()), self.top.get());
         let is_here = self.capacity.get() == REGION_BYTES && (top - bytes..top.min(REGION_BYTES)).contains(&offset);
         if !is_here {
-            return object;
+            return object.root();
         }
         let length = object.class().is_array().then(|| object.length());
-        let copy = super::materialize(thread, object.class(), length.map(|length| length as u32));
+        // SAFETY: there is such an object already.
+        let copy = unsafe { super::materialize(thread, object.class(), length.map(|length| length as u32)) };
         match length {
-            Some(length) => super::copy_elements(object, 0, copy, 0, length),
-            None => super::copy_fields(object, copy),
+            Some(length) => super::copy_elements(object, 0, &copy, 0, length),
+            None => super::copy_fields(object, &copy),
         }
         copy
     }

@@ -2,7 +2,7 @@
 
 use rustc_hash::FxHashMap;
 
-use super::Object;
+use super::{Object, Unrooted};
 use crate::threads::StoppedWorld;
 use crate::{ClassId, Thread};
 
@@ -19,7 +19,7 @@ pub fn histogram(thread: &Thread) -> Vec<Tally> {
     let mut tallies: Vec<Tally> = thread.stop_the_world(|world| {
         let mut by_class = FxHashMap::<ClassId, Tally>::default();
         for_each_object(world, |object| {
-            let tally = by_class.entry(object.class()).or_default();
+            let tally = by_class.entry(object.class_record().id()).or_default();
             tally.objects += 1;
             tally.bytes += object.size().next_multiple_of(1 << gc::REF_SHIFT);
         });
@@ -30,7 +30,7 @@ pub fn histogram(thread: &Thread) -> Vec<Tally> {
 }
 
 /// Calls `action`, which must not allocate in the heap, with every object that no collection has found dead.
-pub fn for_each_object(_: &StoppedWorld, mut action: impl FnMut(Object)) {
+pub fn for_each_object(_: &StoppedWorld, mut action: impl FnMut(&Object)) {
     // SAFETY: the world is stopped, and headers are written with no safepoint after the allocation.
-    unsafe { super::memory().for_each_object(|cell| action(Object(cell))) }
+    unsafe { super::memory().for_each_object(|cell| action(Unrooted(cell).object())) }
 }

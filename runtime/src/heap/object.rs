@@ -1,25 +1,27 @@
-//! The layout of objects and arrays, and access to their contents.
+//! The layout of objects and arrays, and checked access to their contents.
 //!
 //! ```text
 //! 0: class id   4: lock word   8: fields…
 //! 0: class id   4: lock word   8: length   16: elements…
 //! ```
 //!
-//! This is the VM's trusted base: an [`Object`] is taken to be alive and an offset to come from its class, which the
-//! verifier, the resolver and the collector's scan of native stacks together ensure. Java threads may race on any
-//! field, so every access is atomic.
+//! A `&Object` is the object's address, and is borrowed from whatever keeps the object alive: see [`Rooted`]. Each safe
+//! function here checks what the verifier checks for bytecode, and panics on a mismatch.
 
 use std::fmt;
-use std::sync::atomic::Ordering::{self, Relaxed, SeqCst};
-use std::sync::atomic::{AtomicU8, AtomicU16, AtomicU32, AtomicU64};
+use std::hash::{Hash, Hasher};
+use std::sync::atomic::AtomicU32;
+use std::sync::atomic::Ordering::{Relaxed, Release};
 
-use crate::arena::Id;
-use crate::{ClassId, Kind, Slot, Value};
+use super::{Place, Rooted, Unrooted};
+use crate::{Class, ClassId, JavaType, JavaValue, Kind, Thread};
 
-/// A reference that is not null. Objects never move, so a copy in a local variable stays valid, and keeps it alive.
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
-#[repr(transparent)]
-pub struct Object(pub(super) gc::Ref);
+/// An object's header. One only ever lies in the heap, or [in a compiled frame](super::FrameObjects).
+#[repr(C)]
+pub struct Object {
+    class: ClassId,
+    lock: AtomicU32,
+}
 
 impl Object {
     pub const CLASS_OFFSET: u32 = 0;
@@ -30,213 +32,174 @@ impl Object {
     /// An identity hash is the top 31 bits of the reference times this.
     pub const HASH_MULTIPLIER: u64 = 0x9e37_79b9_7f4a_7c15;
 
-    #[inline(always)]
-    pub fn from_bits(bits: u32) -> Option<Object> {
-        gc::Ref::from_bits(bits).map(Object)
+    /// A root of the calling thread, which keeps the object for longer than this borrow.
+    #[inline]
+    pub fn root(&self) -> Rooted {
+        Rooted::new(self)
     }
 
-    /// The 32-bit form: the address divided by 8.
+    /// What tells the object from all others that are alive.
     #[inline(always)]
-    pub fn bits(self) -> u32 {
-        self.0.bits()
-    }
-
-    #[inline(always)]
-    pub fn address(self) -> usize {
-        self.0.address()
+    pub fn unrooted(&self) -> Unrooted {
+        // SAFETY: an object's address, shifted, is not zero.
+        unsafe { Unrooted::from_address(self.address()).unwrap_unchecked() }
     }
 
     #[inline(always)]
-    pub fn class(self) -> ClassId {
-        // SAFETY: allocation writes the id of a class here, and nothing changes it.
-        unsafe { Id::from_bits((self.address() as *const u32).read()).unwrap_unchecked() }
+    pub fn address(&self) -> usize {
+        std::ptr::from_ref(self).addr()
+    }
+
+    /// The object's class, which is [pinned](Class::pin).
+    #[inline]
+    pub fn class(&self) -> ClassId {
+        self.class.pinned()
+    }
+
+    /// [`Object::class`] at less cost.
+    ///
+    /// # Safety
+    /// The id is used only while the object is alive, as is any that is reached from it.
+    #[inline(always)]
+    pub unsafe fn unpinned_class(&self) -> ClassId {
+        self.class
+    }
+
+    /// For this crate's code that keeps no id that it finds there.
+    #[inline(always)]
+    pub(crate) fn class_record(&self) -> &Class {
+        &self.class
     }
 
     #[inline(always)]
-    pub fn is_instance_of(self, class: ClassId) -> bool {
-        self.class().is_subtype_of(class)
+    pub fn is_instance_of(&self, class: ClassId) -> bool {
+        self.class.is_subtype_of(class)
     }
 
     #[inline]
-    pub fn identity_hash(self) -> i32 {
-        (u64::from(self.bits()).wrapping_mul(Self::HASH_MULTIPLIER) >> 33) as i32
+    pub fn identity_hash(&self) -> i32 {
+        (u64::from(self.unrooted().bits()).wrapping_mul(Self::HASH_MULTIPLIER) >> 33) as i32
     }
 
     #[inline(always)]
     pub(crate) fn lock_word(&self) -> &AtomicU32 {
-        // SAFETY: the word is part of every header.
-        unsafe { AtomicU32::from_ptr((self.address() + Self::LOCK_OFFSET as usize) as *mut u32) }
+        &self.lock
     }
 
     /// The field at `offset`.
+    ///
+    /// # Safety
+    /// The object has one there, and [`Place::at`]'s contract holds for it.
     #[inline(always)]
-    pub fn field(self, offset: u32) -> Place {
-        Place(self.address() + offset as usize)
-    }
-
-    #[inline(always)]
-    pub fn get<T: Value>(self, offset: u32) -> T {
-        self.field(offset).get()
-    }
-
-    #[inline(always)]
-    pub fn set<T: Value>(self, offset: u32, value: T) {
-        self.field(offset).set(value);
+    pub unsafe fn field(&self, offset: u32) -> Place {
+        // SAFETY: by this function's contract.
+        unsafe { Place::at(self.address() + offset as usize) }
     }
 
     /// The bytes that it needs, header included. A mirror's static fields do not count.
-    pub fn size(self) -> usize {
-        match self.class().is_array() {
+    pub fn size(&self) -> usize {
+        match self.class.is_array() {
             true => Self::ELEMENTS_OFFSET as usize + self.bytes().len(),
-            false => self.class().instance_size(),
+            false => self.class.instance_size(),
         }
     }
 
     /// The length of an array.
     #[inline(always)]
-    pub fn length(self) -> usize {
-        self.get::<i32>(Self::LENGTH_OFFSET) as u32 as usize
+    pub fn length(&self) -> usize {
+        assert!(self.class.is_array(), "only an array has a length");
+        // SAFETY: it is an array.
+        unsafe { self.unchecked_length() }
     }
 
-    /// Element `index` of an array of `kind`, or `None` past its end.
+    /// # Safety
+    /// The object is an array.
     #[inline(always)]
-    pub fn element(self, kind: Kind, index: usize) -> Option<Place> {
-        (index < self.length()).then(|| Place(self.address() + Self::ELEMENTS_OFFSET as usize + index * kind.size()))
+    pub unsafe fn unchecked_length(&self) -> usize {
+        // SAFETY: by this function's contract.
+        unsafe { self.field(Self::LENGTH_OFFSET) }.get::<i32>() as u32 as usize
     }
 
-    /// Panics past the end of the array.
-    #[inline]
-    pub fn get_element<T: Value>(self, index: usize) -> T {
-        self.element(T::KIND, index).expect("the index is within the array").get()
+    /// Where element `index` is, or `None` past the end.
+    ///
+    /// # Safety
+    /// The object is an array of `kind`, and [`Place::at`]'s contract holds for the element.
+    #[inline(always)]
+    pub unsafe fn element_place(&self, kind: Kind, index: usize) -> Option<Place> {
+        // SAFETY: by this function's contract.
+        unsafe {
+            let first = self.address() + Self::ELEMENTS_OFFSET as usize;
+            (index < self.unchecked_length()).then(|| Place::at(first + index * kind.size()))
+        }
     }
 
-    /// Panics past the end of the array. It makes no check of a reference's class.
+    /// Element `index` of an array of any kind.
     #[inline]
-    pub fn set_element<T: Value>(self, index: usize, value: T) {
-        self.element(T::KIND, index).expect("the index is within the array").set(value);
+    pub fn element(&self, index: usize) -> JavaValue {
+        assert!(index < self.length(), "the index is within the array");
+        let kind = self.class.element_kind();
+        // SAFETY: the array has the element, and keeps alive what is there.
+        unsafe { JavaValue::from_slot(kind, self.element_place(kind, index).unwrap_unchecked().load(kind, Relaxed)) }
+    }
+
+    /// Element `index` of an array of `T`.
+    #[inline]
+    pub fn get_element<T: JavaType>(&self, index: usize) -> T {
+        assert!(self.class.element_kind() == T::KIND, "the array has elements of this kind");
+        self.element(index).get()
+    }
+
+    #[inline]
+    pub fn set_element(&self, index: usize, value: impl Into<JavaValue>) {
+        let (value, kind) = (value.into(), self.class.element_kind());
+        assert!(index < self.length(), "the index is within the array");
+        assert!(self.class.component.is_some_and(|component| value.fits(component)), "the array can hold the value");
+        Thread::assert_running();
+        // SAFETY: the index, the value and the thread have just been checked.
+        unsafe { self.element_place(kind, index).unwrap_unchecked() }.store(kind, value.slot(), Release);
     }
 
     /// The elements of an array of `T`.
-    pub fn elements<T: Value>(self) -> impl ExactSizeIterator<Item = T> + Clone {
+    pub fn elements<T: JavaType>(&self) -> impl ExactSizeIterator<Item = T> + Clone {
         (0..self.length()).map(move |index| self.get_element(index))
     }
 
-    /// The contents of an array of any kind. The slice keeps the array alive while it is in a local variable.
+    /// The contents of an array of any kind.
     #[inline]
     pub fn bytes(&self) -> &[u8] {
-        let size = self.length() << self.class().element_shift();
+        let size = self.length() << self.class.element_shift();
         // SAFETY: the elements are that long. A Java thread that writes them meanwhile makes the bytes unspecified,
         // and no caller's safety rests on their values.
         unsafe { std::slice::from_raw_parts((self.address() + Self::ELEMENTS_OFFSET as usize) as *const u8, size) }
     }
 
-    /// Overwrites part of an array of primitives, from byte `start` of its contents. Panics past its end.
-    pub fn write_bytes(self, start: usize, bytes: &[u8]) {
+    /// Overwrites part of an array of primitives, from byte `start` of its contents.
+    pub fn write_bytes(&self, start: usize, bytes: &[u8]) {
+        assert!(self.class.element_kind() != Kind::Reference, "references are not made of bytes");
         let target = self.bytes()[start..][..bytes.len()].as_ptr().addr();
         // SAFETY: the slicing above checked the range.
         unsafe { std::ptr::copy(bytes.as_ptr(), target as *mut u8, bytes.len()) };
     }
 }
 
+/// Java's `==`.
+impl PartialEq for Object {
+    #[inline]
+    fn eq(&self, other: &Object) -> bool {
+        std::ptr::eq(self, other)
+    }
+}
+
+impl Eq for Object {}
+
+impl Hash for Object {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        self.unrooted().hash(state);
+    }
+}
+
 impl fmt::Debug for Object {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}@{:x}", self.class(), self.identity_hash())
-    }
-}
-
-/// A reference that threads share from outside the heap. It is no root by itself.
-#[derive(Default)]
-#[repr(transparent)]
-pub struct AtomicObject(AtomicU32);
-
-impl AtomicObject {
-    #[inline]
-    pub fn get(&self) -> Option<Object> {
-        Object::from_bits(self.0.load(Ordering::Acquire))
-    }
-
-    #[inline]
-    pub fn set(&self, object: Option<Object>) {
-        self.0.store(object.map_or(0, Object::bits), Ordering::Release);
-    }
-}
-
-/// The address of a field or element. Every store of a reference goes through here, and so through the write barrier.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Place(usize);
-
-/// Applies `$action` to the place as the atomic integer of `$kind`'s size, which the action knows as `$bits`.
-macro_rules! as_atomic {
-    ($place:expr, $kind:expr, |$atomic:ident: $bits:ident| $action:expr) => {
-        match $kind.size() {
-            1 => as_atomic!(@ $place, AtomicU8, u8, $atomic, $bits, $action),
-            2 => as_atomic!(@ $place, AtomicU16, u16, $atomic, $bits, $action),
-            4 => as_atomic!(@ $place, AtomicU32, u32, $atomic, $bits, $action),
-            _ => as_atomic!(@ $place, AtomicU64, u64, $atomic, $bits, $action),
-        }
-    };
-    (@ $place:expr, $type:ty, $integer:ty, $atomic:ident, $bits:ident, $action:expr) => {{
-        type $bits = $integer;
-        // SAFETY: a place is valid for the kind that it is used with, and is only ever accessed atomically.
-        let $atomic = unsafe { &*($place.0 as *const $type) };
-        $action
-    }};
-}
-
-#[allow(clippy::useless_conversion, clippy::unnecessary_cast, reason = "each body serves four widths")]
-impl Place {
-    /// # Safety
-    /// `address` is aligned and valid for every access that is made through the place; for references, it is a
-    /// reference field or element in the heap.
-    #[inline(always)]
-    pub unsafe fn at(address: usize) -> Place {
-        Place(address)
-    }
-
-    #[inline(always)]
-    pub fn address(self) -> usize {
-        self.0
-    }
-
-    #[inline(always)]
-    pub fn get<T: Value>(self) -> T {
-        self.load(T::KIND, Relaxed).get()
-    }
-
-    #[inline(always)]
-    pub fn set<T: Value>(self, value: T) {
-        self.store(T::KIND, value.into(), Ordering::Release);
-    }
-
-    #[inline(always)]
-    pub fn load(self, kind: Kind, order: Ordering) -> Slot {
-        let bits = as_atomic!(self, kind, |atomic: Bits| u64::from(Bits::from(atomic.load(order))));
-        Slot::narrowed(if kind == Kind::Boolean { Kind::Byte } else { kind }, bits)
-    }
-
-    #[inline(always)]
-    pub fn store(self, kind: Kind, value: Slot, order: Ordering) {
-        let bits = if kind == Kind::Boolean { value.bits() & 1 } else { value.bits() };
-        as_atomic!(self, kind, |atomic: Bits| atomic.store(bits as Bits, order));
-        self.barrier(kind);
-    }
-
-    /// Stores `new` if the place holds `expected`, and returns what it held.
-    #[inline(always)]
-    pub fn compare_exchange(self, kind: Kind, expected: Slot, new: Slot) -> Slot {
-        let witness = as_atomic!(self, kind, |atomic: Bits| {
-            let result = atomic.compare_exchange(expected.bits() as Bits, new.bits() as Bits, SeqCst, SeqCst);
-            u64::from(result.unwrap_or_else(|witness| witness))
-        });
-        self.barrier(kind);
-        Slot::narrowed(kind, witness)
-    }
-
-    #[inline(always)]
-    fn barrier(self, kind: Kind) {
-        if kind == Kind::Reference {
-            // SAFETY: a place that holds a reference is in the heap.
-            unsafe { gc::write_barrier(self.0) };
-        }
+        write!(f, "{}@{:x}", self.class, self.identity_hash())
     }
 }

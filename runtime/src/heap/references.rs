@@ -2,29 +2,31 @@
 
 use parking_lot::{Condvar, Mutex};
 
-use super::Object;
+use super::{Reference, Unrooted};
 use crate::{Thread, known, vm};
 
 #[derive(Default)]
 pub(super) struct Pending {
-    head: Mutex<Option<Object>>,
+    head: Mutex<Option<Unrooted>>,
     arrival: Condvar,
 }
 
 impl Pending {
-    pub(super) fn head(&self) -> Option<Object> {
+    pub(super) fn head(&self) -> Option<Unrooted> {
         *self.head.lock()
     }
 
     pub(super) fn add(&self, references: &[(gc::Ref, gc::Strength)]) {
         let mut head = self.head.lock();
         for &(reference, strength) in references {
-            let reference = Object(reference);
+            // SAFETY: the collector has kept these alive, as it has the earlier head.
+            let (reference, rest) = unsafe { (Unrooted(reference).object(), head.map(|rest| rest.object())) };
             if strength == gc::Strength::Final {
                 // It keeps its referent, so this is what marks it as no longer active.
                 known::REFERENCE_NEXT.set(reference, Some(reference));
             }
-            known::REFERENCE_DISCOVERED.set(reference, head.replace(reference));
+            known::REFERENCE_DISCOVERED.set(reference, rest);
+            *head = Some(reference.unrooted());
         }
         if head.is_some() {
             self.arrival.notify_all();
@@ -36,8 +38,9 @@ pub fn has_pending_references() -> bool {
     vm().heap.pending.head().is_some()
 }
 
-pub fn take_pending_references() -> Option<Object> {
-    vm().heap.pending.head.lock().take()
+pub fn take_pending_references() -> Reference {
+    // SAFETY: it has been a root up to here.
+    vm().heap.pending.head.lock().take().map(|head| unsafe { head.root() })
 }
 
 pub fn wait_for_pending_references(thread: &Thread) {

@@ -1,11 +1,13 @@
 //! The roots that belong to no thread, and the chains by which one object keeps others alive.
 
-use super::{AtomicObject, Object, Place};
-use crate::{Id, JavaResult, Kind, Slot, Thread, known, vm};
+use std::ops::Deref;
+
+use super::{AtomicObject, Object, Reference, Unrooted};
+use crate::{Id, JavaResult, KnownField, Thread, known, vm};
 
 #[derive(Default)]
 pub(super) struct Roots {
-    pub(super) permanent: Vec<Object>,
+    pub(super) permanent: Vec<Unrooted>,
     /// How many of those have been through a collection, and so are old.
     settled: usize,
     /// Every cell that was ever handed out, the strong ones and then the weak. Spare ones hold null.
@@ -19,60 +21,89 @@ struct RootCell {
 }
 
 /// Makes `object` live until the VM ends.
-pub fn keep_for_ever(object: Object) {
-    vm().heap.roots.lock().permanent.push(object);
+pub fn keep_for_ever(object: &Object) -> &'static Object {
+    Thread::assert_running();
+    vm().heap.roots.lock().permanent.push(object.unrooted());
+    // SAFETY: it has just been given a root that never ends.
+    unsafe { object.unrooted().object() }
 }
 
-/// A root that lasts until it is released, as JNI's global references do.
-#[derive(Clone, Copy, PartialEq, Eq)]
+/// A root that any thread may use and drop. It is strong, or else it is cleared when a phantom reference would be.
 pub struct GlobalRoot(Id<RootCell>);
 
 impl GlobalRoot {
-    pub fn strong(object: Object) -> GlobalRoot {
+    pub fn strong(object: &Object) -> GlobalRoot {
         GlobalRoot::new(object, false)
     }
 
-    /// It keeps nothing alive, and is cleared when a phantom reference would be.
-    pub fn weak(object: Object) -> GlobalRoot {
+    pub fn weak(object: &Object) -> GlobalRoot {
         GlobalRoot::new(object, true)
     }
 
-    fn new(object: Object, weak: bool) -> GlobalRoot {
+    fn new(object: &Object, weak: bool) -> GlobalRoot {
+        Thread::assert_running();
         let mut roots = vm().heap.roots.lock();
         let cell = roots.spare[usize::from(weak)].pop().unwrap_or_else(|| {
             let cell = vm().arena.add(RootCell { object: AtomicObject::default(), weak });
             roots.cells[usize::from(weak)].push(cell);
             cell
         });
-        cell.object.set(Some(object));
+        cell.object.set(Some(object.unrooted()));
         GlobalRoot(cell)
     }
 
+    /// `None` once a weak one has been cleared.
     #[inline]
-    pub fn get(self) -> Option<Object> {
+    pub fn get(&self) -> Reference {
+        // SAFETY: a collection clears the cell before the object is gone.
+        self.unrooted().map(|object| unsafe { object.root() })
+    }
+
+    #[inline]
+    pub fn unrooted(&self) -> Option<Unrooted> {
         self.0.object.get()
     }
 
-    pub fn is_weak(self) -> bool {
+    pub fn is_weak(&self) -> bool {
         self.0.weak
     }
 
-    /// Ends the root. Do this once, and use no copy of it afterwards.
-    pub fn release(self) {
-        self.0.object.set(None);
-        vm().heap.roots.lock().spare[usize::from(self.0.weak)].push(self.0);
-    }
-
-    /// A multiple of four below 2 GiB, so never the address of an object.
-    pub fn bits(self) -> u32 {
-        self.0.bits()
+    /// Gives the root to C code, as a multiple of four below 2 GiB, which is never the address of an object.
+    pub fn into_bits(self) -> u32 {
+        std::mem::ManuallyDrop::new(self).0.bits()
     }
 
     /// # Safety
-    /// `bits` is zero, or came from [`GlobalRoot::bits`].
+    /// `bits` is zero, or came from [`GlobalRoot::into_bits`]. The root is dropped only once, after its last use.
     pub unsafe fn from_bits(bits: u32) -> Option<GlobalRoot> {
         // SAFETY: by this function's contract.
         unsafe { Id::from_bits(bits) }.map(GlobalRoot)
+    }
+}
+
+impl Drop for GlobalRoot {
+    fn drop(&mut self) {
+        let mut roots = vm().heap.roots.lock();
+        self.0.object.set(None);
+        roots.spare[usize::from(self.0.weak)].push(self.0);
+    }
+}
+
+/// A strong [`GlobalRoot`], which therefore can lend its object out.
+pub struct Global(GlobalRoot);
+
+impl Global {
+    pub fn new(object: &Object) -> Global {
+        Global(GlobalRoot::strong(object))
+    }
+}
+
+impl Deref for Global {
+    type Target = Object;
+
+    fn deref(&self) -> &Object {
+        // SAFETY: this is its root.
+        unsafe { self.0.unrooted().expect("a strong root is never cleared").object() }
     }
 }
 
@@ -80,26 +111,31 @@ impl Roots {
     pub(super) fn report(&mut self, kind: gc::CollectionKind, marker: &mut gc::Marker) {
         let first = if kind == gc::CollectionKind::Young { self.settled } else { 0 };
         self.settled = self.permanent.len();
-        self.permanent[first..].iter().copied().chain(self.strong()).for_each(|object| marker.exact(object.0));
+        self.permanent[first..].iter().copied().chain(self.strong()).for_each(|object| marker.keep(object.0));
     }
 
-    pub(super) fn strong(&self) -> impl Iterator<Item = Object> {
+    pub(super) fn strong(&self) -> impl Iterator<Item = Unrooted> {
         self.cells[0].iter().filter_map(|cell| cell.object.get())
     }
 
-    pub(super) fn clear_dead(&self, is_live: impl Fn(Object) -> bool) {
+    pub(super) fn clear_dead(&self, is_live: impl Fn(Unrooted) -> bool) {
         self.cells[1].iter().for_each(|cell| cell.object.set(cell.object.get().filter(|&object| is_live(object))));
     }
 }
 
-/// Adds `object` to the list of `Object[]` pairs whose head is the field at `head`.
-pub(crate) fn push_on_chain(thread: &Thread, head: Place, object: Object) -> JavaResult<()> {
+/// Adds `object` to the list of `Object[]` pairs that starts in the field `head` of `holder`.
+pub(crate) fn push_on_chain(
+    thread: &Thread,
+    holder: &Object,
+    head: &KnownField<Reference>,
+    object: &Object,
+) -> JavaResult<()> {
     let link = super::new_array_of(thread, known::OBJECT.get(thread)?, 2)?;
-    link.set_element(0, Some(object));
+    link.set_element(0, object);
     loop {
-        let rest: Option<Object> = head.get();
-        link.set_element(1, rest);
-        if head.compare_exchange(Kind::Reference, rest.into(), link.into()) == Slot::from(rest) {
+        let rest = head.get(holder);
+        link.set_element(1, &rest);
+        if head.compare_and_set(holder, rest, &link) {
             return Ok(());
         }
     }

@@ -134,7 +134,7 @@ fn claimed_host(thread: &Thread, class: ClassId) -> JavaResult<Result<ClassId, S
     let host = match resolve_class(thread, class, index) {
         Ok(host) => host,
         Err(thrown) => {
-            let error = exceptions::describe(thread.catch_unless(&known::VIRTUAL_MACHINE_ERROR).ok_or(thrown)?);
+            let error = exceptions::describe(&*thread.catch_unless(&known::VIRTUAL_MACHINE_ERROR).ok_or(thrown)?);
             return Ok(Err(format!("Nest host resolution of {class} with host {name} failed: {error}")));
         }
     };

@@ -8,11 +8,12 @@ use super::resolution::{once, read};
 use super::{find_field, find_method, load_type, plan_call, resolve_class};
 use crate::events::{self, Event, Target};
 use crate::{
-    ClassId, JavaResult, Kind, MethodTraits, Object, Slot, Thread, Thrown, boxing, heap, known, release, strings,
+    ClassId, JavaResult, JavaValue, Kind, MethodTraits, Reference, Rooted, Thread, Thrown, Unrooted, boxing, heap,
+    known, release, strings,
 };
 
 /// The value of the loadable constant at `index` of `class`, and its kind on the operand stack. The class keeps it alive.
-pub fn resolve_constant(thread: &Thread, class: ClassId, index: u16) -> JavaResult<(Kind, Slot)> {
+pub fn resolve_constant(thread: &Thread, class: ClassId, index: u16) -> JavaResult<(Kind, JavaValue)> {
     let was_resolved = class.pool.is_resolved(index);
     let (kind, value) = constant_value(thread, class, index)?;
     // A class reports itself, and a number needs no resolving.
@@ -20,21 +21,26 @@ pub fn resolve_constant(thread: &Thread, class: ClassId, index: u16) -> JavaResu
         && class.pool.is_resolved(index)
         && read(thread, &class, |pool| Ok(pool.class_name(index).is_err()))?
     {
-        events::report_of(thread, &class, || Event::Resolved { class, index, target: Target::Value(kind, value) });
+        events::report_of(thread, &class, || Event::Resolved {
+            class,
+            index,
+            target: Target::Value(kind, value.clone()),
+        });
     }
     Ok((kind, value))
 }
 
-fn constant_value(thread: &Thread, class: ClassId, index: u16) -> JavaResult<(Kind, Slot)> {
-    let object = |make: &dyn Fn() -> JavaResult<Object>| {
+fn constant_value(thread: &Thread, class: ClassId, index: u16) -> JavaResult<(Kind, JavaValue)> {
+    let object = |make: &dyn Fn() -> JavaResult<Rooted>| {
         let bits = once(thread, class, index, || {
             if thread.is_passive() {
                 return Err(Thrown::silent());
             }
             let object = make()?;
-            class.keep_alive(thread, object).map(|()| object.bits())
+            class.keep_alive(thread, &object).map(|()| object.unrooted().bits())
         })?;
-        Ok(Object::from_bits(bits).expect("a resolved entry is not zero"))
+        // SAFETY: the constant is one whose entry is an object, which the class keeps alive.
+        Ok(unsafe { Unrooted::from_bits(bits).expect("a resolved entry is not zero").root() })
     };
     let reference = match read(thread, &class, |pool| pool.get(index))? {
         Constant::Integer(value) => return Ok((Kind::Int, value.into())),
@@ -51,26 +57,29 @@ fn constant_value(thread: &Thread, class: ClassId, index: u16) -> JavaResult<(Ki
         Constant::MethodHandle { .. } => object(&|| method_handle(thread, class, index))?,
         _ => {
             let dynamic = read(thread, &class, |pool| pool.dynamic(index))?;
-            let value: Option<Object> = object(&|| dynamic_constant(thread, class, index, dynamic))?.get_element(0);
+            let value: Reference = object(&|| dynamic_constant(thread, class, index, dynamic))?.get_element(0);
             let kind = Kind::of_descriptor(dynamic.descriptor.as_bytes());
-            let primitive = value.filter(|_| kind != Kind::Reference).and_then(boxing::unwrap);
-            return Ok((kind.widened(), primitive.map_or(value.into(), |(_, primitive)| primitive)));
+            let primitive = value.as_deref().filter(|_| kind != Kind::Reference).and_then(boxing::unwrap);
+            return Ok((
+                kind.widened(),
+                primitive.map_or(value.into(), |(_, primitive)| JavaValue::Primitive(primitive)),
+            ));
         }
     };
     Ok((Kind::Reference, reference.into()))
 }
 
-fn accessible_type(thread: &Thread, accessor: ClassId, field_type: Option<FieldType>) -> JavaResult<Object> {
+fn accessible_type(thread: &Thread, accessor: ClassId, field_type: Option<FieldType>) -> JavaResult<Rooted> {
     let class = load_type(thread, accessor, field_type)?;
     check_class_access(thread, accessor, class).map(|()| class.mirror())
 }
 
-fn field_type(thread: &Thread, accessor: ClassId, descriptor: &[u8]) -> JavaResult<Object> {
+fn field_type(thread: &Thread, accessor: ClassId, descriptor: &[u8]) -> JavaResult<Rooted> {
     accessible_type(thread, accessor, FieldType::parse(descriptor))
 }
 
 /// The `MethodType` that `descriptor` means to `accessor`.
-pub fn method_type(thread: &Thread, accessor: ClassId, descriptor: &[u8]) -> JavaResult<Object> {
+pub fn method_type(thread: &Thread, accessor: ClassId, descriptor: &[u8]) -> JavaResult<Rooted> {
     let malformed = || thread.throw(&known::CLASS_FORMAT_ERROR, "a method descriptor is malformed");
     let descriptor = MethodDescriptor::parse(descriptor).ok_or_else(malformed)?;
     let parameters: Vec<FieldType> = descriptor.parameters().collect();
@@ -80,7 +89,7 @@ pub fn method_type(thread: &Thread, accessor: ClassId, descriptor: &[u8]) -> Jav
     thread.non_null(known::FIND_METHOD_TYPE.call(thread, &[result.into(), parameters.into()])?.get())
 }
 
-fn method_handle(thread: &Thread, class: ClassId, index: u16) -> JavaResult<Object> {
+fn method_handle(thread: &Thread, class: ClassId, index: u16) -> JavaResult<Rooted> {
     let handle = read(thread, &class, |pool| pool.method_handle(index))?;
     let member = handle.member;
     let owner = resolve_class(thread, class, member.class_index)?;
@@ -115,9 +124,9 @@ fn method_handle(thread: &Thread, class: ClassId, index: u16) -> JavaResult<Obje
 }
 
 /// The value, which may be null, is the one element of the array that this returns.
-fn dynamic_constant(thread: &Thread, class: ClassId, index: u16, dynamic: DynamicRef) -> JavaResult<Object> {
+fn dynamic_constant(thread: &Thread, class: ClassId, index: u16, dynamic: DynamicRef) -> JavaResult<Rooted> {
     let arguments = bootstrap_arguments(thread, class, index, dynamic, field_type)?;
-    let value: Option<Object> = release::link_dynamic_constant(thread, &arguments)?.get();
+    let value: Reference = release::link_dynamic_constant(thread, &arguments)?.get();
     heap::collect_array(thread, known::OBJECT.get(thread)?, [value], Ok)
 }
 
@@ -128,8 +137,8 @@ pub(super) fn bootstrap_arguments(
     class: ClassId,
     index: u16,
     dynamic: DynamicRef,
-    resolve_type: fn(&Thread, ClassId, &[u8]) -> JavaResult<Object>,
-) -> JavaResult<[Slot; 6]> {
+    resolve_type: fn(&Thread, ClassId, &[u8]) -> JavaResult<Rooted>,
+) -> JavaResult<[JavaValue; 6]> {
     // A constant may be among its own arguments.
     thread.check_native_stack()?;
     let methods = class.file().and_then(|file| file.attributes().bootstrap_methods().ok()?);

@@ -117,8 +117,8 @@ pub(super) fn sort(flags: ClassFlags) -> &'static str {
 /// Where a class comes from, with the parent of its loader if the program made that loader.
 fn origin(class: ClassId) -> String {
     let parent = class.loader.object().filter(|_| !class.loader.is_permanent()).map(|loader| {
-        let name = known::LOADER_PARENT.get(loader).and_then(|parent| known::LOADER_NAME_AND_ID.get(parent));
-        format!(", parent loader {}", name.map_or("'bootstrap'".to_owned(), strings::to_rust))
+        let name = known::LOADER_PARENT.get(&loader).and_then(|parent| known::LOADER_NAME_AND_ID.get(&parent));
+        format!(", parent loader {}", name.as_deref().map_or("'bootstrap'".to_owned(), strings::to_rust))
     });
     describe_place(class) + &parent.unwrap_or_default()
 }

@@ -2,7 +2,7 @@
 
 use std::sync::OnceLock;
 use std::sync::atomic::Ordering::Relaxed;
-use std::sync::atomic::{AtomicBool, AtomicU8, AtomicU32, AtomicU64};
+use std::sync::atomic::{AtomicBool, AtomicU8, AtomicU32};
 
 use classfile::attribute::Attributes;
 use classfile::{ClassFile, ClassFlags, FieldFlags, MethodFlags};
@@ -12,7 +12,7 @@ use crate::arena::IdSlice;
 use crate::heap::AtomicObject;
 use crate::method_area::{ClassState, PackageId, Role, RuntimeConstantPool, STATICS_OFFSET, Supertypes, java_base};
 use crate::{
-    ArenaId, AtomicId, Body, Class, ClassId, Field, JavaResult, Kind, LoaderId, Method, MethodTraits, Object, Thread,
+    ArenaId, AtomicId, Body, Class, ClassId, Field, JavaResult, Kind, LoaderId, Method, MethodTraits, Reference, Thread,
 };
 use crate::{heap, known, release, vm};
 
@@ -82,7 +82,6 @@ pub(super) fn from_class_file(thread: &Thread, blueprint: Blueprint) -> JavaResu
 
     let Blueprint { arena: arena_id, package, name, file, superclass, interfaces, levels, hidden, .. } = blueprint;
     let (arena, mut flags) = (&*arena_id, file.flags());
-    superclass.iter().chain(&interfaces).for_each(|supertype| arena.needs(supertype.arena));
     let is_interface = flags.contains(ClassFlags::INTERFACE);
     // Old compilers left this out.
     flags.set(ClassFlags::ABSTRACT, is_interface || flags.contains(ClassFlags::ABSTRACT));
@@ -127,8 +126,9 @@ pub(super) fn from_class_file(thread: &Thread, blueprint: Blueprint) -> JavaResu
 }
 
 fn full_name(name: &[u8], hidden: Option<Hidden>) -> Vec<u8> {
-    static NEXT_SUFFIX: AtomicU64 = AtomicU64::new(0x8_0000_0000);
-    let suffix = hidden.map(|_| format!("+{:#018x}", NEXT_SUFFIX.fetch_add(0x400, Relaxed)));
+    // It is made to look like the address that HotSpot puts there.
+    let next = || 0x8_0000_0000 + 0x400 * vm().linker.hidden_classes.fetch_add(1, Relaxed);
+    let suffix = hidden.map(|_| format!("+{:#018x}", next()));
     [name, suffix.unwrap_or_default().as_bytes()].concat()
 }
 
@@ -253,32 +253,32 @@ impl Class {
         });
         vtables::inherit(array);
         if let Some(mirror) = make_mirror(thread, array)?.filter(|_| self.collectable) {
-            self.keep_alive(thread, mirror)?;
+            self.keep_alive(thread, &mirror)?;
         }
         Ok(self.array.set_if_none(array))
     }
 }
 
 /// Makes the class's `java.lang.Class`, unless that class has yet to be loaded itself.
-pub(super) fn make_mirror(thread: &Thread, class: ClassId) -> JavaResult<Option<Object>> {
+pub(super) fn make_mirror(thread: &Thread, class: ClassId) -> JavaResult<Reference> {
     let method_area = &vm().method_area;
     let Some(&class_class) = method_area.class_class.get() else { return Ok(None) };
-    let mirror = heap::allocate(thread, class_class, class.layout.mirror_size as usize, None)?;
+    let mirror = &heap::allocate(thread, class_class, class.layout.mirror_size as usize, None)?;
     known::CLASS_ID.set(mirror, class.bits() as i32);
     known::CLASS_CLASS_LOADER.set(mirror, class.loader.object());
     known::CLASS_COMPONENT_TYPE.set(mirror, class.component.map(|component| component.mirror()));
     release::complete_mirror(mirror, class);
-    class.mirror.set(Some(mirror));
+    class.mirror.set(Some(mirror.unrooted()));
     match class.collectable {
         true => method_area.unloading.lock().add_class(class),
-        false => heap::keep_for_ever(mirror),
+        false => _ = heap::keep_for_ever(mirror),
     }
     let mut early_classes = thread.lock(&method_area.early_classes);
     known::CLASS_MODULE.set(mirror, class.module().object());
     if class.module() == java_base() && java_base().object().is_none() {
         early_classes.push(class);
     }
-    Ok(Some(mirror))
+    Ok(Some(mirror.clone()))
 }
 
 /// Gives mirrors to the classes that were loaded on the way to `java.lang.Class`, and makes the primitive types.

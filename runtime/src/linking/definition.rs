@@ -9,7 +9,7 @@ use super::creation::{self, Blueprint};
 use super::{constraints, package_access, verification};
 use crate::arena::IdSlice;
 use crate::events::{self, Event};
-use crate::{Arena, ArenaId, ClassId, JavaResult, LoaderId, Object, Thread, Thrown, known, vm};
+use crate::{Arena, ArenaId, ClassId, JavaResult, LoaderId, Object, Thread, Thrown, Unrooted, known, vm};
 
 /// What a loader says about the class that it defines.
 #[derive(Clone, Copy, Default)]
@@ -17,9 +17,9 @@ pub struct Definition<'a> {
     /// The internal name that the class must have. A hidden class takes this name, whatever its file says.
     pub name: Option<&'a [u8]>,
     pub source: Option<&'a str>,
-    pub protection_domain: Option<Object>,
+    pub protection_domain: Option<&'a Object>,
     /// What `MethodHandles.classData` gives.
-    pub class_data: Option<Object>,
+    pub class_data: Option<&'a Object>,
     pub hidden: Option<Hidden>,
     /// Whether the VM itself has read it, for the boot loader. Threads may race to do so, and one wins.
     pub may_race: bool,
@@ -37,7 +37,7 @@ pub struct Hidden {
     pub privileged: bool,
 }
 
-/// `ClassLoader.defineClass`. If the class is hidden, the caller must hold its mirror before the next safepoint.
+/// `ClassLoader.defineClass`. The class is [pinned](crate::Class::pin).
 pub fn define_class(thread: &Thread, loader: LoaderId, bytes: &[u8], definition: Definition) -> JavaResult<ClassId> {
     // Each supertype is a level of recursion.
     thread.check_native_stack()?;
@@ -54,7 +54,6 @@ pub fn define_class(thread: &Thread, loader: LoaderId, bytes: &[u8], definition:
         return derive(thread, loader, Stored::new(thread, loader.arena, bytes)?, admitted, definition, &mut None);
     }
     let (arena, mut mirror) = (Arena::create(true), None);
-    arena.needs(loader.arena);
     let stored = Stored::new(thread, arena, bytes);
     let defined = stored.and_then(|stored| derive(thread, loader, stored, admitted, definition, &mut mirror));
     vm().method_area.unloading.lock().add_arena(arena, mirror);
@@ -87,7 +86,7 @@ fn derive(
     Stored { arena, bytes, file }: Stored,
     Admitted { package, superclass, interfaces, levels }: Admitted,
     definition: Definition,
-    made: &mut Option<Object>,
+    made: &mut Option<Unrooted>,
 ) -> JavaResult<ClassId> {
     let name = definition.name.unwrap_or(file.name().map_err(|error| malformed(thread, error))?.as_bytes());
     let hidden = definition.hidden;
@@ -96,15 +95,16 @@ fn derive(
     events::choose_watched(class);
 
     let mirror = creation::make_mirror(thread, class)?;
-    *made = mirror;
-    if let Some(mirror) = mirror {
+    if let Some(mirror) = &mirror {
+        class.pin();
+        *made = Some(mirror.unrooted());
         known::CLASS_PROTECTION_DOMAIN.set(mirror, definition.protection_domain);
         known::CLASS_DATA.set(mirror, definition.class_data);
         if class.is_collectable() && definition.hidden.is_none_or(|hidden| hidden.strong) {
             loader.keep_alive(thread, mirror)?;
         }
         if let Some(host) = definition.hidden.and_then(|hidden| hidden.nest_host).filter(|host| host.is_collectable()) {
-            class.keep_alive(thread, host.mirror())?;
+            class.keep_alive(thread, &host.mirror())?;
         }
     }
     if definition.hidden.is_none() {
@@ -120,7 +120,6 @@ fn derive(
     package.has_classes.store(true, Relaxed);
     vm().method_area.loaded.fetch_add(1, Relaxed);
     events::emit(thread, &Event::ClassLoaded { class, source: definition.source });
-    std::hint::black_box(mirror);
     Ok(class)
 }
 

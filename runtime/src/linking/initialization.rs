@@ -35,7 +35,7 @@ impl Class {
             self.release(thread, ClassState::Initialized);
             return Ok(());
         };
-        let failure = thread.take_exception().expect("an exception is pending");
+        let failure = &thread.take_exception().expect("an exception is pending");
         // The summary is only a help: without memory for it, later errors lack their cause.
         let _ = self.record_failure(thread, failure);
         self.release(thread, ClassState::Erroneous);
@@ -78,7 +78,9 @@ impl Class {
     fn set_constant_fields(&self, thread: &Thread) -> JavaResult<()> {
         for field in self.fields().filter(|field| field.is_static()) {
             if let Some(index) = field.declaration().and_then(|declared| declared.attributes().constant_value().ok()?) {
-                field.static_place().store(field.kind, resolve_constant(thread, self.id, index)?.1, Relaxed);
+                let (_, value) = resolve_constant(thread, self.id, index)?;
+                // SAFETY: the format's checks have matched the constant to the field's type.
+                unsafe { field.static_place() }.store(field.kind, value.slot(), Relaxed);
             }
         }
         Ok(())
@@ -94,28 +96,29 @@ impl Class {
 
     fn run_initializer(&self, thread: &Thread) -> JavaResult<()> {
         self.declared_method(b"<clinit>", b"()V")
-            .map_or(Ok(()), |method| execution::invoke(thread, method, &[]).map(drop))
+            .map_or(Ok(()), |method| execution::call(thread, method, &[]).map(drop))
     }
 
     /// Keeps a description of `failure`, not the object itself, which may hold on to anything.
-    fn record_failure(&self, thread: &Thread, failure: Object) -> JavaResult<()> {
-        let name = thread.object().and_then(|object| known::THREAD_NAME.get(object)).map(strings::to_rust);
+    fn record_failure(&self, thread: &Thread, failure: &Object) -> JavaResult<()> {
+        let name = thread.object().and_then(|object| known::THREAD_NAME.get(&object)).as_deref().map(strings::to_rust);
         let message =
             format!("Exception {} [in thread \"{}\"]", exceptions::describe(failure), name.unwrap_or_default());
         thread.throw(&known::EXCEPTION_IN_INITIALIZER_ERROR, message);
-        let Some(summary) = thread.catch(&known::EXCEPTION_IN_INITIALIZER_ERROR) else { return Ok(()) };
+        let Some(summary) = &thread.catch(&known::EXCEPTION_IN_INITIALIZER_ERROR) else { return Ok(()) };
         for field in [&known::THROWABLE_BACKTRACE, &known::THROWABLE_CLASSES] {
             field.set(summary, field.get(failure));
         }
         known::THROWABLE_DEPTH.set(summary, known::THROWABLE_DEPTH.get(failure));
         self.keep_alive(thread, summary)?;
-        self.pool.settle_linkage(Site::Initialization, Linkage::Failed(summary));
+        self.pool.settle_linkage(Site::Initialization, Linkage::Failed(summary.unrooted()));
         Ok(())
     }
 
     fn throw_earlier_failure(&self, thread: &Thread) -> Thrown {
         let cause = match self.pool.linkage(Site::Initialization) {
-            Some(Linkage::Failed(summary)) => Some(summary),
+            // SAFETY: the class keeps it alive.
+            Some(Linkage::Failed(summary)) => Some(unsafe { summary.object() }),
             _ => None,
         };
         thread.throw_with_cause(

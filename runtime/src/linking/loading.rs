@@ -14,7 +14,7 @@ pub fn load_class(thread: &Thread, loader: LoaderId, name: &[u8]) -> JavaResult<
         Ok(None) => None,
         Err(thrown) => Some(thread.catch(&known::CLASS_NOT_FOUND_EXCEPTION).ok_or(thrown)?),
     };
-    Err(thread.throw_with_cause(&known::NO_CLASS_DEF_FOUND_ERROR, JavaStr::new(name), cause))
+    Err(thread.throw_with_cause(&known::NO_CLASS_DEF_FOUND_ERROR, JavaStr::new(name), cause.as_deref()))
 }
 
 /// The class that a name in `user` means.
@@ -45,7 +45,7 @@ pub fn find_class(thread: &Thread, loader: LoaderId, name: &[u8]) -> JavaResult<
     }
     match loader.object() {
         None => find_boot_class(thread, name),
-        Some(object) => ask_loader(thread, loader, object, name),
+        Some(object) => ask_loader(thread, loader, &object, name),
     }
 }
 
@@ -77,10 +77,10 @@ fn find_boot_class(thread: &Thread, name: &[u8]) -> JavaResult<Option<ClassId>> 
     define_class(thread, loader, &bytes, definition).map(Some)
 }
 
-fn ask_loader(thread: &Thread, loader: LoaderId, object: Object, name: &[u8]) -> JavaResult<Option<ClassId>> {
+fn ask_loader(thread: &Thread, loader: LoaderId, object: &Object, name: &[u8]) -> JavaResult<Option<ClassId>> {
     let binary_name: Vec<u8> = name.iter().map(|&byte| if byte == b'/' { b'.' } else { byte }).collect();
     let binary_name = strings::from_java_str(thread, JavaStr::new(&binary_name))?;
-    let call = || match loader.find_loaded(name) {
+    let call = move || match loader.find_loaded(name) {
         Some(class) => Ok(Some(class.mirror())),
         None => known::LOADER_LOAD_CLASS.call(thread, &[object.into(), binary_name.into()]).map(|result| result.get()),
     };
@@ -94,7 +94,7 @@ fn ask_loader(thread: &Thread, loader: LoaderId, object: Object, name: &[u8]) ->
         mirror?
     };
     let Some(mirror) = mirror else { return Ok(None) };
-    let class = Class::of_mirror(mirror);
+    let class = Class::of_mirror(&mirror);
     // `int.class` goes by the name "int", yet no name in a class file can mean it. Nor can one mean a hidden class.
     if class.name().as_bytes() != name || class.is_primitive() || class.is_hidden() {
         return Ok(None);
@@ -102,7 +102,7 @@ fn ask_loader(thread: &Thread, loader: LoaderId, object: Object, name: &[u8]) ->
     if class.loader != loader && class.is_collectable() && loader.find_loaded(name).is_none() {
         // A loader whose answer is refused may be asked again and again, and must not keep each of them.
         constraints::check_constraints(thread, loader, class)?;
-        loader.keep_alive(thread, mirror)?;
+        loader.keep_alive(thread, &mirror)?;
     }
     match constraints::record(thread, loader, class)? {
         recorded if recorded == class => Ok(Some(class)),

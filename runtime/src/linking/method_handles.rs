@@ -10,7 +10,10 @@ use super::resolution::{catch_linkage_error, read, throw_again};
 use super::{Call, select};
 use crate::events::{self, Event, Target};
 use crate::method_area::{Linkage, Site};
-use crate::{Body, ClassId, Id, JavaResult, Kind, Method, MethodId, MethodTraits, Object, Slot};
+use crate::{
+    Body, ClassId, Id, JavaResult, JavaValue, Kind, KnownField, Method, MethodId, MethodTraits, Object, Reference,
+    Slot, Unrooted,
+};
 use crate::{Thread, Thrown, heap, known, release, strings, vm};
 
 /// A method of `MethodHandle` that passes its arguments on, unchecked, and has no frame of its own.
@@ -38,36 +41,48 @@ impl Adapter {
     }
 
     /// The method that gets the call. It takes as many of `arguments` as it needs, from the first.
+    ///
+    /// # Safety
+    /// The arguments are those of a call of this adapter, and are alive. The answer lasts as long as they do.
     #[inline]
-    pub fn target(self, thread: &Thread, arguments: &[Slot]) -> JavaResult<MethodId> {
+    pub unsafe fn target(self, thread: &Thread, arguments: &[Slot]) -> JavaResult<MethodId> {
+        // SAFETY: by this function's contract. Only throwing is a safepoint, and no object is used after that.
+        let object = |slot: Slot| slot.get::<Option<Unrooted>>().map(|object| unsafe { object.object() });
+        let read = |field: &KnownField<Reference>, holder: &Object| {
+            // SAFETY: the place is only read.
+            object(unsafe { field.place(holder) }.load(Kind::Reference, std::sync::atomic::Ordering::Relaxed))
+        };
         let member = match self {
             Adapter::InvokeBasic => {
-                let form = known::METHOD_HANDLE_FORM.get(thread.non_null(arguments[0].get())?);
-                form.and_then(|form| known::LAMBDA_FORM_ENTRY.get(form))
+                let form = read(&known::METHOD_HANDLE_FORM, thread.non_null(object(arguments[0]))?);
+                form.and_then(|form| read(&known::LAMBDA_FORM_ENTRY, form))
             }
-            _ => arguments[arguments.len() - 1].get(),
+            _ => object(arguments[arguments.len() - 1]),
         };
         let method = require_target(thread, member)?;
         match self {
             Adapter::InvokeBasic | Adapter::LinkToStatic => Ok(method),
-            Adapter::LinkToSpecial => thread.non_null(arguments[0].get()).map(|_| method),
-            _ => select(thread, thread.non_null(arguments[0].get())?.class(), method),
+            Adapter::LinkToSpecial => thread.non_null(object(arguments[0])).map(|_| method),
+            _ => select(thread, thread.non_null(object(arguments[0]))?.class_record().id(), method),
         }
     }
 }
 
-/// The method that a `MemberName` of a method or constructor has been resolved to.
+/// The method that a `MemberName` of a method or constructor has been resolved to. Its class is
+/// [pinned](crate::Class::pin).
+pub fn member_name_target(member: &Object) -> Option<MethodId> {
+    unpinned_target(member).inspect(|method| _ = method.class.pin())
+}
+
 #[inline]
-pub fn member_name_target(member: Object) -> Option<MethodId> {
+fn unpinned_target(member: &Object) -> Option<MethodId> {
     // SAFETY: Java code cannot see the field, and for a method it only ever gets a method's id.
     unsafe { Id::from_bits(known::MEMBER_NAME_TARGET.get(member) as u32) }
 }
 
 #[inline]
-fn require_target(thread: &Thread, member: Option<Object>) -> JavaResult<MethodId> {
-    member
-        .and_then(member_name_target)
-        .ok_or_else(|| thread.throw(&known::INTERNAL_ERROR, "a MemberName is not resolved"))
+fn require_target(thread: &Thread, member: Option<&Object>) -> JavaResult<MethodId> {
+    member.and_then(unpinned_target).ok_or_else(|| thread.throw(&known::INTERNAL_ERROR, "a MemberName is not resolved"))
 }
 
 /// What the signature polymorphic `declared` is for calls with `descriptor`, if the VM provides it: an [`Adapter`], or
@@ -140,21 +155,22 @@ fn link<const N: usize>(
     thread: &Thread,
     class: ClassId,
     site: Site,
-    linker: fn(&Thread, &[Slot]) -> JavaResult<Slot>,
-    arguments: impl FnOnce() -> JavaResult<[Slot; N]>,
+    linker: fn(&Thread, &[JavaValue]) -> JavaResult<JavaValue>,
+    arguments: impl FnOnce() -> JavaResult<[JavaValue; N]>,
 ) -> JavaResult<Call> {
     let ask = || {
         let arguments = arguments()?;
         let kept = heap::new_array_of(thread, known::OBJECT.get(thread)?, 1)?;
-        let arguments: smallvec::SmallVec<[Slot; 8]> = arguments.into_iter().chain([kept.into()]).collect();
-        let member: Option<Object> = linker(thread, &arguments)?.get();
-        member.into_iter().chain([kept]).try_for_each(|object| class.keep_alive(thread, object))?;
-        let target = require_target(thread, member)?;
+        let arguments: smallvec::SmallVec<[JavaValue; 8]> = arguments.into_iter().chain([(&kept).into()]).collect();
+        let member: Reference = linker(thread, &arguments)?.get();
+        member.iter().chain([&kept]).try_for_each(|object| class.keep_alive(thread, object))?;
+        let target = require_target(thread, member.as_deref())?;
         target.class.initialize(thread)?;
-        Ok(Linkage::Call { target, appendix: kept.get_element(0) })
+        Ok(Linkage::Call { target, appendix: kept.element(0).slot().get() })
     };
     let linkage = match class.pool.linkage(site) {
-        Some(Linkage::Failed(error)) => return Err(throw_again(thread, error)),
+        // SAFETY: the class keeps its errors alive.
+        Some(Linkage::Failed(error)) => return Err(throw_again(thread, unsafe { error.object() })),
         Some(linked) => linked,
         None if thread.is_passive() => return Err(Thrown::silent()),
         None => {
@@ -164,6 +180,7 @@ fn link<const N: usize>(
     };
     match linkage {
         Linkage::Call { target, appendix } => Ok(Call::Linked { target, appendix }),
-        Linkage::Failed(error) => Err(thread.throw_object(error)),
+        // SAFETY: likewise.
+        Linkage::Failed(error) => Err(thread.throw_object(unsafe { error.object() })),
     }
 }

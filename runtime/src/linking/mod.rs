@@ -43,6 +43,8 @@ pub(crate) struct Linker {
     /// The initialisation lock, which all classes share since it is held only to change a state.
     initialization: Mutex<()>,
     initialized: Condvar,
+    /// How many have been made, which tells their names apart.
+    hidden_classes: std::sync::atomic::AtomicU64,
     primitives: Mutex<FxHashMap<(MethodId, Vec<u8>), MethodId>>,
 }
 

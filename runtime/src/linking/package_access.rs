@@ -5,7 +5,7 @@
 //! on naming, even if that was before there was a manager.
 
 use crate::release::Release;
-use crate::{ClassId, JavaResult, LoaderId, Object, Thread, known, vm};
+use crate::{ClassId, JavaResult, LoaderId, Object, Reference, Thread, known, vm};
 
 /// `System.allowSecurityManager`, once it is settled that the run will have none.
 const NEVER: i32 = 1;
@@ -13,7 +13,7 @@ const NEVER: i32 = 1;
 known! {
     SYSTEM = "java/lang/System" {
         field ALLOWANCE: i32 = "allowSecurityManager";
-        field MANAGER: Option<Object> = "security";
+        field MANAGER: Reference = "security";
     }
     CLASS_LOADER = "java/lang/ClassLoader" {
         method CHECK_PACKAGE_ACCESS = "checkPackageAccess" "(Ljava/lang/Class;Ljava/security/ProtectionDomain;)V";
@@ -25,14 +25,17 @@ fn may_have_manager() -> bool {
 }
 
 /// Throws unless code of `domain` may use `class`, which `loader` has found for it.
-pub fn check(thread: &Thread, loader: LoaderId, domain: Option<Object>, class: ClassId) -> JavaResult<()> {
+pub fn check(thread: &Thread, loader: LoaderId, domain: Option<&Object>, class: ClassId) -> JavaResult<()> {
     let (Some(loader_object), Some(domain)) = (loader.object(), domain) else { return Ok(()) };
     if !may_have_manager() || MANAGER.get_static().is_none() {
         return Ok(());
     }
     let class = class.element_class();
     // The manager's own code has to be linked in order to answer.
-    if class.is_primitive() || thread.is_asking_manager.get() || loader.approved.lock().contains(&(class, domain)) {
+    if class.is_primitive()
+        || thread.is_asking_manager.get()
+        || loader.approved.lock().contains(&(class, domain.unrooted()))
+    {
         return Ok(());
     }
     thread.is_asking_manager.set(true);
@@ -44,7 +47,7 @@ pub fn check(thread: &Thread, loader: LoaderId, domain: Option<Object>, class: C
 /// [`check`] for a class that `user` names. The answer is remembered.
 pub(super) fn check_for(thread: &Thread, user: ClassId, class: ClassId) -> JavaResult<()> {
     if !user.loader.is_boot() {
-        check(thread, user.loader, known::CLASS_PROTECTION_DOMAIN.get(user.mirror()), class)?;
+        check(thread, user.loader, known::CLASS_PROTECTION_DOMAIN.get(&user.mirror()).as_deref(), class)?;
         approve(user, class);
     }
     Ok(())
@@ -56,7 +59,7 @@ pub(super) fn approve(user: ClassId, class: ClassId) {
     if user.loader.is_boot() || user.is_hidden() || !may_have_manager() {
         return;
     }
-    if let Some(domain) = known::CLASS_PROTECTION_DOMAIN.get(user.mirror()) {
-        user.loader.approved.lock().insert((class.element_class(), domain));
+    if let Some(domain) = known::CLASS_PROTECTION_DOMAIN.get(&user.mirror()) {
+        user.loader.approved.lock().insert((class.element_class(), domain.unrooted()));
     }
 }

@@ -11,7 +11,9 @@ use super::definition::incompatible;
 use super::{find_field, find_method, load_class_for, method_handles, selection};
 use crate::events::{self, Event, Target};
 use crate::method_area::{Linkage, Site, external_signature};
-use crate::{Body, ClassId, FieldId, Id, JavaResult, MethodId, MethodTraits, Object, Thread, Thrown, execution, known};
+use crate::{
+    Body, ClassId, FieldId, Id, JavaResult, MethodId, MethodTraits, Object, Thread, Thrown, Unrooted, execution, known,
+};
 
 /// How to make a call. All but `Static` and an `invokedynamic` first check the receiver for null.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -30,7 +32,7 @@ pub enum Call {
     Interface { method: MethodId, required: ClassId },
     /// Run the static method `target`, whose class is initialised, with `appendix` as an extra last argument if there
     /// is one. The calling class keeps both alive.
-    Linked { target: MethodId, appendix: Option<Object> },
+    Linked { target: MethodId, appendix: Option<Unrooted> },
 }
 
 /// Reads a constant of `class`. Only a class that has escaped verification can fail here.
@@ -57,27 +59,29 @@ pub(super) fn once(
         return Ok(bits);
     }
     let outcome = match class.pool.linkage(Site::Constant(index)) {
-        Some(Linkage::Failed(error)) => return Err(throw_again(thread, error)),
+        // SAFETY: the class keeps its errors alive.
+        Some(Linkage::Failed(error)) => return Err(throw_again(thread, unsafe { error.object() })),
         _ => resolve().map(Ok).or_else(|thrown| catch_linkage_error(thread, class, thrown).map(Err))?,
     };
-    class.pool.settle(index, outcome).map_err(|error| thread.throw_object(error))
+    // SAFETY: likewise.
+    class.pool.settle(index, outcome).map_err(|error| thread.throw_object(unsafe { error.object() }))
 }
 
-/// Catches the pending exception if it is of the kind that makes a resolution fail for good.
-pub(super) fn catch_linkage_error(thread: &Thread, class: ClassId, thrown: Thrown) -> JavaResult<Object> {
+/// Catches the pending exception if it is of the kind that makes a resolution fail for good, and has `class` keep it.
+pub(super) fn catch_linkage_error(thread: &Thread, class: ClassId, thrown: Thrown) -> JavaResult<Unrooted> {
     let error = thread.catch(&known::LINKAGE_ERROR).ok_or(thrown)?;
-    class.keep_alive(thread, error).map(|()| error)
+    class.keep_alive(thread, &error).map(|()| error.unrooted())
 }
 
 /// Throws a new error with the class, message and cause of `error`.
-pub(super) fn throw_again(thread: &Thread, error: Object) -> Thrown {
+pub(super) fn throw_again(thread: &Thread, error: &Object) -> Thrown {
     thread.throw_made(|| {
         let Some(constructor) = error.class().declared_method(b"<init>", b"(Ljava/lang/String;)V") else {
-            return Ok(error);
+            return Ok(error.root());
         };
         let again = execution::construct(thread, constructor, &[known::THROWABLE_MESSAGE.get(error).into()])?;
-        if let Some(cause) = known::THROWABLE_CAUSE.get(error).filter(|&cause| cause != error) {
-            known::THROWABLE_CAUSE.set(again, Some(cause));
+        if let Some(cause) = known::THROWABLE_CAUSE.get(error).filter(|cause| **cause != *error) {
+            known::THROWABLE_CAUSE.set(&again, Some(cause));
         }
         Ok(again)
     })

@@ -11,7 +11,7 @@ use classfile::{ClassFile, ClassFlags, JavaStr};
 use super::{Field, FieldId, LoaderId, Method, MethodId, ModuleId, PackageId, RuntimeConstantPool, Supertypes};
 use crate::arena::IdSlice;
 use crate::heap::AtomicObject;
-use crate::{ArenaId, AtomicId, Id, JavaResult, Kind, Object, Thread, heap, known};
+use crate::{ArenaId, AtomicId, Id, JavaResult, Kind, Object, Rooted, Thread, Unrooted, heap, known};
 
 /// Two loaders that define the same name get two ids.
 pub type ClassId = Id<Class>;
@@ -140,15 +140,36 @@ impl Class {
 
     /// The `java.lang.Class` object. Panics if the class [is unloaded](Class::is_unloaded).
     #[inline]
-    pub fn mirror(&self) -> Object {
+    pub fn mirror(&self) -> Rooted {
+        // SAFETY: the collection that finds it dead clears the field.
+        unsafe { self.unrooted_mirror().root() }
+    }
+
+    #[inline]
+    pub fn unrooted_mirror(&self) -> Unrooted {
         self.mirror.get().expect("the class has a mirror")
     }
 
-    /// The class that a `java.lang.Class` object stands for.
+    /// The class that a `java.lang.Class` object stands for, which is [pinned](Class::pin).
     #[inline]
-    pub fn of_mirror(mirror: Object) -> ClassId {
-        // SAFETY: the field is set when the mirror is made, and Java code cannot see it.
-        unsafe { Id::from_bits(known::CLASS_ID.get(mirror) as u32) }.expect("a mirror has a class")
+    pub fn of_mirror(mirror: &Object) -> ClassId {
+        Class::mirrored_by(mirror).pinned()
+    }
+
+    /// The same, for code that keeps no id that it finds there.
+    #[inline]
+    pub(crate) fn mirrored_by(mirror: &Object) -> &Class {
+        // SAFETY: the field is set when the mirror is made, and Java code cannot see it. The mirror keeps the record.
+        unsafe { &*(known::CLASS_ID.get(mirror) as usize as *const Class) }
+    }
+
+    /// [`Class::of_mirror`] at less cost.
+    ///
+    /// # Safety
+    /// As for [`Object::unpinned_class`].
+    #[inline]
+    pub unsafe fn of_mirror_unpinned(mirror: &Object) -> ClassId {
+        Class::mirrored_by(mirror).id
     }
 
     pub fn module(&self) -> ModuleId {
@@ -173,9 +194,9 @@ impl Class {
         self.hidden
     }
 
-    /// Whether `new` may make an instance.
+    /// Whether `new` may make an instance. Only the VM makes a `java.lang.Class`, which must stand for a class.
     pub fn is_instantiable(&self) -> bool {
-        !self.flags.intersects(ClassFlags::ABSTRACT | ClassFlags::INTERFACE)
+        !self.flags.intersects(ClassFlags::ABSTRACT | ClassFlags::INTERFACE) && self.layout.shape != Shape::Mirror
     }
 
     /// The kind of a value of this type.
@@ -309,23 +330,22 @@ impl Class {
         self.collectable && self.mirror.get().is_none()
     }
 
-    /// [Keeps](Thread::keep) the class from being unloaded, or returns false if it has been.
-    pub fn pin(&self, thread: &Thread) -> bool {
-        !self.collectable || self.mirror.get().map(|mirror| thread.keep(mirror)).is_some()
+    /// [Pins](Object::pin) the mirror, so that the class stays loaded and its ids valid. Says false if it has been unloaded.
+    #[inline]
+    pub fn pin(&self) -> bool {
+        // SAFETY: the collection that finds it dead clears the field.
+        !self.collectable || self.mirror.get().map(|mirror| unsafe { mirror.object() }.pin()).is_some()
     }
 
-    /// Runs `action`, a safepoint on the way into a method of this class, which has no frame yet to keep it loaded.
-    #[cold]
-    pub fn pinned<R>(&self, thread: &Thread, action: impl FnOnce() -> R) -> R {
-        thread.with_local_roots(|| {
-            self.pin(thread);
-            action()
-        })
+    #[inline]
+    pub(crate) fn pinned(&self) -> ClassId {
+        self.pin();
+        self.id
     }
 
     /// Makes `object` live as long as this class.
-    pub fn keep_alive(&self, thread: &Thread, object: Object) -> JavaResult<()> {
-        heap::push_on_chain(thread, self.mirror().field(known::CLASS_CONSTANTS.id().offset), object)
+    pub fn keep_alive(&self, thread: &Thread, object: &Object) -> JavaResult<()> {
+        heap::push_on_chain(thread, &self.mirror(), &known::CLASS_CONSTANTS, object)
     }
 
     pub(crate) fn is_being_initialized_by(&self, thread: &Thread) -> bool {

@@ -10,7 +10,7 @@ use parking_lot::Mutex;
 use rustc_hash::FxHashMap;
 
 use crate::arena::IdSlice;
-use crate::{Arena, MethodId, Object};
+use crate::{Arena, MethodId, Unrooted};
 
 pub struct RuntimeConstantPool {
     /// For each constant, zero or the bits of its class, field, method or object.
@@ -33,8 +33,8 @@ pub(crate) enum Site {
 
 #[derive(Clone, Copy)]
 pub(crate) enum Linkage {
-    Call { target: MethodId, appendix: Option<Object> },
-    Failed(Object),
+    Call { target: MethodId, appendix: Option<Unrooted> },
+    Failed(Unrooted),
 }
 
 impl RuntimeConstantPool {
@@ -53,7 +53,7 @@ impl RuntimeConstantPool {
     }
 
     /// Records `outcome` unless another came first, and returns the one that stands.
-    pub(crate) fn settle(&self, index: u16, outcome: Result<u32, Object>) -> Result<u32, Object> {
+    pub(crate) fn settle(&self, index: u16, outcome: Result<u32, Unrooted>) -> Result<u32, Unrooted> {
         let mut linkages = self.linkages.lock();
         if let Some(&Linkage::Failed(error)) = linkages.get(&Site::Constant(index)) {
             return Err(error);

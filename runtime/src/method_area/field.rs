@@ -1,13 +1,14 @@
 //! A field, and where its value lies.
 
 use std::fmt;
+use std::sync::atomic::Ordering::Relaxed;
 
 use classfile::bytecode::Instruction;
 use classfile::{FieldFlags, JavaStr};
 
 use super::{ClassId, MethodId};
 use crate::arena::IdSlice;
-use crate::{Id, Kind, Place};
+use crate::{Id, JavaValue, Kind, Object, Place};
 
 pub type FieldId = Id<Field>;
 
@@ -71,11 +72,27 @@ impl Field {
         self.is_final() && !(is_old && *self.class.reassigns_finals.get_or_init(reassigns))
     }
 
+    /// The value of an instance field. Panics unless `object` has it.
+    pub fn get(&self, object: &Object) -> JavaValue {
+        assert!(!self.is_static() && object.is_instance_of(self.class), "{object:?} has no field {self}");
+        // SAFETY: it has the field, and keeps alive what is there.
+        unsafe { JavaValue::from_slot(self.kind, object.field(self.offset).load(self.kind, Relaxed)) }
+    }
+
+    pub fn get_static(&self) -> JavaValue {
+        // SAFETY: the place is read at once, and a class keeps alive what is there.
+        unsafe { JavaValue::from_slot(self.kind, self.static_place().load(self.kind, Relaxed)) }
+    }
+
     /// Where a static field's value is, for as long as its class lives.
+    ///
+    /// # Safety
+    /// As for [`Place::at`], but for the address.
     #[inline]
-    pub fn static_place(&self) -> Place {
-        debug_assert!(self.is_static());
-        self.class.mirror().field(self.offset)
+    pub unsafe fn static_place(&self) -> Place {
+        assert!(self.is_static());
+        // SAFETY: the mirror has the static fields.
+        unsafe { self.class.unrooted_mirror().object().field(self.offset) }
     }
 }
 

@@ -7,14 +7,14 @@ use parking_lot::{Mutex, RwLock};
 use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 
 use super::{ClassId, Module, ModuleId, Package, PackageId};
-use crate::{Arena, ArenaId, Id, JavaResult, Kind, Object, Slot, Thread, heap, known, strings, vm};
+use crate::{Arena, ArenaId, Id, JavaResult, Object, Reference, Thread, Unrooted, heap, known, strings, vm};
 
 pub type LoaderId = Id<Loader>;
 
 pub struct Loader {
     id: LoaderId,
     /// The `java.lang.ClassLoader`, which the boot loader lacks. It is alive as long as any of its classes is.
-    object: Option<Object>,
+    object: Option<Unrooted>,
     permanent: bool,
     /// Holds this record, its modules and packages, and the classes that live as long as it does.
     pub(crate) arena: ArenaId,
@@ -23,11 +23,11 @@ pub struct Loader {
     packages: Mutex<FxHashMap<Box<[u8]>, PackageId>>,
     unnamed_module: OnceLock<ModuleId>,
     /// The classes that each protection domain of its own classes has been allowed to name.
-    pub(crate) approved: Mutex<FxHashSet<(ClassId, Object)>>,
+    pub(crate) approved: Mutex<FxHashSet<(ClassId, Unrooted)>>,
 }
 
 impl Loader {
-    pub(crate) fn new(object: Option<Object>, permanent: bool) -> LoaderId {
+    pub(crate) fn new(object: Option<Unrooted>, permanent: bool) -> LoaderId {
         let arena = Arena::create(!permanent);
         if !permanent {
             vm().method_area.unloading.lock().add_arena(arena, object);
@@ -38,22 +38,27 @@ impl Loader {
         })
     }
 
-    /// The record of a `java.lang.ClassLoader`, or of the boot loader for null.
-    pub fn of(object: Option<Object>) -> LoaderId {
+    /// The record of a `java.lang.ClassLoader`, which is [pinned](Object::pin), or of the boot loader for null.
+    pub fn of(object: Option<&Object>) -> LoaderId {
         let Some(object) = object else { return vm().boot_loader };
-        let place = object.field(known::LOADER_ID.id().offset);
-        if place.get::<i32>() == 0 {
-            let builtin = object.class().loader.is_boot()
-                && object.class().name().as_bytes().starts_with(b"jdk/internal/loader/ClassLoaders$");
-            let loader = Loader::new(Some(object), builtin);
-            place.compare_exchange(Kind::Int, Slot::ZERO, (loader.bits() as i32).into());
+        if known::LOADER_ID.get(object) == 0 {
+            let class = object.class_record();
+            let builtin =
+                class.loader.is_boot() && class.name().as_bytes().starts_with(b"jdk/internal/loader/ClassLoaders$");
+            let loader = Loader::new(Some(object.unrooted()), builtin);
+            known::LOADER_ID.compare_and_set(object, 0, loader.bits() as i32);
         }
         // SAFETY: only this function writes the field, and Java code cannot see it.
-        unsafe { Id::from_bits(place.get::<i32>() as u32) }.expect("the field has just been set")
+        let loader: LoaderId = unsafe { Id::from_bits(known::LOADER_ID.get(object) as u32) }.expect("it has been set");
+        if !loader.permanent {
+            object.pin();
+        }
+        loader
     }
 
-    pub fn object(&self) -> Option<Object> {
-        self.object
+    pub fn object(&self) -> Reference {
+        // SAFETY: whatever keeps this record valid does so by way of the object.
+        self.object.map(|object| unsafe { object.root() })
     }
 
     #[inline]
@@ -63,8 +68,9 @@ impl Loader {
 
     /// Whether it is the boot or the platform loader, whose classes may use the JDK's internal annotations.
     pub fn is_privileged(&self) -> bool {
-        self.object
-            .is_none_or(|object| self.permanent && object.class().name().as_bytes().ends_with(b"PlatformClassLoader"))
+        // SAFETY: as in `object`.
+        let class = self.object.map(|object| unsafe { object.object() }.class_record());
+        class.is_none_or(|class| self.permanent && class.name().as_bytes().ends_with(b"PlatformClassLoader"))
     }
 
     /// Whether it is the boot, platform or application loader, which never die.
@@ -105,9 +111,9 @@ impl Loader {
     }
 
     /// Makes `object` live as long as this loader.
-    pub fn keep_alive(&self, thread: &Thread, object: Object) -> JavaResult<()> {
-        match self.object.filter(|_| !self.permanent) {
-            Some(loader) => heap::push_on_chain(thread, loader.field(known::LOADER_KEPT.id().offset), object),
+    pub fn keep_alive(&self, thread: &Thread, object: &Object) -> JavaResult<()> {
+        match self.object().filter(|_| !self.permanent) {
+            Some(loader) => heap::push_on_chain(thread, &loader, &known::LOADER_KEPT, object),
             None => {
                 heap::keep_for_ever(object);
                 Ok(())
@@ -117,7 +123,7 @@ impl Loader {
 
     /// As HotSpot's messages name it: `'app'`, or a class and an identity hash.
     pub(crate) fn name_and_id(&self) -> String {
-        let Some(object) = self.object else { return "'bootstrap'".to_owned() };
-        known::LOADER_NAME_AND_ID.get(object).map_or_else(|| object.class().to_string(), strings::to_rust)
+        let Some(object) = &self.object() else { return "'bootstrap'".to_owned() };
+        known::LOADER_NAME_AND_ID.get(object).as_deref().map_or_else(|| object.class().to_string(), strings::to_rust)
     }
 }

@@ -14,7 +14,7 @@ use smallvec::SmallVec;
 use super::ClassId;
 use crate::arena::IdSlice;
 use crate::linking::Adapter;
-use crate::{Arena, Id, JavaResult, Kind, NativeFn, Object, Slot, Thread, arch, vm};
+use crate::{Arena, Id, JavaResult, Kind, NativeFn, Slot, Thread, Unrooted, arch, vm};
 
 pub type MethodId = Id<Method>;
 
@@ -227,10 +227,10 @@ impl Method {
 
     /// What a synchronized method locks when it is called with `arguments`.
     #[inline]
-    pub fn object_to_lock(&self, arguments: &[Slot]) -> Option<Object> {
+    pub fn object_to_lock(&self, arguments: &[Slot]) -> Option<Unrooted> {
         match (self.is_synchronized(), self.is_static()) {
             (false, _) => None,
-            (true, true) => Some(self.class.mirror()),
+            (true, true) => Some(self.class.unrooted_mirror()),
             (true, false) => arguments[0].get(),
         }
     }

@@ -10,7 +10,7 @@ use rustc_hash::FxHashSet;
 
 use super::{ClassId, Loader, LoaderId, dotted, java_base};
 use crate::heap::AtomicObject;
-use crate::{Doomed, Id, JavaResult, Object, Thread, known, strings, vm};
+use crate::{Doomed, Id, JavaResult, Object, Reference, Thread, known, strings, vm};
 
 pub type ModuleId = Id<Module>;
 /// Two classes are in the same run-time package exactly when these are equal.
@@ -107,12 +107,12 @@ impl Module {
     /// module of the loader has one of them.
     pub fn define(
         thread: &Thread,
-        object: Object,
+        object: &Object,
         definition: ModuleDefinition,
         packages: impl IntoIterator<Item = impl AsRef<[u8]>>,
     ) -> JavaResult<ModuleId> {
-        let loader = Loader::of(known::MODULE_LOADER.get(object));
-        let name = known::MODULE_NAME.get(object).map(strings::to_rust);
+        let loader = Loader::of(known::MODULE_LOADER.get(object).as_deref());
+        let name = known::MODULE_NAME.get(object).as_deref().map(strings::to_rust);
         let is_base = loader.is_boot() && name.as_deref() == java_base().name();
         let module = if is_base { java_base() } else { Module::new(loader, name.as_deref()) };
         module.definition.get_or_init(|| definition);
@@ -122,32 +122,35 @@ impl Module {
         let mut early_classes = thread.lock(&vm().method_area.early_classes);
         module.bind(thread, object)?;
         if is_base {
-            early_classes.drain(..).for_each(|class| known::CLASS_MODULE.set(class.mirror(), Some(object)));
+            early_classes.drain(..).for_each(|class| known::CLASS_MODULE.set(&class.mirror(), Some(object)));
         }
         Ok(module)
     }
 
     /// Ties the record to its `java.lang.Module`. Only the boot loader's unnamed module needs this from outside.
-    pub fn bind(&self, thread: &Thread, object: Object) -> JavaResult<()> {
+    pub fn bind(&self, thread: &Thread, object: &Object) -> JavaResult<()> {
         self.loader.keep_alive(thread, object)?;
-        self.object.set(Some(object));
+        self.object.set(Some(object.unrooted()));
         known::MODULE_ID.set(object, self.id.bits() as i32);
         Ok(())
     }
 
     /// The record of a `java.lang.Module`; `None` for a named one that has not been defined.
-    pub fn of(object: Object) -> Option<ModuleId> {
+    pub fn of(object: &Object) -> Option<ModuleId> {
+        // It is pinned, and with it the module.
+        let loader = Loader::of(known::MODULE_LOADER.get(object).as_deref());
         if known::MODULE_NAME.get(object).is_none() {
-            return Some(Loader::of(known::MODULE_LOADER.get(object)).unnamed_module());
+            return Some(loader.unnamed_module());
         }
         // SAFETY: only `bind` writes the field, and Java code cannot see it.
         unsafe { Id::from_bits(known::MODULE_ID.get(object) as u32) }
     }
 
     /// The `java.lang.Module`, which the boot loader's modules lack early in the boot.
-    pub fn object(&self) -> Option<Object> {
-        let unnamed = || known::LOADER_UNNAMED_MODULE.get(self.loader.object().filter(|_| self.name.is_none())?);
-        self.object.get().or_else(unnamed)
+    pub fn object(&self) -> Reference {
+        let unnamed = || known::LOADER_UNNAMED_MODULE.get(&*self.loader.object().filter(|_| self.name.is_none())?);
+        // SAFETY: the loader keeps it alive.
+        self.object.get().map(|object| unsafe { object.root() }).or_else(unnamed)
     }
 
     pub fn name(&self) -> Option<&str> {

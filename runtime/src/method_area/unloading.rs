@@ -9,8 +9,8 @@
 //! - No live object or record has one: whatever names a class keeps its mirror alive.
 //! - The engines' profiles and tables, the loading constraints and the modules' audiences are told what is [`Doomed`].
 //! - An observer's tables: nothing is freed while it watches.
-//! - A native stack: its arena is spared, so an id in a Rust local can still be read. One in a `Vec` needs a
-//!   [pin](super::Class::pin).
+//!
+//! Rust code holds none, since each that it gets is [pinned](super::Class::pin) or is reached from one that is.
 
 use std::sync::atomic::Ordering::Relaxed;
 
@@ -20,7 +20,7 @@ use super::{MethodArea, module};
 use crate::arena::{self, ArenaId, Doomed};
 use crate::events::{self, CollectionCause};
 use crate::threads::StoppedWorld;
-use crate::{ClassId, JavaResult, Object, Thread, heap, vm};
+use crate::{ClassId, JavaResult, Thread, Unrooted, heap, vm};
 
 /// A young collection frees arenas once this much is dead.
 const BATCH_BYTES: usize = 1 << 20;
@@ -42,7 +42,7 @@ pub(crate) struct Unloading {
 
 /// Things that die with an object each.
 struct Mortals<T> {
-    all: Vec<(T, Object)>,
+    all: Vec<(T, Unrooted)>,
     /// How many have been through a collection, so that only a full one can find them dead.
     settled: usize,
 }
@@ -54,7 +54,7 @@ impl<T> Default for Mortals<T> {
 }
 
 impl<T> Mortals<T> {
-    fn take_dead(&mut self, full: bool, is_live: impl Fn(Object) -> bool) -> Vec<T> {
+    fn take_dead(&mut self, full: bool, is_live: impl Fn(Unrooted) -> bool) -> Vec<T> {
         let first = if full { 0 } else { self.settled };
         let dead = self.all.extract_if(first.., |(_, anchor)| !is_live(*anchor)).map(|(thing, _)| thing).collect();
         self.settled = self.all.len();
@@ -64,11 +64,11 @@ impl<T> Mortals<T> {
 
 impl Unloading {
     pub(crate) fn add_class(&mut self, class: ClassId) {
-        self.classes.all.push((class, class.mirror()));
+        self.classes.all.push((class, class.unrooted_mirror()));
     }
 
     /// Frees `arena` once `anchor` is dead, or soon if there is none.
-    pub(crate) fn add_arena(&mut self, arena: ArenaId, anchor: Option<Object>) {
+    pub(crate) fn add_arena(&mut self, arena: ArenaId, anchor: Option<Unrooted>) {
         match anchor {
             Some(anchor) => self.arenas.all.push((arena, anchor)),
             None => {
@@ -85,7 +85,7 @@ impl Unloading {
 
 impl MethodArea {
     /// Deals with what the collection that has just ended found dead.
-    pub(crate) fn unload(&self, world: &StoppedWorld, full: bool, is_live: impl Fn(Object) -> bool) {
+    pub(crate) fn unload(&self, world: &StoppedWorld, full: bool, is_live: impl Fn(Unrooted) -> bool) {
         let mut state = self.unloading.lock();
         let classes = state.classes.take_dead(full, &is_live);
         for class in &classes {
@@ -96,7 +96,7 @@ impl MethodArea {
         let is_due = full || state.dead_bytes >= BATCH_BYTES || vm().options.heap.stress_bytes.is_some();
         if is_due && !state.dead.is_empty() && !events::is_watching() {
             state.dead_bytes = 0;
-            free(Doomed::choose(&mut state.dead, world.stack_words()), world);
+            free(Doomed::new(state.dead.drain(..)), world);
         }
         if full {
             state.surviving_bytes = arena::unloadable_bytes();

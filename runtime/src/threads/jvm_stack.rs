@@ -20,7 +20,7 @@ pub struct JvmStack {
     trip: AtomicUsize,
     limit: Cell<usize>,
     /// The first free address, as of the interpreter's latest call out.
-    pub top: Cell<usize>,
+    top: Cell<usize>,
     pages: RefCell<Option<Mapping>>,
 }
 
@@ -46,6 +46,18 @@ impl JvmStack {
 
     pub(super) fn unmap(&self) {
         self.pages.take();
+    }
+
+    #[inline(always)]
+    pub fn top(&self) -> usize {
+        self.top.get()
+    }
+
+    /// # Safety
+    /// `top` is within the stack, and no frame above it is in use.
+    #[inline(always)]
+    pub unsafe fn set_top(&self, top: usize) {
+        self.top.set(top);
     }
 
     /// Whether a frame may end at `address` with no further check.

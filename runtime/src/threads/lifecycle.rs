@@ -6,11 +6,10 @@ use std::time::Instant;
 
 use parking_lot::{Condvar, Mutex};
 
-use super::{Activity, CURRENT, Sleeps, Thread, ThreadId, monitor, native_method_stack};
-use crate::arena::Id;
+use super::{Activity, CURRENT, CurrentThread, PinMark, Sleeps, Thread, ThreadId, monitor, native_method_stack};
 use crate::events::{self, Event};
 use crate::footprint::{self, Area};
-use crate::{JavaResult, Object, faults, known, os, release, vm};
+use crate::{JavaResult, Object, Rooted, faults, known, os, release, vm};
 
 /// Smaller stacks are rounded up to this, which still lets a thread load a class or print a stack trace.
 const SMALLEST_STACK: usize = 128 << 10;
@@ -56,13 +55,13 @@ pub fn reset_peak() {
     vm().threads.census.lock().peak = platform_threads(&alive).count();
 }
 
-/// The live platform threads, in the order in which they started. Each is [kept](Thread::keep) by `thread`.
-pub fn all(thread: &Thread) -> Vec<Object> {
-    platform_threads(&vm().threads.alive.lock()).map(|object| thread.keep(object)).collect()
+/// The live platform threads, in the order in which they started.
+pub fn all() -> Vec<Rooted> {
+    platform_threads(&vm().threads.alive.lock()).collect()
 }
 
-fn platform_threads(alive: &[ThreadId]) -> impl Iterator<Item = Object> {
-    alive.iter().filter_map(|alive| alive.object()).filter(|&object| !release::is_virtual_thread(object))
+fn platform_threads(alive: &[ThreadId]) -> impl Iterator<Item = Rooted> {
+    alive.iter().filter_map(|alive| alive.object()).filter(|object| !release::is_virtual_thread(object))
 }
 
 /// Starts an OS thread with room for `stack_size` bytes of Java frames. `body` has yet to attach it.
@@ -81,33 +80,33 @@ pub fn native_stack_size(stack_size: usize) -> usize {
 }
 
 /// Makes the calling OS thread a running thread of the VM, with no `java.lang.Thread` yet.
-pub fn attach_current() -> io::Result<ThreadId> {
-    let thread = new_record(vm().options.stack_size)?;
+pub fn attach_current() -> io::Result<CurrentThread> {
+    let thread = CurrentThread(new_record(vm().options.stack_size)?.0);
     thread.attach()?;
     Ok(thread)
 }
 
 fn new_record(stack_size: usize) -> io::Result<ThreadId> {
     let spare = vm().threads.spare.lock().pop();
-    let thread = spare.unwrap_or_else(|| vm().arena.add_with_tail(0, Thread::new));
+    let thread = spare.map_or_else(|| vm().arena.add_with_tail(0, Thread::new), |spare| spare.0);
     thread.jni_functions.set(vm().natives.jni_functions());
     thread.jvm_stack.map(stack_size.max(SMALLEST_STACK)).inspect_err(|_| thread.recycle())?;
-    Ok(thread)
+    Ok(thread.id)
 }
 
 /// `Thread.start`.
-pub fn start(thread: &Thread, object: Object) -> JavaResult<()> {
+pub fn start(thread: &Thread, object: &Object) -> JavaResult<()> {
     let requested = usize::try_from(known::THREAD_STACK_SIZE.get(object)).ok().filter(|&size| size > 0);
     let stack_size = requested.unwrap_or(vm().options.stack_size);
-    let name = known::THREAD_NAME.get(object).map(crate::strings::to_rust).unwrap_or_default();
+    let name = known::THREAD_NAME.get(object).as_deref().map(crate::strings::to_rust).unwrap_or_default();
     let has_room = vm().threads.alive.lock().len() < os::thread_limit();
     let record = if has_room { new_record(stack_size) } else { Err(io::ErrorKind::OutOfMemory.into()) };
     let started = record.and_then(|new| {
-        new.bind(object);
-        spawn_os_thread(&name, stack_size, move || new.run(object)).inspect_err(|_| {
-            new.unbind(object);
+        new.0.bind(object);
+        spawn_os_thread(&name, stack_size, move || new.run()).inspect_err(|_| {
+            new.0.unbind(object);
             known::THREAD_STATUS.set(object, 0);
-            new.recycle();
+            new.0.recycle();
         })
     });
     let message = "unable to create native thread: possibly out of memory or process/resource limits reached";
@@ -115,7 +114,7 @@ pub fn start(thread: &Thread, object: Object) -> JavaResult<()> {
 }
 
 /// Turns a live thread into a daemon, which Java code cannot do.
-pub fn make_daemon(object: Object) {
+pub fn make_daemon(object: &Object) {
     let _alive = vm().threads.alive.lock();
     known::THREAD_DAEMON.set(object, true);
     vm().threads.ended.notify_all();
@@ -124,16 +123,37 @@ pub fn make_daemon(object: Object) {
 /// Blocks until no thread but the caller and daemons is alive.
 pub fn wait_for_non_daemons(thread: &Thread) {
     let threads = &vm().threads;
-    let holds_up =
-        |other: &ThreadId| *other != thread.id && other.object().is_some_and(|o| !known::THREAD_DAEMON.get(o));
-    thread.blocking(|| threads.ended.wait_while(&mut threads.alive.lock(), |alive| alive.iter().any(holds_up)));
+    let holds_up = |other: &ThreadId| other.object().is_some_and(|object| !known::THREAD_DAEMON.get(&object));
+    loop {
+        let mut alive = threads.alive.lock();
+        if !alive.iter().filter(|&&other| other != thread.id).any(holds_up) {
+            return;
+        }
+        // The lock is given up before the thread runs again, since a collection takes it.
+        thread.blocking(move || threads.ended.wait(&mut alive));
+    }
+}
+
+impl ThreadId {
+    /// What the OS thread of a `java.lang.Thread` does.
+    fn run(self) {
+        let thread = CurrentThread(self.0);
+        if let Err(error) = thread.attach() {
+            crate::fatal(format_args!("cannot find the stack of a new thread: {error}"));
+        }
+        // An exception stays pending for `end`.
+        let _ = known::THREAD_RUN.call(&thread, &[thread.object().into()]);
+        thread.end();
+        // SAFETY: the record is not used again.
+        unsafe { thread.detach() };
+    }
 }
 
 impl Thread {
     /// The thread that runs `object`, if it is alive.
-    pub fn of(object: Object) -> Option<ThreadId> {
+    pub fn of(object: &Object) -> Option<ThreadId> {
         // SAFETY: only `bind` and `unbind` write the field.
-        unsafe { Id::from_bits(known::THREAD_EETOP.get(object) as u32) }
+        unsafe { ThreadId::from_bits(known::THREAD_EETOP.get(object) as u32) }
     }
 
     fn attach(&self) -> io::Result<()> {
@@ -150,10 +170,18 @@ impl Thread {
     }
 
     /// Leaves the VM. The thread has no Java frames, and [has ended](Thread::end) if it had a `java.lang.Thread`.
-    pub fn detach(&self) {
+    ///
+    /// # Safety
+    /// The thread is the caller, who uses neither its record again nor an id that it has pinned.
+    pub unsafe fn detach(&self) {
         monitor::release_remaining(self);
         let mut attached = self.lock(&vm().threads.attached);
         self.retire_tlab();
+        // SAFETY: by this function's contract, and the lock keeps collections out.
+        unsafe {
+            assert!(self.roots.release(), "a thread that detaches holds no root");
+            self.unpin(PinMark::NONE);
+        }
         attached.retain(|&other| other != self.id);
         drop(attached);
         CURRENT.set(None);
@@ -166,7 +194,6 @@ impl Thread {
         self.jvm_stack.unmap();
         self.exception.set(None);
         self.passive.set(false);
-        self.local_roots.take();
         self.local_references.take();
         self.frame_objects.give_up();
         self.parker.signal(|signals| *signals = Default::default());
@@ -174,9 +201,9 @@ impl Thread {
     }
 
     /// Makes `object` this thread's `java.lang.Thread`, alive and runnable.
-    pub fn bind(&self, object: Object) {
-        self.object.set(Some(object));
-        known::THREAD_EETOP.set(object, self.id.bits().into());
+    pub fn bind(&self, object: &Object) {
+        self.object.set(Some(object.unrooted()));
+        known::THREAD_EETOP.set(object, i64::from(self.id.bits()));
         self.set_status(ThreadStatus::Runnable);
         let (mut alive, mut census) = (vm().threads.alive.lock(), vm().threads.census.lock());
         alive.push(self.id);
@@ -185,8 +212,8 @@ impl Thread {
         }
     }
 
-    fn unbind(&self, object: Object) {
-        known::THREAD_EETOP.set(object, 0);
+    fn unbind(&self, object: &Object) {
+        known::THREAD_EETOP.set(object, 0_i64);
         let mut alive = vm().threads.alive.lock();
         alive.retain(|&other| other != self.id);
         self.object.set(None);
@@ -194,26 +221,14 @@ impl Thread {
         vm().threads.ended.notify_all();
     }
 
-    fn run(&self, object: Object) {
-        if let Err(error) = self.attach() {
-            crate::fatal(format_args!("cannot find the stack of a new thread: {error}"));
-        }
-        // The C library hands out the stacks of dead threads again, with their tops as they were left.
-        self.native_stack.clear_free_part();
-        // An exception stays pending for `end`.
-        let _ = known::THREAD_RUN.call(self, &[object.into()]);
-        self.end();
-        self.detach();
-    }
-
     /// Ends the `java.lang.Thread`: reports the pending exception, if any, and wakes the threads that join it.
     pub fn end(&self) {
-        let Some(object) = self.object() else { return };
+        let Some(object) = &self.object() else { return };
         if let Some(uncaught) = self.take_exception()
             && known::THREAD_DISPATCH_UNCAUGHT.call(self, &[object.into(), uncaught.into()]).is_err()
             && let Some(second) = self.take_exception()
         {
-            let name = known::THREAD_NAME.get(object).map(crate::strings::to_rust).unwrap_or_default();
+            let name = known::THREAD_NAME.get(object).as_deref().map(crate::strings::to_rust).unwrap_or_default();
             let class = second.class();
             crate::report(format_args!(
                 "\nException: {class} thrown from the UncaughtExceptionHandler in thread \"{name}\""
@@ -233,15 +248,15 @@ impl Thread {
 
     pub fn set_status(&self, status: ThreadStatus) {
         if let Some(object) = self.object() {
-            known::THREAD_STATUS.set(object, status as i32);
+            known::THREAD_STATUS.set(&object, status as i32);
         }
     }
 
     /// Runs `action`, in which the thread sleeps on the monitor of `object`.
-    pub(super) fn awaiting(&self, object: Object, action: impl FnOnce()) {
-        self.activity.update(|activity| Activity { awaited: Some(object), ..activity });
+    pub(super) fn awaiting(&self, object: &Object, action: impl FnOnce()) {
+        self.awaited.set(Some(object.unrooted()));
         action();
-        self.activity.update(|activity| Activity { awaited: None, ..activity });
+        self.awaited.set(None);
     }
 
     /// [`Thread::blocking`], with `Thread.getState` telling why.

@@ -1,7 +1,7 @@
 //! JNI's local references: a stack of frames of slots. A deleted slot is reused by its own frame, so adding and deleting
 //! take constant time in any order, and a frame is as large as the most references that it has held at once.
 
-use crate::Object;
+use crate::{Object, Unrooted};
 
 #[derive(Default)]
 pub struct LocalReferences {
@@ -13,7 +13,7 @@ pub struct LocalReferences {
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Slot {
-    Used(Object),
+    Used(Unrooted),
     /// With the next free slot of the frame.
     Free(Option<usize>),
 }
@@ -29,7 +29,12 @@ struct Frame {
 impl LocalReferences {
     /// Gives the number of the reference's slot.
     #[inline]
-    pub fn add(&mut self, object: Object) -> usize {
+    pub fn add(&mut self, object: &Object) -> usize {
+        self.add_unrooted(object.unrooted())
+    }
+
+    #[inline]
+    fn add_unrooted(&mut self, object: Unrooted) -> usize {
         let Some(index) = self.innermost.first_free else {
             self.slots.push(Slot::Used(object));
             return self.slots.len() - 1;
@@ -41,7 +46,7 @@ impl LocalReferences {
     }
 
     /// Does nothing unless the slot still holds `object`.
-    pub fn delete(&mut self, index: usize, object: Object) {
+    pub fn delete(&mut self, index: usize, object: Unrooted) {
         if self.slots.get(index) != Some(&Slot::Used(object)) {
             return;
         }
@@ -81,7 +86,7 @@ impl LocalReferences {
         }
     }
 
-    pub(crate) fn objects(&self) -> impl Iterator<Item = Object> {
+    pub(crate) fn objects(&self) -> impl Iterator<Item = Unrooted> {
         self.slots.iter().filter_map(|&slot| match slot {
             Slot::Used(object) => Some(object),
             Slot::Free(_) => None,
@@ -107,20 +112,20 @@ mod tests {
 
     #[test]
     fn a_slot_is_reused_by_its_own_frame_alone() {
-        let [first, second, third] = [1, 2, 3].map(|bits| Object::from_bits(bits).unwrap());
-        let bits = |references: &LocalReferences| references.objects().map(Object::bits).collect::<Vec<_>>();
+        let [first, second, third] = [1, 2, 3].map(|bits| Unrooted::from_bits(bits).unwrap());
+        let bits = |references: &LocalReferences| references.objects().map(Unrooted::bits).collect::<Vec<_>>();
         let mut references = LocalReferences::default();
         let call = references.begin_call();
-        assert_eq!([references.add(first), references.add(second)], [0, 1]);
+        assert_eq!([references.add_unrooted(first), references.add_unrooted(second)], [0, 1]);
         references.push_frame();
         references.delete(0, first);
         references.delete(0, first);
         references.delete(1, third);
-        assert_eq!(references.add(third), 2);
+        assert_eq!(references.add_unrooted(third), 2);
         references.pop_frame();
         references.pop_frame();
         assert_eq!(bits(&references), [2]);
-        assert_eq!([references.add(third), references.add(first)], [0, 2]);
+        assert_eq!([references.add_unrooted(third), references.add_unrooted(first)], [0, 2]);
         references.push_frame();
         references.end_call(call);
         assert_eq!(bits(&references), [0; 0]);

@@ -11,6 +11,7 @@ pub mod monitor;
 mod native_method_stack;
 mod parking;
 mod pc_register;
+mod pins;
 mod protocols;
 mod roots;
 mod safepoint;
@@ -18,7 +19,7 @@ mod stack_walk;
 mod stopping;
 mod structured_locking;
 
-use std::cell::{Cell, RefCell, UnsafeCell};
+use std::cell::{Cell, RefCell, RefMut, UnsafeCell};
 use std::collections::VecDeque;
 use std::ffi::c_void;
 use std::mem::offset_of;
@@ -35,21 +36,67 @@ pub use lifecycle::{
 pub use local_references::LocalReferences;
 pub use native_method_stack::NativeMethodStack;
 pub use pc_register::{Engine, PcRegister};
+pub use pins::PinMark;
 pub(crate) use protocols::handshake::Handshake;
-pub(crate) use roots::Root;
 pub use safepoint::{BULK_BYTES, StoppedWorld, is_stopped_for_ever, stop_for_ever};
 pub use stack_walk::{FrameLock, FrameVisitor, LocksVisitor, StackFrame};
 pub use structured_locking::LockedLocals;
 
 use crate::arena::Id;
-use crate::heap::FrameObjects;
-use crate::{LoaderId, Object, RebuiltFrame, Resumption, arch};
+use crate::heap::{AtomicObject, FrameObjects, RootTable};
+use crate::{ClassId, LoaderId, RebuiltFrame, Reference, Resumption, Unrooted, arch};
 
-pub type ThreadId = Id<Thread>;
+/// Names a thread to the others, which may use its [`Thread`] only while it is [stopped](StoppedWorld).
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+#[repr(transparent)]
+pub struct ThreadId(pub(crate) Id<Thread>);
+
+// SAFETY: through an id, this crate touches only the atomics and the parker of a thread that may be running. A record
+// passes to another OS thread only once its last owner has detached.
+unsafe impl Send for ThreadId {}
+// SAFETY: as above.
+unsafe impl Sync for ThreadId {}
+
+impl ThreadId {
+    #[inline(always)]
+    pub(crate) fn bits(self) -> u32 {
+        self.0.bits()
+    }
+
+    /// # Safety
+    /// `bits` is zero, or came from [`ThreadId::bits`].
+    pub(crate) unsafe fn from_bits(bits: u32) -> Option<ThreadId> {
+        // SAFETY: by this function's contract.
+        unsafe { Id::from_bits(bits) }.map(ThreadId)
+    }
+
+    /// See [`Thread::object`].
+    pub fn object(self) -> Reference {
+        self.0.object()
+    }
+}
+
+/// The calling thread's own record. Neither this nor a `&Thread` can be sent to another.
+pub struct CurrentThread(Id<Thread>);
+
+impl std::ops::Deref for CurrentThread {
+    type Target = Thread;
+
+    #[inline(always)]
+    fn deref(&self) -> &Thread {
+        &self.0
+    }
+}
 
 /// One thread's state. Its address is its `JNIEnv*`, its mark in a thin lock, and `r15` in compiled code.
 ///
 /// Records are reused and never freed, so waking a thread that has just ended is harmless.
+///
+/// ```compile_fail,E0277
+/// fn lend(thread: &runtime::Thread) {
+///     std::thread::scope(|scope| _ = scope.spawn(|| thread.poll()));
+/// }
+/// ```
 #[repr(C, align(256))]
 pub struct Thread {
     /// The JNI function table.
@@ -57,8 +104,8 @@ pub struct Thread {
     status: protocols::handshake::Status,
     /// Set when an access of compiled code has [faulted](crate::faults).
     pub(crate) has_faulted: AtomicU32,
-    pub(crate) object: Cell<Option<Object>>,
-    pub(crate) exception: Cell<Option<Object>>,
+    pub(crate) object: AtomicObject,
+    pub(crate) exception: AtomicObject,
     pub compiled: CompiledState,
     pub pc_register: PcRegister,
     pub native_stack: NativeMethodStack,
@@ -71,28 +118,24 @@ pub struct Thread {
     pub(crate) shown_tlab: RefCell<Option<Box<gc::Tlab>>>,
     id: ThreadId,
     passive: Cell<bool>,
-    /// See [`Thread::holding_nothing`].
-    pub(crate) holds_nothing: Cell<bool>,
     /// What `Thread.stop` has told this thread to throw.
-    pub(crate) doom: Cell<Option<Object>>,
-    /// The thread is the caller's own, or is stopped, when this is read.
-    pub activity: Cell<Activity>,
+    pub(crate) doom: AtomicObject,
+    activity: Cell<Activity>,
+    awaited: AtomicObject,
     parker: parking::Parker,
-    /// References that Rust's heap holds for this thread.
-    pub local_roots: RefCell<Vec<Object>>,
-    /// References that native code holds for this thread.
-    pub local_references: RefCell<LocalReferences>,
+    /// Its [`Rooted`](crate::Rooted) handles.
+    pub(crate) roots: RootTable,
+    pins: pins::Pins,
+    local_references: RefCell<LocalReferences>,
     /// An entry for each [`monitor::enter_unstructured`] that has not been matched.
-    pub(crate) unstructured_locks: RefCell<Vec<Object>>,
+    pub(crate) unstructured_locks: RefCell<Vec<Unrooted>>,
     /// The `StackWalker`s that are in progress, outermost first.
     pub stack_walks: RefCell<Vec<StackWalk>>,
-    /// The frames that are to replace an interpreted one, if the code from
-    /// [`Compiler::loop_is_hot`](crate::Compiler::loop_is_hot) that has just returned gave up instead of finishing.
-    /// Resuming them from within that code would deepen the native stack each time.
-    pub loop_frames: Cell<Option<(Vec<RebuiltFrame>, Resumption)>>,
+    /// The `doPrivileged` calls that are in progress, outermost first.
+    pub privileges: RefCell<Vec<Privilege>>,
+    loop_frames: Cell<Option<(Vec<RebuiltFrame>, Resumption)>>,
     pub(crate) recovery_point: arch::RecoveryPoint,
-    /// How many long runs of [`Thread::in_bulk`] have ended.
-    pub bulk_operations: Cell<u64>,
+    bulk_operations: Cell<u64>,
     /// Whether it is asking the `SecurityManager` about [a package](crate::linking::package_access).
     pub(crate) is_asking_manager: Cell<bool>,
     /// The classes whose supertypes this thread is loading, to detect a circular hierarchy.
@@ -106,13 +149,18 @@ pub struct StackWalk {
     pub rest: Option<VecDeque<StackFrame>>,
 }
 
+/// The arguments of a `doPrivileged`.
+#[derive(Clone)]
+pub struct Privilege {
+    pub context: Reference,
+    pub caller: Option<ClassId>,
+}
+
 /// What `java.lang.management` tells of a thread.
 #[derive(Clone, Copy, Default)]
 pub struct Activity {
     /// The kernel's id of the thread.
     pub os_id: i32,
-    /// The object on whose monitor it sleeps, to enter it or in `wait`.
-    pub awaited: Option<Object>,
     /// Sleeping to enter a monitor.
     pub blocked: Sleeps,
     /// Sleeping in `wait`, `sleep` or `park`.
@@ -133,16 +181,10 @@ impl Sleeps {
         self.ended + self.since.map_or(Duration::ZERO, |since| since.elapsed())
     }
 
-    pub fn reset_time(&mut self) {
+    fn reset_time(&mut self) {
         (self.ended, self.since) = (Duration::ZERO, self.since.map(|_| Instant::now()));
     }
 }
-
-// SAFETY: other threads touch only the atomics and the parker, or else hold a `StoppedWorld`, during which the owner
-// touches nothing.
-unsafe impl Sync for Thread {}
-// SAFETY: a record passes to another OS thread only once its last owner has detached.
-unsafe impl Send for Thread {}
 
 // It has no destructor, and no other state of a thread is thread-local. So a library may call Java from a destructor of
 // its own, whenever that runs.
@@ -164,8 +206,6 @@ impl Thread {
     pub const OBJECT_OFFSET: usize = offset_of!(Thread, object);
     /// Where a call out of compiled code stores the address of a (saved frame pointer, return address) pair.
     pub const TOP_FRAME_OFFSET: usize = offset_of!(Thread, pc_register) + PcRegister::FRAME_OFFSET;
-    /// Where it stores its stack pointer, below all that it has saved for compiled code.
-    pub const TOP_STACK_POINTER_OFFSET: usize = offset_of!(Thread, pc_register) + PcRegister::PC_OFFSET;
     /// A stack pointer below this word must call [`Thread::check_native_stack`]. That is also the poll on entry.
     pub const STACK_LIMIT_OFFSET: usize = offset_of!(Thread, native_stack) + NativeMethodStack::TRIP_OFFSET;
     pub const SCRATCH_OFFSET: usize = offset_of!(Thread, scratch);
@@ -176,14 +216,14 @@ impl Thread {
 const _: () = assert!(Thread::COMPILED_OFFSET == Thread::EXCEPTION_OFFSET + size_of::<u32>());
 
 impl Thread {
-    fn new(id: ThreadId) -> Thread {
+    fn new(id: Id<Thread>) -> Thread {
         Thread {
             jni_functions: Cell::new(std::ptr::null()),
             status: protocols::handshake::Status::default(),
-            exception: Cell::new(None),
+            exception: AtomicObject::default(),
             compiled: CompiledState::default(),
             has_faulted: AtomicU32::new(0),
-            object: Cell::new(None),
+            object: AtomicObject::default(),
             pc_register: PcRegister::default(),
             native_stack: NativeMethodStack::default(),
             jvm_stack: JvmStack::default(),
@@ -191,13 +231,15 @@ impl Thread {
             frame_objects: FrameObjects::default(),
             tlab: UnsafeCell::default(),
             shown_tlab: RefCell::default(),
-            id,
+            id: ThreadId(id),
             passive: Cell::new(false),
-            holds_nothing: Cell::new(false),
-            doom: Cell::new(None),
+            doom: AtomicObject::default(),
+            awaited: AtomicObject::default(),
             activity: Cell::default(),
             parker: parking::Parker::default(),
-            local_roots: RefCell::default(),
+            roots: RootTable::default(),
+            pins: pins::Pins::default(),
+            privileges: RefCell::default(),
             local_references: RefCell::default(),
             unstructured_locks: RefCell::default(),
             stack_walks: RefCell::default(),
@@ -210,8 +252,28 @@ impl Thread {
     }
 
     /// The calling thread, if it is attached.
-    pub fn current() -> Option<ThreadId> {
-        CURRENT.get()
+    #[inline]
+    pub fn current() -> Option<CurrentThread> {
+        CURRENT.get().map(|id| CurrentThread(id.0))
+    }
+
+    #[inline]
+    pub(crate) fn is_current(&self) -> bool {
+        CURRENT.get() == Some(self.id)
+    }
+
+    /// Runs `action` with the calling thread. Panics unless that is running, since a collection may be going on.
+    #[inline(always)]
+    pub(crate) fn with_running<R>(action: impl FnOnce(&Thread) -> R) -> R {
+        match CURRENT.get() {
+            Some(ThreadId(thread)) if !thread.status.is_blocked() => action(&thread),
+            _ => panic!("only a running thread may take or store a reference"),
+        }
+    }
+
+    #[inline]
+    pub(crate) fn assert_running() {
+        Thread::with_running(|_| ());
     }
 
     #[inline]
@@ -221,8 +283,53 @@ impl Thread {
 
     /// The `java.lang.Thread`. Only the VM's own threads, and the main thread early in the boot, have none.
     #[inline]
-    pub fn object(&self) -> Option<Object> {
-        self.object.get()
+    pub fn object(&self) -> Reference {
+        // SAFETY: a thread keeps its object alive.
+        self.object.get().map(|object| unsafe { object.root() })
+    }
+
+    /// The references that native code holds for this thread. Panics unless it is running.
+    #[inline]
+    pub fn local_references(&self) -> RefMut<'_, LocalReferences> {
+        assert!(!self.status.is_blocked(), "a collection may be reading them");
+        self.local_references.borrow_mut()
+    }
+
+    pub fn activity(&self) -> Activity {
+        self.activity.get()
+    }
+
+    /// Forgets how long the thread has slept.
+    pub fn reset_sleep_times(&self) {
+        let mut activity = self.activity.get();
+        activity.blocked.reset_time();
+        activity.waited.reset_time();
+        self.activity.set(activity);
+    }
+
+    /// The object on whose monitor it sleeps, to enter it or in `wait`.
+    pub fn awaited(&self) -> Reference {
+        // SAFETY: the sleeper has borrowed it from a root.
+        self.awaited.get().map(|object| unsafe { object.root() })
+    }
+
+    /// How many long runs of [`Thread::in_bulk`] have ended.
+    pub fn bulk_operations(&self) -> u64 {
+        self.bulk_operations.get()
+    }
+
+    /// Leaves the frames that are to replace an interpreted one, if the code from
+    /// [`Compiler::loop_is_hot`](crate::Compiler::loop_is_hot) gives up instead of finishing. Resuming them from within
+    /// that code would deepen the native stack each time.
+    ///
+    /// # Safety
+    /// As for [`Interpreter::resume`](crate::Interpreter::resume). The code returns with no further safepoint.
+    pub unsafe fn set_loop_frames(&self, frames: Vec<RebuiltFrame>, how: Resumption) {
+        self.loop_frames.set(Some((frames, how)));
+    }
+
+    pub fn take_loop_frames(&self) -> Option<(Vec<RebuiltFrame>, Resumption)> {
+        self.loop_frames.take()
     }
 
     /// Makes this a thread that only looks, as the compiler's does. Where another thread would load or initialise a
@@ -234,22 +341,5 @@ impl Thread {
     #[inline]
     pub(crate) fn is_passive(&self) -> bool {
         self.passive.get()
-    }
-
-    /// Runs `action`, then forgets the [`Thread::keep`]s that it made.
-    #[inline]
-    pub fn with_local_roots<R>(&self, action: impl FnOnce() -> R) -> R {
-        let count = self.local_roots.borrow().len();
-        let result = action();
-        self.local_roots.borrow_mut().truncate(count);
-        result
-    }
-
-    /// Keeps `object` alive until the enclosing [`Thread::with_local_roots`] ends. A local variable needs no such
-    /// help, since the collector scans the native stack; an element of a `Vec` does.
-    #[inline]
-    pub fn keep(&self, object: Object) -> Object {
-        self.local_roots.borrow_mut().push(object);
-        object
     }
 }

@@ -15,7 +15,7 @@ pub use super::protocols::lock_word::{REENTRY, REENTRY_MASK};
 use super::{StoppedWorld, Thread, ThreadId, ThreadStatus};
 use crate::arena::Id;
 use crate::events::{self, Event, MonitorAction};
-use crate::{JavaResult, Object, Thrown, known, vm};
+use crate::{JavaResult, Object, Thrown, Unrooted, known, vm};
 
 const _: () = assert!(align_of::<Thread>() > REENTRY_MASK as usize, "a thread's id leaves room for the reentries");
 /// Most critical sections are short, so a contender watches the lock for about this many pauses before it sleeps.
@@ -31,7 +31,7 @@ struct Monitor {
 
 #[derive(Default)]
 pub(crate) struct Monitors {
-    inflated: Vec<(Object, Id<Monitor>)>,
+    inflated: Vec<(Unrooted, Id<Monitor>)>,
     spare: Vec<Id<Monitor>>,
 }
 
@@ -49,43 +49,43 @@ fn monitor(id: u32) -> Id<Monitor> {
 
 /// Takes the lock if it is unlocked. Unlike [`enter`], this is never a safepoint.
 #[inline]
-pub fn try_enter_thin(thread: &Thread, object: Object) -> bool {
-    word(&object).try_enter(thread.id.bits())
+pub fn try_enter_thin(thread: &Thread, object: &Object) -> bool {
+    word(object).try_enter(thread.id.bits())
 }
 
 /// Releases a lock that [`try_enter_thin`] could have taken, if nothing else has happened to it.
 #[inline]
-pub fn try_exit_thin(thread: &Thread, object: Object) -> bool {
-    word(&object).try_exit(thread.id.bits())
+pub fn try_exit_thin(thread: &Thread, object: &Object) -> bool {
+    word(object).try_exit(thread.id.bits())
 }
 
 /// `monitorenter`.
-pub fn enter(thread: &Thread, object: Object) {
+pub fn enter(thread: &Thread, object: &Object) {
     if events::is_watching() && is_held_by_another(thread, object) {
         events::report(thread, || Event::Monitor { action: MonitorAction::Blocked, object });
     }
     let mut backoff = Backoff::default();
-    if !word(&object).enter_thin(thread.id.bits(), || backoff.pause()) {
+    if !word(object).enter_thin(thread.id.bits(), || backoff.pause()) {
         inflate(object).enter(thread, object);
     }
 }
 
 /// `monitorexit`.
-pub fn exit(thread: &Thread, object: Object) -> JavaResult<()> {
+pub fn exit(thread: &Thread, object: &Object) -> JavaResult<()> {
     if release(thread, object) { Ok(()) } else { Err(not_owner(thread)) }
 }
 
 /// [`enter`] for code that may never leave the monitor: JNI's, or that of a method without
 /// [structured locks](crate::Method::has_structured_locks). The thread then leaves it when it ends.
-pub fn enter_unstructured(thread: &Thread, object: Object) {
+pub fn enter_unstructured(thread: &Thread, object: &Object) {
     enter(thread, object);
-    thread.unstructured_locks.borrow_mut().push(object);
+    thread.unstructured_locks.borrow_mut().push(object.unrooted());
 }
 
 /// [`exit`] for the same code.
-pub fn exit_unstructured(thread: &Thread, object: Object) -> JavaResult<()> {
+pub fn exit_unstructured(thread: &Thread, object: &Object) -> JavaResult<()> {
     let mut locks = thread.unstructured_locks.borrow_mut();
-    if let Some(index) = locks.iter().rposition(|&locked| locked == object) {
+    if let Some(index) = locks.iter().rposition(|&locked| locked == object.unrooted()) {
         locks.remove(index);
     }
     drop(locks);
@@ -95,34 +95,35 @@ pub fn exit_unstructured(thread: &Thread, object: Object) -> JavaResult<()> {
 /// Leaves the monitors that a thread with no frames still holds.
 pub(super) fn release_remaining(thread: &Thread) {
     for object in thread.unstructured_locks.take() {
-        release(thread, object);
+        // SAFETY: the list was its root, and no safepoint comes.
+        release(thread, unsafe { object.object() });
     }
 }
 
 /// Leaves the monitor once, or returns false if `thread` does not own it. This is never a safepoint.
-pub fn release(thread: &Thread, object: Object) -> bool {
+pub fn release(thread: &Thread, object: &Object) -> bool {
     let me = thread.id.bits();
-    word(&object).release(me, |id| monitor(id).lock.release(me))
+    word(object).release(me, |id| monitor(id).lock.release(me))
 }
 
 /// `Thread.holdsLock`.
-pub fn is_held(thread: &Thread, object: Object) -> bool {
+pub fn is_held(thread: &Thread, object: &Object) -> bool {
     owner(object) == Some(thread.id)
 }
 
 /// The thread that holds the monitor of `object`.
-pub fn owner(object: Object) -> Option<ThreadId> {
-    let bits = match word(&object).state() {
+pub fn owner(object: &Object) -> Option<ThreadId> {
+    let bits = match word(object).state() {
         State::Unlocked => 0,
         State::Thin { owner, .. } => owner,
         State::Inflated(id) => monitor(id).lock.owner(),
     };
     // SAFETY: an owner is zero or a thread's id.
-    unsafe { Id::from_bits(bits) }
+    unsafe { ThreadId::from_bits(bits) }
 }
 
-fn is_held_by_another(thread: &Thread, object: Object) -> bool {
-    let is_locked = match word(&object).state() {
+fn is_held_by_another(thread: &Thread, object: &Object) -> bool {
+    let is_locked = match word(object).state() {
         State::Inflated(id) => monitor(id).lock.is_locked(),
         state => matches!(state, State::Thin { .. }),
     };
@@ -130,7 +131,7 @@ fn is_held_by_another(thread: &Thread, object: Object) -> bool {
 }
 
 /// `Object.wait`.
-pub fn wait(thread: &Thread, object: Object, timeout: Option<Duration>) -> JavaResult<()> {
+pub fn wait(thread: &Thread, object: &Object, timeout: Option<Duration>) -> JavaResult<()> {
     if !is_held(thread, object) {
         return Err(not_owner(thread));
     }
@@ -157,15 +158,15 @@ pub fn wait(thread: &Thread, object: Object, timeout: Option<Duration>) -> JavaR
 }
 
 /// `Object.notify`, or `notifyAll` with a `count` of `usize::MAX`.
-pub fn notify(thread: &Thread, object: Object, count: usize) -> JavaResult<()> {
+pub fn notify(thread: &Thread, object: &Object, count: usize) -> JavaResult<()> {
     if !is_held(thread, object) {
         return Err(not_owner(thread));
     }
-    if let State::Inflated(id) = word(&object).state() {
+    if let State::Inflated(id) = word(object).state() {
         let monitor = monitor(id);
         let mut waiters = monitor.waiters.lock();
         let count = count.min(waiters.len());
-        for waiter in waiters.drain(..count) {
+        for ThreadId(waiter) in waiters.drain(..count) {
             waiter.set_status(ThreadStatus::Blocked);
             waiter.parker.signal(|signals| signals.notified = true);
         }
@@ -177,15 +178,15 @@ fn not_owner(thread: &Thread) -> Thrown {
     thread.throw(&known::ILLEGAL_MONITOR_STATE_EXCEPTION, "current thread is not owner")
 }
 
-fn inflate(object: Object) -> Id<Monitor> {
-    if let State::Inflated(id) = word(&object).state() {
+fn inflate(object: &Object) -> Id<Monitor> {
+    if let State::Inflated(id) = word(object).state() {
         return monitor(id);
     }
     let mut monitors = vm().monitors.lock();
     let spare = monitors.spare.pop().unwrap_or_else(|| vm().arena.add(Monitor::default()));
-    match word(&object).inflate(&spare.lock, spare.bits()) {
+    match word(object).inflate(&spare.lock, spare.bits()) {
         Ok(()) => {
-            monitors.inflated.push((object, spare));
+            monitors.inflated.push((object.unrooted(), spare));
             spare
         }
         Err(other) => {
@@ -196,7 +197,7 @@ fn inflate(object: Object) -> Id<Monitor> {
 }
 
 impl Monitor {
-    fn enter(&self, thread: &Thread, object: Object) {
+    fn enter(&self, thread: &Thread, object: &Object) {
         let (me, mut backoff) = (thread.id.bits(), Backoff::default());
         while !self.lock.try_enter(me) {
             if !backoff.pause() {
@@ -211,23 +212,19 @@ impl Monitor {
 
 impl Monitors {
     /// Takes back the monitors of dead objects, and those that no thread is using.
-    pub(crate) fn deflate(&mut self, _: &StoppedWorld, is_live: impl Fn(Object) -> bool) {
+    pub(crate) fn deflate(&mut self, _: &StoppedWorld, is_live: impl Fn(Unrooted) -> bool) {
         self.inflated.retain(|&(object, monitor)| {
             if monitor.sleepers.load(Relaxed) > 0 || is_live(object) && monitor.lock.is_locked() {
                 return true;
             }
             if is_live(object) {
-                object.lock_word().store(0, Relaxed);
+                // SAFETY: it is alive.
+                unsafe { object.object() }.lock_word().store(0, Relaxed);
             }
             monitor.lock.release_all();
             self.spare.push(monitor);
             false
         });
-    }
-
-    /// The objects on which some thread sleeps. They are roots, whatever that thread's frames still hold.
-    pub(crate) fn awaited(&self) -> impl Iterator<Item = Object> {
-        self.inflated.iter().filter(|(_, monitor)| monitor.sleepers.load(Relaxed) > 0).map(|&(object, _)| object)
     }
 }
 

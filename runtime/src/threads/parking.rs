@@ -4,7 +4,7 @@ use std::time::{Duration, Instant};
 
 use parking_lot::{Condvar, Mutex};
 
-use super::{Thread, ThreadStatus};
+use super::{Thread, ThreadId, ThreadStatus};
 use crate::{JavaResult, known};
 
 #[derive(Default)]
@@ -28,12 +28,19 @@ impl Parker {
     }
 }
 
+impl ThreadId {
+    /// `LockSupport.unpark`. It also delivers an interrupt, once Java code has set the thread's flag.
+    pub fn unpark(self) {
+        self.0.parker.signal(|signals| signals.permit = true);
+    }
+}
+
 impl Thread {
     /// Blocks until `woken` says so, the thread is interrupted or `timeout` has passed.
     pub(super) fn doze(&self, status: ThreadStatus, timeout: Option<Duration>, woken: impl Fn(&mut Signals) -> bool) {
         let deadline = timeout.and_then(|timeout| Instant::now().checked_add(timeout));
         let object = self.object();
-        let interrupted = || object.is_some_and(|object| known::THREAD_INTERRUPTED.get(object));
+        let interrupted = || object.as_ref().is_some_and(|object| known::THREAD_INTERRUPTED.get(object));
         self.blocking_as(status, || {
             let mut signals = self.parker.signals.lock();
             while !woken(&mut signals) && !interrupted() {
@@ -58,17 +65,12 @@ impl Thread {
         self.doze(status, timeout, |signals| std::mem::take(&mut signals.permit));
     }
 
-    /// `LockSupport.unpark`. It also delivers an interrupt, once Java code has set the thread's flag.
-    pub fn unpark(&self) {
-        self.parker.signal(|signals| signals.permit = true);
-    }
-
     /// Throws `InterruptedException` if the thread's flag is set, and clears it.
     pub(super) fn check_interrupt(&self, message: Option<&str>) -> JavaResult<()> {
-        let Some(object) = self.object().filter(|&object| known::THREAD_INTERRUPTED.get(object)) else {
+        let Some(object) = self.object().filter(|object| known::THREAD_INTERRUPTED.get(object)) else {
             return Ok(());
         };
-        known::THREAD_INTERRUPTED.set(object, false);
+        known::THREAD_INTERRUPTED.set(&object, false);
         // The interrupt may be that of a `Thread.stop`.
         self.poll_or_throw()?;
         Err(match message {

@@ -6,7 +6,7 @@ use std::cell::Cell;
 use std::mem::offset_of;
 use std::ptr::NonNull;
 
-use crate::{MethodId, arch};
+use crate::MethodId;
 
 /// What runs a stretch of consecutive frames.
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
@@ -19,15 +19,13 @@ pub enum Engine {
     Native(MethodId),
 }
 
-#[derive(Clone, Default)]
+#[derive(Default)]
 #[repr(C)]
 pub struct PcRegister {
-    /// The innermost frame, as the engine understands it; zero before it has one.
-    pub frame: Cell<usize>,
-    /// The interpreter's current instruction. Compiled code leaves the stack pointer of its latest call out here.
-    pub pc: Cell<usize>,
-    /// While Rust code that this stretch has called is calling Java, that code's stack pointer; else zero.
-    rust_caller: Cell<usize>,
+    /// The innermost frame, as the engine understands it; zero before it has one. A native method's is its arguments.
+    frame: Cell<usize>,
+    /// The interpreter's current instruction.
+    pc: Cell<usize>,
     engine: Cell<Engine>,
     /// The register as it was when this engine was entered. The copy lives on the native stack.
     caller: Cell<Option<NonNull<PcRegister>>>,
@@ -35,7 +33,6 @@ pub struct PcRegister {
 
 impl PcRegister {
     pub(super) const FRAME_OFFSET: usize = offset_of!(PcRegister, frame);
-    pub(super) const PC_OFFSET: usize = offset_of!(PcRegister, pc);
 
     /// Runs `action` as a new stretch of frames on top of the stack.
     #[inline(always)]
@@ -43,7 +40,6 @@ impl PcRegister {
         let saved = PcRegister {
             frame: Cell::new(load_alone(&self.frame)),
             pc: Cell::new(load_alone(&self.pc)),
-            rust_caller: Cell::new(self.rust_caller.take()),
             engine: self.engine.clone(),
             caller: self.caller.clone(),
         };
@@ -53,37 +49,28 @@ impl PcRegister {
         let result = action();
         self.frame.set(load_alone(&saved.frame));
         self.pc.set(load_alone(&saved.pc));
-        self.rust_caller.set(saved.rust_caller.get());
         self.engine.set(saved.engine.get());
         self.caller.set(saved.caller.get());
         result
     }
 
-    /// Runs `call`, by which Rust code calls Java, so that the collector sees the caller's frames and registers.
-    #[inline]
-    pub(crate) fn call_from_rust<R>(&self, call: impl FnOnce() -> R) -> R {
-        arch::with_registers_on_stack(|stack_pointer| {
-            let outer = self.rust_caller.replace(stack_pointer);
-            let result = call();
-            self.rust_caller.set(outer);
-            result
-        })
+    /// Sets the position in the innermost stretch.
+    ///
+    /// # Safety
+    /// The stretch is the caller's. Its engine can walk and scan it from there, or `frame` is zero.
+    #[inline(always)]
+    pub unsafe fn record(&self, frame: usize, pc: usize) {
+        self.frame.set(frame);
+        self.pc.set(pc);
     }
 
-    /// The lowest address of the Rust frames that this stretch has called, if those have gone on to call Java.
-    pub(super) fn rust_frames_start(&self) -> Option<usize> {
-        Some(self.rust_caller.get()).filter(|&address| address != 0)
+    #[inline(always)]
+    pub fn frame(&self) -> usize {
+        self.frame.get()
     }
 
-    /// An address above the Rust frames that this stretch has called. A native method has none: it is such a frame.
-    pub(super) fn rust_frames_end(&self) -> Option<usize> {
-        match self.engine() {
-            Engine::Runtime => Some(usize::MAX),
-            // The copy is in the frame of the loop that calls the interpreter's handlers.
-            Engine::Interpreter => self.caller.get().map(|saved| saved.addr().get()),
-            Engine::Compiled => Some(self.pc.get()),
-            Engine::Native(_) => None,
-        }
+    pub(super) fn pc(&self) -> usize {
+        self.pc.get()
     }
 
     pub(crate) fn engine(&self) -> Engine {

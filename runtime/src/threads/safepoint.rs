@@ -18,13 +18,13 @@ pub struct StoppedWorld<'a> {
 
 impl StoppedWorld<'_> {
     /// All attached threads, the caller included.
-    pub fn threads(&self) -> &[ThreadId] {
-        self.threads
+    pub fn threads(&self) -> impl Iterator<Item = &Thread> {
+        self.threads.iter().map(|thread| &*thread.0)
     }
 
-    /// Every word on the native stacks of all threads.
-    pub fn stack_words(&self) -> impl Iterator<Item = usize> {
-        self.threads.iter().flat_map(|thread| thread.native_stack.words())
+    /// `None` unless it is attached.
+    pub fn thread(&self, id: ThreadId) -> Option<&Thread> {
+        self.threads().find(|thread| thread.id == id)
     }
 }
 
@@ -51,18 +51,13 @@ impl Thread {
         self.poll_or_throw()
     }
 
-    /// Runs `action`, which may take long, while the thread counts as stopped. It must not allocate, store a
-    /// reference or use this thread's state; it may read and write the primitive contents of live objects.
+    /// Runs `action`, which may take long, while the thread counts as stopped. It may read and write the primitive
+    /// contents of objects. Taking or storing a reference panics, and it must not use this thread's state.
     #[inline]
     pub fn blocking<R>(&self, action: impl FnOnce() -> R) -> R {
-        let result = arch::with_registers_on_stack(|stack_pointer| {
-            self.native_stack.stopped_at.set(stack_pointer);
-            self.become_blocked();
-            let result = action();
-            self.become_running();
-            result
-        });
-        self.native_stack.resume();
+        self.become_blocked();
+        let result = action();
+        self.become_running();
         result
     }
 
@@ -92,16 +87,13 @@ impl Thread {
     pub fn running<R>(&self, action: impl FnOnce() -> R) -> R {
         let _mode = arch::JavaFloatMode::enter();
         self.become_running();
-        let stopped_at = self.native_stack.stopped_at.get();
         let result = action();
-        self.native_stack.stopped_at.set(stopped_at);
         self.become_blocked();
         result
     }
 
     /// Hands a thread with no Java frames to the native code that attached it. It counts as stopped from here on.
     pub fn enter_native_code(&self) {
-        self.native_stack.stopped_at.set(usize::MAX);
         self.become_blocked();
     }
 
@@ -110,7 +102,6 @@ impl Thread {
         if self.status.is_blocked() {
             self.become_running();
         }
-        self.local_roots.take();
         self.enter_native_code();
     }
 
@@ -140,12 +131,8 @@ impl Thread {
         let threads = self.lock(&vm().threads.attached);
         let others = || threads.iter().filter(|thread| **thread != self.id);
         stop(others());
-        let result = arch::with_registers_on_stack(|stack_pointer| {
-            self.native_stack.stopped_at.set(stack_pointer);
-            action(&StoppedWorld { threads: &threads })
-        });
-        vm().handshake.resume(others().map(|thread| &thread.status));
-        self.native_stack.resume();
+        let result = action(&StoppedWorld { threads: &threads });
+        vm().handshake.resume(others().map(|thread| &thread.0.status));
         result
     }
 }
@@ -153,7 +140,7 @@ impl Thread {
 /// Returns once all of `threads` have stopped.
 fn stop<'a>(threads: impl Iterator<Item = &'a ThreadId>) {
     let mut expected = 0;
-    for thread in threads {
+    for ThreadId(thread) in threads {
         if thread.status.ask_to_stop() {
             thread.native_stack.trip();
             thread.jvm_stack.trip();
@@ -168,7 +155,7 @@ pub fn stop_for_ever() {
     let Some(vm) = try_vm() else { return };
     let caller = CURRENT.take();
     if let Some(thread) = caller {
-        thread.abandon();
+        thread.0.abandon();
     }
     let threads = vm.threads.attached.lock();
     vm.threads.are_stopped_for_ever.store(true, SeqCst);

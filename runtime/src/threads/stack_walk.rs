@@ -3,7 +3,7 @@
 use std::ops::ControlFlow;
 
 use super::{Engine, PcRegister, Thread, monitor};
-use crate::{MethodId, Object, vm};
+use crate::{MethodId, Rooted, Unrooted, vm};
 
 /// One Java method in progress. A method that the compiler inlined has a frame like any other.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -15,19 +15,29 @@ pub struct StackFrame {
 
 pub type FrameVisitor<'a> = &'a mut dyn FnMut(StackFrame) -> ControlFlow<()>;
 /// It gets a frame, and the objects that it has locked, the latest first.
-pub type LocksVisitor<'a> = &'a mut dyn FnMut(StackFrame, &[Object]);
+pub type LocksVisitor<'a> = &'a mut dyn FnMut(StackFrame, &[Unrooted]);
 
 /// An object whose monitor a thread holds.
-#[derive(Clone, Copy)]
 pub struct FrameLock {
-    pub object: Object,
+    pub object: Rooted,
     /// The position of the frame in [`Thread::walk_stack`].
     pub depth: usize,
 }
 
 impl Thread {
-    /// Visits the frames, innermost first, until `visit` breaks. The thread is the caller's own, or is stopped.
+    /// Visits the frames, innermost first, until `visit` breaks. Another thread's may end at any time, so their classes
+    /// are [pinned](crate::Class::pin).
     pub fn walk_stack(&self, mut visit: impl FnMut(StackFrame) -> ControlFlow<()>) {
+        if self.is_current() {
+            return self.walk_unpinned(visit);
+        }
+        self.walk_unpinned(|frame| {
+            frame.method.class.pin();
+            visit(frame)
+        });
+    }
+
+    pub(crate) fn walk_unpinned(&self, mut visit: impl FnMut(StackFrame) -> ControlFlow<()>) {
         let _ = self.pc_register.history().try_for_each(|register| register.walk(&mut visit));
     }
 
@@ -45,16 +55,18 @@ impl Thread {
     /// it. The thread is the caller's own, or is stopped.
     pub fn compiled_stretches(&self) -> impl Iterator<Item = usize> {
         let compiled = self.pc_register.history().filter(|register| register.engine() == Engine::Compiled);
-        compiled.map(|register| register.frame.get()).filter(|&frame| frame != 0)
+        compiled.map(|register| register.frame()).filter(|&frame| frame != 0)
     }
 
-    /// The locks of the frames, innermost first. The thread is the caller's own, or is stopped.
+    /// The locks of the frames, innermost first.
     pub fn frame_locks(&self) -> Vec<FrameLock> {
         let (mut locks, mut depth) = (Vec::new(), 0);
-        let mut add_frame = |_, objects: &[Object]| {
+        let mut add_frame = |_, objects: &[Unrooted]| {
+            // SAFETY: a frame keeps what it has locked.
+            let objects = objects.iter().map(|object| unsafe { object.root() });
             // A frame that is in `wait`, or has yet to enter its method's monitor, does not hold it.
-            let held = objects.iter().filter(|&&object| monitor::is_held(self, object));
-            locks.extend(held.map(|&object| FrameLock { object, depth }));
+            let held = objects.filter(|object| monitor::is_held(self, object));
+            locks.extend(held.map(|object| FrameLock { object, depth }));
             depth += 1;
         };
         self.pc_register.history().for_each(|register| register.walk_locks(&mut add_frame));
@@ -66,7 +78,7 @@ impl PcRegister {
     /// Visits the frames of the stretch that this is the position of.
     #[inline]
     pub(super) fn walk(&self, visit: FrameVisitor) -> ControlFlow<()> {
-        let (frame, pc) = (self.frame.get(), self.pc.get());
+        let (frame, pc) = (self.frame(), self.pc());
         // SAFETY: each engine gets back the position that it recorded, for frames that are still on the stack.
         unsafe {
             match (self.engine(), &vm().compiler) {
@@ -79,13 +91,13 @@ impl PcRegister {
     }
 
     fn walk_locks(&self, visit: LocksVisitor) {
-        let (frame, pc) = (self.frame.get(), self.pc.get());
+        let (frame, pc) = (self.frame(), self.pc());
         // SAFETY: as in `walk`.
         unsafe {
             match (self.engine(), &vm().compiler) {
                 (Engine::Native(method), _) => {
                     let locks_class = method.is_static() && method.is_synchronized();
-                    visit(StackFrame { method, pc: 0 }, locks_class.then(|| method.class.mirror()).as_slice());
+                    visit(StackFrame { method, pc: 0 }, locks_class.then(|| method.class.unrooted_mirror()).as_slice());
                 }
                 (Engine::Interpreter, _) if frame != 0 => vm().interpreter.walk_locks(frame, pc, visit),
                 (Engine::Compiled, Some(compiler)) if frame != 0 => compiler.walk_locks(frame, visit),

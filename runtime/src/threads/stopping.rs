@@ -3,23 +3,24 @@
 //! The exception waits in the victim's record. The victim takes it at its next call, back edge or row of a new array, or
 //! on waking from `sleep` or `wait`: the places that poll, and from which an exception can be dispatched.
 
-use super::Thread;
-use crate::{JavaResult, Object, known};
+use super::{Thread, ThreadId};
+use crate::{JavaResult, Object, Reference, known};
 
 impl Thread {
     /// Makes the thread that runs `victim`, if it is alive, throw `throwable`.
-    pub fn stop(&self, victim: Object, throwable: Object) -> JavaResult<()> {
-        if self.object() == Some(victim) {
+    pub fn stop(&self, victim: &Object, throwable: &Object) -> JavaResult<()> {
+        if self.object.get() == Some(victim.unrooted()) {
             return Err(self.throw_object(throwable));
         }
+        assert!(known::THROWABLE.has_instance(throwable));
         self.stop_the_world(|_| {
-            let Some(target) = Thread::of(victim) else { return };
-            target.doom.set(Some(throwable));
+            let Some(ThreadId(target)) = Thread::of(victim) else { return };
+            target.doom.set(Some(throwable.unrooted()));
             target.status.set_doomed(true);
             target.native_stack.trip();
             target.jvm_stack.trip();
             known::THREAD_INTERRUPTED.set(victim, true);
-            target.unpark();
+            target.id.unpark();
         });
         Ok(())
     }
@@ -31,10 +32,11 @@ impl Thread {
             return Ok(());
         }
         self.poll();
-        self.take_doom().map_or(Ok(()), |throwable| Err(self.throw_object(throwable)))
+        self.take_doom().map_or(Ok(()), |throwable| Err(self.throw_object(&throwable)))
     }
 
-    pub(super) fn take_doom(&self) -> Option<Object> {
-        self.doom.take().inspect(|_| self.status.set_doomed(false))
+    pub(super) fn take_doom(&self) -> Reference {
+        // SAFETY: it has been a root up to here.
+        self.doom.take().map(|throwable| unsafe { throwable.root() }).inspect(|_| self.status.set_doomed(false))
     }
 }

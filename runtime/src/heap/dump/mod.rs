@@ -12,7 +12,6 @@ use std::path::{Path, PathBuf};
 use std::time::Instant;
 
 use gc::CollectionKind;
-use parking_lot::Mutex;
 
 use super::collection;
 use crate::events::CollectionCause;
@@ -31,15 +30,9 @@ pub fn dump(thread: &Thread, path: &Path, live_only: bool) -> io::Result<u64> {
     written.inspect_err(|_| _ = fs::remove_file(path))
 }
 
-/// Dumps the heap if the options ask for it and this is the first `OutOfMemoryError`. The words are HotSpot's.
+/// Dumps the heap for an `OutOfMemoryError`, if the options ask for it. The words are HotSpot's.
 pub(super) fn dump_for_error(thread: &Thread, message: &str) {
-    static IS_DONE: Mutex<bool> = Mutex::new(false);
     let Some(given) = &vm().options.heap_dump_path else { return };
-    // Another thread that has run out must not end the process in mid-dump.
-    let mut is_done = thread.lock(&IS_DONE);
-    if std::mem::replace(&mut *is_done, true) {
-        return;
-    }
     let (path, started) = (file_for(given), Instant::now());
     say(format_args!("java.lang.OutOfMemoryError: {message}\nDumping heap to {} ...", path.display()));
     match dump(thread, &path, false) {
