@@ -6,7 +6,7 @@
 use std::io;
 use std::ops::Range;
 
-use crate::os::zero;
+use crate::os::{PAGE_BYTES, zero};
 
 /// Committing goes up to a multiple of this, since a huge page has to be writable as a whole.
 const HUGE_PAGE_BYTES: usize = 2 << 20;
@@ -19,20 +19,30 @@ pub enum Access {
     ReadAndWrite,
 }
 
+impl Access {
+    fn protection(self) -> libc::c_int {
+        match self {
+            Access::None => libc::PROT_NONE,
+            Access::Read => libc::PROT_READ,
+            Access::ReadAndWrite => libc::PROT_READ | libc::PROT_WRITE,
+        }
+    }
+}
+
 /// Private address space that starts zeroed, costs no memory until it is written, and is unmapped on drop.
 pub struct Mapping(Range<usize>);
 
 impl Mapping {
     /// Leaves the address to the kernel.
     pub fn anywhere(bytes: usize, access: Access) -> io::Result<Mapping> {
-        Mapping::new(0, bytes, access, 0)
+        Mapping::new(0, bytes, access, libc::MAP_PRIVATE)
     }
 
     /// At the first of `starts` at which nothing else is in the way. If there is none, the error is of the kind
     /// [`io::ErrorKind::AlreadyExists`].
     pub fn at_first_free(starts: impl Iterator<Item = usize>, bytes: usize, access: Access) -> io::Result<Mapping> {
         for start in starts {
-            match Mapping::new(start, bytes, access, libc::MAP_FIXED_NOREPLACE) {
+            match Mapping::new(start, bytes, access, libc::MAP_PRIVATE | libc::MAP_FIXED_NOREPLACE) {
                 Ok(mapping) if mapping.0.start == start => return Ok(mapping),
                 Err(error) if error.kind() != io::ErrorKind::AlreadyExists => return Err(error),
                 // Before Linux 4.17 the flag is ignored, and a taken address yields another.
@@ -42,15 +52,14 @@ impl Mapping {
         Err(io::Error::new(io::ErrorKind::AlreadyExists, "no free range of low addresses is large enough"))
     }
 
-    fn new(address: usize, bytes: usize, access: Access, placement: libc::c_int) -> io::Result<Mapping> {
-        let flags = libc::MAP_PRIVATE | libc::MAP_ANONYMOUS | libc::MAP_NORESERVE | placement;
-        let protection = match access {
-            Access::None => libc::PROT_NONE,
-            Access::Read => libc::PROT_READ,
-            Access::ReadAndWrite => libc::PROT_READ | libc::PROT_WRITE,
-        };
+    fn new(address: usize, bytes: usize, access: Access, flags: libc::c_int) -> io::Result<Mapping> {
+        let flags = libc::MAP_ANONYMOUS | libc::MAP_NORESERVE | flags;
         // SAFETY: without `MAP_FIXED`, no existing mapping is replaced.
-        let start = unsafe { libc::mmap(address as _, bytes, protection, flags, -1, 0) };
+        Mapping::adopt(unsafe { libc::mmap(address as _, bytes, access.protection(), flags, -1, 0) }, bytes)
+    }
+
+    /// `start` is what the kernel has answered.
+    fn adopt(start: *mut libc::c_void, bytes: usize) -> io::Result<Mapping> {
         if start == libc::MAP_FAILED {
             return Err(io::Error::last_os_error());
         }
@@ -67,9 +76,27 @@ impl Mapping {
     pub fn commit(&self, addresses: Range<usize>) -> io::Result<usize> {
         let start = (addresses.start - addresses.start % HUGE_PAGE_BYTES).clamp(self.0.start, self.0.end);
         let end = addresses.end.next_multiple_of(HUGE_PAGE_BYTES).clamp(start, self.0.end);
-        // SAFETY: the range is ours, and nothing that it allowed is taken away.
-        match unsafe { libc::mprotect(start as _, end - start, libc::PROT_READ | libc::PROT_WRITE) } {
-            0 => Ok(end),
+        // SAFETY: nothing that the range allowed is taken away.
+        unsafe { self.protect(start..end, Access::ReadAndWrite.protection()) }?;
+        Ok(end)
+    }
+
+    /// Makes the whole pages at `addresses`, which hold machine code, executable and no longer writable.
+    ///
+    /// # Safety
+    /// Nothing writes to them again.
+    pub unsafe fn seal_code(&self, addresses: Range<usize>) -> io::Result<()> {
+        // SAFETY: by this function's contract.
+        unsafe { self.protect(addresses, libc::PROT_READ | libc::PROT_EXEC) }
+    }
+
+    /// # Safety
+    /// Nothing relies on an access that this takes away.
+    unsafe fn protect(&self, addresses: Range<usize>, protection: libc::c_int) -> io::Result<()> {
+        assert!(self.0.start <= addresses.start && addresses.end <= self.0.end);
+        // SAFETY: the range is ours, and by this function's contract.
+        match unsafe { libc::mprotect(addresses.start as _, addresses.len(), protection) } {
+            0 => Ok(()),
             _ => Err(io::Error::last_os_error()),
         }
     }
@@ -89,17 +116,20 @@ impl Mapping {
         unsafe { libc::madvise(self.0.start as _, self.0.len(), libc::MADV_NOHUGEPAGE) };
     }
 
-    /// Zeroes whole pages by giving them back to the OS.
+    /// Zeroes `range`, and gives the whole pages in it back to the OS.
     ///
     /// # Safety
     /// Nothing uses the contents of `range`.
-    pub(crate) unsafe fn discard(&self, range: Range<usize>) {
+    pub unsafe fn discard(&self, range: Range<usize>) {
         assert!(self.0.start <= range.start && range.end <= self.0.end);
+        let pages = range.start.next_multiple_of(PAGE_BYTES)..range.end - range.end % PAGE_BYTES;
         // SAFETY: the range is ours and unused. The kernel refuses for locked pages, which must be zeroed still.
         unsafe {
-            if libc::madvise(range.start as _, range.len(), libc::MADV_DONTNEED) != 0 {
-                zero(range);
+            if pages.is_empty() || libc::madvise(pages.start as _, pages.len(), libc::MADV_DONTNEED) != 0 {
+                return zero(range);
             }
+            zero(range.start..pages.start);
+            zero(pages.end..range.end);
         }
     }
 }
@@ -108,5 +138,62 @@ impl Drop for Mapping {
     fn drop(&mut self) {
         // SAFETY: the range is ours, and borrows of it end with `self`.
         unsafe { libc::munmap(self.0.start as _, self.0.len()) };
+    }
+}
+
+/// Memory for machine code that is added to while it runs. It is mapped twice, so that no address is both writable and
+/// executable.
+pub struct CodeMapping {
+    executable: Mapping,
+    writable: Mapping,
+}
+
+impl CodeMapping {
+    /// Only reserves `bytes`.
+    pub fn new(bytes: usize) -> io::Result<CodeMapping> {
+        let writable = Mapping::new(0, bytes, Access::None, libc::MAP_SHARED)?;
+        // SAFETY: the kernel chooses the address, so nothing is replaced. An old size of zero maps the pages again.
+        let start = unsafe { libc::mremap(writable.0.start as _, 0, bytes, libc::MREMAP_MAYMOVE) };
+        Ok(CodeMapping { executable: Mapping::adopt(start, bytes)?, writable })
+    }
+
+    /// Where the code runs.
+    #[inline]
+    pub fn addresses(&self) -> Range<usize> {
+        self.executable.addresses()
+    }
+
+    /// Where it is written.
+    pub fn writable_addresses(&self) -> Range<usize> {
+        self.writable.addresses()
+    }
+
+    /// Makes the first `bytes`, a whole number of pages, usable.
+    pub fn commit(&self, bytes: usize) -> io::Result<()> {
+        let first = |view: &Mapping| view.0.start..view.0.start + bytes;
+        // SAFETY: neither view loses an access, since the executable one never was writable.
+        unsafe {
+            self.writable.protect(first(&self.writable), Access::ReadAndWrite.protection())?;
+            self.executable.seal_code(first(&self.executable))
+        }
+    }
+
+    /// Puts `code` where it will run at `address`.
+    ///
+    /// # Safety
+    /// The range has been committed, and no other thread runs or writes it meanwhile.
+    pub unsafe fn write(&self, address: usize, code: &[u8]) {
+        /// The writable view's pages are dropped after every so many bytes, so that they do not count twice.
+        const WINDOW: usize = 256 << 10;
+        let offset = address - self.executable.0.start;
+        let view = self.writable.addresses();
+        assert!(offset + code.len() <= view.len());
+        // SAFETY: the range is inside the mapping. Dropping a view of shared memory keeps its contents.
+        unsafe {
+            std::ptr::copy_nonoverlapping(code.as_ptr(), (view.start + offset) as *mut u8, code.len());
+            if offset / WINDOW != (offset + code.len()) / WINDOW {
+                libc::madvise(view.start as _, view.len(), libc::MADV_DONTNEED);
+            }
+        }
     }
 }

@@ -8,15 +8,17 @@
 //! any other store. The map then has the shadows in place of the locals. A return address counts as a reference, and is
 //! told from one by being so small.
 
+use std::ops::ControlFlow;
+
 use classfile::ConstantPool;
-use classfile::attribute::{Code, ExceptionHandler};
-use classfile::bytecode::{IfOperands, Instruction};
+use classfile::attribute::Code;
+use classfile::bytecode::{Instruction, StackOp};
 use gc::address_map::LOWEST_REFERENCE;
-use runtime::{JavaValue, Kind, MethodId, Unrooted};
-use rustc_hash::{FxHashMap, FxHashSet};
+use runtime::bytecode::dataflow::{self, Analysis, Solution};
+use runtime::{JavaValue, Kind, MethodId, Unrooted, bytecode};
+use rustc_hash::FxHashMap;
 
 use crate::frame::{Fp, Position, STACK_BASE};
-use crate::translate::shapes;
 use crate::translation::TranslationId;
 
 /// Visits the references in the frame at `innermost`, and in those below it in its stretch.
@@ -70,26 +72,35 @@ fn with_slots<R>(translation: TranslationId, pc: u32, action: impl FnOnce(&[i32]
 }
 
 pub(crate) struct ReferenceMaps {
-    /// The state at the start of each block.
-    blocks: FxHashMap<u32, State>,
+    solution: Solution<State>,
     has_subroutines: bool,
     answers: FxHashMap<u32, Box<[i32]>>,
 }
 
 impl ReferenceMaps {
     fn new(method: MethodId) -> ReferenceMaps {
-        let flow = Flow::new(&method);
-        let has_subroutines = flow.instructions().any(|instruction| matches!(instruction, Instruction::Jsr(_)));
-        ReferenceMaps { blocks: flow.solve(method), has_subroutines, answers: FxHashMap::default() }
+        let (code, mut analysis) = References::of(&method);
+        let slots = usize::from(code.max_locals) + usize::from(code.max_stack);
+        let mut entry = State { bits: smallvec::smallvec![0; slots / 64 + 1], len: 0 };
+        for &kind in method.argument_kinds() {
+            entry.push_value(kind);
+        }
+        entry.len = analysis.locals;
+        let solution = dataflow::solve(&code, &mut analysis, entry).expect("the code has been verified");
+        let mut instructions = code.bytecode.instructions().map_while(Result::ok);
+        let has_subroutines = instructions.any(|(_, instruction)| matches!(instruction, Instruction::Jsr(_)));
+        ReferenceMaps { solution, has_subroutines, answers: FxHashMap::default() }
     }
 
     fn slots(&mut self, method: MethodId, pc: u32) -> &[i32] {
         self.answers.entry(pc).or_insert_with(|| {
-            let flow = Flow::new(&method);
-            let (locals, state) = (i32::from(flow.code.max_locals), flow.state_at(&self.blocks, pc));
-            let slot_of = |index: i32| if index < locals { index - locals } else { index - locals + STACK_BASE };
-            let is_listed = |&index: &i32| self.has_subroutines && index < locals || state.get(index as usize);
-            (0..state.len as i32).filter(is_listed).map(slot_of).collect()
+            let (code, mut analysis) = References::of(&method);
+            let state = self.solution.before(&code, &mut analysis, pc).expect("a frame is where a path leads");
+            let locals = analysis.locals;
+            let of_locals = (0..locals).filter(|&local| self.has_subroutines || state.get(local));
+            let operands = (0..state.len - locals).filter(|&position| state.get(locals + position));
+            let of_locals = of_locals.map(|local| local as i32 - locals as i32);
+            of_locals.chain(operands.map(|position| STACK_BASE + position as i32)).collect()
         })
     }
 }
@@ -117,144 +128,73 @@ impl State {
     }
 
     fn push_value(&mut self, kind: Kind) {
-        (0..kind.slots()).for_each(|_| self.push(kind == Kind::Reference));
+        for _ in 0..kind.slots() {
+            self.push(kind == Kind::Reference);
+        }
     }
 
-    /// Keeps only what `other` also has, and tells whether that lost anything.
-    fn meet(&mut self, other: &State) -> bool {
-        let before = self.bits.clone();
-        self.bits.iter_mut().zip(&other.bits).for_each(|(word, other)| *word &= other);
-        self.bits != before
+    /// `dup`, `swap` and their like.
+    fn shuffle(&mut self, op: StackOp) {
+        let (popped, pushed) = op.effect();
+        self.len -= popped;
+        let old: [bool; 4] = std::array::from_fn(|index| index < popped && self.get(self.len + index));
+        for &index in pushed {
+            self.push(old[index]);
+        }
     }
 }
 
-struct Flow<'a> {
-    code: Code<'a>,
+/// The analysis.
+struct References<'a> {
     pool: &'a ConstantPool<'a>,
+    locals: usize,
 }
 
-impl<'a> Flow<'a> {
-    fn new(method: &'a MethodId) -> Flow<'a> {
+impl References<'_> {
+    fn of(method: &MethodId) -> (Code<'_>, References<'_>) {
         let (code, file) = method.code().zip(method.class.file()).expect("an interpreted method has code");
-        Flow { code, pool: file.pool() }
+        let locals = code.max_locals.into();
+        (code, References { pool: file.pool(), locals })
     }
+}
 
-    fn decode(&self, pc: u32) -> (Instruction<'a>, u32) {
-        self.code.bytecode.decode_at(pc).expect("the code has been verified")
-    }
+impl Analysis for References<'_> {
+    type State = State;
 
-    fn instructions(&self) -> impl Iterator<Item = Instruction<'a>> {
-        self.code.bytecode.instructions().map_while(Result::ok).map(|(_, instruction)| instruction)
-    }
-
-    fn solve(&self, method: MethodId) -> FxHashMap<u32, State> {
-        let handlers: Vec<ExceptionHandler> = self.code.handlers().collect();
-        let mut starts: FxHashSet<u32> = handlers.iter().flat_map(|handler| [handler.start, handler.handler]).collect();
-        self.instructions().for_each(|instruction| starts.extend(instruction.targets()));
-        let locals = usize::from(self.code.max_locals);
-        let mut entry =
-            State { bits: smallvec::smallvec![0; (locals + usize::from(self.code.max_stack)) / 64 + 1], len: 0 };
-        method.argument_kinds().iter().for_each(|&kind| entry.push_value(kind));
-        entry.len = locals;
-
-        let mut blocks = FxHashMap::from_iter([(0, entry)]);
-        let mut pending = std::collections::BTreeSet::from([0]);
-        while let Some(mut pc) = pending.pop_first() {
-            let mut state = blocks[&pc].clone();
-            let mut reach = |target: u32, state: &State| {
-                let is_new = !blocks.contains_key(&target);
-                if blocks.entry(target).or_insert_with(|| state.clone()).meet(state) || is_new {
-                    pending.insert(target);
-                }
-            };
-            let mut locals_changed = true;
-            loop {
-                for handler in handlers.iter().filter(|it| locals_changed && (it.start..it.end).contains(&pc)) {
-                    let mut caught = State { len: locals, ..state.clone() };
-                    caught.push(true);
-                    reach(handler.handler, &caught);
-                }
-                let (instruction, length) = self.decode(pc);
-                if matches!(instruction, Instruction::Jsr(_)) {
-                    // `ret` checks that the subroutine has left the stack so.
-                    reach(pc + length, &state);
-                }
-                self.step(&mut state, instruction);
-                locals_changed = matches!(instruction, Instruction::Store { .. });
-                instruction.targets().for_each(|target| reach(target, &state));
-                pc += length;
-                if !instruction.falls_through() {
-                    break;
-                }
-                if starts.contains(&pc) {
-                    reach(pc, &state);
-                    break;
-                }
-            }
-        }
-        blocks
-    }
-
-    fn state_at(&self, blocks: &FxHashMap<u32, State>, target: u32) -> State {
-        let mut pc = blocks.keys().copied().filter(|&start| start <= target).max().unwrap_or(0);
-        let mut state = blocks[&pc].clone();
-        while pc < target {
-            let (instruction, length) = self.decode(pc);
-            self.step(&mut state, instruction);
-            pc += length;
-        }
-        state
-    }
-
-    fn step(&self, state: &mut State, instruction: Instruction) {
+    fn step(&mut self, state: &mut State, _: u32, instruction: Instruction) -> ControlFlow<()> {
+        let Some(effect) = bytecode::effect(self.pool, instruction) else { return ControlFlow::Break(()) };
+        state.len -= usize::from(effect.popped);
+        state.push_value(effect.pushed);
         match instruction {
             Instruction::Store { kind, slot } => {
-                state.len -= usize::from(kind.slots());
-                (0..kind.slots())
-                    .for_each(|half| state.set(usize::from(slot + half), Kind::from(kind) == Kind::Reference));
+                for half in 0..kind.slots() {
+                    state.set(usize::from(slot + half), Kind::from(kind) == Kind::Reference);
+                }
             }
-            Instruction::Stack(op) => {
-                let (popped, pushed) = op.effect();
-                state.len -= popped;
-                let old: [bool; 4] = std::array::from_fn(|index| index < popped && state.get(state.len + index));
-                pushed.iter().for_each(|&index| state.push(old[index]));
-            }
-            _ => {
-                let (popped, pushed) = self.effect(instruction);
-                state.len -= usize::from(popped);
-                state.push_value(pushed);
-            }
+            Instruction::Stack(op) => state.shuffle(op),
+            _ => {}
         }
+        ControlFlow::Continue(())
     }
 
-    /// How many slots the instruction pops, and what it then pushes.
-    fn effect(&self, instruction: Instruction) -> (u16, Kind) {
-        use Instruction::*;
-        match instruction {
-            Nop | Increment { .. } | Goto(_) | Ret(_) | Return(_) | CheckCast(_) | Store { .. } | Stack(_) => {
-                (0, Kind::Void)
-            }
-            Null | New(_) | Jsr(_) => (0, Kind::Reference),
-            IntConstant(_) | FloatConstant(_) => (0, Kind::Int),
-            LongConstant(_) | DoubleConstant(_) => (0, Kind::Long),
-            LoadConstant(index) => (0, shapes::constant_kind(self.pool, index)),
-            Load { kind, .. } => (0, kind.into()),
-            ArrayLoad(element) => (2, element.into()),
-            ArrayStore(element) => (2 + element.kind().slots(), Kind::Void),
-            Binary { op, kind } => (kind.slots() + if op.is_shift() { 1 } else { kind.slots() }, kind.into()),
-            Negate(kind) => (kind.slots(), kind.into()),
-            Convert { from, to } => (from.slots(), to.into()),
-            Compare(comparison) => (2 * comparison.kind().slots(), Kind::Int),
-            If { operands: IfOperands::Ints | IfOperands::References, .. } => (2, Kind::Void),
-            If { .. } | Switch(_) | Throw | MonitorEnter | MonitorExit => (1, Kind::Void),
-            Field { op, index } => {
-                let (kind, holder) = (shapes::field_kind(self.pool, index), u16::from(!op.is_static()));
-                if op.is_put() { (holder + kind.slots(), Kind::Void) } else { (holder, kind) }
-            }
-            Invoke { .. } | InvokeDynamic(_) => shapes::call_shape(self.pool, instruction),
-            NewArray(_) | NewReferenceArray(_) => (1, Kind::Reference),
-            NewMultiArray { dimensions, .. } => (dimensions.into(), Kind::Reference),
-            ArrayLength | InstanceOf(_) => (1, Kind::Int),
+    /// A slot stays a reference only if it is one on both paths.
+    fn merge(&self, state: &mut State, other: &State) -> bool {
+        let mut has_changed = false;
+        for (word, other) in state.bits.iter_mut().zip(&other.bits) {
+            has_changed |= *word & !other != 0;
+            *word &= other;
         }
+        has_changed
+    }
+
+    fn catch(&self, state: &State) -> State {
+        let mut caught = State { len: self.locals, ..state.clone() };
+        caught.push(true);
+        caught
+    }
+
+    /// `ret` checks that the subroutine has left the stack so, and the locals have shadows.
+    fn after_subroutine(&self, state: &State) -> Option<State> {
+        Some(state.clone())
     }
 }

@@ -20,9 +20,9 @@ pub(crate) fn print(thread: &Thread) {
 fn describe(thread: &Thread, held: &Held) -> Option<String> {
     let object = &thread.object()?;
     let name = known::THREAD_NAME.get(object).as_deref().map(strings::to_rust).unwrap_or_default();
-    let daemon = if known::THREAD_DAEMON.get(object) { " daemon" } else { "" };
+    let daemon = if runtime::threads::DAEMON.get(object) { " daemon" } else { "" };
     let mut text =
-        format!("{name:?}{daemon}\n   java.lang.Thread.State: {}\n", state(known::THREAD_STATUS.get(object)));
+        format!("{name:?}{daemon}\n   java.lang.Thread.State: {}\n", state(runtime::threads::STATUS.get(object)));
     let seen = threads::snapshot(object, Some(thread), |_| usize::MAX);
     let line = |verb: &str, lock: &Object| format!("\t- {verb} <{:#018x}> (a {})\n", lock.address(), lock.class());
     let verb = match seen.status {

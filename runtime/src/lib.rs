@@ -4,45 +4,46 @@
 //! [`NativeMethodStack`] and [`PcRegister`]. [`linking`] turns class files into classes and symbolic references into
 //! direct ones. The interpreter, the compiler and the natives plug in through [`Interpreter`], [`Compiler`] and
 //! [`Natives`].
+//!
+//! | folder | subject |
+//! | --- | --- |
+//! | `values` | Java's values in Rust: kinds, slots, boxes and strings |
+//! | `heap` | objects, roots and collections |
+//! | `method_area`, `arena` | classes and their members, and the memory that they lie in |
+//! | `linking` | loading, linking, resolving and initialising |
+//! | `execution` | calling a method in any engine, exceptions and their stack traces |
+//! | `threads` | threads, their stacks, monitors and safepoints |
+//! | `bytecode` | analyses that the engines share |
+//! | `jdk` | the JDK's releases, and the classes of it that the VM names |
+//! | `os`, `arch` | signals, limits and the process; calling conventions |
 
 pub mod arch;
 mod arena;
-pub mod backtrace;
-pub mod boxing;
-pub mod control_group;
-mod crash;
-mod engines;
+pub mod bytecode;
 pub mod events;
-pub mod exceptions;
 pub mod execution;
-pub mod faults;
-pub mod footprint;
 pub mod heap;
-mod kind;
-pub mod known;
+mod jdk;
 pub mod linking;
 pub mod method_area;
-pub mod operands;
 pub mod os;
-pub mod release;
-mod slot;
-pub mod strings;
 pub mod threads;
-mod value;
+mod values;
 mod vm;
 
 pub use arena::{Arena, ArenaId, AtomicId, Doomed, Id};
-pub use engines::*;
 pub use exceptions::{JavaResult, Thrown};
+pub use execution::engines::*;
+pub use execution::{backtrace, exceptions};
 pub use heap::{Object, Place, Reference, Rooted, Unrooted};
-pub use kind::Kind;
+pub use jdk::{known, release};
 pub use known::{KnownClass, KnownField, KnownMethod};
 pub use method_area::{
     Body, Class, ClassId, Field, FieldId, Loader, LoaderId, Method, MethodId, MethodTraits, Module, ModuleId,
 };
-pub use slot::{Slot, Value};
+pub use os::{control_group, faults, footprint};
 pub use threads::{JvmStack, NativeMethodStack, PcRegister, StackFrame, Thread, ThreadId};
-pub use value::{Assignable, JavaType, JavaValue};
+pub use values::{Assignable, JavaType, JavaValue, Kind, Slot, Value, boxing, strings};
 pub use vm::{Options, Setup, Vm, bootstrap, create, enable_exceptions, has_vm, vm};
 
 /// Writes a line to standard error. A closed stream is no reason to stop.

@@ -90,7 +90,7 @@ pub(crate) fn try_vm() -> Option<&'static Vm> {
 
 /// Makes the VM, with no thread and no class. The error is for the user.
 pub fn create(Setup { options, interpreter, compiler, natives, observers }: Setup) -> Result<(), String> {
-    crate::crash::install_panic_hook();
+    crate::os::crash::install_panic_hook();
     crate::faults::install_handlers();
     // Its card table needs a low address too, and the method area takes the most that is left.
     let heap = Heap::new(options.heap).map_err(|error| error.to_string())?;

@@ -2,10 +2,10 @@
 
 use classfile::Constant;
 use classfile::bytecode::{BinaryOp, Comparison, Condition, IfOperands, Instruction, Switch};
-use runtime::{Kind, Slot};
+use runtime::{Kind, Slot, bytecode};
 
 use super::operands::{Operand, stack_slot};
-use super::{Translator, shapes};
+use super::{Translator, VERIFIED};
 use crate::cell::{CELL_WORDS, Handler};
 use crate::handlers::switches::{self, SwitchTable};
 use crate::handlers::{arithmetic, arrays, branches, calls, fields, moves, objects, watched};
@@ -69,7 +69,7 @@ impl<'a> Translator<'a> {
                 self.produce(Kind::Reference, arrays::new_multi, first, 0);
             }
             Field { op, index } => {
-                let kind = shapes::field_kind(self.pool, index);
+                let kind = bytecode::field_kind(self.pool, index).expect(VERIFIED);
                 let value = op.is_put().then(|| self.pop(kind));
                 let holder = if op.is_static() { 0 } else { self.pop(Kind::Reference) };
                 match value {
@@ -104,7 +104,10 @@ impl<'a> Translator<'a> {
             Ok(Constant::Long(value)) => self.push_constant(Kind::Long, value),
             Ok(Constant::Float(value)) => self.push_constant(Kind::Float, value),
             Ok(Constant::Double(value)) => self.push_constant(Kind::Double, value),
-            _ => self.produce(shapes::constant_kind(self.pool, index), moves::resolve_constant, 0, 0),
+            _ => {
+                let kind = bytecode::constant_kind(self.pool, index).expect(VERIFIED);
+                self.produce(kind, moves::resolve_constant, 0, 0);
+            }
         }
     }
 
@@ -232,11 +235,11 @@ impl<'a> Translator<'a> {
     }
 
     fn invoke(&mut self, instruction: Instruction) {
-        let (argument_slots, result) = shapes::call_shape(self.pool, instruction);
-        let first = self.pop_in_place(argument_slots.into());
+        let effect = bytecode::effect(self.pool, instruction).expect(VERIFIED);
+        let first = self.pop_in_place(effect.popped.into());
         self.emit(self.unless_watched(calls::resolve, watched::invoke), first, 0, 0);
         self.site();
-        self.push(result, Operand::Settled);
+        self.push(effect.pushed, Operand::Settled);
     }
 
     fn leave(&mut self, kind: Kind) {

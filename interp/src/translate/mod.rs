@@ -4,7 +4,6 @@
 
 mod instructions;
 mod operands;
-pub(crate) mod shapes;
 
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
@@ -20,6 +19,8 @@ use crate::cell::{C_WORD, CELL_WORDS, Cell, Handler};
 use crate::frame::STACK_BASE;
 use crate::handlers::{branches, calls, moves, watched};
 use crate::tables::{Catch, Draft, Entry, Origin, Probe, ProbeSort, Tables, Word};
+
+const VERIFIED: &str = "the code has been verified";
 
 /// Room above the operands for a call's appendix, or a value in the middle of a swap.
 const SPARE_SLOTS: usize = 1;
@@ -130,7 +131,7 @@ impl<'a> Translator<'a> {
     }
 
     fn decode(&self, pc: u32) -> (Instruction<'a>, u32) {
-        self.code.bytecode.decode_at(pc).expect("the code has been verified")
+        self.code.bytecode.decode_at(pc).expect(VERIFIED)
     }
 
     /// Notes that control can arrive at `pc` with `depth` operands.

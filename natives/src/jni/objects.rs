@@ -25,7 +25,7 @@ entries! {
     }
 
     fn is_virtual_thread(_, object: Option<&Object>) -> bool {
-        Ok(object.is_some_and(runtime::release::is_virtual_thread))
+        Ok(object.is_some_and(runtime::threads::is_virtual))
     }
 
     fn is_instance_of(_, object: Option<&Object>, class: ClassId) -> bool {

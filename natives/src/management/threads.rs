@@ -30,7 +30,7 @@ natives! {
         "getTotalThreadCount" "()J" => || threads::census().started as i64,
         "getPeakThreadCount" "()I" => || threads::census().peak as i32,
         "getLiveThreadCount" "()I" => || count(|_| true),
-        "getDaemonThreadCount" "()I" => || count(|object| known::THREAD_DAEMON.get(object)),
+        "getDaemonThreadCount" "()I" => || count(|object| runtime::threads::DAEMON.get(object)),
     }
     "sun/management/ThreadImpl" {
         "getThreads" "()[Ljava/lang/Thread;" => lang::thread::all,
@@ -105,7 +105,7 @@ pub(crate) fn snapshot_of(thread: &Thread, object: &Object) -> Option<Snapshot> 
 /// `subject` is stopped, or has yet to attach. The locks that it holds are left out.
 pub(crate) fn snapshot(object: &Object, subject: Option<&Thread>, depth: impl Fn(i64) -> usize) -> Snapshot {
     let activity = subject.map(Thread::activity).unwrap_or_default();
-    let status = known::THREAD_STATUS.get(object);
+    let status = runtime::threads::STATUS.get(object);
     let (lock, lock_owner, frames, held) = Default::default();
     let mut snapshot = Snapshot { object: object.root(), status, activity, lock, lock_owner, frames, held };
     if snapshot.is_parked() {

@@ -20,7 +20,7 @@ pub(super) fn describe(StackFrame { method, pc }: StackFrame) -> Option<String> 
     let (instruction, _) = code.bytecode.decode_at(pc).ok()?;
     let action = failed_action(pool, instruction)?;
     // The null reference is the deepest of the instruction's operands.
-    let depth = usize::from(runtime::operands::effect(pool, instruction)?.0 - 1);
+    let depth = usize::from(runtime::bytecode::effect(pool, instruction)?.popped - 1);
     let states = operand_sources::analyze(pool, &code, pc).unwrap_or_default();
     let cause = Expressions { method, pool, code: &code, states }.cause(pc, depth);
     Some(format!("Cannot {action}{}", cause.unwrap_or_default()))

@@ -5,7 +5,7 @@
 use classfile::ConstantPool;
 use classfile::attribute::Code;
 use classfile::bytecode::Instruction;
-use runtime::operands::effect;
+use runtime::bytecode::{Effect, effect};
 use rustc_hash::FxHashMap;
 
 /// Past this many operands in all states together, the message does without its cause.
@@ -41,9 +41,9 @@ impl State {
             let mask: u64 = (1 << kind.slots()) - 1;
             self.written |= mask.checked_shl(slot.into()).unwrap_or(0);
         }
-        let (popped, pushed) = effect(pool, instruction)?;
+        let Effect { popped, pushed } = effect(pool, instruction)?;
         self.stack.truncate(self.stack.len().checked_sub(popped.into())?);
-        self.stack.extend(std::iter::repeat_n(Some(pc), pushed.into()));
+        self.stack.extend(std::iter::repeat_n(Some(pc), pushed.slots().into()));
         Some(())
     }
 

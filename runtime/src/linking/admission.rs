@@ -8,7 +8,8 @@ use classfile::{ClassFile, ClassFlags, JavaStr, MethodFlags};
 use super::definition::incompatible;
 use super::{Definition, access, constraints, load_class, loading, package_access, vtables};
 use crate::method_area::{Label, PackageId, describe_place, dotted};
-use crate::{ClassId, JavaResult, LoaderId, Thread, known, release};
+use crate::release::Release;
+use crate::{ClassId, JavaResult, LoaderId, Thread, known, vm};
 
 /// Each class lists its supertypes, so a chain costs the square of its length.
 const MAX_LEVELS: u16 = 2048;
@@ -137,7 +138,7 @@ fn check_permitted(
         return Ok(());
     }
     let is_interface = flags.contains(ClassFlags::INTERFACE);
-    Err(incompatible(thread, release::not_permitted(&class.name, is_interface, parent, is_listed)))
+    Err(incompatible(thread, not_permitted(&class.name, is_interface, parent, is_listed)))
 }
 
 /// No method may override a final one. That holds for an interface too, whose superclass is `Object`.
@@ -164,4 +165,19 @@ fn check_final_methods(
         }
     }
     Ok(())
+}
+
+/// The message for a class that a sealed `parent` does not permit, even if it `is_listed`.
+fn not_permitted(class: &str, is_interface: bool, parent: ClassId, is_listed: bool) -> String {
+    let (verb, sort) = match (parent.is_interface(), is_interface) {
+        _ if !is_listed && vm().release >= Release::Jdk25 => {
+            return format!(
+                "Failed listed permitted subclass check: class {class} is not a permitted subclass of {parent}"
+            );
+        }
+        (false, _) => ("inherit from", "class"),
+        (true, false) => ("implement", "interface"),
+        (true, true) => ("extend", "interface"),
+    };
+    format!("class {class} cannot {verb} sealed {sort} {parent}")
 }

@@ -9,7 +9,7 @@ use super::{find_field, find_method, load_type, plan_call, resolve_class};
 use crate::events::{self, Event, Target};
 use crate::{
     ClassId, JavaResult, JavaValue, Kind, MethodTraits, Reference, Rooted, Thread, Thrown, Unrooted, boxing, heap,
-    known, release, strings,
+    known, strings,
 };
 
 /// The value of the loadable constant at `index` of `class`, and its kind on the operand stack. The class keeps it alive.
@@ -126,7 +126,7 @@ fn method_handle(thread: &Thread, class: ClassId, index: u16) -> JavaResult<Root
 /// The value, which may be null, is the one element of the array that this returns.
 fn dynamic_constant(thread: &Thread, class: ClassId, index: u16, dynamic: DynamicRef) -> JavaResult<Rooted> {
     let arguments = bootstrap_arguments(thread, class, index, dynamic, field_type)?;
-    let value: Reference = release::link_dynamic_constant(thread, &arguments)?.get();
+    let value: Reference = super::linkers::link_dynamic_constant(thread, &arguments)?.get();
     heap::collect_array(thread, known::OBJECT.get(thread)?, [value], Ok)
 }
 

@@ -7,14 +7,14 @@ use std::sync::atomic::{AtomicBool, AtomicU8, AtomicU32};
 use classfile::attribute::Attributes;
 use classfile::{ClassFile, ClassFlags, FieldFlags, MethodFlags};
 
-use super::{Hidden, layout, vtables};
+use super::{Hidden, injection, layout, vtables};
 use crate::arena::IdSlice;
 use crate::heap::AtomicObject;
 use crate::method_area::{ClassState, PackageId, Role, RuntimeConstantPool, STATICS_OFFSET, Supertypes, java_base};
 use crate::{
     ArenaId, AtomicId, Body, Class, ClassId, Field, JavaResult, Kind, LoaderId, Method, MethodTraits, Reference, Thread,
 };
-use crate::{heap, known, release, vm};
+use crate::{heap, known, vm};
 
 const MAX_DIMENSIONS: usize = 255;
 
@@ -186,7 +186,7 @@ impl Blueprint<'_> {
             let stable = annotations.any(|annotation| annotation == b"Ljdk/internal/vm/annotation/Stable;");
             fields.push(field(fields.len(), declared.flags(), stable, name, descriptor));
         }
-        for &(name, descriptor) in vm().release.injected_fields(self.name).iter().filter(|_| self.loader.is_boot()) {
+        for &(name, descriptor) in injection::fields(self.name).iter().filter(|_| self.loader.is_boot()) {
             let [name, descriptor] = [name, descriptor].map(|text| self.arena.add_bytes(text.as_bytes()));
             fields.push(field(fields.len(), FieldFlags::PRIVATE, false, name, descriptor));
         }
@@ -267,7 +267,7 @@ pub(super) fn make_mirror(thread: &Thread, class: ClassId) -> JavaResult<Referen
     known::CLASS_ID.set(mirror, class.bits() as i32);
     known::CLASS_CLASS_LOADER.set(mirror, class.loader.object());
     known::CLASS_COMPONENT_TYPE.set(mirror, class.component.map(|component| component.mirror()));
-    release::complete_mirror(mirror, class);
+    injection::complete_mirror(mirror, class);
     class.mirror.set(Some(mirror.unrooted()));
     match class.collectable {
         true => method_area.unloading.lock().add_class(class),

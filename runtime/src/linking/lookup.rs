@@ -2,14 +2,15 @@
 
 use std::cmp::Reverse;
 
-use classfile::{JavaStr, MemberKind, MethodFlags};
+use classfile::{FieldType, JavaStr, MemberKind, MethodFlags};
 use rustc_hash::FxHashSet;
 
 use super::access::Member;
 use super::constraints::{self, Reason};
 use super::definition::incompatible;
 use crate::method_area::{external_signature, signature_hash};
-use crate::{Body, ClassId, FieldId, JavaResult, MethodId, MethodTraits, Thread, known};
+use crate::release::Release;
+use crate::{Body, ClassId, FieldId, JavaResult, MethodId, MethodTraits, Thread, known, vm};
 
 /// The field that `class` declares or inherits.
 pub fn lookup_field(class: ClassId, name: &[u8], descriptor: &[u8]) -> Option<FieldId> {
@@ -80,7 +81,7 @@ pub fn find_field(
     descriptor: &[u8],
 ) -> JavaResult<FieldId> {
     let field = lookup_field(class, name, descriptor);
-    let missing = || thread.throw(&known::NO_SUCH_FIELD_ERROR, crate::release::missing_field(class, name, descriptor));
+    let missing = || thread.throw(&known::NO_SUCH_FIELD_ERROR, missing_field(class, name, descriptor));
     let field = field.ok_or_else(missing)?;
     let Some(accessor) = accessor else { return Ok(field) };
     let member = Member { owner: field.class, flags: MethodFlags::from(field.flags.bits()), referenced: class };
@@ -127,4 +128,13 @@ pub fn find_method(
     }
     constraints::impose(thread, method.descriptor().as_bytes(), Reason::Method(accessor, method, kind))?;
     Ok(method)
+}
+
+/// The message of a `NoSuchFieldError`, as the release's HotSpot words it.
+fn missing_field(class: ClassId, name: &[u8], descriptor: &[u8]) -> String {
+    let name = JavaStr::new(name);
+    match FieldType::parse(descriptor).filter(|_| vm().release >= Release::Jdk21) {
+        Some(field_type) => format!("Class {class} does not have member field '{field_type} {name}'"),
+        None => name.to_string(),
+    }
 }

@@ -14,7 +14,7 @@ use crate::{
     Body, ClassId, Id, JavaResult, JavaValue, Kind, KnownField, Method, MethodId, MethodTraits, Object, Reference,
     Slot, Unrooted,
 };
-use crate::{Thread, Thrown, heap, known, release, strings, vm};
+use crate::{Thread, Thrown, heap, known, strings, vm};
 
 /// A method of `MethodHandle` that passes its arguments on, unchecked, and has no frame of its own.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -141,7 +141,7 @@ pub(super) fn link_polymorphic(
 pub fn resolve_call_site(thread: &Thread, method: MethodId, pc: u32, index: u16) -> JavaResult<Call> {
     let class = method.class;
     let is_first = class.is_watched() && class.pool.linkage(Site::Instruction(method, pc)).is_none();
-    let call = link(thread, class, Site::Instruction(method, pc), release::link_call_site, || {
+    let call = link(thread, class, Site::Instruction(method, pc), super::linkers::link_call_site, || {
         bootstrap_arguments(thread, class, index, read(thread, &class, |pool| pool.invoke_dynamic(index))?, method_type)
     })?;
     if is_first {

@@ -6,10 +6,11 @@ use std::time::Instant;
 
 use parking_lot::{Condvar, Mutex};
 
+use super::fields::{self, DAEMON, STACK_SIZE, STATUS};
 use super::{Activity, CURRENT, CurrentThread, PinMark, Sleeps, Thread, ThreadId, monitor, native_method_stack};
 use crate::events::{self, Event};
 use crate::footprint::{self, Area};
-use crate::{JavaResult, Object, Rooted, faults, known, os, release, vm};
+use crate::{JavaResult, Object, Rooted, faults, known, os, vm};
 
 /// Smaller stacks are rounded up to this, which still lets a thread load a class or print a stack trace.
 const SMALLEST_STACK: usize = 128 << 10;
@@ -61,7 +62,7 @@ pub fn all() -> Vec<Rooted> {
 }
 
 fn platform_threads(alive: &[ThreadId]) -> impl Iterator<Item = Rooted> {
-    alive.iter().filter_map(|alive| alive.object()).filter(|object| !release::is_virtual_thread(object))
+    alive.iter().filter_map(|alive| alive.object()).filter(|object| !fields::is_virtual(object))
 }
 
 /// Starts an OS thread with room for `stack_size` bytes of Java frames. `body` has yet to attach it.
@@ -96,7 +97,7 @@ fn new_record(stack_size: usize) -> io::Result<ThreadId> {
 
 /// `Thread.start`.
 pub fn start(thread: &Thread, object: &Object) -> JavaResult<()> {
-    let requested = usize::try_from(known::THREAD_STACK_SIZE.get(object)).ok().filter(|&size| size > 0);
+    let requested = usize::try_from(STACK_SIZE.get(object)).ok().filter(|&size| size > 0);
     let stack_size = requested.unwrap_or(vm().options.stack_size);
     let name = known::THREAD_NAME.get(object).as_deref().map(crate::strings::to_rust).unwrap_or_default();
     let has_room = vm().threads.alive.lock().len() < os::thread_limit();
@@ -105,7 +106,7 @@ pub fn start(thread: &Thread, object: &Object) -> JavaResult<()> {
         new.0.bind(object);
         spawn_os_thread(&name, stack_size, move || new.run()).inspect_err(|_| {
             new.0.unbind(object);
-            known::THREAD_STATUS.set(object, 0);
+            STATUS.set(object, 0);
             new.0.recycle();
         })
     });
@@ -116,14 +117,14 @@ pub fn start(thread: &Thread, object: &Object) -> JavaResult<()> {
 /// Turns a live thread into a daemon, which Java code cannot do.
 pub fn make_daemon(object: &Object) {
     let _alive = vm().threads.alive.lock();
-    known::THREAD_DAEMON.set(object, true);
+    DAEMON.set(object, true);
     vm().threads.ended.notify_all();
 }
 
 /// Blocks until no thread but the caller and daemons is alive.
 pub fn wait_for_non_daemons(thread: &Thread) {
     let threads = &vm().threads;
-    let holds_up = |other: &ThreadId| other.object().is_some_and(|object| !known::THREAD_DAEMON.get(&object));
+    let holds_up = |other: &ThreadId| other.object().is_some_and(|object| !DAEMON.get(&object));
     loop {
         let mut alive = threads.alive.lock();
         if !alive.iter().filter(|&&other| other != thread.id).any(holds_up) {
@@ -207,7 +208,7 @@ impl Thread {
         self.set_status(ThreadStatus::Runnable);
         let (mut alive, mut census) = (vm().threads.alive.lock(), vm().threads.census.lock());
         alive.push(self.id);
-        if !release::is_virtual_thread(object) {
+        if !fields::is_virtual(object) {
             *census = Census { started: census.started + 1, peak: census.peak.max(platform_threads(&alive).count()) };
         }
     }
@@ -248,7 +249,7 @@ impl Thread {
 
     pub fn set_status(&self, status: ThreadStatus) {
         if let Some(object) = self.object() {
-            known::THREAD_STATUS.set(&object, status as i32);
+            STATUS.set(&object, status as i32);
         }
     }
 

@@ -4,6 +4,7 @@
 //! or inside [`Thread::blocking`], when it counts as stopped.
 
 mod compiled_state;
+mod fields;
 mod jvm_stack;
 mod lifecycle;
 mod local_references;
@@ -17,7 +18,6 @@ mod roots;
 mod safepoint;
 mod stack_walk;
 mod stopping;
-mod structured_locking;
 
 use std::cell::{Cell, RefCell, RefMut, UnsafeCell};
 use std::collections::VecDeque;
@@ -27,6 +27,7 @@ use std::sync::atomic::AtomicU32;
 use std::time::{Duration, Instant};
 
 pub use compiled_state::*;
+pub use fields::{DAEMON, STATUS, ThreadField, is_virtual};
 pub use jvm_stack::JvmStack;
 pub(crate) use lifecycle::Threads;
 pub use lifecycle::{
@@ -40,7 +41,6 @@ pub use pins::PinMark;
 pub(crate) use protocols::handshake::Handshake;
 pub use safepoint::{BULK_BYTES, StoppedWorld, is_stopped_for_ever, stop_for_ever};
 pub use stack_walk::{FrameLock, FrameVisitor, LocksVisitor, StackFrame};
-pub use structured_locking::LockedLocals;
 
 use crate::arena::Id;
 use crate::heap::{AtomicObject, FrameObjects, RootTable};

@@ -11,7 +11,7 @@
 //!
 //! The proof follows every path with the stack of the locals whose objects are locked. No path may assign one of those,
 //! unlock another than the latest, or leave the method with any. Only the monitors of other methods
-//! [are listed](super::monitor::enter_unstructured).
+//! [are listed](crate::threads::monitor::enter_unstructured).
 
 use classfile::attribute::Code;
 use classfile::bytecode::{Instruction, StackOp};

@@ -5,7 +5,7 @@
 //!    compiled code the handler steps over the instruction and sets a flag. A guard tests that flag right after the
 //!    access, so the interpreter takes over before the missing value is used, makes the access again, and throws.
 //! 2. The handler that was there before the VM's, such as that of another language's runtime in the same process.
-//! 3. The report of a [crash](crate::crash).
+//! 3. The report of a [crash](super::crash).
 
 use std::ffi::{c_int, c_void};
 use std::ops::Range;
@@ -13,8 +13,9 @@ use std::sync::OnceLock;
 use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::Relaxed;
 
+use super::crash;
 use crate::vm::try_vm;
-use crate::{JavaResult, Thread, arch, crash, known, os};
+use crate::{JavaResult, Thread, arch, known, os};
 
 const FAULTS: [(c_int, &str); 4] = [
     (libc::SIGSEGV, "SIGSEGV, in the VM, in a native library or through Unsafe"),

@@ -7,9 +7,8 @@ use std::sync::atomic::Ordering::{Relaxed, Release};
 
 use classfile::FieldType;
 
+use crate::Assignable;
 use crate::arena::AtomicId;
-use crate::release::ThreadField;
-use crate::value::Assignable;
 use crate::{Class, ClassId, Field, FieldId, JavaResult, JavaType, JavaValue, Method, MethodId, Object, Place};
 use crate::{Reference, Rooted, Thread, execution, linking, vm};
 
@@ -106,7 +105,7 @@ impl KnownClass {
     }
 }
 
-/// A field of a [`KnownClass`], declared there or injected by the VM: see [`release`](crate::release).
+/// A field of a [`KnownClass`], declared there or injected by the VM: see `linking/injection.rs`.
 ///
 /// Each access panics unless the object has the field, and the field can hold the value.
 pub struct KnownField<T> {
@@ -245,10 +244,6 @@ pub const REPLACED_METHODS: &[(&str, &str)] = &[
     ("java/lang/Math", "log10"),
     ("java/lang/Math", "pow"),
 ];
-
-pub static THREAD_STATUS: ThreadField<i32> = ThreadField::new("threadStatus");
-pub static THREAD_DAEMON: ThreadField<bool> = ThreadField::new("daemon");
-pub static THREAD_STACK_SIZE: ThreadField<i64> = ThreadField::new("stackSize");
 
 known! {
     pub OBJECT = "java/lang/Object" {}

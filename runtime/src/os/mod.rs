@@ -1,24 +1,15 @@
 //! What the runtime needs from the operating system: the process's limits, what of it is resident, and its end.
 
+pub mod control_group;
+pub(crate) mod crash;
+pub mod faults;
+pub mod footprint;
+
 use std::io;
 use std::ops::Range;
 use std::sync::LazyLock;
 
 pub(crate) const PAGE_BYTES: usize = 4096;
-
-/// Zeroes `range`, and gives the whole pages in it back.
-///
-/// # Safety
-/// It is private, anonymous memory that nothing uses.
-pub(crate) unsafe fn discard(range: Range<usize>) {
-    let pages = range.start.next_multiple_of(PAGE_BYTES)..range.end - range.end % PAGE_BYTES;
-    // SAFETY: by this function's contract.
-    unsafe {
-        let is_given = !pages.is_empty() && libc::madvise(pages.start as *mut _, pages.len(), libc::MADV_DONTNEED) == 0;
-        let rest = if is_given { [range.start..pages.start, pages.end..range.end] } else { [range, 1..1] };
-        rest.into_iter().for_each(|part| (part.start as *mut u8).write_bytes(0, part.len()));
-    }
-}
 
 /// Lets the process open as many files as its hard limit allows. Servers count on that, as HotSpot does it.
 pub fn raise_file_limit() {

@@ -3,6 +3,10 @@
 //! Rust code passes [`JavaValue`]s, which are checked against the method's descriptor. The engines pass bare slots. The
 //! references in those are the callee's to keep or drop, so they are [held](holding) over any safepoint on the way to it.
 
+pub mod backtrace;
+pub(crate) mod engines;
+pub mod exceptions;
+
 use smallvec::SmallVec;
 
 use crate::arch::{self, DynamicCall, IncomingCall};
