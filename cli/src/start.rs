@@ -2,6 +2,7 @@
 
 use std::path::Path;
 
+use monitoring::VmMonitoring;
 use natives::{Jdk, JdkNatives, Launch, Main};
 use runtime::Setup;
 use runtime::events::Observer;
@@ -54,7 +55,8 @@ fn set_up(jdk: Jdk, options: &Options) -> Result<Setup, String> {
     if stack_size > LARGEST_STACK_SIZE {
         return Err("-Xss is too large; a stack can have at most 1g".to_owned());
     }
-    let natives = JdkNatives::new(jdk, &options.launch).map_err(|error| error.to_string())?;
+    let monitoring = Box::new(VmMonitoring::default());
+    let natives = JdkNatives::new(jdk, &options.launch, monitoring).map_err(|error| error.to_string())?;
     let (hot_calls, hot_loops) = match options.compile_threshold {
         None if options.jit.stress_jit => (1, 1),
         None => (HOT_CALLS, HOT_CALLS * TRIPS_PER_CALL),

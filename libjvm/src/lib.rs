@@ -1,13 +1,15 @@
 //! `libjvm.so`: the functions through which the JDK's launchers, and C programs, create the VM.
 //!
-//! All else that the library exports is defined in `natives`, and the VM is wired together by `cli`.
+//! All else that the library exports is defined in `natives` and `monitoring`, and the VM is wired together by `cli`.
 
 use std::ffi::{CStr, OsStr, c_char, c_void};
 use std::os::unix::ffi::OsStrExt;
 use std::path::PathBuf;
 use std::sync::atomic::{AtomicBool, Ordering};
 
-use natives::{JavaVm, Launch};
+use natives::Launch;
+use natives::jni::{self, JavaVm, versions};
+use runtime::release::Release;
 
 const OK: i32 = 0;
 const ERROR: i32 = -1;
@@ -16,8 +18,6 @@ const EXISTS: i32 = -5;
 
 const VERSION_1_1: i32 = 0x1_0001;
 const VERSION_1_2: i32 = 0x1_0002;
-/// That of the newest JDK that the VM runs on. Which JDK it will be is not known until the options are read.
-const NEWEST_VERSION: i32 = 0x18_0000;
 
 /// A `JavaVMInitArgs`.
 #[repr(C)]
@@ -45,8 +45,9 @@ struct OldInitArguments {
     java_stack_size: i32,
 }
 
+/// Which JDK it will be is not known until the options are read, so a version that any release has will do.
 fn is_supported(version: i32) -> bool {
-    (VERSION_1_2..=NEWEST_VERSION).contains(&version)
+    version >= VERSION_1_2 && Release::ALL.into_iter().any(|release| version <= versions::newest_in(release))
 }
 
 /// # Safety
@@ -95,7 +96,7 @@ unsafe extern "C" fn JNI_CreateJavaVM(vm: *mut JavaVm, env: *mut *const c_void, 
         return ERROR;
     };
     // SAFETY: by this function's contract.
-    unsafe { (*vm, *env) = natives::hand_over(&thread) };
+    unsafe { (*vm, *env) = jni::hand_over(&thread) };
     OK
 }
 

@@ -1,147 +1,80 @@
 //! The VM's side of the installed JDK: finding it, booting it, JNI, and the native methods that it leaves to the VM.
 //!
-//! A native method is found in a `natives!` table if the VM implements it, and otherwise in a library, which is called
-//! through JNI. What differs between JDKs is in `releases`. Nothing here knows which engine runs a method.
+//! A native method is found in a [`natives!`] table if the VM implements it, and otherwise in a library, which is called
+//! through JNI. Nothing here knows which engine runs a method.
+//!
+//! # Layers
+//!
+//! A module uses only those below it. What differs between the JDK's releases lies beside what it differs from.
+//!
+//! | module | subject |
+//! | --- | --- |
+//! | `linker` | the list of all tables, and [`runtime::Natives`] |
+//! | `startup` | booting the JDK, its system properties, and finding and calling `main` |
+//! | `exports` | the `JVM_*` and `jio_*` functions that the JDK's libraries import |
+//! | `foreign` | `java.lang.foreign`: downcalls and upcalls |
+//! | `jni` | calling a library's native methods, and the functions that they call back |
+//! | `unsafe_access` | `Unsafe`, and shared memory scopes |
+//! | `stack` | all that reads a thread's stack |
+//! | `invoke` | method handles |
+//! | `reflection` | classes, their members, their loaders and modules |
+//! | `signals` | POSIX signals |
+//! | `threads` | starting, attaching, waiting and ending |
+//! | `lang` | the small natives that need none of the above |
+//! | `host` | the machine's clocks and processors |
+//! | `state` | what the natives keep, which they reach through the VM |
+//! | `table` | the [`natives!`] macro |
+//! | `installation` | the JDK's files, and the options of the launch |
+//! | `arch` | calling conventions |
+//!
+//! # Where a native method is
+//!
+//! The first row that fits holds it. One that no row fits, such as `FileOutputStream.writeBytes`, is the JDK's own C code.
+//!
+//! | native methods | file |
+//! | --- | --- |
+//! | the management beans', `ThreadSnapshot`'s and `Perf`'s | the `monitoring` crate |
+//! | `wait`, `notify`, `holdsLock`, `sleep`, `yield`, `park`, `interrupt` | `threads/waiting.rs` |
+//! | stack traces, of a `Throwable` or a `Thread`; a `NullPointerException`'s message | `stack/traces.rs` |
+//! | `StackWalker`'s batches; what is asked of one `StackFrameInfo` | `stack/walker.rs`; `frame_info.rs` |
+//! | `getCallerClass` and other questions of who is calling; `AccessController` | `stack/callers.rs`; `access_control.rs` |
+//! | virtual threads, carriers, scoped values; the rest of `Thread` | `threads/virtual_threads.rs`; `lifecycle.rs` |
+//! | `Class.forName`, `ClassLoader`; `Module`, `BootLoader` | `reflection/loading.rs`; `modules.rs` |
+//! | a class's fields, methods and record components; its inner classes, nest and permitted subclasses | `reflection/members.rs`; `nesting.rs` |
+//! | `Method.invoke`, `Constructor.newInstance`; `Array`; `ConstantPool`; assertion status | `reflection/calls.rs`; `arrays.rs`; `constant_pool.rs`; `assertions.rs` |
+//! | the rest of `Class` and `Reflection` | `reflection/class.rs` |
+//! | `MethodHandle`, `MethodHandleNatives` | `invoke/mod.rs` |
+//! | `Unsafe`'s accesses, fences and allocation; the rest of it; `ScopedMemoryAccess` | `unsafe_access/memory.rs`; `objects.rs`; `scopes.rs` |
+//! | `jdk.internal.foreign` | `foreign/mod.rs` |
+//! | `Signal` | `signals.rs` |
+//! | the VM's properties and arguments; a jar's agent | `startup/properties.rs`; `launcher.rs` |
+//! | `Object`, `String`, `Float`, `Double`; `java.lang.ref` | `lang/object.rs`; `references.rs` |
+//! | `System`, `Runtime`, `Shutdown`; `Math`, `StrictMath`; `CRC32`, `Adler32` | `lang/system.rs`; `math.rs`; `checksums.rs` |
+//! | what the VM supports: `VM`, `CDS`, previews, vectors, containers | `lang/internals.rs` |
 
 #[macro_use]
 mod arch;
 #[macro_use]
-mod entry;
+pub mod table;
 #[macro_use]
-mod table;
+pub mod jni;
 
-mod absent;
-mod assertions;
-mod boot;
-mod boot_path;
-mod checksums;
+pub mod exports;
 mod foreign;
-mod groups;
-mod host;
-mod image;
+pub mod host;
+mod installation;
 mod invoke;
-mod jdk;
-mod jni;
-mod lang;
-mod launch;
-mod launcher;
-mod library;
+pub mod lang;
 mod linker;
-mod management;
-mod modules;
-mod properties;
 mod reflection;
-mod releases;
 mod signals;
-mod stack;
-mod thread_dump;
+pub mod stack;
+mod startup;
+pub mod state;
+pub mod threads;
 mod unsafe_access;
 
-use std::any::Any;
-use std::ffi::c_void;
-use std::sync::OnceLock;
-use std::sync::atomic::{AtomicBool, AtomicI64};
-use std::time::Instant;
-
-pub use assertions::Assertions;
-pub use image::Image;
-pub use jdk::{Jdk, JdkError};
-pub use jni::invocation::{JavaVm, hand_over};
-pub use launch::{Launch, Main, Report};
-pub use launcher::{run, start};
-use library::Library;
-use parking_lot::Mutex;
-use runtime::release::Release;
-use runtime::{BootClass, JavaResult, MethodId, NativeFn, Natives, Thread};
-
-/// The [`Natives`] of an installed JDK.
-pub struct JdkNatives {
-    image: Image,
-    linker: linker::Linker,
-    installation: Installation,
-    state: State,
-}
-
-/// The JDK, and how the VM was launched on it.
-struct Installation {
-    jdk: Jdk,
-    libjava: Library,
-    launch: Launch,
-    boot_path: boot_path::BootPath,
-    started: Instant,
-}
-
-/// What the native methods keep for the class library as it runs.
-#[derive(Default)]
-struct State {
-    groups: OnceLock<groups::Groups>,
-    /// Whether a C program has created the VM and has yet to destroy it.
-    is_embedded: AtomicBool,
-    /// Java code counts in it.
-    next_thread_id: AtomicI64,
-    /// Makes the search for a clash and the definition one step.
-    defining_module: Mutex<()>,
-    /// The container's limit, and when it was read.
-    processor_quota: Mutex<Option<(Instant, Option<usize>)>>,
-    spare_stubs: Mutex<Vec<usize>>,
-    memory_beans: management::memory::State,
-    notifications: management::notifications::State,
-    /// Whether the thread bean tells how long threads have slept. That is always measured.
-    tells_contention: AtomicBool,
-}
-
-/// The main thread's id is fixed: 1 on JDK 21, and 3 on JDK 25.
-const FIRST_FREE_THREAD_ID: i64 = 4;
-
-/// A native method gets no context but its thread, so it finds the rest through the VM.
-fn natives() -> &'static JdkNatives {
-    (&*runtime::vm().natives as &dyn Any).downcast_ref().expect("the VM was made with `JdkNatives`")
-}
-
-fn installation() -> &'static Installation {
-    &natives().installation
-}
-
-fn state() -> &'static State {
-    &natives().state
-}
-
-impl JdkNatives {
-    /// Opens the JDK's image and its core library.
-    pub fn new(jdk: Jdk, launch: &Launch) -> Result<JdkNatives, JdkError> {
-        let started = Instant::now();
-        let image = Image::open(&jdk)?;
-        let file = jdk.lib("libjava.so");
-        let libjava = Library::open(&file).map_err(|reason| JdkError::Damaged { file, reason })?;
-        let boot_path = boot_path::BootPath::open(launch);
-        let installation = Installation { jdk, libjava, launch: launch.clone(), boot_path, started };
-        let state = State { next_thread_id: FIRST_FREE_THREAD_ID.into(), ..State::default() };
-        Ok(JdkNatives { image, linker: linker::Linker::new(), installation, state })
-    }
-}
-
-impl Natives for JdkNatives {
-    fn release(&self) -> Release {
-        self.installation.jdk.release()
-    }
-
-    fn previews_are_enabled(&self) -> bool {
-        self.installation.launch.enable_preview
-    }
-
-    fn read_boot_class(&self, name: &[u8], module: Option<&str>) -> Option<BootClass> {
-        self.installation.boot_path.read(&self.image, name, module)
-    }
-
-    fn link(&self, _: &Thread, method: MethodId) -> JavaResult<NativeFn> {
-        let Some(function) = self.linker.find(method) else { return Ok(jni::call_library_method) };
-        if let Some(pure) = lang::math::pure_function(method) {
-            method.library_function.store(pure, std::sync::atomic::Ordering::Release);
-        }
-        Ok(function)
-    }
-
-    fn jni_functions(&self) -> *const c_void {
-        jni::functions()
-    }
-}
+pub use installation::{Assertions, Image, Installation, Jdk, JdkError, Launch, Main, Report};
+pub use linker::TABLES;
+pub use startup::launcher::{run, start};
+pub use state::{JdkNatives, Monitoring};

@@ -10,8 +10,8 @@ use std::sync::OnceLock;
 use libc::{SIG_DFL, SIG_ERR, SIG_IGN, sighandler_t};
 use runtime::{JavaResult, Object, Thread, exceptions, faults, known, os, strings, threads, vm};
 
-use crate::lang::thread::join_group;
-use crate::{groups, installation};
+use crate::state::{installation, monitoring};
+use crate::threads::attaching::{groups, join_group};
 
 /// `Signal.handle0`'s value for a handler that is written in Java. Zero and one are `SIG_DFL` and `SIG_IGN`.
 const JAVA_HANDLER: i64 = 2;
@@ -149,10 +149,10 @@ fn dispatch_all(mut pipe: PipeReader) {
 
 fn dispatch(thread: &Thread, signal: c_int) -> JavaResult<()> {
     if signal == libc::SIGQUIT {
-        crate::thread_dump::print(thread);
+        monitoring().print_thread_dump(thread);
         return Ok(());
     }
-    join_group(thread, groups::groups().system, Some("Signal Dispatcher"), true)?;
+    join_group(thread, groups().system, Some("Signal Dispatcher"), true)?;
     DISPATCH.call(thread, &[signal.into()]).map(drop)
 }
 

@@ -21,22 +21,25 @@ known! {
 }
 
 natives! {
-    "jdk/internal/foreign/abi/NativeEntryPoint" [21, 25] {
+    "jdk/internal/foreign/abi/NativeEntryPoint" [21..] {
         "registerNatives" "()V" => || (),
         "makeDowncallStub"
             "(Ljava/lang/invoke/MethodType;Ljdk/internal/foreign/abi/ABIDescriptor;[Ljdk/internal/foreign/abi/VMStorage;\
               [Ljdk/internal/foreign/abi/VMStorage;ZIZ)J" => downcalls::prepare,
         "freeDowncallStub0" "(J)Z" => downcalls::free,
     }
-    "jdk/internal/foreign/abi/UpcallLinker" [21, 25] {
+    "jdk/internal/foreign/abi/UpcallLinker" [21..] {
         "registerNatives" "()V" => || (),
         "makeUpcallStub"
             "(Ljava/lang/invoke/MethodHandle;Ljdk/internal/foreign/abi/ABIDescriptor;\
               Ljdk/internal/foreign/abi/UpcallLinker$CallRegs;ZJ)J" => upcalls::prepare,
     }
-    "jdk/internal/foreign/abi/UpcallStubs" [21, 25] {
+    "jdk/internal/foreign/abi/UpcallStubs" [21..] {
         "registerNatives" "()V" => || (),
         "freeUpcallStub0" "(J)Z" => upcalls::free,
+    }
+    "jdk/internal/vm/ForeignLinkerSupport" [21..] {
+        "isSupported0" "()Z" => || true,
     }
 }
 

@@ -5,8 +5,11 @@
 
 use std::io;
 
+use gc::{Access, Mapping};
+
 use crate::arch::{STUB_SIZE, stub_code};
-use crate::{host, state};
+use crate::host;
+use crate::state::{Stubs, state};
 
 /// What a stub reads, one page above itself.
 #[repr(C)]
@@ -27,11 +30,11 @@ fn cell_of(stub: usize) -> *mut Cell {
 
 /// The address of a stub that passes `context` to `entry`, whose body is `receive_call!`.
 pub(super) fn allocate(entry: usize, context: usize) -> io::Result<usize> {
-    let mut spare = state().spare_stubs.lock();
-    if spare.is_empty() {
-        spare.extend(map_stubs()?);
+    let mut stubs = state().stubs.lock();
+    if stubs.spare.is_empty() {
+        add_page(&mut stubs)?;
     }
-    let stub = spare.pop().expect("a page has stubs");
+    let stub = stubs.spare.pop().expect("a page has stubs");
     // SAFETY: the cell of a spare stub is mapped, and nobody else uses it.
     unsafe { cell_of(stub).write(Cell { context, entry }) };
     Ok(stub)
@@ -44,24 +47,20 @@ pub(super) fn allocate(entry: usize, context: usize) -> io::Result<usize> {
 pub(super) unsafe fn release(stub: usize) -> usize {
     // SAFETY: by this function's contract.
     let Cell { context, .. } = unsafe { cell_of(stub).read() };
-    state().spare_stubs.lock().push(stub);
+    state().stubs.lock().spare.push(stub);
     context
 }
 
-fn map_stubs() -> io::Result<impl Iterator<Item = usize>> {
-    let (page, flags) = (page_size(), libc::MAP_PRIVATE | libc::MAP_ANONYMOUS);
-    // SAFETY: no existing mapping is replaced, and the code is written only within the fresh one.
-    unsafe {
-        let start = libc::mmap(std::ptr::null_mut(), 2 * page, libc::PROT_READ | libc::PROT_WRITE, flags, -1, 0);
-        if start == libc::MAP_FAILED {
-            return Err(io::Error::last_os_error());
-        }
-        std::slice::from_raw_parts_mut(start.cast(), page / STUB_SIZE).fill(stub_code(page));
-        if libc::mprotect(start, page, libc::PROT_READ | libc::PROT_EXEC) != 0 {
-            let error = io::Error::last_os_error();
-            libc::munmap(start, 2 * page);
-            return Err(error);
-        }
-        Ok((start.expose_provenance()..start.addr() + page).step_by(STUB_SIZE))
-    }
+fn add_page(stubs: &mut Stubs) -> io::Result<()> {
+    let page = page_size();
+    let mapping = Mapping::anywhere(2 * page, Access::ReadAndWrite)?;
+    let start = mapping.addresses().start;
+    let code = start..start + page;
+    // SAFETY: the first page of the fresh mapping is writable, and nobody else knows of it.
+    unsafe { std::slice::from_raw_parts_mut(start as *mut [u8; STUB_SIZE], page / STUB_SIZE) }.fill(stub_code(page));
+    // SAFETY: from here on only the cells are written.
+    unsafe { mapping.seal_code(code.clone()) }?;
+    stubs.pages.push(mapping);
+    stubs.spare.extend(code.step_by(STUB_SIZE));
+    Ok(())
 }

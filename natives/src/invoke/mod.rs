@@ -32,6 +32,10 @@ natives! {
         "getNamedCon" "(I[Ljava/lang/Object;)I" => || 0,
         "getMemberVMInfo" "(Ljava/lang/invoke/MemberName;)Ljava/lang/Object;" => member_name::index_and_target,
     }
+    "java/lang/invoke/MethodHandleNatives" [17] {
+        // The VM keeps nothing in the context.
+        "clearCallSiteContext" "(Ljava/lang/invoke/MethodHandleNatives$CallSiteContext;)V" => || (),
+    }
     // An instruction never gets to these: the linker gives it a method of its own descriptor.
     "java/lang/invoke/MethodHandle" {
         "invoke" "([Ljava/lang/Object;)Ljava/lang/Object;" => |thread: &Thread| refuse_reflection(thread, "invoke"),

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use runtime::{ClassId, JavaResult, Object, Reference, Rooted, Thread, Value, heap, known};
 
-use super::{Handle, copy_for_c, free};
+use super::{Env, Handle, copy_for_c, free};
 
 /// The modes of `Release<Type>ArrayElements`, besides zero.
 const COMMIT: i32 = 1;
@@ -110,4 +110,4 @@ entries! {
     }
 }
 
-pub(super) extern "C" fn release_primitive_array_critical(_: crate::entry::Env, _: Handle) {}
+pub(super) extern "C" fn release_primitive_array_critical(_: Env, _: Handle) {}

@@ -3,8 +3,8 @@
 use runtime::{ClassId, JavaResult, JavaValue, Kind, MethodId, Object, Reference, Rooted, Slot, Thread, execution};
 
 use super::Handle;
+use super::entry::{FromC, IntoC};
 use crate::arch::VaList;
-use crate::entry::{FromC, IntoC};
 use crate::reflection::calls::instantiate;
 
 /// What a called method may return.

@@ -4,8 +4,8 @@ use classfile::JavaStr;
 use runtime::linking::{self, Definition};
 use runtime::{Class, ClassId, FieldId, JavaResult, Loader, MethodId, Object, Reference, Rooted, Thread, known};
 
-use crate::entry::Text;
-use crate::launcher;
+use super::entry::Text;
+use crate::reflection::loading::system_loader;
 use crate::reflection::members;
 
 known! {
@@ -48,16 +48,11 @@ entries! {
         let name = name.strip_prefix(b"L").and_then(|rest| rest.strip_suffix(b";")).unwrap_or(name);
         let class = match current_class(thread)? {
             Some(user) => linking::load_class_for(thread, user, name)?,
-            None => linking::load_class(thread, Loader::of(launcher::system_loader().as_deref()), name)?,
+            None => linking::load_class(thread, system_loader(), name)?,
         };
         class.initialize(thread).map(|()| class)
     }
 
-    /// The JDK's launcher finds its helper classes with this. A class that is missing is no error.
-    #[unsafe(no_mangle)]
-    fn JVM_FindClassFromBootLoader(thread, name: Text) -> Option<ClassId> {
-        linking::find_class(thread, runtime::vm().boot_loader, name)
-    }
 
     fn define_class(thread, name: Option<Text>, loader: Option<&Object>, bytes: *const u8, length: i32) -> ClassId {
         // SAFETY: JNI requires `length` bytes there.

@@ -3,8 +3,8 @@
 use classfile::JavaStr;
 use runtime::{ClassId, JavaResult, JavaValue, Object, Rooted, Thread, execution, known, strings};
 
+use super::entry::{Env, Status, Text};
 use super::{Handle, OK};
-use crate::entry::{Env, Status, Text};
 use crate::reflection::calls::instantiate;
 
 known! {

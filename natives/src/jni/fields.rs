@@ -6,7 +6,7 @@ use classfile::JavaStr;
 use runtime::{ClassId, FieldId, JavaResult, JavaType, JavaValue, Object, Place, Thread, known, linking};
 
 use super::Handle;
-use crate::entry::{FromC, IntoC, Text};
+use super::entry::{FromC, IntoC, Text};
 
 /// A type that JNI has accessors for.
 pub(crate) trait FieldValue: JavaType + FromC + IntoC {}

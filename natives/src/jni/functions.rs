@@ -7,6 +7,7 @@ use runtime::Reference;
 use super::calls::{Array, List};
 use super::{
     FunctionTable, arrays, calls, classes, exceptions, fields, handles, invocation, library_methods, objects, strings,
+    versions,
 };
 
 /// Lays out the rows. One that starts with a list of types is repeated for each, which it knows as `T`.
@@ -49,7 +50,7 @@ const fn flatten(rows: &[&[*const ()]]) -> FunctionTable<SLOTS> {
 }
 
 static FUNCTIONS: FunctionTable<SLOTS> = function_table! {
-    [RESERVED, RESERVED, RESERVED, RESERVED, invocation::get_version]
+    [RESERVED, RESERVED, RESERVED, RESERVED, versions::get_version]
     [classes::define_class, classes::find_class]
     [classes::from_reflected_method, classes::from_reflected_field, classes::to_reflected_method]
     [classes::get_superclass, classes::is_assignable_from, classes::to_reflected_field]

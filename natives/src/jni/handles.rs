@@ -10,7 +10,7 @@ use runtime::heap::GlobalRoot;
 use runtime::{JavaResult, Object, Reference, Thread, Unrooted, known};
 
 use super::OK;
-use crate::entry::Status;
+use super::entry::Status;
 
 const ADDRESS_BITS: u32 = u32::BITS + gc::REF_SHIFT;
 /// The most that `EnsureLocalCapacity` promises, as in HotSpot. There is no limit on the references themselves.
@@ -19,7 +19,7 @@ const MAX_CAPACITY: i32 = 1 << 16;
 /// A `jobject`.
 #[derive(Clone, Copy, PartialEq, Eq)]
 #[repr(transparent)]
-pub(crate) struct Handle(usize);
+pub struct Handle(usize);
 
 impl Handle {
     pub(crate) const NULL: Handle = Handle(0);

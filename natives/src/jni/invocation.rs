@@ -8,11 +8,11 @@ use classfile::JavaStr;
 use runtime::arch::JavaFloatMode;
 use runtime::{JavaResult, Object, Thread, threads};
 
-use super::{FunctionTable, Handle, OK};
-use crate::entry::{Env, FromC, Status, Text};
-use crate::lang::thread::join_group;
-use crate::releases::libraries::jni_versions;
-use crate::{boot, groups, state};
+use super::entry::{Env, FromC, Status, Text};
+use super::{FunctionTable, Handle, OK, versions};
+use crate::state::state;
+use crate::threads::attaching::{groups, has_main_thread, join_group};
+use crate::threads::shutdown;
 
 const ERROR: i32 = -1;
 const DETACHED: i32 = -2;
@@ -44,11 +44,6 @@ struct AttachArguments {
 }
 
 #[unsafe(no_mangle)]
-extern "C" fn JVM_IsSupportedJNIVersion(version: i32) -> bool {
-    jni_versions().contains(&version)
-}
-
-#[unsafe(no_mangle)]
 extern "C" fn JNI_GetCreatedJavaVMs(first: Option<&mut JavaVm>, capacity: i32, count: Option<&mut i32>) -> i32 {
     first.into_iter().filter(|_| capacity > 0 && exists()).for_each(|first| *first = JavaVm(&JAVA_VM));
     count.into_iter().for_each(|count| *count = exists().into());
@@ -56,10 +51,10 @@ extern "C" fn JNI_GetCreatedJavaVMs(first: Option<&mut JavaVm>, capacity: i32, c
 }
 
 fn exists() -> bool {
-    groups::has_main_thread() && !threads::is_stopped_for_ever()
+    has_main_thread() && !threads::is_stopped_for_ever()
 }
 
-/// Gives the thread that has [started](crate::start) the JDK back to the C program that embeds the VM, with the
+/// Gives the thread that has started the JDK back to the C program that embeds the VM, with the
 /// `JavaVM*` and the `JNIEnv*` for it.
 pub fn hand_over(thread: &Thread) -> (JavaVm, *const c_void) {
     state().is_embedded.store(true, Ordering::Release);
@@ -74,14 +69,10 @@ extern "C" fn destroy() -> i32 {
     }
     let _mode = JavaFloatMode::enter();
     let Ok(thread) = threads::attach_current() else { return NO_MEMORY };
-    boot::finish(thread, 0);
+    shutdown::finish(thread, 0);
     // The caller goes on to run C destructors, which must not race with Java code.
     threads::stop_for_ever();
     OK.0
-}
-
-pub(super) extern "C" fn get_version() -> i32 {
-    *jni_versions().last().expect("every JDK has JNI")
 }
 
 pub(super) extern "C" fn get_java_vm(_: Env, vm: &mut JavaVm) -> Status {
@@ -93,7 +84,7 @@ extern "C" fn get_env(_: JavaVm, env: &mut Env, version: i32) -> i32 {
     let status;
     (*env, status) = match Thread::current() {
         None => (Env::NULL, DETACHED),
-        Some(thread) if JVM_IsSupportedJNIVersion(version) => (Env::of(&thread), OK.0),
+        Some(thread) if versions::is_supported(version) => (Env::of(&thread), OK.0),
         Some(_) => (Env::NULL, BAD_VERSION),
     };
     status
@@ -121,14 +112,13 @@ unsafe extern "C" fn attach<const DAEMON: bool>(_: JavaVm, env: &mut Env, argume
 /// # Safety
 /// The name and the group are valid.
 unsafe fn make_java_thread(thread: &Thread, arguments: Option<&AttachArguments>, daemon: bool) -> JavaResult<()> {
-    let (name, group): (Option<Text>, Option<&Object>) =
-        match arguments.filter(|a| JVM_IsSupportedJNIVersion(a.version)) {
-            // SAFETY: by this function's contract.
-            Some(arguments) => unsafe { (FromC::from_c(thread, arguments.name)?, arguments.group.object()) },
-            None => (None, None),
-        };
+    let (name, group): (Option<Text>, Option<&Object>) = match arguments.filter(|a| versions::is_supported(a.version)) {
+        // SAFETY: by this function's contract.
+        Some(arguments) => unsafe { (FromC::from_c(thread, arguments.name)?, arguments.group.object()) },
+        None => (None, None),
+    };
     let name = name.map(|name| JavaStr::new(name).to_str());
-    join_group(thread, group.unwrap_or(groups::groups().main), name.as_deref(), daemon)
+    join_group(thread, group.unwrap_or(groups().main), name.as_deref(), daemon)
 }
 
 /// `AttachCurrentThreadAsDaemon`. After a failure the thread is still not attached.

@@ -7,12 +7,23 @@ use std::sync::atomic::Ordering::{Acquire, Release};
 use classfile::JavaStr;
 use runtime::arch::DynamicCall;
 use runtime::method_area::external_signature;
-use runtime::{Body, ClassId, JavaResult, Kind, MethodId, Object, Slot, Thread, Unrooted, execution, known, linking};
+use runtime::release::Release::{Jdk17, Jdk21, Jdk25};
+use runtime::{
+    Body, ClassId, JavaResult, Kind, MethodId, Object, Slot, Thread, Unrooted, execution, known, linking, strings, vm,
+};
 
+use super::entry::{FromC, Status, Text};
 use super::handles::with_local_frame;
 use super::{Handle, OK};
-use crate::entry::{FromC, Status, Text};
-use crate::{installation, releases};
+use crate::state::installation;
+
+known! {
+    CLASS_LOADER = "java/lang/ClassLoader" {
+        method FIND_NATIVE = "findNative" "(Ljava/lang/ClassLoader;Ljava/lang/String;)J";
+        method FIND_RESTRICTED_NATIVE = "findNative"
+            "(Ljava/lang/ClassLoader;Ljava/lang/Class;Ljava/lang/String;Ljava/lang/String;)J";
+    }
+}
 
 /// The [`NativeFn`](runtime::NativeFn) of every native method that the VM does not implement.
 ///
@@ -60,11 +71,25 @@ fn find(thread: &Thread, method: MethodId) -> JavaResult<usize> {
         return Ok(function.addr().get());
     }
     for name in names.iter().filter(|_| known::CLASS_LOADER.if_loaded().is_some_and(|class| class.is_initialized())) {
-        if let function @ 1.. = releases::libraries::find_native(thread, method, name)? {
+        if let function @ 1.. = find_in_loader(thread, method, name)? {
             return Ok(function);
         }
     }
     Err(thread.throw(&known::UNSATISFIED_LINK_ERROR, format_args!("'{}'", method.external_name())))
+}
+
+/// The address of `symbol` among the libraries of the method's loader, or zero. JDK 25 also checks native access.
+fn find_in_loader(thread: &Thread, method: MethodId, symbol: &str) -> JavaResult<usize> {
+    let loader = method.class.loader.object().into();
+    let symbol = strings::new(thread, symbol)?.into();
+    let address = match vm().release {
+        Jdk17 | Jdk21 => FIND_NATIVE.call(thread, &[loader, symbol])?,
+        Jdk25 => {
+            let name = strings::intern_java_str(thread, method.name())?;
+            FIND_RESTRICTED_NATIVE.call(thread, &[loader, method.class.mirror().into(), symbol, name.into()])?
+        }
+    };
+    Ok(address.get::<i64>() as usize)
 }
 
 /// The short name, and the long one that tells overloads apart.

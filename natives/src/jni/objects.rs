@@ -1,10 +1,11 @@
 //! Allocating and testing objects, their monitors, and direct buffers.
 
-use runtime::threads::monitor;
-use runtime::{ClassId, Object, Rooted, known};
+use runtime::release::Release::{Jdk17, Jdk21, Jdk25};
+use runtime::threads::{self, monitor};
+use runtime::{ClassId, Object, Rooted, known, vm};
 
 use super::OK;
-use crate::entry::Status;
+use super::entry::Status;
 use crate::reflection::calls::instantiate;
 
 known! {
@@ -13,6 +14,7 @@ known! {
         field CAPACITY: i32 = "capacity";
     }
     DIRECT_BUFFER = "sun/nio/ch/DirectBuffer" {}
+    DIRECT_BYTE_BUFFER = "java/nio/DirectByteBuffer" {}
 }
 
 entries! {
@@ -25,7 +27,7 @@ entries! {
     }
 
     fn is_virtual_thread(_, object: Option<&Object>) -> bool {
-        Ok(object.is_some_and(runtime::threads::is_virtual))
+        Ok(object.is_some_and(threads::is_virtual))
     }
 
     fn is_instance_of(_, object: Option<&Object>, class: ClassId) -> bool {
@@ -42,8 +44,13 @@ entries! {
     }
 
     fn new_direct_byte_buffer(thread, address: i64, capacity: i64) -> Rooted {
-        let too_large = |_| thread.throw(&known::ILLEGAL_ARGUMENT_EXCEPTION, format_args!("capacity {capacity} is not an int"));
-        crate::releases::libraries::new_direct_buffer(thread, address, i32::try_from(capacity).map_err(too_large)?)
+        let Ok(capacity) = i32::try_from(capacity) else {
+            return Err(thread.throw(&known::ILLEGAL_ARGUMENT_EXCEPTION, format_args!("capacity {capacity} is not an int")));
+        };
+        match vm().release {
+            Jdk17 => DIRECT_BYTE_BUFFER.construct(thread, "(JI)V", &[address.into(), capacity.into()]),
+            Jdk21 | Jdk25 => DIRECT_BYTE_BUFFER.construct(thread, "(JJ)V", &[address.into(), i64::from(capacity).into()]),
+        }
     }
 
     fn get_direct_buffer_address(_, buffer: Option<&Object>) -> i64 {

@@ -3,8 +3,8 @@
 use classfile::{JavaStr, JavaString};
 use runtime::{JavaResult, Object, Reference, Rooted, Thread, known, strings};
 
+use super::entry::{Env, Text};
 use super::{Handle, copy_for_c, free};
-use crate::entry::{Env, Text};
 
 known! {
     STRING_INDEX_EXCEPTION = "java/lang/StringIndexOutOfBoundsException" {}

@@ -9,7 +9,7 @@ use std::sync::LazyLock;
 
 use runtime::MethodId;
 
-use crate::installation;
+use crate::state::installation;
 
 /// Defines functions that take what JNI would pass, as libjava's do, and lists them by name.
 macro_rules! elementary {

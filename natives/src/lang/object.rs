@@ -1,15 +1,12 @@
-//! `Object`, strings, the bits of floating-point numbers, and references.
+//! `Object`, strings, and the bits of floating-point numbers.
 
-use runtime::threads::monitor;
-use runtime::{JavaResult, Object, Thread, heap, known, strings};
+use runtime::{Object, heap, strings};
 
 natives! {
     "java/lang/Object" {
         "getClass" "()Ljava/lang/Class;" => Object::class,
         "hashCode" "()I" => Object::identity_hash,
         "clone" "()Ljava/lang/Object;" => heap::clone,
-        "notify" "()V" => |thread: &Thread, this: &Object| monitor::notify(thread, this, 1),
-        "notifyAll" "()V" => |thread: &Thread, this: &Object| monitor::notify(thread, this, usize::MAX),
     }
     "java/lang/String" {
         "intern" "()Ljava/lang/String;" => strings::intern,
@@ -22,27 +19,7 @@ natives! {
         "doubleToRawLongBits" "(D)J" => |value: f64| value.to_bits().cast_signed(),
         "longBitsToDouble" "(J)D" => |bits: i64| f64::from_bits(bits.cast_unsigned()),
     }
-    "java/lang/ref/Reference" {
-        "getAndClearReferencePendingList" "()Ljava/lang/ref/Reference;" => heap::take_pending_references,
-        "hasReferencePendingList" "()Z" => heap::has_pending_references,
-        "waitForReferencePendingList" "()V" => heap::wait_for_pending_references,
-        "refersTo0" "(Ljava/lang/Object;)Z" => refers_to,
-        "clear0" "()V" => clear_reference,
+    "java/lang/StringUTF16" [17..=21] {
+        "isBigEndian" "()Z" => || cfg!(target_endian = "big"),
     }
-    "java/lang/ref/PhantomReference" {
-        "refersTo0" "(Ljava/lang/Object;)Z" => refers_to,
-    }
-}
-
-pub(crate) fn wait(thread: &Thread, this: &Object, millis: i64) -> JavaResult<()> {
-    let timeout = super::timeout(thread, millis)?;
-    monitor::wait(thread, this, (millis > 0).then_some(timeout))
-}
-
-pub(crate) fn clear_reference(reference: &Object) {
-    known::REFERENCE_REFERENT.set(reference, None::<&Object>);
-}
-
-fn refers_to(reference: &Object, object: Option<&Object>) -> bool {
-    known::REFERENCE_REFERENT.get(reference).as_deref() == object
 }

@@ -2,7 +2,8 @@
 
 use runtime::{Object, Reference, Thread, heap, known};
 
-use crate::{host, installation};
+use crate::host;
+use crate::state::installation;
 
 known! {
     SYSTEM = "java/lang/System" {

@@ -12,6 +12,21 @@ known! {
     ILLEGAL_ACCESS_EXCEPTION = "java/lang/IllegalAccessException" {}
 }
 
+natives! {
+    "jdk/internal/reflect/NativeMethodAccessorImpl" [17..=21] {
+        "invoke0" "(Ljava/lang/reflect/Method;Ljava/lang/Object;[Ljava/lang/Object;)Ljava/lang/Object;" => invoke,
+    }
+    "jdk/internal/reflect/NativeConstructorAccessorImpl" [17..=21] {
+        "newInstance0" "(Ljava/lang/reflect/Constructor;[Ljava/lang/Object;)Ljava/lang/Object;" => construct,
+    }
+    "jdk/internal/reflect/DirectMethodHandleAccessor$NativeAccessor" [21..] {
+        "invoke0" "(Ljava/lang/reflect/Method;Ljava/lang/Object;[Ljava/lang/Object;)Ljava/lang/Object;" => invoke,
+    }
+    "jdk/internal/reflect/DirectConstructorHandleAccessor$NativeAccessor" [21..] {
+        "newInstance0" "(Ljava/lang/reflect/Constructor;[Ljava/lang/Object;)Ljava/lang/Object;" => construct,
+    }
+}
+
 /// An instance on which no constructor has run.
 pub(crate) fn instantiate(thread: &Thread, class: ClassId) -> JavaResult<Rooted> {
     if known::CLASS.is(class) {
@@ -23,7 +38,7 @@ pub(crate) fn instantiate(thread: &Thread, class: ClassId) -> JavaResult<Rooted>
     heap::new_instance(thread, class)
 }
 
-pub(crate) fn invoke(
+fn invoke(
     thread: &Thread,
     reflected: &Object,
     receiver: Option<&Object>,
@@ -42,7 +57,7 @@ pub(crate) fn invoke(
     boxing::wrap(thread, method.result, call(thread, reflected, selected, receiver, arguments)?)
 }
 
-pub(crate) fn construct(thread: &Thread, reflected: &Object, arguments: Option<&Object>) -> JavaResult<Rooted> {
+fn construct(thread: &Thread, reflected: &Object, arguments: Option<&Object>) -> JavaResult<Rooted> {
     let constructor = members::method_of(reflected);
     let object = instantiate(thread, constructor.class)?;
     call(thread, reflected, constructor, Some(&object), arguments).map(|_| object)

@@ -1,8 +1,8 @@
-//! What a `java.lang.Class` says of itself: its name, supertypes and annotations.
+//! What a `java.lang.Class` says of itself: its name, flags, supertypes and annotations.
 
 use classfile::JavaStr;
 use runtime::method_area::primitive_class;
-use runtime::{ClassId, JavaResult, Kind, Object, Reference, Rooted, Thread, known, strings};
+use runtime::{Class, ClassId, JavaResult, Kind, Object, Reference, Rooted, Thread, heap, known, strings, vm};
 
 use super::{ANNOTATIONS, TYPE_ANNOTATIONS, attributes, class_array, generic_signature, raw_attribute};
 
@@ -30,6 +30,20 @@ natives! {
             |thread: &Thread, class: ClassId| raw_attribute(thread, attributes(&class), ANNOTATIONS),
         "getRawTypeAnnotations" "()[B" =>
             |thread: &Thread, class: ClassId| raw_attribute(thread, attributes(&class), TYPE_ANNOTATIONS),
+    }
+    // JDK 25 reads these from fields of the mirror.
+    "java/lang/Class" [17..=21] {
+        "isInterface" "()Z" => |class: ClassId| class.is_interface(),
+        "isArray" "()Z" => |class: ClassId| class.is_array(),
+        "isPrimitive" "()Z" => |class: ClassId| class.is_primitive(),
+        "getModifiers" "()I" => |class: ClassId| i32::from(class.modifiers()),
+        "getSigners" "()[Ljava/lang/Object;" => signers,
+        "setSigners" "([Ljava/lang/Object;)V" => set_signers,
+        "getProtectionDomain0" "()Ljava/security/ProtectionDomain;" => protection_domain,
+    }
+    "java/lang/Class" [21..] {
+        "getClassAccessFlagsRaw0" "()I" => |class: ClassId| i32::from(class.access_flags()),
+        "getClassFileVersion0" "()I" => class_file_version,
     }
     "jdk/internal/reflect/Reflection" {
         "getClassAccessFlags" "(Ljava/lang/Class;)I" => |class: ClassId| i32::from(class.access_flags()),
@@ -62,4 +76,20 @@ fn dots_for_slashes(name: &[u8]) -> Vec<u8> {
 
 pub(crate) fn protection_domain(class: ClassId) -> Reference {
     known::CLASS_PROTECTION_DOMAIN.get(&class.mirror())
+}
+
+fn signers(thread: &Thread, mirror: &Object) -> JavaResult<Reference> {
+    known::CLASS_SIGNERS.get(mirror).map(|signers| heap::clone(thread, &signers)).transpose()
+}
+
+fn set_signers(mirror: &Object, signers: Option<&Object>) {
+    if Class::of_mirror(mirror).file().is_some() {
+        known::CLASS_SIGNERS.set(mirror, signers);
+    }
+}
+
+/// The minor version above the major one. A primitive type has the newest.
+fn class_file_version(class: ClassId) -> i32 {
+    let newest = vm().release.class_file_version().into();
+    class.file().map_or(newest, |file| i32::from(file.version().minor) << 16 | i32::from(file.version().major))
 }

@@ -2,7 +2,7 @@
 
 use classfile::JavaStr;
 use runtime::linking::{self, Definition, Hidden};
-use runtime::{ClassId, JavaResult, Loader, Object, Thread, known, strings, vm};
+use runtime::{ClassId, JavaResult, Loader, LoaderId, Object, Reference, Thread, known, strings, vm};
 
 use super::class::protection_domain;
 
@@ -13,6 +13,9 @@ const STRONG: i32 = 4;
 const VM_ANNOTATIONS: i32 = 8;
 
 known! {
+    CLASS_LOADER = "java/lang/ClassLoader" {
+        field SYSTEM_LOADER: Reference = "scl";
+    }
     BUFFER = "java/nio/Buffer" {
         field BUFFER_ADDRESS: i64 = "address";
     }
@@ -23,6 +26,7 @@ natives! {
         "forName0" "(Ljava/lang/String;ZLjava/lang/ClassLoader;Ljava/lang/Class;)Ljava/lang/Class;" => for_name,
     }
     "java/lang/ClassLoader" {
+        "registerNatives" "()V" => || (),
         "findBootstrapClass" "(Ljava/lang/String;)Ljava/lang/Class;" => find_boot_class,
         "findLoadedClass0" "(Ljava/lang/String;)Ljava/lang/Class;" =>
             |loader: Option<&Object>, name: Option<&Object>| Loader::of(loader).find_loaded(&strings::to_internal_name(name?)),
@@ -36,6 +40,11 @@ natives! {
             "(Ljava/lang/ClassLoader;Ljava/lang/String;Ljava/nio/ByteBuffer;IILjava/security/ProtectionDomain;\
               Ljava/lang/String;)Ljava/lang/Class;" => define_from_buffer,
     }
+}
+
+/// The loader of the application's classes, or the boot loader while the JDK boots.
+pub(crate) fn system_loader() -> LoaderId {
+    Loader::of(SYSTEM_LOADER.get_static().as_deref())
 }
 
 /// Whether an internal name may be put to a loader. The linker looks at an array's own syntax.

@@ -1,13 +1,15 @@
-//! Core reflection: what `java.lang.Class`, `ClassLoader` and `java.lang.reflect` ask of the VM.
+//! Core reflection: what `java.lang.Class`, `ClassLoader`, `Module` and `java.lang.reflect` ask of the VM.
 //!
 //! The answers are read from the class file on each request; the JDK caches them.
 
 pub(crate) mod arrays;
+pub(crate) mod assertions;
 pub(crate) mod calls;
 pub(crate) mod class;
 pub(crate) mod constant_pool;
 pub(crate) mod loading;
 pub(crate) mod members;
+pub(crate) mod modules;
 pub(crate) mod nesting;
 mod values;
 

@@ -1,7 +1,9 @@
 //! What Java code may learn from a thread's stack: traces, callers, `StackWalker`, and why a reference was null.
 
+pub(crate) mod access_control;
 pub(crate) mod callers;
+pub(crate) mod frame_info;
 mod null_message;
 mod operand_sources;
-pub(crate) mod traces;
+pub mod traces;
 pub(crate) mod walker;

@@ -10,6 +10,7 @@ use runtime::{
 
 use super::null_message;
 use crate::reflection::class;
+use crate::state::installation;
 
 const UNKNOWN_LINE: i32 = -1;
 const NATIVE_LINE: i32 = -2;
@@ -34,17 +35,31 @@ natives! {
     }
     "java/lang/NullPointerException" {
         "getExtendedNPEMessage" "()Ljava/lang/String;" => |thread: &Thread, this| {
-            let origin = backtrace::origin(this).filter(|_| !crate::installation().launch.plain_null_messages);
+            let origin = backtrace::origin(this).filter(|_| !installation().launch.plain_null_messages);
             origin.and_then(null_message::describe).map(|text| strings::new(thread, &text)).transpose()
         },
     }
     "java/lang/Thread" {
         "dumpThreads" "([Ljava/lang/Thread;)[[Ljava/lang/StackTraceElement;" => dump_threads,
     }
+    "java/lang/Thread" [21..] {
+        "getStackTrace0" "()Ljava/lang/Object;" => trace_of,
+    }
+    "java/lang/StackTraceElement" [17] {
+        "initStackTraceElements" "([Ljava/lang/StackTraceElement;Ljava/lang/Throwable;)V" =>
+            |thread: &Thread, elements, throwable| describe_all(thread, elements, backtrace::frames(throwable).into_iter()),
+    }
+    "java/lang/StackTraceElement" [21..] {
+        "initStackTraceElements" "([Ljava/lang/StackTraceElement;Ljava/lang/Object;I)V" =>
+            |thread: &Thread, elements, storage, depth| {
+                // SAFETY: the JDK passes the fields of a throwable that it holds locked.
+                describe_all(thread, elements, unsafe { backtrace::stored_frames(storage, depth) })
+            },
+    }
 }
 
 /// Fills in `element`.
-pub(crate) fn describe(thread: &Thread, element: &Object, StackFrame { method, pc }: StackFrame) -> JavaResult<()> {
+pub(super) fn describe(thread: &Thread, element: &Object, StackFrame { method, pc }: StackFrame) -> JavaResult<()> {
     let (class, module) = (method.class, method.class.module());
     ELEMENT_CLASS.set(element, Some(class.mirror()));
     ELEMENT_LOADER_NAME.set(element, class.loader.object().and_then(|loader| known::LOADER_NAME.get(&loader)));
@@ -62,17 +77,13 @@ pub(crate) fn describe(thread: &Thread, element: &Object, StackFrame { method, p
 }
 
 /// Fills in the array `elements`.
-pub(crate) fn describe_all(
-    thread: &Thread,
-    elements: &Object,
-    frames: impl Iterator<Item = StackFrame>,
-) -> JavaResult<()> {
+fn describe_all(thread: &Thread, elements: &Object, frames: impl Iterator<Item = StackFrame>) -> JavaResult<()> {
     let mut pairs = elements.elements::<Reference>().zip(frames);
     pairs.try_for_each(|(element, frame)| describe(thread, &*thread.non_null(element)?, frame))
 }
 
 /// The frames of `target`.
-pub(crate) fn frames_of(target: &Thread) -> Vec<StackFrame> {
+pub fn frames_of(target: &Thread) -> Vec<StackFrame> {
     let mut frames = Vec::new();
     target.walk_stack(|frame| {
         frames.push(frame);
@@ -82,7 +93,7 @@ pub(crate) fn frames_of(target: &Thread) -> Vec<StackFrame> {
 }
 
 /// A `StackTraceElement[]`.
-pub(crate) fn trace_elements(thread: &Thread, frames: &[StackFrame]) -> JavaResult<Rooted> {
+pub fn trace_elements(thread: &Thread, frames: &[StackFrame]) -> JavaResult<Rooted> {
     let class = ELEMENT.initialized(thread)?;
     heap::collect_array(thread, class, frames, |&frame| {
         let element = heap::allocate_instance(thread, class)?;
@@ -91,7 +102,7 @@ pub(crate) fn trace_elements(thread: &Thread, frames: &[StackFrame]) -> JavaResu
 }
 
 /// The stack trace of a `java.lang.Thread`, or null if it is not alive.
-pub(crate) fn trace_of(thread: &Thread, target: &Object) -> JavaResult<Reference> {
+fn trace_of(thread: &Thread, target: &Object) -> JavaResult<Reference> {
     let frames = thread.stop_the_world(|world| frames_if_alive(world, target));
     frames.map(|frames| visible_elements(thread, frames)).transpose()
 }
@@ -102,7 +113,7 @@ fn frames_if_alive(world: &StoppedWorld, target: &Object) -> Option<Vec<StackFra
 }
 
 /// A `StackTraceElement[]` of those `frames` that a throwable would record.
-pub(crate) fn visible_elements(thread: &Thread, mut frames: Vec<StackFrame>) -> JavaResult<Rooted> {
+pub fn visible_elements(thread: &Thread, mut frames: Vec<StackFrame>) -> JavaResult<Rooted> {
     frames.retain(|frame| !frame.method.traits.contains(MethodTraits::HIDDEN));
     frames.truncate(backtrace::MAX_DEPTH);
     trace_elements(thread, &frames)

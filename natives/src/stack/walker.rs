@@ -3,17 +3,21 @@
 use std::ops::ControlFlow;
 
 use runtime::threads::StackWalk;
-use runtime::{ClassId, JavaResult, MethodTraits, StackFrame, Thread, known};
+use runtime::{ClassId, JavaResult, JavaValue, MethodTraits, Object, Reference, StackFrame, Thread, known};
+
+use super::frame_info;
 
 /// The bits of a walk's mode.
-pub(crate) const CLASSES_ONLY: i64 = 0x2;
-pub(crate) const FIND_CALLER: i64 = 0x4;
+const CLASSES_ONLY: i64 = 0x2;
+const FIND_CALLER: i64 = 0x4;
 const SHOW_HIDDEN: i64 = 0x20;
 const LIVE_FRAMES: i64 = 0x100;
 
 known! {
     STACK_WALKER = "java/lang/StackWalker" {}
-    TRAVERSER = "java/lang/StackStreamFactory$AbstractStackWalker" {}
+    TRAVERSER = "java/lang/StackStreamFactory$AbstractStackWalker" {
+        method DO_STACK_WALK = "doStackWalk" "(JIIII)Ljava/lang/Object;";
+    }
 }
 
 natives! {
@@ -21,6 +25,93 @@ natives! {
         // It asks whether the VM has the same bits for the modes.
         "checkStackWalkModes" "()Z" => || true,
     }
+    "java/lang/StackStreamFactory$AbstractStackWalker" [17] {
+        "callStackWalk" "(JIII[Ljava/lang/Object;)Ljava/lang/Object;" => begin,
+    }
+    "java/lang/StackStreamFactory$AbstractStackWalker" [21] {
+        "callStackWalk"
+            "(JILjdk/internal/vm/ContinuationScope;Ljdk/internal/vm/Continuation;II[Ljava/lang/Object;)\
+             Ljava/lang/Object;" =>
+            |thread: &Thread, this, mode, skip, _: Option<&Object>, _: Option<&Object>, count, start, buffer| {
+                begin(thread, this, mode, skip, count, start, buffer)
+            },
+    }
+    "java/lang/StackStreamFactory$AbstractStackWalker" [17..=21] {
+        "fetchStackFrames" "(JJII[Ljava/lang/Object;)I" =>
+            |thread: &Thread, _: &Object, mode, anchor, count, start, buffer| {
+                fill(thread, mode, &next_batch(thread, mode, anchor, count)?, start, buffer)
+            },
+    }
+    // These get the size of the buffer, and give the number of frames.
+    "java/lang/StackStreamFactory$AbstractStackWalker" [25..] {
+        "callStackWalk"
+            "(IILjdk/internal/vm/ContinuationScope;Ljdk/internal/vm/Continuation;II[Ljava/lang/Object;)\
+             Ljava/lang/Object;" =>
+            |thread: &Thread, this, mode: i32, skip, _: Option<&Object>, _: Option<&Object>, size: i32, start: i32, buffer| {
+                walk(thread, mode.into(), skip, size - start, |anchor, frames| {
+                    let count = fill_infos(thread, mode.into(), frames, start, buffer)?;
+                    consume(thread, this, anchor, [skip, count, start, start + count])
+                })
+            },
+        "fetchStackFrames" "(IJIII[Ljava/lang/Object;)I" =>
+            |thread: &Thread, _: &Object, mode: i32, anchor, _: i32, size: i32, start: i32, buffer| {
+                let frames = next_batch(thread, mode.into(), anchor, size - start)?;
+                fill_infos(thread, mode.into(), &frames, start, buffer)
+            },
+    }
+}
+
+fn begin(
+    thread: &Thread,
+    traverser: &Object,
+    mode: i64,
+    skip: i32,
+    count: i32,
+    start: i32,
+    buffer: &Object,
+) -> JavaResult<Reference> {
+    walk(thread, mode, skip, count, |anchor, frames| {
+        consume(thread, traverser, anchor, [skip, count, start, fill(thread, mode, frames, start, buffer)?])
+    })
+}
+
+/// Runs the walk's function. `batch` is the frames skipped, a count, and where the frames start and end.
+fn consume(thread: &Thread, traverser: &Object, anchor: i64, batch: [i32; 4]) -> JavaResult<Reference> {
+    let [skip, count, start, end] = batch.map(JavaValue::from);
+    DO_STACK_WALK.call(thread, &[traverser.into(), anchor.into(), skip, count, start, end]).map(JavaValue::get)
+}
+
+/// Up to JDK 21: puts `frames` in the buffer from `start`, and returns where they end.
+fn fill(thread: &Thread, mode: i64, frames: &[StackFrame], start: i32, buffer: &Object) -> JavaResult<i32> {
+    if mode & FIND_CALLER != 0
+        && let Some(StackFrame { method, .. }) = frames.first()
+        && method.traits.contains(MethodTraits::CALLER_SENSITIVE)
+    {
+        let message = format_args!("StackWalker::getCallerClass called from @CallerSensitive {method} method");
+        return Err(thread.throw(&known::UNSUPPORTED_OPERATION_EXCEPTION, message));
+    }
+    for (index, &frame) in (start as usize..).zip(frames) {
+        if mode & CLASSES_ONLY != 0 {
+            buffer.set_element(index, Some(frame.method.class.mirror()));
+        } else {
+            let info = thread.non_null(buffer.get_element::<Reference>(index))?;
+            frame_info::set_member(thread, &info, frame)?;
+        }
+    }
+    Ok(start + frames.len() as i32)
+}
+
+/// From JDK 25: describes `frames` in the buffer's `ClassFrameInfo`s from `start`, and returns their number.
+fn fill_infos(thread: &Thread, mode: i64, frames: &[StackFrame], start: i32, buffer: &Object) -> JavaResult<i32> {
+    for (index, &frame) in (start as usize..).zip(frames) {
+        let info = thread.non_null(buffer.get_element::<Reference>(index))?;
+        if mode & CLASSES_ONLY != 0 {
+            frame_info::set_class(&info, frame.method);
+        } else {
+            frame_info::set_method(thread, &info, frame)?;
+        }
+    }
+    Ok(frames.len() as i32)
 }
 
 fn is_machinery(class: ClassId) -> bool {
@@ -48,7 +139,7 @@ fn capture(thread: &Thread, mode: i64, inner: usize, limit: usize) -> Vec<StackF
 
 /// Begins a walk, and ends it once `consume` returns. That gets up to `count` frames and the walk's anchor, which is its
 /// position among those in progress, from one.
-pub(crate) fn walk<R>(
+fn walk<R>(
     thread: &Thread,
     mode: i64,
     skip: i32,
@@ -67,7 +158,7 @@ pub(crate) fn walk<R>(
 }
 
 /// Up to `count` more frames of the walk at `anchor`.
-pub(crate) fn next_batch(thread: &Thread, mode: i64, anchor: i64, count: i32) -> JavaResult<Vec<StackFrame>> {
+fn next_batch(thread: &Thread, mode: i64, anchor: i64, count: i32) -> JavaResult<Vec<StackFrame>> {
     let take_batch = || {
         let mut walks = thread.stack_walks.borrow_mut();
         let inner = walks.len().checked_sub(anchor as usize)?;

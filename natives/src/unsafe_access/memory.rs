@@ -5,7 +5,7 @@
 //! be in a mapped file, which nobody can keep from being [truncated](runtime::faults).
 
 use std::ffi::c_void;
-use std::sync::atomic::Ordering::SeqCst;
+use std::sync::atomic::Ordering::{Acquire, Release, SeqCst};
 use std::sync::atomic::fence;
 
 use runtime::footprint::{self, Area};
@@ -82,6 +82,10 @@ natives! {
         "setMemory0" "(Ljava/lang/Object;JJB)V" => fill,
         "copyMemory0" "(Ljava/lang/Object;JLjava/lang/Object;JJ)V" => copy,
         "copySwapMemory0" "(Ljava/lang/Object;JLjava/lang/Object;JJJ)V" => copy_swapped,
+    }
+    "jdk/internal/misc/Unsafe" [17] {
+        "loadFence" "()V" => || fence(Acquire),
+        "storeFence" "()V" => || fence(Release),
     }
 }
 

@@ -5,3 +5,4 @@
 
 pub(crate) mod memory;
 pub(crate) mod objects;
+pub(crate) mod scopes;

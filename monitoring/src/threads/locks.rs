@@ -1,0 +1,42 @@
+//! The locks that threads hold. A thin lock or a synchronizer is recorded only in its object, so the heap is searched.
+
+use runtime::threads::{FrameLock, StoppedWorld, monitor};
+use runtime::{Object, Reference, Rooted, Thread, heap, known};
+use rustc_hash::FxHashMap;
+
+known! {
+    OWNABLE = "java/util/concurrent/locks/AbstractOwnableSynchronizer" {
+        field EXCLUSIVE_OWNER: Reference = "exclusiveOwnerThread";
+    }
+}
+
+/// What one thread holds.
+#[derive(Default)]
+pub(super) struct Held {
+    pub(super) in_frames: Vec<FrameLock>,
+    /// The monitors that no frame accounts for, such as those that JNI has entered.
+    pub(super) other_monitors: Vec<Rooted>,
+    pub(super) synchronizers: Vec<Rooted>,
+}
+
+/// The `java.lang.Thread` that has `object` to itself, if that is a lock of `java.util.concurrent`.
+pub(super) fn synchronizer_owner(object: &Object) -> Reference {
+    if OWNABLE.has_instance(object) { EXCLUSIVE_OWNER.get(object) } else { None }
+}
+
+/// By the owner's `java.lang.Thread`.
+pub(super) fn by_owner(world: &StoppedWorld) -> FxHashMap<Rooted, Held> {
+    let of_frames = |thread: &Thread| Held { in_frames: thread.frame_locks(), ..Held::default() };
+    let mut all: FxHashMap<_, _> = world.threads().filter_map(|t| Some((t.object()?, of_frames(t)))).collect();
+    heap::for_each_object(world, |object| {
+        if let Some(held) = monitor::owner(object).and_then(|owner| all.get_mut(&owner.object()?))
+            && held.in_frames.iter().all(|lock| *lock.object != *object)
+        {
+            held.other_monitors.push(object.root());
+        }
+        if let Some(held) = synchronizer_owner(object).and_then(|owner| all.get_mut(&owner)) {
+            held.synchronizers.push(object.root());
+        }
+    });
+    all
+}

@@ -1,0 +1,78 @@
+//! Where boot classes come from besides the JDK's image: `--patch-module` and `-Xbootclasspath/a`.
+//!
+//! The JDK's Java code reads the same paths for resources, and for the modules of the other loaders.
+
+use std::ffi::OsStr;
+use std::fs::File;
+use std::io::{BufReader, Read};
+use std::path::PathBuf;
+
+use classfile::JavaStr;
+use parking_lot::Mutex;
+use runtime::BootClass;
+use rustc_hash::FxHashMap;
+use zip::ZipArchive;
+
+use super::{Image, Launch};
+
+/// A larger file is cut short here, and so refused as malformed.
+const LARGEST_CLASS: u64 = 64 << 20;
+
+pub(crate) struct BootPath {
+    patches: Vec<(String, Vec<Entry>)>,
+    appended: Vec<Entry>,
+    /// The entry that gave each package of the appended path its first class.
+    locations: Mutex<FxHashMap<Vec<u8>, String>>,
+}
+
+/// A folder or a jar. As on a class path, one that cannot be read holds no classes.
+struct Entry {
+    path: PathBuf,
+    jar: Option<Mutex<ZipArchive<BufReader<File>>>>,
+}
+
+impl BootPath {
+    pub(crate) fn open(launch: &Launch) -> BootPath {
+        let entries = |path: &OsStr| std::env::split_paths(path).map(Entry::open).collect::<Vec<_>>();
+        BootPath {
+            patches: launch.patches.iter().map(|(module, path)| (module.clone(), entries(path))).collect(),
+            appended: launch.boot_class_path.iter().flat_map(|path| entries(path)).collect(),
+            locations: Mutex::default(),
+        }
+    }
+
+    /// Searches the module's patch, then the image, and for a class in no module the appended path.
+    pub(crate) fn read(&self, image: &Image, name: &[u8], module: Option<&str>) -> Option<BootClass> {
+        let (file, holder) = ([name, b".class"].concat(), module.unwrap_or("java.base"));
+        let search = |entries: &[Entry]| entries.iter().find_map(|entry| entry.read(&JavaStr::new(&file).to_str()));
+        let patched = self.patches.iter().find(|patch| patch.0 == holder).and_then(|patch| search(&patch.1));
+        patched.or_else(|| image.read(holder, &file).map(|bytes| BootClass { bytes, location: None })).or_else(|| {
+            let class = search(if module.is_none() { &self.appended } else { &[] })?;
+            let package = &name[..name.iter().rposition(|&byte| byte == b'/').unwrap_or(0)];
+            self.locations.lock().entry(package.to_vec()).or_insert(class.location.clone()?);
+            Some(class)
+        })
+    }
+
+    /// The folder or jar of a package on the appended path, once a class has been read from it.
+    pub(crate) fn location_of(&self, package: &[u8]) -> Option<String> {
+        self.locations.lock().get(package).cloned()
+    }
+}
+
+impl Entry {
+    fn open(path: PathBuf) -> Entry {
+        let file = path.is_file().then(|| File::open(&path).ok()).flatten();
+        Entry { jar: file.and_then(|file| ZipArchive::new(BufReader::new(file)).ok()).map(Mutex::new), path }
+    }
+
+    fn read(&self, file: &str) -> Option<BootClass> {
+        let mut bytes = Vec::new();
+        let mut read_all = |reader: &mut dyn Read| reader.take(LARGEST_CLASS).read_to_end(&mut bytes).ok();
+        match &self.jar {
+            Some(jar) => read_all(&mut jar.lock().by_name(file).ok()?),
+            None => read_all(&mut File::open(self.path.join(file.trim_start_matches('/'))).ok()?),
+        }?;
+        Some(BootClass { bytes, location: Some(self.path.to_string_lossy().into()) })
+    }
+}

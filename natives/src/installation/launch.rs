@@ -1,0 +1,80 @@
+//! What to run and how, as the command line gives it.
+
+use std::ffi::OsString;
+use std::path::PathBuf;
+
+use super::Assertions;
+
+/// Text is in the platform's encoding, as the shell passed it.
+#[derive(Clone, Debug, Default)]
+pub struct Launch {
+    pub main: Main,
+    /// The arguments of `main`.
+    pub arguments: Vec<OsString>,
+    /// What to print once the JDK has booted.
+    pub reports: Vec<Report>,
+    /// Whether to stop once the main class is loaded.
+    pub dry_run: bool,
+    /// `java.class.path`. A [`Main::Jar`] replaces it.
+    pub class_path: OsString,
+    /// The paths of `-Xbootclasspath/a`.
+    pub boot_class_path: Vec<OsString>,
+    /// Each `--patch-module`: the module, and its path.
+    pub patches: Vec<(String, OsString)>,
+    /// The `-D` options. The last of a name wins, but not over what the VM says of itself.
+    pub properties: Vec<(OsString, OsString)>,
+    pub assertions: Assertions,
+    /// `--enable-preview`.
+    pub enable_preview: bool,
+    /// `-XX:MaxDirectMemorySize`; by default, the size of the heap.
+    pub max_direct_memory: Option<usize>,
+    /// `-XX:ActiveProcessorCount`.
+    pub processors: Option<i32>,
+    /// `-XX:-UseContainerSupport`.
+    pub ignore_container: bool,
+    /// `-XX:+DisableExplicitGC`.
+    pub ignore_explicit_gc: bool,
+    /// `-XX:-ShowCodeDetailsInExceptionMessages`.
+    pub plain_null_messages: bool,
+    /// `-Xrs`: the signals that end a process, and `SIGQUIT`, keep the handlers that they have.
+    pub leave_signals_alone: bool,
+    /// What a program that embeds the VM wants called in place of `exit`.
+    pub exit_hook: Option<extern "C" fn(i32)>,
+    /// The options that `RuntimeMXBean.getInputArguments` reports.
+    pub vm_arguments: Vec<OsString>,
+}
+
+/// Where the main method is.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub enum Main {
+    /// There is none, or the program that embeds the VM calls it.
+    #[default]
+    None,
+    /// A binary name.
+    Class(OsString),
+    /// A jar whose manifest names the class.
+    Jar(PathBuf),
+    /// `module` or `module/class`.
+    Module(OsString),
+    /// A source file, which the JDK's compiler runs.
+    Source(PathBuf),
+}
+
+/// Something that the JDK's launcher classes can print.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Report {
+    /// The whole `-XshowSettings` option.
+    Settings(OsString),
+    ResolvedModules,
+    ObservableModules,
+    Module(OsString),
+    /// The boot itself looks for these.
+    ModuleFaults,
+}
+
+impl Report {
+    /// Whether it is printed in place of running a program.
+    pub fn ends_the_run(&self) -> bool {
+        !matches!(self, Report::Settings(_) | Report::ResolvedModules)
+    }
+}

@@ -1,0 +1,38 @@
+//! The installed JDK, and what the command line asks of it. All of this is settled before the VM exists.
+
+pub(crate) mod assertions;
+mod boot_path;
+mod image;
+mod jdk;
+mod launch;
+mod library;
+
+use std::time::Instant;
+
+pub use assertions::Assertions;
+use boot_path::BootPath;
+pub use image::Image;
+pub use jdk::{Jdk, JdkError};
+pub use launch::{Launch, Main, Report};
+pub(crate) use library::Library;
+
+/// The JDK, and how the VM was launched on it.
+pub struct Installation {
+    pub launch: Launch,
+    pub started: Instant,
+    pub(crate) jdk: Jdk,
+    pub(crate) image: Image,
+    pub(crate) libjava: Library,
+    pub(crate) boot_path: BootPath,
+}
+
+impl Installation {
+    /// Opens the JDK's image and its core library.
+    pub(crate) fn open(jdk: Jdk, launch: &Launch) -> Result<Installation, JdkError> {
+        let started = Instant::now();
+        let image = Image::open(&jdk)?;
+        let file = jdk.lib("libjava.so");
+        let libjava = Library::open(&file).map_err(|reason| JdkError::Damaged { file, reason })?;
+        Ok(Installation { launch: launch.clone(), started, jdk, image, libjava, boot_path: BootPath::open(launch) })
+    }
+}

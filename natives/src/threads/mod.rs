@@ -1,0 +1,7 @@
+//! `java.lang.Thread`, from the first thread to the last. A thread's stack is read in [`stack`](crate::stack).
+
+pub mod attaching;
+pub mod lifecycle;
+pub(crate) mod shutdown;
+pub(crate) mod virtual_threads;
+pub(crate) mod waiting;
