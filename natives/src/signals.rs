@@ -1,6 +1,19 @@
 //! POSIX signals: `jdk.internal.misc.Signal`, and the thread dump on `SIGQUIT`.
 //!
-//! A handler only writes the signal's number to a pipe. The dispatcher thread reads it and calls Java code.
+//! A handler may interrupt any thread anywhere, even with a lock held or the world stopped, so it can run no Java code.
+//! It only writes the signal's number to a pipe, and the dispatcher thread does the rest. After Ctrl-C:
+//!
+//! ```text
+//! any thread                  the dispatcher
+//!                             blocked on the pipe, and not attached
+//! `forward` writes 2
+//! goes on where it was        reads 2, attaches, and calls `Signal.dispatch(2)`
+//!                             that starts a thread for the Java handler, which runs the shutdown hooks
+//!                             detaches
+//! ```
+//!
+//! `write` is safe in a handler, and one byte is written whole. The pipe is in place before `forward` is installed, and is
+//! never closed. It does not block, so a flood of signals loses some but holds up no thread.
 
 use std::ffi::c_int;
 use std::io::{self, PipeReader, PipeWriter, Read};
@@ -24,6 +37,7 @@ const SHUTDOWN: [c_int; 3] = [libc::SIGHUP, libc::SIGINT, libc::SIGTERM];
 const NAMES: &str = "HUP INT QUIT ILL TRAP ABRT BUS FPE KILL USR1 SEGV USR2 PIPE ALRM TERM STKFLT CHLD CONT STOP TSTP \
     TTIN TTOU URG XCPU XFSZ VTALRM PROF WINCH IO PWR SYS";
 
+/// A handler gets no context, and signals are the process's.
 static PIPE: OnceLock<PipeWriter> = OnceLock::new();
 
 known! {
@@ -75,7 +89,8 @@ fn number(name: &str) -> Option<c_int> {
         "POLL" => "IO",
         _ => name,
     };
-    NAMES.split(' ').zip(1..).find(|entry| entry.0 == name).map(|entry| entry.1)
+    let index = NAMES.split(' ').position(|known| known == name)?;
+    Some(index as c_int + 1)
 }
 
 /// Installs a handler, and returns the one that it replaces.
@@ -133,18 +148,23 @@ fn dispatch_all(mut pipe: PipeReader) {
     let mut signal = [0];
     while pipe.read_exact(&mut signal).is_ok() {
         let signal = c_int::from(signal[0]);
-        let failure = threads::attach_current().map(|thread| {
-            let failure =
-                dispatch(&thread, signal).err().map(|_| thread.take_exception().as_deref().map(exceptions::describe));
-            thread.end();
-            // SAFETY: the record is not used again.
-            unsafe { thread.detach() };
-            failure.map(|reason| reason.unwrap_or_else(|| "out of memory".to_owned()))
-        });
-        if let Some(reason) = failure.unwrap_or_else(|error| Some(error.to_string())) {
+        if let Err(reason) = attach_and_dispatch(signal) {
             runtime::report(format_args!("cortado: cannot handle signal {signal}: {reason}"));
         }
     }
+}
+
+/// The error is for the user.
+fn attach_and_dispatch(signal: c_int) -> Result<(), String> {
+    let thread = threads::attach_current().map_err(|error| error.to_string())?;
+    let outcome = dispatch(&thread, signal).map_err(|_| match thread.take_exception() {
+        Some(exception) => exceptions::describe(&exception),
+        None => "out of memory".to_owned(),
+    });
+    thread.end();
+    // SAFETY: the record is not used again.
+    unsafe { thread.detach() };
+    outcome
 }
 
 fn dispatch(thread: &Thread, signal: c_int) -> JavaResult<()> {

@@ -1,6 +1,6 @@
 //! Finding deadlocks. A thread waits for at most one lock, which has at most one owner; a deadlock is a cycle of those.
 
-use runtime::{JavaResult, Object, Reference, Thread, heap, known};
+use runtime::{JavaResult, Reference, Thread, heap, known};
 use rustc_hash::FxHashMap;
 
 use super::snapshot;
@@ -8,7 +8,7 @@ use super::snapshot;
 /// A `Thread[]` of those that wait for one another in a cycle, or null if there are none.
 pub(super) fn find(thread: &Thread, with_synchronizers: bool) -> JavaResult<Reference> {
     let all = snapshot::of_all(thread, false, |_| 0);
-    let mut waits_for: FxHashMap<&Object, &Object> = FxHashMap::default();
+    let mut waits_for = FxHashMap::default();
     for seen in all.values() {
         let is_stuck = seen.is_blocked() || with_synchronizers && seen.is_parked();
         if is_stuck && let Some(owner) = &seen.lock_owner {

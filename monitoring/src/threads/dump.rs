@@ -48,7 +48,7 @@ pub(crate) fn print(thread: &Thread) {
 
 fn describe(thread: &Thread, held: &Held) -> Option<String> {
     let object = &thread.object()?;
-    let name = known::THREAD_NAME.get(object).as_deref().map(strings::to_rust).unwrap_or_default();
+    let name = known::THREAD_NAME.get(object).map(|name| strings::to_rust(&name)).unwrap_or_default();
     let daemon = if threads::DAEMON.get(object) { " daemon" } else { "" };
     let mut text = format!("{name:?}{daemon}\n   java.lang.Thread.State: {}\n", state(threads::STATUS.get(object)));
     let seen = Snapshot::take(object, Some(thread), ALL_FRAMES);

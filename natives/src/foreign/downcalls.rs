@@ -26,7 +26,8 @@ pub(super) fn prepare(
     arguments: &Object,
     results: &Object,
 ) -> JavaResult<i64> {
-    let (arguments, results) = (storages(thread, arguments)?, storages(thread, results)?);
+    let arguments = storages(thread, arguments)?;
+    let results = storages(thread, results)?;
     let words = arguments.iter().map(|storage| if let Storage::Stack(word) = storage { word + 1 } else { 0 });
     let downcall = Downcall { stack_words: words.max().unwrap_or(0), arguments, results };
     Ok(Box::into_raw(Box::new(downcall)).expose_provenance() as i64)
@@ -49,7 +50,9 @@ pub(crate) unsafe fn link_to_native(thread: &Thread, method: MethodId, slots: &[
     let downcall = unsafe { &*(DOWNCALL.get(entry_point) as *const Downcall) };
     let mut registers = Registers::default();
     let mut stack = SmallVec::<[u64; 8]>::from_elem(0, downcall.stack_words);
-    let (mut function, mut buffer, mut captured) = (0, None, None);
+    let mut function = 0;
+    let mut buffer = None;
+    let mut captured = None;
     for (&storage, bits) in downcall.arguments.iter().zip(words(execution::arguments(&method, slots))) {
         match storage {
             Storage::Register(register) => registers[register] = bits,
@@ -62,7 +65,9 @@ pub(crate) unsafe fn link_to_native(thread: &Thread, method: MethodId, slots: &[
     // SAFETY: whoever linked the function vouches for its signature. The JDK has checked the room for `errno`.
     thread.in_native_code(|| unsafe {
         registers.call(function, &stack);
-        captured.into_iter().for_each(|errno| errno.write_unaligned(*libc::__errno_location()));
+        if let Some(errno) = captured {
+            errno.write_unaligned(*libc::__errno_location());
+        }
     });
     // The function may have used JNI.
     thread.check_exception()?;

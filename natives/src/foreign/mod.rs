@@ -46,7 +46,8 @@ natives! {
 /// Reads a `VMStorage[]`. A null marks the offset that follows a heap segment's array, and is left out.
 fn storages(thread: &Thread, array: &Object) -> JavaResult<Box<[Storage]>> {
     let read = |storage: Rooted| {
-        let (sort, index) = (STORAGE_TYPE.get(&storage), STORAGE_INDEX.get(&storage));
+        let sort = STORAGE_TYPE.get(&storage);
+        let index = STORAGE_INDEX.get(&storage);
         Storage::decode(sort, index)
             .ok_or_else(|| unsupported(thread, format_args!("foreign calls that use storage {index} of type {sort}")))
     };
@@ -55,5 +56,10 @@ fn storages(thread: &Thread, array: &Object) -> JavaResult<Box<[Storage]>> {
 
 /// Where each register of a result that takes several lies in the return buffer.
 fn buffer_offsets(results: &[Storage]) -> impl Iterator<Item = (Storage, usize)> {
-    results.iter().scan(0, |end, &storage| Some((storage, std::mem::replace(end, *end + storage.size()))))
+    let mut end = 0;
+    results.iter().map(move |&storage| {
+        let start = end;
+        end += storage.size();
+        (storage, start)
+    })
 }

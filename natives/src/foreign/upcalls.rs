@@ -5,7 +5,8 @@ use std::sync::{Arc, LazyLock};
 
 use runtime::heap::Global;
 use runtime::linking::Adapter;
-use runtime::{JavaResult, Object, Reference, Slot, Thread, exceptions, execution, known};
+use runtime::threads::CurrentThread;
+use runtime::{JavaResult, KnownField, Object, Reference, Slot, Thread, exceptions, execution, known};
 use smallvec::SmallVec;
 
 use super::{buffer_offsets, storages, stubs};
@@ -27,8 +28,12 @@ struct Upcall {
 }
 
 pub(super) fn prepare(thread: &Thread, handle: &Object, _abi: &Object, convention: &Object) -> JavaResult<i64> {
-    let arguments = storages(thread, &*thread.non_null(ARGUMENTS.get(convention))?)?;
-    let results = storages(thread, &*thread.non_null(RESULTS.get(convention))?)?;
+    let read = |field: &KnownField<Reference>| {
+        let array = thread.non_null(field.get(convention))?;
+        storages(thread, &array)
+    };
+    let arguments = read(&ARGUMENTS)?;
+    let results = read(&RESULTS)?;
     let upcall = Arc::new(Upcall { handle: Global::new(handle), arguments, results });
     let stub = stubs::allocate(entry as *const () as usize, Arc::as_ptr(&upcall).expose_provenance());
     let stub =
@@ -98,7 +103,7 @@ impl Upcall {
 }
 
 /// Makes a thread that C code started a daemon thread of the VM, until it ends.
-fn attach() -> Option<runtime::threads::CurrentThread> {
+fn attach() -> Option<CurrentThread> {
     extern "C" fn detach(_: *mut c_void) {
         jni::detach();
     }
@@ -106,7 +111,8 @@ fn attach() -> Option<runtime::threads::CurrentThread> {
     static KEY: LazyLock<Option<libc::pthread_key_t>> = LazyLock::new(|| {
         let mut key = 0;
         // SAFETY: the call only fills the key in.
-        (unsafe { libc::pthread_key_create(&mut key, Some(detach)) } == 0).then_some(key)
+        let status = unsafe { libc::pthread_key_create(&mut key, Some(detach)) };
+        if status == 0 { Some(key) } else { None }
     });
     // SAFETY: the key exists. Any value but null has its destructor run.
     unsafe { libc::pthread_setspecific((*KEY)?, std::ptr::dangling()) };

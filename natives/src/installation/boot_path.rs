@@ -43,15 +43,24 @@ impl BootPath {
 
     /// Searches the module's patch, then the image, and for a class in no module the appended path.
     pub(crate) fn read(&self, image: &Image, name: &[u8], module: Option<&str>) -> Option<BootClass> {
-        let (file, holder) = ([name, b".class"].concat(), module.unwrap_or("java.base"));
+        let file = [name, b".class"].concat();
+        let holder = module.unwrap_or("java.base");
         let search = |entries: &[Entry]| entries.iter().find_map(|entry| entry.read(&JavaStr::new(&file).to_str()));
-        let patched = self.patches.iter().find(|patch| patch.0 == holder).and_then(|patch| search(&patch.1));
-        patched.or_else(|| image.read(holder, &file).map(|bytes| BootClass { bytes, location: None })).or_else(|| {
-            let class = search(if module.is_none() { &self.appended } else { &[] })?;
-            let package = &name[..name.iter().rposition(|&byte| byte == b'/').unwrap_or(0)];
-            self.locations.lock().entry(package.to_vec()).or_insert(class.location.clone()?);
-            Some(class)
-        })
+        if let Some((_, entries)) = self.patches.iter().find(|(patched, _)| patched == holder)
+            && let Some(class) = search(entries)
+        {
+            return Some(class);
+        }
+        if let Some(bytes) = image.read(holder, &file) {
+            return Some(BootClass { bytes, location: None });
+        }
+        if module.is_some() {
+            return None;
+        }
+        let class = search(&self.appended)?;
+        let package = &name[..name.iter().rposition(|&byte| byte == b'/').unwrap_or(0)];
+        self.locations.lock().entry(package.to_vec()).or_insert(class.location.clone()?);
+        Some(class)
     }
 
     /// The folder or jar of a package on the appended path, once a class has been read from it.
@@ -62,7 +71,7 @@ impl BootPath {
 
 impl Entry {
     fn open(path: PathBuf) -> Entry {
-        let file = path.is_file().then(|| File::open(&path).ok()).flatten();
+        let file = if path.is_file() { File::open(&path).ok() } else { None };
         Entry { jar: file.and_then(|file| ZipArchive::new(BufReader::new(file)).ok()).map(Mutex::new), path }
     }
 

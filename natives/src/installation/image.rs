@@ -36,7 +36,8 @@ impl Image {
 
     /// The image in a JDK's `lib` folder.
     pub(crate) fn open_in(lib: &Path) -> Result<Image, JdkError> {
-        let (library_path, modules) = (lib.join("libjimage.so"), lib.join("modules"));
+        let library_path = lib.join("libjimage.so");
+        let modules = lib.join("modules");
         let damaged = |reason| JdkError::Damaged { file: library_path.clone(), reason };
         let library = Library::open(&library_path).map_err(damaged)?;
         let path = CString::new(modules.as_os_str().as_bytes()).expect("the path of a file has no NUL");
@@ -57,21 +58,27 @@ impl Image {
         if module.len() + name.len() > LONGEST_PATH {
             return None;
         }
-        let (module, name, mut size) = (CString::new(module).ok()?, CString::new(name).ok()?, 0);
+        let module = CString::new(module).ok()?;
+        let name = CString::new(name).ok()?;
+        let mut size = 0;
         // SAFETY: the strings are terminated.
         let location =
             unsafe { (self.find_resource)(self.file, module.as_ptr(), c"9.0".as_ptr(), name.as_ptr(), &mut size) };
-        (location != 0).then(|| {
-            let mut contents = vec![0; size as usize];
-            // SAFETY: the location is this image's, and the buffer has the resource's size.
-            unsafe { (self.get_resource)(self.file, location, contents.as_mut_ptr(), size) };
-            contents
-        })
+        if location == 0 {
+            return None;
+        }
+        let mut contents = vec![0; size as usize];
+        // SAFETY: the location is this image's, and the buffer has the resource's size.
+        unsafe { (self.get_resource)(self.file, location, contents.as_mut_ptr(), size) };
+        Some(contents)
     }
 
     /// The module that holds a package, such as `java/lang`.
     pub fn module_of(&self, package: &[u8]) -> Option<&str> {
-        let package = CString::new(package).ok().filter(|_| package.len() <= LONGEST_PATH)?;
+        if package.len() > LONGEST_PATH {
+            return None;
+        }
+        let package = CString::new(package).ok()?;
         // SAFETY: the name is terminated; the result is null, or a string in the image, which is never closed.
         unsafe {
             (self.package_to_module)(self.file, package.as_ptr())

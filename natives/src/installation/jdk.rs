@@ -171,7 +171,8 @@ impl fmt::Display for JdkError {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             JdkError::UnsupportedPlatform => {
-                let (os, processor) = (env::consts::OS, env::consts::ARCH);
+                let os = env::consts::OS;
+                let processor = env::consts::ARCH;
                 return write!(
                     f,
                     "{os} on {processor} is not supported; use Linux on x86-64, in a container if need be"
@@ -212,7 +213,8 @@ mod tests {
 
     #[test]
     fn java_home_wins_over_the_path() {
-        let (first, second) = (fake_jdk("JAVA_VERSION=\"17.0.1\"\r\n"), fake_jdk("JAVA_VERSION=\"17-ea\""));
+        let first = fake_jdk("JAVA_VERSION=\"17.0.1\"\r\n");
+        let second = fake_jdk("JAVA_VERSION=\"17-ea\"");
         let path = second.path().join("bin");
         assert_eq!(Jdk::search(Some(first.path().as_os_str()), path.as_os_str()).unwrap().version(), "17.0.1");
         assert_eq!(Jdk::search(Some(OsStr::new("")), path.as_os_str()).unwrap().version(), "17-ea");
@@ -220,14 +222,16 @@ mod tests {
 
     #[test]
     fn a_link_on_the_path_is_followed() {
-        let (home, links) = (fake_jdk("JAVA_VERSION=\"17\""), tempfile::tempdir().unwrap());
+        let home = fake_jdk("JAVA_VERSION=\"17\"");
+        let links = tempfile::tempdir().unwrap();
         std::os::unix::fs::symlink(home.path().join("bin/java"), links.path().join("java")).unwrap();
         assert_eq!(Jdk::search(None, links.path().as_os_str()).unwrap().home(), home.path().canonicalize().unwrap());
     }
 
     #[test]
     fn a_script_on_the_path_is_asked_which_jdk_it_chooses() {
-        let (chosen, other) = (fake_jdk("JAVA_VERSION=\"21.0.1\""), fake_jdk("JAVA_VERSION=\"17.0.1\""));
+        let chosen = fake_jdk("JAVA_VERSION=\"21.0.1\"");
+        let other = fake_jdk("JAVA_VERSION=\"17.0.1\"");
         let version_with = |script: String| {
             let shims = tempfile::tempdir().unwrap();
             // Written by another process, as no process may have a program open for writing while it is started.
@@ -244,7 +248,8 @@ mod tests {
 
     #[test]
     fn the_release_file_may_be_missing() {
-        let (real, home) = (Jdk::find().unwrap(), tempfile::tempdir().unwrap());
+        let real = Jdk::find().unwrap();
+        let home = tempfile::tempdir().unwrap();
         std::os::unix::fs::symlink(real.home().join("lib"), home.path().join("lib")).unwrap();
         assert_eq!(Jdk::examine(home.path(), "JAVA_HOME").unwrap().version(), real.version());
     }

@@ -38,7 +38,7 @@ pub(super) fn is_field(member: &Object) -> bool {
 
 /// The method or constructor that `member` has been resolved to.
 pub(crate) fn method(member: &Object) -> Option<MethodId> {
-    Some(member).filter(|&member| !is_field(member)).and_then(member_name_target)
+    if is_field(member) { None } else { member_name_target(member) }
 }
 
 pub(super) fn field(thread: &Thread, member: &Object) -> JavaResult<FieldId> {
@@ -78,10 +78,7 @@ pub(crate) fn method_flags(method: MethodId) -> i32 {
 
 /// Makes `member` call `method` as Java source would.
 pub(crate) fn set_method(member: &Object, method: MethodId) {
-    // An interface that declares `toString` again only restates `Object`'s method.
-    let restated = method.class.superclass.filter(|_| method.class.is_interface() && method.slot().is_some());
-    let restated = restated.and_then(|object| object.namesake(&method));
-    let method = restated.filter(|restated| restated.flags.contains(MethodFlags::PUBLIC)).unwrap_or(method);
+    let method = restated_from_object(method).unwrap_or(method);
     let kind = match method {
         _ if method.is_static() => HandleKind::InvokeStatic,
         _ if method.is_statically_bound() => HandleKind::InvokeSpecial,
@@ -89,6 +86,15 @@ pub(crate) fn set_method(member: &Object, method: MethodId) {
         _ => HandleKind::InvokeVirtual,
     };
     set_call(member, method.class, method, kind);
+}
+
+/// An interface that declares `toString` again only restates `Object`'s method.
+fn restated_from_object(method: MethodId) -> Option<MethodId> {
+    if !method.class.is_interface() || method.slot().is_none() {
+        return None;
+    }
+    let object = method.class.superclass?;
+    object.namesake(&method).filter(|original| original.flags.contains(MethodFlags::PUBLIC))
 }
 
 /// From a `Field`, `Method` or `Constructor`. A signature polymorphic method is left to the JDK.
@@ -127,7 +133,8 @@ pub(crate) fn spell_out(
 pub(super) fn index_and_target(thread: &Thread, member: &Object) -> JavaResult<Rooted> {
     let dispatches = matches!(handle_kind(member), Some(HandleKind::InvokeVirtual | HandleKind::InvokeInterface));
     let (index, target) = match method(member) {
-        Some(method) => (method.slot().filter(|_| dispatches).map_or(-1, i64::from), member.root()),
+        Some(method) if dispatches => (method.slot().map_or(-1, i64::from), member.root()),
+        Some(_) => (-1, member.root()),
         None => field(thread, member).map(|field| (field.offset.into(), field.class.mirror()))?,
     };
     let parts = [boxing::wrap(thread, Kind::Long, index.into())?, Some(target)];

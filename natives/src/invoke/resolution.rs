@@ -41,8 +41,8 @@ pub(super) fn resolve(
     if member_name::method(member).is_some() {
         return Ok(Some(member.root()));
     }
-    let request = Request::read(member, caller.filter(|_| lookup_mode & UNCONDITIONAL == 0));
-    let request = request.ok_or_else(|| illegal_argument(thread, "nothing to resolve"))?;
+    let caller = if lookup_mode & UNCONDITIONAL == 0 { caller } else { None };
+    let request = Request::read(member, caller).ok_or_else(|| illegal_argument(thread, "nothing to resolve"))?;
     request.class.link(thread)?;
     let outcome = match member_name::is_field(member) {
         true => request.resolve_field(thread),
@@ -60,12 +60,16 @@ pub(super) fn resolve(
 
 impl Request<'_> {
     fn read(member: &Object, caller: Option<ClassId>) -> Option<Request<'_>> {
+        let kind = member_name::handle_kind(member)?;
+        let mirror = CLASS.get(member)?;
+        let name = NAME.get(member)?;
+        let member_type = TYPE.get(member)?;
         Some(Request {
             member,
-            kind: member_name::handle_kind(member)?,
-            class: Class::of_mirror(&*CLASS.get(member)?),
-            name: strings::to_java_string(&*NAME.get(member)?).into_bytes(),
-            descriptor: descriptor(&*TYPE.get(member)?)?,
+            kind,
+            class: Class::of_mirror(&mirror),
+            name: strings::to_java_string(&name).into_bytes(),
+            descriptor: descriptor(&member_type)?,
             caller,
         })
     }
@@ -92,8 +96,12 @@ impl Request<'_> {
             return Err(failed());
         }
         // For an instruction, the verifier sees to this.
-        let is_indirect = |caller: &ClassId| *caller != self.class && !caller.interfaces().contains(&self.class);
-        if let Some(caller) = self.caller.filter(|_| kind == InvokeKind::Special && in_interface).filter(is_indirect) {
+        if kind == InvokeKind::Special
+            && in_interface
+            && let Some(caller) = self.caller
+            && caller != self.class
+            && !caller.interfaces().contains(&self.class)
+        {
             let name = method.external_name();
             let message =
                 format_args!("Interface method reference: '{name}', is in an indirect superinterface of {caller}");
@@ -129,12 +137,16 @@ fn descriptor(member_type: &Object) -> Option<Vec<u8>> {
     } else if METHOD_TYPE.is(member_type.class()) {
         descriptor.push(b'(');
         for parameter in PARAMETER_TYPES.get(member_type)?.elements::<Reference>() {
-            append_type(&mut descriptor, &*parameter?);
+            let parameter = parameter?;
+            append_type(&mut descriptor, &parameter);
         }
         descriptor.push(b')');
-        append_type(&mut descriptor, &*RESULT_TYPE.get(member_type)?);
+        let result = RESULT_TYPE.get(member_type)?;
+        append_type(&mut descriptor, &result);
+    } else if known::STRING.is(member_type.class()) {
+        descriptor = strings::to_java_string(member_type).into_bytes();
     } else {
-        return known::STRING.is(member_type.class()).then(|| strings::to_java_string(member_type).into_bytes());
+        return None;
     }
     Some(descriptor)
 }

@@ -12,7 +12,8 @@ const ABORT: i32 = 2;
 
 /// The bytes of `length` elements from `start`.
 fn region(thread: &Thread, array: &Object, start: i32, length: i32) -> JavaResult<Range<usize>> {
-    let (end, size) = (i64::from(start) + i64::from(length), array.length());
+    let end = i64::from(start) + i64::from(length);
+    let size = array.length();
     if length < 0 {
         return Err(thread.throw(&known::ARRAY_INDEX_EXCEPTION, format_args!("Length {length} is negative")));
     }
@@ -32,11 +33,13 @@ fn checked_index(thread: &Thread, array: &Object, index: i32) -> JavaResult<usiz
 }
 
 fn check_store(thread: &Thread, array: &Object, index: usize, value: &Object) -> JavaResult<()> {
-    let Some(component) = array.class().component.filter(|&component| !value.is_instance_of(component)) else {
-        return Ok(());
-    };
-    let message = format_args!("type mismatch: can not store {} to {component}[{index}]", value.class());
-    Err(thread.throw(&known::ARRAY_STORE_EXCEPTION, message))
+    if let Some(component) = array.class().component
+        && !value.is_instance_of(component)
+    {
+        let message = format_args!("type mismatch: can not store {} to {component}[{index}]", value.class());
+        return Err(thread.throw(&known::ARRAY_STORE_EXCEPTION, message));
+    }
+    Ok(())
 }
 
 entries! {
@@ -48,7 +51,9 @@ entries! {
         let array = heap::new_array_of(thread, component, length)?;
         if let Some(initial) = initial {
             check_store(thread, &array, 0, initial)?;
-            (0..array.length()).for_each(|index| array.set_element(index, initial));
+            for index in 0..array.length() {
+                array.set_element(index, initial);
+            }
         }
         Ok(array)
     }
@@ -59,7 +64,9 @@ entries! {
 
     fn set_object_array_element(thread, array: &Object, index: i32, value: Option<&Object>) {
         let index = checked_index(thread, array, index)?;
-        value.map_or(Ok(()), |value| check_store(thread, array, index, value))?;
+        if let Some(value) = value {
+            check_store(thread, array, index, value)?;
+        }
         array.set_element(index, value);
         Ok(())
     }
@@ -105,7 +112,9 @@ entries! {
     // Nothing moves, and the caller keeps its reference for the release, so a critical section holds up no collection.
     fn get_primitive_array_critical(_, array: &Object, is_copy: *mut u8) -> *mut u8 {
         // SAFETY: it is null or a `jboolean`.
-        unsafe { is_copy.as_mut() }.into_iter().for_each(|flag| *flag = 0);
+        if let Some(flag) = unsafe { is_copy.as_mut() } {
+            *flag = 0;
+        }
         Ok((array.address() + Object::ELEMENTS_OFFSET as usize) as *mut u8)
     }
 }

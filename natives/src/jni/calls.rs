@@ -69,7 +69,8 @@ impl FromC for List {
 
 impl Arguments for Array {
     unsafe fn next(&mut self, kind: Kind) -> u64 {
-        let (mut bytes, size) = ([0; 8], if kind == Kind::Reference { size_of::<Handle>() } else { kind.size() });
+        let mut bytes = [0; 8];
+        let size = if kind == Kind::Reference { size_of::<Handle>() } else { kind.size() };
         // SAFETY: the union's member of this kind has been written, and the rest of it need not have been.
         unsafe {
             bytes.as_mut_ptr().copy_from_nonoverlapping(self.0.cast(), size);

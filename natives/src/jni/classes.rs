@@ -5,6 +5,7 @@ use runtime::linking::{self, Definition};
 use runtime::{Class, ClassId, FieldId, JavaResult, Loader, MethodId, Object, Reference, Rooted, Thread, known};
 
 use super::entry::Text;
+use crate::reflection::class::superclass;
 use crate::reflection::loading::system_loader;
 use crate::reflection::members;
 
@@ -61,7 +62,7 @@ entries! {
     }
 
     fn get_superclass(_, class: ClassId) -> Option<ClassId> {
-        Ok(class.superclass.filter(|_| !class.is_interface()))
+        Ok(superclass(class))
     }
 
     fn is_assignable_from(_, class: ClassId, target: ClassId) -> bool {

@@ -69,7 +69,9 @@ impl Env {
             let earlier = thread.take_exception();
             let run = || {
                 let Ok(result) = body(thread) else { return R::FAILURE };
-                if let Some(exception) = earlier.filter(|_| thread.check_exception().is_ok()) {
+                if let Some(exception) = earlier
+                    && thread.check_exception().is_ok()
+                {
                     thread.throw_object(&exception);
                 }
                 result.into_c(thread)
@@ -126,8 +128,11 @@ impl FromC for Option<Text> {
     type Raw = *const c_char;
 
     unsafe fn from_c(_: &Thread, text: *const c_char) -> JavaResult<Self> {
-        // SAFETY: C code passes null, or a terminated string that outlives the call.
-        Ok((!text.is_null()).then(|| unsafe { CStr::from_ptr(text) }.to_bytes()))
+        if text.is_null() {
+            return Ok(None);
+        }
+        // SAFETY: C code passes a terminated string that outlives the call.
+        Ok(Some(unsafe { CStr::from_ptr(text) }.to_bytes()))
     }
 }
 

@@ -30,7 +30,8 @@ entries! {
     }
 
     fn throw_new(thread, class: ClassId, message: Option<Text>) -> Status {
-        thread.throw_object(&*construct(thread, class, message)?);
+        let throwable = construct(thread, class, message)?;
+        thread.throw_object(&throwable);
         Ok(OK)
     }
 
@@ -67,9 +68,10 @@ pub(super) unsafe extern "C" fn exception_describe(env: Env) {
     let thread = unsafe { env.thread() };
     thread.running(|| {
         let Some(throwable) = thread.take_exception() else { return };
-        let name = thread.object().and_then(|object| known::THREAD_NAME.get(&object)).as_deref().map(strings::to_rust);
+        let name = thread.object().and_then(|object| known::THREAD_NAME.get(&object));
+        let name = name.map(|name| strings::to_rust(&name)).unwrap_or_default();
         // A closed stream, or an exception while printing, is no reason to stop.
-        let heading = format!("Exception in thread \"{}\" ", name.unwrap_or_default());
+        let heading = format!("Exception in thread \"{name}\" ");
         let _ = std::io::Write::write_all(&mut std::io::stderr(), heading.as_bytes());
         let _ = PRINT_STACK_TRACE.call(thread, &[throwable.into()]);
         thread.take_exception();

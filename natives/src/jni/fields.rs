@@ -17,7 +17,8 @@ fn find(thread: &Thread, class: ClassId, name: &[u8], descriptor: &[u8], is_stat
     class.initialize(thread)?;
     // A field of the other sort does not hide the one that is wanted.
     let mut candidates = class.ancestry().filter_map(|class| linking::lookup_field(class, name, descriptor));
-    let (name, descriptor) = (JavaStr::new(name), JavaStr::new(descriptor));
+    let name = JavaStr::new(name);
+    let descriptor = JavaStr::new(descriptor);
     let field = candidates.find(|field| field.is_static() == is_static).ok_or_else(|| match is_static {
         true => thread.throw(&known::NO_SUCH_FIELD_ERROR, name),
         false => thread.throw(&known::NO_SUCH_FIELD_ERROR, format_args!("{class}.{name} {descriptor}")),

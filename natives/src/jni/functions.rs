@@ -39,7 +39,8 @@ const RESERVED: usize = 0;
 
 const fn flatten(rows: &[&[*const ()]]) -> FunctionTable<SLOTS> {
     let mut table = [std::ptr::null(); SLOTS];
-    let (mut filled, mut row) = (0, 0);
+    let mut filled = 0;
+    let mut row = 0;
     while row < rows.len() {
         table.split_at_mut(filled).1.split_at_mut(rows[row].len()).0.copy_from_slice(rows[row]);
         filled += rows[row].len();

@@ -1,7 +1,8 @@
 //! Local, global and weak references.
 //!
 //! Objects never move, so a local reference is the object's address, and above that the number of the slot among the
-//! thread's [local references](runtime::threads::LocalReferences) that keeps it alive. A global one is the id of a [`GlobalRoot`], and those lie below every object.
+//! thread's [local references](runtime::threads::LocalReferences) that keeps it alive.
+//! A global one is the id of a [`GlobalRoot`], and those lie below every object.
 
 use std::mem::ManuallyDrop;
 
@@ -15,6 +16,12 @@ use super::entry::Status;
 const ADDRESS_BITS: u32 = u32::BITS + gc::REF_SHIFT;
 /// The most that `EnsureLocalCapacity` promises, as in HotSpot. There is no limit on the references themselves.
 const MAX_CAPACITY: i32 = 1 << 16;
+
+/// The values of `jobjectRefType`.
+const INVALID_REF: i32 = 0;
+const LOCAL_REF: i32 = 1;
+const GLOBAL_REF: i32 = 2;
+const WEAK_GLOBAL_REF: i32 = 3;
 
 /// A `jobject`.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -51,11 +58,11 @@ impl Handle {
     /// The handle came from the VM.
     #[inline]
     unsafe fn root(self) -> Option<ManuallyDrop<GlobalRoot>> {
+        if self.0 >= OBJECTS.start {
+            return None;
+        }
         // SAFETY: a handle this low is null or the bits of a root.
-        (self.0 < OBJECTS.start)
-            .then(|| unsafe { GlobalRoot::from_bits(self.0 as u32) })
-            .flatten()
-            .map(ManuallyDrop::new)
+        unsafe { GlobalRoot::from_bits(self.0 as u32) }.map(ManuallyDrop::new)
     }
 
     fn global(root: Option<GlobalRoot>) -> Handle {
@@ -81,9 +88,12 @@ pub(crate) fn with_local_frame<R>(thread: &Thread, action: impl FnOnce() -> R) -
 }
 
 fn check_capacity(thread: &Thread, capacity: i32) -> JavaResult<Status> {
-    let refuse =
-        || thread.throw(&known::OUT_OF_MEMORY_ERROR, format_args!("cannot reserve {capacity} local references"));
-    (0..=MAX_CAPACITY).contains(&capacity).then_some(OK).ok_or_else(refuse)
+    if !(0..=MAX_CAPACITY).contains(&capacity) {
+        return Err(
+            thread.throw(&known::OUT_OF_MEMORY_ERROR, format_args!("cannot reserve {capacity} local references"))
+        );
+    }
+    Ok(OK)
 }
 
 entries! {
@@ -103,7 +113,9 @@ entries! {
     }
 
     fn push_local_frame(thread, capacity: i32) -> Status {
-        check_capacity(thread, capacity).inspect(|_| thread.local_references().push_frame())
+        check_capacity(thread, capacity)?;
+        thread.local_references().push_frame();
+        Ok(OK)
     }
 
     fn pop_local_frame(thread, result: Option<&Object>) -> Reference {
@@ -128,7 +140,12 @@ entries! {
 
     fn get_object_ref_type(_, handle: Handle) -> i32 {
         // SAFETY: JNI requires a valid handle.
-        Ok(unsafe { handle.root() }.map_or((handle != Handle::NULL).into(), |root| 2 + i32::from(root.is_weak())))
+        Ok(match unsafe { handle.root() } {
+            Some(root) if root.is_weak() => WEAK_GLOBAL_REF,
+            Some(_) => GLOBAL_REF,
+            None if handle == Handle::NULL => INVALID_REF,
+            None => LOCAL_REF,
+        })
     }
 
     fn is_same_object(_, first: Option<&Object>, second: Option<&Object>) -> bool {

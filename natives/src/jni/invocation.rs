@@ -1,12 +1,26 @@
 //! The invocation interface: the `JavaVM`, through which a library's own threads join and leave the VM, and a
 //! program that embeds the VM ends it.
+//!
+//! To the VM, a C thread that has attached is one that is always in a native method:
+//!
+//! ```text
+//! AttachCurrentThread    gets a record and a `java.lang.Thread`, and enters native code: it counts as stopped
+//! any JNI function       is running until that returns, after waiting out a collection that is under way
+//! DetachCurrentThread    is running again, ends its `java.lang.Thread`, and gives the record up
+//! ```
+//!
+//! So a thread that stays in C for ever holds up no collection, and one that touches the heap is always waited for. A
+//! thread with Java frames may not detach, since they would be returned to. Once the VM has stopped for good, attaching
+//! fails and detaching does nothing, since either would wait for ever.
+//!
+//! [`attaching`](crate::threads::attaching) makes the `java.lang.Thread`.
 
 use std::ffi::{c_char, c_void};
 use std::sync::atomic::Ordering;
 
 use classfile::JavaStr;
 use runtime::arch::JavaFloatMode;
-use runtime::{JavaResult, Object, Thread, threads};
+use runtime::{JavaResult, Thread, threads};
 
 use super::entry::{Env, FromC, Status, Text};
 use super::{FunctionTable, Handle, OK, versions};
@@ -45,8 +59,16 @@ struct AttachArguments {
 
 #[unsafe(no_mangle)]
 extern "C" fn JNI_GetCreatedJavaVMs(first: Option<&mut JavaVm>, capacity: i32, count: Option<&mut i32>) -> i32 {
-    first.into_iter().filter(|_| capacity > 0 && exists()).for_each(|first| *first = JavaVm(&JAVA_VM));
-    count.into_iter().for_each(|count| *count = exists().into());
+    let exists = exists();
+    if let Some(first) = first
+        && capacity > 0
+        && exists
+    {
+        *first = JavaVm(&JAVA_VM);
+    }
+    if let Some(count) = count {
+        *count = exists.into();
+    }
     OK.0
 }
 
@@ -81,13 +103,13 @@ pub(super) extern "C" fn get_java_vm(_: Env, vm: &mut JavaVm) -> Status {
 }
 
 extern "C" fn get_env(_: JavaVm, env: &mut Env, version: i32) -> i32 {
-    let status;
-    (*env, status) = match Thread::current() {
-        None => (Env::NULL, DETACHED),
-        Some(thread) if versions::is_supported(version) => (Env::of(&thread), OK.0),
-        Some(_) => (Env::NULL, BAD_VERSION),
-    };
-    status
+    *env = Env::NULL;
+    let Some(thread) = Thread::current() else { return DETACHED };
+    if !versions::is_supported(version) {
+        return BAD_VERSION;
+    }
+    *env = Env::of(&thread);
+    OK.0
 }
 
 unsafe extern "C" fn attach<const DAEMON: bool>(_: JavaVm, env: &mut Env, arguments: Option<&AttachArguments>) -> i32 {
@@ -112,12 +134,17 @@ unsafe extern "C" fn attach<const DAEMON: bool>(_: JavaVm, env: &mut Env, argume
 /// # Safety
 /// The name and the group are valid.
 unsafe fn make_java_thread(thread: &Thread, arguments: Option<&AttachArguments>, daemon: bool) -> JavaResult<()> {
-    let (name, group): (Option<Text>, Option<&Object>) = match arguments.filter(|a| versions::is_supported(a.version)) {
+    let mut name = None;
+    let mut group = None;
+    if let Some(arguments) = arguments
+        && versions::is_supported(arguments.version)
+    {
         // SAFETY: by this function's contract.
-        Some(arguments) => unsafe { (FromC::from_c(thread, arguments.name)?, arguments.group.object()) },
-        None => (None, None),
-    };
-    let name = name.map(|name| JavaStr::new(name).to_str());
+        unsafe {
+            name = Option::<Text>::from_c(thread, arguments.name)?.map(|name| JavaStr::new(name).to_str());
+            group = arguments.group.object();
+        }
+    }
     join_group(thread, group.unwrap_or(groups().main), name.as_deref(), daemon)
 }
 
@@ -128,10 +155,14 @@ pub(crate) fn attach_as_daemon() {
 }
 
 pub(crate) extern "C" fn detach() -> i32 {
+    let Some(thread) = Thread::current() else { return OK.0 };
     // A library's destructor may be waiting for this thread to end.
-    let Some(thread) = Thread::current().filter(|_| exists()) else { return OK.0 };
+    if !exists() {
+        return OK.0;
+    }
     let _mode = JavaFloatMode::enter();
-    if thread.running(|| thread.find_in_stack(Some).is_some()) {
+    let has_java_frames = thread.running(|| thread.find_in_stack(Some).is_some());
+    if has_java_frames {
         return ERROR;
     }
     thread.leave_native_code();

@@ -31,7 +31,11 @@ known! {
 /// The slots are the method's arguments, which have roots.
 pub(crate) unsafe fn call_library_method(thread: &Thread, method: MethodId, slots: &[Slot]) -> JavaResult<Slot> {
     let function = match method.library_function.load(Acquire) {
-        0 => find(thread, method).inspect(|&function| method.library_function.store(function, Release))?,
+        0 => {
+            let function = find(thread, method)?;
+            method.library_function.store(function, Release);
+            function
+        }
         function => function,
     };
     with_local_frame(thread, || {
@@ -63,16 +67,20 @@ pub(crate) unsafe fn call_library_method(thread: &Thread, method: MethodId, slot
 
 #[cold]
 fn find(thread: &Thread, method: MethodId) -> JavaResult<usize> {
-    let loader = method.class.loader;
     let names = symbol_names(method.class.name(), method.name(), method.descriptor());
     // libjava is needed long before Java code can load a library.
     let in_libjava = |name: &String| installation().libjava.symbol(&CString::new(name.as_str()).ok()?);
-    if let Some(function) = names.iter().filter(|_| loader.is_boot()).find_map(in_libjava) {
+    if method.class.loader.is_boot()
+        && let Some(function) = names.iter().find_map(in_libjava)
+    {
         return Ok(function.addr().get());
     }
-    for name in names.iter().filter(|_| known::CLASS_LOADER.if_loaded().is_some_and(|class| class.is_initialized())) {
-        if let function @ 1.. = find_in_loader(thread, method, name)? {
-            return Ok(function);
+    if known::CLASS_LOADER.if_loaded().is_some_and(|class| class.is_initialized()) {
+        for name in &names {
+            let function = find_in_loader(thread, method, name)?;
+            if function != 0 {
+                return Ok(function);
+            }
         }
     }
     Err(thread.throw(&known::UNSATISFIED_LINK_ERROR, format_args!("'{}'", method.external_name())))
@@ -140,17 +148,20 @@ entries! {
     fn register_natives(thread, class: ClassId, registrations: *const Registration, count: i32) -> Status {
         for index in 0..count.max(0) as usize {
             // SAFETY: JNI requires `count` entries, each with terminated strings.
-            let (name, descriptor, function) = unsafe {
+            unsafe {
                 let entry = &*registrations.add(index);
-                (Text::from_c(thread, entry.name)?, Text::from_c(thread, entry.descriptor)?, entry.function)
-            };
-            register(thread, class, name, descriptor, function)?;
+                let name = Text::from_c(thread, entry.name)?;
+                let descriptor = Text::from_c(thread, entry.descriptor)?;
+                register(thread, class, name, descriptor, entry.function)?;
+            }
         }
         Ok(OK)
     }
 
     fn unregister_natives(_, class: ClassId) -> Status {
-        class.methods().for_each(|method| method.library_function.store(0, Release));
+        for method in class.methods() {
+            method.library_function.store(0, Release);
+        }
         Ok(OK)
     }
 }

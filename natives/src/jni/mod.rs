@@ -48,7 +48,9 @@ fn copy_for_c(thread: &Thread, bytes: &[u8], is_copy: *mut u8) -> JavaResult<*mu
     unsafe {
         copy.copy_from_nonoverlapping(bytes.as_ptr(), bytes.len());
         copy.add(bytes.len()).write_bytes(0, 2);
-        is_copy.as_mut().into_iter().for_each(|flag| *flag = 1);
+        if let Some(flag) = is_copy.as_mut() {
+            *flag = 1;
+        }
     }
     Ok(copy)
 }

@@ -21,9 +21,10 @@ pub(crate) fn platform_strings(thread: &Thread, texts: &[OsString]) -> JavaResul
 
 /// Decodes `text` as the JDK decodes file names: by the locale.
 pub(crate) fn platform_string(thread: &Thread, text: &OsStr) -> JavaResult<Rooted> {
-    let Some(bytes) = Some(text).filter(|text| !text.is_ascii()).and_then(|text| CString::new(text.as_bytes()).ok())
-    else {
-        return strings::new(thread, &text.to_string_lossy());
+    let bytes = match CString::new(text.as_bytes()) {
+        Ok(bytes) if !text.is_ascii() => bytes,
+        // ASCII is the same in every locale, and C cannot be given a NUL.
+        _ => return strings::new(thread, &text.to_string_lossy()),
     };
     type Decode = unsafe extern "C" fn(Env, *const c_char) -> Handle;
     // SAFETY: that is the function's type in the JDK's `jni_util.h`.

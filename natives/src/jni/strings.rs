@@ -49,8 +49,10 @@ entries! {
     }
 
     fn get_string_region(thread, string: &Object, start: i32, length: i32, buffer: *mut u16) {
-        // SAFETY: JNI requires room for `length` units.
-        region(thread, string, start, length)?.enumerate().for_each(|(index, unit)| unsafe { buffer.add(index).write(unit) });
+        for (index, unit) in region(thread, string, start, length)?.enumerate() {
+            // SAFETY: JNI requires room for `length` units.
+            unsafe { buffer.add(index).write(unit) };
+        }
         Ok(())
     }
 

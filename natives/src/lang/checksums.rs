@@ -40,7 +40,8 @@ fn update_direct(
     start: i32,
     count: i32,
 ) -> JavaResult<i32> {
-    let (first, count) = ((address + i64::from(start)) as *const u8, count as usize);
+    let first = (address + i64::from(start)) as *const u8;
+    let count = count as usize;
     // SAFETY: the JDK passes what remains of a direct buffer, and a checksum can be abandoned.
     unsafe { thread.access_in_bulk(count, || add(sum as u32, std::slice::from_raw_parts(first, count)) as i32) }
 }

@@ -1,6 +1,6 @@
 //! `System`, `Runtime` and the end of the process.
 
-use runtime::{Object, Reference, Thread, heap, known};
+use runtime::{Object, Reference, Thread, events, heap, known, os};
 
 use crate::host;
 use crate::state::installation;
@@ -47,9 +47,9 @@ fn free_memory() -> i64 {
 }
 
 fn halt(thread: &Thread, status: i32) {
-    runtime::events::finish(status);
+    events::finish(status);
     if let Some(hook) = installation().launch.exit_hook {
         thread.blocking(|| hook(status));
     }
-    runtime::os::exit(status)
+    os::exit(status)
 }

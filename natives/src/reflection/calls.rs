@@ -46,7 +46,7 @@ fn invoke(
 ) -> JavaResult<Reference> {
     let method = members::method_of(reflected);
     method.class.initialize(thread)?;
-    let receiver = (!method.is_static()).then(|| thread.non_null(receiver)).transpose()?;
+    let receiver = if method.is_static() { None } else { Some(thread.non_null(receiver)?) };
     let selected = match receiver {
         None => method,
         Some(receiver) if receiver.is_instance_of(method.class) => {

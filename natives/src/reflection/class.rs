@@ -21,7 +21,7 @@ natives! {
             |class: ClassId, object: Option<&Object>| object.is_some_and(|object| object.is_instance_of(class)),
         "isAssignableFrom" "(Ljava/lang/Class;)Z" => |class: ClassId, other: ClassId| other.is_subtype_of(class),
         "isHidden" "()Z" => |class: ClassId| class.is_hidden(),
-        "getSuperclass" "()Ljava/lang/Class;" => |class: ClassId| class.superclass.filter(|_| !class.is_interface()),
+        "getSuperclass" "()Ljava/lang/Class;" => superclass,
         "getInterfaces0" "()[Ljava/lang/Class;" =>
             |thread: &Thread, class: ClassId| class_array(thread, class.interfaces()),
         "getGenericSignature0" "()Ljava/lang/String;" =>
@@ -50,6 +50,11 @@ natives! {
     }
 }
 
+/// An interface's class file names `Object`, but Java code is told that it has none.
+pub(crate) fn superclass(class: ClassId) -> Option<ClassId> {
+    if class.is_interface() { None } else { class.superclass }
+}
+
 fn named_primitive(thread: &Thread, name: &Object) -> JavaResult<ClassId> {
     let name = strings::to_rust(name);
     let kind = Kind::PRIMITIVES.into_iter().find(|kind| kind.name() == name);
@@ -62,8 +67,10 @@ pub(crate) fn name(thread: &Thread, class: ClassId) -> JavaResult<Rooted> {
         return Ok(name);
     }
     let mut bytes = dots_for_slashes(class.name().as_bytes());
-    if let Some(suffix) = bytes.iter_mut().rfind(|byte| **byte == b'+').filter(|_| class.element_class().is_hidden()) {
-        *suffix = b'/';
+    if class.element_class().is_hidden()
+        && let Some(separator) = bytes.iter_mut().rfind(|byte| **byte == b'+')
+    {
+        *separator = b'/';
     }
     let name = strings::intern_java_str(thread, JavaStr::new(&bytes))?;
     CLASS_NAME.set(&class.mirror(), &name);

@@ -73,8 +73,9 @@ fn read<'a, T>(
     index: i32,
     select: impl FnOnce(&'a ConstantPool<'a>, u16) -> Option<T>,
 ) -> JavaResult<T> {
-    let Some(file) = class.file().filter(|_| (1..size(*class)).contains(&index)) else {
-        return Err(illegal_argument(thread, "Constant pool index out of bounds"));
+    let file = match class.file() {
+        Some(file) if (1..size(*class)).contains(&index) => file,
+        _ => return Err(illegal_argument(thread, "Constant pool index out of bounds")),
     };
     select(file.pool(), index as u16).ok_or_else(|| illegal_argument(thread, "Wrong type at constant pool index"))
 }

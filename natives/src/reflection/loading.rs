@@ -83,7 +83,8 @@ fn find_boot_class(thread: &Thread, name: Option<&Object>) -> JavaResult<Option<
 fn copy_range(thread: &Thread, array: &Object, start: i32, length: i32) -> JavaResult<Vec<u8>> {
     let range = array.bytes().get(start as usize..).and_then(|rest| rest.get(..length as usize));
     range.map(<[u8]>::to_vec).ok_or_else(|| {
-        let (end, size) = (i64::from(start) + i64::from(length), array.length());
+        let end = i64::from(start) + i64::from(length);
+        let size = array.length();
         let message = format_args!("Array region {start}..{end} out of bounds for length {size}");
         thread.throw(&known::ARRAY_INDEX_EXCEPTION, message)
     })
@@ -97,7 +98,8 @@ fn define(
     protection_domain: Option<&Object>,
     source: Option<&Object>,
 ) -> JavaResult<ClassId> {
-    let (name, source) = (name.map(strings::to_internal_name), source.map(strings::to_rust));
+    let name = name.map(strings::to_internal_name);
+    let source = source.map(strings::to_rust);
     let definition =
         Definition { name: name.as_deref(), source: source.as_deref(), protection_domain, ..Definition::default() };
     linking::define_class(thread, Loader::of(loader), bytes, definition)
@@ -150,9 +152,10 @@ fn define_by_lookup(
     flags: i32,
     class_data: Option<&Object>,
 ) -> JavaResult<ClassId> {
-    let nest_host = (flags & NESTMATE != 0).then(|| linking::nest_host(thread, lookup)).transpose()?;
+    let nest_host = if flags & NESTMATE != 0 { Some(linking::nest_host(thread, lookup)?) } else { None };
     let hidden = Hidden { nest_host, strong: flags & STRONG != 0, privileged: flags & VM_ANNOTATIONS != 0 };
-    let (name, source) = (name.map(strings::to_internal_name), lookup.to_string());
+    let name = name.map(strings::to_internal_name);
+    let source = lookup.to_string();
     let definition = Definition {
         name: name.as_deref(),
         source: Some(&source),
@@ -162,5 +165,10 @@ fn define_by_lookup(
         ..Definition::default()
     };
     let class = linking::define_class(thread, lookup.loader, &copy_range(thread, array, start, length)?, definition)?;
-    if initialize { class.initialize(thread) } else { class.link(thread) }.map(|()| class)
+    if initialize {
+        class.initialize(thread)?;
+    } else {
+        class.link(thread)?;
+    }
+    Ok(class)
 }

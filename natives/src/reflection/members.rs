@@ -138,7 +138,8 @@ fn type_mirror(thread: &Thread, user: ClassId, field_type: Option<FieldType>) ->
 
 /// A new `Field`.
 pub(crate) fn reflect_field(thread: &Thread, field: FieldId) -> JavaResult<Rooted> {
-    let (class, attributes) = (field.class, field_attributes(&field));
+    let class = field.class;
+    let attributes = field_attributes(&field);
     let object = heap::new_instance(thread, FIELD.get(thread)?)?;
     FIELD_CLASS.set(&object, Some(class.mirror()));
     FIELD_SLOT.set(&object, i32::from(field.index));
@@ -153,7 +154,9 @@ pub(crate) fn reflect_field(thread: &Thread, field: FieldId) -> JavaResult<Roote
 
 /// A new `Method` or `Constructor`.
 pub(crate) fn reflect_method(thread: &Thread, method: MethodId) -> JavaResult<Rooted> {
-    let (class, attributes, class_class) = (method.class, method_attributes(&method), known::CLASS.get(thread)?);
+    let class = method.class;
+    let attributes = method_attributes(&method);
+    let class_class = known::CLASS.get(thread)?;
     let raw = |name| raw_attribute(thread, attributes.clone(), name);
     let object = heap::new_instance(thread, if method.is_constructor() { &CONSTRUCTOR } else { &METHOD }.get(thread)?)?;
     let fields = ExecutableFields::of(&object);
@@ -222,7 +225,8 @@ fn record_components(thread: &Thread, class: ClassId) -> JavaResult<Reference> {
 
 fn reflect_component(thread: &Thread, class: ClassId, component: RecordComponent) -> JavaResult<Rooted> {
     let text = |index| class.file().and_then(|file| file.pool().utf8(index).ok()).map_or(&[][..], |it| it.as_bytes());
-    let (name, descriptor) = (text(component.name), text(component.descriptor));
+    let name = text(component.name);
+    let descriptor = text(component.descriptor);
     let accessor = class.declared_method(name, &[b"()", descriptor].concat());
     let attributes = || Some(component.attributes.clone());
     let object = heap::new_instance(thread, COMPONENT.get(thread)?)?;

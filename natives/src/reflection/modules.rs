@@ -1,7 +1,7 @@
 //! Telling the VM of the module graph, which Java code has resolved, and listing the boot loader's packages.
 
 use classfile::JavaStr;
-use runtime::method_area::{Audience, ModuleDefinition, dotted, java_base};
+use runtime::method_area::{Audience, ModuleDefinition, PackageId, dotted, java_base};
 use runtime::{
     JavaResult, Loader, LoaderId, Module, ModuleId, Object, Reference, Rooted, Thread, heap, known, strings, vm,
 };
@@ -42,15 +42,18 @@ fn define(
     location: Option<&Object>,
     packages: Option<&Object>,
 ) -> JavaResult<()> {
-    let name = strings::to_rust(&*thread.non_null(known::MODULE_NAME.get(module))?);
+    let name = thread.non_null(known::MODULE_NAME.get(module))?;
+    let name = strings::to_rust(&name);
     let loader = Loader::of(known::MODULE_LOADER.get(module).as_deref());
     let packages = packages.into_iter().flat_map(Object::elements::<Reference>).flatten();
     let packages: Vec<Vec<u8>> = packages.map(|package| strings::to_internal_name(&package)).collect();
     let is_reserved = |package: &&Vec<u8>| *package == b"java" || package.starts_with(b"java/");
-    if let Some((object, package)) =
-        loader.object().filter(|_| !loader.is_privileged()).zip(packages.iter().find(is_reserved))
+    if !loader.is_privileged()
+        && let Some(object) = loader.object()
+        && let Some(package) = packages.iter().find(is_reserved)
     {
-        let (class, package) = (object.class(), dotted(package));
+        let class = object.class();
+        let package = dotted(package);
         let message =
             format_args!("Class loader (instance of): {class} tried to define prohibited package name: {package}");
         return Err(illegal_argument(thread, message));
@@ -86,7 +89,8 @@ fn add_reads(thread: &Thread, from: &Object, to: Option<&Object>) -> JavaResult<
 }
 
 fn add_export(thread: &Thread, from: &Object, package: &Object, audience: Audience) -> JavaResult<()> {
-    let (from, name) = (record(thread, from)?, strings::to_internal_name(package));
+    let from = record(thread, from)?;
+    let name = strings::to_internal_name(package);
     match from.loader.find_package(&name).filter(|package| package.module() == from) {
         Some(package) => package.add_export(audience),
         None if from.name().is_none() => {}
@@ -99,7 +103,7 @@ fn add_export(thread: &Thread, from: &Object, package: &Object, audience: Audien
 fn boot_packages(thread: &Thread) -> JavaResult<Rooted> {
     let mut packages = vm().boot_loader.packages();
     packages.retain(|&package| location_of(package).is_some());
-    let name = |package: runtime::method_area::PackageId| strings::from_java_str(thread, JavaStr::new(package.name()));
+    let name = |package: PackageId| strings::from_java_str(thread, JavaStr::new(package.name()));
     heap::collect_array(thread, known::STRING.get(thread)?, packages, name)
 }
 
@@ -109,9 +113,12 @@ fn boot_package_location(thread: &Thread, name: &Object) -> JavaResult<Reference
 }
 
 /// Where the classes of a boot package come from, once one has been defined.
-fn location_of(package: runtime::method_area::PackageId) -> Option<String> {
-    package.has_classes().then(|| match package.module().definition() {
+fn location_of(package: PackageId) -> Option<String> {
+    if !package.has_classes() {
+        return None;
+    }
+    match package.module().definition() {
         Some(module) => module.location.clone(),
         None => installation().boot_path.location_of(package.name()),
-    })?
+    }
 }

@@ -84,7 +84,8 @@ fn run_exception_action(
 }
 
 fn inherited_context(thread: &Thread) -> Reference {
-    INHERITED_CONTEXT.get(&*thread.object()?)
+    let current = thread.object()?;
+    INHERITED_CONTEXT.get(&current)
 }
 
 /// The protection domains on the stack, up to the innermost `doPrivileged`. Null means that all is permitted.
@@ -92,9 +93,17 @@ fn stack_context(thread: &Thread) -> JavaResult<Reference> {
     let mut domains: Vec<Rooted> = Vec::new();
     let privilege = thread.find_in_stack(|frame| {
         let is_boundary = ACCESS_CONTROLLER.is(frame.method.class) && frame.method.name() == "executePrivileged";
-        let privilege = is_boundary.then(|| thread.privileges.borrow().last().cloned()).flatten();
-        let domain = privilege.as_ref().map_or(Some(frame.method.class), |it| it.caller).and_then(protection_domain);
-        domains.extend(domain.filter(|domain| domains.last() != Some(domain)));
+        let privilege = if is_boundary { thread.privileges.borrow().last().cloned() } else { None };
+        // The boundary stands for whoever called `doPrivileged`.
+        let class = match &privilege {
+            Some(privilege) => privilege.caller,
+            None => Some(frame.method.class),
+        };
+        if let Some(domain) = class.and_then(protection_domain)
+            && domains.last() != Some(&domain)
+        {
+            domains.push(domain);
+        }
         privilege
     });
     if domains.is_empty() && privilege.as_ref().is_some_and(|privilege| privilege.context.is_none()) {

@@ -3,7 +3,7 @@
 use std::ops::ControlFlow;
 
 use classfile::MethodFlags;
-use runtime::{ClassId, JavaResult, KnownClass, MethodId, MethodTraits, Reference, Rooted, Thread, known};
+use runtime::{ClassId, JavaResult, KnownClass, MethodId, MethodTraits, Reference, Rooted, StackFrame, Thread, known};
 
 use crate::reflection::{class_array, members};
 
@@ -39,17 +39,23 @@ fn is_go_between(method: MethodId) -> bool {
 /// The class that has called the caller of `getCallerClass`.
 fn caller_class(thread: &Thread) -> JavaResult<Option<ClassId>> {
     let mut depth = 0;
-    let found = thread.find_in_stack(|frame| {
-        depth += 1;
+    let mut asker_is_sensitive = true;
+    let mut caller = None;
+    thread.walk_stack(|StackFrame { method, .. }| {
         match depth {
-            1 => None,
-            2 => (!frame.method.traits.contains(MethodTraits::CALLER_SENSITIVE)).then_some(Err(())),
-            _ => (!is_go_between(frame.method)).then_some(Ok(frame.method.class)),
+            // `getCallerClass` itself.
+            0 => {}
+            1 => asker_is_sensitive = method.traits.contains(MethodTraits::CALLER_SENSITIVE),
+            _ if is_go_between(method) => {}
+            _ => caller = Some(method.class),
         }
+        depth += 1;
+        if asker_is_sensitive && caller.is_none() { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
     });
-    found
-        .transpose()
-        .map_err(|()| thread.throw(&known::INTERNAL_ERROR, "CallerSensitive annotation expected at frame 1"))
+    if !asker_is_sensitive {
+        return Err(thread.throw(&known::INTERNAL_ERROR, "CallerSensitive annotation expected at frame 1"));
+    }
+    Ok(caller)
 }
 
 fn class_context(thread: &Thread) -> JavaResult<Rooted> {
@@ -66,6 +72,7 @@ fn class_context(thread: &Thread) -> JavaResult<Rooted> {
 fn latest_user_defined_loader(thread: &Thread) -> Reference {
     thread.find_in_stack(|frame| {
         let is_accessor = is_in(frame.method, &METHOD_ACCESSOR) || is_in(frame.method, &CONSTRUCTOR_ACCESSOR);
-        Some(frame.method.class.loader).filter(|loader| !loader.is_privileged() && !is_accessor)?.object()
+        let loader = frame.method.class.loader;
+        if is_accessor || loader.is_privileged() { None } else { loader.object() }
     })
 }

@@ -3,6 +3,7 @@
 use classfile::attribute::Code;
 use classfile::bytecode::{ElementKind, FieldOp, Instruction, InvokeKind};
 use classfile::{ConstantPool, JavaStr, MethodDescriptor};
+use runtime::bytecode::effect;
 use runtime::method_area::dotted;
 use runtime::{Kind, MethodId, StackFrame};
 use rustc_hash::FxHashMap;
@@ -16,11 +17,12 @@ const MAX_NESTING: u32 = 32;
 
 /// `None` if the instruction in progress dereferences nothing, as when the program made the exception itself.
 pub(super) fn describe(StackFrame { method, pc }: StackFrame) -> Option<String> {
-    let (code, pool) = (method.code()?, method.class.file()?.pool());
+    let code = method.code()?;
+    let pool = method.class.file()?.pool();
     let (instruction, _) = code.bytecode.decode_at(pc).ok()?;
     let action = failed_action(pool, instruction)?;
     // The null reference is the deepest of the instruction's operands.
-    let depth = usize::from(runtime::bytecode::effect(pool, instruction)?.popped - 1);
+    let depth = usize::from(effect(pool, instruction)?.popped - 1);
     let states = operand_sources::analyze(pool, &code, pc).unwrap_or_default();
     let cause = Expressions { method, pool, code: &code, states }.cause(pc, depth);
     Some(format!("Cannot {action}{}", cause.unwrap_or_default()))
@@ -87,7 +89,8 @@ impl Expressions<'_> {
     }
 
     fn operand(&self, pc: u32, depth: usize, steps: u32, nesting: u32) -> Option<String> {
-        let (fewer_steps, less_nesting) = (steps.checked_sub(1)?, nesting.checked_sub(1)?);
+        let fewer_steps = steps.checked_sub(1)?;
+        let less_nesting = nesting.checked_sub(1)?;
         let (source, instruction) = self.source(pc, depth)?;
         Some(match instruction {
             Instruction::Null => "null".into(),
@@ -117,15 +120,26 @@ impl Expressions<'_> {
         if let Some(name) = variable.and_then(|variable| self.pool.utf8(variable.name).ok()) {
             return name.to_string();
         }
-        let mut arguments = self.method.argument_kinds().iter().scan(0, |end, kind| {
-            *end += kind.slots();
-            Some(*end)
-        });
-        let position = arguments.position(|end| slot < end).filter(|_| !state.has_written(slot));
-        match position.map(|position| position + usize::from(self.method.is_static())) {
+        if state.has_written(slot) {
+            return format!("<local{slot}>");
+        }
+        match self.parameter_number(slot) {
             Some(0) => "this".into(),
             Some(number) => format!("<parameter{number}>"),
             None => format!("<local{slot}>"),
         }
+    }
+
+    /// Which parameter arrives in the local `slot`: from one, with zero for the receiver.
+    fn parameter_number(&self, slot: u16) -> Option<usize> {
+        let first = usize::from(self.method.is_static());
+        let mut end = 0;
+        for (number, kind) in (first..).zip(self.method.argument_kinds()) {
+            end += kind.slots();
+            if slot < end {
+                return Some(number);
+            }
+        }
+        None
     }
 }

@@ -1,10 +1,23 @@
 //! Which instruction pushed each operand: the data flow behind the message of a `NullPointerException`.
 //!
-//! Like HotSpot's, the analysis goes through the code in order and stops at the instruction in question.
+//! The operand stack is simulated with offsets in the place of values. For `node.next.count`, where `next` is null:
+//!
+//! ```text
+//! 0: aload_1           []
+//! 1: getfield next     [0]
+//! 4: getfield count    [1]    its operand came from 1, whose own came from 0: "node.next"
+//! ```
+//!
+//! Where paths disagree on a slot, as after `a ? b : c`, it has no source, and the message names no cause.
+//!
+//! The words must be HotSpot's, so like that one the analysis stops as soon as it reaches the instruction in question.
+
+use std::ops::ControlFlow;
 
 use classfile::ConstantPool;
 use classfile::attribute::Code;
 use classfile::bytecode::Instruction;
+use runtime::bytecode::dataflow::{self, Analysis};
 use runtime::bytecode::{Effect, effect};
 use rustc_hash::FxHashMap;
 
@@ -30,10 +43,11 @@ impl State {
         self.written.checked_shr(local.into()).is_none_or(|bits| bits & 1 != 0)
     }
 
-    fn step(&mut self, pool: &ConstantPool, pc: u32, instruction: Instruction) -> Option<()> {
+    /// `None` for code that the verifier would refuse.
+    fn apply(&mut self, pool: &ConstantPool, pc: u32, instruction: Instruction) -> Option<()> {
         if let Instruction::Stack(op) = instruction {
-            let (taken, order) = op.effect();
-            let taken = self.stack.split_off(self.stack.len().checked_sub(taken)?);
+            let (count, order) = op.effect();
+            let taken = self.stack.split_off(self.stack.len().checked_sub(count)?);
             self.stack.extend(order.iter().map(|&position| taken[position]));
             return Some(());
         }
@@ -46,38 +60,55 @@ impl State {
         self.stack.extend(std::iter::repeat_n(Some(pc), pushed.slots().into()));
         Some(())
     }
-
-    fn merge(&mut self, other: &State) {
-        self.stack.iter_mut().zip(&other.stack).filter(|(own, other)| own != other).for_each(|(own, _)| *own = None);
-    }
 }
 
 /// The state before `goal` and before each instruction on the way there, by offset.
 pub(super) fn analyze(pool: &ConstantPool, code: &Code, goal: u32) -> Option<FxHashMap<u32, State>> {
-    let caught = State { stack: vec![None], written: 0 };
-    let mut states: FxHashMap<u32, State> = code.handlers().map(|it| (it.handler, caught.clone())).collect();
-    states.insert(0, State::default());
-    let mut operands = 0;
-    loop {
-        let (known_before, mut pc) = (states.len(), 0);
-        while let Ok((instruction, length)) = code.bytecode.decode_at(pc) {
-            let next = pc + length;
-            if let Some(state) = states.get(&pc) {
-                if pc == goal {
-                    return Some(states);
-                }
-                let mut after = state.clone();
-                after.step(pool, pc, instruction)?;
-                for successor in instruction.targets().chain(instruction.falls_through().then_some(next)) {
-                    operands += after.stack.len();
-                    states.entry(successor).and_modify(|state| state.merge(&after)).or_insert_with(|| after.clone());
-                }
+    let mut sources = Sources { pool, goal, states: FxHashMap::default(), operands: 0 };
+    // The analysis breaks off at the goal, so what counts is its own record, not the solution.
+    dataflow::solve(code, &mut sources, State::default());
+    if sources.states.contains_key(&goal) { Some(sources.states) } else { None }
+}
+
+struct Sources<'a> {
+    pool: &'a ConstantPool<'a>,
+    goal: u32,
+    states: FxHashMap<u32, State>,
+    /// How many have been recorded, with one more for each step.
+    operands: usize,
+}
+
+impl Analysis for Sources<'_> {
+    type State = State;
+
+    fn step(&mut self, state: &mut State, pc: u32, instruction: Instruction) -> ControlFlow<()> {
+        self.operands += 1 + state.stack.len();
+        if self.operands >= MAX_OPERANDS {
+            return ControlFlow::Break(());
+        }
+        self.states.insert(pc, state.clone());
+        if pc == self.goal {
+            return ControlFlow::Break(());
+        }
+        match state.apply(self.pool, pc, instruction) {
+            Some(()) => ControlFlow::Continue(()),
+            None => ControlFlow::Break(()),
+        }
+    }
+
+    fn merge(&self, state: &mut State, other: &State) -> bool {
+        let mut has_changed = false;
+        for (source, other_source) in state.stack.iter_mut().zip(&other.stack) {
+            if source.is_some() && source != other_source {
+                *source = None;
+                has_changed = true;
             }
-            operands += 1;
-            pc = (operands < MAX_OPERANDS).then_some(next)?;
         }
-        if states.len() == known_before {
-            return None;
-        }
+        has_changed
+    }
+
+    /// No instruction has pushed the exception.
+    fn catch(&self, _: &State) -> State {
+        State { stack: vec![None], written: 0 }
     }
 }

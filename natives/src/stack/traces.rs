@@ -34,10 +34,7 @@ natives! {
             |thread: &Thread, this| backtrace::fill(thread, this).map(|()| this),
     }
     "java/lang/NullPointerException" {
-        "getExtendedNPEMessage" "()Ljava/lang/String;" => |thread: &Thread, this| {
-            let origin = backtrace::origin(this).filter(|_| !installation().launch.plain_null_messages);
-            origin.and_then(null_message::describe).map(|text| strings::new(thread, &text)).transpose()
-        },
+        "getExtendedNPEMessage" "()Ljava/lang/String;" => null_pointer_message,
     }
     "java/lang/Thread" {
         "dumpThreads" "([Ljava/lang/Thread;)[[Ljava/lang/StackTraceElement;" => dump_threads,
@@ -58,9 +55,18 @@ natives! {
     }
 }
 
+fn null_pointer_message(thread: &Thread, exception: &Object) -> JavaResult<Reference> {
+    if installation().launch.plain_null_messages {
+        return Ok(None);
+    }
+    let message = backtrace::origin(exception).and_then(null_message::describe);
+    message.map(|text| strings::new(thread, &text)).transpose()
+}
+
 /// Fills in `element`.
 pub(super) fn describe(thread: &Thread, element: &Object, StackFrame { method, pc }: StackFrame) -> JavaResult<()> {
-    let (class, module) = (method.class, method.class.module());
+    let class = method.class;
+    let module = method.class.module();
     ELEMENT_CLASS.set(element, Some(class.mirror()));
     ELEMENT_LOADER_NAME.set(element, class.loader.object().and_then(|loader| known::LOADER_NAME.get(&loader)));
     ELEMENT_MODULE_NAME.set(element, module.object().and_then(|module| known::MODULE_NAME.get(&module)));
@@ -78,8 +84,11 @@ pub(super) fn describe(thread: &Thread, element: &Object, StackFrame { method, p
 
 /// Fills in the array `elements`.
 fn describe_all(thread: &Thread, elements: &Object, frames: impl Iterator<Item = StackFrame>) -> JavaResult<()> {
-    let mut pairs = elements.elements::<Reference>().zip(frames);
-    pairs.try_for_each(|(element, frame)| describe(thread, &*thread.non_null(element)?, frame))
+    for (element, frame) in elements.elements::<Reference>().zip(frames) {
+        let element = thread.non_null(element)?;
+        describe(thread, &element, frame)?;
+    }
+    Ok(())
 }
 
 /// The frames of `target`.
@@ -123,7 +132,10 @@ pub fn visible_elements(thread: &Thread, mut frames: Vec<StackFrame>) -> JavaRes
 fn dump_threads(thread: &Thread, targets: &Object) -> JavaResult<Rooted> {
     let trace_class = ELEMENT.get(thread)?.array_class(thread)?;
     let stacks: Vec<_> = thread.stop_the_world(|world| {
-        targets.elements::<Reference>().map(|target| frames_if_alive(world, &*target?)).collect()
+        targets
+            .elements::<Reference>()
+            .map(|target| target.and_then(|target| frames_if_alive(world, &target)))
+            .collect()
     });
     heap::collect_array(thread, trace_class, stacks, |stack| stack.map(|it| trace_elements(thread, &it)).transpose())
 }

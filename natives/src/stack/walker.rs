@@ -1,4 +1,7 @@
 //! `StackWalker`, which takes the frames below its own in batches while its function runs on top of them.
+//!
+//! `callStackWalk` puts a first batch in the JDK's buffer and calls back into Java, which asks `fetchStackFrames` for
+//! more. The frames below cannot change until `callStackWalk` returns. Each release has its own descriptors for the two.
 
 use std::ops::ControlFlow;
 
@@ -121,7 +124,10 @@ fn is_machinery(class: ClassId) -> bool {
 /// Up to `limit` of the frames that a walk shows, if `inner` later walks are in progress.
 fn capture(thread: &Thread, mode: i64, inner: usize, limit: usize) -> Vec<StackFrame> {
     let shows_hidden = mode & (SHOW_HIDDEN | FIND_CALLER) == SHOW_HIDDEN;
-    let (mut frames, mut beginnings, mut is_outside) = (Vec::new(), 0, false);
+    let mut frames = Vec::new();
+    // The walk's frames lie past its own `callStackWalk`, and past the classes that called that.
+    let mut beginnings = 0;
+    let mut is_outside = false;
     thread.walk_stack(|frame| {
         let method = frame.method;
         if beginnings <= inner {

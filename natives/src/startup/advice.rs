@@ -22,25 +22,27 @@ pub(super) fn explain_unreadable(kind: &str, path: &Path) -> Option<String> {
 pub(super) fn explain_bad_jar(thread: &Thread, path: &Object) -> Option<String> {
     let jar = JAR_FILE.construct(thread, "(Ljava/lang/String;Z)V", &[path.into(), false.into()]);
     let part = if jar.is_ok() { "the manifest of " } else { "the jar " };
-    jar.and_then(|jar| GET_MANIFEST.call(thread, &[jar.into()])).err()?;
-    let reason = thread.take_exception().as_deref().map(exceptions::describe)?;
+    if jar.and_then(|jar| GET_MANIFEST.call(thread, &[jar.into()])).is_ok() {
+        return None;
+    }
+    let error = thread.take_exception()?;
+    let reason = exceptions::describe(&error);
     Some(format!("cannot read {part}{:?}: {reason}", strings::to_rust(path)))
 }
 
 /// Why the main class cannot be found and what to do about it, if that is so.
 pub(super) fn explain_missing_class(thread: &Thread, typed: &Object, launch: &Launch) -> Option<String> {
     let found = linking::find_class(thread, system_loader(), &strings::to_internal_name(typed));
-    let error = thread.take_exception();
-    let error = error.as_deref();
     let name = strings::to_rust(typed);
-    if let Some(error) = error.filter(|&error| known::NO_CLASS_DEF_FOUND_ERROR.has_instance(error)) {
-        let message =
-            known::THROWABLE_MESSAGE.get(error).as_deref().map(strings::to_rust).unwrap_or_default().replace('/', ".");
-        return Some(explain_unloadable(&name, &message));
-    }
-    let is_missing =
-        matches!(found, Ok(None)) || error.is_some_and(|e| known::CLASS_NOT_FOUND_EXCEPTION.has_instance(e));
-    is_missing.then(|| advise(&name, &launch.class_path.to_string_lossy()))
+    let is_missing = match thread.take_exception() {
+        Some(error) if known::NO_CLASS_DEF_FOUND_ERROR.has_instance(&error) => {
+            let message = known::THROWABLE_MESSAGE.get(&error).map(|text| strings::to_rust(&text)).unwrap_or_default();
+            return Some(explain_unloadable(&name, &message.replace('/', ".")));
+        }
+        Some(error) => known::CLASS_NOT_FOUND_EXCEPTION.has_instance(&error),
+        None => matches!(found, Ok(None)),
+    };
+    if is_missing { Some(advise(&name, &launch.class_path.to_string_lossy())) } else { None }
 }
 
 /// `message` is that of a `NoClassDefFoundError`.

@@ -24,12 +24,11 @@ known! {
 ///
 /// `false` means that the module system has refused its options, and has said why.
 pub(super) fn start(thread: &Thread) -> JavaResult<bool> {
-    let initialize = |classes: &[&KnownClass]| classes.iter().try_for_each(|class| class.initialized(thread).map(drop));
-    initialize(&[&known::STRING, &SYSTEM, &known::CLASS])?;
+    initialize(thread, &[&known::STRING, &SYSTEM, &known::CLASS])?;
     make_main_thread(thread)?;
 
     // The initialiser zeroes these, so they are written after it.
-    initialize(&[&known::MODULE, &UNSAFE_CONSTANTS])?;
+    initialize(thread, &[&known::MODULE, &UNSAFE_CONSTANTS])?;
     ADDRESS_SIZE.set_static(size_of::<usize>() as i32);
     PAGE_SIZE.set_static(host::page_size());
     BIG_ENDIAN.set_static(cfg!(target_endian = "big"));
@@ -37,20 +36,28 @@ pub(super) fn start(thread: &Thread) -> JavaResult<bool> {
     runtime::enable_exceptions(thread)?;
 
     // `Method` sets up reflection's shared secrets, and on JDK 17 `Finalizer` starts the threads that handle references.
-    initialize(&[&METHOD, &known::FINALIZER])?;
+    initialize(thread, &[&METHOD, &known::FINALIZER])?;
     signals::start();
     PHASE_1.call(thread, &[])?;
     // These are thrown where there may be no stack left on which to initialise them.
-    initialize(&[&known::NULL_POINTER_EXCEPTION, &known::ILLEGAL_MONITOR_STATE_EXCEPTION])?;
+    initialize(thread, &[&known::NULL_POINTER_EXCEPTION, &known::ILLEGAL_MONITOR_STATE_EXCEPTION])?;
     // They depend on one another, so two threads that began at different ends would deadlock.
-    initialize(&[&known::METHOD_HANDLE, &known::MEMBER_NAME, &known::METHOD_HANDLE_NATIVES])?;
+    initialize(thread, &[&known::METHOD_HANDLE, &known::MEMBER_NAME, &known::METHOD_HANDLE_NATIVES])?;
     // A module path is read with libnio, whose native methods are found through this class.
-    initialize(&[&known::CLASS_LOADER])?;
-    let (to_stderr, with_stack_trace) = (false, false);
+    initialize(thread, &[&known::CLASS_LOADER])?;
+    let to_stderr = false;
+    let with_stack_trace = false;
     if PHASE_2.call(thread, &[to_stderr.into(), with_stack_trace.into()])?.get::<i32>() != 0 {
         return Ok(false);
     }
     PHASE_3.call(thread, &[])?;
     events::start_watching();
     Ok(true)
+}
+
+fn initialize(thread: &Thread, classes: &[&KnownClass]) -> JavaResult<()> {
+    for class in classes {
+        class.initialized(thread)?;
+    }
+    Ok(())
 }

@@ -16,6 +16,12 @@ use crate::threads::shutdown;
 
 const SUCCESS: i32 = 0;
 const FAILURE: i32 = 1;
+/// What `LauncherHelper.checkAndLoadMain` is told that it has been given.
+const CLASS_MODE: i32 = 1;
+const JAR_MODE: i32 = 2;
+const MODULE_MODE: i32 = 3;
+const SOURCE_MODE: i32 = 4;
+/// The module that runs source files.
 const COMPILER: &str = "jdk.compiler";
 
 known! {
@@ -40,34 +46,49 @@ natives! {
 
 /// Boots the JDK on the attached main thread. If it cannot, it has said why.
 pub fn start(thread: &Thread) -> bool {
-    boot::start(thread).inspect_err(|_| report_failed_boot(thread)).unwrap_or(false)
+    boot::start(thread).unwrap_or_else(|_| {
+        report_failed_boot(thread);
+        false
+    })
 }
 
 /// Boots the JDK on the attached main thread, runs the program, waits for its threads and gives its exit status.
 /// The thread is detached by then. A program that calls `System.exit` ends the process instead.
 pub fn run(current: CurrentThread, launch: &Launch, after_main: impl FnOnce(&Thread)) -> i32 {
-    let thread = &*current;
-    if !start(thread) {
+    if !start(&current) {
         return FAILURE;
     }
-    let status =
-        print_reports(thread, launch).and_then(|ends| if ends { Ok(SUCCESS) } else { run_main(thread, launch) });
-    let status = status.inspect(|_| after_main(thread)).unwrap_or(FAILURE);
+    let status = match report_and_run_main(&current, launch) {
+        Ok(status) => {
+            after_main(&current);
+            status
+        }
+        // The thread reports its exception as it ends.
+        Err(_) => FAILURE,
+    };
     shutdown::finish(current, status);
     status
 }
 
-/// What the JDK's launcher is told to run, and the arguments of its `main`.
-pub(crate) fn command(launch: &Launch) -> Option<(OsString, Vec<OsString>)> {
-    let (main, first_argument) = match &launch.main {
+/// What the JDK's launcher is told to run.
+pub(super) struct Command {
+    pub(super) main: OsString,
+    /// Those of `main`.
+    pub(super) arguments: Vec<OsString>,
+}
+
+pub(super) fn command(launch: &Launch) -> Option<Command> {
+    let mut arguments = launch.arguments.clone();
+    let main = match &launch.main {
         Main::None => return None,
-        Main::Class(name) | Main::Module(name) => (name.clone(), None),
-        Main::Jar(path) => (path.into(), None),
+        Main::Class(name) | Main::Module(name) => name.clone(),
+        Main::Jar(path) => path.into(),
         Main::Source(path) => {
-            (format!("{COMPILER}/{}", source_launcher().unwrap_or_default()).into(), Some(path.into()))
+            arguments.insert(0, path.into());
+            format!("{COMPILER}/{}", source_launcher().unwrap_or_default()).into()
         }
     };
-    Some((main, first_argument.into_iter().chain(launch.arguments.iter().cloned()).collect()))
+    Some(Command { main, arguments })
 }
 
 /// The class that compiles and runs a source file, if the JDK has a compiler.
@@ -112,7 +133,8 @@ fn report_failed_boot(thread: &Thread) {
         return;
     }
     complain(format_args!("the JDK failed to start: {reasons}"));
-    for frame in thrown.as_deref().into_iter().flat_map(backtrace::frames) {
+    let Some(thrown) = thrown else { return };
+    for frame in backtrace::frames(&thrown) {
         runtime::report(format_args!("\tat {}.{}", frame.method.class, frame.method.name()));
     }
 }
@@ -124,19 +146,21 @@ fn complain(message: impl Display) -> i32 {
     FAILURE
 }
 
-fn run_main(thread: &Thread, launch: &Launch) -> JavaResult<i32> {
-    let Some((what, arguments)) = command(launch) else { return Ok(SUCCESS) };
-    let what = &*platform_string(thread, &what)?;
-    let (mode, problem): (i32, _) = match &launch.main {
-        Main::None | Main::Class(_) => (1, explain_missing_class(thread, what, launch)),
-        Main::Jar(path) => (2, explain_unreadable("jar", path).or_else(|| explain_bad_jar(thread, what))),
-        Main::Module(_) => (3, None),
-        Main::Source(path) if source_launcher().is_some() => (4, explain_unreadable("source file", path)),
-        Main::Source(_) => (4, Some(format!("running a source file needs {COMPILER}; set JAVA_HOME to a whole JDK"))),
-    };
-    if let Some(problem) = problem {
+fn report_and_run_main(thread: &Thread, launch: &Launch) -> JavaResult<i32> {
+    if print_reports(thread, launch)? {
+        return Ok(SUCCESS);
+    }
+    let Some(command) = command(launch) else { return Ok(SUCCESS) };
+    let what = platform_string(thread, &command.main)?;
+    if let Some(problem) = find_problem(thread, &what, launch) {
         return Ok(complain(problem));
     }
+    let mode = match launch.main {
+        Main::None | Main::Class(_) => CLASS_MODE,
+        Main::Jar(_) => JAR_MODE,
+        Main::Module(_) => MODULE_MODE,
+        Main::Source(_) => SOURCE_MODE,
+    };
     // It reports any other fault of the main class itself, and exits.
     let mirror = CHECK_AND_LOAD_MAIN.call(thread, &[true.into(), mode.into(), what.into()])?;
     let class = Class::of_mirror(thread.non_null(mirror.object())?);
@@ -144,5 +168,18 @@ fn run_main(thread: &Thread, launch: &Launch) -> JavaResult<i32> {
         return Ok(SUCCESS);
     }
     class.initialize(thread)?;
-    main_method::call(thread, class, &*platform_strings(thread, &arguments)?).map(|()| SUCCESS)
+    let arguments = platform_strings(thread, &command.arguments)?;
+    main_method::call(thread, class, &arguments)?;
+    Ok(SUCCESS)
+}
+
+/// Why `what`, the class, jar or source file of the launch, cannot be run.
+fn find_problem(thread: &Thread, what: &Object, launch: &Launch) -> Option<String> {
+    match &launch.main {
+        Main::None | Main::Class(_) => explain_missing_class(thread, what, launch),
+        Main::Jar(path) => explain_unreadable("jar", path).or_else(|| explain_bad_jar(thread, what)),
+        Main::Module(_) => None,
+        Main::Source(path) if source_launcher().is_some() => explain_unreadable("source file", path),
+        Main::Source(_) => Some(format!("running a source file needs {COMPILER}; set JAVA_HOME to a whole JDK")),
+    }
 }

@@ -14,7 +14,7 @@ known! {
 }
 
 /// Calls the `main` that `LauncherHelper.checkAndLoadMain` has chosen in `class`, which is initialised.
-pub(crate) fn call(thread: &Thread, class: ClassId, arguments: &Object) -> JavaResult<()> {
+pub(super) fn call(thread: &Thread, class: ClassId, arguments: &Object) -> JavaResult<()> {
     let takes_nothing = match vm().release {
         Jdk17 => false,
         Jdk21 => MAIN_TYPE.get_static() & WITHOUT_ARGUMENTS != 0,
@@ -25,8 +25,12 @@ pub(crate) fn call(thread: &Thread, class: ClassId, arguments: &Object) -> JavaR
             .ok_or_else(|| thread.throw(&known::NO_SUCH_METHOD_ERROR, name))
     };
     let main = find("main", if takes_nothing { "()V" } else { "([Ljava/lang/String;)V" })?;
-    let receiver = (!main.is_static()).then(|| execution::construct(thread, find("<init>", "()V")?, &[]));
-    let values = [receiver.transpose()?, (!takes_nothing).then(|| arguments.root())];
-    let values: Vec<JavaValue> = values.into_iter().flatten().map(JavaValue::from).collect();
+    let mut values: Vec<JavaValue> = Vec::new();
+    if !main.is_static() {
+        values.push(execution::construct(thread, find("<init>", "()V")?, &[])?.into());
+    }
+    if !takes_nothing {
+        values.push(arguments.into());
+    }
     execution::call_virtual(thread, main, &values).map(drop)
 }

@@ -5,8 +5,8 @@ use std::os::unix::ffi::OsStrExt;
 
 use runtime::{Thread, vm};
 
-use super::launcher;
-use crate::installation::Main;
+use super::launcher::{self, Command};
+use crate::installation::{Installation, Jdk, Launch, Main};
 use crate::jni::platform_text::{platform_strings, vm_arguments};
 use crate::state::installation;
 
@@ -17,7 +17,7 @@ const SYSTEM_LIBRARY_PATH: &str = "/usr/java/packages/lib:/usr/lib/x86_64-linux-
 natives! {
     "jdk/internal/util/SystemProps$Raw" {
         "vmProperties" "()[Ljava/lang/String;" => |thread: &Thread| {
-            platform_strings(thread, &properties().into_iter().flat_map(<[_; 2]>::from).collect::<Vec<_>>())
+            platform_strings(thread, &properties().names_and_values)
         },
     }
     "jdk/internal/misc/VM" {
@@ -25,55 +25,85 @@ natives! {
     }
 }
 
-/// Names and values. The JDK keeps the last of a name.
-fn properties() -> Vec<(OsString, OsString)> {
-    let (jdk, launch) = (&installation().jdk, &installation().launch);
-    let join =
-        |parts: &mut dyn Iterator<Item = &OsStr>, separator| parts.collect::<Vec<_>>().join(OsStr::new(separator));
-    let inherited = std::env::var_os("LD_LIBRARY_PATH");
-    let library_path = join(&mut inherited.as_deref().into_iter().chain([SYSTEM_LIBRARY_PATH.as_ref()]), ":");
-    let compiles = vm().compiler.is_some();
+/// The JDK takes them in one array, and keeps the last of a name.
+#[derive(Default)]
+struct Properties {
+    names_and_values: Vec<OsString>,
+}
+
+impl Properties {
+    fn set(&mut self, name: impl Into<OsString>, value: impl Into<OsString>) {
+        self.names_and_values.extend([name.into(), value.into()]);
+    }
+}
+
+fn properties() -> Properties {
+    let Installation { jdk, launch, .. } = installation();
+    let mut properties = Properties::default();
 
     // `-D` may replace these.
-    let defaults: Vec<(&str, OsString)> = vec![
-        ("java.home", jdk.home().into()),
-        ("java.library.path", library_path),
-        ("java.class.path", launch.class_path.clone()),
-    ];
-    // It adds to this one, in which the JDK finds its own libraries.
-    let (own_libraries, mut chosen) = (jdk.home().join("lib"), launch.properties.clone());
-    let added: Vec<_> = chosen.extract_if(.., |(name, _)| name == "sun.boot.library.path").collect();
-    let mut folders = [own_libraries.as_os_str()].into_iter().chain(added.iter().map(|(_, path)| path.as_os_str()));
-    let mut fixed: Vec<(&str, OsString)> = vec![
-        ("sun.boot.library.path", join(&mut folders, ":")),
-        ("java.vm.name", "Cortado 64-Bit VM".into()),
-        ("java.vm.vendor", "Cortado".into()),
-        ("java.vm.version", env!("CARGO_PKG_VERSION").into()),
-        ("java.vm.info", if compiles { "mixed mode" } else { "interpreted mode" }.into()),
-        ("java.vm.specification.name", "Java Virtual Machine Specification".into()),
-        ("java.vm.specification.vendor", "Oracle Corporation".into()),
-        ("java.vm.specification.version", jdk.feature().to_string().into()),
-        ("jdk.debug", "release".into()),
-    ];
-    if let Some((main, arguments)) = launcher::command(launch) {
-        let command = join(&mut [&main].into_iter().chain(&arguments).map(AsRef::as_ref), " ");
-        fixed.extend([("sun.java.command", command), ("sun.java.launcher", "SUN_STANDARD".into())]);
+    properties.set("java.home", jdk.home());
+    properties.set("java.library.path", library_path());
+    properties.set("java.class.path", &launch.class_path);
+
+    // It only adds to this one, in which the JDK finds its own libraries.
+    let mut boot_library_path = jdk.home().join("lib").into_os_string();
+    for (name, value) in &launch.properties {
+        if name == "sun.boot.library.path" {
+            boot_library_path.push(":");
+            boot_library_path.push(value);
+        } else {
+            properties.set(name, value);
+        }
+    }
+    properties.set("sun.boot.library.path", boot_library_path);
+
+    // It has no say in the rest.
+    describe_vm(&mut properties, jdk);
+    describe_launch(&mut properties, launch);
+    properties
+}
+
+fn library_path() -> OsString {
+    let Some(mut path) = std::env::var_os("LD_LIBRARY_PATH") else { return SYSTEM_LIBRARY_PATH.into() };
+    path.push(":");
+    path.push(SYSTEM_LIBRARY_PATH);
+    path
+}
+
+fn describe_vm(properties: &mut Properties, jdk: &Jdk) {
+    let compiles = vm().compiler.is_some();
+    properties.set("java.vm.name", "Cortado 64-Bit VM");
+    properties.set("java.vm.vendor", "Cortado");
+    properties.set("java.vm.version", env!("CARGO_PKG_VERSION"));
+    properties.set("java.vm.info", if compiles { "mixed mode" } else { "interpreted mode" });
+    properties.set("java.vm.specification.name", "Java Virtual Machine Specification");
+    properties.set("java.vm.specification.vendor", "Oracle Corporation");
+    properties.set("java.vm.specification.version", jdk.feature().to_string());
+    properties.set("jdk.debug", "release");
+    if compiles {
+        properties.set("sun.management.compiler", "Cortado JIT");
+    }
+}
+
+fn describe_launch(properties: &mut Properties, launch: &Launch) {
+    if let Some(Command { main, arguments }) = launcher::command(launch) {
+        let words = [vec![main], arguments].concat();
+        properties.set("sun.java.command", words.join(OsStr::new(" ")));
+        properties.set("sun.java.launcher", "SUN_STANDARD");
     }
     if !launch.boot_class_path.is_empty() {
-        fixed.push(("jdk.boot.class.path.append", launch.boot_class_path.join(OsStr::new(":"))));
+        properties.set("jdk.boot.class.path.append", launch.boot_class_path.join(OsStr::new(":")));
     }
-    fixed.extend(compiles.then(|| ("sun.management.compiler", "Cortado JIT".into())));
-    let main = match &launch.main {
-        Main::None | Main::Class(_) | Main::Source(_) => None,
-        Main::Jar(path) => Some(("java.class.path", path.into())),
-        Main::Module(name) => name
-            .as_bytes()
-            .split(|&byte| byte == b'/')
-            .next()
-            .map(|name| ("jdk.module.main", OsStr::from_bytes(name).into())),
-    };
-    let direct_memory = launch.max_direct_memory.map(|size| ("sun.nio.MaxDirectMemorySize", size.to_string().into()));
-    fixed.extend(main.into_iter().chain(direct_memory));
-    let owned = |(name, value): (&str, OsString)| (name.into(), value);
-    defaults.into_iter().map(owned).chain(chosen).chain(fixed.into_iter().map(owned)).collect()
+    match &launch.main {
+        Main::None | Main::Class(_) | Main::Source(_) => {}
+        Main::Jar(path) => properties.set("java.class.path", path),
+        Main::Module(name) => {
+            let module = name.as_bytes().split(|&byte| byte == b'/').next().unwrap_or_default();
+            properties.set("jdk.module.main", OsStr::from_bytes(module));
+        }
+    }
+    if let Some(size) = launch.max_direct_memory {
+        properties.set("sun.nio.MaxDirectMemorySize", size.to_string());
+    }
 }

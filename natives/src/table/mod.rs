@@ -1,4 +1,4 @@
-//! Native methods that are written in Rust, and the [`natives!`](crate::natives!) macro that lists them.
+//! Native methods that are written in Rust, and the `natives!` macro that lists them.
 //!
 //! They are found before any library's, and cost no JNI transition: each runs as a running thread.
 
@@ -49,7 +49,7 @@ macro_rules! natives {
     };
 }
 
-/// What one use of [`natives!`](crate::natives!) lists.
+/// What one use of `natives!` lists.
 pub type Table = &'static [ClassNatives];
 
 pub struct ClassNatives {

@@ -1,4 +1,4 @@
-//! `java.lang.Thread`, from the first thread to the last. A thread's stack is read in [`stack`](crate::stack).
+//! `java.lang.Thread`, from the first thread to the last. A thread's stack is read in `stack`.
 
 pub mod attaching;
 pub mod lifecycle;

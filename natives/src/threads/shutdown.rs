@@ -1,7 +1,7 @@
 //! The end of a run in which nobody calls `System.exit`: it comes when the last thread that is no daemon has ended.
 
 use runtime::threads::{self, CurrentThread};
-use runtime::{events, known};
+use runtime::{Thread, events, known};
 
 use super::attaching::{groups, join_group};
 
@@ -14,7 +14,7 @@ known! {
 /// Ends the main thread, which reports its pending exception; waits for the other threads; runs the shutdown hooks.
 /// The thread is detached by then.
 pub(crate) fn finish(current: CurrentThread, status: i32) {
-    let thread = &*current;
+    let thread: &Thread = &current;
     thread.end();
     // A heap that is too full for this may have room once the other threads are done.
     let become_destroyer =

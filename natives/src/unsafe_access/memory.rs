@@ -189,7 +189,8 @@ fn free(_: Unsafe, address: i64) {
 }
 
 fn fill(thread: &Thread, _: Unsafe, base: Base, offset: i64, size: i64, value: i8) -> JavaResult<()> {
-    let (start, size) = (pointer::<u8>(base, offset), size as usize);
+    let start = pointer::<u8>(base, offset);
+    let size = size as usize;
     // SAFETY: by the module's invariant, and a fill can be abandoned.
     unsafe { thread.access_in_bulk(size, || start.write_bytes(value as u8, size)) }
 }
@@ -219,7 +220,9 @@ fn copy_swapped(
     size: i64,
     width: i64,
 ) -> JavaResult<()> {
-    let (source, target, size) = (pointer::<u8>(from, from_offset), pointer::<u8>(to, to_offset), size as usize);
+    let source = pointer::<u8>(from, from_offset);
+    let target = pointer::<u8>(to, to_offset);
+    let size = size as usize;
     // SAFETY: by the module's invariant, and a copy can be abandoned. Java code has checked that neither base holds
     // references.
     unsafe {

@@ -1,4 +1,4 @@
-//! The half of `Unsafe` that knows of classes and their layouts.
+//! The half of `Unsafe` that knows of classes and their layouts, and the system's load. `park` is in `threads`.
 
 use runtime::{ClassId, JavaResult, Object, Thread, known, strings};
 
@@ -36,8 +36,11 @@ natives! {
 }
 
 fn field_offset(thread: &Thread, field: &Object, is_static: bool) -> JavaResult<i64> {
-    let field = Some(members::field_of(field)).filter(|field| field.is_static() == is_static);
-    field.map(|field| field.offset.into()).ok_or_else(|| thread.throw_plain(&known::ILLEGAL_ARGUMENT_EXCEPTION))
+    let field = members::field_of(field);
+    if field.is_static() != is_static {
+        return Err(thread.throw_plain(&known::ILLEGAL_ARGUMENT_EXCEPTION));
+    }
+    Ok(field.offset.into())
 }
 
 fn named_field_offset(thread: &Thread, _: Unsafe, class: ClassId, name: &Object) -> JavaResult<i64> {
@@ -47,14 +50,18 @@ fn named_field_offset(thread: &Thread, _: Unsafe, class: ClassId, name: &Object)
 }
 
 fn element_size(thread: &Thread, _: Unsafe, class: ClassId) -> JavaResult<i32> {
-    let size = class.is_array().then(|| class.element_kind().size() as i32);
-    size.ok_or_else(|| thread.throw(&known::ILLEGAL_ARGUMENT_EXCEPTION, format_args!("{class} is not an array class")))
+    if !class.is_array() {
+        return Err(thread.throw(&known::ILLEGAL_ARGUMENT_EXCEPTION, format_args!("{class} is not an array class")));
+    }
+    Ok(class.element_kind().size() as i32)
 }
 
 fn load_averages(_: Unsafe, array: &Object, count: i32) -> i32 {
     let mut averages = [0.0; 3];
     // SAFETY: the count is within the local array.
     let count = unsafe { libc::getloadavg(averages.as_mut_ptr(), count.clamp(0, 3)) };
-    averages.into_iter().take(count.max(0) as usize).enumerate().for_each(|(index, it)| array.set_element(index, it));
+    for (index, &average) in averages[..count.max(0) as usize].iter().enumerate() {
+        array.set_element(index, average);
+    }
     count
 }
