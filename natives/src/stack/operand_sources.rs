@@ -29,7 +29,7 @@ const MAX_OPERANDS: usize = 1_000_000;
 pub(super) struct State {
     /// For each slot of the operand stack, the offset of the instruction that pushed it, unless paths disagree.
     stack: Vec<Option<u32>>,
-    /// Which of the first locals have been stored to.
+    /// Which of the first locals have been stored to, on any path.
     written: u64,
 }
 
@@ -97,6 +97,8 @@ impl Analysis for Sources<'_> {
     }
 
     fn merge(&self, state: &mut State, other: &State) -> bool {
+        // This is no reason to run a block again: HotSpot does not carry a store round a loop.
+        state.written |= other.written;
         let mut has_changed = false;
         for (source, other_source) in state.stack.iter_mut().zip(&other.stack) {
             if source.is_some() && source != other_source {
