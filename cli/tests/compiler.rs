@@ -192,6 +192,98 @@ fn a_program_goes_on_when_the_code_cache_is_full() {
     assert!(log.contains("the code cache is full"), "{log}");
 }
 
+/// Each method is compiled while nothing waits. Then it waits once, for so long that the stress mode is sure to choose its
+/// frames, and has little left to do afterwards.
+const WAITING: &str = "import java.util.concurrent.Semaphore;
+public class Waits {
+    static final Object LOCK = new Object();
+    static final Semaphore TAKEN = new Semaphore(0);
+    static final RuntimeException FAILURE = new RuntimeException();
+    static final java.util.function.IntConsumer[] PAUSES = {n -> {}, n -> {}, n -> {}, n -> {}, n -> sleep(), n -> {
+        sleep(); throw FAILURE;
+    }};
+    static void sleep() { try { Thread.sleep(400); } catch (InterruptedException e) {} }
+    static long returns(int how, long kept) { PAUSES[how].accept(0); return kept + 1; }
+    static long unwinds(int how) { PAUSES[how].accept(0); return 1; }
+    static long catches(int how, long kept) {
+        try { PAUSES[how].accept(0); return 0; } catch (RuntimeException e) { return kept; }
+    }
+    static long recurses(int how, int depth) {
+        if (depth > 0) return recurses(how, depth - 1) + depth;
+        PAUSES[how].accept(0); return 0;
+    }
+    static long polls(long n) { synchronized (LOCK) { n++; } while (n % 3 != 0) n++; return n; }
+    static long callsOn(int how) { synchronized (LOCK) { how++; } return relays(how) + 1; }
+    static long relays(int how) { PAUSES[how].accept(0); return RELAYED; }
+    static void holdLock() {
+        new Thread(() -> { synchronized (LOCK) { TAKEN.release(); sleep(); } }).start();
+        TAKEN.acquireUninterruptibly();
+    }
+    static void say(String step, long result) { System.err.println(\"= \" + step + \" \" + result); }
+    public static void main(String[] args) {
+        for (int i = 0; i < 5000; i++) {
+            int how = i % 4;
+            returns(how, i); unwinds(how); catches(how, i); recurses(how, 2); polls(i); callsOn(i % 3);
+        }
+        say(\"warm\", 0);
+        say(\"returns\", returns(4, 1L << 40));
+        try { unwinds(5); } catch (RuntimeException e) { say(\"unwinds\", e == FAILURE ? 1 : 0); }
+        say(\"catches\", catches(5, 77));
+        say(\"recurses\", recurses(4, 99));
+        holdLock(); say(\"polls\", polls(0));
+        holdLock(); say(\"callsOn\", callsOn(0));
+    }
+}";
+
+#[test]
+fn a_chosen_frame_leaves_at_its_next_return_or_poll() {
+    // The call of so large a method is never inlined.
+    let classes = compile_text("Waits", &WAITING.replace("RELAYED", &["how"; 200].join(" + ")));
+    let options = ["-Xbatch", "-XX:+StressAsyncDeopt", "-XX:+PrintCompilation", "Waits"];
+    let log = run(cortado().current_dir(&classes).args(options)).stderr;
+    let (_, mut rest) = log.split_once("= warm 0\n").expect(&log);
+    for (method, result, place, frames) in [
+        ("returns", (1u64 << 40) + 1, "after a call", 1..=1),
+        ("unwinds", 1, "after a call", 1..=1),
+        ("catches", 77, "after a call", 1..=1),
+        // One frame may stand for three.
+        ("recurses", 4950, "after a call", 34..=100),
+        ("polls", 3, "at a poll", 1..=1),
+        ("callsOn", 201, "after a call", 1..=1),
+    ] {
+        let (step, after) = rest.split_once(&format!("= {method} {result}\n")).expect(rest);
+        let lines: Vec<_> = step.lines().filter(|line| line.contains(&format!("deoptimised Waits.{method}("))).collect();
+        let are_requested = lines.iter().all(|line| line.contains(&format!(": on request, {place} in Waits.{method}(")));
+        assert!(are_requested && frames.contains(&lines.len()), "{method}:\n{step}");
+        rest = after;
+    }
+}
+
+#[test]
+fn counted_loops_leave_between_strips_and_are_entered_again() {
+    let source = "public class Strips {
+        static int vector(int[] a) { int sum = 0; for (int i = 0; i < a.length; i++) sum += a[i]; return sum; }
+        static int unrolled(int[] a) { int sum = 0; for (int i = 0; i < a.length; i++) sum = sum * 31 + a[i]; return sum; }
+        public static void main(String[] args) {
+            int[] a = new int[1 << 20];
+            java.util.Arrays.setAll(a, i -> i);
+            var answers = new java.util.TreeSet<String>();
+            for (long end = System.nanoTime() + 1_000_000_000; System.nanoTime() < end; ) answers.add(vector(a) + \" \" + unrolled(a));
+            System.out.print(answers);
+        } }";
+    let classes = compile_text("Strips", source);
+    let options = ["-Xbatch", "-XX:+StressAsyncDeopt", "-XX:+PrintCompilation", "Strips"];
+    let Outcome { stdout, stderr: log, .. } = run(cortado().current_dir(&classes).args(options));
+    let sum = |factor: i32| (0..1 << 20).fold(0i32, |sum, n| sum.wrapping_mul(factor).wrapping_add(n));
+    assert_eq!(stdout, format!("[{} {}]", sum(1), sum(31)));
+    for method in ["vector", "unrolled"] {
+        // Two failures of a guard would have withdrawn the code.
+        let exits = log.matches(&format!("on request, at a poll in Strips.{method}(")).count();
+        let is_recompiled = |line: &str| line.contains(&format!("compiled Strips.{method}(")) && line.contains("(#2)");
+        assert!(exits > 2 && !log.lines().any(is_recompiled), "{log}");
+    }
+}
+
 /// Methods `(int x, int fuel)` whose blocks jump among themselves at random, as no Java source can.
 fn tangles() -> Vec<u8> {
     let (mut class, mut seed) = (ClassBuilder::new(Version { major: 49, minor: 0 }, "Tangle"), 1u32);

@@ -13,7 +13,8 @@ use libtest_mimic::{Arguments, Failed, Trial};
 use serde::Deserialize;
 use support::Outcome;
 
-const STRESS: &[&str] = &["-XX:StressGC=1024", "-XX:+VerifyHeap", "-XX:+StressJit", "-XX:+StressDeopt"];
+const STRESS: &[&str] =
+    &["-XX:StressGC=1024", "-XX:+VerifyHeap", "-XX:+StressJit", "-XX:+StressDeopt", "-XX:+StressAsyncDeopt"];
 
 /// Compiling all of the JDK's boot takes seconds, so only the compiler's own tests have each method compiled at once.
 fn modes(file: &Path) -> [Vec<&'static str>; 3] {

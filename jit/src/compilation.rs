@@ -12,7 +12,7 @@ use crate::graph::{Graph, Order, Site};
 use crate::history::Target;
 use crate::lower::{Backend, Settings};
 use crate::parse::{Confinement, Parsed, parse};
-use crate::{Engine, dependencies, explain, passes, recovery, report};
+use crate::{Engine, dependencies, explain, passes, report};
 
 /// From this many earlier compilations on, a target's guards each have their own exit; and it speculates no more.
 const NAME_GUARDS: u32 = 2;
@@ -41,7 +41,7 @@ impl Engine {
             return Err("its class has been unloaded".to_owned());
         }
         let Translated { graph, order, machine } =
-            recovery::guarded(target, || self.translate(thread, backend, target, earlier))?;
+            self.recovery.guarded(thread, target, || self.translate(thread, backend, target, earlier))?;
         let dependencies = dependencies::of(thread, &graph);
         let written = self.written.fetch_add(machine.bytes.len(), Relaxed);
         if written > SWEEP_BYTES || written > SWEEP_BYTES_WHEN_FULL && !cache.has_room(machine.bytes.len()) {

@@ -2,7 +2,7 @@
 //!
 //! A background thread takes hot methods from the [queue], [parses](parse) each into a [graph], runs the [passes],
 //! [lowers](lower) the result through Cranelift, and installs the [code]. Every speculation is a guard in the code
-//! itself, so nothing ever has to patch or invalidate it. Nothing here knows the interpreter's insides.
+//! itself, so nothing ever has to patch it. Nothing here knows the interpreter's insides.
 
 mod code;
 mod compilation;
@@ -17,6 +17,7 @@ mod parse;
 mod passes;
 mod queue;
 mod recovery;
+mod stress;
 mod world;
 
 use std::fs::File;
@@ -27,15 +28,16 @@ use std::sync::{Arc, OnceLock};
 use std::time::Instant;
 
 use runtime::events::{self, Event};
-use runtime::threads::{self, FrameVisitor, LocksVisitor};
-use runtime::{Doomed, MethodId, Object, Thread};
+use runtime::threads::{self, FrameVisitor, LocksVisitor, StoppedWorld};
+use runtime::{Doomed, MethodId, Object, StackFrame, Thread};
 
-use code::{Code, CodeCache, CompiledFrame};
+use code::{Code, CodeCache, CompiledFrame, Throws};
 use dependencies::Dependents;
 pub use everything::compile_everything;
 use graph::FrameLayout;
 use history::{Blame, History, Target};
 use queue::Queue;
+use recovery::Recovery;
 
 /// Parsing recurses for each inlined call.
 const STACK_BYTES: usize = 4 << 20;
@@ -48,6 +50,8 @@ pub struct Options {
     pub stress_jit: bool,
     /// Make guards fail at random.
     pub stress_deopt: bool,
+    /// Keep deoptimising frames at random from another thread.
+    pub stress_async_deopt: bool,
     pub escape_analysis: bool,
     /// Let an instruction that keeps failing throw with no message or stack trace.
     pub omits_traces: bool,
@@ -70,6 +74,7 @@ impl Default for Options {
             batch: false,
             stress_jit: false,
             stress_deopt: false,
+            stress_async_deopt: false,
             escape_analysis: true,
             omits_traces: true,
             code_cache_bytes: 240 << 20,
@@ -91,6 +96,8 @@ struct Engine {
     /// Made, with the compiler's thread, for the first request. Without it everything stays interpreted.
     cache: OnceLock<Option<CodeCache>>,
     dependents: Dependents,
+    throws: Throws,
+    recovery: Recovery,
     /// The bytes of code since the cache was last swept.
     written: AtomicUsize,
     perf_map: Option<File>,
@@ -117,8 +124,8 @@ impl Jit {
             let perf_map = options.perf_map.then(|| File::create_new(format!("/tmp/perf-{}.map", std::process::id())));
             let report = |error| runtime::report(format_args!("cortado: cannot write the perf map: {error}"));
             let (perf_map, start) = (perf_map.and_then(|file| file.map_err(report).ok()), Instant::now());
-            let (queue, history, cache, dependents, written) = Default::default();
-            Engine { options, queue, history, cache, dependents, written, perf_map, start }
+            let (queue, history, cache, dependents, throws, recovery, written) = Default::default();
+            Engine { options, queue, history, cache, dependents, throws, recovery, written, perf_map, start }
         }))
     }
 }
@@ -147,6 +154,9 @@ impl Engine {
         }
         let start = || {
             let cache = CodeCache::new(self.options.code_cache_bytes)?;
+            if self.options.stress_async_deopt {
+                stress::spawn(Jit(self))?;
+            }
             self.spawn().map(|()| cache)
         };
         let report = |error| {
@@ -165,10 +175,7 @@ impl Engine {
         thread.set_passive(true);
         let mut backend = lower::Backend::default();
         loop {
-            // It holds no object meanwhile, and the hashes that compiling leaves on its stack would pass for some.
-            thread.enter_native_code();
-            self.queue.wait_for_request();
-            thread.leave_native_code();
+            thread.blocking(|| self.queue.wait_for_request());
             // No safepoint comes between taking a target and pinning its class.
             let Some((target, earlier)) = self.queue.take(self.waits()) else { continue };
             let code = thread.with_local_roots(|| self.compile(&thread, &mut backend, target, earlier));
@@ -246,6 +253,12 @@ impl runtime::Compiler for Jit {
 
     fn sweep(&self, full: bool, is_live: &dyn Fn(Object) -> bool) {
         self.0.dependents.sweep(&self.0.queue, full, is_live);
+    }
+
+    fn deoptimize(&self, world: &StoppedWorld, thread: &Thread, is_chosen: &mut dyn FnMut(StackFrame) -> bool) {
+        if let Some(Some(cache)) = self.0.cache.get() {
+            code::choose(cache, world, thread, is_chosen);
+        }
     }
 
     fn forget(&self, doomed: &Doomed) {

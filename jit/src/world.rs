@@ -1,18 +1,12 @@
 //! Questions about classes whose answers never change.
 
 use classfile::{ClassFlags, FieldType};
-use runtime::{Class, ClassId, FieldId, Id, Method, MethodId, Object, known};
+use runtime::{Class, ClassId, FieldId, Id, Object, known};
 
 /// The class with an id that the graph has got from a [`ClassId`], or has compared with one.
 pub fn class_with_id(bits: u32) -> Option<ClassId> {
     // SAFETY: the nodes that give classes give nothing else, and those last as long as the compilation.
     unsafe { Id::from_bits(bits) }
-}
-
-/// A method's record, borrowed for the rest of this compilation.
-pub fn record(method: MethodId) -> &'static Method {
-    // SAFETY: the id is the address of the record, which what the compiler has pinned keeps loaded.
-    unsafe { &*(method.bits() as usize as *const Method) }
 }
 
 pub fn class_class() -> ClassId {

@@ -128,6 +128,7 @@ impl Options {
             "VerifyHeap" => self.verify_heap = on,
             "StressJit" => self.jit.stress_jit = on,
             "StressDeopt" => self.jit.stress_deopt = on,
+            "StressAsyncDeopt" => self.jit.stress_async_deopt = on,
             "DoEscapeAnalysis" => self.jit.escape_analysis = on,
             "OmitStackTraceInFastThrow" => self.jit.omits_traces = on,
             "PrintCompilation" => self.jit.print_compilation = on,

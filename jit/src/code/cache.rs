@@ -5,7 +5,7 @@ use std::io;
 use std::ops::Range;
 use std::sync::Arc;
 use std::sync::atomic::AtomicUsize;
-use std::sync::atomic::Ordering::{Acquire, Release};
+use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 
 use gc::{Access, Mapping};
 use parking_lot::{Mutex, RwLock};
@@ -13,6 +13,7 @@ use runtime::footprint::{self, Area};
 use runtime::{Object, Thread};
 use rustc_hash::FxHashSet;
 
+use super::safepoints::frames_of;
 use super::{Code, Helper, MachineCode, x86_64};
 use crate::history::Target;
 
@@ -162,19 +163,22 @@ impl CodeCache {
         is_ours.then(|| self.codes.read().range(..=return_address).next_back().map(|(_, code)| code.clone()))?
     }
 
-    /// Frees the code that can no longer be called, by what `is_current` says, and that no stack holds.
+    /// Frees the code that can no longer be called, by what `is_current` says, and that has no frame.
     pub fn sweep(&self, thread: &Thread, is_current: impl Fn(&Arc<Code>) -> bool) {
         let codes: Vec<_> = self.codes.read().values().cloned().collect();
-        let mut dead: FxHashSet<usize> =
-            codes.iter().filter(|code| !is_current(code)).map(|code| code.addresses.start).collect();
-        if dead.is_empty() {
+        let withdrawn: Vec<_> = codes.into_iter().filter(|code| !is_current(code)).collect();
+        if withdrawn.is_empty() {
             return;
         }
         // No safepoint comes between reading an entry point and calling it.
-        thread.stop_the_world(|world| {
-            for held in world.stack_words().filter_map(|word| self.find(word)) {
-                dead.remove(&held.addresses.start);
+        let dead = thread.stop_the_world(|world| {
+            let unhidden = withdrawn.iter().filter(|code| code.hidden_frames.load(Relaxed) == 0);
+            let mut dead: FxHashSet<usize> = unhidden.map(|code| code.addresses.start).collect();
+            // SAFETY: the world is stopped.
+            for frame in world.threads().iter().flat_map(|thread| unsafe { frames_of(self, thread) }) {
+                dead.remove(&frame.code().addresses.start);
             }
+            dead
         });
         let (mut free, mut codes) = (self.free.lock(), self.codes.write());
         for code in dead.iter().filter_map(|start| codes.remove(start)) {

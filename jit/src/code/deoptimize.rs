@@ -2,18 +2,23 @@
 //!
 //! It cannot fail, even in a full heap. The frames hold locks and have `finally` blocks to run, so they must go on.
 
+use std::sync::Arc;
+use std::sync::atomic::Ordering::{Relaxed, Release};
+
 use runtime::threads::monitor;
 use runtime::{ClassId, Kind, Object, RebuiltFrame, Resumption, Slot, Thread, heap, vm};
 use rustc_hash::FxHashMap;
 
-use super::{Blame, FrameLink};
-use crate::graph::{BoxCache, FrameLayout};
-use crate::world;
+use super::{Blame, Code, FrameLink, chosen_frames};
+use crate::graph::{BoxCache, FrameLayout, Reason};
+use crate::{Engine, world};
 
 #[derive(Default)]
 pub struct Exits {
     pub exits: Vec<Exit>,
     pub frames: Vec<FrameRecipe>,
+    /// The word in which an exit leaves its number.
+    pub number_word: u32,
     /// The room that the frame has for objects, which deoptimisation gives back.
     pub frame_bytes: usize,
 }
@@ -21,9 +26,26 @@ pub struct Exits {
 pub struct Exit {
     /// The index of the innermost frame.
     pub frame: u32,
-    /// Unknown when several guards share the exit.
-    pub blame: Option<Blame>,
-    pub is_stress: bool,
+    pub kind: ExitKind,
+}
+
+impl Exit {
+    /// A bit of the exit's number, for a call whose exception only unwinds the frame.
+    pub const UNWINDS: u32 = 1 << 31;
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub enum ExitKind {
+    /// The blame is unknown when several guards share the exit.
+    Guard(Option<Blame>),
+    /// A guard that has not really failed.
+    Stress,
+    Poll,
+    /// See [`Op::AfterCall`](crate::graph::Op::AfterCall).
+    AfterCall {
+        next_pc: Option<u32>,
+        result: Option<Origin>,
+    },
 }
 
 pub struct FrameRecipe {
@@ -44,11 +66,11 @@ pub struct ObjectRecipe {
 }
 
 /// Where a value comes from.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub enum Origin {
     /// The low half, and the high.
     Constant([u32; 2]),
-    /// A word of the exit's buffer, or its low half.
+    /// One of the frame's [words](crate::lower), or its low half.
     Word(u32),
     HalfWord(u32),
     /// The reference in the low half, or that to the address in the word.
@@ -69,46 +91,101 @@ impl Origin {
 /// Finishes the calling compiled frame's work in the interpreter, and returns its result.
 ///
 /// # Safety
-/// `buffer` is what an exit of that frame has filled.
-pub(super) unsafe extern "sysv64" fn deoptimize(thread: &Thread, buffer: *const u64) -> u64 {
+/// `words` are those of that frame, which has taken an exit.
+pub(super) unsafe extern "sysv64" fn deoptimize(thread: &Thread, words: *const u64) -> u64 {
     let engine = crate::engine();
+    let cache = engine.cache().expect("compiled code is running");
     // SAFETY: the stub has recorded its own frame.
     let link = unsafe { FrameLink::at(thread.pc_register.frame.get()) };
-    let code = engine.cache().and_then(|cache| cache.find(link.return_address)).expect("compiled code has called");
-    let mut rebuilder = Rebuilder { buffer, objects: FxHashMap::default(), moved: FxHashMap::default() };
-    let exit = &code.exits.exits[rebuilder.value(Origin::HalfWord(0)).bits() as usize];
+    let code = cache.find(link.return_address).expect("compiled code has called");
+    // An exit is no safepoint, so from here on stack walks start at the frame's caller.
+    thread.pc_register.frame.set(link.caller);
+    code.hidden_frames.fetch_add(1, Relaxed);
+    // SAFETY: the frame has just been hidden.
+    let was_chosen = unsafe { chosen_frames::acknowledge(cache, thread) };
+    let rebuilder = Rebuilder { words, objects: FxHashMap::default(), moved: FxHashMap::default() };
+    let (frames, how) = rebuild(thread, &code, rebuilder, was_chosen);
+    let result = if code.target.loop_pc.is_some() {
+        thread.loop_frames.set(Some((frames, how)));
+        Slot::ZERO
+    } else {
+        vm().interpreter.resume(thread, frames, how).unwrap_or_default()
+    };
+    // No safepoint comes between here and the frame's return.
+    code.hidden_frames.fetch_sub(1, Relaxed);
+    result.bits()
+}
+
+/// The interpreter's frames, outermost first.
+fn rebuild(
+    thread: &Thread,
+    code: &Arc<Code>,
+    mut rebuilder: Rebuilder,
+    was_chosen: bool,
+) -> (Vec<RebuiltFrame>, Resumption) {
+    let engine = crate::engine();
+    let number = rebuilder.value(Origin::HalfWord(code.exits.number_word)).bits() as u32 & !Exit::UNWINDS;
+    let exit = &code.exits.exits[number as usize];
     let recipe = |index: u32| &code.exits.frames[index as usize];
     let recipes: Vec<_> = std::iter::successors(Some(recipe(exit.frame)), |frame| frame.caller.map(recipe)).collect();
     // An allocation that failed will be tried again.
-    let thrown = thread.take_exception().filter(|_| recipes[0].layout.thrown);
+    let may_have_thrown = recipes[0].layout.thrown || matches!(exit.kind, ExitKind::Poll | ExitKind::AfterCall { .. });
+    let thrown = thread.take_exception().filter(|_| may_have_thrown);
+    let (next_pc, result) = match exit.kind {
+        ExitKind::AfterCall { next_pc, result } if thrown.is_none() => (next_pc, result),
+        _ => (None, None),
+    };
     thread.forget_fault();
     thread.with_local_roots(|| {
-        // An exit is no safepoint, so from here on stack walks start at the frame's caller, and what it held is kept here.
-        thread.pc_register.frame.set(link.caller);
-        for object in rebuilder.references(&recipes).chain(code.dependencies.iter().copied()).chain(thrown) {
+        let held = origins(&recipes).chain(result).filter_map(|origin| rebuilder.existing_object(origin));
+        for object in held.chain(code.dependencies.iter().copied()).chain(thrown) {
             thread.keep(object);
         }
-        if !exit.is_stress {
-            engine.history.note_deoptimized(recipes.iter().map(|recipe| recipe.layout.method));
-            engine.announce(thread, code.target, None);
-            engine.note_deoptimization(&code, exit.blame, recipes[0].layout);
-        }
+        note_exit(engine, thread, code, exit.kind, &recipes, was_chosen);
         rebuilder.move_objects(thread, &recipes, code.exits.frame_bytes);
         rebuilder.make_objects(thread, &recipes[0].objects);
     });
     let has_made_objects = !(rebuilder.moved.is_empty() && rebuilder.objects.is_empty());
     if has_made_objects && heap::is_overdrawn() {
-        engine.queue.condemn(&code);
+        engine.queue.condemn(code);
     }
     thread.frame_objects.release(code.exits.frame_bytes);
-    let frames: Vec<_> = recipes.iter().rev().map(|recipe| rebuilder.frame(recipe)).collect();
+    let mut frames: Vec<_> = recipes.iter().rev().map(|recipe| rebuilder.frame(recipe)).collect();
+    let innermost = frames.last_mut().expect("an exit has a frame");
+    innermost.pc = next_pc.unwrap_or(innermost.pc);
+    if let Some(result) = result {
+        innermost.stack.push(rebuilder.value(result));
+        if matches!(result, Origin::Word(_)) {
+            innermost.stack.push(Slot::ZERO);
+        }
+    }
     let how =
         thrown.map(|exception| thread.throw_object(exception)).map_or(Resumption::Execute, |_| Resumption::Thrown);
-    if code.target.loop_pc.is_some() {
-        thread.loop_frames.set(Some((frames, how)));
-        return 0;
-    }
-    vm().interpreter.resume(thread, frames, how).unwrap_or_default().bits()
+    (frames, how)
+}
+
+/// Counts the exit against the code, if that is at fault.
+fn note_exit(
+    engine: &Engine,
+    thread: &Thread,
+    code: &Arc<Code>,
+    kind: ExitKind,
+    recipes: &[&FrameRecipe],
+    was_chosen: bool,
+) {
+    let at @ FrameLayout { method, pc, .. } = recipes[0].layout;
+    let log_request =
+        |place| engine.log(format_args!("deoptimised {}: on request, {place} in {method} at {pc}", code.target));
+    let blame = match kind {
+        ExitKind::Stress => return,
+        ExitKind::Poll => return log_request("at a poll"),
+        ExitKind::AfterCall { .. } if was_chosen => return log_request("after a call"),
+        ExitKind::AfterCall { .. } => Some(Blame { method, pc, reason: Reason::Exception }),
+        ExitKind::Guard(blame) => blame,
+    };
+    engine.history.note_deoptimized(recipes.iter().map(|recipe| recipe.layout.method));
+    engine.announce(thread, code.target, None);
+    engine.note_deoptimization(code, blame, at);
 }
 
 /// Of every value in `frames`, which are innermost first.
@@ -117,9 +194,9 @@ fn origins(frames: &[&FrameRecipe]) -> impl Iterator<Item = Origin> {
     frames.iter().flat_map(|frame| &frame.slots).chain(contents).copied()
 }
 
-/// Invariant: each origin that it is given names a word of `buffer` that has been written.
+/// Invariant: each origin that it is given names one of `words` that has been written.
 struct Rebuilder {
-    buffer: *const u64,
+    words: *const u64,
     objects: FxHashMap<u32, Object>,
     /// What has become of each object that may have been on the stack.
     moved: FxHashMap<Object, Object>,
@@ -131,11 +208,11 @@ impl Rebuilder {
         Slot::from_bits(unsafe {
             match origin {
                 Origin::Constant([low, high]) => u64::from(high) << 32 | u64::from(low),
-                Origin::Word(index) => self.buffer.add(index as usize).read(),
+                Origin::Word(index) => self.words.add(index as usize).read(),
                 Origin::HalfWord(index) | Origin::Reference(index) => {
-                    self.buffer.add(index as usize).cast::<u32>().read().into()
+                    self.words.add(index as usize).cast::<u32>().read().into()
                 }
-                Origin::Address(index) => self.buffer.add(index as usize).read() >> gc::REF_SHIFT,
+                Origin::Address(index) => self.words.add(index as usize).read() >> gc::REF_SHIFT,
                 Origin::InFrame(index) => {
                     let object = self.value(Origin::Address(index)).get::<Option<Object>>();
                     object.and_then(|object| self.moved.get(&object)).map_or(0, |moved| moved.bits().into())
@@ -145,13 +222,13 @@ impl Rebuilder {
         })
     }
 
-    /// The objects that exist already, of those that `frames` need.
-    fn references(&self, frames: &[&FrameRecipe]) -> impl Iterator<Item = Object> {
-        origins(frames).filter_map(|origin| match origin {
+    /// The object that a value names, unless it has yet to be made.
+    fn existing_object(&self, origin: Origin) -> Option<Object> {
+        match origin {
             Origin::Reference(_) | Origin::Address(_) => self.value(origin).get(),
             Origin::InFrame(index) => self.value(Origin::Address(index)).get(),
             _ => None,
-        })
+        }
     }
 
     fn original(&self, recipe: &ObjectRecipe) -> Option<Object> {
@@ -196,7 +273,7 @@ impl Rebuilder {
                 (0..contents.len()).filter(|_| class.is_array()).filter_map(|index| object.element(element, index));
             let fields = world::instance_fields(*class).map(|field| (object.field(field.offset), field.kind));
             for ((place, kind), &origin) in elements.map(|place| (place, element)).chain(fields).zip(contents) {
-                place.store(kind, self.value(origin), std::sync::atomic::Ordering::Release);
+                place.store(kind, self.value(origin), Release);
             }
             (0..*locks).for_each(|_| monitor::enter(thread, object));
         }

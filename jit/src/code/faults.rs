@@ -11,23 +11,33 @@ use super::FrameLink;
 
 const FULL_THROWS: u32 = 5000;
 
-/// By return address. A place that finds another's entry takes it over.
-static THROWS: [(AtomicU32, AtomicU32); 251] = [const { (AtomicU32::new(0), AtomicU32::new(0)) }; _];
+/// How often instructions have thrown: return addresses, each with a count. One that finds another's entry takes it over.
+pub struct Throws([(AtomicU32, AtomicU32); 251]);
 
-fn recurs(thread: &Thread) -> bool {
-    // SAFETY: the helper's stub has recorded its own frame.
-    let address = unsafe { FrameLink::at(thread.pc_register.frame.get()) }.return_address as u32;
-    let (place, count) = &THROWS[address as usize % THROWS.len()];
-    let before = if place.load(Relaxed) == address { count.load(Relaxed) } else { 0 };
-    if before < FULL_THROWS {
-        place.store(address, Relaxed);
-        count.store(before + 1, Relaxed);
+impl Default for Throws {
+    fn default() -> Throws {
+        Throws([const { (AtomicU32::new(0), AtomicU32::new(0)) }; _])
     }
-    before >= FULL_THROWS
+}
+
+impl Throws {
+    /// Counts the throw that `thread` has called a helper for.
+    fn recurs(&self, thread: &Thread) -> bool {
+        // SAFETY: the helper's stub has recorded its own frame.
+        let address = unsafe { FrameLink::at(thread.pc_register.frame.get()) }.return_address as u32;
+        let (place, count) = &self.0[address as usize % self.0.len()];
+        let before = if place.load(Relaxed) == address { count.load(Relaxed) } else { 0 };
+        if before < FULL_THROWS {
+            place.store(address, Relaxed);
+            count.store(before + 1, Relaxed);
+        }
+        before >= FULL_THROWS
+    }
 }
 
 fn throw(thread: &Thread, class: &KnownClass, in_full: impl FnOnce() -> Thrown) {
-    match class.if_loaded().filter(|_| crate::engine().options.omits_traces && recurs(thread)) {
+    let engine = crate::engine();
+    match class.if_loaded().filter(|_| engine.options.omits_traces && engine.throws.recurs(thread)) {
         Some(class) => thread.throw_made(|| heap::new_instance(thread, class)),
         None => in_full(),
     };

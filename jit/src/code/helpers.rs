@@ -1,7 +1,5 @@
 //! The functions that compiled code calls for what it does not do itself. One that throws leaves the exception pending.
 
-use std::cell::Cell;
-
 use runtime::threads::monitor;
 use runtime::{Class, ClassId, JavaResult, Kind, MethodId, Object, Thread, heap, linking};
 
@@ -98,7 +96,6 @@ helpers! {
     ThrowNegativeSize: Framed throw_negative_size, Runs;
 
     Poll: Preserving poll, Runs;
-    Pause: Preserving pause, Runs;
     CheckStack: Preserving check_stack, Runs;
     Allocate: Preserving allocate, Runs;
     AllocateArray: Preserving allocate_array, Runs;
@@ -231,11 +228,6 @@ extern "sysv64" fn poll(thread: &Thread) {
     let _ = unsafe { thread.holding_nothing(|| thread.poll_or_throw()) };
 }
 
-extern "sysv64" fn pause(thread: &Thread) {
-    // SAFETY: it uses no reference.
-    unsafe { thread.holding_nothing(|| thread.poll()) };
-}
-
 extern "sysv64" fn check_stack(thread: &Thread) {
     // SAFETY: it uses no reference but those in the thread.
     let _ = unsafe { thread.holding_nothing(|| thread.check_native_stack()) };
@@ -285,8 +277,8 @@ extern "sysv64" fn select(thread: &Thread, class: ClassId, method: MethodId) -> 
 }
 
 /// Says whether a guard is to fail under `-XX:+StressDeopt`: one in 256, and the same ones on each run of a thread.
-extern "sysv64" fn roll_dice(_: &Thread) -> usize {
-    thread_local!(static SEED: Cell<u64> = const { Cell::new(1) });
-    SEED.set(SEED.get().wrapping_mul(6_364_136_223_846_793_005).wrapping_add(1_442_695_040_888_963_407));
-    (SEED.get() >> 56 == 0).into()
+extern "sysv64" fn roll_dice(thread: &Thread) -> usize {
+    let dice = &thread.compiled.dice;
+    dice.update(|seed| seed.wrapping_mul(6_364_136_223_846_793_005).wrapping_add(1_442_695_040_888_963_407));
+    (dice.get() >> 56 == 0).into()
 }

@@ -3,6 +3,7 @@
 mod array_loops;
 mod big_numbers;
 mod cache;
+mod chosen_frames;
 mod deoptimize;
 mod faults;
 mod helpers;
@@ -15,7 +16,9 @@ use std::sync::atomic::AtomicU32;
 use runtime::Object;
 
 pub use cache::CodeCache;
-pub use deoptimize::{Exit, Exits, FrameRecipe, ObjectRecipe, Origin};
+pub use chosen_frames::choose;
+pub use deoptimize::{Exit, ExitKind, Exits, FrameRecipe, ObjectRecipe, Origin};
+pub use faults::Throws;
 pub use helpers::{Convention, Helper, LeafArguments};
 pub use safepoints::{CompiledFrame, HeldMonitor, Locked, ROOT_BYTES, RootSlot, Safepoint, Safepoints, frames};
 
@@ -40,6 +43,8 @@ pub struct Code {
     pub penalty: AtomicU32,
     /// The objects that it names, and the mirrors of the classes that it relies on. See [`crate::dependencies`].
     pub dependencies: Box<[Object]>,
+    /// How many of its frames are deoptimising. No walk sees those, and yet they will return through it.
+    hidden_frames: AtomicU32,
     safepoints: Safepoints,
     exits: Exits,
 }
@@ -47,8 +52,8 @@ pub struct Code {
 impl Code {
     fn new(target: Target, start: usize, machine: MachineCode, dependencies: Box<[Object]>, has_loops: bool) -> Code {
         let MachineCode { bytes, safepoints, exits, .. } = machine;
-        let (addresses, penalty) = (start..start + bytes.len(), AtomicU32::new(0));
-        Code { target, addresses, has_loops, penalty, dependencies, safepoints, exits }
+        let (addresses, penalty, hidden_frames) = (start..start + bytes.len(), AtomicU32::new(0), AtomicU32::new(0));
+        Code { target, addresses, has_loops, penalty, dependencies, hidden_frames, safepoints, exits }
     }
 }
 
@@ -61,10 +66,17 @@ struct FrameLink {
 }
 
 impl FrameLink {
+    /// The link as it was before any [return barrier](chosen_frames) was put there.
+    ///
     /// # Safety
     /// `frame` is the frame pointer of a call in progress, on a thread that is the caller or is stopped.
     unsafe fn at(frame: usize) -> FrameLink {
         // SAFETY: by this function's contract.
-        unsafe { (frame as *const FrameLink).read() }
+        let link = unsafe { (frame as *const FrameLink).read() };
+        if link.return_address != x86_64::return_barrier() {
+            return link;
+        }
+        // SAFETY: a link to the barrier leads to where the thread keeps the real one.
+        unsafe { (link.caller as *const FrameLink).read() }
     }
 }

@@ -5,13 +5,13 @@
 //! of the frame that hold live references, and the monitors that it holds. A stack trace, a thread dump and a collection
 //! each read their part of it.
 //!
-//! Objects never move, so a slot is only ever read here: the code itself goes on with the copy in its register.
+//! Objects never move, so no slot is written here, and the code itself goes on with the copy in its register.
 
 use std::ops::{ControlFlow, Range};
 
 use cranelift_codegen::entity::SecondaryMap;
 use runtime::threads::{FrameVisitor, LocksVisitor};
-use runtime::{Object, StackFrame};
+use runtime::{Object, StackFrame, Thread};
 
 use super::{Code, CodeCache, FrameLink};
 use crate::graph::{Graph, SiteId};
@@ -112,6 +112,8 @@ pub struct CompiledFrame<'a> {
     code: &'a Code,
     record: &'a Record,
     pointer: usize,
+    /// The frame pointer of what it has called.
+    callee: usize,
 }
 
 /// The frames of one stretch of compiled code, innermost first.
@@ -126,9 +128,22 @@ pub unsafe fn frames(cache: &CodeCache, mut callee: usize) -> impl Iterator<Item
         let code = unsafe { cache.caller(link.return_address) }?;
         let (records, offset) = (&code.safepoints.records, (link.return_address - code.addresses.start) as u32);
         let index = records.binary_search_by_key(&offset, |record| record.offset).expect("the call is a safepoint");
+        let frame = CompiledFrame { code, record: &records[index], pointer: link.caller, callee };
         callee = link.caller;
-        Some(CompiledFrame { code, record: &records[index], pointer: link.caller })
+        Some(frame)
     })
+}
+
+/// All the compiled frames of a thread, innermost first.
+///
+/// # Safety
+/// The thread is the caller's own, or is stopped, for as long as the frames are used.
+pub(super) unsafe fn frames_of<'a>(
+    cache: &'a CodeCache,
+    thread: &'a Thread,
+) -> impl Iterator<Item = CompiledFrame<'a>> {
+    // SAFETY: by this function's contract.
+    thread.compiled_stretches().flat_map(|stretch| unsafe { frames(cache, stretch) })
 }
 
 impl<'a> CompiledFrame<'a> {
@@ -136,8 +151,16 @@ impl<'a> CompiledFrame<'a> {
         self.code
     }
 
+    pub(super) fn pointer(&self) -> usize {
+        self.pointer
+    }
+
+    pub(super) fn callee(&self) -> usize {
+        self.callee
+    }
+
     /// The Java frames that it stands for, innermost first.
-    fn java_frames(&self) -> impl Iterator<Item = StackFrame> {
+    pub(super) fn java_frames(&self) -> impl Iterator<Item = StackFrame> {
         let positions = &self.code.safepoints.positions;
         let numbers = std::iter::successors(Some(self.record.position), |&number| positions[number as usize].1);
         numbers.map(|number| positions[number as usize].0)

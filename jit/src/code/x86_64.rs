@@ -1,8 +1,9 @@
-//! The machine code between compiled code and its helpers.
+//! The machine code between compiled code and its helpers, and the return barrier.
 
 use std::arch::naked_asm;
 
 use runtime::Thread;
+use runtime::threads::CompiledState;
 
 use super::{Convention, Helper};
 
@@ -62,4 +63,19 @@ unsafe extern "sysv64" fn preserving() {
         stack_pointer = const Thread::TOP_STACK_POINTER_OFFSET,
         scratch = const Thread::SCRATCH_OFFSET,
     )
+}
+
+/// The address of the [return barrier](super::chosen_frames).
+pub fn return_barrier() -> usize {
+    /// It is returned to with `rbp` at the real link, and changes no other register.
+    #[unsafe(naked)]
+    unsafe extern "sysv64" fn stub() {
+        naked_asm!(
+            "mov dword ptr [r15 + {must_leave}], {leave}",
+            "push qword ptr [rbp + 8]; mov rbp, [rbp]; ret",
+            must_leave = const CompiledState::MUST_LEAVE_OFFSET,
+            leave = const CompiledState::LEAVE,
+        )
+    }
+    stub as *const () as usize
 }

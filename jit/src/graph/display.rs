@@ -47,6 +47,7 @@ impl Printer<'_> {
             Op::Compare(relation) => write!(f, "{relation:?}"),
             Op::Load(access) => write!(f, "Load({:?}+{})", access.kind, access.offset),
             Op::Store(access) => write!(f, "Store({:?}+{})", access.kind, access.offset),
+            Op::AfterCall { if_thrown, .. } => write!(f, "AfterCall({if_thrown:?})"),
             op => write!(f, "{op:?}"),
         }?;
         node.inputs.iter().try_for_each(|&input| self.value(f, input))?;
@@ -59,7 +60,7 @@ impl Printer<'_> {
             self.graph[state].values.iter().try_for_each(|&value| self.value(f, value))?;
             write!(f, "]")?;
         }
-        match node.site.filter(|_| f.alternate() && node.op.deoptimizes()) {
+        match node.site.filter(|_| f.alternate() && node.op.deoptimizes() && node.op != Op::Branch) {
             Some(site) => write!(f, " in {} at {}", self.graph[site].method, self.graph[site].pc),
             None => Ok(()),
         }

@@ -19,7 +19,9 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
 
 pub use known::Known;
-pub use op::{Access, Binary, BoxCache, Effect, Location, Nulls, Op, Ordering, Reason, Relation, Type, Unary};
+pub use op::{
+    Access, Binary, BoxCache, Effect, IfThrown, Location, Nulls, Op, Ordering, Reason, Relation, Type, Unary,
+};
 pub use order::{Loop, Order};
 
 macro_rules! ids {

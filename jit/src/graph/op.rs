@@ -127,11 +127,19 @@ pub enum Op {
     SetException,
     /// Leaves the compiled frame if an exception is pending.
     UnwindIfThrown,
+    /// [result?] comes directly after a call, and deoptimises if the frame has been chosen to. Its state is that of the
+    /// instruction in progress.
+    AfterCall {
+        /// Where the interpreter goes on, with the result pushed. With none, it runs the instruction again.
+        next_pc: Option<u32>,
+        if_thrown: IfThrown,
+    },
     /// Leaves the compiled frame with a `StackOverflowError`, or polls.
     CheckStack,
-    /// A safepoint, which `Thread.stop` may make throw. Its state, if it is protected, is that of having thrown.
+    /// A safepoint on a back edge, with the state for the next trip. It deoptimises if the frame has been chosen to, or if
+    /// `Thread.stop` makes it throw.
     Poll,
-    /// A safepoint that never throws, in a counted loop. One trip in some thousands need reach it.
+    /// The same in a counted loop. One trip in some thousands need reach it.
     SparsePoll,
     /// [object] stays reachable up to here.
     KeepAlive,
@@ -139,13 +147,22 @@ pub enum Op {
     Guard(bool, Reason),
 
     Jump,
-    /// [condition]
+    /// [condition]. The test of a loop that runs in [strips](crate::passes::strips) has a state.
     Branch,
     /// [key]
     Switch,
     /// [value?]. With no value it also unwinds, if an exception is pending.
     Return,
     Deoptimize(Reason),
+}
+
+/// What [`Op::AfterCall`] does if an exception is pending.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum IfThrown {
+    Unwind,
+    Deoptimize,
+    /// The nodes that follow catch it.
+    Continue,
 }
 
 /// The JDK's array of shared boxes, whose first is that of [`BoxCache::LOWEST`]. A boot class keeps it alive.
@@ -220,8 +237,19 @@ impl Op {
             | Unlock
             | Call(_) => Effect::Writes(Location::ANY),
             Helper(helper) => helper.effect(),
-            SetException | UnwindIfThrown | CheckStack | Poll | SparsePoll | KeepAlive | Guard(..) | Jump | Branch
-            | Switch | Return | Deoptimize(_) => Effect::Runs,
+            SetException
+            | UnwindIfThrown
+            | AfterCall { .. }
+            | CheckStack
+            | Poll
+            | SparsePoll
+            | KeepAlive
+            | Guard(..)
+            | Jump
+            | Branch
+            | Switch
+            | Return
+            | Deoptimize(_) => Effect::Runs,
         }
     }
 
@@ -234,7 +262,13 @@ impl Op {
 
     /// Whether the machine code uses the node's state.
     pub fn deoptimizes(self) -> bool {
-        matches!(self, Op::Guard(..) | Op::Deoptimize(_) | Op::New(_) | Op::Box(_) | Op::Unlock | Op::Poll)
+        self.exits_from_safepoint()
+            || matches!(self, Op::Guard(..) | Op::Deoptimize(_) | Op::New(_) | Op::Box(_) | Op::Unlock)
+    }
+
+    /// Whether the node deoptimises only directly after a safepoint at which all of its state is live.
+    pub fn exits_from_safepoint(self) -> bool {
+        matches!(self, Op::AfterCall { .. } | Op::Poll | Op::SparsePoll | Op::Branch)
     }
 }
 

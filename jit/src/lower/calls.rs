@@ -3,13 +3,13 @@
 use cranelift_codegen::ir::condcodes::IntCC;
 use cranelift_codegen::ir::{self, AbiParam, InstBuilder, Value, types};
 use cranelift_codegen::isa::CallConv;
-use runtime::threads::BULK_BYTES;
+use runtime::threads::{BULK_BYTES, CompiledState};
 use runtime::{Method, MethodId, Thread};
 
 use super::safepoints::Position;
-use super::{Lowering, machine_type};
+use super::{Lowering, TRUSTED, machine_type};
 use crate::code::{Convention, Helper, LeafArguments};
-use crate::graph::{Node, Reason, Type};
+use crate::graph::{IfThrown, Node, Type};
 
 pub(super) fn signature(parameters: impl IntoIterator<Item = Type>, result: Type) -> ir::Signature {
     let abi = |ty| AbiParam::new(machine_type(ty));
@@ -159,13 +159,33 @@ impl Lowering<'_> {
         });
     }
 
-    pub(super) fn poll(&mut self, node: &Node) {
-        let status = self.load_from_thread(types::I8, Thread::POLL_OFFSET);
-        self.rarely(status, |this| {
-            this.call_helper(Helper::Poll, &[], Type::Void, Position::of(node));
-            let pending = this.load_from_thread(types::I32, Thread::EXCEPTION_OFFSET);
-            let stopped = if node.state.is_some() { this.exit(Reason::Exception, node) } else { this.unwind_block() };
-            this.leave_unless_zero(pending, stopped);
+    pub(super) fn after_call(&mut self, next_pc: Option<u32>, if_thrown: IfThrown, node: &Node) {
+        let exit = self.exit_after_call(next_pc, if_thrown, node);
+        if if_thrown == IfThrown::Continue {
+            let must_leave = self.load_from_thread(types::I32, CompiledState::MUST_LEAVE_OFFSET);
+            self.leave_unless_zero(must_leave, exit);
+        } else {
+            self.leave_if_thrown_or_chosen(exit);
+        }
+    }
+
+    /// One load covers the pending exception and `must_leave`.
+    fn leave_if_thrown_or_chosen(&mut self, exit: ir::Block) {
+        let either = self.load_from_thread(types::I64, Thread::EXCEPTION_OFFSET);
+        self.leave_unless_zero(either, exit);
+    }
+
+    /// Emits a poll that has the position of `poll`, and the state of `node`.
+    pub(super) fn poll(&mut self, poll: &Node, node: &Node) {
+        let thread = self.thread();
+        let status = self.ins().uload8(types::I32, TRUSTED, thread, Thread::POLL_OFFSET as i32);
+        let must_leave = self.load_from_thread(types::I32, CompiledState::MUST_LEAVE_OFFSET);
+        // They differ unless both are zero, so one comparison serves for two.
+        let is_wanted = self.ins().icmp(IntCC::NotEqual, status, must_leave);
+        self.rarely(is_wanted, |this| {
+            this.call_helper(Helper::Poll, &[], Type::Void, Position::of(poll));
+            let exit = this.exit_from_poll(node);
+            this.leave_if_thrown_or_chosen(exit);
         });
     }
 }

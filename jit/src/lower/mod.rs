@@ -78,14 +78,12 @@ pub struct Settings {
     pub stress: bool,
 }
 
-/// Cranelift's memory, kept from one compilation to the next. It is boxed because it holds machine code inline, and
-/// on the stack the collector would take common instructions for references.
-pub struct Backend(Box<Context>);
+/// Cranelift's memory, kept from one compilation to the next.
+pub struct Backend(Context);
 
 impl Default for Backend {
-    #[inline(never)]
     fn default() -> Backend {
-        Backend(Box::new(Context::new()))
+        Backend(Context::new())
     }
 }
 
@@ -107,7 +105,7 @@ impl Backend {
         context.clear();
         let mut lowering = Lowering::new(graph, order, target, settings, &mut context.func);
         let exits = lowering.run();
-        let Lowering { safepoints, root_slots, .. } = lowering;
+        let Lowering { safepoints, words, .. } = lowering;
         context
             .compile(&**ISA, &mut Default::default())
             .map_err(|error| format!("Cranelift failed: {:?}", error.inner))?;
@@ -129,7 +127,7 @@ impl Backend {
             (!range.loc.is_default()).then(|| (end, &safepoints[range.loc.bits() as usize]))
         };
         let calls = buffer.call_sites().filter_map(|call| safepoint_at(call.ret_addr));
-        let slots_below = (frame.frame_to_fp_offset - frame.stackslots[root_slots].offset) as usize;
+        let slots_below = (frame.frame_to_fp_offset - frame.stackslots[words].offset) as usize;
         Ok(MachineCode {
             bytes: buffer.data().to_vec(),
             thunk_calls: thunk_calls.collect::<Result<_, _>>()?,
@@ -160,7 +158,8 @@ struct Lowering<'a> {
     /// A method that calls no other cannot be what overflows the stack.
     checks_stack: bool,
     roots: roots::Roots,
-    root_slots: ir::StackSlot,
+    /// The slots of the roots, and then what an [exit](exits) writes.
+    words: ir::StackSlot,
     safepoints: Vec<Safepoint>,
     /// The node that is being lowered.
     current: NodeId,
@@ -212,8 +211,7 @@ impl<'a> Lowering<'a> {
         let checks_stack = nodes.any(|&node| matches!(graph[node].op, Op::Call(_)));
         let roots = roots::Roots::new(graph, order, checks_stack);
         let bytes = (roots.slot_count * ROOT_BYTES) as u32;
-        let root_slots =
-            function.create_sized_stack_slot(ir::StackSlotData::new(ir::StackSlotKind::ExplicitSlot, bytes, 3));
+        let words = function.create_sized_stack_slot(ir::StackSlotData::new(ir::StackSlotKind::ExplicitSlot, bytes, 3));
         let (cursor, is_cold) = (FuncCursor::new(function), false);
         Lowering {
             graph,
@@ -232,7 +230,7 @@ impl<'a> Lowering<'a> {
             unwind,
             checks_stack,
             roots,
-            root_slots,
+            words,
             safepoints: Vec::new(),
             current: graph[Graph::ENTRY].nodes[0],
             strips,
@@ -334,8 +332,9 @@ impl<'a> Lowering<'a> {
             Op::Lock | Op::Unlock => self.change_lock(node),
             Op::SetException => self.set_exception(node),
             Op::UnwindIfThrown => self.unwind_if_thrown(),
+            Op::AfterCall { next_pc, if_thrown } => self.after_call(next_pc, if_thrown, node),
             Op::CheckStack if self.checks_stack => self.check_stack(node),
-            Op::Poll => self.poll(node),
+            Op::Poll => self.poll(node, node),
             Op::SparsePoll => self.sparse_poll(node),
             // Being a use is all that the second has to do.
             Op::CheckStack | Op::KeepAlive => {}

@@ -11,6 +11,8 @@
 //! v4 = Load v1.next
 //! ```
 //!
+//! An [exit](super::exits) reads the slots too, so one stays its reference's for as long as any state has that.
+//!
 //! A reference also counts as used wherever something that depends on its object is: an address inside it, its class, or
 //! a condition that is worked out only there. Two references share a slot if the stretches of the block order from their
 //! definitions to their last live points do not overlap. A definition comes before all those points, so neither is then
@@ -26,6 +28,7 @@ use smallvec::SmallVec;
 
 use crate::code::Convention;
 use crate::graph::{Binary, BlockId, Graph, NodeId, Op, Order, Type};
+use crate::passes::strips;
 
 /// What a copy on a path that hardly runs costs, in runs for each call of the method. It takes room and compiling.
 const COLD_COPY: f32 = 0.05;
@@ -62,7 +65,11 @@ impl Roots {
             for (index, &node) in graph[block].nodes.iter().enumerate().rev() {
                 lifetimes[node].start = first + index;
                 live.swap_remove(&node);
-                analysis.uses_throughout(node, |reference| _ = live.insert(reference));
+                analysis.uses_throughout(node, |reference| {
+                    // An exit may read the slot, as the collector may.
+                    lifetimes[reference].end = lifetimes[reference].end.max(first + index);
+                    live.insert(reference);
+                });
                 if let Some(cost) = analysis.cost_of_copy_before(node) {
                     for &reference in &live {
                         lifetimes[reference].end = lifetimes[reference].end.max(first + index);
@@ -147,9 +154,8 @@ impl<'a> Analysis<'a> {
         }
         let mut strip_tests = FxHashMap::default();
         for around in &order.loops {
-            if let Some((_, counter)) = super::strips::plan(graph, order, around) {
-                let test = graph[counter.body].predecessors[0];
-                strip_tests.extend(graph[test].nodes.last().map(|&branch| (branch, around.header)));
+            if let Some(strips) = strips::plan(graph, order, around) {
+                strip_tests.insert(strips.test, around.header);
             }
         }
         Analysis { graph, order, checks_stack, behind, strip_tests }

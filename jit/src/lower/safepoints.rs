@@ -1,10 +1,10 @@
 //! Lowering safepoints: copying the [roots](super::roots) to their slots, and describing each call for its record.
 
 use cranelift_codegen::cursor::Cursor;
-use cranelift_codegen::ir::{self, InstBuilder, SourceLoc, types};
+use cranelift_codegen::ir::{self, SourceLoc};
 
 use super::Lowering;
-use crate::code::{HeldMonitor, Locked, ROOT_BYTES, RootSlot, Safepoint};
+use crate::code::{HeldMonitor, Locked, RootSlot, Safepoint};
 use crate::graph::{NodeId, SiteId};
 
 /// Where in the program a safepoint is.
@@ -29,8 +29,8 @@ impl Lowering<'_> {
     }
 
     fn write_root(&mut self, reference: NodeId, slot: usize) {
-        let (value, slots) = (self.held(reference), self.root_slots);
-        self.ins().stack_store(types::I64, value, slots, (slot * ROOT_BYTES) as i32);
+        let value = self.held(reference);
+        self.write_word(slot, value);
     }
 
     /// Emits a call that is the current node's safepoint. Its source location is the number of its description.

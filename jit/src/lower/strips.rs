@@ -10,22 +10,17 @@
 //! ```
 //!
 //! The body stays as it was. A strip is entered at the loop's header, with the values that its phis had, so what comes
-//! before the counter's test runs twice for that trip. It must therefore write nothing.
+//! before the counter's test runs twice for that trip. It must therefore write nothing. [A pass](strips) chooses the loops.
 
 use cranelift_codegen::ir::condcodes::IntCC;
 use cranelift_codegen::ir::{self, InstBuilder, Value, types};
-use runtime::Thread;
 
 use super::Lowering;
 use super::branches::Targets;
-use super::safepoints::Position;
-use crate::code::Helper;
-use crate::graph::{BlockId, Effect, Graph, Loop, Node, NodeId, Op, Order, Type};
+use crate::graph::{BlockId, Loop, Node, NodeId};
 use crate::passes::counted::{Counter, TRIPS_BETWEEN_POLLS};
+use crate::passes::strips::{self, StripLoop};
 use crate::passes::vectorize::{self, VECTOR_BYTES};
-
-/// For a loop that usually makes fewer trips, a poll on each is cheaper than beginning a strip.
-const MIN_TRIPS: f32 = 4.0;
 
 #[derive(Clone, Copy)]
 pub(super) struct Strips {
@@ -35,18 +30,6 @@ pub(super) struct Strips {
     start: ir::Block,
     /// The limit of the strip in progress.
     end: Value,
-}
-
-/// The loop's poll and its counter, if it can run in strips.
-pub(super) fn plan(graph: &Graph, order: &Order, around: &Loop) -> Option<(NodeId, Counter)> {
-    let mut nodes = around.blocks.iter().flat_map(|&block| &graph[block].nodes).copied();
-    let poll = nodes.find(|&node| graph[node].op == Op::SparsePoll).filter(|_| !around.has_inner_loop)?;
-    let mut counters = graph[around.header].phis.iter().filter_map(|&phi| Counter::find(graph, order, around, phi));
-    let counter = counters.find(|counter| !order.contains(around, graph[counter.limit].block))?;
-    let before_test = around.blocks.iter().filter(|&&block| !graph.dominates(counter.body, block));
-    let mut effects = before_test.flat_map(|&block| &graph[block].nodes).map(|&node| graph[node].op.effect());
-    let can_repeat = !effects.any(|effect| matches!(effect, Effect::Writes(_)));
-    (can_repeat && counter.step != 0 && around.trips >= MIN_TRIPS).then_some((poll, counter))
 }
 
 impl Lowering<'_> {
@@ -65,7 +48,7 @@ impl Lowering<'_> {
     /// Gives the end of the strip, if the loop runs in strips of so many `trips`.
     fn begin_strips(&mut self, around: &Loop, values: &mut [Value], trips: i64) -> Option<Value> {
         let graph = self.graph;
-        let (poll, counter) = plan(graph, self.order, around)?;
+        let StripLoop { poll, counter, .. } = strips::plan(graph, self.order, around)?;
         let start = self.new_block();
         self.jump(start, values);
         self.switch_to(start);
@@ -119,7 +102,7 @@ impl Lowering<'_> {
 
         self.switch_to(between);
         self.is_cold = true;
-        self.pause_if_asked(&graph[poll]);
+        self.poll(&graph[poll], branch);
         let values: Vec<Value> = graph[header].phis.iter().map(|&phi| self.held(phi)).collect();
         self.jump(start, &values);
         true
@@ -128,12 +111,7 @@ impl Lowering<'_> {
     /// A loop that does not run in strips polls on each trip after all.
     pub(super) fn sparse_poll(&mut self, node: &Node) {
         if self.strips_around(node.block).is_none() {
-            self.pause_if_asked(node);
+            self.poll(node, node);
         }
-    }
-
-    fn pause_if_asked(&mut self, poll: &Node) {
-        let status = self.load_from_thread(types::I8, Thread::POLL_OFFSET);
-        self.rarely(status, |this| _ = this.call_helper(Helper::Pause, &[], Type::Void, Position::of(poll)));
     }
 }

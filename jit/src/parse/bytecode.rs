@@ -1,19 +1,18 @@
-//! A method's instructions, decoded once, and the locals that are live at each.
+//! A copy of a method's instructions, and the locals that are live at each.
 
 use std::ops::Range;
 
 use classfile::attribute::ExceptionHandler;
-use classfile::bytecode::Instruction;
+use classfile::bytecode::{self, Instruction};
 use runtime::{Kind, MethodId};
-
-use crate::world;
+use smallvec::SmallVec;
 
 /// The liveness table may have this many words. A larger method stays interpreted.
 const MAX_LIVENESS_WORDS: usize = 1 << 18;
 
 pub struct Bytecode {
-    /// Each with its offset.
-    pub instructions: Vec<(u32, Instruction<'static>)>,
+    bytes: Box<[u8]>,
+    steps: Vec<Step>,
     pub handlers: Vec<ExceptionHandler>,
     pub max_locals: usize,
     pub max_stack: usize,
@@ -24,27 +23,71 @@ pub struct Bytecode {
     words: usize,
 }
 
+/// What the analyses keep asking of one instruction.
+struct Step {
+    pc: u32,
+    local: LocalUse,
+    falls_through: bool,
+    /// The offsets that it may jump to.
+    targets: SmallVec<[u32; 2]>,
+}
+
+#[derive(Clone, Copy)]
+enum LocalUse {
+    None,
+    Reads(u16),
+    Overwrites(u16),
+}
+
+impl Step {
+    fn new(pc: u32, instruction: Instruction) -> Result<Step, &'static str> {
+        let local = match instruction {
+            Instruction::Jsr(_) | Instruction::Ret(_) => return Err("it uses jsr"),
+            Instruction::Load { slot, .. } | Instruction::Increment { slot, .. } => LocalUse::Reads(slot),
+            Instruction::Store { slot, .. } => LocalUse::Overwrites(slot),
+            _ => LocalUse::None,
+        };
+        Ok(Step { pc, local, falls_through: instruction.falls_through(), targets: instruction.targets().collect() })
+    }
+}
+
 impl Bytecode {
     /// The error says why the method cannot be compiled.
     pub fn new(method: MethodId) -> Result<Bytecode, &'static str> {
-        let code = world::record(method).code().ok_or("it has no code")?;
-        let instructions: Vec<_> =
-            code.bytecode.instructions().collect::<Result<_, _>>().or(Err("its code is malformed"))?;
-        if instructions.iter().any(|(_, instruction)| matches!(instruction, Instruction::Jsr(_) | Instruction::Ret(_)))
-        {
-            return Err("it uses jsr");
+        let code = method.code().ok_or("it has no code")?;
+        let mut steps = Vec::new();
+        for decoded in code.bytecode.instructions() {
+            let (pc, instruction) = decoded.or(Err("its code is malformed"))?;
+            steps.push(Step::new(pc, instruction)?);
         }
         let (max_locals, max_stack) = (usize::from(code.max_locals), usize::from(code.max_stack));
         let (words, handlers) = (max_locals.div_ceil(64), code.handlers().collect::<Vec<_>>());
-        if instructions.len() * (words + handlers.len() / 16) > MAX_LIVENESS_WORDS {
+        if steps.len() * (words + handlers.len() / 16) > MAX_LIVENESS_WORDS {
             return Err("it is too large");
         }
         let mut indices = vec![0; code.bytecode.as_bytes().len()];
-        instructions.iter().enumerate().for_each(|(index, &(pc, _))| indices[pc as usize] = index as u16);
-        let live = vec![0; instructions.len() * words];
-        let mut bytecode = Bytecode { instructions, handlers, max_locals, max_stack, indices, live, words };
+        steps.iter().enumerate().for_each(|(index, step)| indices[step.pc as usize] = index as u16);
+        let (bytes, live) = (code.bytecode.as_bytes().into(), vec![0; steps.len() * words]);
+        let mut bytecode = Bytecode { bytes, steps, handlers, max_locals, max_stack, indices, live, words };
         while bytecode.propagate_liveness() {}
         Ok(bytecode)
+    }
+
+    pub fn instruction_count(&self) -> usize {
+        self.steps.len()
+    }
+
+    pub fn instruction(&self, index: usize) -> Instruction<'_> {
+        bytecode::Bytecode::new(&self.bytes).decode_at(self.pc_of(index)).expect("it has been decoded before").0
+    }
+
+    /// Whether the instruction may go anywhere but to the next one, exceptions aside.
+    pub fn ends_block(&self, index: usize) -> bool {
+        !self.steps[index].falls_through || !self.steps[index].targets.is_empty()
+    }
+
+    pub fn pc_of(&self, index: usize) -> u32 {
+        self.steps[index].pc
     }
 
     pub fn index_of(&self, pc: u32) -> usize {
@@ -58,13 +101,13 @@ impl Bytecode {
 
     /// The instructions that may run next, handlers aside.
     pub fn successors(&self, index: usize) -> impl Iterator<Item = usize> {
-        let instruction = &self.instructions[index].1;
-        let next = (instruction.falls_through() && index + 1 < self.instructions.len()).then_some(index + 1);
-        instruction.targets().map(|target| self.index_of(target)).chain(next)
+        let step = &self.steps[index];
+        let next = (step.falls_through && index + 1 < self.steps.len()).then_some(index + 1);
+        step.targets.iter().map(|&target| self.index_of(target)).chain(next)
     }
 
     pub fn catchers(&self, index: usize) -> impl Iterator<Item = usize> {
-        self.handlers_at(self.instructions[index].0).map(|handler| self.index_of(handler.handler))
+        self.handlers_at(self.pc_of(index)).map(|handler| self.index_of(handler.handler))
     }
 
     pub fn is_live(&self, index: usize, local: usize) -> bool {
@@ -75,18 +118,16 @@ impl Bytecode {
     fn propagate_liveness(&mut self) -> bool {
         let (mut changed, mut set) = (false, vec![0; self.words]);
         let row = |index: usize, words: usize| -> Range<usize> { index * words..(index + 1) * words };
-        for index in (0..self.instructions.len()).rev() {
+        for index in (0..self.steps.len()).rev() {
             let include = |set: &mut [u64], other| {
                 set.iter_mut().zip(&self.live[row(other, self.words)]).for_each(|(word, theirs)| *word |= theirs);
             };
             set.fill(0);
             self.successors(index).for_each(|next| include(&mut set, next));
-            match self.instructions[index].1 {
-                Instruction::Store { slot, .. } => set[usize::from(slot / 64)] &= !(1 << (slot % 64)),
-                Instruction::Load { slot, .. } | Instruction::Increment { slot, .. } => {
-                    set[usize::from(slot / 64)] |= 1 << (slot % 64);
-                }
-                _ => {}
+            match self.steps[index].local {
+                LocalUse::Overwrites(slot) => set[usize::from(slot / 64)] &= !(1 << (slot % 64)),
+                LocalUse::Reads(slot) => set[usize::from(slot / 64)] |= 1 << (slot % 64),
+                LocalUse::None => {}
             }
             self.catchers(index).for_each(|handler| include(&mut set, handler));
             let stored = &mut self.live[row(index, self.words)];
@@ -98,12 +139,12 @@ impl Bytecode {
 
     /// The kind of a local that is live at `start`, as the next instruction to read it has it.
     pub fn kind_of_local(&self, start: usize, local: usize) -> Kind {
-        let (mut pending, mut seen) = (vec![start], vec![false; self.instructions.len()]);
+        let (mut pending, mut seen) = (vec![start], vec![false; self.steps.len()]);
         while let Some(index) = pending.pop() {
             if !self.is_live(index, local) || std::mem::replace(&mut seen[index], true) {
                 continue;
             }
-            match self.instructions[index].1 {
+            match self.instruction(index) {
                 Instruction::Load { kind, slot } if usize::from(slot) == local => return kind.into(),
                 Instruction::Increment { slot, .. } if usize::from(slot) == local => return Kind::Int,
                 Instruction::Store { slot, .. } if usize::from(slot) == local => {}

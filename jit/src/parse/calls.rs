@@ -32,6 +32,7 @@ impl Parser<'_> {
         };
         let mut arguments = self.pop_many(method.argument_kinds().len() - usize::from(appendix.is_some()));
         arguments.extend(appendix.map(|appendix| self.object_constant(appendix)));
+        self.scope.awaits_result = method.result != Kind::Void;
         if has_receiver {
             self.check_not_null(arguments[0]);
         }
@@ -83,7 +84,7 @@ impl Parser<'_> {
     /// Calls the method whose id is `selected`, and whose descriptor is that of `method`.
     fn call(&mut self, method: MethodId, selected: NodeId, arguments: &[NodeId]) -> NodeId {
         let inputs: Vec<NodeId> = [selected].iter().chain(arguments).copied().collect();
-        let result = self.call_out(Op::Call(method), Type::of(method.result), &inputs);
+        let result = self.call_method(method, &inputs);
         let declared = method.signature().result().map_or(Known::ANY, |declared| self.declared(method.class, declared));
         // An adapter passes on whatever its target returns, and `int` is all that it promises of that.
         self.out.graph[result].known = Known::of_kind(method.result).and(declared);

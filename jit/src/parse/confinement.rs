@@ -44,7 +44,7 @@ impl<'a> Confinement<'a> {
             return Some(());
         }
         let code = Bytecode::new(method).ok().filter(|code| code.max_locals.max(code.max_stack) < 64)?;
-        let mut before = vec![None::<Holders>; code.instructions.len()];
+        let mut before = vec![None::<Holders>; code.instruction_count()];
         let mut pending = vec![(0, Holders { locals, stack: 0 })];
         while let Some((index, arriving)) = pending.pop() {
             let old = before[index].unwrap_or(arriving);
@@ -53,7 +53,7 @@ impl<'a> Confinement<'a> {
                 continue;
             }
             self.patience = self.patience.checked_sub(1)?;
-            let after = self.step(method, code.instructions[index].1, holders)?;
+            let after = self.step(method, code.instruction(index), holders)?;
             pending.extend(code.successors(index).map(|next| (next, after)));
             pending.extend(code.catchers(index).map(|handler| (handler, Holders { stack: 0, ..holders })));
         }

@@ -106,7 +106,7 @@ impl Parser<'_> {
             for index in block.instructions.clone() {
                 if self.out.is_reachable() {
                     self.move_to(index);
-                    self.parse_instruction(source.code.instructions[index].1);
+                    self.parse_instruction(source.code.instruction(index));
                 }
             }
             self.goto(block.instructions.end);
@@ -123,19 +123,19 @@ impl Parser<'_> {
 
     pub(super) fn goto_with(&mut self, target: usize, stack: &[NodeId]) {
         let block = self.scope.source.flow.successor(self.scope.block, target);
-        let mut values = self.locals_at(target);
+        let (pc, locals) = (self.scope.source.code.pc_of(target), self.locals_at(target));
         if self.is_protected() && self.checkpoint.is_none() {
-            let state = self.state(self.scope.source.code.instructions[target].0, values.clone(), stack, false);
+            let state = self.state(pc, locals.clone(), stack, false);
             self.set_checkpoint(state);
         }
-        values.extend(stack);
+        let values = [&locals, stack].concat();
         if block > self.scope.block {
             let arrival = self.leave(values);
             return self.scope.arrivals[block].extend(arrival);
         }
         let state = self.checkpoint.map(|checkpoint| checkpoint.state).filter(|_| self.is_protected());
-        let stopped = self.is_protected().then(|| self.thrown_state());
-        self.safepoint(Op::Poll, Type::Void, &[], stopped);
+        let next_trip = self.state(pc, locals, stack, false);
+        self.safepoint(Op::Poll, Type::Void, &[], Some(next_trip));
         let header = self.scope.headers[block].as_ref().expect("a loop is entered through its header");
         self.out.repeat_loop(header, &values, state);
     }

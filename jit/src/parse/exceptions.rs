@@ -1,12 +1,12 @@
 //! Throwing and catching. What has never thrown, or never been caught, is left to the interpreter.
 
-use runtime::linking;
+use runtime::{MethodId, linking};
 
 use super::Parser;
 use super::frame::Scope;
 use crate::code::Helper;
 use crate::emit::Condition;
-use crate::graph::{Known, NodeId, Nulls, Op, Reason, StateId, Type};
+use crate::graph::{IfThrown, Known, NodeId, Nulls, Op, Reason, StateId, Type};
 
 const THROW_PROBABILITY: f32 = 0.001;
 
@@ -60,32 +60,81 @@ impl Parser<'_> {
         bases.iter().any(|&base| !self.out.known(base).non_null)
     }
 
-    /// Emits a call or a helper that may throw.
+    /// Emits a helper that may throw.
     pub(super) fn call_out(&mut self, op: Op, ty: Type, inputs: &[NodeId]) -> NodeId {
+        let result = self.run_once(op, ty, inputs);
+        match self.if_thrown() {
+            IfThrown::Unwind => self.out.run(Op::UnwindIfThrown, &[]),
+            IfThrown::Deoptimize => {
+                let (returned, state) = (self.has_returned(), self.thrown_state());
+                self.out.guard(returned, Reason::Exception, Some(state));
+            }
+            IfThrown::Continue => self.catch_pending(),
+        }
+        result
+    }
+
+    /// Emits the call that completes the current invoke instruction, whose arguments have been popped.
+    pub(super) fn call_method(&mut self, method: MethodId, inputs: &[NodeId]) -> NodeId {
+        let result = self.run_once(Op::Call(method), Type::of(method.result), inputs);
+        let state = self.state_here(self.scope.top);
+        let next_pc = self.scope.source.code.pc_of(self.scope.index + 1);
+        let pushed: &[NodeId] = if self.scope.awaits_result { &[result] } else { &[] };
+        self.after_call(Some(next_pc), pushed, state);
+        result
+    }
+
+    /// Emits the call of a class's initialiser, which comes before all else that the current instruction does.
+    pub(super) fn call_initializer(&mut self, class: NodeId) -> NodeId {
+        let nothing = self.run_once(Op::Helper(Helper::Initialize), Type::Void, &[class]);
+        let state = self.state_here(self.scope.top_before);
+        self.after_call(None, &[], state);
+        nothing
+    }
+
+    /// Emits a safepoint whose effects must not happen twice.
+    fn run_once(&mut self, op: Op, ty: Type, inputs: &[NodeId]) -> NodeId {
         let state = self.checkpoint_if_protected();
         let result = self.safepoint(op, ty, inputs, state);
         self.had_effect();
+        result
+    }
+
+    fn after_call(&mut self, next_pc: Option<u32>, pushed: &[NodeId], state: StateId) {
+        let if_thrown = self.if_thrown();
+        self.out.append(Op::AfterCall { next_pc, if_thrown }, Type::Void, pushed, Some(state));
+        if if_thrown == IfThrown::Continue {
+            self.catch_pending();
+        }
+    }
+
+    fn if_thrown(&self) -> IfThrown {
         if !self.is_protected() {
-            self.out.run(Op::UnwindIfThrown, &[]);
-            return result;
+            IfThrown::Unwind
+        } else if self.may_assume(Reason::Exception) && !self.scopes().any(Scope::has_caught_here) {
+            IfThrown::Deoptimize
+        } else {
+            IfThrown::Continue
         }
+    }
+
+    fn has_returned(&mut self) -> Condition {
         let pending = self.out.append(Op::PendingException, Type::Ref, &[], None);
-        let returned = self.out.is_zero(pending);
-        if self.may_assume(Reason::Exception) && !self.scopes().any(Scope::has_caught_here) {
-            let state = self.thrown_state();
-            self.out.guard(returned, Reason::Exception, Some(state));
-            return result;
-        }
+        self.out.is_zero(pending)
+    }
+
+    /// Goes to the handlers if an exception is pending.
+    fn catch_pending(&mut self) {
+        let returned = self.has_returned();
         let [holds, fails] = self.branch(returned, 1.0 - THROW_PROBABILITY);
         if self.enter(fails) {
             self.throw_pending();
         }
         self.enter(holds);
-        result
     }
 
     /// The state in which the current instruction has thrown.
-    pub(super) fn thrown_state(&mut self) -> StateId {
+    fn thrown_state(&mut self) -> StateId {
         let (source, index) = (self.scope.source.clone(), self.scope.index);
         let locals =
             self.locals_where(|local| source.code.catchers(index).any(|handler| source.code.is_live(handler, local)));

@@ -120,8 +120,10 @@ impl Flow {
             let members = reach(count, header, |block| &self.blocks[block].successors, |block| leads_back[block]);
             let mut assigns = vec![false; code.max_locals];
             for (block, _) in self.blocks.iter().zip(&members).filter(|&(_, &is_member)| is_member) {
-                for (_, instruction) in &code.instructions[block.instructions.clone()] {
-                    if let Instruction::Store { slot, .. } | Instruction::Increment { slot, .. } = *instruction {
+                for index in block.instructions.clone() {
+                    if let Instruction::Store { slot, .. } | Instruction::Increment { slot, .. } =
+                        code.instruction(index)
+                    {
                         assigns[usize::from(slot)] = true;
                     }
                 }
@@ -150,13 +152,13 @@ fn reach<'a>(
 
 /// For each instruction, the first one of the next block. All of a block has the same handlers.
 fn block_ends(code: &Bytecode, entry: Option<usize>) -> Vec<usize> {
-    let count = code.instructions.len();
+    let count = code.instruction_count();
     let mut starts = vec![false; count + 1];
-    for (index, (_, instruction)) in code.instructions.iter().enumerate() {
-        starts[index + 1] |= !instruction.falls_through() || instruction.targets().next().is_some();
-        instruction.targets().for_each(|target| starts[code.index_of(target)] = true);
+    for index in (0..count).filter(|&index| code.ends_block(index)) {
+        starts[index + 1] = true;
+        code.successors(index).for_each(|next| starts[next] = true);
     }
-    let last_pc = code.instructions[count - 1].0;
+    let last_pc = code.pc_of(count - 1);
     let bounds = code.handlers.iter().flat_map(|handler| [handler.start, handler.end, handler.handler]);
     bounds.filter(|&pc| pc <= last_pc).map(|pc| code.index_of(pc)).chain(entry).for_each(|index| starts[index] = true);
     let mut ends = vec![count; count];

@@ -17,7 +17,9 @@ pub(super) struct Scope {
     pub slots: Vec<NodeId>,
     /// The end of the operand stack in `slots`, now and before the current instruction.
     pub top: usize,
-    top_before: usize,
+    pub top_before: usize,
+    /// Whether the current invoke instruction pushes a result. One of an adapter may drop that of the method it calls.
+    pub awaits_result: bool,
     /// The current block of the flow, and the current instruction.
     pub block: usize,
     pub index: usize,
@@ -47,6 +49,7 @@ impl Scope {
             source,
             top: locals,
             top_before: locals,
+            awaits_result: false,
             block: 0,
             index: 0,
             pc: 0,
@@ -101,7 +104,7 @@ impl Parser<'_> {
     /// Makes instruction `index` the current one.
     pub(super) fn move_to(&mut self, index: usize) {
         let scope = &mut self.scope;
-        (scope.index, scope.pc, scope.top_before) = (index, scope.source.code.instructions[index].0, scope.top);
+        (scope.index, scope.pc, scope.top_before) = (index, scope.source.code.pc_of(index), scope.top);
         let protected = scope.locked.is_some()
             || scope.source.code.handlers_at(scope.pc).next().is_some()
             || scope.caller_site.is_some_and(|caller| self.out.graph[caller].protected);

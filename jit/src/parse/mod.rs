@@ -55,7 +55,7 @@ impl Source {
         let code = Bytecode::new(method)?;
         let flow = Flow::new(&code, entry.map(|pc| code.index_of(pc)))?;
         let is_locking =
-            code.instructions.iter().any(|(_, instruction)| matches!(instruction, Instruction::MonitorEnter));
+            (0..code.instruction_count()).any(|index| matches!(code.instruction(index), Instruction::MonitorEnter));
         let locked_locals = if is_locking { method.locked_locals() } else { LockedLocals::default() };
         Ok(Source { code, flow, profile: vm().interpreter.profile(thread, method).unwrap_or_default(), locked_locals })
     }

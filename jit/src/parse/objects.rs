@@ -27,12 +27,7 @@ impl Parser<'_> {
         );
         let initialized = self.out.int(ClassState::Initialized as i32);
         let is_done = self.out.equal(state, initialized);
-        self.either(
-            is_done,
-            0.9,
-            |this| this.out.dead(),
-            |this| this.call_out(Op::Helper(Helper::Initialize), Type::Void, &[id]),
-        );
+        self.either(is_done, 0.9, |this| this.out.dead(), |this| this.call_initializer(id));
     }
 
     pub(super) fn parse_new(&mut self, index: u16) -> Option<NodeId> {

@@ -8,6 +8,7 @@ mod escape;
 mod hoist;
 mod range_checks;
 pub mod stack;
+pub mod strips;
 #[cfg(test)]
 mod tests;
 mod unroll;
@@ -48,5 +49,6 @@ pub fn optimize(mut graph: Graph, escape_analysis: bool, may_assume: MayAssume) 
         (graph, order) = unroll::unroll_short_loops(graph, order);
     }
     dead_code::remove(&mut graph, &order);
+    strips::choose(&mut graph, &order);
     (graph, order)
 }

@@ -51,7 +51,7 @@ fn thin_out_polls(graph: &mut Graph, around: &Loop, counter: Counter) {
     }
     for node in nodes {
         if graph[node].op == Op::Poll {
-            (graph[node].op, graph[node].state) = (Op::SparsePoll, None);
+            graph[node].op = Op::SparsePoll;
         }
     }
 }

@@ -23,7 +23,14 @@ const BATCH: usize = 50;
 const MODES: [&[&str]; 3] = [
     &["-Xint"],
     &["-Xbatch", "-XX:CompileThreshold=200"],
-    &["-Xbatch", "-XX:CompileThreshold=100", "-XX:+StressDeopt", "-XX:StressGC=128", "-XX:+VerifyHeap"],
+    &[
+        "-Xbatch",
+        "-XX:CompileThreshold=100",
+        "-XX:+StressDeopt",
+        "-XX:+StressAsyncDeopt",
+        "-XX:StressGC=128",
+        "-XX:+VerifyHeap",
+    ],
 ];
 
 struct Engines {
