@@ -252,8 +252,10 @@ fn a_chosen_frame_leaves_at_its_next_return_or_poll() {
         ("callsOn", 201, "after a call", 1..=1),
     ] {
         let (step, after) = rest.split_once(&format!("= {method} {result}\n")).expect(rest);
-        let lines: Vec<_> = step.lines().filter(|line| line.contains(&format!("deoptimised Waits.{method}("))).collect();
-        let are_requested = lines.iter().all(|line| line.contains(&format!(": on request, {place} in Waits.{method}(")));
+        let lines: Vec<_> =
+            step.lines().filter(|line| line.contains(&format!("deoptimised Waits.{method}("))).collect();
+        let are_requested =
+            lines.iter().all(|line| line.contains(&format!(": on request, {place} in Waits.{method}(")));
         assert!(are_requested && frames.contains(&lines.len()), "{method}:\n{step}");
         rest = after;
     }

@@ -179,9 +179,8 @@ impl Lowering<'_> {
     pub(super) fn poll(&mut self, poll: &Node, node: &Node) {
         let thread = self.thread();
         let status = self.ins().uload8(types::I32, TRUSTED, thread, Thread::POLL_OFFSET as i32);
-        let must_leave = self.load_from_thread(types::I32, CompiledState::MUST_LEAVE_OFFSET);
-        // They differ unless both are zero, so one comparison serves for two.
-        let is_wanted = self.ins().icmp(IntCC::NotEqual, status, must_leave);
+        let must_leave = self.load_at(types::I32, thread, CompiledState::MUST_LEAVE_OFFSET);
+        let is_wanted = self.ins().bor(status, must_leave);
         self.rarely(is_wanted, |this| {
             this.call_helper(Helper::Poll, &[], Type::Void, Position::of(poll));
             let exit = this.exit_from_poll(node);

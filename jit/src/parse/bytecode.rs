@@ -5,7 +5,6 @@ use std::ops::Range;
 use classfile::attribute::ExceptionHandler;
 use classfile::bytecode::{self, Instruction};
 use runtime::{Kind, MethodId};
-use smallvec::SmallVec;
 
 /// The liveness table may have this many words. A larger method stays interpreted.
 const MAX_LIVENESS_WORDS: usize = 1 << 18;
@@ -13,6 +12,9 @@ const MAX_LIVENESS_WORDS: usize = 1 << 18;
 pub struct Bytecode {
     bytes: Box<[u8]>,
     steps: Vec<Step>,
+    /// The offsets that the instructions may jump to.
+    targets: Vec<u32>,
+    pub enters_monitors: bool,
     pub handlers: Vec<ExceptionHandler>,
     pub max_locals: usize,
     pub max_stack: usize,
@@ -28,26 +30,26 @@ struct Step {
     pc: u32,
     local: LocalUse,
     falls_through: bool,
-    /// The offsets that it may jump to.
-    targets: SmallVec<[u32; 2]>,
+    /// Its part of [`Bytecode::targets`].
+    targets: Range<u32>,
 }
 
 #[derive(Clone, Copy)]
 enum LocalUse {
     None,
     Reads(u16),
+    Increments(u16),
     Overwrites(u16),
 }
 
-impl Step {
-    fn new(pc: u32, instruction: Instruction) -> Result<Step, &'static str> {
-        let local = match instruction {
-            Instruction::Jsr(_) | Instruction::Ret(_) => return Err("it uses jsr"),
-            Instruction::Load { slot, .. } | Instruction::Increment { slot, .. } => LocalUse::Reads(slot),
+impl LocalUse {
+    fn of(instruction: Instruction) -> LocalUse {
+        match instruction {
+            Instruction::Load { slot, .. } => LocalUse::Reads(slot),
+            Instruction::Increment { slot, .. } => LocalUse::Increments(slot),
             Instruction::Store { slot, .. } => LocalUse::Overwrites(slot),
             _ => LocalUse::None,
-        };
-        Ok(Step { pc, local, falls_through: instruction.falls_through(), targets: instruction.targets().collect() })
+        }
     }
 }
 
@@ -55,10 +57,21 @@ impl Bytecode {
     /// The error says why the method cannot be compiled.
     pub fn new(method: MethodId) -> Result<Bytecode, &'static str> {
         let code = method.code().ok_or("it has no code")?;
-        let mut steps = Vec::new();
+        let (mut steps, mut targets) = (Vec::new(), Vec::new());
+        let mut enters_monitors = false;
         for decoded in code.bytecode.instructions() {
             let (pc, instruction) = decoded.or(Err("its code is malformed"))?;
-            steps.push(Step::new(pc, instruction)?);
+            let first_target = targets.len() as u32;
+            match instruction {
+                Instruction::Jsr(_) | Instruction::Ret(_) => return Err("it uses jsr"),
+                Instruction::If { .. } | Instruction::Goto(_) | Instruction::Switch(_) => {
+                    targets.extend(instruction.targets())
+                }
+                Instruction::MonitorEnter => enters_monitors = true,
+                _ => {}
+            }
+            let (local, falls_through) = (LocalUse::of(instruction), instruction.falls_through());
+            steps.push(Step { pc, local, falls_through, targets: first_target..targets.len() as u32 });
         }
         let (max_locals, max_stack) = (usize::from(code.max_locals), usize::from(code.max_stack));
         let (words, handlers) = (max_locals.div_ceil(64), code.handlers().collect::<Vec<_>>());
@@ -68,7 +81,8 @@ impl Bytecode {
         let mut indices = vec![0; code.bytecode.as_bytes().len()];
         steps.iter().enumerate().for_each(|(index, step)| indices[step.pc as usize] = index as u16);
         let (bytes, live) = (code.bytecode.as_bytes().into(), vec![0; steps.len() * words]);
-        let mut bytecode = Bytecode { bytes, steps, handlers, max_locals, max_stack, indices, live, words };
+        let mut bytecode =
+            Bytecode { bytes, steps, targets, enters_monitors, handlers, max_locals, max_stack, indices, live, words };
         while bytecode.propagate_liveness() {}
         Ok(bytecode)
     }
@@ -84,6 +98,14 @@ impl Bytecode {
     /// Whether the instruction may go anywhere but to the next one, exceptions aside.
     pub fn ends_block(&self, index: usize) -> bool {
         !self.steps[index].falls_through || !self.steps[index].targets.is_empty()
+    }
+
+    /// The local that the instruction changes.
+    pub fn assigned_local(&self, index: usize) -> Option<usize> {
+        match self.steps[index].local {
+            LocalUse::Increments(slot) | LocalUse::Overwrites(slot) => Some(slot.into()),
+            LocalUse::None | LocalUse::Reads(_) => None,
+        }
     }
 
     pub fn pc_of(&self, index: usize) -> u32 {
@@ -103,7 +125,8 @@ impl Bytecode {
     pub fn successors(&self, index: usize) -> impl Iterator<Item = usize> {
         let step = &self.steps[index];
         let next = (step.falls_through && index + 1 < self.steps.len()).then_some(index + 1);
-        step.targets.iter().map(|&target| self.index_of(target)).chain(next)
+        let targets = &self.targets[step.targets.start as usize..step.targets.end as usize];
+        targets.iter().map(|&target| self.index_of(target)).chain(next)
     }
 
     pub fn catchers(&self, index: usize) -> impl Iterator<Item = usize> {
@@ -126,7 +149,7 @@ impl Bytecode {
             self.successors(index).for_each(|next| include(&mut set, next));
             match self.steps[index].local {
                 LocalUse::Overwrites(slot) => set[usize::from(slot / 64)] &= !(1 << (slot % 64)),
-                LocalUse::Reads(slot) => set[usize::from(slot / 64)] |= 1 << (slot % 64),
+                LocalUse::Reads(slot) | LocalUse::Increments(slot) => set[usize::from(slot / 64)] |= 1 << (slot % 64),
                 LocalUse::None => {}
             }
             self.catchers(index).for_each(|handler| include(&mut set, handler));

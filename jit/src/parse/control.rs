@@ -123,16 +123,18 @@ impl Parser<'_> {
 
     pub(super) fn goto_with(&mut self, target: usize, stack: &[NodeId]) {
         let block = self.scope.source.flow.successor(self.scope.block, target);
-        let (pc, locals) = (self.scope.source.code.pc_of(target), self.locals_at(target));
+        let pc = self.scope.source.code.pc_of(target);
+        let mut locals = self.locals_at(target);
         if self.is_protected() && self.checkpoint.is_none() {
             let state = self.state(pc, locals.clone(), stack, false);
             self.set_checkpoint(state);
         }
-        let values = [&locals, stack].concat();
         if block > self.scope.block {
-            let arrival = self.leave(values);
+            locals.extend(stack);
+            let arrival = self.leave(locals);
             return self.scope.arrivals[block].extend(arrival);
         }
+        let values = [&locals, stack].concat();
         let state = self.checkpoint.map(|checkpoint| checkpoint.state).filter(|_| self.is_protected());
         let next_trip = self.state(pc, locals, stack, false);
         self.safepoint(Op::Poll, Type::Void, &[], Some(next_trip));

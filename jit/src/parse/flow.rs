@@ -5,7 +5,6 @@
 
 use std::ops::Range;
 
-use classfile::bytecode::Instruction;
 use indexmap::IndexSet;
 use rustc_hash::{FxBuildHasher, FxHashMap};
 use smallvec::SmallVec;
@@ -120,12 +119,8 @@ impl Flow {
             let members = reach(count, header, |block| &self.blocks[block].successors, |block| leads_back[block]);
             let mut assigns = vec![false; code.max_locals];
             for (block, _) in self.blocks.iter().zip(&members).filter(|&(_, &is_member)| is_member) {
-                for index in block.instructions.clone() {
-                    if let Instruction::Store { slot, .. } | Instruction::Increment { slot, .. } =
-                        code.instruction(index)
-                    {
-                        assigns[usize::from(slot)] = true;
-                    }
+                for local in block.instructions.clone().filter_map(|index| code.assigned_local(index)) {
+                    assigns[local] = true;
                 }
             }
             self.blocks[header].heads = Some(FlowLoop { members, assigns });

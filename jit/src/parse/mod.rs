@@ -19,7 +19,6 @@ mod objects;
 
 use std::rc::Rc;
 
-use classfile::bytecode::Instruction;
 use runtime::threads::LockedLocals;
 use runtime::{Body, Kind, MethodId, Object, Profile, Thread, vm};
 use rustc_hash::FxHashMap;
@@ -54,9 +53,7 @@ impl Source {
     fn new(thread: &Thread, method: MethodId, entry: Option<u32>) -> Result<Source, &'static str> {
         let code = Bytecode::new(method)?;
         let flow = Flow::new(&code, entry.map(|pc| code.index_of(pc)))?;
-        let is_locking =
-            (0..code.instruction_count()).any(|index| matches!(code.instruction(index), Instruction::MonitorEnter));
-        let locked_locals = if is_locking { method.locked_locals() } else { LockedLocals::default() };
+        let locked_locals = if code.enters_monitors { method.locked_locals() } else { LockedLocals::default() };
         Ok(Source { code, flow, profile: vm().interpreter.profile(thread, method).unwrap_or_default(), locked_locals })
     }
 }

@@ -23,7 +23,7 @@ pub struct CompiledState {
 
 impl CompiledState {
     pub const MUST_LEAVE_OFFSET: usize = Thread::COMPILED_OFFSET + offset_of!(CompiledState, must_leave);
-    /// No poll byte has this value, so the two are equal only if both are zero.
+    /// It has all bits set, so that machine code can use it as a mask.
     pub const LEAVE: u32 = u32::MAX;
 }
 
