@@ -280,9 +280,9 @@ fn counted_loops_leave_between_strips_and_are_entered_again() {
     assert_eq!(stdout, format!("[{} {}]", sum(1), sum(31)));
     for method in ["vector", "unrolled"] {
         // Two failures of a guard would have withdrawn the code.
-        let exits = log.matches(&format!("on request, at a poll in Strips.{method}(")).count();
-        let is_recompiled = |line: &str| line.contains(&format!("compiled Strips.{method}(")) && line.contains("(#2)");
-        assert!(exits > 2 && !log.lines().any(is_recompiled), "{log}");
+        let exits = log.matches(&format!("deoptimised Strips.{method}([I)I: on request, at a poll")).count();
+        let compilations = log.matches(&format!("compiled Strips.{method}([I)I (#")).count();
+        assert!(exits > 2 && compilations == 1, "{method} has left {exits} times, in {compilations} compilations");
     }
 }
 

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::Instant;
 
-use runtime::Thread;
+use runtime::{Thread, heap};
 
 use crate::code::{Code, MachineCode};
 use crate::graph::{Graph, Order, Site};
@@ -81,8 +81,10 @@ impl Engine {
         let Parsed { graph, wanted_natives } = parse(thread, &self.history, target, speculates)?;
         wanted_natives.into_iter().for_each(|method| self.queue.request(Target { method, loop_pc: None }));
         let may_assume = |site: &Site, reason| speculates && !self.history.has_failed(site.method, site.pc, reason);
-        let (mut graph, order) = thread.blocking(|| passes::optimize(graph, self.options.escape_analysis, &may_assume));
-        if self.options.escape_analysis {
+        // Code that has overdrawn the heap must not be replaced by code that will do so again.
+        let escape_analysis = self.options.escape_analysis && !heap::is_overdrawn();
+        let (mut graph, order) = thread.blocking(|| passes::optimize(graph, escape_analysis, &may_assume));
+        if escape_analysis {
             let confines = |method, locals, class| Confinement::new(thread, class).holds_in(method, locals).is_some();
             passes::stack::place_objects(&mut graph, &order, &confines);
         }
