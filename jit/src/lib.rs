@@ -175,7 +175,9 @@ impl Engine {
         thread.set_passive(true);
         let mut backend = lower::Backend::default();
         loop {
-            thread.blocking(|| self.queue.wait_for_request());
+            thread.enter_native_code();
+            self.queue.wait_for_request();
+            thread.leave_native_code();
             // No safepoint comes between taking a target and pinning its class.
             let Some((target, earlier)) = self.queue.take(self.waits()) else { continue };
             let code = thread.with_local_roots(|| self.compile(&thread, &mut backend, target, earlier));
