@@ -215,10 +215,13 @@ public class Waits {
     static long polls(long n) { synchronized (LOCK) { n++; } while (n % 3 != 0) n++; return n; }
     static long callsOn(int how) { synchronized (LOCK) { how++; } return relays(how) + 1; }
     static long relays(int how) { PAUSES[how].accept(0); return RELAYED; }
-    static void holdLock() {
-        new Thread(() -> { synchronized (LOCK) { TAKEN.release(); sleep(); } }).start();
-        TAKEN.acquireUninterruptibly();
+    static long initialises(long kept) { return kept + Slow.value; }
+    static class Slow {
+        static int value;
+        static { for (int i = 0; i < 5000; i++) initialises(i); TAKEN.release(); sleep(); value = 5; }
     }
+    static void meanwhile(Runnable action) { new Thread(action).start(); TAKEN.acquireUninterruptibly(); }
+    static void holdLock() { meanwhile(() -> { synchronized (LOCK) { TAKEN.release(); sleep(); } }); }
     static void say(String step, long result) { System.err.println(\"= \" + step + \" \" + result); }
     public static void main(String[] args) {
         for (int i = 0; i < 5000; i++) {
@@ -232,6 +235,7 @@ public class Waits {
         say(\"recurses\", recurses(4, 99));
         holdLock(); say(\"polls\", polls(0));
         holdLock(); say(\"callsOn\", callsOn(0));
+        meanwhile(Slow::new); say(\"warm\", 0); say(\"initialises\", initialises(10));
     }
 }";
 
@@ -250,8 +254,10 @@ fn a_chosen_frame_leaves_at_its_next_return_or_poll() {
         ("recurses", 4950, "after a call", 34..=100),
         ("polls", 3, "at a poll", 1..=1),
         ("callsOn", 201, "after a call", 1..=1),
+        ("initialises", 15, "after a call", 1..=1),
     ] {
         let (step, after) = rest.split_once(&format!("= {method} {result}\n")).expect(rest);
+        let step = step.rsplit_once("= warm 0\n").map_or(step, |(_, since)| since);
         let lines: Vec<_> =
             step.lines().filter(|line| line.contains(&format!("deoptimised Waits.{method}("))).collect();
         let are_requested =

@@ -155,6 +155,7 @@ fn rebuild(
     innermost.pc = next_pc.unwrap_or(innermost.pc);
     if let Some(result) = result {
         innermost.stack.push(rebuilder.value(result));
+        // A `long` or `double` takes two slots.
         if matches!(result, Origin::Word(_)) {
             innermost.stack.push(Slot::ZERO);
         }
