@@ -5,14 +5,14 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::Instant;
 
-use runtime::Thread;
+use runtime::{Thread, heap};
 
 use crate::code::{Code, MachineCode};
 use crate::graph::{Graph, Order, Site};
 use crate::history::Target;
 use crate::lower::{Backend, Settings};
 use crate::parse::{Confinement, Parsed, parse};
-use crate::{Engine, dependencies, explain, passes, recovery, report};
+use crate::{Engine, dependencies, explain, passes, report};
 
 /// From this many earlier compilations on, a target's guards each have their own exit; and it speculates no more.
 const NAME_GUARDS: u32 = 2;
@@ -41,7 +41,7 @@ impl Engine {
             return Err("its class has been unloaded".to_owned());
         }
         let Translated { graph, order, machine } =
-            recovery::guarded(target, || self.translate(thread, backend, target, earlier))?;
+            self.recovery.guarded(thread, target, || self.translate(thread, backend, target, earlier))?;
         let dependencies = dependencies::of(thread, &graph);
         let written = self.written.fetch_add(machine.bytes.len(), Relaxed);
         if written > SWEEP_BYTES || written > SWEEP_BYTES_WHEN_FULL && !cache.has_room(machine.bytes.len()) {
@@ -81,8 +81,10 @@ impl Engine {
         let Parsed { graph, wanted_natives } = parse(thread, &self.history, target, speculates)?;
         wanted_natives.into_iter().for_each(|method| self.queue.request(Target { method, loop_pc: None }));
         let may_assume = |site: &Site, reason| speculates && !self.history.has_failed(site.method, site.pc, reason);
-        let (mut graph, order) = thread.blocking(|| passes::optimize(graph, self.options.escape_analysis, &may_assume));
-        if self.options.escape_analysis {
+        // Code that has overdrawn the heap must not be replaced by code that will do so again.
+        let escape_analysis = self.options.escape_analysis && !heap::is_overdrawn();
+        let (mut graph, order) = thread.blocking(|| passes::optimize(graph, escape_analysis, &may_assume));
+        if escape_analysis {
             let confines = |method, locals, class| Confinement::new(thread, class).holds_in(method, locals).is_some();
             passes::stack::place_objects(&mut graph, &order, &confines);
         }
