@@ -122,7 +122,8 @@ impl Policy {
     fn headroom_bytes(&self) -> usize {
         let live = self.after_full.bytes;
         let target = (live + live.max(MIN_HEADROOM_BYTES)).clamp(self.config.initial_bytes, self.config.max_bytes);
-        target - live
+        // An overdraft can take what is live past the maximum.
+        target.saturating_sub(live)
     }
 
     /// What is left of the headroom.

@@ -12,7 +12,7 @@ use crate::graph::{Graph, Order, Site};
 use crate::history::Target;
 use crate::lower::{Backend, Settings};
 use crate::parse::{Confinement, Parsed, parse};
-use crate::{Engine, dependencies, explain, passes, report};
+use crate::{Jit, dependencies, explain, passes, report};
 
 /// From this many earlier compilations on, a target's guards each have their own exit; and it speculates no more.
 const NAME_GUARDS: u32 = 2;
@@ -27,7 +27,7 @@ pub struct Translated {
     machine: MachineCode,
 }
 
-impl Engine {
+impl Jit {
     /// The error says why the target stays interpreted.
     pub(crate) fn compile(
         &self,
@@ -37,7 +37,7 @@ impl Engine {
         earlier: u32,
     ) -> Result<Arc<Code>, String> {
         let (start, cache) = (Instant::now(), self.cache().ok_or("there is no code cache")?);
-        if !target.method.class.pin(thread) {
+        if !target.method.class.pin() {
             return Err("its class has been unloaded".to_owned());
         }
         let Translated { graph, order, machine } =

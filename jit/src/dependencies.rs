@@ -8,27 +8,28 @@
 use std::sync::{Arc, Weak};
 
 use parking_lot::Mutex;
-use runtime::{Object, Thread};
+use runtime::{Class, Object, Thread, Unrooted, known};
 use rustc_hash::FxHashSet;
 
 use crate::code::Code;
 use crate::graph::Graph;
 use crate::queue::Queue;
-use crate::world::class_mirrored_by;
 
 /// The dependencies of `graph`, which `thread` has just compiled and still keeps alive.
-pub fn of(thread: &Thread, graph: &Graph) -> Box<[Object]> {
-    let named: Vec<Object> = graph.nodes.keys().filter_map(|node| graph.object(node)).collect();
+pub fn of(thread: &Thread, graph: &Graph) -> Box<[Unrooted]> {
+    let named: Vec<&Object> = graph.nodes.keys().filter_map(|node| graph.object(node)).collect();
+    // SAFETY: they are pinned.
+    let pinned = thread.pinned().into_iter().map(|object| unsafe { object.object() });
     let mut dependencies = FxHashSet::default();
-    // The compiler reaches each class from one that it has pinned or from an object that it has kept, by links that
-    // keep their target alive. So while these classes live, every id in the code is valid.
-    for &object in thread.local_roots.borrow().iter().chain(&named) {
-        let class = class_mirrored_by(object).unwrap_or(object.class());
+    // The compiler reaches each class from an object that it has pinned, by links that keep their target alive. So while
+    // these classes live, every id in the code is valid.
+    for object in pinned.chain(named.iter().copied()) {
+        let class = if known::CLASS.is_class_of(object) { Class::of_mirror(object) } else { object.class() };
         if class.is_collectable() {
-            dependencies.insert(class.mirror());
+            dependencies.insert(class.unrooted_mirror());
         }
     }
-    dependencies.extend(named.into_iter().filter(|&object| class_mirrored_by(object).is_none()));
+    dependencies.extend(named.into_iter().filter(|object| !known::CLASS.is_class_of(object)).map(Object::unrooted));
     dependencies.into_iter().collect()
 }
 
@@ -51,7 +52,7 @@ impl Dependents {
     }
 
     /// Withdraws the code that has lost a dependency.
-    pub fn sweep(&self, queue: &Queue, full: bool, is_live: &dyn Fn(Object) -> bool) {
+    pub fn sweep(&self, queue: &Queue, full: bool, is_live: &dyn Fn(Unrooted) -> bool) {
         let Generations { all, settled } = &mut *self.0.lock();
         let is_whole = |code: Arc<Code>| code.dependencies.iter().all(|&object| is_live(object));
         let first = if full { 0 } else { *settled };

@@ -17,14 +17,16 @@ pub fn compile_everything(thread: &Thread) {
         .flat_map(|class| class.methods().collect::<Vec<_>>())
         .filter(|method| method.body() == Body::Bytecode)
         .collect();
-    methods.iter().for_each(|&method| resolve_all(thread, method));
+    for &method in &methods {
+        resolve_all(thread, method);
+    }
     thread.set_passive(true);
     let (mut backend, mut refusals) = (Backend::default(), BTreeMap::<String, Vec<MethodId>>::new());
     for &method in &methods {
         let target = Target { method, loop_pc: None };
-        if let Err(reason) =
-            thread.with_local_roots(|| engine().translate(thread, &mut backend, target, STOP_SPECULATING))
-        {
+        // SAFETY: the code is thrown away.
+        let code = unsafe { thread.with_pins(|| engine().translate(thread, &mut backend, target, STOP_SPECULATING)) };
+        if let Err(reason) = code {
             refusals.entry(reason).or_default().push(method);
         }
     }

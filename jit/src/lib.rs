@@ -20,6 +20,7 @@ mod recovery;
 mod stress;
 mod world;
 
+use std::any::Any;
 use std::fs::File;
 use std::ops::ControlFlow;
 use std::sync::atomic::AtomicUsize;
@@ -29,7 +30,7 @@ use std::time::Instant;
 
 use runtime::events::{self, Event};
 use runtime::threads::{self, FrameVisitor, LocksVisitor, StoppedWorld};
-use runtime::{Doomed, MethodId, Object, StackFrame, Thread};
+use runtime::{Doomed, MethodId, StackFrame, Thread, Unrooted};
 
 use code::{Code, CodeCache, CompiledFrame, Throws};
 use dependencies::Dependents;
@@ -87,9 +88,8 @@ impl Default for Options {
     }
 }
 
-pub struct Jit(&'static Engine);
-
-struct Engine {
+/// The compiler, as the VM holds it.
+pub struct Jit {
     options: Options,
     queue: Queue,
     history: History,
@@ -104,11 +104,10 @@ struct Engine {
     start: Instant,
 }
 
-/// Compiled code has no other way to find it.
-static ENGINE: OnceLock<Engine> = OnceLock::new();
-
-fn engine() -> &'static Engine {
-    ENGINE.get().expect("the compiler has been made")
+/// For helpers and threads, which have only the VM to start from.
+fn engine() -> &'static Jit {
+    let compiler: &dyn Any = runtime::vm().compiler.as_deref().expect("the VM has a compiler");
+    compiler.downcast_ref().expect("the VM's compiler is this one")
 }
 
 /// Writes text that has a program's names in it, which must not control the terminal.
@@ -117,20 +116,27 @@ fn report(text: &str) {
     runtime::report(format_args!("{}", text.chars().map(shown).collect::<String>()));
 }
 
-impl Jit {
-    /// A process has one VM, and so one compiler: only the first call's options count.
-    pub fn new(options: Options) -> Jit {
-        Jit(ENGINE.get_or_init(|| {
-            let perf_map = options.perf_map.then(|| File::create_new(format!("/tmp/perf-{}.map", std::process::id())));
-            let report = |error| runtime::report(format_args!("cortado: cannot write the perf map: {error}"));
-            let (perf_map, start) = (perf_map.and_then(|file| file.map_err(report).ok()), Instant::now());
-            let (queue, history, cache, dependents, throws, recovery, written) = Default::default();
-            Engine { options, queue, history, cache, dependents, throws, recovery, written, perf_map, start }
-        }))
-    }
+fn create_perf_map() -> Option<File> {
+    let file = File::create_new(format!("/tmp/perf-{}.map", std::process::id()));
+    file.inspect_err(|error| runtime::report(format_args!("cortado: cannot write the perf map: {error}"))).ok()
 }
 
-impl Engine {
+impl Jit {
+    pub fn new(options: Options) -> Jit {
+        Jit {
+            perf_map: if options.perf_map { create_perf_map() } else { None },
+            options,
+            queue: Queue::default(),
+            history: History::default(),
+            cache: OnceLock::new(),
+            dependents: Dependents::default(),
+            throws: Throws::default(),
+            recovery: Recovery::default(),
+            written: AtomicUsize::new(0),
+            start: Instant::now(),
+        }
+    }
+
     fn cache(&self) -> Option<&CodeCache> {
         self.cache.wait().as_ref()
     }
@@ -147,7 +153,7 @@ impl Engine {
     }
 
     /// Starts the compiler's thread if this is the first time, and says whether there is one.
-    fn is_running(&'static self) -> bool {
+    fn is_running(&self) -> bool {
         // The boot ends before any code could repay the compiler's start, which a short program then never pays for.
         if events::is_booting() && !self.waits() {
             return false;
@@ -155,7 +161,7 @@ impl Engine {
         let start = || {
             let cache = CodeCache::new(self.options.code_cache_bytes)?;
             if self.options.stress_async_deopt {
-                stress::spawn(Jit(self))?;
+                stress::spawn()?;
             }
             self.spawn().map(|()| cache)
         };
@@ -165,8 +171,8 @@ impl Engine {
         self.cache.get_or_init(|| start().map_err(report).ok()).is_some()
     }
 
-    fn spawn(&'static self) -> std::io::Result<()> {
-        threads::spawn_os_thread("Compiler", STACK_BYTES, || self.serve()).map(drop)
+    fn spawn(&self) -> std::io::Result<()> {
+        threads::spawn_os_thread("Compiler", STACK_BYTES, || engine().serve()).map(drop)
     }
 
     fn serve(&self) {
@@ -175,12 +181,11 @@ impl Engine {
         thread.set_passive(true);
         let mut backend = lower::Backend::default();
         loop {
-            thread.enter_native_code();
-            self.queue.wait_for_request();
-            thread.leave_native_code();
+            thread.blocking(|| self.queue.wait_for_request());
             // No safepoint comes between taking a target and pinning its class.
             let Some((target, earlier)) = self.queue.take(self.waits()) else { continue };
-            let code = thread.with_local_roots(|| self.compile(&thread, &mut backend, target, earlier));
+            // SAFETY: the code lists what it depends on, and no safepoint comes before the queue has it.
+            let code = unsafe { thread.with_pins(|| self.compile(&thread, &mut backend, target, earlier)) };
             let code = code.map_err(|reason| match self.explains(target) {
                 true => report(&format!("did not compile {}: {reason}", explain::title(target))),
                 false => self.log(format_args!("did not compile {target}: {reason}")),
@@ -222,66 +227,66 @@ impl Engine {
 
 impl runtime::Compiler for Jit {
     fn method_is_hot(&self, thread: &Thread, method: MethodId) {
-        let (Jit(engine), target) = (self, Target { method, loop_pc: None });
-        if engine.is_running() {
-            engine.queue.request(target);
-            if engine.waits() {
-                thread.blocking(|| engine.queue.wait_for(target));
+        let target = Target { method, loop_pc: None };
+        if self.is_running() {
+            self.queue.request(target);
+            if self.waits() {
+                thread.blocking(|| self.queue.wait_for(target));
             }
         }
     }
 
     fn loop_is_hot(&self, thread: &Thread, method: MethodId, pc: u32) -> Option<usize> {
-        let (Jit(engine), target) = (self, Target { method, loop_pc: Some(pc) });
-        let code = engine.is_running().then(|| engine.queue.enter_loop(target))?;
-        if code.is_some() || !engine.waits() {
+        let target = Target { method, loop_pc: Some(pc) };
+        let code = self.is_running().then(|| self.queue.enter_loop(target))?;
+        if code.is_some() || !self.waits() {
             return code;
         }
-        thread.blocking(|| engine.queue.wait_for(target));
-        engine.queue.enter_loop(target)
+        thread.blocking(|| self.queue.wait_for(target));
+        self.queue.enter_loop(target)
     }
 
     fn is_compiled_code(&self, address: usize) -> bool {
-        self.0.cache.get().and_then(Option::as_ref).is_some_and(|cache| cache.contains(address))
+        self.cache.get().and_then(Option::as_ref).is_some_and(|cache| cache.contains(address))
     }
 
     fn method_in_progress(&self) -> Option<MethodId> {
-        self.0.queue.in_progress().map(|target| target.method)
+        self.queue.in_progress().map(|target| target.method)
     }
 
     fn survive(&self, cause: &str) {
-        self.0.survive(cause);
+        self.recover(cause);
     }
 
-    fn sweep(&self, full: bool, is_live: &dyn Fn(Object) -> bool) {
-        self.0.dependents.sweep(&self.0.queue, full, is_live);
+    fn sweep(&self, full: bool, is_live: &dyn Fn(Unrooted) -> bool) {
+        self.dependents.sweep(&self.queue, full, is_live);
     }
 
     fn deoptimize(&self, world: &StoppedWorld, thread: &Thread, is_chosen: &mut dyn FnMut(StackFrame) -> bool) {
-        if let Some(Some(cache)) = self.0.cache.get() {
+        if let Some(Some(cache)) = self.cache.get() {
             code::choose(cache, world, thread, is_chosen);
         }
     }
 
     fn forget(&self, doomed: &Doomed) {
-        self.0.queue.forget(doomed);
-        self.0.history.forget(doomed);
+        self.queue.forget(doomed);
+        self.history.forget(doomed);
     }
 
     unsafe fn walk(&self, frame: usize, visit: FrameVisitor) -> ControlFlow<()> {
         // SAFETY: by this function's contract.
-        unsafe { self.0.frames(frame) }.try_for_each(|frame| frame.walk(visit))
+        unsafe { self.frames(frame) }.try_for_each(|frame| frame.walk(visit))
     }
 
     unsafe fn walk_locks(&self, frame: usize, visit: LocksVisitor) {
         // SAFETY: by this function's contract.
-        unsafe { self.0.frames(frame) }.for_each(|frame| frame.walk_locks(visit));
+        unsafe { self.frames(frame) }.for_each(|frame| frame.walk_locks(visit));
     }
 
-    unsafe fn scan(&self, frame: usize, visit: &mut dyn FnMut(Object)) {
+    unsafe fn scan(&self, frame: usize, visit: &mut dyn FnMut(Unrooted)) {
         let mut callee: Option<&Code> = None;
         // SAFETY: by this function's contract.
-        for frame in unsafe { self.0.frames(frame) } {
+        for frame in unsafe { self.frames(frame) } {
             frame.roots().for_each(&mut *visit);
             // A deep recursion has the same code in frame after frame.
             if callee.replace(frame.code()).is_none_or(|callee| !std::ptr::eq(callee, frame.code())) {

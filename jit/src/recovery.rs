@@ -11,7 +11,7 @@ use runtime::Thread;
 use runtime::threads::ThreadId;
 
 use crate::history::Target;
-use crate::{Engine, report};
+use crate::{Jit, report};
 
 /// Each costs a thread and its memory. After this many, nothing more is compiled.
 const MAX_FAILURES: u32 = 16;
@@ -41,10 +41,11 @@ impl Recovery {
     }
 }
 
-impl Engine {
-    pub(crate) fn survive(&'static self, cause: &str) {
-        let at_risk = self.recovery.at_risk.lock().take_if(|(thread, _)| Some(*thread) == Thread::current());
-        let Some((thread, target)) = at_risk else { return };
+impl Jit {
+    pub(crate) fn recover(&self, cause: &str) {
+        let Some(thread) = Thread::current() else { return };
+        let at_risk = self.recovery.at_risk.lock().take_if(|(id, _)| *id == thread.id());
+        let Some((_, target)) = at_risk else { return };
         if self.spawn().is_err() {
             return;
         }

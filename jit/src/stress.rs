@@ -5,8 +5,6 @@ use std::time::{Duration, Instant};
 
 use runtime::{Compiler, threads};
 
-use crate::Jit;
-
 const STACK_BYTES: usize = 1 << 20;
 /// Short, so that even a short program is stopped in many places.
 const MIN_REST: Duration = Duration::from_micros(100);
@@ -15,11 +13,11 @@ const REST_FOR_EACH_PAUSE: u32 = 4;
 /// One Java frame in so many is chosen.
 const ODDS: u64 = 4;
 
-pub fn spawn(jit: Jit) -> std::io::Result<()> {
-    threads::spawn_os_thread("Deoptimiser", STACK_BYTES, move || disturb(&jit)).map(drop)
+pub fn spawn() -> std::io::Result<()> {
+    threads::spawn_os_thread("Deoptimiser", STACK_BYTES, disturb).map(drop)
 }
 
-fn disturb(jit: &Jit) {
+fn disturb() {
     let thread = threads::attach_current();
     let thread = thread.unwrap_or_else(|error| runtime::fatal(format_args!("the stress mode cannot start: {error}")));
     let dice = RandomState::new();
@@ -32,7 +30,7 @@ fn disturb(jit: &Jit) {
         let pause = thread.stop_the_world(|world| {
             let start = Instant::now();
             for victim in world.threads() {
-                jit.deoptimize(world, victim, &mut is_chosen);
+                crate::engine().deoptimize(world, victim, &mut is_chosen);
             }
             start.elapsed()
         });

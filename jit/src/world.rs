@@ -1,7 +1,7 @@
 //! Questions about classes whose answers never change.
 
 use classfile::{ClassFlags, FieldType};
-use runtime::{Class, ClassId, FieldId, Id, Object, known};
+use runtime::{ClassId, FieldId, Id, known};
 
 /// The class with an id that the graph has got from a [`ClassId`], or has compared with one.
 pub fn class_with_id(bits: u32) -> Option<ClassId> {
@@ -11,10 +11,6 @@ pub fn class_with_id(bits: u32) -> Option<ClassId> {
 
 pub fn class_class() -> ClassId {
     known::CLASS.if_loaded().expect("the VM has booted")
-}
-
-pub fn class_mirrored_by(object: Object) -> Option<ClassId> {
-    known::CLASS.is(object.class()).then(|| Class::of_mirror(object))
 }
 
 pub fn is_object_class(class: ClassId) -> bool {

@@ -2,15 +2,14 @@
 
 use std::collections::BTreeMap;
 use std::io;
-use std::ops::Range;
 use std::sync::Arc;
 use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 
-use gc::{Access, Mapping};
+use gc::{Access, CodeMapping, Mapping, RangeAllocator};
 use parking_lot::{Mutex, RwLock};
 use runtime::footprint::{self, Area};
-use runtime::{Object, Thread};
+use runtime::{Thread, Unrooted};
 use rustc_hash::FxHashSet;
 
 use super::safepoints::frames_of;
@@ -27,11 +26,8 @@ const COMMIT_BYTES: usize = 1 << 20;
 
 /// It starts with a thunk for each helper.
 pub struct CodeCache {
-    addresses: Range<usize>,
-    /// The start of the other mapping.
-    writable: usize,
-    /// The end of each free range, by its start. No two touch.
-    free: Mutex<BTreeMap<usize, usize>>,
+    memory: CodeMapping,
+    free: Mutex<RangeAllocator>,
     /// By start address.
     codes: RwLock<BTreeMap<usize, Arc<Code>>>,
     /// For each cache line, the address of the record in `codes` that has it, so that a stack walk takes no lock.
@@ -43,46 +39,31 @@ pub struct CodeCache {
 impl CodeCache {
     pub fn new(bytes: usize) -> io::Result<CodeCache> {
         let bytes = bytes.clamp(MIN_BYTES, MAX_BYTES).next_multiple_of(MIN_BYTES);
-        let mapped = |start: *mut libc::c_void| {
-            if start == libc::MAP_FAILED { Err(io::Error::last_os_error()) } else { Ok(start) }
-        };
-        let flags = libc::MAP_SHARED | libc::MAP_ANONYMOUS | libc::MAP_NORESERVE;
-        // SAFETY: the kernel chooses both addresses, so nothing is replaced. An old size of zero maps the pages again.
-        let (writable, start) = unsafe {
-            let writable = mapped(libc::mmap(std::ptr::null_mut(), bytes, libc::PROT_NONE, flags, -1, 0))?;
-            let start = mapped(libc::mremap(writable, 0, bytes, libc::MREMAP_MAYMOVE))?;
-            (writable.expose_provenance(), start.expose_provenance())
-        };
-        [writable, start].into_iter().for_each(|view| footprint::claim(Area::CodeCache, view..view + bytes));
+        let memory = CodeMapping::new(bytes)?;
+        footprint::claim(Area::CodeCache, memory.addresses());
+        footprint::claim(Area::CodeCache, memory.writable_addresses());
+        let start = memory.addresses().start;
         let thunks: Vec<u8> = Helper::ALL.iter().flat_map(|&helper| x86_64::thunk(helper)).collect();
-        let free = BTreeMap::from([(start + thunks.len().next_multiple_of(ALIGNMENT), start + bytes - ALIGNMENT)]);
+        let free = RangeAllocator::new(start + thunks.len().next_multiple_of(ALIGNMENT)..start + bytes - ALIGNMENT);
         let owners = Mapping::anywhere(bytes / ALIGNMENT * size_of::<AtomicUsize>(), Access::Read)?;
-        let cache = CodeCache {
-            addresses: start..start + bytes,
-            writable,
-            free: Mutex::new(free),
-            codes: RwLock::default(),
-            owners,
-            committed: Mutex::new(0),
-        };
+        let cache =
+            CodeCache { memory, free: Mutex::new(free), codes: RwLock::default(), owners, committed: Mutex::new(0) };
         cache.commit(start + thunks.len())?;
-        cache.write(start, &thunks);
+        // SAFETY: no other thread knows the cache.
+        unsafe { cache.memory.write(start, &thunks) };
         Ok(cache)
     }
 
     /// Makes the cache usable up to the address `end`. A line more is, since decoding an instruction reads ahead.
     fn commit(&self, end: usize) -> io::Result<()> {
-        let bytes = (end - self.addresses.start + ALIGNMENT).next_multiple_of(COMMIT_BYTES).min(self.addresses.len());
+        let bytes = (end - self.memory.addresses().start + ALIGNMENT)
+            .next_multiple_of(COMMIT_BYTES)
+            .min(self.memory.addresses().len());
         let mut committed = self.committed.lock();
         if bytes <= *committed {
             return Ok(());
         }
-        for (view, access) in [(self.writable, libc::PROT_WRITE), (self.addresses.start, libc::PROT_EXEC)] {
-            // SAFETY: the range is inside the view, and nothing that it allowed is taken away.
-            if unsafe { libc::mprotect(view as *mut _, bytes, libc::PROT_READ | access) } != 0 {
-                return Err(io::Error::last_os_error());
-            }
-        }
+        self.memory.commit(bytes)?;
         let owners = self.owners.addresses().start;
         self.owners.commit(owners..owners + bytes / ALIGNMENT * size_of::<AtomicUsize>())?;
         *committed = bytes;
@@ -93,31 +74,19 @@ impl CodeCache {
     fn owners(&self) -> &[AtomicUsize] {
         // SAFETY: the mapping is this long, starts zeroed, and is reached only through these atomics.
         unsafe {
-            std::slice::from_raw_parts(self.owners.addresses().start as *const _, self.addresses.len() / ALIGNMENT)
+            std::slice::from_raw_parts(
+                self.owners.addresses().start as *const _,
+                self.memory.addresses().len() / ALIGNMENT,
+            )
         }
     }
 
     pub fn contains(&self, address: usize) -> bool {
-        self.addresses.contains(&address)
-    }
-
-    /// Fills a committed range that is not free, and that no thread is running.
-    fn write(&self, address: usize, bytes: &[u8]) {
-        /// The writable view is dropped after every so many bytes, so that its pages do not count twice.
-        const WINDOW: usize = 256 << 10;
-        let offset = address - self.addresses.start;
-        assert!(offset + bytes.len() <= self.addresses.len());
-        // SAFETY: the range is inside the mapping. Dropping a view of shared memory keeps its contents.
-        unsafe {
-            std::ptr::copy_nonoverlapping(bytes.as_ptr(), (self.writable + offset) as *mut u8, bytes.len());
-            if offset / WINDOW != (offset + bytes.len()) / WINDOW {
-                libc::madvise(self.writable as *mut _, self.addresses.len(), libc::MADV_DONTNEED);
-            }
-        }
+        self.memory.addresses().contains(&address)
     }
 
     pub fn has_room(&self, bytes: usize) -> bool {
-        self.free.lock().iter().any(|(start, end)| end - start >= bytes)
+        self.free.lock().has_room(bytes)
     }
 
     /// `None` if the cache is full.
@@ -125,24 +94,28 @@ impl CodeCache {
         &self,
         target: Target,
         mut machine: MachineCode,
-        dependencies: Box<[Object]>,
+        dependencies: Box<[Unrooted]>,
         has_loops: bool,
     ) -> Option<Arc<Code>> {
-        let (mut free, size) = (self.free.lock(), machine.bytes.len().next_multiple_of(ALIGNMENT));
-        let (&start, &end) = free.iter().find(|&(start, end)| end - start >= size)?;
-        self.commit(start + size).ok()?;
-        free.remove(&start);
-        free.extend((start + size < end).then_some((start + size, end)));
+        let size = machine.bytes.len().next_multiple_of(ALIGNMENT);
+        let start = self.free.lock().take(size)?.start;
+        if self.commit(start + size).is_err() {
+            self.free.lock().give_back(start..start + size);
+            return None;
+        }
         for &(at, helper) in &machine.thunk_calls {
             let (at, width) = (at as usize, size_of::<i32>());
-            let thunk = self.addresses.start + helper as usize * x86_64::THUNK_BYTES;
+            let thunk = self.memory.addresses().start + helper as usize * x86_64::THUNK_BYTES;
             machine.bytes[at..][..width]
                 .copy_from_slice(&(thunk.wrapping_sub(start + at + width) as i32).to_le_bytes());
         }
-        self.write(start, &machine.bytes);
+        // SAFETY: the range has just been taken and committed.
+        unsafe { self.memory.write(start, &machine.bytes) };
         let code = Arc::new(Code::new(target, start, machine, dependencies, has_loops));
-        let lines = &self.owners()[(start - self.addresses.start) / ALIGNMENT..][..size / ALIGNMENT];
-        lines.iter().for_each(|owner| owner.store(Arc::as_ptr(&code).expose_provenance(), Release));
+        let lines = &self.owners()[(start - self.memory.addresses().start) / ALIGNMENT..][..size / ALIGNMENT];
+        for owner in lines {
+            owner.store(Arc::as_ptr(&code).expose_provenance(), Release);
+        }
         self.codes.write().insert(start, code.clone());
         Some(code)
     }
@@ -152,15 +125,17 @@ impl CodeCache {
     /// # Safety
     /// The address is that of a call in progress, which goes on for as long as the answer is used.
     pub unsafe fn caller(&self, return_address: usize) -> Option<&Code> {
-        let owner = self.owners().get(return_address.wrapping_sub(self.addresses.start) / ALIGNMENT)?;
+        let owner = self.owners().get(return_address.wrapping_sub(self.memory.addresses().start) / ALIGNMENT)?;
         // SAFETY: a sweep frees no code that a stack holds.
         unsafe { (owner.load(Acquire) as *const Code).as_ref() }
     }
 
     /// The code that an address leads into.
     pub fn find(&self, return_address: usize) -> Option<Arc<Code>> {
-        let is_ours = self.contains(return_address);
-        is_ours.then(|| self.codes.read().range(..=return_address).next_back().map(|(_, code)| code.clone()))?
+        if !self.contains(return_address) {
+            return None;
+        }
+        self.codes.read().range(..=return_address).next_back().map(|(_, code)| code.clone())
     }
 
     /// Frees the code that can no longer be called, by what `is_current` says, and that has no frame.
@@ -175,18 +150,14 @@ impl CodeCache {
             let unhidden = withdrawn.iter().filter(|code| code.hidden_frames.load(Relaxed) == 0);
             let mut dead: FxHashSet<usize> = unhidden.map(|code| code.addresses.start).collect();
             // SAFETY: the world is stopped.
-            for frame in world.threads().iter().flat_map(|thread| unsafe { frames_of(self, thread) }) {
+            for frame in world.threads().flat_map(|thread| unsafe { frames_of(self, thread) }) {
                 dead.remove(&frame.code().addresses.start);
             }
             dead
         });
         let (mut free, mut codes) = (self.free.lock(), self.codes.write());
         for code in dead.iter().filter_map(|start| codes.remove(start)) {
-            let (start, end) = (code.addresses.start, code.addresses.end.next_multiple_of(ALIGNMENT));
-            let end = free.remove(&end).unwrap_or(end);
-            let before = free.range(..start).next_back().filter(|&(_, &its_end)| its_end == start);
-            let start = before.map_or(start, |(&its_start, _)| its_start);
-            free.insert(start, end);
+            free.give_back(code.addresses.start..code.addresses.end.next_multiple_of(ALIGNMENT));
         }
     }
 }

@@ -6,12 +6,12 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering::{Relaxed, Release};
 
 use runtime::threads::monitor;
-use runtime::{ClassId, Kind, Object, RebuiltFrame, Resumption, Slot, Thread, heap, vm};
+use runtime::{ClassId, Kind, Object, RebuiltFrame, Resumption, Rooted, Slot, Thread, Unrooted, heap, vm};
 use rustc_hash::FxHashMap;
 
 use super::{Blame, Code, FrameLink, chosen_frames};
 use crate::graph::{BoxCache, FrameLayout, Reason};
-use crate::{Engine, world};
+use crate::{Jit, world};
 
 #[derive(Default)]
 pub struct Exits {
@@ -60,7 +60,7 @@ pub struct ObjectRecipe {
     pub class: ClassId,
     pub locks: u16,
     /// The boxes that are shared, if it is a box.
-    pub cache: Option<Object>,
+    pub cache: Option<Unrooted>,
     /// The elements, or the [fields](world::instance_fields) and perhaps, unless that is null, the object itself.
     pub contents: Box<[Origin]>,
 }
@@ -96,20 +96,24 @@ pub(super) unsafe extern "sysv64" fn deoptimize(thread: &Thread, words: *const u
     let engine = crate::engine();
     let cache = engine.cache().expect("compiled code is running");
     // SAFETY: the stub has recorded its own frame.
-    let link = unsafe { FrameLink::at(thread.pc_register.frame.get()) };
+    let link = unsafe { FrameLink::at(thread.pc_register.frame()) };
     let code = cache.find(link.return_address).expect("compiled code has called");
     // An exit is no safepoint, so from here on stack walks start at the frame's caller.
-    thread.pc_register.frame.set(link.caller);
+    // SAFETY: that one is stopped in its call.
+    unsafe { thread.pc_register.record(link.caller, 0) };
     code.hidden_frames.fetch_add(1, Relaxed);
     // SAFETY: the frame has just been hidden.
     let was_chosen = unsafe { chosen_frames::acknowledge(cache, thread) };
-    let rebuilder = Rebuilder { words, objects: FxHashMap::default(), moved: FxHashMap::default() };
-    let (frames, how) = rebuild(thread, &code, rebuilder, was_chosen);
-    let result = if code.target.loop_pc.is_some() {
-        thread.loop_frames.set(Some((frames, how)));
-        Slot::ZERO
-    } else {
-        vm().interpreter.resume(thread, frames, how).unwrap_or_default()
+    // SAFETY: by this function's contract. The frames that come back keep their own classes alive.
+    let (frames, how) = unsafe { thread.with_pins(|| rebuild(thread, &code, Rebuilder::new(words), was_chosen)) };
+    // SAFETY: the frames are those of the exit's bytecodes, and no safepoint has come since their objects had roots.
+    let result = unsafe {
+        if code.target.loop_pc.is_some() {
+            thread.set_loop_frames(frames, how);
+            Slot::ZERO
+        } else {
+            vm().interpreter.resume(thread, frames, how).unwrap_or_default()
+        }
     };
     // No safepoint comes between here and the frame's return.
     code.hidden_frames.fetch_sub(1, Relaxed);
@@ -136,20 +140,20 @@ fn rebuild(
         _ => (None, None),
     };
     thread.forget_fault();
-    thread.with_local_roots(|| {
-        let held = origins(&recipes).chain(result).filter_map(|origin| rebuilder.existing_object(origin));
-        for object in held.chain(code.dependencies.iter().copied()).chain(thrown) {
-            thread.keep(object);
-        }
-        note_exit(engine, thread, code, exit.kind, &recipes, was_chosen);
-        rebuilder.move_objects(thread, &recipes, code.exits.frame_bytes);
-        rebuilder.make_objects(thread, &recipes[0].objects);
-    });
+    let held = origins(&recipes).chain(result).filter_map(|origin| rebuilder.existing_object(origin));
+    for object in held.chain(code.dependencies.iter().copied()) {
+        // SAFETY: it was alive at the frame's last safepoint, or has been made since.
+        unsafe { object.object() }.pin();
+    }
+    note_exit(engine, thread, code, exit.kind, &recipes, was_chosen);
+    rebuilder.move_objects(thread, &recipes, code.exits.frame_bytes);
+    rebuilder.make_objects(thread, &recipes[0].objects);
     let has_made_objects = !(rebuilder.moved.is_empty() && rebuilder.objects.is_empty());
     if has_made_objects && heap::is_overdrawn() {
         engine.queue.condemn(code);
     }
-    thread.frame_objects.release(code.exits.frame_bytes);
+    // SAFETY: the frame is the innermost, and its objects have been moved.
+    unsafe { thread.frame_objects.release(code.exits.frame_bytes) };
     let mut frames: Vec<_> = recipes.iter().rev().map(|recipe| rebuilder.frame(recipe)).collect();
     let innermost = frames.last_mut().expect("an exit has a frame");
     innermost.pc = next_pc.unwrap_or(innermost.pc);
@@ -160,14 +164,14 @@ fn rebuild(
             innermost.stack.push(Slot::ZERO);
         }
     }
-    let how =
-        thrown.map(|exception| thread.throw_object(exception)).map_or(Resumption::Execute, |_| Resumption::Thrown);
-    (frames, how)
+    let Some(exception) = thrown else { return (frames, Resumption::Execute) };
+    thread.throw_object(&exception);
+    (frames, Resumption::Thrown)
 }
 
 /// Counts the exit against the code, if that is at fault.
 fn note_exit(
-    engine: &Engine,
+    engine: &Jit,
     thread: &Thread,
     code: &Arc<Code>,
     kind: ExitKind,
@@ -195,15 +199,20 @@ fn origins(frames: &[&FrameRecipe]) -> impl Iterator<Item = Origin> {
     frames.iter().flat_map(|frame| &frame.slots).chain(contents).copied()
 }
 
-/// Invariant: each origin that it is given names one of `words` that has been written.
+/// Invariant: each origin that it is given names one of `words` that has been written, and the objects that those name
+/// have been pinned before any is made.
 struct Rebuilder {
     words: *const u64,
-    objects: FxHashMap<u32, Object>,
+    objects: FxHashMap<u32, Rooted>,
     /// What has become of each object that may have been on the stack.
-    moved: FxHashMap<Object, Object>,
+    moved: FxHashMap<Unrooted, Rooted>,
 }
 
 impl Rebuilder {
+    fn new(words: *const u64) -> Rebuilder {
+        Rebuilder { words, objects: FxHashMap::default(), moved: FxHashMap::default() }
+    }
+
     fn value(&self, origin: Origin) -> Slot {
         // SAFETY: by the invariant. Only the low half of a word for a 32-bit value is written, and only that is read.
         Slot::from_bits(unsafe {
@@ -215,16 +224,16 @@ impl Rebuilder {
                 }
                 Origin::Address(index) => self.words.add(index as usize).read() >> gc::REF_SHIFT,
                 Origin::InFrame(index) => {
-                    let object = self.value(Origin::Address(index)).get::<Option<Object>>();
-                    object.and_then(|object| self.moved.get(&object)).map_or(0, |moved| moved.bits().into())
+                    let object = self.value(Origin::Address(index)).get::<Option<Unrooted>>();
+                    object.and_then(|object| self.moved.get(&object)).map_or(0, |moved| moved.unrooted().bits().into())
                 }
-                Origin::Object(number) => self.objects.get(&number).map_or(0, |object| object.bits().into()),
+                Origin::Object(number) => self.objects.get(&number).map_or(0, |object| object.unrooted().bits().into()),
             }
         })
     }
 
     /// The object that a value names, unless it has yet to be made.
-    fn existing_object(&self, origin: Origin) -> Option<Object> {
+    fn existing_object(&self, origin: Origin) -> Option<Unrooted> {
         match origin {
             Origin::Reference(_) | Origin::Address(_) => self.value(origin).get(),
             Origin::InFrame(index) => self.value(Origin::Address(index)).get(),
@@ -232,51 +241,73 @@ impl Rebuilder {
         }
     }
 
-    fn original(&self, recipe: &ObjectRecipe) -> Option<Object> {
-        let last = recipe.contents.get(world::instance_fields(recipe.class).count());
-        self.value(*last.filter(|_| !recipe.class.is_array())?).get()
+    fn object(&self, origin: Origin) -> Option<&Object> {
+        // SAFETY: by the invariant, or else it is one that has been made here.
+        self.value(origin).get::<Option<Unrooted>>().map(|object| unsafe { object.object() })
     }
 
-    fn shared_box(&self, recipe: &ObjectRecipe) -> Option<Object> {
-        let (cache, value) = (recipe.cache?, self.value(recipe.contents[0]));
-        let value = if runtime::boxing::wrapped_kind(recipe.class)? == Kind::Long {
-            value.get()
-        } else {
-            i64::from(value.get::<i32>())
-        };
-        cache.element(Kind::Reference, usize::try_from(value.checked_sub(BoxCache::LOWEST)?).ok()?)?.get()
+    /// The object itself, if it exists on the path that has led to the exit.
+    fn original(&self, recipe: &ObjectRecipe) -> Option<&Object> {
+        if recipe.class.is_array() {
+            return None;
+        }
+        self.object(*recipe.contents.get(world::instance_fields(recipe.class).count())?)
+    }
+
+    fn shared_box(&self, recipe: &ObjectRecipe) -> Option<Rooted> {
+        // SAFETY: a class of the boot loader keeps it in a final field.
+        let cache = unsafe { recipe.cache?.object() };
+        let value = self.value(recipe.contents[0]);
+        let is_long = runtime::boxing::wrapped_kind(recipe.class)? == Kind::Long;
+        let value = if is_long { value.get() } else { i64::from(value.get::<i32>()) };
+        let index = usize::try_from(value.checked_sub(BoxCache::LOWEST)?).ok()?;
+        if index < cache.length() { cache.element(index).get() } else { None }
     }
 
     fn move_objects(&mut self, thread: &Thread, frames: &[&FrameRecipe], bytes: usize) {
         for origin in origins(frames) {
             if let Origin::InFrame(index) = origin
-                && let Some(object) = self.value(Origin::Address(index)).get::<Option<Object>>()
-                && !self.moved.contains_key(&object)
+                && let Some(object) = self.object(Origin::Address(index))
+                && !self.moved.contains_key(&object.unrooted())
             {
-                self.moved.insert(object, thread.keep(thread.frame_objects.move_to_heap(thread, object, bytes)));
+                let moved = thread.frame_objects.move_to_heap(thread, object, bytes);
+                self.moved.insert(object.unrooted(), moved);
             }
         }
     }
 
+    /// All are made before any is filled, since they may refer to each other.
     fn make_objects(&mut self, thread: &Thread, recipes: &[ObjectRecipe]) {
-        for recipe @ ObjectRecipe { number, class, contents, .. } in recipes {
-            let object = match self.original(recipe).or_else(|| self.shared_box(recipe)) {
-                Some(shared) => shared,
-                None => heap::materialize(thread, *class, class.is_array().then_some(contents.len() as u32)),
-            };
-            self.objects.insert(*number, thread.keep(object));
+        for recipe in recipes {
+            let existing = self.original(recipe).map(Object::root).or_else(|| self.shared_box(recipe));
+            let length = recipe.class.is_array().then_some(recipe.contents.len() as u32);
+            // SAFETY: the program has made such an object, as far as it can tell.
+            let object = existing.unwrap_or_else(|| unsafe { heap::materialize(thread, recipe.class, length) });
+            self.objects.insert(recipe.number, object);
         }
-        for ObjectRecipe { number, class, locks, contents, .. } in
-            recipes.iter().filter(|it| self.original(it).is_none())
-        {
-            let (object, element) = (self.objects[number], class.element_kind());
-            let elements =
-                (0..contents.len()).filter(|_| class.is_array()).filter_map(|index| object.element(element, index));
-            let fields = world::instance_fields(*class).map(|field| (object.field(field.offset), field.kind));
-            for ((place, kind), &origin) in elements.map(|place| (place, element)).chain(fields).zip(contents) {
-                place.store(kind, self.value(origin), Release);
+        for recipe in recipes.iter().filter(|recipe| self.original(recipe).is_none()) {
+            let object = &self.objects[&recipe.number];
+            self.fill(object, recipe);
+            for _ in 0..recipe.locks {
+                monitor::enter(thread, object);
             }
-            (0..*locks).for_each(|_| monitor::enter(thread, object));
+        }
+    }
+
+    fn fill(&self, object: &Object, recipe: &ObjectRecipe) {
+        let values = recipe.contents.iter().map(|&origin| self.value(origin));
+        // SAFETY: the object is of the recipe's class, and the values are what the program has stored there.
+        unsafe {
+            if recipe.class.is_array() {
+                let kind = recipe.class.element_kind();
+                for (index, value) in values.enumerate() {
+                    object.element_place(kind, index).expect("it has that length").store(kind, value, Release);
+                }
+            } else {
+                for (field, value) in world::instance_fields(recipe.class).zip(values) {
+                    object.field(field.offset).store(field.kind, value, Release);
+                }
+            }
         }
     }
 

@@ -5,9 +5,10 @@
 use std::sync::atomic::AtomicU32;
 use std::sync::atomic::Ordering::Relaxed;
 
-use runtime::{ClassId, KnownClass, Object, Thread, Thrown, heap, known};
+use runtime::{ClassId, KnownClass, Thread, Thrown, heap, known};
 
 use super::FrameLink;
+use super::helpers::{Argument, serve};
 
 const FULL_THROWS: u32 = 5000;
 
@@ -24,7 +25,7 @@ impl Throws {
     /// Counts the throw that `thread` has called a helper for.
     fn recurs(&self, thread: &Thread) -> bool {
         // SAFETY: the helper's stub has recorded its own frame.
-        let address = unsafe { FrameLink::at(thread.pc_register.frame.get()) }.return_address as u32;
+        let address = unsafe { FrameLink::at(thread.pc_register.frame()) }.return_address as u32;
         let (place, count) = &self.0[address as usize % self.0.len()];
         let before = if place.load(Relaxed) == address { count.load(Relaxed) } else { 0 };
         if before < FULL_THROWS {
@@ -37,10 +38,12 @@ impl Throws {
 
 fn throw(thread: &Thread, class: &KnownClass, in_full: impl FnOnce() -> Thrown) {
     let engine = crate::engine();
-    match class.if_loaded().filter(|_| engine.options.omits_traces && engine.throws.recurs(thread)) {
-        Some(class) => thread.throw_made(|| heap::new_instance(thread, class)),
-        None => in_full(),
-    };
+    serve(thread, || match class.if_loaded() {
+        Some(class) if engine.options.omits_traces && engine.throws.recurs(thread) => {
+            thread.throw_made(|| heap::new_instance(thread, class))
+        }
+        _ => in_full(),
+    });
 }
 
 pub(super) extern "sysv64" fn throw_null_pointer(thread: &Thread) {
@@ -51,11 +54,11 @@ pub(super) extern "sysv64" fn throw_array_index(thread: &Thread, index: i32, len
     throw(thread, &known::ARRAY_INDEX_EXCEPTION, || thread.throw_array_index(index, length as usize));
 }
 
-pub(super) extern "sysv64" fn throw_array_store(thread: &Thread, element: Object) {
+pub(super) extern "sysv64" fn throw_array_store(thread: &Thread, element: Argument) {
     throw(thread, &known::ARRAY_STORE_EXCEPTION, || thread.throw_array_store(element.class()));
 }
 
-pub(super) extern "sysv64" fn throw_class_cast(thread: &Thread, object: Object, class: ClassId) {
+pub(super) extern "sysv64" fn throw_class_cast(thread: &Thread, object: Argument, class: ClassId) {
     throw(thread, &known::CLASS_CAST_EXCEPTION, || thread.throw_class_cast(object.class(), class));
 }
 
@@ -64,5 +67,5 @@ pub(super) extern "sysv64" fn throw_division_by_zero(thread: &Thread) {
 }
 
 pub(super) extern "sysv64" fn throw_negative_size(thread: &Thread, length: i32) {
-    thread.throw(&known::NEGATIVE_ARRAY_SIZE_EXCEPTION, length);
+    serve(thread, || thread.throw(&known::NEGATIVE_ARRAY_SIZE_EXCEPTION, length));
 }

@@ -1,7 +1,7 @@
 //! The functions that compiled code calls for what it does not do itself. One that throws leaves the exception pending.
 
 use runtime::threads::monitor;
-use runtime::{Class, ClassId, JavaResult, Kind, MethodId, Object, Thread, heap, linking};
+use runtime::{Class, ClassId, JavaResult, Kind, MethodId, Object, Rooted, Thread, Unrooted, heap, linking};
 
 use super::array_loops::*;
 use super::big_numbers::*;
@@ -126,6 +126,31 @@ impl Helper {
     }
 }
 
+/// A reference that compiled code passes to a helper, and keeps alive until that returns.
+#[derive(Clone, Copy)]
+#[repr(transparent)]
+pub(super) struct Argument(Unrooted);
+
+impl std::ops::Deref for Argument {
+    type Target = Object;
+
+    fn deref(&self) -> &Object {
+        // SAFETY: a helper's inputs are among the roots of its safepoint.
+        unsafe { self.0.object() }
+    }
+}
+
+/// Runs the part of a helper that may pin something. Only compiled code uses its result, and has roots of its own.
+pub(super) fn serve<R>(thread: &Thread, action: impl FnOnce() -> R) -> R {
+    // SAFETY: no helper keeps an id.
+    unsafe { thread.with_pins(action) }
+}
+
+/// What a helper returns for an object that it has made, or for an exception.
+fn made(thread: &Thread, make: impl FnOnce() -> JavaResult<Rooted>) -> Option<Unrooted> {
+    serve(thread, make).ok().map(|object| object.unrooted())
+}
+
 /// The arguments of a leaf, all of which travel in integer registers. One of 32 bits leaves half of its word as it was.
 pub type LeafArguments = [u64; 6];
 
@@ -177,24 +202,25 @@ extern "sysv64" fn access_flags(class: ClassId) -> u32 {
     class.access_flags().into()
 }
 
-extern "sysv64" fn superclass(class: ClassId) -> Option<Object> {
-    class.superclass.filter(|_| !class.is_interface()).map(|superclass| superclass.mirror())
+extern "sysv64" fn superclass(class: ClassId) -> Option<Unrooted> {
+    class.superclass.filter(|_| !class.is_interface()).map(|superclass| superclass.unrooted_mirror())
 }
 
 extern "sysv64" fn initialize(thread: &Thread, class: ClassId) {
-    let _ = class.initialize(thread);
+    let _ = serve(thread, || class.initialize(thread));
 }
 
-extern "sysv64" fn new_instance(thread: &Thread, class: ClassId) -> Option<Object> {
-    heap::new_instance(thread, class).ok()
+extern "sysv64" fn new_instance(thread: &Thread, class: ClassId) -> Option<Unrooted> {
+    made(thread, || heap::new_instance(thread, class))
 }
 
-extern "sysv64" fn make_finalizable(thread: &Thread, object: Object) {
-    let _ = heap::make_finalizable(thread, object);
+extern "sysv64" fn make_finalizable(thread: &Thread, object: Argument) {
+    let _ = serve(thread, || heap::make_finalizable(thread, &object));
 }
 
-extern "sysv64" fn new_multi_array(thread: &Thread, class: ClassId, lengths: Object) -> Option<Object> {
-    heap::new_multi_array(thread, class, &lengths.elements().collect::<smallvec::SmallVec<[i32; 4]>>()).ok()
+extern "sysv64" fn new_multi_array(thread: &Thread, class: ClassId, lengths: Argument) -> Option<Unrooted> {
+    let lengths: smallvec::SmallVec<[i32; 4]> = lengths.elements().collect();
+    made(thread, || heap::new_multi_array(thread, class, &lengths))
 }
 
 /// What an attempt gave, with no exception left pending.
@@ -203,69 +229,63 @@ fn quietly<T>(thread: &Thread, result: JavaResult<T>) -> Option<T> {
 }
 
 /// `Array.newArray`, but with null for a failure.
-extern "sysv64" fn try_new_array(thread: &Thread, component: Option<Object>, length: i32) -> Option<Object> {
-    let class = Class::of_mirror(component?).existing_array_class()?;
-    quietly(thread, heap::new_array(thread, class, length))
+extern "sysv64" fn try_new_array(thread: &Thread, component: Option<Argument>, length: i32) -> Option<Unrooted> {
+    serve(thread, || {
+        let class = Class::of_mirror(&*component?).existing_array_class()?;
+        quietly(thread, heap::new_array(thread, class, length)).map(|array| array.unrooted())
+    })
 }
 
-extern "sysv64" fn clone(thread: &Thread, original: Object) -> Option<Object> {
-    heap::clone(thread, original).ok()
+extern "sysv64" fn clone(thread: &Thread, original: Argument) -> Option<Unrooted> {
+    made(thread, || heap::clone(thread, &original))
 }
 
 extern "sysv64" fn array_copy(
     thread: &Thread,
-    source: Option<Object>,
+    source: Option<Argument>,
     from: i32,
-    target: Option<Object>,
+    target: Option<Argument>,
     to: i32,
     count: i32,
 ) {
-    let _ = heap::arraycopy(thread, source, from, target, to, count);
+    let _ = serve(thread, || heap::arraycopy(thread, source.as_deref(), from, target.as_deref(), to, count));
 }
 
 extern "sysv64" fn poll(thread: &Thread) {
-    // SAFETY: it uses no reference but those in the thread.
-    let _ = unsafe { thread.holding_nothing(|| thread.poll_or_throw()) };
+    let _ = thread.poll_or_throw();
 }
 
 extern "sysv64" fn check_stack(thread: &Thread) {
-    // SAFETY: it uses no reference but those in the thread.
-    let _ = unsafe { thread.holding_nothing(|| thread.check_native_stack()) };
+    let _ = serve(thread, || thread.check_native_stack());
 }
 
 /// The object's address, or zero.
 extern "sysv64" fn allocate(thread: &Thread, class: ClassId) -> usize {
-    // SAFETY: no safepoint comes after the object has been made.
-    unsafe { thread.holding_nothing(|| heap::allocate_instance(thread, class)) }.map_or(0, Object::address)
+    made(thread, || heap::allocate_instance(thread, class)).map_or(0, Unrooted::address)
 }
 
 extern "sysv64" fn allocate_array(thread: &Thread, class: ClassId, length: i32) -> usize {
-    // SAFETY: no safepoint comes after the array has been made.
-    unsafe { thread.holding_nothing(|| heap::new_array(thread, class, length)) }.map_or(0, Object::address)
+    made(thread, || heap::new_array(thread, class, length)).map_or(0, Unrooted::address)
 }
 
 extern "sysv64" fn provide_frame_objects(thread: &Thread) {
     thread.frame_objects.provide();
 }
 
-fn object_at(address: usize) -> Object {
-    Object::from_bits((address >> gc::REF_SHIFT) as u32).expect("compiled code has checked for null")
+extern "sysv64" fn lock(thread: &Thread, object: &Object) {
+    serve(thread, || monitor::enter(thread, object));
 }
 
-extern "sysv64" fn lock(thread: &Thread, address: usize) {
-    monitor::enter(thread, object_at(address));
+extern "sysv64" fn unlock(thread: &Thread, object: &Object) -> usize {
+    monitor::release(thread, object).into()
 }
 
-extern "sysv64" fn unlock(thread: &Thread, address: usize) -> usize {
-    monitor::release(thread, object_at(address)).into()
+extern "sysv64" fn lock_unstructured(thread: &Thread, object: Argument) {
+    serve(thread, || monitor::enter_unstructured(thread, &object));
 }
 
-extern "sysv64" fn lock_unstructured(thread: &Thread, object: Object) {
-    monitor::enter_unstructured(thread, object);
-}
-
-extern "sysv64" fn unlock_unstructured(thread: &Thread, object: Object) {
-    let _ = monitor::exit_unstructured(thread, object);
+extern "sysv64" fn unlock_unstructured(thread: &Thread, object: Argument) {
+    let _ = serve(thread, || monitor::exit_unstructured(thread, &object));
 }
 
 extern "sysv64" fn is_subtype(_: &Thread, class: ClassId, superclass: ClassId) -> usize {
@@ -273,7 +293,8 @@ extern "sysv64" fn is_subtype(_: &Thread, class: ClassId, superclass: ClassId) -
 }
 
 extern "sysv64" fn select(thread: &Thread, class: ClassId, method: MethodId) -> usize {
-    quietly(thread, linking::select(thread, class, method)).map_or(0, |selected| selected.bits() as usize)
+    quietly(thread, serve(thread, || linking::select(thread, class, method)))
+        .map_or(0, |selected| selected.bits() as usize)
 }
 
 /// Says whether a guard is to fail under `-XX:+StressDeopt`: one in 256, and the same ones on each run of a thread.

@@ -13,7 +13,7 @@ mod x86_64;
 use std::ops::Range;
 use std::sync::atomic::AtomicU32;
 
-use runtime::Object;
+use runtime::Unrooted;
 
 pub use cache::CodeCache;
 pub use chosen_frames::choose;
@@ -42,7 +42,7 @@ pub struct Code {
     /// How much its deoptimisations have cost so far.
     pub penalty: AtomicU32,
     /// The objects that it names, and the mirrors of the classes that it relies on. See [`crate::dependencies`].
-    pub dependencies: Box<[Object]>,
+    pub dependencies: Box<[Unrooted]>,
     /// How many of its frames are deoptimising. No walk sees those, and yet they will return through it.
     hidden_frames: AtomicU32,
     safepoints: Safepoints,
@@ -50,7 +50,7 @@ pub struct Code {
 }
 
 impl Code {
-    fn new(target: Target, start: usize, machine: MachineCode, dependencies: Box<[Object]>, has_loops: bool) -> Code {
+    fn new(target: Target, start: usize, machine: MachineCode, dependencies: Box<[Unrooted]>, has_loops: bool) -> Code {
         let MachineCode { bytes, safepoints, exits, .. } = machine;
         let (addresses, penalty, hidden_frames) = (start..start + bytes.len(), AtomicU32::new(0), AtomicU32::new(0));
         Code { target, addresses, has_loops, penalty, dependencies, hidden_frames, safepoints, exits }

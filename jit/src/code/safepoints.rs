@@ -11,7 +11,7 @@ use std::ops::{ControlFlow, Range};
 
 use cranelift_codegen::entity::SecondaryMap;
 use runtime::threads::{FrameVisitor, LocksVisitor};
-use runtime::{Object, StackFrame, Thread};
+use runtime::{StackFrame, Thread, Unrooted};
 
 use super::{Code, CodeCache, FrameLink};
 use crate::graph::{Graph, SiteId};
@@ -30,7 +30,7 @@ pub struct RootSlot {
 #[derive(Clone, Copy)]
 pub enum Locked {
     InSlot(RootSlot),
-    Constant(Object),
+    Constant(Unrooted),
 }
 
 #[derive(Clone, Copy)]
@@ -184,14 +184,14 @@ impl<'a> CompiledFrame<'a> {
     }
 
     /// The live references.
-    pub fn roots(&self) -> impl Iterator<Item = Object> {
+    pub fn roots(&self) -> impl Iterator<Item = Unrooted> {
         part(&self.code.safepoints.roots, &self.record.roots).iter().filter_map(|&slot| self.read(slot))
     }
 
-    fn read(&self, slot: RootSlot) -> Option<Object> {
+    fn read(&self, slot: RootSlot) -> Option<Unrooted> {
         let address = self.pointer - self.code.safepoints.slots_below + usize::from(slot.index) * ROOT_BYTES;
         // SAFETY: the code has written the slots of its record before it made the call.
-        Object::from_bits(unsafe {
+        Unrooted::from_bits(unsafe {
             match slot.is_address {
                 true => ((address as *const usize).read() >> gc::REF_SHIFT) as u32,
                 false => (address as *const u32).read(),

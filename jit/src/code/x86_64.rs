@@ -33,12 +33,11 @@ pub fn thunk(helper: Helper) -> [u8; THUNK_BYTES] {
 #[unsafe(naked)]
 unsafe extern "sysv64" fn framed() {
     naked_asm!(
-        "push rax; mov [r15 + {frame}], rbp; mov [r15 + {stack_pointer}], rsp",
+        "push rax; mov [r15 + {frame}], rbp",
         "mov r9, r8; mov r8, rcx; mov rcx, rdx; mov rdx, rsi; mov rsi, rdi; mov rdi, r15",
         "call r11",
         "leave; ret",
         frame = const Thread::TOP_FRAME_OFFSET,
-        stack_pointer = const Thread::TOP_STACK_POINTER_OFFSET,
     )
 }
 
@@ -46,7 +45,7 @@ unsafe extern "sysv64" fn framed() {
 unsafe extern "sysv64" fn preserving() {
     naked_asm!(
         "push rax; push rcx; push rdx; push rsi; push rdi; push r8; push r9; push r10",
-        "sub rsp, 264; mov [r15 + {frame}], rbp; mov [r15 + {stack_pointer}], rsp",
+        "sub rsp, 264; mov [r15 + {frame}], rbp",
         ".irp n, 0,1,2,3,4,5,6,7,8,9,10,11,12,13,14,15",
         "movaps [rsp + 16 * \\n], xmm\\n",
         ".endr",
@@ -60,7 +59,6 @@ unsafe extern "sysv64" fn preserving() {
         "pop r10; pop r9; pop r8; pop rdi; pop rsi; pop rdx; pop rcx; pop rax; pop r11",
         "pop rbp; ret",
         frame = const Thread::TOP_FRAME_OFFSET,
-        stack_pointer = const Thread::TOP_STACK_POINTER_OFFSET,
         scratch = const Thread::SCRATCH_OFFSET,
     )
 }

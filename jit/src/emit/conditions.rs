@@ -4,7 +4,6 @@ use std::ops::Not;
 
 use super::Emitter;
 use crate::graph::{Binary, NodeId, Op, Relation, Type, Unary};
-use crate::world;
 
 /// That `node`, which is 0 or 1, is 1 if `holds` and else 0.
 #[derive(Clone, Copy)]
@@ -104,7 +103,7 @@ impl Emitter {
             }
             (Op::Mirror, Op::Mirror) => self.equal(self.graph[left].inputs[0], self.graph[right].inputs[0]),
             (Op::Mirror, Op::Const(_)) => {
-                let class = self.id(world::class_mirrored_by(self.graph.object(right)?)?.bits());
+                let class = self.id(self.graph.class_mirrored_by(right)?.bits());
                 self.equal(self.graph[left].inputs[0], class)
             }
             (_, Op::Const(constant)) if relation == Relation::Equal => self.equal_to_constant(left, constant)?,

@@ -114,12 +114,16 @@ impl Emitter {
             Op::Length => match self.graph[first].op {
                 Op::New(_) => self.graph[first].inputs.first().copied(),
                 _ => {
-                    let array = self.graph.object(first).filter(|array| array.class().is_array())?;
+                    let array = self
+                        .graph
+                        .class_of_object(first)
+                        .filter(|class| class.is_array())
+                        .and(self.graph.object(first))?;
                     Some(self.int(array.length() as i32))
                 }
             },
             Op::Mirror => {
-                self.class_named_by(first).map(|class| self.constant(Type::Ref, class.mirror().bits().into()))
+                self.class_named_by(first).map(|class| self.constant(Type::Ref, class.unrooted_mirror().bits().into()))
             }
             Op::InstanceOf(class, nulls) => self.fold_instance_of(first, class, nulls),
             Op::IsInstance(nulls) if self.graph.constant(first) == Some(0) => {

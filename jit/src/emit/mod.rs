@@ -107,8 +107,8 @@ impl Emitter {
         let graph = &mut self.graph;
         let entry = self.numbered.entry((op, ty, inputs.into(), 0)).or_insert_with(|| {
             let node = graph.add(Graph::ENTRY, op, ty, inputs);
-            graph[node].known = match (graph.object(node), op) {
-                (Some(object), _) => Known::exactly(object.class()),
+            graph[node].known = match (graph.class_of_object(node), op) {
+                (Some(class), _) => Known::exactly(class),
                 (None, Op::Const(bits)) if ty == Type::Int => Known::range(bits, bits),
                 _ => Known::ANY,
             };

@@ -14,7 +14,7 @@ use std::ops::{Index, IndexMut};
 
 use cranelift_codegen::entity::{PrimaryMap, entity_impl};
 use indexmap::IndexMap;
-use runtime::{ClassId, FieldId, MethodId, Object};
+use runtime::{Class, ClassId, FieldId, MethodId, Object, Unrooted};
 use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
 
@@ -249,9 +249,23 @@ impl Graph {
     }
 
     /// The object that a constant reference names.
-    pub fn object(&self, node: NodeId) -> Option<Object> {
+    pub fn object(&self, node: NodeId) -> Option<&Object> {
         let bits = self.constant(node).filter(|_| self[node].ty == Type::Ref)?;
-        Object::from_bits(bits as u32)
+        // SAFETY: the compilation has pinned each object that its graph names.
+        Unrooted::from_bits(bits as u32).map(|object| unsafe { object.object() })
+    }
+
+    /// The class of that object. The passes can pin nothing, since their thread counts as stopped.
+    pub fn class_of_object(&self, node: NodeId) -> Option<ClassId> {
+        // SAFETY: the object is pinned.
+        self.object(node).map(|object| unsafe { object.unpinned_class() })
+    }
+
+    /// The class that the object stands for, if it is a `java.lang.Class`.
+    pub fn class_mirrored_by(&self, node: NodeId) -> Option<ClassId> {
+        let mirror = self.object(node).filter(|object| runtime::known::CLASS.is_class_of(object))?;
+        // SAFETY: the object is pinned.
+        Some(unsafe { Class::of_mirror_unpinned(mirror) })
     }
 
     pub fn dominates(&self, above: BlockId, mut below: BlockId) -> bool {

@@ -1,6 +1,6 @@
 //! What nodes do. A condition is an `int` that is 0 or 1; a class or a method is the `int` that is its id.
 
-use runtime::{ClassId, Kind, MethodId, Object};
+use runtime::{ClassId, Kind, MethodId, Object, Unrooted};
 
 use crate::code::Helper;
 
@@ -49,7 +49,7 @@ pub enum Op {
         class: ClassId,
         locks: u16,
         /// For a box, which may not be new.
-        cache: Option<Object>,
+        cache: Option<Unrooted>,
     },
     /// [object, depth, …]. Only as a node's [`monitors`](super::Node::monitors): each locked object, the latest first, with
     /// how deeply the method that has locked it is inlined.
@@ -169,7 +169,8 @@ pub enum IfThrown {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct BoxCache {
     pub class: ClassId,
-    pub cache: Object,
+    pub cache: Unrooted,
+    pub length: u32,
 }
 
 impl BoxCache {

@@ -3,7 +3,7 @@
 use cranelift_codegen::ir::condcodes::IntCC;
 use cranelift_codegen::ir::{self, InstBuilder, Value, types};
 use gc::{SizeClass, Tlab};
-use runtime::{ClassId, Object, Thread};
+use runtime::{ClassId, Object, Thread, Unrooted};
 
 use super::safepoints::Position;
 use super::{Lowering, TRUSTED};
@@ -12,10 +12,10 @@ use crate::graph::{BoxCache, Node, NodeId, Reason, Type};
 
 impl Lowering<'_> {
     /// Gives the box's address.
-    pub(super) fn box_value(&mut self, BoxCache { class, cache }: BoxCache, node: &Node) -> Value {
+    pub(super) fn box_value(&mut self, BoxCache { class, cache, length }: BoxCache, node: &Node) -> Value {
         let (ty, value) = (self.graph[node.inputs[0]].ty, self.value(node.inputs[0]));
         let (shared, (done, boxed)) = (self.new_block(), self.new_block_with(types::I64));
-        let (lowest, count) = (self.constant(ty, BoxCache::LOWEST), self.constant(ty, cache.length() as i64));
+        let (lowest, count) = (self.constant(ty, BoxCache::LOWEST), self.constant(ty, length.into()));
         let index = self.ins().isub(value, lowest);
         self.leave_if(IntCC::UnsignedLessThan, index, count, shared);
         let object = self.allocate(class, None, node);
@@ -24,7 +24,7 @@ impl Lowering<'_> {
         self.jump(done, &[object]);
         self.switch_to(shared);
         let index = if ty == Type::Int { self.ins().uextend(types::I64, index) } else { index };
-        let offset = self.ins().ishl_imm_u(index, i64::from(size_of::<Object>().ilog2()));
+        let offset = self.ins().ishl_imm_u(index, i64::from(size_of::<Unrooted>().ilog2()));
         let array = self.constant(Type::Long, cache.address() as i64);
         let element = self.ins().iadd(offset, array);
         let reference = self.ins().uload32(TRUSTED, element, Object::ELEMENTS_OFFSET as i32);

@@ -61,7 +61,7 @@ impl Lowering<'_> {
         let (pairs, _) = self.graph[monitors].inputs.as_chunks();
         let describe = |&[object, depth]: &[NodeId; 2]| {
             let object = match self.graph.object(object) {
-                Some(constant) => Locked::Constant(constant),
+                Some(constant) => Locked::Constant(constant.unrooted()),
                 None if live.contains(&object) => Locked::InSlot(self.root_slot(object)?),
                 None => return None,
             };

@@ -31,7 +31,7 @@ impl Parser<'_> {
             Call::Linked { target, appendix } => (target, appendix),
         };
         let mut arguments = self.pop_many(method.argument_kinds().len() - usize::from(appendix.is_some()));
-        arguments.extend(appendix.map(|appendix| self.object_constant(appendix)));
+        arguments.extend(appendix.map(|appendix| self.unrooted_constant(appendix)));
         self.scope.awaits_result = method.result != Kind::Void;
         if has_receiver {
             self.check_not_null(arguments[0]);
@@ -97,11 +97,11 @@ impl Parser<'_> {
             Adapter::InvokeBasic => {
                 let handle =
                     self.out.graph.object(arguments[0]).filter(|&handle| known::METHOD_HANDLE.has_instance(handle))?;
-                known::LAMBDA_FORM_ENTRY.get(known::METHOD_HANDLE_FORM.get(handle)?)?
+                known::LAMBDA_FORM_ENTRY.get(&*known::METHOD_HANDLE_FORM.get(handle)?)?
             }
-            _ => self.out.graph.object(*arguments.last()?)?,
+            _ => self.out.graph.object(*arguments.last()?)?.root(),
         };
-        let target = linking::member_name_target(self.thread.keep(member))?;
+        let target = linking::member_name_target(&member)?;
         let types = target.argument_kinds().iter().map(|&kind| Type::of(kind));
         let agree =
             types.len() <= arguments.len() && types.zip(arguments).all(|(ty, &argument)| ty == self.out.ty(argument));
@@ -130,7 +130,7 @@ impl Parser<'_> {
 
     fn call_adapted(&mut self, adapter: Adapter, method: MethodId, arguments: &[NodeId]) -> Option<NodeId> {
         // A handle may outlive the form that it has now, and the code must outlive neither.
-        method.class.pin(self.thread);
+        method.class.pin();
         if matches!(adapter, Adapter::InvokeBasic | Adapter::LinkToStatic) {
             return self.call_exactly(method, arguments, 1.0);
         }

@@ -2,7 +2,7 @@
 
 use classfile::bytecode::{FieldOp, Instruction};
 use runtime::linking::{self, Call};
-use runtime::{Body, ClassId, MethodId, Thread, operands};
+use runtime::{Body, ClassId, MethodId, Thread};
 use rustc_hash::FxHashSet;
 
 use super::bytecode::Bytecode;
@@ -62,7 +62,8 @@ impl<'a> Confinement<'a> {
 
     fn step(&mut self, method: MethodId, instruction: Instruction, before: Holders) -> Option<Holders> {
         let Holders { mut locals, stack } = before;
-        let (popped, pushed) = operands::effect(method.class.file()?.pool(), instruction)?;
+        let effect = runtime::bytecode::effect(method.class.file()?.pool(), instruction)?;
+        let (popped, pushed) = (effect.popped, effect.pushed.slots());
         let (taken, mut after) = (stack & !(u64::MAX << popped), stack >> popped << pushed);
         match instruction {
             Instruction::Load { slot, .. } => after |= locals >> slot & 1,

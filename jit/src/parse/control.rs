@@ -74,7 +74,7 @@ impl Parser<'_> {
             local += if self.out.ty(argument).is_wide() { 2 } else { 1 };
         }
         if method.is_synchronized() {
-            let locked = if method.is_static() { self.object_constant(method.class.mirror()) } else { arguments[0] };
+            let locked = if method.is_static() { self.object_constant(&method.class.mirror()) } else { arguments[0] };
             self.lock(locked);
             self.scope.locked = Some(locked);
         }

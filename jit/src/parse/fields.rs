@@ -1,7 +1,5 @@
 //! Fields and array elements, and folding those that are constant.
 
-use std::sync::atomic::Ordering::Acquire;
-
 use classfile::FieldType;
 use classfile::bytecode::FieldOp;
 use runtime::{Class, FieldId, Kind, MethodTraits, Object, Slot, known, linking};
@@ -33,7 +31,7 @@ impl Parser<'_> {
         let value = op.is_put().then(|| self.pop());
         let holder = if op.is_static() {
             self.initialize(field.class);
-            self.object_constant(field.class.mirror())
+            self.object_constant(&field.class.mirror())
         } else {
             self.pop()
         };
@@ -49,7 +47,9 @@ impl Parser<'_> {
     }
 
     pub(super) fn get_field(&mut self, holder: NodeId, field: FieldId) -> NodeId {
-        if let Some(value) = self.out.graph.object(holder).and_then(|object| self.fold_field(object, field)) {
+        if let Some(value) =
+            self.out.graph.object(holder).map(Object::root).and_then(|object| self.fold_field(&object, field))
+        {
             return value;
         }
         if let Some(&value) = self.final_values.get(&(holder, field.offset)) {
@@ -69,10 +69,14 @@ impl Parser<'_> {
             FieldType::parse(field.descriptor().as_bytes()).map_or(Known::ANY, |ty| self.declared(field.class, ty));
         let value = self.out.load(access, &[holder], declared);
         // Failures are not held against this instruction, which all call sites share.
-        match self.out.graph.object(holder).filter(|_| self.speculates && is_call_site_target(field)) {
+        match self
+            .out
+            .graph
+            .object(holder)
+            .filter(|site| self.speculates && is_call_site_target(field) && site.is_instance_of(field.class))
+        {
             Some(call_site) => {
-                let target =
-                    self.slot_constant(Kind::Reference, call_site.field(field.offset).load(field.kind, Acquire));
+                let target = self.value_constant(Kind::Reference, &field.get(call_site));
                 let is_same = self.out.equal(value, target);
                 self.guard(is_same, Reason::Unresolved);
                 target
@@ -81,7 +85,7 @@ impl Parser<'_> {
         }
     }
 
-    fn fold_field(&mut self, holder: Object, field: FieldId) -> Option<NodeId> {
+    fn fold_field(&mut self, holder: &Object, field: FieldId) -> Option<NodeId> {
         let is_ready =
             if field.is_static() { field.class.is_initialized() } else { holder.is_instance_of(field.class) };
         let is_component_type = known::CLASS.is(field.class) && field.name() == "componentType";
@@ -89,8 +93,8 @@ impl Parser<'_> {
         if !is_ready || !(is_constant || field.stable) {
             return None;
         }
-        let value = holder.field(field.offset).load(field.kind, Acquire);
-        let node = (is_constant || value != Slot::ZERO).then(|| self.slot_constant(field.kind, value))?;
+        let value = if field.is_static() { field.get_static() } else { field.get(holder) };
+        let node = (is_constant || value.slot() != Slot::ZERO).then(|| self.value_constant(field.kind, &value))?;
         let dimensions = field.descriptor().as_bytes().iter().take_while(|&&letter| letter == b'[').count();
         if field.stable && dimensions > 0 {
             self.stable_arrays.insert(node, dimensions as u8);
@@ -141,8 +145,9 @@ impl Parser<'_> {
 
     fn fold_element(&mut self, kind: Kind, array: NodeId, index: NodeId) -> Option<NodeId> {
         let (dimensions, object) = (*self.stable_arrays.get(&array)?, self.out.graph.object(array)?);
-        let value = object.element(kind, usize::try_from(self.out.graph.constant(index)?).ok()?)?.load(kind, Acquire);
-        let node = (value != Slot::ZERO).then(|| self.slot_constant(kind, value))?;
+        let index = usize::try_from(self.out.graph.constant(index)?).ok().filter(|&index| index < object.length())?;
+        let value = object.element(index);
+        let node = (value.slot() != Slot::ZERO).then(|| self.value_constant(kind, &value))?;
         if dimensions > 1 {
             self.stable_arrays.insert(node, dimensions - 1);
         }

@@ -15,11 +15,11 @@ impl Parser<'_> {
             Instruction::Null => self.out.null(),
             Instruction::IntConstant(value) => self.out.int(value),
             Instruction::LongConstant(value) => self.out.long(value),
-            Instruction::FloatConstant(value) => self.slot_constant(Kind::Float, value.into()),
-            Instruction::DoubleConstant(value) => self.slot_constant(Kind::Double, value.into()),
+            Instruction::FloatConstant(value) => self.value_constant(Kind::Float, &value.into()),
+            Instruction::DoubleConstant(value) => self.value_constant(Kind::Double, &value.into()),
             Instruction::LoadConstant(index) => {
                 let (kind, value) = self.resolved(linking::resolve_constant(thread, class, index))?;
-                self.slot_constant(kind, value)
+                self.value_constant(kind, &value)
             }
             Instruction::Load { slot, .. } => self.scope.slots[usize::from(slot)],
             Instruction::ArrayLoad(kind) => self.parse_array_load(kind.into()),

@@ -19,8 +19,8 @@ mod objects;
 
 use std::rc::Rc;
 
-use runtime::threads::LockedLocals;
-use runtime::{Body, Kind, MethodId, Object, Profile, Thread, vm};
+use runtime::bytecode::LockedLocals;
+use runtime::{Body, JavaValue, Kind, MethodId, Object, Profile, Thread, Unrooted, vm};
 use rustc_hash::FxHashMap;
 
 use crate::emit::{Condition, Emitter};
@@ -78,7 +78,7 @@ struct Parser<'a> {
     wanted_natives: Vec<MethodId>,
 }
 
-/// The objects that the graph names are [kept](Thread::keep) by `thread`. The error says why it cannot be made.
+/// The objects that the graph names are [pinned](Object::pin) by `thread`. The error says why it cannot be made.
 pub fn parse(thread: &Thread, history: &History, target: Target, speculates: bool) -> Result<Parsed, &'static str> {
     let method = target.method;
     if method.body() == Body::Native {
@@ -166,14 +166,20 @@ impl Parser<'_> {
         self.out.graph.nodes.len() > MAX_NODES || self.out.state_slots > MAX_STATE_SLOTS
     }
 
-    fn object_constant(&mut self, object: Object) -> NodeId {
-        self.out.constant(Type::Ref, self.thread.keep(object).bits().into())
+    fn object_constant(&mut self, object: &Object) -> NodeId {
+        object.pin();
+        self.out.constant(Type::Ref, object.unrooted().bits().into())
     }
 
-    fn slot_constant(&mut self, kind: Kind, value: runtime::Slot) -> NodeId {
-        match (kind == Kind::Reference).then(|| value.get::<Option<Object>>()).flatten() {
+    /// For an object that a pinned class keeps alive.
+    fn unrooted_constant(&mut self, object: Unrooted) -> NodeId {
+        self.out.constant(Type::Ref, object.bits().into())
+    }
+
+    fn value_constant(&mut self, kind: Kind, value: &JavaValue) -> NodeId {
+        match value.object() {
             Some(object) => self.object_constant(object),
-            None => self.out.constant(Type::of(kind), value.bits() as i64),
+            None => self.out.constant(Type::of(kind), value.slot().bits() as i64),
         }
     }
 

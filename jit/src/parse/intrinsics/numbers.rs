@@ -2,7 +2,7 @@
 
 use std::sync::atomic::Ordering::Acquire;
 
-use runtime::{Kind, MethodId, Object};
+use runtime::{Kind, MethodId, Reference};
 
 use crate::graph::{Binary, BoxCache, Known, NodeId, Note, Op, Type, Unary};
 use crate::parse::Parser;
@@ -44,11 +44,16 @@ impl Parser<'_> {
             _ => return None,
         };
         let holder = class.loader.find_loaded(holder.as_bytes()).filter(|holder| holder.is_initialized())?;
-        let cache = holder.declared_field(b"cache", descriptor.as_bytes())?.static_place().get::<Option<Object>>()?;
+        let cache = holder.declared_field(b"cache", descriptor.as_bytes())?.get_static().get::<Reference>()?;
         let field = world::instance_fields(class).next()?;
         self.note(Note::Allocates(class));
         let state = self.checkpoint_if_protected();
-        let boxed = self.safepoint(Op::Box(BoxCache { class, cache }), Type::Ref, &[value], state);
+        let boxed = self.safepoint(
+            Op::Box(BoxCache { class, cache: cache.unrooted(), length: cache.length() as u32 }),
+            Type::Ref,
+            &[value],
+            state,
+        );
         self.out.graph[boxed].known = Known::exactly(class);
         self.final_values.insert((boxed, field.offset), value);
         Some(boxed)

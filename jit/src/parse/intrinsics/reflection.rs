@@ -9,7 +9,7 @@ use crate::world;
 
 impl Parser<'_> {
     pub(super) fn constant_class(&self, mirror: NodeId) -> Option<ClassId> {
-        world::class_mirrored_by(self.out.graph.object(mirror)?)
+        self.out.graph.class_mirrored_by(mirror)
     }
 
     /// The id of the class for which a mirror, which is not null, stands.
@@ -72,6 +72,6 @@ impl Parser<'_> {
             || [&b"java/lang/reflect/"[..], b"jdk/internal/reflect/"]
                 .iter()
                 .any(|package| caller.class.name().as_bytes().starts_with(package));
-        (!is_skipped).then(|| self.object_constant(caller.class.mirror()))
+        (!is_skipped).then(|| self.object_constant(&caller.class.mirror()))
     }
 }
