@@ -174,7 +174,7 @@ impl World<'_> {
             assert!(needed > usage.max, "{needed} bytes would have fitted");
             return None;
         };
-        let fill = self.history.len() as u8 | 1;
+        let fill = self.graph.nodes.len() as u8 | 1;
         shape.initialise(object, fill);
         let previous = self.graph.nodes.insert(object, Node { shape, fill, edges: BTreeMap::new(), old: false });
         assert!(previous.is_none(), "{object:?} was handed out twice");
