@@ -92,7 +92,10 @@ impl<'a> FieldType<'a> {
     /// Parses a field descriptor, or gives `None` if it is not one.
     #[inline]
     pub fn parse(descriptor: &'a [u8]) -> Option<Self> {
-        Self::split(descriptor).and_then(|(parsed, rest)| rest.is_empty().then_some(parsed))
+        match Self::split(descriptor)? {
+            (parsed, []) => Some(parsed),
+            _ => None,
+        }
     }
 
     /// The type that `input` starts with, and what follows it.

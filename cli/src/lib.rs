@@ -13,7 +13,7 @@ use std::ffi::OsString;
 use std::io::Write;
 use std::path::Path;
 
-use command_line::{Request, Stream};
+use command_line::Request;
 use natives::{Jdk, Launch, Main};
 use options::Options;
 use runtime::arch::JavaFloatMode;
@@ -67,7 +67,11 @@ fn execute(request: Request) -> Result<i32, String> {
     let options = Options::read(request.launch, request.vm_options, false)?;
     let jdk = Jdk::find().map_err(|error| error.to_string())?;
     let version = version(&jdk);
-    let show_version = || request.version.into_iter().for_each(|stream: Stream| stream.write(&version));
+    let show_version = || {
+        if let Some(stream) = request.version {
+            stream.write(&version);
+        }
+    };
     if options.launch.main != Main::None {
         show_version();
         return start::run(jdk, options);
@@ -79,6 +83,8 @@ fn execute(request: Request) -> Result<i32, String> {
 
 /// The first line has the form that scripts look for in the output of `java -version`.
 fn version(jdk: &Jdk) -> String {
-    let (ours, theirs, home) = (env!("CARGO_PKG_VERSION"), jdk.version(), jdk.home().display());
+    let ours = env!("CARGO_PKG_VERSION");
+    let theirs = jdk.version();
+    let home = jdk.home().display();
     format!("openjdk version \"{theirs}\"\nCortado {ours}, on the class library in {home}\n")
 }

@@ -62,7 +62,6 @@ fn set_up(jdk: Jdk, options: &Options) -> Result<Setup, String> {
         None => (HOT_CALLS, HOT_CALLS * TRIPS_PER_CALL),
         Some(calls) => (calls, calls.saturating_mul(TRIPS_PER_CALL)),
     };
-    let log = || Box::new(inspect::VerboseLog::new(options.verbose_class, options.verbose_gc)) as Box<dyn Observer>;
     Ok(Setup {
         options: runtime::Options {
             heap: heap_config(options),
@@ -78,13 +77,22 @@ fn set_up(jdk: Jdk, options: &Options) -> Result<Setup, String> {
         interpreter: Box::new(interp::Interpreter::default()),
         compiler: (!options.interpret_only).then(|| Box::new(jit::Jit::new(options.jit.clone())) as _),
         natives: Box::new(natives),
-        observers: (options.verbose_class || options.verbose_gc)
-            .then(log)
-            .into_iter()
-            .chain(options.watch.observer(&inputs(&options.launch))?)
-            .chain(options.stats.then(|| Box::new(inspect::Stats::default()) as _))
-            .collect(),
+        observers: observers(options)?,
     })
+}
+
+fn observers(options: &Options) -> Result<Vec<Box<dyn Observer>>, String> {
+    let mut observers: Vec<Box<dyn Observer>> = Vec::new();
+    if options.verbose_class || options.verbose_gc {
+        observers.push(Box::new(inspect::VerboseLog::new(options.verbose_class, options.verbose_gc)));
+    }
+    if let Some(watcher) = options.watch.observer(&inputs(&options.launch))? {
+        observers.push(watcher);
+    }
+    if options.stats {
+        observers.push(Box::new(inspect::Stats::default()));
+    }
+    Ok(observers)
 }
 
 /// All that may name a file which the program reads.

@@ -19,7 +19,8 @@ pub fn of_variable(name: &str, notice: &str) -> Result<Vec<OsString>, String> {
 
 /// Splits at white space outside quotes. Gives nothing if a quote is left open.
 pub fn split_plain(text: &[u8]) -> Option<Vec<OsString>> {
-    let (mut words, mut open_quote) = (Words::default(), None);
+    let mut words = Words::default();
+    let mut open_quote = None;
     for &byte in text {
         match (open_quote, byte) {
             (None, b'"' | b'\'') => open_quote = words.open_quote(byte),
@@ -50,7 +51,8 @@ pub fn of_file(path: &Path) -> Result<Vec<OsString>, String> {
 
 /// Unlike a variable, a file has comments, escapes inside quotes, and quotes that end with their line.
 fn split_file(text: &[u8]) -> Vec<OsString> {
-    let (mut words, mut open_quote) = (Words::default(), None);
+    let mut words = Words::default();
+    let mut open_quote = None;
     let mut bytes = text.iter().copied().peekable();
     let ends_line = |byte: &u8| matches!(byte, b'\n' | b'\r');
     while let Some(byte) = bytes.next() {

@@ -26,7 +26,8 @@ impl WatchOptions {
     /// Applies `option`, or returns false if it is none of these. An error is one line for the user.
     pub fn set(&mut self, option: &OsStr) -> Result<bool, String> {
         let mut parts = option.as_bytes().splitn(2, |&byte| byte == b'=');
-        let (name, value) = (parts.next().unwrap_or_default(), parts.next().map(OsStr::from_bytes));
+        let name = parts.next().unwrap_or_default();
+        let value = parts.next().map(OsStr::from_bytes);
         let needs = |example: &str| format!("{} is not complete; write, for example, {example}", option.display());
         let required = |example: &str| value.filter(|value| !value.is_empty()).ok_or_else(|| needs(example));
         match name {

@@ -26,7 +26,9 @@ impl Observer for Stats {
     }
 
     fn finish(&self, _: i32) {
-        if let Some(thread) = Thread::current().filter(|_| !self.is_done.swap(true, Relaxed)) {
+        if let Some(thread) = Thread::current()
+            && !self.is_done.swap(true, Relaxed)
+        {
             let mut text = String::new();
             let _ = write_map(&mut text)
                 .and_then(|()| write_activity(&mut text))
@@ -67,7 +69,9 @@ fn write_map(text: &mut String) -> fmt::Result {
     writeln!(text, "Memory\n{:>10}  {:25}  area", "KiB", "addresses")?;
     for region in &regions {
         write!(text, "{:>10}  {}  {}", region.resident_kib, addresses(region), names(region.area).1)?;
-        region.name.iter().try_for_each(|name| write!(text, ": {}", printable(name)))?;
+        if let Some(name) = &region.name {
+            write!(text, ": {}", printable(name))?;
+        }
         if region.pieces > 1 && region.area != Area::File {
             write!(text, " (in {} pieces)", region.pieces)?;
         }
@@ -79,7 +83,8 @@ fn write_map(text: &mut String) -> fmt::Result {
 
 fn write_activity(text: &mut String) -> fmt::Result {
     let gc::Allocations { refills, refill_bytes, wasted_bytes, large_objects, large_bytes } = heap::allocations();
-    let (share, classes) = (100.0 * wasted_bytes as f64 / refill_bytes.max(1) as f64, method_area::usage());
+    let share = 100.0 * wasted_bytes as f64 / refill_bytes.max(1) as f64;
+    let classes = method_area::usage();
     let [refill_kib, wasted_kib, large_kib] = [refill_bytes, wasted_bytes, large_bytes].map(|bytes| bytes >> 10);
     writeln!(text, "\nAllocation")?;
     writeln!(text, "  TLAB refills: {refills}, of {refill_kib} KiB; wasted: {wasted_kib} KiB ({share:.1}%)")?;
@@ -87,15 +92,17 @@ fn write_activity(text: &mut String) -> fmt::Result {
     writeln!(text, "  classes: {} loaded, {} unloaded", classes.loaded, classes.unloaded)?;
     writeln!(text, "  interned strings: {}", strings::interned_count())?;
 
-    let (totals, millis) = (heap::totals(), |pause: Duration| pause.as_secs_f64() * 1e3);
+    let totals = heap::totals();
+    let millis = |pause: Duration| pause.as_secs_f64() * 1e3;
     writeln!(
         text,
         "\nCollections\n{:>10}  {:>10}  {:>10}  {:>10}  kind",
         "count", "total ms", "mean ms", "longest ms"
     )?;
     for (index, kind) in ["young", "full"].into_iter().enumerate() {
-        let (count, total, longest) =
-            (totals.counts[index], millis(totals.pauses[index]), millis(totals.longest[index]));
+        let count = totals.counts[index];
+        let total = millis(totals.pauses[index]);
+        let longest = millis(totals.longest[index]);
         writeln!(text, "{count:>10}  {total:>10.2}  {:>10.2}  {longest:>10.2}  {kind}", total / count.max(1) as f64)?;
     }
     Ok(())
@@ -109,7 +116,9 @@ fn write_histogram(text: &mut String, thread: &Thread) -> fmt::Result {
         writeln!(text, "{objects:>10}  {bytes:>10}  {}", printable(title))
     };
     let (listed, others) = tallies.split_at(CLASSES_LISTED.min(tallies.len()));
-    listed.chunks(1).try_for_each(|tally| row(tally, &tally[0].class))?;
+    for tally in listed {
+        row(std::slice::from_ref(tally), &tally.class)?;
+    }
     row(others, &format!("{} other classes", others.len()))?;
     row(&tallies, "in all")
 }

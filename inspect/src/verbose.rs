@@ -23,7 +23,8 @@ impl VerboseLog {
     }
 
     fn write(&self, tags: &str, message: std::fmt::Arguments) {
-        let (uptime, message) = (self.started.elapsed().as_secs_f64(), printable(&message.to_string()));
+        let uptime = self.started.elapsed().as_secs_f64();
+        let message = printable(&message.to_string());
         // A closed stream is no reason to stop the program.
         let _ = writeln!(std::io::stdout(), "[{uptime:.3}s][info][{tags}] {message}");
     }

@@ -124,7 +124,9 @@ impl Fp {
 
     /// Zeroes the operand stack, as throwing empties it. A callee may have left anything where its arguments were.
     pub(crate) fn clear_operands(self) {
-        (STACK_BASE..(self.translation().bytes_above_fp() / SLOT_BYTES) as i32).for_each(|it| self.set(it, Slot::ZERO));
+        for slot in STACK_BASE..(self.translation().bytes_above_fp() / SLOT_BYTES) as i32 {
+            self.set(slot, Slot::ZERO);
+        }
     }
 
     #[inline(always)]
@@ -134,13 +136,15 @@ impl Fp {
     }
 
     pub(crate) fn set_all(self, first: i32, values: &[Slot]) {
-        (first..).zip(values).for_each(|(slot, &value)| self.set(slot, value));
+        for (slot, &value) in (first..).zip(values) {
+            self.set(slot, value);
+        }
     }
 
     /// What a synchronized method holds locked. In any other frame the slot is never written.
     #[inline(always)]
     pub(crate) fn locked(&self) -> Option<Operand<'_>> {
-        self.translation().method.is_synchronized().then(|| self.object(LOCKED)).flatten()
+        if self.translation().method.is_synchronized() { self.object(LOCKED) } else { None }
     }
 
     #[inline(always)]

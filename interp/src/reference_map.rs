@@ -26,21 +26,32 @@ pub(crate) fn scan(innermost: Position, has_passed_arguments: bool, visit: &mut 
     // The arguments of a call in progress are the callee's now.
     let mut callee_start = if has_passed_arguments { innermost.fp.address_of(innermost.ip.a()) } else { usize::MAX };
     for position in innermost.and_callers() {
-        let (fp, origin, translation) = (position.fp, position.origin(), position.fp.translation());
+        let fp = position.fp;
+        let origin = position.origin();
+        let translation = position.fp.translation();
         let is_elided =
             |slot: i32| (0..16).contains(&(slot - STACK_BASE)) && origin.elided >> (slot - STACK_BASE) & 1 != 0;
         with_slots(translation, origin.pc.into(), |slots| {
-            let present = slots.iter().filter(|&&slot| fp.address_of(slot) < callee_start && !is_elided(slot));
-            present.filter_map(|&slot| reference_in(fp, slot)).for_each(&mut *visit);
+            for &slot in slots {
+                if fp.address_of(slot) < callee_start
+                    && !is_elided(slot)
+                    && let Some(object) = reference_in(fp, slot)
+                {
+                    visit(object);
+                }
+            }
         });
-        fp.locked().into_iter().for_each(|locked| visit(locked.unrooted()));
+        if let Some(locked) = fp.locked() {
+            visit(locked.unrooted());
+        }
         callee_start = fp.address_of(fp.first_local());
     }
 }
 
 /// The locals and the lowest `depth` operands of a frame that is not in the fused form.
 pub(crate) fn values(position: Position, depth: usize) -> (Vec<JavaValue>, Vec<JavaValue>) {
-    let (fp, method) = (position.fp, position.method());
+    let fp = position.fp;
+    let method = position.method();
     let locals = method.code().map_or(0, |code| i32::from(code.max_locals));
     with_slots(fp.translation(), position.pc(), |slots| {
         // The map has `listed` for `slot`, which is the same slot unless it is a shadow.

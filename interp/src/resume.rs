@@ -43,7 +43,9 @@ pub(crate) fn push_frames(
         }
         // SAFETY: the stack is free from `base` on, and has room.
         let fp = unsafe { Fp::push(base, translation, continuation) };
-        (fp.first_local()..0).for_each(|slot| fp.set(slot, Slot::ZERO));
+        for slot in fp.first_local()..0 {
+            fp.set(slot, Slot::ZERO);
+        }
         fp.set_all(fp.first_local(), &frame.locals[..frame.locals.len().min(fp.first_local().unsigned_abs() as usize)]);
         fp.set_all(STACK_BASE, &frame.stack);
         fp.set_locked(frame.locked);

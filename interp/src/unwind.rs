@@ -21,7 +21,8 @@ pub(crate) fn raise(position: Position, thread: &Thread, throw: impl FnOnce() ->
 #[inline(never)]
 pub(crate) fn unwind(thrower: Position, thread: &Thread) -> Next {
     for position in thrower.and_callers() {
-        let (fp, translation) = (position.fp, position.fp.translation());
+        let fp = position.fp;
+        let translation = position.fp.translation();
         let catches = &translation.tables.catches;
         if !catches.is_empty() || fp.locked().is_some() {
             fp.clear_operands();
@@ -54,7 +55,8 @@ fn find_catch<'a>(position: Position, catches: &'a [Catch], thread: &Thread) -> 
     if catches.is_empty() {
         return None;
     }
-    let (mut exception, pc) = (thread.take_exception()?, position.pc());
+    let mut exception = thread.take_exception()?;
+    let pc = position.pc();
     for catch in catches.iter().filter(|catch| catch.range.contains(&pc)) {
         if catch.class_index == 0 {
             return Some((catch, exception));

@@ -204,8 +204,11 @@ impl Method {
 pub(crate) fn choose_watched(class: ClassId) {
     for observer in vm().observers.iter().filter(|observer| observer.watches(class, None)) {
         class.watched.store(true, Relaxed);
-        let chosen = class.methods().filter(|&method| method.code().is_some() && observer.watches(class, Some(method)));
-        chosen.for_each(|method| method.watched.store(true, Relaxed));
+        for method in class.methods() {
+            if method.code().is_some() && observer.watches(class, Some(method)) {
+                method.watched.store(true, Relaxed);
+            }
+        }
     }
 }
 
@@ -245,5 +248,8 @@ pub fn exit(status: i32) -> ! {
 
 /// Lets the observers finish their work.
 pub fn finish(status: i32) {
-    crate::vm::try_vm().iter().flat_map(|vm| &vm.observers).for_each(|observer| observer.finish(status));
+    let Some(vm) = crate::vm::try_vm() else { return };
+    for observer in &vm.observers {
+        observer.finish(status);
+    }
 }

@@ -157,7 +157,8 @@ impl ElementValue {
 impl<'a> TypeAnnotation<'a> {
     pub(super) fn parse(start: &'a [u8]) -> Parsed<'a, Self> {
         let (input, target_type) = u1("a type annotation's target")(start)?;
-        let (byte, short) = (u1("a target's position"), u2("a target's position"));
+        let byte = u1("a target's position");
+        let short = u2("a target's position");
         let (input, target) = match target_type {
             0x00 | 0x01 => byte.map(Target::TypeParameter).parse(input),
             0x10 => short.map(Target::Supertype).parse(input),

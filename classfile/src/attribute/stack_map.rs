@@ -83,12 +83,15 @@ impl<'a> Iterator for StackMapFrames<'a> {
     fn next(&mut self) -> Option<Self::Item> {
         let input = std::mem::take(&mut self.rest);
         let Some(count) = std::mem::take(&mut self.count).checked_sub(1) else {
-            let extra = || Err(Error::new(offset_in(self.pool.file, input), ErrorKind::ExtraBytes));
-            return (!input.is_empty()).then(extra);
+            if input.is_empty() {
+                return None;
+            }
+            return Some(Err(Error::new(offset_in(self.pool.file, input), ErrorKind::ExtraBytes)));
         };
         Some(match StackMapFrame::parse(input) {
             Ok((rest, frame)) => {
-                (self.rest, self.count) = (rest, count);
+                self.rest = rest;
+                self.count = count;
                 Ok(frame)
             }
             Err(failure) => Err(parse::locate(self.pool.file, failure)),

@@ -75,7 +75,9 @@ impl CodeBuilder<'_> {
         let mut handlers = Vec::new();
         for (range, handler, class) in &self.handlers {
             let [start, end, handler] = [range.start, range.end, *handler].map(|label| self.offset(&layout, label));
-            handlers.extend((start != end).then_some([start, end, handler, *class]));
+            if start != end {
+                handlers.push([start, end, handler, *class]);
+            }
         }
         contents.table(&handlers, "exception handlers")?;
         let mut locals_used = self.debug_tables(&layout)?;
@@ -102,7 +104,9 @@ impl CodeBuilder<'_> {
         let mut pending = vec![0];
         while let Some(start) = pending.pop() {
             let mut end = start;
-            while let Some(item) = self.items.get(end).filter(|_| !is_live[end]) {
+            while let Some(item) = self.items.get(end)
+                && !is_live[end]
+            {
                 is_live[end] = true;
                 end += 1;
                 pending.extend(item.labels().map(|label| self.position(label)));
@@ -177,7 +181,8 @@ impl CodeBuilder<'_> {
         self.add_table("LineNumberTable", &lines.collect::<Vec<_>>())?;
 
         for (name, is_generic) in [("LocalVariableTable", false), ("LocalVariableTypeTable", true)] {
-            let (mut rows, mut seen) = (Vec::new(), HashSet::new());
+            let mut rows = Vec::new();
+            let mut seen = HashSet::new();
             for variable in self.variables.iter().filter(|variable| variable.is_generic == is_generic) {
                 let [start, end] = [variable.range.start, variable.range.end].map(|label| self.offset(layout, label));
                 // Ranges that differed only in dead code are now the same, which the format forbids.
@@ -229,7 +234,9 @@ fn write_switch(out: &mut Vec<u8>, cases: &[(i32, Label)], default: Label, dista
         let low = cases[0].0;
         words.extend([low, cases[cases.len() - 1].0]);
         words.resize(3 + span, distance(default));
-        cases.iter().for_each(|&(key, target)| words[3 + key.abs_diff(low) as usize] = distance(target));
+        for &(key, target) in cases.iter() {
+            words[3 + key.abs_diff(low) as usize] = distance(target);
+        }
     } else {
         words.push(cases.len() as i32);
         words.extend(cases.iter().flat_map(|&(key, target)| [key, distance(target)]));

@@ -112,7 +112,8 @@ impl<'b> CodeBuilder<'b> {
                 if self.encode(instruction).is_none() {
                     return self.fail(format_args!("there is no instruction {instruction:?}"));
                 }
-                let (bytes, falls_through) = (start..self.bytes.len(), instruction.falls_through());
+                let bytes = start..self.bytes.len();
+                let falls_through = instruction.falls_through();
                 self.push(Item::Plain { bytes, falls_through, locals_needed: locals_needed(instruction) })
             }
         }

@@ -152,7 +152,8 @@ impl<'a> Draft<'a> {
 
     fn forget_code_if(&mut self, is_replaced: bool) {
         if is_replaced {
-            (self.new_code, self.has_original_code) = (None, false);
+            self.new_code = None;
+            self.has_original_code = false;
         }
     }
 

@@ -205,7 +205,9 @@ impl<'a> ClassBuilder<'a> {
         out.shorts(self.interfaces.iter().copied());
         for (members, what) in [(&self.fields, "fields"), (&self.methods, "methods")] {
             out.count(members.len(), what)?;
-            members.iter().try_for_each(|member| member.write(&mut out))?;
+            for member in members {
+                member.write(&mut out)?;
+            }
         }
         self.attributes.write(&mut out)?;
         Ok(out)

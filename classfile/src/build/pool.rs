@@ -85,7 +85,8 @@ impl PoolBuilder {
         if let Some(&index) = self.indices.get(&entry) {
             return index;
         }
-        let (index, count) = (self.entries.len(), self.entries.len() + 1 + usize::from(is_wide(&entry)));
+        let index = self.entries.len();
+        let count = self.entries.len() + 1 + usize::from(is_wide(&entry));
         if count > u16::MAX.into() {
             self.fail("the constant pool needs more than 65534 entries");
             return 0;
@@ -142,7 +143,8 @@ impl PoolBuilder {
         name: impl Into<JavaString>,
         descriptor: impl Into<JavaString>,
     ) -> u16 {
-        let (class, name_and_type) = (self.class(class), self.name_and_type(name, descriptor));
+        let class = self.class(class);
+        let name_and_type = self.name_and_type(name, descriptor);
         self.add(match kind {
             MemberKind::Field => Constant::Fieldref { class, name_and_type },
             MemberKind::Method => Constant::Methodref { class, name_and_type },
@@ -177,7 +179,9 @@ impl PoolBuilder {
     pub(super) fn write(&self, out: &mut Vec<u8>) -> Written {
         self.mistake.clone().map_or(Ok(()), Err)?;
         out.count(self.entries.len(), "constants")?;
-        self.entries.iter().for_each(|entry| out.extend_from_slice(entry));
+        for entry in &self.entries {
+            out.extend_from_slice(entry);
+        }
         Ok(())
     }
 

@@ -13,7 +13,8 @@ const FULL: u8 = 255;
 pub(super) fn encode(shape: &Shape) -> Written<Vec<u8>> {
     let mut out = Vec::new();
     out.count(shape.frames.len(), "frames")?;
-    let (mut before, mut next_offset) = (&shape.entry, 0);
+    let mut before = &shape.entry;
+    let mut next_offset = 0;
     for StoredFrame { offset, locals, stack } in &shape.frames {
         let delta = (offset - next_offset) as u16;
         let growth = locals.len() as isize - before.len() as isize;
@@ -28,13 +29,18 @@ pub(super) fn encode(shape: &Shape) -> Written<Vec<u8>> {
             _ => (FULL, &[][..]),
         };
         out.push(frame_type);
-        out.shorts((frame_type >= SAME_WITH_STACK_EXTENDED).then_some(delta));
-        write_types(&mut out, listed);
-        for list in [locals, stack].into_iter().filter(|_| frame_type == FULL) {
-            out.count(list.len(), "values in a frame")?;
-            write_types(&mut out, list);
+        if frame_type >= SAME_WITH_STACK_EXTENDED {
+            out.shorts([delta]);
         }
-        (before, next_offset) = (locals, offset + 1);
+        write_types(&mut out, listed);
+        if frame_type == FULL {
+            for list in [locals, stack] {
+                out.count(list.len(), "values in a frame")?;
+                write_types(&mut out, list);
+            }
+        }
+        before = locals;
+        next_offset = offset + 1;
     }
     Ok(out)
 }

@@ -107,7 +107,8 @@ impl Checker<'_> {
     }
 
     pub(super) fn class_attributes(&mut self) -> Result<()> {
-        let (mut has_bootstraps, mut nest_attributes) = (false, 0);
+        let mut has_bootstraps = false;
+        let mut nest_attributes = 0;
         self.attributes(self.class.attributes(), Place::CLASS, |checker, contents| {
             nest_attributes += u32::from(matches!(contents, Contents::NestHost(_) | Contents::NestMembers(_)));
             require!(checker, nest_attributes < 2, "Conflicting NestHost and NestMembers attributes");

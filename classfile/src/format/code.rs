@@ -24,7 +24,8 @@ impl Checker<'_> {
             require!(self, is_class, "Catch type in exception table has bad constant type");
         }
 
-        let (mut variables, mut generic) = (Vec::new(), Vec::new());
+        let mut variables = Vec::new();
+        let mut generic = Vec::new();
         self.attributes(code.attributes(), Place::CODE, |checker, contents| {
             match contents {
                 Contents::LineNumberTable(mut rows) => {

@@ -39,7 +39,8 @@ impl Checker<'_> {
             self.declare(&field, "field", &mut seen)?;
             let flags = field.flags() & FieldFlags::all();
             if !self.are_legal_field_flags(flags) {
-                let (class, bits) = (self.class_name(), flags.bits());
+                let class = self.class_name();
+                let bits = flags.bits();
                 return Err(self.worded(format_args!("Illegal field modifiers in class {class}: {bits:#X}")));
             }
             self.legal_field(field.name_index(), field.descriptor_index())?;
@@ -109,7 +110,8 @@ impl Checker<'_> {
     }
 
     fn method_flags(&self, method: &Method<'_>) -> Result<()> {
-        let (name, flags) = (method.name()?, method.flags() & MethodFlags::all());
+        let name = method.name()?;
+        let flags = method.flags() & MethodFlags::all();
         if name == "<clinit>" {
             let is_static = self.major < release::JAVA_7 || flags.contains(MethodFlags::STATIC);
             require!(self, is_static, "Method <clinit> is not static");
@@ -122,7 +124,8 @@ impl Checker<'_> {
             !has_two_visibilities(flags.bits()) && !flags.intersects(self.banned_in_class(flags, is_constructor))
         };
         if !is_legal {
-            let (class, bits) = (self.class_name(), flags.bits());
+            let class = self.class_name();
+            let bits = flags.bits();
             return Err(self.worded(format_args!("Method {name} in class {class} has illegal modifiers: {bits:#X}")));
         }
         require!(self, !(is_constructor && self.is_interface()), "Interface cannot have a method named <init>");

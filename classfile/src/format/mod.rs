@@ -151,7 +151,8 @@ impl<'a> Checker<'a> {
             || (is_interface && !flags.contains(ClassFlags::ABSTRACT))
             || (self.major >= release::JAVA_5 && flags.intersects(since_java_5))
         {
-            let (class, bits) = (self.class_name(), flags.bits());
+            let class = self.class_name();
+            let bits = flags.bits();
             return Err(self.worded(format_args!("Illegal class modifiers in class {class}: {bits:#X}")));
         }
         Ok(())

@@ -91,7 +91,8 @@ fn is_legal_type(parsed: FieldType<'_>, major: u16) -> bool {
 impl Checker<'_> {
     /// Whether the text at `index` is legal in a role.
     fn plays(&mut self, index: u16, role: Role) -> Result<bool> {
-        let (text, major) = (self.pool.utf8(index)?.as_bytes(), self.major);
+        let text = self.pool.utf8(index)?.as_bytes();
+        let major = self.major;
         let known = &mut self.texts.known[usize::from(index)];
         if known.legal_as & role as u8 != 0 {
             return Ok(true);
@@ -134,7 +135,8 @@ impl Checker<'_> {
         if self.plays(index, role)? {
             return Ok(());
         }
-        let (name, class) = (self.pool.utf8(index)?, self.class_name());
+        let name = self.pool.utf8(index)?;
+        let class = self.class_name();
         Err(self.worded(format_args!("Illegal {what} name \"{name}\" in class {class}")))
     }
 

@@ -10,7 +10,8 @@ impl Dump<'_, '_> {
     pub(super) fn code(&mut self) -> Walk {
         let length = self.number(4, "code_length")?;
         self.within(length, "the rest of the code", |dump| {
-            let (code, start) = (Bytecode::new(dump.rest()), dump.at);
+            let code = Bytecode::new(dump.rest());
+            let start = dump.at;
             dump.indented(|dump| {
                 while !dump.rest().is_empty() {
                     dump.instruction(code, (dump.at - start) as u32)?;
@@ -29,7 +30,9 @@ impl Dump<'_, '_> {
             Ok((instruction, length)) => (instruction, length as usize),
             Err(error) => return self.bad_operand(&label, error.offset() - pc as usize, 1, error.kind()),
         };
-        if let Some(widened) = code.opcode_at(pc + 1).filter(|_| opcode == Opcode::Wide) {
+        if opcode == Opcode::Wide
+            && let Some(widened) = code.opcode_at(pc + 1)
+        {
             label += &format!(" {widened}");
         }
         if let Some(index) = instruction.constant() {

@@ -54,7 +54,8 @@ impl<'a> Dump<'a, '_> {
                 return Err(self.fault(length, &format!("#{index}"), error.kind()));
             }
         };
-        let (length, kind) = (self.rest().len() - rest.len(), kind_name(&constant));
+        let length = self.rest().len() - rest.len();
+        let kind = kind_name(&constant);
         let links = match constant {
             Constant::Utf8(text) => {
                 let header = size_of_val(&tag::UTF8) + size_of::<u16>();
@@ -98,7 +99,10 @@ impl<'a> Dump<'a, '_> {
     }
 
     fn value(&self, index: u16, links: u32) -> String {
-        let Some(constant) = self.get(index).filter(|_| links > 0) else { return "?".into() };
+        if links == 0 {
+            return "?".into();
+        }
+        let Some(constant) = self.get(index) else { return "?".into() };
         let follow = |index| self.value(index, links - 1);
         match constant {
             Constant::Utf8(text) => match text.as_bytes().split_at_checked(EXCERPT) {

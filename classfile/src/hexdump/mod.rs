@@ -128,7 +128,8 @@ impl<'a> Dump<'a, '_> {
 
     /// Walks the next `length` bytes, which must all be used, or as many of them as there are.
     fn within(&mut self, length: u32, what: &'static str, walk: impl FnOnce(&mut Self) -> Walk) -> Walk {
-        let (outer_end, stated_end) = (self.end, self.at.saturating_add(length as usize));
+        let outer_end = self.end;
+        let stated_end = self.at.saturating_add(length as usize);
         self.end = stated_end.min(outer_end);
         walk(self)?;
         if stated_end > outer_end {
@@ -179,7 +180,8 @@ impl<'a> Dump<'a, '_> {
 
     fn describe(&self, field: layout::Field, value: u32) -> Result<String, ErrorKind> {
         use layout::Field::*;
-        let (name, short) = (field.name(), value as u16);
+        let name = field.name();
+        let short = value as u16;
         Ok(match field {
             Number(..) => format!("{name}: {value}"),
             Flags(_, words) => format!("{name}: {value:#06x} {}", flags::list(short, words)).trim_end().to_owned(),
@@ -256,7 +258,8 @@ mod tests {
 
     #[test]
     fn the_pointer_is_under_the_byte_at_fault() {
-        let (end, name) = (class().len(), class().iter().position(|&byte| byte == b'A').unwrap());
+        let end = class().len();
+        let name = class().iter().position(|&byte| byte == b'A').unwrap();
         for (place, byte, cause) in [
             (name - 3, 0x63, "a constant's tag, found 99"),
             (end - 9, 0xEE, "expected #238 to be a constant of kind Integer"),
@@ -283,6 +286,8 @@ mod tests {
     #[test]
     fn every_cut_is_a_fault() {
         let file = class();
-        (0..file.len()).for_each(|length| assert!(dump(&file[..length]).1.is_some_and(|offset| offset <= length)));
+        for length in 0..file.len() {
+            assert!(dump(&file[..length]).1.is_some_and(|offset| offset <= length));
+        }
     }
 }

@@ -13,9 +13,11 @@ const MAX_DEPTH: usize = 24;
 impl Dump<'_, '_> {
     /// Shows the next `length` bytes, with `meaning` beside the first line of them.
     pub(super) fn row(&mut self, length: usize, meaning: fmt::Arguments<'_>) -> Walk {
-        let (end, mut meaning) = (self.at + length, Some(meaning));
+        let end = self.at + length;
+        let mut meaning = Some(meaning);
         while self.at < end {
-            let (start, count) = (self.at, BYTES_PER_LINE.min(end - self.at));
+            let start = self.at;
+            let count = BYTES_PER_LINE.min(end - self.at);
             self.line(count, meaning.take().unwrap_or(format_args!("")))?;
             if let Some(error) = self.broken_rule.take_if(|error| error.offset() < self.at) {
                 let column = error.offset().saturating_sub(start);
@@ -35,7 +37,8 @@ impl Dump<'_, '_> {
 
     /// Shows the first line of the `length` bytes at fault, and points at them.
     pub(super) fn fault(&mut self, length: usize, name: &str, kind: ErrorKind) -> Stop {
-        let (error, count) = (Error::new(self.at, kind), length.min(BYTES_PER_LINE).min(self.rest().len()));
+        let error = Error::new(self.at, kind);
+        let count = length.min(BYTES_PER_LINE).min(self.rest().len());
         match self.line(count, format_args!("{name}")) {
             Ok(()) => self.point(0, count, error),
             Err(stop) => stop,
@@ -44,8 +47,10 @@ impl Dump<'_, '_> {
 
     /// Underlines `count` bytes of the last line, from the one in `column`.
     pub(super) fn point(&mut self, column: usize, count: usize, error: Error) -> Stop {
-        let (margin, carets) = (OFFSET_WIDTH + 2 + 3 * column, "^^ ".repeat(count.max(1)));
-        let (offset, message) = (error.offset(), escape(&error.message()));
+        let margin = OFFSET_WIDTH + 2 + 3 * column;
+        let carets = "^^ ".repeat(count.max(1));
+        let offset = error.offset();
+        let message = escape(&error.message());
         match writeln!(self.out, "{:margin$}{carets}fault at offset {offset} ({offset:#x}): {message}", "") {
             Ok(()) => Stop::Fault(error),
             Err(error) => Stop::Io(error),

@@ -93,7 +93,8 @@ impl<'a> Printer<'a> {
 
     /// An attribute as bytes, with the reason why it is not shown in another way.
     pub(super) fn opaque(&mut self, attribute: Attribute<'a>, reason: &str) {
-        let (name, bytes) = (self.constants.raw(attribute.name()), attribute.bytes());
+        let name = self.constants.raw(attribute.name());
+        let bytes = attribute.bytes();
         put!(self, "  {name}: length = {:#X} ({reason})\n   ", bytes.len());
         for (position, byte) in bytes.iter().enumerate() {
             put!(self, "{byte:02X}{}", if position % 16 == 15 { "\n   " } else { " " });

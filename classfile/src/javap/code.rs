@@ -84,7 +84,11 @@ impl<'a> Printer<'a> {
             Instruction::Increment { slot, amount } => put!(self, "{slot}, {amount}"),
             Instruction::NewArray(primitive) => put!(self, " {}", primitive.name()),
             Instruction::Switch(switch) => self.switch(switch),
-            branch => branch.targets().for_each(|target| put!(self, "{}", target.cast_signed())),
+            branch => {
+                for target in branch.targets() {
+                    put!(self, "{}", target.cast_signed());
+                }
+            }
         }
         put!(self, "\n");
     }

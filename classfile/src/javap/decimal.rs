@@ -41,7 +41,8 @@ fn spell(value: f64, precision: u32, least_exponent: i32) -> String {
 
 impl Binary {
     fn new(value: f64, precision: u32, least_exponent: i32) -> Self {
-        let (biased, fraction) = ((value.to_bits() >> 52) as i32, value.to_bits() & ((1 << 52) - 1));
+        let biased = (value.to_bits() >> 52) as i32;
+        let fraction = value.to_bits() & ((1 << 52) - 1);
         let mantissa = if biased == 0 { fraction } else { fraction | 1 << 52 };
         let zeros = mantissa.trailing_zeros();
         let number = Self { odd: mantissa >> zeros, exponent: biased.max(1) - 1075 + zeros as i32, ulp: 0 };
@@ -103,7 +104,9 @@ impl Product {
 
 /// Takes digits of `value / unit` until what is left is within `margin` of a whole digit.
 fn generate<N: Number>(value: Product, margin: Product, unit: Product, mut log10: i32) -> Decimal {
-    let (mut rest, mut margin, unit) = (value.evaluate::<N>(), margin.evaluate::<N>(), unit.evaluate::<N>());
+    let mut rest = value.evaluate::<N>();
+    let mut margin = margin.evaluate::<N>();
+    let unit = unit.evaluate::<N>();
     let ten_units = unit.clone().times(10);
     let mut decimal = Decimal { digits: 0, exponent: log10 + 1 };
     let mut is_first = true;
@@ -113,7 +116,8 @@ fn generate<N: Number>(value: Product, margin: Product, unit: Product, mut log10
             rest = rest.minus(&unit);
             decimal.digits += 1;
         }
-        (rest, margin) = (rest.times(10), margin.times(10));
+        rest = rest.times(10);
+        margin = margin.times(10);
         let overflowed = !is_first && margin <= N::new(0);
         let can_round_down = overflowed || rest < margin;
         let can_round_up = overflowed || rest.clone().plus(&margin).cmp(&ten_units) >= N::REACHES;

@@ -8,14 +8,17 @@ use crate::{ClassFlags, Field, Member, Method, MethodFlags, Result, release};
 
 impl<'a> Printer<'a> {
     pub(super) fn class(&mut self) {
-        let (class, verbose) = (self.class, self.options.verbose);
+        let class = self.class;
+        let verbose = self.options.verbose;
         if let Some(source) = self.found(class.attributes().source_file()) {
             let indent = if verbose || self.options.file_header { "  " } else { "" };
             put!(self, "{indent}Compiled from \"{}\"\n", self.constants.utf8(source));
         }
 
         let is_module = class.flags().contains(ClassFlags::MODULE);
-        let module = self.found(class.attributes().module()).filter(|_| is_module);
+        // A malformed attribute is reported even on a class that is no module.
+        let attribute = self.found(class.attributes().module());
+        let module = if is_module { attribute } else { None };
         put!(self, "{}", flags::class_modifiers(class.flags().bits(), flags::CLASS_MODIFIERS));
         match &module {
             Some(module) => self.module_name(module),
@@ -32,7 +35,7 @@ impl<'a> Printer<'a> {
         }
         put!(self, "{}{{\n", if verbose { "" } else { " " });
         self.indented(|p| {
-            if let Some(module) = module.filter(|_| !verbose) {
+            if !verbose && let Some(module) = module {
                 p.directives(&module);
             }
             p.members();
@@ -59,7 +62,8 @@ impl<'a> Printer<'a> {
     }
 
     fn supertypes(&mut self) {
-        let (class, is_interface) = (self.class, self.is_interface());
+        let class = self.class;
+        let is_interface = self.is_interface();
         let parse = |text: &str| signature::class(text, is_interface, self.options.verbose);
         if let Some(supertypes) = self.generic(&class.attributes(), parse) {
             return put!(self, "{}", supertypes.replace('/', "."));
@@ -97,7 +101,8 @@ impl<'a> Printer<'a> {
     }
 
     fn members(&mut self) {
-        let (class, options) = (self.class, self.options);
+        let class = self.class;
+        let options = self.options;
         let has_details = options.verbose || options.code || options.lines;
         let fields: Vec<_> = class.fields().filter(|field| self.shows(field.flags().bits())).collect();
         for field in fields {
@@ -143,7 +148,10 @@ impl<'a> Printer<'a> {
         self.indented(|p| {
             p.details(method, method.flags().bits(), flags::METHOD, Some(method));
             let options = p.options;
-            let Some(code) = p.found(method.code()).filter(|_| !options.verbose) else { return };
+            let Some(code) = p.found(method.code()) else { return };
+            if options.verbose {
+                return;
+            }
             if options.code {
                 put!(p, "Code:\n");
                 p.instructions_and_handlers(&code);
@@ -158,7 +166,8 @@ impl<'a> Printer<'a> {
     }
 
     fn method_declaration(&mut self, method: Method<'a>) {
-        let (access, name) = (method.flags(), self.constants.raw(method.name()));
+        let access = method.flags();
+        let name = self.constants.raw(method.name());
         put!(self, "{}", flags::modifiers(access.bits() & flags::METHOD_MODIFIERS));
         let is_inherited_body = !access.intersects(MethodFlags::ABSTRACT | MethodFlags::STATIC | MethodFlags::PRIVATE);
         if self.is_interface()
@@ -178,7 +187,9 @@ impl<'a> Printer<'a> {
             put!(self, "{} ", types.type_parameters.replace('/', "."));
         }
         let mut parameters = types.parameters.join(", ").replace('/', ".");
-        if let Some(last) = parameters.rfind("[]").filter(|_| access.contains(MethodFlags::VARARGS)) {
+        if access.contains(MethodFlags::VARARGS)
+            && let Some(last) = parameters.rfind("[]")
+        {
             parameters.replace_range(last..last + 2, "...");
         }
         match &*name {

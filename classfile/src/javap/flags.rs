@@ -82,7 +82,8 @@ pub(super) fn class_modifiers(flags: u16, mask: u16) -> impl fmt::Display {
 /// The names of the flags that are set, then the bits that have no name, with commas between.
 pub(crate) fn list(flags: u16, words: Words) -> impl fmt::Display {
     fmt::from_fn(move |f| {
-        let (mut unnamed, mut separator) = (flags, "");
+        let mut unnamed = flags;
+        let mut separator = "";
         for (bit, word) in words.iter().filter(|(bit, _)| flags & bit != 0) {
             write!(f, "{}{word}", std::mem::replace(&mut separator, ", "))?;
             unnamed &= !bit;

@@ -111,7 +111,11 @@ impl Printer<'_> {
 
     /// Prints each item one level deeper.
     fn rows<T>(&mut self, items: impl IntoIterator<Item = T>, mut print: impl FnMut(&mut Self, T)) {
-        self.indented(|printer| items.into_iter().for_each(|item| print(printer, item)));
+        self.indented(|printer| {
+            for item in items {
+                print(printer, item);
+            }
+        });
     }
 
     /// Prints each item, with `separator` between them.

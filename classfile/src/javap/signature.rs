@@ -17,14 +17,17 @@ pub(super) struct MethodType {
 
 pub(super) fn field(text: &str) -> Option<String> {
     let mut reader = Reader { rest: text, shows_object: false };
-    reader.whole_type().filter(|_| reader.rest.is_empty())
+    let java = reader.whole_type()?;
+    reader.rest.is_empty().then_some(java)
 }
 
 /// A bound of `Object` is left out unless `shows_object`.
 pub(super) fn method(text: &str, shows_object: bool) -> Option<MethodType> {
     let mut reader = Reader { rest: text, shows_object };
     let type_parameters = reader.type_parameters()?;
-    reader.eat('(').then_some(())?;
+    if !reader.eat('(') {
+        return None;
+    }
     let parameters = reader.types_while(|reader| !reader.eat(')'))?;
     let result = reader.whole_type()?;
     let throws = reader.types_while(|reader| reader.eat('^'))?;
@@ -70,7 +73,11 @@ impl<'a> Reader<'a> {
     }
 
     fn types_while(&mut self, more: impl Fn(&mut Self) -> bool) -> Option<Vec<String>> {
-        std::iter::from_fn(|| more(self).then(|| self.whole_type())).collect()
+        let mut types = Vec::new();
+        while more(self) {
+            types.push(self.whole_type()?);
+        }
+        Some(types)
     }
 
     fn type_parameters(&mut self) -> Option<String> {
@@ -96,9 +103,12 @@ impl<'a> Reader<'a> {
     }
 
     fn append_type(&mut self, java: &mut String, depth: u32) -> Option<()> {
+        if depth > MAX_DEPTH {
+            return None;
+        }
         let element = self.rest.trim_start_matches('[');
         let dimensions = self.rest.len() - element.len();
-        let letter = *element.as_bytes().first().filter(|_| depth <= MAX_DEPTH)?;
+        let letter = *element.as_bytes().first()?;
         self.rest = element.get(1..)?;
         match letter {
             b'L' => self.append_class(java, depth)?,

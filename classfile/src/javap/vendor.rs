@@ -31,7 +31,8 @@ type Types<'a> = Table<'a, VerificationType>;
 
 impl<'a> Printer<'a> {
     pub(super) fn vendor_attribute(&mut self, name: &str, attribute: Attribute<'a>) {
-        let (bytes, index) = (attribute.bytes(), u2("a constant pool index"));
+        let bytes = attribute.bytes();
+        let index = u2("a constant pool index");
         match name {
             "ModuleTarget" => self.decoded(attribute, index(bytes), |p, platform| {
                 put!(p, "{name}:\n");
@@ -53,7 +54,8 @@ impl<'a> Printer<'a> {
                 });
             }
             "CharacterRangeTable" => {
-                let (pc, position) = (u2("an offset in the code"), u4("a position in the source"));
+                let pc = u2("an offset in the code");
+                let position = u4("a position in the source");
                 let ranges = counted("the number of ranges", ((pc, pc), (position, position), u2("flags")))(bytes);
                 self.decoded(attribute, ranges, |p, ranges| p.section(name, ranges, Self::character_range));
             }
@@ -85,7 +87,9 @@ impl<'a> Printer<'a> {
             put!(self, "#{module}");
             comment!(self, "{}", self.constants.raw(self.constants.pool.module_name(module)));
             put!(self, "hash_length: {}\nhash: [", hash.len());
-            hash.iter().for_each(|byte| put!(self, "{byte:02x}"));
+            for byte in hash {
+                put!(self, "{byte:02x}");
+            }
             put!(self, "]\n");
         }
     }

@@ -48,9 +48,11 @@ impl Body<'_, '_> {
 
     /// Checks that the current frame fits a stored one, with only `caught` on its stack if there is that.
     fn fit_frame(&mut self, stored: &Frame, caught: Option<Type>, reason: fmt::Arguments<'_>) -> Checked {
-        let (context, frame) = (&mut *self.context, &self.frame);
+        let context = &mut *self.context;
+        let frame = &self.frame;
         let stack = if caught.is_some() { caught.as_slice() } else { &frame.stack };
-        let (depth, stored_depth) = (stack.len(), stored.stack.len());
+        let depth = stack.len();
+        let stored_depth = stored.stack.len();
         require!(depth == stored_depth, "{reason}: the stack has {depth} slots, not {stored_depth}");
         let locals = if Rc::ptr_eq(&frame.locals, &stored.locals) { &[] } else { &stored.locals[..] };
         context.spend(1 + locals.len() + depth)?;

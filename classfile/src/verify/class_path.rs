@@ -73,7 +73,10 @@ impl<F: FnMut(&str) -> Option<Vec<u8>>> ClassPath<F> {
         let text = name.to_string();
         // A name comes from a class file, and `find` may well make a path of it.
         let is_legal = !text.contains('.') && !text.split('/').any(str::is_empty);
-        match is_legal.then(|| (self.find)(&text)).flatten().map(|bytes| Outline::read(&bytes)) {
+        if !is_legal {
+            return Err(LoadError::NotFound(text));
+        }
+        match (self.find)(&text).map(|bytes| Outline::read(&bytes)) {
             Some(Ok(read)) if read.0.name == *name => Ok(read),
             Some(Err(error)) => Err(LoadError::Malformed(text, error)),
             _ => Err(LoadError::NotFound(text)),

@@ -38,7 +38,9 @@ impl Body<'_, '_> {
         } {
             let (pc, instruction) = next.map_err(|error| bad_instruction(&error))?;
             self.marks[pc as usize] = Marks::INSTRUCTION;
-            instruction.targets().for_each(|target| jumps.push((pc, target)));
+            for target in instruction.targets() {
+                jumps.push((pc, target));
+            }
         }
         self.exception_table()?;
         if self.context.mode == Mode::Check {

@@ -63,7 +63,8 @@ impl<'a> Context<'a> {
         hierarchy: &mut H,
         job: impl for<'b> FnOnce(&mut Context<'b>) -> Checked<T>,
     ) -> Result<T, VerifyError<H::Error>> {
-        let (mut names, name) = (Names::new(), class.name()?.as_bytes());
+        let mut names = Names::new();
+        let name = class.name()?.as_bytes();
         let this = if hierarchy.is_verifying_hidden_class() { names.unique(name) } else { names.intern(name) };
         let mut loader = Erased::new(hierarchy);
         let outcome = job(&mut Context {

@@ -131,8 +131,13 @@ impl Body<'_, '_> {
     /// Changes the type of every slot that `applies` holds for.
     pub fn replace(&mut self, applies: impl Fn(Type) -> bool, new: Type) -> Checked {
         self.context.spend(self.frame.size())?;
-        let replace_in =
-            |slots: &mut [Type]| slots.iter_mut().filter(|slot| applies(**slot)).for_each(|slot| *slot = new);
+        let replace_in = |slots: &mut [Type]| {
+            for slot in slots {
+                if applies(*slot) {
+                    *slot = new;
+                }
+            }
+        };
         replace_in(&mut self.frame.stack);
         if self.frame.locals.iter().any(|&slot| applies(slot)) {
             replace_in(self.locals_mut(0)?);

@@ -71,13 +71,18 @@ impl Body<'_, '_> {
         let mut is_new = false;
         match instruction {
             Instruction::Load { kind, slot } | Instruction::Store { kind, slot } => {
-                (0..kind.slots()).for_each(|half| is_new |= active.touch(usize::from(slot + half)));
+                for half in 0..kind.slots() {
+                    is_new |= active.touch(usize::from(slot + half));
+                }
             }
             Instruction::Increment { slot, .. } | Instruction::Ret(slot) => is_new = active.touch(slot.into()),
             Instruction::Invoke { kind: InvokeKind::Special, .. } => {
                 self.context.spend(self.frame.locals.len() * active.depth())?;
-                let unconstructed = self.frame.locals.iter().enumerate().filter(|(_, slot)| slot.is_uninitialized());
-                unconstructed.for_each(|(slot, _)| is_new |= active.touch(slot));
+                for (slot, local) in self.frame.locals.iter().enumerate() {
+                    if local.is_uninitialized() {
+                        is_new |= active.touch(slot);
+                    }
+                }
             }
             _ => {}
         }
@@ -91,7 +96,8 @@ impl Body<'_, '_> {
     /// Joins the current frame into the state at `target`, with only `caught` on its stack if there is that.
     pub fn reach(&mut self, flow: &mut Flow, target: u32, active: &Active, caught: Option<Type>) -> Checked {
         require!(target < self.length(), "Falling off the end of the code");
-        let (context, frame) = (&mut *self.context, &self.frame);
+        let context = &mut *self.context;
+        let frame = &self.frame;
         let stack = if caught.is_some() { caught.as_slice() } else { &frame.stack };
         let Some(state) = flow.states.get_mut(&target) else {
             let frame = Frame { locals: frame.locals.clone(), stack: stack.to_vec(), ..*frame };
@@ -111,10 +117,13 @@ impl Body<'_, '_> {
 
         let mut has_changed = state.active.join(active) | (frame.is_unconstructed && !known.is_unconstructed);
         known.is_unconstructed |= frame.is_unconstructed;
-        let (mut stack_has_changed, mut unusable) = (false, None);
+        let mut stack_has_changed = false;
+        let mut unusable = None;
         for (slot, &found) in known.stack.iter_mut().zip(stack) {
             let joined = context.join(*slot, found)?;
-            unusable = unusable.or((joined == Type::Top).then_some((*slot, found)));
+            if joined == Type::Top && unusable.is_none() {
+                unusable = Some((*slot, found));
+            }
             stack_has_changed |= std::mem::replace(slot, joined) != joined;
         }
         // A `jsr` can leave `Top` on the stack, which HotSpot bears for as long as that stack stays as it is.

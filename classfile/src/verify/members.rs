@@ -60,7 +60,8 @@ impl<'a> Body<'_, 'a> {
     }
 
     fn declares(&mut self, field: Named<'_>) -> Checked<bool> {
-        let (class, NameAndType { name, descriptor }) = (self.context.class, field.member);
+        let class = self.context.class;
+        let NameAndType { name, descriptor } = field.member;
         let length = name.as_bytes().len() + descriptor.as_bytes().len();
         self.context.spend(class.fields().len() * (1 + length / 64))?;
         Ok(field.holder == self.context.this_type()
@@ -93,7 +94,8 @@ impl<'a> Body<'_, 'a> {
         })?;
         let signature = self.context.signature(callee.descriptor)?;
         if kind == InvokeKind::Interface {
-            let (count, zero) = (self.operand_bytes()[2], self.operand_bytes()[3]);
+            let count = self.operand_bytes()[2];
+            let zero = self.operand_bytes()[3];
             require!(usize::from(count) == signature.slots + 1, "Inconsistent args count operand in invokeinterface");
             require!(zero == 0, "Fourth operand byte of invokeinterface must be zero");
         }
@@ -137,7 +139,10 @@ impl<'a> Body<'_, 'a> {
 
     fn pop_arguments(&mut self, signature: &Signature) -> Checked {
         self.context.spend(signature.slots)?;
-        signature.parameters.iter().rev().try_for_each(|&parameter| self.pop(parameter).map(drop))
+        for &parameter in signature.parameters.iter().rev() {
+            self.pop(parameter)?;
+        }
+        Ok(())
     }
 
     pub fn invoke(&mut self, kind: InvokeKind, index: u16) -> Checked {
@@ -157,7 +162,8 @@ impl<'a> Body<'_, 'a> {
     }
 
     fn construct(&mut self, constructor: Named<'_>) -> Checked {
-        let (this, holder) = (self.context.this_type(), constructor.holder);
+        let this = self.context.this_type();
+        let holder = constructor.holder;
         let object = self.pop_any()?;
         let constructed = match object {
             Type::UninitializedThis => {

@@ -57,7 +57,8 @@ impl Body<'_, '_> {
         let mut states = self.infer()?.states;
         states.retain(|&offset, _| needs_frames && self.marks[offset as usize].contains(Marks::TARGET));
 
-        let (names, mut classes) = (&self.context.names, HashMap::new());
+        let names = &self.context.names;
+        let mut classes = HashMap::new();
         let mut store = |slots: &[Type]| -> Vec<VerificationType> {
             let length = slots.iter().rposition(|slot| !matches!(slot, Type::Top | Type::Half)).map_or(0, |at| at + 1);
             let values = (0..length).filter(|&at| at == 0 || !slots[at - 1].is_wide());

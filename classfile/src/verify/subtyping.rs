@@ -39,17 +39,17 @@ impl Context<'_> {
 
     /// Searches a class and then its superclasses. The class being verified is passed over: it is
     /// never loaded, since it may have no name that a loader knows.
-    fn search<T>(
+    fn search(
         &mut self,
         name: Name,
-        mut find: impl FnMut(&mut Self, Handle) -> Checked<Option<T>>,
-    ) -> Checked<Option<T>> {
+        mut is_wanted: impl FnMut(&mut Self, Handle) -> Checked<bool>,
+    ) -> Checked<Option<Handle>> {
         let first = if name == self.this { self.parent } else { Some(name) };
         let mut next = first.map(|name| self.load(name)).transpose()?;
         while let Some(class) = next {
             self.spend(STEPS_PER_QUESTION)?;
-            if let Some(found) = find(self, class)? {
-                return Ok(Some(found));
+            if is_wanted(self, class)? {
+                return Ok(Some(class));
             }
             next = self.loader.superclass(class);
         }
@@ -58,12 +58,10 @@ impl Context<'_> {
 
     fn is_subclass(&mut self, from: Name, to: Name) -> Checked<bool> {
         let found = if to == self.this {
-            self.search(from, |context, class| {
-                Ok((context.name_of(class)? == to && context.loader.shares_loader(class)).then_some(()))
-            })
+            self.search(from, |context, class| Ok(context.name_of(class)? == to && context.loader.shares_loader(class)))
         } else {
             let target = self.load(to)?;
-            self.search(from, |_, class| Ok((class == target).then_some(())))
+            self.search(from, |_, class| Ok(class == target))
         };
         Ok(found?.is_some())
     }
@@ -134,7 +132,7 @@ impl Context<'_> {
             }
         }
         let shared = self.search(first, |context, ancestor| {
-            context.search(second, |_, class| Ok((class == ancestor).then_some(class)))
+            Ok(context.search(second, |_, class| Ok(class == ancestor))?.is_some())
         })?;
         shared.map_or(Ok(Name::OBJECT), |class| self.name_of(class))
     }
@@ -149,11 +147,13 @@ impl Context<'_> {
         if !self.is_subclass(self.this, holder)? {
             return Ok(false);
         }
-        let declared = self.search(holder, |context, class| {
+        let mut is_protected = None;
+        let declarer = self.search(holder, |context, class| {
             context.spend(member.name.as_bytes().len() + member.descriptor.as_bytes().len())?;
-            Ok(context.loader.is_protected(class, member).map(|is_protected| (class, is_protected)))
+            is_protected = context.loader.is_protected(class, member);
+            Ok(is_protected.is_some())
         })?;
-        let Some((class, true)) = declared else { return Ok(false) };
+        let (Some(class), Some(true)) = (declarer, is_protected) else { return Ok(false) };
         let name = self.name_of(class)?;
         Ok(!self.loader.shares_loader(class) || package(self.names.text(name)) != package(self.names.text(self.this)))
     }
@@ -164,7 +164,7 @@ impl Context<'_> {
             self.search(self.this, |context, class| {
                 let name = context.name_of(class)?;
                 context.superclasses.push(name);
-                Ok(None::<()>)
+                Ok(false)
             })?;
         }
         self.spend(self.superclasses.len())?;

@@ -71,7 +71,9 @@ impl MethodTypes {
             let is_orphan = |at: usize| slots[at] == Type::Half && (at == 0 || !slots[at - 1].is_wide());
             (0..slots.len()).map(|at| if is_orphan(at) { 0 } else { position(slots[at]) }).collect()
         };
-        let (mut locals, mut frames, mut last_locals) = (Vec::new(), BTreeMap::new(), std::ptr::null());
+        let mut locals = Vec::new();
+        let mut frames = BTreeMap::new();
+        let mut last_locals = std::ptr::null();
         for (&pc, frame) in body.record.iter().flatten() {
             if !std::ptr::eq(last_locals, &*frame.locals) {
                 last_locals = &*frame.locals;

@@ -51,7 +51,8 @@ pub fn parse(arguments: Vec<OsString>) -> Result<Request, String> {
     let mut parser = Parser { arguments, request: Request::default(), mode: Mode::Unknown };
     parser.request.vm_options.extend(std::env::var_os("CLASSPATH").as_deref().map(class_path::option));
     while let Some(argument) = parser.arguments.take()? {
-        let (in_variable, mode) = (parser.arguments.in_variable, parser.mode);
+        let in_variable = parser.arguments.in_variable;
+        let mode = parser.mode;
         let next =
             if argument.as_bytes().starts_with(b"-") { parser.apply(&argument)? } else { Next::Run(argument.clone()) };
         if in_variable && (next != Next::Option || parser.mode == Mode::Jar && mode != Mode::Jar) {

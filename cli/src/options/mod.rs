@@ -237,7 +237,10 @@ impl Setting<'_> {
 fn parse_size(text: &str) -> Option<usize> {
     let unit = ["k", "m", "g", "t"].iter().position(|unit| text.to_ascii_lowercase().ends_with(unit));
     let digits = &text[..text.len() - usize::from(unit.is_some())];
-    let number: usize = digits.parse().ok().filter(|_| !digits.starts_with('+'))?;
+    if digits.starts_with('+') {
+        return None;
+    }
+    let number: usize = digits.parse().ok()?;
     number.checked_mul(1 << (10 * unit.map_or(0, |index| index + 1)))
 }
 

@@ -32,7 +32,8 @@ impl ClassPath {
 
     /// Opens `parts` and whatever their manifests add. Like `java`, it passes over those that are not there.
     pub fn open(mut parts: Vec<PathBuf>, console: &mut Console) -> ClassPath {
-        let (mut entries, mut seen) = (Vec::new(), HashSet::new());
+        let mut entries = Vec::new();
+        let mut seen = HashSet::new();
         parts.reverse();
         while let Some(part) = parts.pop() {
             if !part.canonicalize().is_ok_and(|real| seen.insert(real)) {
@@ -66,7 +67,10 @@ impl ClassPath {
 /// What one part of a class path stands for: `folder/*` is the jars in the folder.
 fn expand(part: PathBuf) -> Vec<PathBuf> {
     let or_here = |path: &Path| if path.as_os_str().is_empty() { ".".into() } else { path.to_owned() };
-    let Some(folder) = part.parent().filter(|_| part.ends_with("*")) else { return vec![or_here(&part)] };
+    let folder = match part.parent() {
+        Some(folder) if part.ends_with("*") => folder,
+        _ => return vec![or_here(&part)],
+    };
     let files = or_here(folder).read_dir().into_iter().flatten().flatten().map(|file| folder.join(file.file_name()));
     let mut jars: Vec<_> = files.filter(|file| file.extension().is_some_and(|e| e == "jar" || e == "JAR")).collect();
     jars.sort();

@@ -16,9 +16,11 @@ const MAX_INFLATION: u64 = 100;
 
 /// What Java escapes in the path of a `file:` URL.
 const NOT_IN_URLS: &AsciiSet = &{
-    let (mut set, mut bytes) = (CONTROLS.add(b' '), b"\"#%<>?[\\]^`{|}".as_slice());
+    let mut set = CONTROLS.add(b' ');
+    let mut bytes = b"\"#%<>?[\\]^`{|}".as_slice();
     while let [byte, rest @ ..] = bytes {
-        (set, bytes) = (set.add(*byte), rest);
+        set = set.add(*byte);
+        bytes = rest;
     }
     set
 };

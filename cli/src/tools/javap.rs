@@ -31,7 +31,10 @@ Lists classes as JDK 17's javap does.
 ";
 
 pub fn run(arguments: &mut Arguments<'_>, console: &mut Console) -> Result<(), Stop> {
-    let (mut options, mut access, mut path, mut module) = (Options::default(), None, None, None);
+    let mut options = Options::default();
+    let mut access = None;
+    let mut path = None;
+    let mut module = None;
     let operands = arguments.parse(|option, arguments| {
         let mut restrict = |level| match access.replace(level) {
             Some(other) if other != level => Err(Stop::Usage(format!("{option} contradicts an earlier option"))),
@@ -66,11 +69,13 @@ pub fn run(arguments: &mut Arguments<'_>, console: &mut Console) -> Result<(), S
         let file = Path::new(operand);
         if !(Jar::is_name_of_one(file) && file.is_file()) {
             list(finder.find(operand), options, console)?;
-        } else if let Some(mut classes) = console.check(Jar::open(file).and_then(Jar::classes)) {
+        } else if let Some(classes) = console.check(Jar::open(file).and_then(Jar::classes)) {
             if classes.len() == 0 {
                 console.report(format_args!("warning: {} holds no class files", file.display()));
             }
-            classes.try_for_each(|source| list(source, options, console))?;
+            for source in classes {
+                list(source, options, console)?;
+            }
         }
     }
     Ok(())
@@ -85,7 +90,8 @@ struct Finder {
 impl Finder {
     /// The one class that an operand names: by a URL, by a path, or by its name.
     fn find(&mut self, operand: &OsStr) -> Result<Source, String> {
-        let (text, file) = (operand.to_string_lossy(), Path::new(operand));
+        let text = operand.to_string_lossy();
+        let file = Path::new(operand);
         let not_found = |excuse| format!("class not found: {text}{excuse}");
         if let Some((jar, entry)) = text.strip_prefix("jar:").and_then(|url| url.split_once("!/")) {
             let source = Jar::open(&jar::path_of_url(jar))?.find(entry).ok_or_else(|| not_found(String::new()))??;
@@ -110,8 +116,12 @@ impl Finder {
     /// Looks for `a/b/C`, and then for the nested classes `a/b$C` and `a$b$C`.
     fn by_name(&mut self, mut name: String) -> Option<Result<Source, String>> {
         while !name.starts_with('/') {
-            let in_jdk = self.jdk.find(self.module.as_deref(), &name).map(Ok);
-            if let Some(found) = in_jdk.or_else(|| self.module.is_none().then(|| self.path.find(&name))?) {
+            if let Some(found) = self.jdk.find(self.module.as_deref(), &name) {
+                return Some(Ok(found));
+            }
+            if self.module.is_none()
+                && let Some(found) = self.path.find(&name)
+            {
                 return Some(found);
             }
             let slash = name.rfind('/')?;

@@ -40,11 +40,14 @@ pub fn run(arguments: &mut Arguments<'_>, console: &mut Console) -> Result<(), S
     let operands = arguments.parse(|name, arguments| {
         Ok(arguments.value(name, class_path::OPTIONS)?.map(|value| option = Some(value)).is_some())
     })?;
-    let (mut subjects, mut parts) = (Vec::new(), Vec::new());
+    let mut subjects = Vec::new();
+    let mut parts = Vec::new();
     for path in operands.into_iter().map(Path::new) {
         let Some(sources) = console.check(sources(path)) else { continue };
         subjects.extend(sources.filter_map(|source| console.check(source.and_then(Subject::new))));
-        parts.extend(Jar::is_name_of_one(path).then(|| path.to_owned()));
+        if Jar::is_name_of_one(path) {
+            parts.push(path.to_owned());
+        }
     }
     let roots = subjects.chunk_by(|a, b| a.root == b.root);
     let folders = roots.clone().map(|group| Path::new(".").join(&group[0].root));
@@ -82,7 +85,8 @@ impl Subject {
     fn new(source: Source) -> Result<Subject, String> {
         let class = source.parse()?;
         if !VERSIONS.contains(&class.version().major) {
-            let (version, (first, last)) = (class.version(), VERSIONS.into_inner());
+            let version = class.version();
+            let (first, last) = VERSIONS.into_inner();
             return Err(format!("{}: class file version {version} is not from {first} to {last}", source.name));
         }
         let name = class.name().map_err(|error| source.damaged(&error))?.to_string();

@@ -64,7 +64,9 @@ impl Recording {
         let (before, after) = crate::page::parts();
         let payload = base64::engine::general_purpose::STANDARD.encode(self.compressed.get_ref());
         let mut draft = draft_beside(&self.path)?;
-        [before, payload, after].iter().try_for_each(|part| draft.as_file_mut().write_all(part.as_bytes()))?;
+        for part in [before, payload, after] {
+            draft.as_file_mut().write_all(part.as_bytes())?;
+        }
         draft.persist(&self.path).map(drop).map_err(|failure| failure.error)
     }
 }
@@ -90,14 +92,16 @@ fn draft_beside(path: &Path) -> io::Result<NamedTempFile> {
 impl Sink for Recording {
     fn write(&mut self, line: &Line) -> io::Result<bool> {
         let is_step = matches!(line.record, Record::Step { .. });
-        let (too_long, too_large) = (is_step && self.steps == self.limit, self.bytes > MAX_BYTES);
+        let too_long = is_step && self.steps == self.limit;
+        let too_large = self.bytes > MAX_BYTES;
         if !too_long && !too_large {
             self.steps += u64::from(is_step);
             return self.add(line).map(|()| true);
         }
         self.write_page("limit", None)?;
         let why = if too_long { "--record-limit".to_owned() } else { format!("{} MiB of events", MAX_BYTES >> 20) };
-        let (steps, path) = (self.steps, printable(&self.path.to_string_lossy()));
+        let steps = self.steps;
+        let path = printable(&self.path.to_string_lossy());
         runtime::report(format_args!(
             "cortado: the recording stopped after {steps} steps ({why}) and is in {path}; the program runs on"
         ));

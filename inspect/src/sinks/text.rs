@@ -65,7 +65,8 @@ impl TextTrace {
                 });
                 let (stack, locals): (Vec<String>, String) =
                     (stack.iter().map(Value::to_string).collect(), locals.collect());
-                let (pc, instruction) = (format!("{pc:>3}  "), format!("{instruction:INSTRUCTION_WIDTH$} "));
+                let pc = format!("{pc:>3}  ");
+                let instruction = format!("{instruction:INSTRUCTION_WIDTH$} ");
                 let stack = format!("[{}] ", stack.join(", "));
                 self.print(before, &[(QUIET, &pc), (Style::new(), &instruction), (OPERANDS, &stack), (QUIET, &locals)])
             }
@@ -116,7 +117,9 @@ fn sentence(record: &Record) -> Option<(Style, String)> {
         }
         Record::Collect { kind, requested, freed } => {
             let mut names: Vec<String> = freed.iter().take(LISTED_OBJECTS).map(|id| format!("#{id}")).collect();
-            names.extend((freed.len() > LISTED_OBJECTS).then(|| format!("and {} more", freed.len() - LISTED_OBJECTS)));
+            if freed.len() > LISTED_OBJECTS {
+                names.push(format!("and {} more", freed.len() - LISTED_OBJECTS));
+            }
             let names = if freed.is_empty() { "none of the objects shown".to_owned() } else { names.join(" ") };
             (HEAP, format!("{kind} collection{} freed {names}", if *requested { ", on request," } else { "" }))
         }
@@ -155,8 +158,10 @@ impl Display for Value {
 
 /// `String[]` for `[Ljava.lang.String;`.
 fn short_name(class: &str) -> String {
-    let array = classfile::FieldType::parse(class.as_bytes()).filter(|_| class.starts_with('['));
-    let name = array.map_or_else(|| class.to_owned(), |array| array.to_string());
+    let name = match classfile::FieldType::parse(class.as_bytes()) {
+        Some(array) if class.starts_with('[') => array.to_string(),
+        _ => class.to_owned(),
+    };
     name.rsplit('.').next().unwrap_or_default().to_owned()
 }
 

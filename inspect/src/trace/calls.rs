@@ -112,12 +112,15 @@ impl State {
         if view.is_none() {
             self.snapshots.distrust();
         }
-        let value = outcome.ok().filter(|_| method.result != Kind::Void).map(|result| match result {
-            JavaValue::Primitive(slot) => {
-                self.names.value(method.result, &JavaValue::Primitive(Slot::narrowed(method.result, slot.bits())))
+        let value = match outcome {
+            Err(_) => None,
+            Ok(_) if method.result == Kind::Void => None,
+            Ok(JavaValue::Primitive(slot)) => {
+                let narrowed = JavaValue::Primitive(Slot::narrowed(method.result, slot.bits()));
+                Some(self.names.value(method.result, &narrowed))
             }
-            reference => self.names.value(method.result, reference),
-        });
+            Ok(reference) => Some(self.names.value(method.result, reference)),
+        };
         let exception = outcome.err().map(|exception| self.names.object(exception));
         let class = self.names.class(method.class);
         self.emit(Record::Pop { class, method: listing::method_name(method).into(), value, exception });
@@ -134,7 +137,8 @@ impl State {
         }
         let Some(Frame { view: Some(view), write, .. }) = self.frames(thread).last_mut() else { return };
         *write = None;
-        let (class, method) = (view.class.clone(), view.name.clone());
+        let class = view.class.clone();
+        let method = view.name.clone();
         let exception = self.names.object(exception);
         self.emit(Record::Search { class, method, pc, exception, handler });
     }
@@ -146,7 +150,8 @@ impl State {
             self.pop(thread, Ok(result.unwrap_or(&JavaValue::NULL)));
         }
         let Some(Frame { view: Some(view), write, .. }) = self.frames(thread).last_mut() else { return };
-        let (view, done) = (view.clone(), std::mem::replace(write, Write::of(frame)));
+        let view = view.clone();
+        let done = std::mem::replace(write, Write::of(frame));
         let written = done.and_then(|write| self.report_write(frame.method, &write));
         let mut objects = Vec::new();
         let step = view.step(frame, &mut self.names, &mut objects);
@@ -157,7 +162,9 @@ impl State {
             let frames = self.threads[&thread.id()].frames.iter().rev().take(FRAMES_ON_SHOW);
             let roots =
                 written.into_iter().chain(frames.flat_map(|frame| frame.objects.iter().filter_map(GlobalRoot::get)));
-            self.snapshots.update(roots, &mut self.names).into_iter().for_each(|record| self.emit(record));
+            for record in self.snapshots.update(roots, &mut self.names) {
+                self.emit(record);
+            }
         }
         self.emit(step);
     }
@@ -178,7 +185,9 @@ impl State {
             self.snapshots.use_class(owner);
             self.snapshots.distrust();
         }
-        holder.into_iter().for_each(|holder| self.snapshots.distrust_object(holder));
+        if let Some(holder) = holder {
+            self.snapshots.distrust_object(holder);
+        }
         let record = Record::Write {
             object: holder.map(|holder| self.names.object(holder)),
             value: self.names.value(kind, &value.stored_as(kind)),

@@ -104,12 +104,15 @@ fn collection(object: &Object, nesting: usize) -> Option<Contents> {
 }
 
 fn list(object: &Object, owner: &str, nesting: usize) -> Option<(usize, Items)> {
-    let (reference, integer) = (|name| object_field(object, owner, name), |name| integer_field(object, owner, name));
+    let reference = |name| object_field(object, owner, name);
+    let integer = |name| integer_field(object, owner, name);
     let prefix = |array, length: usize| Some((length, elements(array).take(length.min(MAX_ELEMENTS)).collect()));
     let whole = |array: Option<Rooted>| prefix(array.clone(), array?.length());
     let keys = |name| {
-        let map = collection(&*reference(name).filter(|_| nesting == 0)?, nesting + 1)
-            .filter(|map| map.shape == Shape::Map)?;
+        if nesting > 0 {
+            return None;
+        }
+        let map = collection(&*reference(name)?, nesting + 1).filter(|map| map.shape == Shape::Map)?;
         Some((map.length?, map.slots.iter().step_by(2).map(Held::object).collect()))
     };
     match owner.strip_prefix("java/util/")? {
@@ -135,7 +138,8 @@ fn list(object: &Object, owner: &str, nesting: usize) -> Option<(usize, Items)> 
             ))
         }
         "ArrayDeque" => {
-            let (ring, head) = (reference("elements")?, integer("head")?);
+            let ring = reference("elements")?;
+            let head = integer("head")?;
             let length = (integer("tail")? + ring.length()).checked_sub(head)?.checked_rem(ring.length())?;
             Some((
                 length,

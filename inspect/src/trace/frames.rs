@@ -73,7 +73,8 @@ impl MethodView {
                 }
             }
         };
-        let (mut locals, mut stack) = (Vec::new(), Vec::new());
+        let mut locals = Vec::new();
+        let mut stack = Vec::new();
         if let Some(types) = self.types.as_ref().and_then(|types| types.at(frame.pc)) {
             let in_scope: Vec<&Variable> = self.variables.iter().filter(|it| it.range.contains(&frame.pc)).collect();
             for (index, (slot_type, slot)) in types.locals().zip(&frame.locals).enumerate() {

@@ -18,7 +18,8 @@ pub(super) fn state_name(state: ClassState) -> &'static str {
 }
 
 fn how_to_call(method: MethodId) -> String {
-    match method.slot().filter(|_| !method.is_statically_bound()) {
+    let slot = if method.is_statically_bound() { None } else { method.slot() };
+    match slot {
         Some(slot) if method.class.is_interface() => format!("slot {slot} of the itable for {}", method.class),
         Some(slot) => format!("vtable slot {slot}"),
         None => format!("the code of {}.{}", method.class, method.name()),
@@ -28,8 +29,11 @@ fn how_to_call(method: MethodId) -> String {
 impl State {
     /// Gives the replay the class's definition, if it lacks it.
     pub(super) fn define(&mut self, class: ClassId, location: Option<&str>) {
-        if self.is_recording() && self.defined.insert(class) {
-            listing::definition(class, location).into_iter().for_each(|record| self.emit(record));
+        if self.is_recording()
+            && self.defined.insert(class)
+            && let Some(record) = listing::definition(class, location)
+        {
+            self.emit(record);
         }
     }
 

@@ -13,8 +13,10 @@ use crate::record::{self, Record};
 const MAX_SOURCE_BYTES: u64 = 1 << 20;
 
 fn class_name(name: JavaStr) -> String {
-    let array = FieldType::parse(name.as_bytes()).filter(|_| name.as_bytes().starts_with(b"["));
-    array.map_or_else(|| dotted(name.as_bytes()), |array| array.to_string())
+    match FieldType::parse(name.as_bytes()) {
+        Some(array) if name.as_bytes().starts_with(b"[") => array.to_string(),
+        _ => dotted(name.as_bytes()),
+    }
 }
 
 /// The constant's kind, its text, and whether it is one that gets resolved.

@@ -210,8 +210,8 @@ impl State {
 
     /// Code belongs to no thread, and a replay shows none.
     fn compile(&mut self, compiled: MethodId, r#loop: Option<u32>, bytes: Option<usize>) {
-        let (class, method) =
-            (compiled.class.to_string().into(), format!("{}{}", compiled.name(), compiled.descriptor()).into());
+        let class = compiled.class.to_string().into();
+        let method = format!("{}{}", compiled.name(), compiled.descriptor()).into();
         let record = match bytes {
             Some(size) => Record::Compile { class, method, size, r#loop },
             None => Record::Deoptimize { class, method, r#loop },

@@ -77,20 +77,25 @@ impl Snapshots {
 
     /// The records that bring what is reached from `roots`, nearest first, up to date.
     pub(super) fn update(&mut self, roots: impl Iterator<Item = Rooted>, names: &mut Names) -> Vec<Record> {
-        let (mut records, thorough) = (Vec::new(), std::mem::take(&mut self.stale));
+        let mut records = Vec::new();
+        let thorough = std::mem::take(&mut self.stale);
         let mut pending: VecDeque<Rooted> =
             roots.filter(|root| thorough || !self.objects.contains_key(&root.unrooted())).collect();
-        for (class, recorded) in self.statics.iter_mut().filter(|_| thorough) {
-            let fields = class.fields().filter(|field| field.is_static()).take(MAX_STATICS);
-            let current: Vec<Held> = fields.map(Held::in_static).collect();
-            pending.extend(current.iter().filter_map(Held::object));
-            if recorded.as_ref() != Some(&Bits::of(&current)) {
-                records.push(Record::Statics { class: names.class(*class), fields: values(&current, names) });
-                *recorded = Some(Bits::of(&current));
+        if thorough {
+            for (class, recorded) in &mut self.statics {
+                let fields = class.fields().filter(|field| field.is_static()).take(MAX_STATICS);
+                let current: Vec<Held> = fields.map(Held::in_static).collect();
+                pending.extend(current.iter().filter_map(Held::object));
+                if recorded.as_ref() != Some(&Bits::of(&current)) {
+                    records.push(Record::Statics { class: names.class(*class), fields: values(&current, names) });
+                    *recorded = Some(Bits::of(&current));
+                }
             }
         }
         let mut visited = FxHashSet::default();
-        while let Some(object) = pending.pop_front().filter(|_| visited.len() < MAX_OBJECTS) {
+        while visited.len() < MAX_OBJECTS
+            && let Some(object) = pending.pop_front()
+        {
             if !thorough && self.objects.contains_key(&object.unrooted()) || !visited.insert(object.unrooted()) {
                 continue;
             }
@@ -98,7 +103,9 @@ impl Snapshots {
             pending.extend(slots.iter().filter_map(Held::object));
             let current = Recorded { shape, text: text.clone(), length, slots: Bits::of(&slots) };
             if self.objects.get(&object.unrooted()) != Some(&current) {
-                let (id, class, size) = (names.id(&object), names.class(object.class()), object.size());
+                let id = names.id(&object);
+                let class = names.class(object.class());
+                let size = object.size();
                 records.push(Record::Object { id, class, size, shape, slots: values(&slots, names), text, length });
                 self.objects.insert(object.unrooted(), current);
             }

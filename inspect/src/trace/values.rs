@@ -114,7 +114,8 @@ pub(super) fn word(object: &Object) -> Option<String> {
     }
     string(object).or_else(|| boxing::unwrap(object).map(|(kind, value)| primitive(kind, value))).or_else(|| {
         const BUILDER: &str = "java/lang/AbstractStringBuilder";
-        let (array, count) = (object_field(object, BUILDER, "value")?, integer_field(object, BUILDER, "count")?);
+        let array = object_field(object, BUILDER, "value")?;
+        let count = integer_field(object, BUILDER, "count")?;
         let width = 1 << integer_field(object, BUILDER, "coder")?.min(1);
         let units = array.bytes().chunks_exact(width).take(count);
         Some(shortened(

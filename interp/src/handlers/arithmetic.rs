@@ -16,12 +16,13 @@ pub(super) fn operand<T: Value, const CONSTANT: bool>(fp: Fp, operand: i32) -> T
 }
 
 macro_rules! unary {
-    ($from:ty, $operation:expr) => {
-        |ip, fp, thread| {
+    ($from:ty, $operation:expr) => {{
+        fn handler(ip: Ip, fp: Fp, thread: &Thread) -> Next {
             fp.set(ip.a(), $operation(fp.get::<$from>(ip.b())));
             dispatch(ip.next(), fp, thread)
         }
-    };
+        handler
+    }};
 }
 
 /// The operation gives `None` for a division by zero.

@@ -33,7 +33,8 @@ fn conditional<
     fp: Fp,
     thread: &Thread,
 ) -> Next {
-    let (left, right) = (fp.get::<T>(ip.a()), operand::<T, CONSTANT>(fp, ip.b()));
+    let left = fp.get::<T>(ip.a());
+    let right = operand::<T, CONSTANT>(fp, ip.b());
     // Rust's comparisons fail on NaN, so test the side of the condition that NaN is not on.
     let nan_is_taken = TAKEN & if NAN_IS_GREATER { GREATER } else { LESS } != 0;
     let holds = match if nan_is_taken { !TAKEN & (LESS | EQUAL | GREATER) } else { TAKEN } {
@@ -122,12 +123,11 @@ fn hot_loop(ip: Ip, fp: Fp, thread: &Thread) -> Next {
     if thread.poll_or_throw().is_err() {
         return unwind(position, thread);
     }
-    let Some(code) = vm()
-        .compiler
-        .as_ref()
-        .filter(|_| !method.is_watched())
-        .and_then(|compiler| compiler.loop_is_hot(thread, method, position.pc()))
-    else {
+    let code = match &vm().compiler {
+        Some(compiler) if !method.is_watched() => compiler.loop_is_hot(thread, method, position.pc()),
+        _ => None,
+    };
+    let Some(code) = code else {
         return Some(Position { ip: ip.target(), fp });
     };
     // The next activation need not wait for the code.
@@ -156,7 +156,8 @@ fn hot_loop(ip: Ip, fp: Fp, thread: &Thread) -> Next {
 /// Local `c` holds the offset to go to, and `b` is the depth of the operand stack.
 #[inline(never)]
 pub(crate) fn ret(ip: Ip, fp: Fp, thread: &Thread) -> Next {
-    let (position, translation) = (Position { ip, fp }.record(thread), fp.translation());
+    let position = Position { ip, fp }.record(thread);
+    let translation = fp.translation();
     thread.poll();
     let is_alike = |entry: &Entry| {
         i32::from(entry.depth) == ip.b()

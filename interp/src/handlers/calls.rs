@@ -23,7 +23,8 @@ pub(crate) const CALL_CELLS: isize = 2;
 /// Pushes a frame for `method` and goes to its first instruction, if it is interpreted and nothing else needs doing.
 #[inline(always)]
 fn enter<const PROFILE: bool>(ip: Ip, fp: Fp, thread: &Thread, method: MethodId) -> Next {
-    let (countdown, base) = (method.countdown.load(Acquire), fp.address_of(ip.a()));
+    let countdown = method.countdown.load(Acquire);
+    let base = fp.address_of(ip.a());
     let fits = |translation: &TranslationId| countdown > 0 && thread.jvm_stack.admits(translation.frame_end(base));
     let Some(translation) = Translation::existing(method).filter(fits) else {
         return call_slowly(ip, fp, thread, method);
@@ -50,7 +51,8 @@ pub(super) fn call(Position { ip, fp }: Position, thread: &Thread, mut method: M
         // SAFETY: the frame has the arguments.
         method = unsafe { adapter.target(thread, arguments(method)) }?;
     }
-    let (base, continuation) = (fp.address_of(ip.a()), Position { ip: ip.skip(CALL_CELLS), fp });
+    let base = fp.address_of(ip.a());
+    let continuation = Position { ip: ip.skip(CALL_CELLS), fp };
     if method.body() == Body::Bytecode
         && method.compiled_code().is_none()
         // SAFETY: the frame has the arguments.
@@ -105,10 +107,12 @@ fn call_virtual<const PROFILE: bool>(ip: Ip, fp: Fp, thread: &Thread) -> Next {
 /// index `b`.
 fn call_interface<const CHECKED: bool, const PROFILE: bool>(ip: Ip, fp: Fp, thread: &Thread) -> Next {
     let Some(receiver) = fp.object(ip.a()) else { return null_pointer(ip, fp, thread) };
-    let (class, site) = (receiver.class(), Site::of(ip));
-    let Some(method) = class.interface_method(ip.id()).filter(|_| !CHECKED || site.has_met(class)) else {
+    let class = receiver.class();
+    let site = Site::of(ip);
+    let Some(method) = class.interface_method(ip.id()) else { return select_slowly(ip, fp, thread) };
+    if CHECKED && !site.has_met(class) {
         return select_slowly(ip, fp, thread);
-    };
+    }
     if PROFILE {
         site.count_class(class);
     }
@@ -139,23 +143,34 @@ pub(crate) fn resolve(ip: Ip, fp: Fp, thread: &Thread) -> Next {
     resolve_and_call(position, thread).map_or_else(|_| unwind(position, thread), Some)
 }
 
-/// The call that the instruction makes, the index of its constant, and whether it is an `invokedynamic`.
-pub(super) fn resolve_instruction(position: Position, thread: &Thread) -> JavaResult<(Call, u16, bool)> {
+/// What an invoke instruction has resolved to.
+pub(super) struct Resolved {
+    pub call: Call,
+    /// The index of the instruction's constant.
+    pub index: u16,
+    /// Whether it is an `invokedynamic`, which has no receiver.
+    pub is_dynamic: bool,
+}
+
+pub(super) fn resolve_instruction(position: Position, thread: &Thread) -> JavaResult<Resolved> {
     let caller = position.method();
     Ok(match position.instruction() {
         Instruction::Invoke { kind, index } => {
-            (linking::resolve_call(thread, caller.class, index, kind)?, index, false)
+            Resolved { call: linking::resolve_call(thread, caller.class, index, kind)?, index, is_dynamic: false }
         }
         Instruction::InvokeDynamic(index) => {
-            (linking::resolve_call_site(thread, caller, position.pc(), index)?, index, true)
+            let call = linking::resolve_call_site(thread, caller, position.pc(), index)?;
+            Resolved { call, index, is_dynamic: true }
         }
         other => unreachable!("{other:?} is no call"),
     })
 }
 
 fn resolve_and_call(position: Position, thread: &Thread) -> JavaResult<Position> {
-    let (Position { ip, fp }, caller, profile) = (position, position.method(), is_profiling());
-    let (resolved, index, is_dynamic) = resolve_instruction(position, thread)?;
+    let Position { ip, fp } = position;
+    let caller = position.method();
+    let profile = is_profiling();
+    let Resolved { call: resolved, index, is_dynamic } = resolve_instruction(position, thread)?;
     let rewrite = |handler: Handler, b: i32, c: u32| ip.rewrite(resolve, handler, Some(b as i16), c);
     match resolved {
         Call::Static(method) => {
@@ -229,7 +244,8 @@ pub(crate) fn unlock_method(ip: Ip, fp: Fp, thread: &Thread) -> Next {
 
 /// The result is in slot `b`, and goes to slot `c`: the first local. A `T` narrower than `int` narrows it.
 fn return_value<T: Value>(ip: Ip, fp: Fp, thread: &Thread) -> Next {
-    let (caller, value) = (fp.continuation(), fp.slot(ip.b()));
+    let caller = fp.continuation();
+    let value = fp.slot(ip.b());
     let narrowed = if T::KIND == Kind::Boolean { Slot::from_bits(value.bits() & 1) } else { value.get::<T>().into() };
     fp.set(ip.c(), narrowed);
     dispatch(caller.ip, caller.fp, thread)

@@ -19,7 +19,9 @@ pub(crate) fn copy_far(ip: Ip, fp: Fp, thread: &Thread) -> Next {
 
 /// Into `a` and the slot after it.
 pub(crate) fn copy_two(ip: Ip, fp: Fp, thread: &Thread) -> Next {
-    let (target, lower, upper) = (ip.a(), fp.slot(ip.b()), fp.slot(ip.c()));
+    let target = ip.a();
+    let lower = fp.slot(ip.b());
+    let upper = fp.slot(ip.c());
     fp.set(target, lower);
     fp.set(target + 1, upper);
     dispatch(ip.next(), fp, thread)
@@ -69,8 +71,11 @@ pub(crate) fn clear_far(ip: Ip, fp: Fp, thread: &Thread) -> Next {
 /// which start at slot `c`.
 #[inline(never)]
 pub(crate) fn begin_shadows(ip: Ip, fp: Fp, _: &Thread) -> Next {
-    (ip.c()..0).for_each(|shadow| fp.set(shadow, Slot::ZERO));
-    let (method, mut local) = (fp.translation().method, 0);
+    for shadow in ip.c()..0 {
+        fp.set(shadow, Slot::ZERO);
+    }
+    let method = fp.translation().method;
+    let mut local = 0;
     for &kind in method.argument_kinds() {
         if kind == Kind::Reference {
             fp.set(ip.c() + local, fp.slot(fp.first_local() + local));

@@ -80,11 +80,13 @@ pub(crate) fn resolve_type_test(ip: Ip, fp: Fp, thread: &Thread) -> Next {
 }
 
 fn type_test<const CAST: bool, const PROFILE: bool>(ip: Ip, fp: Fp, thread: &Thread) -> Next {
-    let (object, tested): (_, ClassId) = (fp.object(ip.b()), ip.id());
-    match object.filter(|_| PROFILE) {
-        Some(object) => Site::of(ip).count_class(object.class()),
-        None if PROFILE => Site::of(ip).count_null(),
-        None => {}
+    let object = fp.object(ip.b());
+    let tested: ClassId = ip.id();
+    if PROFILE {
+        match object {
+            Some(object) => Site::of(ip).count_class(object.class()),
+            None => Site::of(ip).count_null(),
+        }
     }
     let is_instance = object.is_some_and(|object| object.class().is_evidently_subtype_of(tested));
     if object.is_some() && !is_instance && (CAST || tested.display_index().is_none()) {

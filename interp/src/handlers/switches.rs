@@ -42,7 +42,9 @@ impl SwitchTable {
 }
 
 fn switch<const DENSE: bool, const PROFILE: bool>(ip: Ip, fp: Fp, thread: &Thread) -> Next {
-    let (table, key, cases) = (SwitchTable::of(ip), fp.get::<i32>(ip.a()), ip.b() as usize);
+    let table = SwitchTable::of(ip);
+    let key = fp.get::<i32>(ip.a());
+    let cases = ip.b() as usize;
     let index = key.wrapping_sub(ip.c()) as u32 as usize;
     let row = match DENSE {
         true if index < cases => index + 1,

@@ -23,7 +23,9 @@ pub(crate) fn step(ip: Ip, fp: Fp, thread: &Thread) -> Next {
         return Some(Position { ip: plain.cell(entry.cell), fp });
     }
     let (locals, stack) = reference_map::values(position, ip.b() as usize);
-    let (method, pc, instruction) = (position.method(), position.pc(), position.instruction());
+    let method = position.method();
+    let pc = position.pc();
+    let instruction = position.instruction();
     events::report(thread, || Event::Step(FrameView { method, pc, instruction, locals, stack }));
     Some(Position { ip: ip.next(), fp })
 }
@@ -87,7 +89,7 @@ pub(crate) fn invoke(ip: Ip, fp: Fp, thread: &Thread) -> Next {
 fn call(position: Position, thread: &Thread) -> JavaResult<Position> {
     let Position { ip, fp } = position;
     let receiver_class = || thread.non_null(fp.object(ip.a())).map(|receiver| receiver.class());
-    let (resolved, _, is_dynamic) = calls::resolve_instruction(position, thread)?;
+    let calls::Resolved { call: resolved, is_dynamic, .. } = calls::resolve_instruction(position, thread)?;
     let mut method = match resolved {
         Call::Static(method) => method.class.initialize(thread).map(|()| method)?,
         Call::Direct(method) => receiver_class().map(|_| method)?,
@@ -104,7 +106,9 @@ fn call(position: Position, thread: &Thread) -> JavaResult<Position> {
             if !is_dynamic {
                 receiver_class()?;
             }
-            appendix.into_iter().for_each(|appendix| fp.set(ip.a() + i32::from(target.argument_slots) - 1, appendix));
+            if let Some(appendix) = appendix {
+                fp.set(ip.a() + i32::from(target.argument_slots) - 1, appendix);
+            }
             target
         }
     };

@@ -53,11 +53,14 @@ impl<'a> Translator<'a> {
             Invoke { .. } | InvokeDynamic(_) => self.invoke(instruction),
 
             ArrayLoad(element) => {
-                let (index, array) = (self.pop(Kind::Int), self.pop(Kind::Reference));
+                let index = self.pop(Kind::Int);
+                let array = self.pop(Kind::Reference);
                 self.produce(element.into(), arrays::load_for(element), array, index.into());
             }
             ArrayStore(element) => {
-                let (value, index, array) = (self.pop(element.into()), self.pop(Kind::Int), self.pop(Kind::Reference));
+                let value = self.pop(element.into());
+                let index = self.pop(Kind::Int);
+                let array = self.pop(Kind::Reference);
                 self.emit(arrays::store_for(element), value, array, index.into());
             }
             ArrayLength => self.unary(Kind::Reference, Kind::Int, arrays::length),
@@ -70,7 +73,7 @@ impl<'a> Translator<'a> {
             }
             Field { op, index } => {
                 let kind = bytecode::field_kind(self.pool, index).expect(VERIFIED);
-                let value = op.is_put().then(|| self.pop(kind));
+                let value = if op.is_put() { Some(self.pop(kind)) } else { None };
                 let holder = if op.is_static() { 0 } else { self.pop(Kind::Reference) };
                 match value {
                     Some(value) => self.emit(fields::resolve, value, holder, 0),
@@ -156,7 +159,8 @@ impl<'a> Translator<'a> {
             return self.branch(Some(comparison), condition, target);
         }
         let kind = comparison.kind().into();
-        let (right, left) = (self.pop(kind), self.pop(kind));
+        let right = self.pop(kind);
+        let left = self.pop(kind);
         self.produce(Kind::Int, arithmetic::comparison_for(comparison), left, right.into());
     }
 

@@ -116,13 +116,18 @@ pub(crate) fn translate(method: MethodId, form: Form) -> Option<Draft> {
     while let Some(Reverse(start)) = translator.pending.pop() {
         translator.translate_from(start);
     }
-    (translator.max_stack <= MAX_STACK).then(|| translator.finish())
+    if translator.max_stack > MAX_STACK {
+        return None;
+    }
+    Some(translator.finish())
 }
 
 impl<'a> Translator<'a> {
     fn find_blocks(&mut self) {
         for (_, instruction) in self.code.bytecode.instructions().map_while(Result::ok) {
-            instruction.targets().for_each(|target| self.labels[target as usize].starts_block = true);
+            for target in instruction.targets() {
+                self.labels[target as usize].starts_block = true;
+            }
             self.has_subroutines |= matches!(instruction, Instruction::Jsr(_));
         }
         for handler in self.code.handlers() {
@@ -162,13 +167,17 @@ impl<'a> Translator<'a> {
                 if self.labels[pc as usize].cell.is_some() {
                     return self.emit_jump(branches::goto, 0, 0, pc);
                 }
-                let (depth, cell) = (Some(self.stack.len() as u16), Some(self.cells.len() as u32));
+                let depth = Some(self.stack.len() as u16);
+                let cell = Some(self.cells.len() as u32);
                 self.labels[pc as usize] = Label { starts_block: true, depth, cell };
-                self.entries.extend((self.form == Form::Plain).then_some(pc));
+                if self.form == Form::Plain {
+                    self.entries.push(pc);
+                }
                 self.emit_if_watched(watched::step, self.stack.len() as i16);
             }
             let (instruction, length) = self.decode(pc);
-            (self.origin, self.next_pc) = (Origin { pc: pc as u16, elided: self.elided }, pc + length);
+            self.origin = Origin { pc: pc as u16, elided: self.elided };
+            self.next_pc = pc + length;
             let last = self.instruction(instruction);
             if !last.falls_through() {
                 return;
@@ -179,8 +188,10 @@ impl<'a> Translator<'a> {
 
     /// The next bytecode, if it may be fused with this one.
     fn peek(&self) -> Option<(Instruction<'a>, u32)> {
-        (self.form == Form::Fused && !self.labels[self.next_pc as usize].starts_block)
-            .then(|| self.decode(self.next_pc))
+        if self.form != Form::Fused || self.labels[self.next_pc as usize].starts_block {
+            return None;
+        }
+        Some(self.decode(self.next_pc))
     }
 
     /// Moves on to the bytecode that [`Translator::peek`] gave, whose origin the fused instruction takes.
@@ -209,7 +220,8 @@ impl<'a> Translator<'a> {
 
     /// Adds zeroed data cells with room for `words` to the last instruction, and returns the index of the first word.
     fn emit_data(&mut self, words: usize) -> usize {
-        let (first, origin) = (self.cells.len() * CELL_WORDS, self.origins[self.origins.len() - 1]);
+        let first = self.cells.len() * CELL_WORDS;
+        let origin = self.origins[self.origins.len() - 1];
         self.cells.resize(self.cells.len() + words.div_ceil(CELL_WORDS), Cell::default());
         self.origins.resize(self.cells.len(), origin);
         first
@@ -218,8 +230,9 @@ impl<'a> Translator<'a> {
     /// Lists the last instruction as one that has counters.
     fn probe(&mut self, sort: ProbeSort) {
         // With no compiler a site still remembers classes, which must be found when they are freed.
-        let is_listed = self.profiling || matches!(sort, ProbeSort::Site);
-        self.probes.extend(is_listed.then_some(Probe { cell: self.cells.len() as u32 - 1, sort }));
+        if self.profiling || matches!(sort, ProbeSort::Site) {
+            self.probes.push(Probe { cell: self.cells.len() as u32 - 1, sort });
+        }
     }
 
     /// Emits an instruction whose `c` is the address of the block at `target`.
@@ -252,7 +265,8 @@ impl<'a> Translator<'a> {
             entries: self.entries.iter().map(entry).collect(),
             probes: self.probes.as_slice().into(),
         };
-        let (local_slots, max_stack) = (self.local_slot(0).unsigned_abs() as usize, self.max_stack + SPARE_SLOTS);
+        let local_slots = self.local_slot(0).unsigned_abs() as usize;
+        let max_stack = self.max_stack + SPARE_SLOTS;
         Draft { cells: self.cells, words: self.words, tables, local_slots, max_stack }
     }
 }

@@ -77,7 +77,9 @@ impl Translator<'_> {
             (Operand::Constant(value), Kind::Int | Kind::Reference) => value.get::<i32>().into(),
             _ => return None,
         };
-        T::try_from(value).ok().inspect(|_| self.truncate(position))
+        let constant = T::try_from(value).ok()?;
+        self.truncate(position);
+        Some(constant)
     }
 
     /// Emits an instruction that writes its result to slot `a`, and pushes that.
@@ -210,9 +212,15 @@ impl Translator<'_> {
                 // Shift the operands up to make room, and copy the top ones down. A swap is a `dup_x1` and a `pop`.
                 self.settle_from(base);
                 let inserted = (pushed.len() - popped).max(1);
-                (0..popped).rev().for_each(|index| copy(self, index + inserted, index));
-                (0..inserted).for_each(|index| copy(self, index, popped + index));
-                (popped..pushed.len()).for_each(|_| self.push(Kind::Int, Operand::Settled));
+                for index in (0..popped).rev() {
+                    copy(self, index + inserted, index);
+                }
+                for index in 0..inserted {
+                    copy(self, index, popped + index);
+                }
+                for _ in popped..pushed.len() {
+                    self.push(Kind::Int, Operand::Settled);
+                }
             }
         }
         self.producer = None;

@@ -41,7 +41,9 @@ struct State {
 impl State {
     fn take_chunk(&mut self, bytes: usize) -> Range<usize> {
         let chunk = chunks::take(bytes);
-        self.inventory.iter_mut().for_each(|inventory| inventory.add_chunk(chunk.clone()));
+        if let Some(inventory) = &mut self.inventory {
+            inventory.add_chunk(chunk.clone());
+        }
         chunk
     }
 }
@@ -66,7 +68,8 @@ impl Arena {
                 return state.take_chunk(bytes).start as u32;
             }
             let size = (state.chunk_size * 2).clamp(SMALLEST_CHUNK, LARGEST_CHUNK).max(bytes);
-            (state.free, state.chunk_size) = (state.take_chunk(size), size);
+            state.free = state.take_chunk(size);
+            state.chunk_size = size;
             start = state.free.start;
         }
         state.free.start = start + bytes;
@@ -75,8 +78,10 @@ impl Arena {
 
     /// Has the `count` records at `start` dropped when the arena is freed.
     fn drop_later<T>(&self, start: u32, count: u32) {
-        if std::mem::needs_drop::<T>() {
-            self.state.lock().inventory.iter_mut().for_each(|inventory| inventory.add_records::<T>(start, count));
+        if std::mem::needs_drop::<T>()
+            && let Some(inventory) = &mut self.state.lock().inventory
+        {
+            inventory.add_records::<T>(start, count);
         }
     }
 

@@ -42,7 +42,8 @@ pub(crate) fn refill(thread: &Thread, throwable: &Object) {
 
 /// The frames that were recorded in `throwable`, innermost first. Their classes are [pinned](crate::Class::pin).
 pub fn frames(throwable: &Object) -> Vec<StackFrame> {
-    let (storage, depth) = (known::THROWABLE_BACKTRACE.get(throwable), known::THROWABLE_DEPTH.get(throwable));
+    let storage = known::THROWABLE_BACKTRACE.get(throwable);
+    let depth = known::THROWABLE_DEPTH.get(throwable);
     // SAFETY: these are a live throwable's.
     unsafe { stored_frames(storage.as_deref(), depth) }.collect()
 }

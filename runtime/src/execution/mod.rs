@@ -163,7 +163,9 @@ fn call_compiled_quickly(thread: &Thread, method: MethodId, code: usize, slots: 
 fn call_compiled(thread: &Thread, method: MethodId, code: usize, slots: &[Slot]) -> JavaResult<Slot> {
     let mut call = DynamicCall::default();
     call.push_word(method.bits().into());
-    arguments(&method, slots).for_each(|(kind, slot)| call.push(kind, slot));
+    for (kind, slot) in arguments(&method, slots) {
+        call.push(kind, slot);
+    }
     // SAFETY: the code is the method's, and these are its parameters.
     unsafe { enter_compiled(thread, method, code, &call) }
 }

@@ -111,7 +111,7 @@ pub(super) fn run(thread: &Thread, world: &StoppedWorld, kind: CollectionKind, c
 fn report_roots(world: &StoppedWorld, kind: CollectionKind, marker: &mut Marker) {
     vm().heap.roots.lock().report(kind, marker);
     let alive = vm().threads.alive.lock();
-    let of_threads = alive.iter().flat_map(|thread| [thread.0.object.get(), thread.0.doom.get()]);
+    let of_threads = alive.iter().flat_map(|thread| [thread.0.object.get(), thread.0.async_exception.get()]);
     of_threads.chain([vm().heap.pending.head()]).flatten().for_each(|object| marker.keep(object.0));
     let with_classes = vm().method_area.unloading.lock().has_classes();
     for thread in world.threads() {

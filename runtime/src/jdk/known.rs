@@ -152,7 +152,8 @@ impl<T: JavaType> KnownField<T> {
 
     /// Stores `new` if the field holds `expected`, and says whether it did.
     pub fn compare_and_set(&self, object: &Object, expected: T, new: impl Assignable<T>) -> bool {
-        let (expected, new) = (expected.into(), self.checked(new));
+        let expected = expected.into();
+        let new = self.checked(new);
         // SAFETY: the value has been checked.
         unsafe { self.place(object) }.compare_exchange(T::KIND, expected.slot(), new.slot()) == expected.slot()
     }

@@ -46,7 +46,8 @@ pub(super) fn check_supertype_access(
     }
     let role = if parent.is_interface() { "superinterface" } else { "superclass" };
     let is_abstract = !parent.is_interface() && parent.flags.contains(ClassFlags::ABSTRACT);
-    let (modifier, places) = (if is_abstract { "abstract " } else { "" }, describe_places(class.clone(), parent));
+    let modifier = if is_abstract { "abstract " } else { "" };
+    let places = describe_places(class.clone(), parent);
     let message = match module_fault(class, parent) {
         Some(fault) => format!("{role} access check failed: {fault}"),
         None => format!("class {} cannot access its {modifier}{role} {parent} ({places})", class.name),
@@ -56,13 +57,16 @@ pub(super) fn check_supertype_access(
 
 /// Why modules keep a public class from `accessor`.
 fn module_fault(Label { name: accessor, package }: &Label, class: ClassId) -> Option<String> {
-    let (from, to) = (package.module().name_and_id(), class.module().name_and_id());
+    if !class.flags.contains(ClassFlags::PUBLIC) {
+        return None;
+    }
+    let from = package.module().name_and_id();
+    let to = class.module().name_and_id();
     let reason = match package.module().reads(class.module()) {
         true => format!("{to} does not export {} to {from}", class.package),
         false => format!("{from} does not read {to}"),
     };
-    (class.flags.contains(ClassFlags::PUBLIC))
-        .then(|| format!("class {accessor} (in {from}) cannot access class {class} (in {to}) because {reason}"))
+    Some(format!("class {accessor} (in {from}) cannot access class {class} (in {to}) because {reason}"))
 }
 
 /// A field or method, as access control sees it. Both have their access flags in the same bits.
@@ -99,10 +103,12 @@ impl Member {
             modifiers.iter().filter(|(flag, _)| self.flags.contains(*flag)).map(|(_, word)| *word).collect();
         let places = describe_places(accessor, self.owner);
         let mut faults = Vec::new();
-        for class in [accessor, self.owner].into_iter().filter(|_| self.flags.contains(MethodFlags::PRIVATE)) {
-            match claimed_host(thread, class) {
-                Ok(claim) => faults.extend(claim.err()),
-                Err(thrown) => return thrown,
+        if self.flags.contains(MethodFlags::PRIVATE) {
+            for class in [accessor, self.owner] {
+                match claimed_host(thread, class) {
+                    Ok(claim) => faults.extend(claim.err()),
+                    Err(thrown) => return thrown,
+                }
             }
         }
         let faults = if faults.is_empty() { String::new() } else { format!(", ({})", faults.join(", ")) };

@@ -59,11 +59,12 @@ fn constant_value(thread: &Thread, class: ClassId, index: u16) -> JavaResult<(Ki
             let dynamic = read(thread, &class, |pool| pool.dynamic(index))?;
             let value: Reference = object(&|| dynamic_constant(thread, class, index, dynamic))?.get_element(0);
             let kind = Kind::of_descriptor(dynamic.descriptor.as_bytes());
-            let primitive = value.as_deref().filter(|_| kind != Kind::Reference).and_then(boxing::unwrap);
-            return Ok((
-                kind.widened(),
-                primitive.map_or(value.into(), |(_, primitive)| JavaValue::Primitive(primitive)),
-            ));
+            if kind != Kind::Reference
+                && let Some((_, primitive)) = value.as_deref().and_then(boxing::unwrap)
+            {
+                return Ok((kind.widened(), JavaValue::Primitive(primitive)));
+            }
+            return Ok((kind.widened(), value.into()));
         }
     };
     Ok((Kind::Reference, reference.into()))

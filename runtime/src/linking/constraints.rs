@@ -77,7 +77,8 @@ pub(super) fn check_constraints(thread: &Thread, loader: LoaderId, class: ClassI
 /// Throws if `name` means a class to `loader`, or is bound to, so that no new class with these `flags` can have it.
 pub(super) fn check_name_is_free(thread: &Thread, loader: LoaderId, name: &[u8], flags: ClassFlags) -> JavaResult<()> {
     let constraints = vm().linker.constraints.lock();
-    let (earlier, required) = (loader.find_loaded(name), constraints.required(loader, name));
+    let earlier = loader.find_loaded(name);
+    let required = constraints.required(loader, name);
     drop(constraints);
     match (earlier, required) {
         (Some(earlier), _) => Err(duplicate(thread, loader, earlier)),
@@ -88,7 +89,9 @@ pub(super) fn check_name_is_free(thread: &Thread, loader: LoaderId, name: &[u8],
 
 /// `loader` wants a class with these `flags` for the name of `other`.
 fn violation(thread: &Thread, loader: LoaderId, flags: ClassFlags, other: ClassId) -> Thrown {
-    let (this, that, origin) = (loader.name_and_id(), other.loader.name_and_id(), origin(other));
+    let this = loader.name_and_id();
+    let that = other.loader.name_and_id();
+    let origin = origin(other);
     let (sort, other_sort) = (sort(flags), sort(other.flags));
     thread.throw(
         &known::LINKAGE_ERROR,
@@ -100,7 +103,9 @@ fn violation(thread: &Thread, loader: LoaderId, flags: ClassFlags, other: ClassI
 }
 
 pub(super) fn duplicate(thread: &Thread, loader: LoaderId, class: ClassId) -> Thrown {
-    let (name, sort, origin) = (loader.name_and_id(), sort(class.flags), origin(class));
+    let name = loader.name_and_id();
+    let sort = sort(class.flags);
+    let origin = origin(class);
     let message = format_args!("loader {name} attempted duplicate {sort} definition for {class}. ({origin})");
     thread.throw(&known::LINKAGE_ERROR, message)
 }
@@ -116,11 +121,15 @@ pub(super) fn sort(flags: ClassFlags) -> &'static str {
 
 /// Where a class comes from, with the parent of its loader if the program made that loader.
 fn origin(class: ClassId) -> String {
-    let parent = class.loader.object().filter(|_| !class.loader.is_permanent()).map(|loader| {
+    let mut text = describe_place(class);
+    if !class.loader.is_permanent()
+        && let Some(loader) = class.loader.object()
+    {
         let name = known::LOADER_PARENT.get(&loader).and_then(|parent| known::LOADER_NAME_AND_ID.get(&parent));
-        format!(", parent loader {}", name.as_deref().map_or("'bootstrap'".to_owned(), strings::to_rust))
-    });
-    describe_place(class) + &parent.unwrap_or_default()
+        text += ", parent loader ";
+        text += &name.as_deref().map_or("'bootstrap'".to_owned(), strings::to_rust);
+    }
+    text
 }
 
 /// Why the loaders of two classes must agree.
@@ -148,7 +157,8 @@ impl Reason {
     fn violation(self, name: &str) -> String {
         let [first, second] = self.classes();
         let [one, other] = [first, second].map(|class| format!("the class loader {}", class.loader.name_and_id()));
-        let (sort, places) = (sort(second.flags), format_args!("({}; {})", origin(first), origin(second)));
+        let sort = sort(second.flags);
+        let places = format_args!("({}; {})", origin(first), origin(second));
         let ending = format_args!("have different Class objects for the type {name} used in the signature {places}");
         match self {
             Self::Field(_, field) => format!(

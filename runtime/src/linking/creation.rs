@@ -81,7 +81,8 @@ pub(super) fn from_class_file(thread: &Thread, blueprint: Blueprint) -> JavaResu
     let has_finalizer = blueprint.has_finalizer(&methods);
 
     let Blueprint { arena: arena_id, package, name, file, superclass, interfaces, levels, hidden, .. } = blueprint;
-    let (arena, mut flags) = (&*arena_id, file.flags());
+    let arena = &*arena_id;
+    let mut flags = file.flags();
     let is_interface = flags.contains(ClassFlags::INTERFACE);
     // Old compilers left this out.
     flags.set(ClassFlags::ABSTRACT, is_interface || flags.contains(ClassFlags::ABSTRACT));
@@ -135,7 +136,7 @@ fn full_name(name: &[u8], hidden: Option<Hidden>) -> Vec<u8> {
 impl Blueprint<'_> {
     /// The internal annotations in `attributes`, if this class may use them.
     fn annotations<'a>(&self, privileged: bool, attributes: Attributes<'a>) -> impl Iterator<Item = &'a [u8]> {
-        let types = privileged.then(|| attributes.visible_annotation_types().ok()).flatten();
+        let types = if privileged { attributes.visible_annotation_types().ok() } else { None };
         types.into_iter().flatten().map(|descriptor| descriptor.as_bytes())
     }
 
@@ -186,7 +187,8 @@ impl Blueprint<'_> {
             let stable = annotations.any(|annotation| annotation == b"Ljdk/internal/vm/annotation/Stable;");
             fields.push(field(fields.len(), declared.flags(), stable, name, descriptor));
         }
-        for &(name, descriptor) in injection::fields(self.name).iter().filter(|_| self.loader.is_boot()) {
+        let injected = if self.loader.is_boot() { injection::fields(self.name) } else { &[] };
+        for &(name, descriptor) in injected {
             let [name, descriptor] = [name, descriptor].map(|text| self.arena.add_bytes(text.as_bytes()));
             fields.push(field(fields.len(), FieldFlags::PRIVATE, false, name, descriptor));
         }
@@ -252,7 +254,9 @@ impl Class {
             ..blank(id, self.arena, self.package, &name, supertypes(id))
         });
         vtables::inherit(array);
-        if let Some(mirror) = make_mirror(thread, array)?.filter(|_| self.collectable) {
+        if let Some(mirror) = make_mirror(thread, array)?
+            && self.collectable
+        {
             self.keep_alive(thread, &mirror)?;
         }
         Ok(self.array.set_if_none(array))
@@ -283,12 +287,14 @@ pub(super) fn make_mirror(thread: &Thread, class: ClassId) -> JavaResult<Referen
 
 /// Gives mirrors to the classes that were loaded on the way to `java.lang.Class`, and makes the primitive types.
 pub(crate) fn start_making_mirrors(thread: &Thread) -> JavaResult<()> {
-    let (class_class, boot_loader) = (known::CLASS.get(thread)?, vm().boot_loader);
+    let class_class = known::CLASS.get(thread)?;
+    let boot_loader = vm().boot_loader;
     assert!(class_class.instance_size() <= STATICS_OFFSET as usize);
     vm().method_area.class_class.get_or_init(|| class_class);
     let mut classes = boot_loader.loaded_classes();
     for kind in Kind::PRIMITIVES {
-        let (arena, role) = (&boot_loader.arena, Role { primary: true, concrete: false });
+        let arena = &boot_loader.arena;
+        let role = Role { primary: true, concrete: false };
         let class = arena.add_with_tail(0, |id| Class {
             primitive: Some(kind),
             ..blank(
@@ -302,5 +308,8 @@ pub(crate) fn start_making_mirrors(thread: &Thread) -> JavaResult<()> {
         vm().method_area.primitives[kind as usize].set(class);
         classes.push(class);
     }
-    classes.into_iter().try_for_each(|class| make_mirror(thread, class).map(drop))
+    for class in classes {
+        make_mirror(thread, class)?;
+    }
+    Ok(())
 }

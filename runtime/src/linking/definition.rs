@@ -53,7 +53,8 @@ pub fn define_class(thread: &Thread, loader: LoaderId, bytes: &[u8], definition:
     if definition.hidden.is_none_or(|hidden| hidden.strong) {
         return derive(thread, loader, Stored::new(thread, loader.arena, bytes)?, admitted, definition, &mut None);
     }
-    let (arena, mut mirror) = (Arena::create(true), None);
+    let arena = Arena::create(true);
+    let mut mirror = None;
     let stored = Stored::new(thread, arena, bytes);
     let defined = stored.and_then(|stored| derive(thread, loader, stored, admitted, definition, &mut mirror));
     vm().method_area.unloading.lock().add_arena(arena, mirror);

@@ -30,11 +30,10 @@ impl Class {
             _ => {}
         }
         self.report_state(thread, ClassState::Initializing);
-        let result = self.set_constant_fields(thread).and_then(|()| self.initialize_supertypes(thread));
-        let Err(_) = result.and_then(|()| self.run_initializer(thread)) else {
+        if self.run_steps(thread).is_ok() {
             self.release(thread, ClassState::Initialized);
             return Ok(());
-        };
+        }
         let failure = &thread.take_exception().expect("an exception is pending");
         // The summary is only a help: without memory for it, later errors lack their cause.
         let _ = self.record_failure(thread, failure);
@@ -50,7 +49,8 @@ impl Class {
     /// Waits for any other thread that is initialising the class, and returns the state that it then finds. If that is
     /// `Linked`, the task is now this thread's.
     fn claim(&self, thread: &Thread) -> ClassState {
-        let (linker, id) = (&vm().linker, thread.id());
+        let linker = &vm().linker;
+        let id = thread.id();
         thread.blocking(|| {
             let mut guard = linker.initialization.lock();
             linker.initialized.wait_while(&mut guard, |()| self.state() == ClassState::Initializing);
@@ -75,6 +75,16 @@ impl Class {
         vm().linker.initialized.notify_all();
     }
 
+    /// What the thread that has claimed the class does, with no lock held.
+    fn run_steps(&self, thread: &Thread) -> JavaResult<()> {
+        self.set_constant_fields(thread)?;
+        self.initialize_supertypes(thread)?;
+        if let Some(initializer) = self.declared_method(b"<clinit>", b"()V") {
+            execution::call(thread, initializer, &[])?;
+        }
+        Ok(())
+    }
+
     fn set_constant_fields(&self, thread: &Thread) -> JavaResult<()> {
         for field in self.fields().filter(|field| field.is_static()) {
             if let Some(index) = field.declaration().and_then(|declared| declared.attributes().constant_value().ok()?) {
@@ -90,13 +100,10 @@ impl Class {
         if self.is_interface() {
             return Ok(());
         }
-        self.superclass.map_or(Ok(()), |superclass| superclass.initialize(thread))?;
+        if let Some(superclass) = self.superclass {
+            superclass.initialize(thread)?;
+        }
         initialize_interfaces(thread, self.id, &mut Vec::new())
-    }
-
-    fn run_initializer(&self, thread: &Thread) -> JavaResult<()> {
-        self.declared_method(b"<clinit>", b"()V")
-            .map_or(Ok(()), |method| execution::call(thread, method, &[]).map(drop))
     }
 
     /// Keeps a description of `failure`, not the object itself, which may hold on to anything.

@@ -30,7 +30,7 @@ pub(super) fn of_array(element_kind: Kind) -> Layout {
 /// Gives each of `fields` its offset.
 pub(super) fn lay_out(blueprint: &Blueprint, fields: &mut [Field]) -> Layout {
     let mut layout = blueprint.superclass.map_or_else(empty, |superclass| superclass.layout);
-    let own_shape = blueprint.loader.is_boot().then(|| special_shape(blueprint.name)).flatten();
+    let own_shape = if blueprint.loader.is_boot() { special_shape(blueprint.name) } else { None };
     layout.shape = own_shape.unwrap_or(layout.shape);
 
     let (mut statics, mut instance): (Vec<&mut Field>, Vec<&mut Field>) =

@@ -15,7 +15,8 @@ use crate::{Body, ClassId, FieldId, JavaResult, MethodId, MethodTraits, Thread, 
 /// The field that `class` declares or inherits.
 pub fn lookup_field(class: ClassId, name: &[u8], descriptor: &[u8]) -> Option<FieldId> {
     // Depth first, each class before its interfaces and those before its superclass.
-    let (mut pending, mut visited) = (smallvec::SmallVec::<[ClassId; 8]>::from_slice(&[class]), FxHashSet::default());
+    let mut pending = smallvec::SmallVec::<[ClassId; 8]>::from_slice(&[class]);
+    let mut visited = FxHashSet::default();
     while let Some(class) = pending.pop() {
         if let Some(field) = class.declared_field(name, descriptor) {
             return Some(field);
@@ -37,18 +38,20 @@ pub fn lookup_method(class: ClassId, name: &[u8], descriptor: &[u8]) -> Option<M
         declared(class).or_else(of_object)
     } else {
         let polymorphic = |class: ClassId| {
-            let candidates =
-                (known::METHOD_HANDLE.is(class) || known::VAR_HANDLE.is(class)).then(|| class.methods())?;
-            candidates
-                .filter(|it| it.traits.contains(MethodTraits::POLYMORPHIC))
-                .find(|it| it.name().as_bytes() == name)
+            if !known::METHOD_HANDLE.is(class) && !known::VAR_HANDLE.is(class) {
+                return None;
+            }
+            class.methods().find(|it| it.traits.contains(MethodTraits::POLYMORPHIC) && it.name().as_bytes() == name)
         };
         class.ancestry().find_map(declared).or_else(|| class.ancestry().find_map(polymorphic))
     };
     in_classes.or_else(|| {
         let candidates = maximally_specific(class, name, descriptor);
         let mut defaults = candidates.iter().filter(|method| method.body() != Body::Abstract);
-        defaults.next().filter(|_| defaults.next().is_none()).or(candidates.first()).copied()
+        match (defaults.next(), defaults.next()) {
+            (Some(&only), None) => Some(only),
+            _ => candidates.first().copied(),
+        }
     })
 }
 
@@ -133,8 +136,10 @@ pub fn find_method(
 /// The message of a `NoSuchFieldError`, as the release's HotSpot words it.
 fn missing_field(class: ClassId, name: &[u8], descriptor: &[u8]) -> String {
     let name = JavaStr::new(name);
-    match FieldType::parse(descriptor).filter(|_| vm().release >= Release::Jdk21) {
-        Some(field_type) => format!("Class {class} does not have member field '{field_type} {name}'"),
-        None => name.to_string(),
+    match FieldType::parse(descriptor) {
+        Some(field_type) if vm().release >= Release::Jdk21 => {
+            format!("Class {class} does not have member field '{field_type} {name}'")
+        }
+        _ => name.to_string(),
     }
 }

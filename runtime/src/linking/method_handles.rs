@@ -88,8 +88,11 @@ fn require_target(thread: &Thread, member: Option<&Object>) -> JavaResult<Method
 /// What the signature polymorphic `declared` is for calls with `descriptor`, if the VM provides it: an [`Adapter`], or
 /// the native `linkToNative`. Descriptors that erase alike share one method.
 pub fn primitive_method(thread: &Thread, declared: MethodId, descriptor: &[u8]) -> JavaResult<Option<MethodId>> {
-    let native = declared.is_static().then_some(Body::Native);
-    let Some(body) = Adapter::named(declared.name().as_bytes()).map(Body::Adapter).or(native) else { return Ok(None) };
+    let body = match Adapter::named(declared.name().as_bytes()) {
+        Some(adapter) => Body::Adapter(adapter),
+        None if declared.is_static() => Body::Native,
+        None => return Ok(None),
+    };
     let malformed = || thread.throw(&known::CLASS_FORMAT_ERROR, "a method descriptor is malformed");
     let parsed = MethodDescriptor::parse(descriptor).ok_or_else(malformed)?;
     let erase = |kind: Kind| match kind {
@@ -163,7 +166,10 @@ fn link<const N: usize>(
         let kept = heap::new_array_of(thread, known::OBJECT.get(thread)?, 1)?;
         let arguments: smallvec::SmallVec<[JavaValue; 8]> = arguments.into_iter().chain([(&kept).into()]).collect();
         let member: Reference = linker(thread, &arguments)?.get();
-        member.iter().chain([&kept]).try_for_each(|object| class.keep_alive(thread, object))?;
+        if let Some(member) = &member {
+            class.keep_alive(thread, member)?;
+        }
+        class.keep_alive(thread, &kept)?;
         let target = require_target(thread, member.as_deref())?;
         target.class.initialize(thread)?;
         Ok(Linkage::Call { target, appendix: kept.element(0).slot().get() })

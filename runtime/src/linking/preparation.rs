@@ -17,7 +17,9 @@ impl Class {
             return Err(Thrown::silent());
         }
         thread.check_native_stack()?;
-        self.superclass.iter().chain(self.interfaces()).try_for_each(|parent| parent.link(thread))?;
+        for parent in self.superclass.iter().chain(self.interfaces()) {
+            parent.link(thread)?;
+        }
         if !self.loader.is_boot() {
             verification::verify(thread, self.id)?;
             constrain_overrides(thread, self.id)?;
@@ -36,20 +38,31 @@ impl Class {
 
 /// JVMS §5.4.2.
 fn constrain_overrides(thread: &Thread, class: ClassId) -> JavaResult<()> {
-    let impose = |(new, old): (MethodId, MethodId)| {
+    let impose = |new: MethodId, old: MethodId| {
         constraints::impose(thread, new.descriptor().as_bytes(), constraints::Reason::Override { class, new, old })
     };
-    vtables::overrides(&class).try_for_each(impose)?;
+    for (new, old) in vtables::overrides(&class) {
+        impose(new, old)?;
+    }
     if class.is_interface() {
         return Ok(());
     }
-    let declared =
-        class.all_interfaces().flat_map(|interface| interface.methods()).filter(|method| method.slot().is_some());
-    declared.filter_map(|method| Some((selection::implementation(class, method).ok()?, method))).try_for_each(impose)
+    for declared in class.all_interfaces().flat_map(|interface| interface.methods()) {
+        if declared.slot().is_some()
+            && let Ok(implementation) = selection::implementation(class, declared)
+        {
+            impose(implementation, declared)?;
+        }
+    }
+    Ok(())
 }
 
 /// Compiled code tests these flags after it has got hold of a receiver, so they are set before there can be one.
 fn join_hierarchy(class: ClassId) {
-    class.superclass.iter().for_each(|superclass| superclass.has_subclass.store(true, SeqCst));
-    vtables::overrides(&class).for_each(|(_, old)| old.overridden.store(true, SeqCst));
+    if let Some(superclass) = class.superclass {
+        superclass.has_subclass.store(true, SeqCst);
+    }
+    for (_, old) in vtables::overrides(&class) {
+        old.overridden.store(true, SeqCst);
+    }
 }

@@ -263,7 +263,9 @@ fn select_special(
     }
     // Resolution has bound the caller's loader to that of `method`. A private method overrides nothing, so no
     // constraint leads on from there to the one that was selected.
-    if let Some(caller) = caller.filter(|_| selected != method) {
+    if selected != method
+        && let Some(caller) = caller
+    {
         let reason = Reason::Method(caller, selected, MemberKind::Method);
         constraints::impose(thread, selected.descriptor().as_bytes(), reason)?;
     }

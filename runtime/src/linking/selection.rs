@@ -93,7 +93,8 @@ fn throw_abstract(thread: &Thread, class: ClassId, resolved: MethodId, selected:
     let modifier = |method: MethodId| if method.body() == Body::Abstract { "abstract " } else { "" };
     let selected = selected.filter(|&selected| selected != resolved);
     let selected = selected.map(|it| format!(" Selected method is '{}{}'.", modifier(it), it.external_name()));
-    let (modifier, selected) = (modifier(resolved), selected.unwrap_or_default());
+    let modifier = modifier(resolved);
+    let selected = selected.unwrap_or_default();
     let signature = external_signature(resolved.name(), resolved.descriptor().as_bytes());
     thread.throw(
         &known::ABSTRACT_METHOD_ERROR,

@@ -39,7 +39,8 @@ pub(super) fn plan(blueprint: &Blueprint, methods: &mut [Method]) -> Plan {
             *method.overridden.get_mut() = true;
             continue;
         }
-        let (mut own_slot, mut last_slot) = (None, None);
+        let mut own_slot = None;
+        let mut last_slot = None;
         for other in ancestors().filter_map(|ancestor| ancestor.namesake(method)).filter(|other| is_virtual(other)) {
             // Overriding is transitive: it is enough to override any method that has held the slot.
             let Some(slot) = other.slot().filter(|&slot| last_slot.replace(slot) != Some(slot)) else { continue };

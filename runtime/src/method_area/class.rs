@@ -357,9 +357,9 @@ impl Class {
 impl fmt::Display for Class {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let name = super::dotted(&self.name);
-        match name.rsplit_once('+').filter(|_| self.element_class().hidden) {
-            Some((base, suffix)) => write!(f, "{base}/{suffix}"),
-            None => f.write_str(&name),
+        match name.rsplit_once('+') {
+            Some((base, suffix)) if self.element_class().hidden => write!(f, "{base}/{suffix}"),
+            _ => f.write_str(&name),
         }
     }
 }

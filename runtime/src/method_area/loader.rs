@@ -112,9 +112,9 @@ impl Loader {
 
     /// Makes `object` live as long as this loader.
     pub fn keep_alive(&self, thread: &Thread, object: &Object) -> JavaResult<()> {
-        match self.object().filter(|_| !self.permanent) {
-            Some(loader) => heap::push_on_chain(thread, &loader, &known::LOADER_KEPT, object),
-            None => {
+        match self.object() {
+            Some(loader) if !self.permanent => heap::push_on_chain(thread, &loader, &known::LOADER_KEPT, object),
+            _ => {
                 heap::keep_for_ever(object);
                 Ok(())
             }

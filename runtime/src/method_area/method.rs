@@ -168,7 +168,10 @@ impl Method {
 
     /// The method in its class file. An adapter is in none.
     pub fn declaration(&self) -> Option<classfile::Method<'_>> {
-        self.class.file().filter(|_| !matches!(self.body, Body::Adapter(_)))?.method(self.index.into())
+        if matches!(self.body, Body::Adapter(_)) {
+            return None;
+        }
+        self.class.file()?.method(self.index.into())
     }
 
     /// The `Code` attribute, decoded afresh.

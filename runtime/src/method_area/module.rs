@@ -122,7 +122,9 @@ impl Module {
         let mut early_classes = thread.lock(&vm().method_area.early_classes);
         module.bind(thread, object)?;
         if is_base {
-            early_classes.drain(..).for_each(|class| known::CLASS_MODULE.set(&class.mirror(), Some(object)));
+            for class in early_classes.drain(..) {
+                known::CLASS_MODULE.set(&class.mirror(), Some(object));
+            }
         }
         Ok(module)
     }
@@ -148,9 +150,12 @@ impl Module {
 
     /// The `java.lang.Module`, which the boot loader's modules lack early in the boot.
     pub fn object(&self) -> Reference {
-        let unnamed = || known::LOADER_UNNAMED_MODULE.get(&*self.loader.object().filter(|_| self.name.is_none())?);
-        // SAFETY: the loader keeps it alive.
-        self.object.get().map(|object| unsafe { object.root() }).or_else(unnamed)
+        match self.object.get() {
+            // SAFETY: the loader keeps it alive.
+            Some(object) => Some(unsafe { object.root() }),
+            None if self.name.is_none() => known::LOADER_UNNAMED_MODULE.get(&*self.loader.object()?),
+            None => None,
+        }
     }
 
     pub fn name(&self) -> Option<&str> {
@@ -255,7 +260,9 @@ pub(crate) fn describe_place(class: impl Into<Label>) -> String {
 
 fn place(module: ModuleId) -> String {
     let is_jdk = module.definition().and_then(|it| it.location.as_ref()).is_some_and(|at| at.starts_with("jrt:/"));
-    let version = module.definition().and_then(|it| it.version.as_ref()).filter(|_| !is_jdk);
-    let version = version.map(|version| format!("@{version}")).unwrap_or_default();
+    let version = match module.definition().and_then(|it| it.version.as_ref()) {
+        Some(version) if !is_jdk => format!("@{version}"),
+        _ => String::new(),
+    };
     format!("{module}{version} of loader {}", module.loader.name_and_id())
 }

@@ -60,7 +60,7 @@ impl Supertypes {
         Role { primary, concrete }: Role,
     ) -> Supertypes {
         let mut display = parent.map_or([None; _], |parent| parent.supertypes.display);
-        let free = display.iter().position(Option::is_none).filter(|_| primary);
+        let free = if primary { display.iter().position(Option::is_none) } else { None };
         let depth = free.unwrap_or(DISPLAY_DEPTH);
         if depth < DISPLAY_DEPTH {
             display[depth] = Some(class);
@@ -73,9 +73,11 @@ impl Supertypes {
                 Secondary { class: Some(other), methods: arena.add_empty_ids(slots) }
             })
             .collect();
-        let own = (depth == DISPLAY_DEPTH).then_some(Some(class));
-        let last = own.into_iter().chain([None]);
-        secondaries.extend(last.map(|class| Secondary { class, methods: arena.add_empty_ids(0) }));
+        if depth == DISPLAY_DEPTH {
+            secondaries.push(Secondary { class: Some(class), methods: arena.add_empty_ids(0) });
+        }
+        // An entry with no class ends the list.
+        secondaries.push(Secondary { class: None, methods: arena.add_empty_ids(0) });
         let filter = secondaries.iter().filter_map(|entry| entry.class).fold(0, |bits, id| bits | filter_bit(id));
         Supertypes { display, depth: depth as u32, filter, secondaries: arena.add_all(secondaries.into_iter()) }
     }

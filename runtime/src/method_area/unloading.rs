@@ -31,8 +31,8 @@ const RESERVE_BYTES: usize = 64 << 20;
 
 #[derive(Default)]
 pub(crate) struct Unloading {
-    classes: Mortals<ClassId>,
-    arenas: Mortals<ArenaId>,
+    classes: WeakList<ClassId>,
+    arenas: WeakList<ArenaId>,
     dead: Vec<ArenaId>,
     /// What has joined `dead` since the last batch.
     dead_bytes: usize,
@@ -40,20 +40,20 @@ pub(crate) struct Unloading {
     surviving_bytes: usize,
 }
 
-/// Things that die with an object each.
-struct Mortals<T> {
+/// Things that each last as long as an object, their anchor, which the list does not keep alive.
+struct WeakList<T> {
     all: Vec<(T, Unrooted)>,
     /// How many have been through a collection, so that only a full one can find them dead.
     settled: usize,
 }
 
-impl<T> Default for Mortals<T> {
+impl<T> Default for WeakList<T> {
     fn default() -> Self {
-        Mortals { all: Vec::new(), settled: 0 }
+        WeakList { all: Vec::new(), settled: 0 }
     }
 }
 
-impl<T> Mortals<T> {
+impl<T> WeakList<T> {
     fn take_dead(&mut self, full: bool, is_live: impl Fn(Unrooted) -> bool) -> Vec<T> {
         let first = if full { 0 } else { self.settled };
         let dead = self.all.extract_if(first.., |(_, anchor)| !is_live(*anchor)).map(|(thing, _)| thing).collect();
@@ -92,7 +92,9 @@ impl MethodArea {
             class.mirror.set(None);
             self.unloaded.fetch_add(usize::from(!class.is_array()), Relaxed);
         }
-        state.arenas.take_dead(full, &is_live).into_iter().for_each(|arena| state.add_arena(arena, None));
+        for arena in state.arenas.take_dead(full, &is_live) {
+            state.add_arena(arena, None);
+        }
         let is_due = full || state.dead_bytes >= BATCH_BYTES || vm().options.heap.stress_bytes.is_some();
         if is_due && !state.dead.is_empty() && !events::is_watching() {
             state.dead_bytes = 0;

@@ -106,7 +106,9 @@ mod tests {
     fn limits(memberships: &str, root: &str, kind: &str, files: &[(&str, &str)]) -> (Option<usize>, Option<usize>) {
         let top = tempfile::Builder::new().prefix("control groups").tempdir().unwrap();
         fs::create_dir_all(top.path().join("pod/app")).unwrap();
-        files.iter().for_each(|(file, text)| fs::write(top.path().join(file), text).unwrap());
+        for (file, text) in files {
+            fs::write(top.path().join(file), text).unwrap();
+        }
         let mount_point = top.path().to_str().unwrap().replace(' ', "\\040");
         let groups = Groups::find(memberships, &format!("40 36 0:36 {root} {mount_point} rw shared:9 - {kind}"));
         (groups.memory_limit(), groups.processor_limit())

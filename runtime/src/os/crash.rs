@@ -13,7 +13,11 @@ pub(crate) fn install_panic_hook() {
     std::panic::set_hook(Box::new(|panic| {
         let place = panic.location().map(|place| format!(" ({place})")).unwrap_or_default();
         let cause = format!("{}{place}", panic.payload_as_str().unwrap_or("a panic"));
-        try_vm().iter().flat_map(|vm| &vm.compiler).for_each(|compiler| compiler.survive(&cause));
+        if let Some(vm) = try_vm()
+            && let Some(compiler) = &vm.compiler
+        {
+            compiler.survive(&cause);
+        }
         fail(cause, true);
     }));
 }

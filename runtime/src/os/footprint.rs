@@ -58,7 +58,9 @@ pub(crate) struct Claims(Mutex<BTreeMap<usize, Claim>>);
 /// Says what `addresses` are for, until they are [released](release).
 #[inline]
 pub fn claim(area: Area, addresses: Range<usize>) {
-    if let Some(Claims(claims)) = vm().footprint.as_ref().filter(|_| addresses.start != 0) {
+    if let Some(Claims(claims)) = &vm().footprint
+        && addresses.start != 0
+    {
         claims.lock().insert(addresses.start, Claim { area, addresses, name: None, thread: None });
     }
 }
@@ -97,7 +99,9 @@ pub fn regions() -> io::Result<Vec<Region>> {
     };
     let mappings = os::mappings()?;
     let mut file_kib = BTreeMap::<_, usize>::new();
-    mappings.iter().for_each(|mapped| *file_kib.entry(mapped.file.clone()).or_default() += mapped.resident_kib);
+    for mapped in &mappings {
+        *file_kib.entry(mapped.file.clone()).or_default() += mapped.resident_kib;
+    }
     for os::Mapped { addresses, resident_kib: mut left, file } in mappings {
         let first = claims.partition_point(|claim| claim.addresses.end <= addresses.start);
         for claim in claims[first..].iter().take_while(|claim| claim.addresses.start < addresses.end) {
@@ -132,9 +136,13 @@ fn claims() -> Vec<Claim> {
         claims.push(Claim { area, addresses, name: name.map(str::to_owned), thread: None })
     };
     add(Area::FreeHeap, None, heap::memory().addresses());
-    heap::memory().tables().into_iter().for_each(|(name, addresses)| add(Area::CollectorTable, Some(name), addresses));
+    for (name, addresses) in heap::memory().tables() {
+        add(Area::CollectorTable, Some(name), addresses);
+    }
     add(Area::MethodArea, None, arena::addresses());
-    vm().interned.lock().addresses().into_iter().for_each(|addresses| add(Area::InternedStrings, None, addresses));
+    if let Some(addresses) = vm().interned.lock().addresses() {
+        add(Area::InternedStrings, None, addresses);
+    }
     claims.sort_by_key(|claim| claim.addresses.start);
     claims
 }

@@ -77,7 +77,8 @@ pub fn unblock_signals(signals: &[libc::c_int]) {
 /// The addresses of the calling thread's stack.
 pub(crate) fn current_stack() -> io::Result<Range<usize>> {
     let mut attributes = std::mem::MaybeUninit::uninit();
-    let (mut low, mut size) = (std::ptr::null_mut(), 0);
+    let mut low = std::ptr::null_mut();
+    let mut size = 0;
     // SAFETY: the attributes are read and destroyed only after `pthread_getattr_np` has initialised them.
     unsafe {
         let error = libc::pthread_getattr_np(libc::pthread_self(), attributes.as_mut_ptr());
@@ -142,7 +143,8 @@ pub(crate) fn mappings() -> io::Result<Vec<Mapped>> {
     let mut all: Vec<Mapped> = Vec::new();
     for line in String::from_utf8_lossy(&std::fs::read("/proc/self/smaps")?).lines() {
         let mut words = line.split_whitespace();
-        let (first, hex) = (words.next().unwrap_or_default(), |text| usize::from_str_radix(text, 16).ok());
+        let first = words.next().unwrap_or_default();
+        let hex = |text| usize::from_str_radix(text, 16).ok();
         if let Some(addresses) = first.split_once('-').and_then(|(start, end)| Some(hex(start)?..hex(end)?)) {
             // Shared anonymous memory goes by this name.
             let file = line.find('/').map(|at| line[at..].to_owned()).filter(|file| !file.starts_with("/dev/zero"));

@@ -206,7 +206,8 @@ impl Thread {
         self.object.set(Some(object.unrooted()));
         known::THREAD_EETOP.set(object, i64::from(self.id.bits()));
         self.set_status(ThreadStatus::Runnable);
-        let (mut alive, mut census) = (vm().threads.alive.lock(), vm().threads.census.lock());
+        let mut alive = vm().threads.alive.lock();
+        let mut census = vm().threads.census.lock();
         alive.push(self.id);
         if !fields::is_virtual(object) {
             *census = Census { started: census.started + 1, peak: census.peak.max(platform_threads(&alive).count()) };
@@ -218,7 +219,7 @@ impl Thread {
         let mut alive = vm().threads.alive.lock();
         alive.retain(|&other| other != self.id);
         self.object.set(None);
-        self.take_doom();
+        self.take_async_exception();
         vm().threads.ended.notify_all();
     }
 

@@ -118,8 +118,8 @@ pub struct Thread {
     pub(crate) shown_tlab: RefCell<Option<Box<gc::Tlab>>>,
     id: ThreadId,
     passive: Cell<bool>,
-    /// What `Thread.stop` has told this thread to throw.
-    pub(crate) doom: AtomicObject,
+    /// The asynchronous exception (JVMS §2.10) that `Thread.stop` has told this thread to throw.
+    pub(crate) async_exception: AtomicObject,
     activity: Cell<Activity>,
     awaited: AtomicObject,
     parker: parking::Parker,
@@ -233,7 +233,7 @@ impl Thread {
             shown_tlab: RefCell::default(),
             id: ThreadId(id),
             passive: Cell::new(false),
-            doom: AtomicObject::default(),
+            async_exception: AtomicObject::default(),
             awaited: AtomicObject::default(),
             activity: Cell::default(),
             parker: parking::Parker::default(),

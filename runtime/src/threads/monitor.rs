@@ -148,7 +148,11 @@ pub fn wait(thread: &Thread, object: &Object, timeout: Option<Duration>) -> Java
 
     // A thread that gave up leaves the queue at once, so that no notification is spent on it.
     let mut waiters = monitor.waiters.lock();
-    let gave_up = waiters.iter().position(|&waiter| waiter == thread.id).and_then(|at| waiters.remove(at)).is_some();
+    let place = waiters.iter().position(|&waiter| waiter == thread.id);
+    let gave_up = place.is_some();
+    if let Some(place) = place {
+        waiters.remove(place);
+    }
     drop(waiters);
     monitor.enter(thread, object);
     monitor.lock.restore(reentries);
@@ -198,7 +202,8 @@ fn inflate(object: &Object) -> Id<Monitor> {
 
 impl Monitor {
     fn enter(&self, thread: &Thread, object: &Object) {
-        let (me, mut backoff) = (thread.id.bits(), Backoff::default());
+        let me = thread.id.bits();
+        let mut backoff = Backoff::default();
         while !self.lock.try_enter(me) {
             if !backoff.pause() {
                 self.sleepers.fetch_add(1, Relaxed);
@@ -236,6 +241,12 @@ impl Backoff {
     /// Returns false once it is time to sleep instead.
     fn pause(&mut self) -> bool {
         self.0 = (self.0 * 2).max(16);
-        (self.0 <= SPINS / 2).then(|| (0..self.0).for_each(|_| std::hint::spin_loop())).is_some()
+        if self.0 > SPINS / 2 {
+            return false;
+        }
+        for _ in 0..self.0 {
+            std::hint::spin_loop();
+        }
+        true
     }
 }

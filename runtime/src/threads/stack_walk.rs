@@ -38,7 +38,11 @@ impl Thread {
     }
 
     pub(crate) fn walk_unpinned(&self, mut visit: impl FnMut(StackFrame) -> ControlFlow<()>) {
-        let _ = self.pc_register.history().try_for_each(|register| register.walk(&mut visit));
+        for register in self.pc_register.history() {
+            if register.walk(&mut visit).is_break() {
+                return;
+            }
+        }
     }
 
     /// The first answer that `examine` gives, asking from the innermost frame outwards.
@@ -60,7 +64,8 @@ impl Thread {
 
     /// The locks of the frames, innermost first.
     pub fn frame_locks(&self) -> Vec<FrameLock> {
-        let (mut locks, mut depth) = (Vec::new(), 0);
+        let mut locks = Vec::new();
+        let mut depth = 0;
         let mut add_frame = |_, objects: &[Unrooted]| {
             // SAFETY: a frame keeps what it has locked.
             let objects = objects.iter().map(|object| unsafe { object.root() });
@@ -69,7 +74,9 @@ impl Thread {
             locks.extend(held.map(|object| FrameLock { object, depth }));
             depth += 1;
         };
-        self.pc_register.history().for_each(|register| register.walk_locks(&mut add_frame));
+        for register in self.pc_register.history() {
+            register.walk_locks(&mut add_frame);
+        }
         locks
     }
 }

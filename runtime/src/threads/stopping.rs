@@ -15,8 +15,8 @@ impl Thread {
         assert!(known::THROWABLE.has_instance(throwable));
         self.stop_the_world(|_| {
             let Some(ThreadId(target)) = Thread::of(victim) else { return };
-            target.doom.set(Some(throwable.unrooted()));
-            target.status.set_doomed(true);
+            target.async_exception.set(Some(throwable.unrooted()));
+            target.status.set_has_async_exception(true);
             target.native_stack.trip();
             target.jvm_stack.trip();
             known::THREAD_INTERRUPTED.set(victim, true);
@@ -32,11 +32,16 @@ impl Thread {
             return Ok(());
         }
         self.poll();
-        self.take_doom().map_or(Ok(()), |throwable| Err(self.throw_object(&throwable)))
+        match self.take_async_exception() {
+            Some(throwable) => Err(self.throw_object(&throwable)),
+            None => Ok(()),
+        }
     }
 
-    pub(super) fn take_doom(&self) -> Reference {
+    pub(super) fn take_async_exception(&self) -> Reference {
+        let throwable = self.async_exception.take()?;
+        self.status.set_has_async_exception(false);
         // SAFETY: it has been a root up to here.
-        self.doom.take().map(|throwable| unsafe { throwable.root() }).inspect(|_| self.status.set_doomed(false))
+        Some(unsafe { throwable.root() })
     }
 }

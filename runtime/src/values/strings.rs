@@ -90,8 +90,15 @@ pub fn intern(string: &Object) -> Rooted {
 
 /// The interned string of a literal or a name.
 pub fn intern_java_str(thread: &Thread, text: JavaStr) -> JavaResult<Rooted> {
-    let known = text.as_bytes().is_ascii().then(|| vm().interned.lock().find(LATIN1, text.as_bytes())).flatten();
-    known.map_or_else(|| from_java_str(thread, text).map(|string| intern(&string)), |string| Ok(reported(string, true)))
+    if text.as_bytes().is_ascii() {
+        // The table is unlocked again before an observer hears of it.
+        let found = vm().interned.lock().find(LATIN1, text.as_bytes());
+        if let Some(string) = found {
+            return Ok(reported(string, true));
+        }
+    }
+    let string = from_java_str(thread, text)?;
+    Ok(intern(&string))
 }
 
 pub fn interned_count() -> usize {
@@ -100,7 +107,9 @@ pub fn interned_count() -> usize {
 
 #[inline]
 fn reported(string: Rooted, found: bool) -> Rooted {
-    if let Some(thread) = events::is_watching().then(Thread::current).flatten() {
+    if events::is_watching()
+        && let Some(thread) = Thread::current()
+    {
         events::report(&thread, || Event::Interned { string: &string, found });
     }
     string

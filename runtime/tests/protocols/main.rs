@@ -163,16 +163,16 @@ fn no_thread_runs_while_the_world_is_stopped() {
 }
 
 #[test]
-fn a_thread_that_sleeps_through_a_resumption_stays_stopped_and_keeps_its_doom() {
+fn a_thread_that_sleeps_through_a_resumption_stays_stopped_and_keeps_its_async_exception() {
     let part = |world: &World, thread| match thread {
-        0 => (0..2).for_each(|_| world.stop(1, |status| status.set_doomed(true))),
+        0 => (0..2).for_each(|_| world.stop(1, |status| status.set_has_async_exception(true))),
         _ => world.work(thread, 3),
     };
     model(2, 5, part, |world| {
         let status = &world.statuses[0];
         status.become_running(|| &world.handshake);
         assert_eq!((world.heaps[0].get(), status.must_poll()), (23, true));
-        status.set_doomed(false);
+        status.set_has_async_exception(false);
         assert!(!status.must_poll());
     });
 }

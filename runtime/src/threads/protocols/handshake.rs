@@ -11,7 +11,7 @@ use super::{AtomicU8, Condvar, Mutex};
 const BLOCKED: u8 = 1;
 const STOP: u8 = 2;
 /// Keeps the thread polling until it has taken the exception of a `Thread.stop`.
-const DOOMED: u8 = 4;
+const ASYNC_EXCEPTION: u8 = 4;
 
 #[derive(Default)]
 #[repr(transparent)]
@@ -27,10 +27,10 @@ impl Status {
         self.0.load(SeqCst) & BLOCKED != 0
     }
 
-    pub fn set_doomed(&self, is_doomed: bool) {
-        match is_doomed {
-            true => self.0.fetch_or(DOOMED, SeqCst),
-            false => self.0.fetch_and(!DOOMED, SeqCst),
+    pub fn set_has_async_exception(&self, is_pending: bool) {
+        match is_pending {
+            true => self.0.fetch_or(ASYNC_EXCEPTION, SeqCst),
+            false => self.0.fetch_and(!ASYNC_EXCEPTION, SeqCst),
         };
     }
 
@@ -95,6 +95,6 @@ impl Handshake {
     fn wait_for_resumption(&self, status: &Status) -> u8 {
         assert!(status.is_blocked(), "the thread is already running");
         self.resumption.wait_while(&mut self.arrived.lock(), |_| status.0.load(SeqCst) & STOP != 0);
-        status.0.load(SeqCst) & DOOMED
+        status.0.load(SeqCst) & ASYNC_EXCEPTION
     }
 }
