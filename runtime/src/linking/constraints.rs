@@ -92,7 +92,8 @@ fn violation(thread: &Thread, loader: LoaderId, flags: ClassFlags, other: ClassI
     let this = loader.name_and_id();
     let that = other.loader.name_and_id();
     let origin = origin(other);
-    let (sort, other_sort) = (sort(flags), sort(other.flags));
+    let other_sort = sort(other.flags);
+    let sort = sort(flags);
     thread.throw(
         &known::LINKAGE_ERROR,
         format_args!(

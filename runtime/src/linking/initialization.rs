@@ -1,4 +1,30 @@
 //! Initialising a class, step by step as JVMS §5.5 has it.
+//!
+//! `<clinit>` must run once, and no other thread may use the class until it has. So the first thread to need the class
+//! *claims* it, runs the initialiser with no lock held, and *releases* it with the outcome. Others wait for that.
+//!
+//! ```text
+//! state           A                                   B
+//! Linked          claims the class
+//! Initializing    runs <clinit>                       needs the class, and waits
+//!                 needs the class again, and goes on
+//! Initialized     releases it                         wakes, and goes on
+//! ```
+//!
+//! If the initialiser throws, the state becomes `Erroneous`. A gets the exception, in an `ExceptionInInitializerError`
+//! unless it is an `Error`. B and all later users get a `NoClassDefFoundError`.
+//!
+//! # Why it is correct
+//!
+//! - **It runs once.** `Linked` is tested and replaced under one lock. That lock serves all classes, and is never held
+//!   while Java code runs.
+//! - **Its writes are seen.** The fast path takes no lock, but it reads the state with acquire ordering, and the state is
+//!   stored with release ordering after the initialiser has returned.
+//! - **Recursion ends.** The class records which thread has claimed it. That thread passes straight through, and may see
+//!   fields that are not yet set, as the JVMS intends.
+//!
+//! Two threads whose initialisers need each other's classes wait for ever, as on any JVM. They count as stopped, so the rest
+//! of the VM runs on.
 
 use std::sync::atomic::Ordering::Relaxed;
 

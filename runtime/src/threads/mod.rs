@@ -182,7 +182,10 @@ impl Sleeps {
     }
 
     fn reset_time(&mut self) {
-        (self.ended, self.since) = (Duration::ZERO, self.since.map(|_| Instant::now()));
+        self.ended = Duration::ZERO;
+        if self.since.is_some() {
+            self.since = Some(Instant::now());
+        }
     }
 }
 

@@ -1,7 +1,26 @@
-//! Monitors: `synchronized`, `wait` and `notify`.
+//! Monitors: `synchronized`, `wait` and `notify` (JLS §17.1, §17.2).
 //!
-//! A lock is a [`LockWord`] until there is contention or a `wait`, which inflate it to a [`Monitor`]. Monitors are
-//! deflated only while the world is stopped.
+//! A lock is a [`LockWord`] until there is contention or a `wait`, which inflate it to a [`Monitor`]: a fat lock, and a
+//! queue of the threads that wait. A collection *deflates* the monitors that have fallen idle, and keeps them for reuse.
+//!
+//! ```text
+//! consumer, in `wait`                          producer
+//! joins the queue
+//! releases the lock, however often entered     enters
+//! sleeps until its `notified` is set           `notify`: takes it off the queue, sets its `notified`
+//! contends for the lock                        leaves
+//! enters, and restores its count
+//! ```
+//!
+//! # Why it is correct
+//!
+//! - **No notification is lost.** The waiter joins the queue while it holds the lock, which a notifier needs too. And
+//!   `notified` is a flag that [stays set](super::parking), so it may come before the waiter is asleep.
+//! - **None is spent on a thread that then throws.** A waiter that wakes looks for itself in the queue, under the queue's
+//!   mutex. If it is gone, it was notified, and returns normally even if it was also interrupted. If it is there, it
+//!   leaves, and a later `notify` picks another.
+//! - **No monitor is deflated while it is in use.** Deflation needs the world stopped. Between reading a monitor's id and
+//!   either owning it or counting itself among its `sleepers`, a thread passes no safepoint.
 
 use std::collections::VecDeque;
 use std::sync::atomic::AtomicU32;

@@ -1,4 +1,22 @@
 //! Putting a thread to sleep and waking it: `sleep`, `park`, the waiting half of `Object.wait`, and interrupts.
+//!
+//! All of these sleep in one place, [`Thread::doze`], on the thread's own condition variable. They differ in which of its
+//! [`Signals`] ends the sleep. A signal is a state and not an event, so it may come first:
+//!
+//! ```text
+//! B: unpark(A)    sets A's permit; nobody is asleep
+//! A: park()       takes the permit, and returns at once
+//! A: park()       sleeps
+//! ```
+//!
+//! An interrupt is the flag in the `java.lang.Thread`, which Java code sets, followed by an unpark.
+//!
+//! # Why it is correct
+//!
+//! The sleeper tests its signals and the flag while it holds the parker's mutex, and gives that up only by going to sleep.
+//! A waker makes its change no later than it takes the same mutex. So either the sleeper sees the change, or it is already
+//! asleep and is woken. After any wake-up it tests again, so a signal that is meant for something else, such as an unpark
+//! during `sleep`, does not end the sleep, and stays for the next `park`.
 
 use std::time::{Duration, Instant};
 

@@ -1,4 +1,24 @@
 //! Safepoints: stopping every thread at a place where its references can be found.
+//!
+//! No thread is stopped from outside. It is asked to, by the [handshake](super::protocols::handshake), and stops itself
+//! at its next *poll*, where each of its frames has a map of its references. Around anything that may take long, it
+//! declares itself stopped beforehand:
+//!
+//! ```text
+//! thread.blocking(|| file.read(buffer))    // a collection may come and go meanwhile
+//! thread.stop_the_world(|world| ...)       // every other thread is at a poll, or inside `blocking`
+//! ```
+//!
+//! A back edge polls by testing the thread's status byte. A call polls at no cost: the stopper *trips* the thread's stack
+//! limits, so that the next check for overflow fails and leads to [`Thread::poll_tripped`].
+//!
+//! # Why it is correct
+//!
+//! - **Every thread arrives.** Code that runs for long has a loop or a call, and so polls, or else is inside `blocking`.
+//! - **A trip is never missed.** The stopper sets `STOP` and then trips. The thread rearms its limits and then polls. So if
+//!   it undoes a trip, it also sees the request.
+//! - **The set of threads is fixed.** The stopper holds the list of attached threads throughout. A second stopper waits
+//!   for that list in [`Thread::lock`], where it counts as stopped, so the two cannot wait for each other.
 
 use std::sync::atomic::Ordering::SeqCst;
 

@@ -1,7 +1,24 @@
-//! `Thread.stop`, which JDK 17 still has: making another thread throw, wherever it is.
+//! `Thread.stop`, which JDK 17 still has: making another thread throw an *asynchronous exception* (JVMS §2.10).
 //!
 //! The exception waits in the victim's record. The victim takes it at its next call, back edge or row of a new array, or
 //! on waking from `sleep` or `wait`: the places that poll, and from which an exception can be dispatched.
+//!
+//! ```text
+//! stopper                                     victim, in `while (true) {}`
+//! stops the world                             stops in the poll at its back edge
+//! leaves the exception, and a status bit
+//! resumes the world                           takes the exception, clears the bit, and throws
+//! ```
+//!
+//! # Why it is correct
+//!
+//! - **There is no race.** The record is written with the world stopped, so the victim is neither taking an earlier
+//!   exception nor ending.
+//! - **It is not overlooked.** Some polls cannot throw, and the victim may be stopped in one. The status bit outlasts the
+//!   safepoint, so each later poll takes its slow path too, until one that can throw has cleared it. A victim that
+//!   sleeps is interrupted.
+//! - **Frames stay sound.** The victim throws by itself, in the usual way, so its `finally` blocks run and its locks are
+//!   released.
 
 use super::{Thread, ThreadId};
 use crate::{JavaResult, Object, Reference, known};

@@ -1,8 +1,29 @@
 //! The handshake by which one thread stops all others.
 //!
-//! Each thread has one status byte. The thread sets and clears `BLOCKED`; the thread that stops the world sets and
-//! clears `STOP`. Whoever changes the byte second sees the other's bit, so the stopper knows exactly how many threads
-//! will report, and a blocked thread cannot start running unnoticed.
+//! The stopper need not wait for a thread that is blocked, since that touches no references. It only has to keep it from
+//! running again. So each thread has one status byte with both facts in it: the thread sets and clears `BLOCKED`, and the
+//! stopper sets and clears `STOP`.
+//!
+//! ```text
+//! stopper                          A, in a loop                  B, reading a socket (BLOCKED)
+//! sets A's STOP: it is running
+//! sets B's STOP: it is blocked
+//! waits for one arrival            polls, and sets BLOCKED
+//!                                  sees STOP, so reports
+//! collects                         waits                         its read returns; sees STOP, so waits
+//! clears each STOP                 clears BLOCKED                clears BLOCKED
+//! ```
+//!
+//! # Why it is correct
+//!
+//! - **The count is exact.** Each bit is set by an atomic step that returns the old byte, so whoever comes second sees the
+//!   other's bit. If that is the stopper, it sees `BLOCKED` and expects nothing. If it is the thread, it sees `STOP` and
+//!   reports, and the stopper, which saw it running, expects just that.
+//! - **Nobody starts to run.** `BLOCKED` is cleared only by a compare-and-swap that expects `STOP` to be clear. A thread
+//!   that sleeps through one resumption into the next stop just fails that swap again.
+//! - **No wake-up is lost.** `STOP` is cleared, and arrivals are counted, under the mutex that the waiters test them under.
+//!
+//! `tests/protocols` tries the interleavings.
 
 use std::sync::atomic::Ordering::{Relaxed, SeqCst};
 

@@ -1,11 +1,31 @@
 //! The lock word in an object's header, and the fat lock that it is inflated to.
 //!
-//! The word is one of:
+//! Most locks are never contended, so a lock starts *thin*: it is just its owner's id in the word. A thread that has to
+//! sleep on it *inflates* it, by moving the owner and the count into a [`FatLock`]. The word is one of:
+//!
 //! - zero: unlocked;
 //! - thin: the owner's id, plus twice the number of times that it has entered again;
-//! - inflated: the id of a [`FatLock`], plus one.
+//! - inflated: the id of a fat lock, plus one.
 //!
-//! A contender inflates a thin lock on behalf of its owner, so every change of the word is a compare-and-swap.
+//! With thread A's id at `0x4100` and a spare fat lock at `0x7000`:
+//!
+//! ```text
+//!                         word      fat lock
+//! A enters                0x4100
+//! A enters again          0x4102
+//! B tires of spinning     0x7001    owned by A, entered again once; B sleeps on it
+//! A leaves twice          0x7001    free; B wakes and takes it
+//! ```
+//!
+//! # Why it is correct
+//!
+//! B inflates the lock on A's behalf, while A runs on and may leave it at any moment. So every change of the word is a
+//! compare-and-swap, even the owner's. B fills in the fat lock while nobody else can see it, and swaps it in only if the
+//! word is still what it copied. If A's swap comes first, B's fails, and B empties the fat lock and looks again. If B's
+//! comes first, A's fails, and A finds the fat lock, which says just what the thin word said.
+//!
+//! Nothing here turns an inflated word back, so a thread that has read one may go on using that fat lock. Only
+//! [deflation](crate::threads::monitor) does, with the world stopped. `tests/protocols` tries the interleavings.
 
 use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed};
 
