@@ -3,7 +3,8 @@
 use std::process::Command;
 use std::{env, fs};
 
-use classfile::verify::{Hierarchy, LoadError, VerifyError, verify};
+use classfile::bytecode::Instruction;
+use classfile::verify::{Hierarchy, LoadError, SlotType, VerifyError, method_types, verify};
 use classfile::{ClassFile, ClassFlags, JavaStr, JavaString, NameAndType};
 
 use crate::programs::{Program, Random};
@@ -67,16 +68,48 @@ fn hotspot_verdicts(cases: &[Vec<u8>]) -> Vec<String> {
     verdicts
 }
 
+/// The known dispute: HotSpot refuses some old methods that have an unconstructed object on the stack at a `jsr`.
+///
+/// Both verifiers make that object unusable. HotSpot then objects to the unusable slot if the stack at the subroutine
+/// changes after it was first visited, so its verdict depends on the order of its visits. Ours is safe either way, since
+/// nothing can be done with the slot.
+fn is_the_jsr_dispute(bytes: &[u8], theirs: &str, hierarchy: &mut impl Hierarchy<Error = LoadError>) -> bool {
+    let class = ClassFile::parse(bytes).unwrap();
+    // For version 50, the message may be that of its first attempt, with the `StackMapTable`.
+    let is_of_first_attempt = class.version().major == 50 && theirs.contains("Expecting a stackmap frame");
+    if !theirs.contains("Mismatched stack types") && !is_of_first_attempt {
+        return false;
+    }
+    for (position, method) in class.methods().enumerate() {
+        let Some(code) = method.code().unwrap() else { continue };
+        let types = method_types(&class, position, hierarchy).unwrap().unwrap();
+        for (pc, instruction) in code.bytecode.instructions().map(Result::unwrap) {
+            if let Instruction::Jsr(_) = instruction
+                && let Some(frame) = types.at(pc)
+                && frame.stack().any(|slot| matches!(slot, SlotType::Uninitialized(_)))
+            {
+                return true;
+            }
+        }
+    }
+    false
+}
+
 /// Asserts that both accept the same classes. Of a class with several faults, each may name another.
 fn assert_agreement(cases: &[Vec<u8>]) {
     let mut hierarchy = FromOutside(class_path());
-    let (mut sound, mut refused, mut named_otherwise, mut disputes) = (0, 0, 0, Vec::new());
+    let mut sound = 0;
+    let mut refused = 0;
+    let mut named_otherwise = 0;
+    let mut jsr_disputes = 0;
+    let mut disputes = Vec::new();
     for (number, (bytes, theirs)) in cases.iter().zip(hotspot_verdicts(cases)).enumerate() {
         let ours = our_verdict(bytes, &mut hierarchy);
         match [&ours, &theirs].map(|verdict| verdict.split(' ').next().unwrap()) {
             ["Sound", "Sound"] => sound += 1,
             // Before Java 5, HotSpot ignores this attribute's length and reads on. We read nothing outside it.
             [_, "Sound"] if ours.contains("InnerClasses attribute has wrong length") => {}
+            ["Sound", "VerifyError"] if is_the_jsr_dispute(bytes, &theirs, &mut hierarchy) => jsr_disputes += 1,
             ["Sound", "ClassFormatError" | "VerifyError" | "NoClassDefFoundError"] | [_, "Sound"] => {
                 disputes.push(format!("case {number}: we say {ours}, and HotSpot {theirs}"));
                 fs::write(format!("{}/dispute-{number}.class", env!("CARGO_TARGET_TMPDIR")), bytes).unwrap();
@@ -90,11 +123,13 @@ fn assert_agreement(cases: &[Vec<u8>]) {
         }
     }
     println!(
-        "of {} classes, both accept {sound} and refuse {refused}, {named_otherwise} with different errors",
+        "of {} classes, both accept {sound} and refuse {refused}, {named_otherwise} with different errors; \
+         {jsr_disputes} are the known dispute over `jsr`",
         cases.len()
     );
     assert!(disputes.is_empty(), "{} disputes, kept in target/tmp:\n{}", disputes.len(), disputes.join("\n"));
     assert!(sound.min(refused) > cases.len() / 20 && named_otherwise < refused / 50);
+    assert!(jsr_disputes <= cases.len() / 1000, "the known dispute is rare, but there are {jsr_disputes}");
 }
 
 #[test]
