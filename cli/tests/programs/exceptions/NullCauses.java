@@ -33,6 +33,18 @@ public class NullCauses {
     static void loop(NullCauses it) { for (int i = 0; i < 3; i++) { sink = it.wide; it = it.next; } }
     static void handler(NullCauses it) { try { throw new Error(); } catch (Error e) { sink = it.wide; } }
     static void chosen(int key, int[] a) { switch (key) { case 1 -> sink++; case 9 -> a[key]++; default -> sink--; } }
+    // A parameter that any path has stored to is named as a local.
+    static void storedOnOnePath(NullCauses it, boolean choice) { if (choice) it = null; sink = it.wide; }
+    static void storedOnOtherPath(NullCauses it, boolean choice) { if (choice) sink++; else it = null; sink = it.wide; }
+    static void storedInOneCase(NullCauses it, int key) {
+        switch (key) { case 0: sink++; break; case 1: sink--; break; default: it = null; }
+        sink = it.wide;
+    }
+    // But HotSpot carries a store neither round a loop nor into a handler.
+    static void storedInLoop(NullCauses it, int n) { while (n-- > 0) it = it.next; sink = it.wide; }
+    static void storedBeforeThrow(NullCauses it) {
+        try { it = null; throw new Error(); } catch (Error e) { sink = it.wide; }
+    }
 
     public static void main(String[] args) {
         NullCauses one = new NullCauses(), chain = null;
@@ -48,6 +60,11 @@ public class NullCauses {
         attempt(() -> loop(one));
         attempt(() -> handler(null));
         attempt(() -> chosen(9, null));
+        attempt(() -> storedOnOnePath(null, false));
+        attempt(() -> storedOnOtherPath(null, true));
+        attempt(() -> storedInOneCase(null, 0));
+        attempt(() -> storedInLoop(one, 1));
+        attempt(() -> storedBeforeThrow(one));
         attempt(() -> sink = seven.next.next.next.next.next.next.next.wide);
         attempt(() -> sink = deep[0][0][0][0][0][0][0].wide);
         attempt(() -> sink = (new NullCauses[400])[300].wide);
