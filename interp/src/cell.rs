@@ -25,10 +25,11 @@ pub(crate) type Next = Option<Position>;
 #[derive(Clone, Copy, Default)]
 #[repr(C, align(16))]
 pub(crate) struct Cell {
-    handler: Option<Handler>,
+    /// `None` in a data cell.
+    pub handler: Option<Handler>,
     pub a: i16,
-    b: i16,
-    c: i32,
+    pub b: i16,
+    pub c: i32,
 }
 
 impl Cell {
@@ -43,7 +44,7 @@ pub(crate) struct Ip(std::num::NonZeroUsize);
 
 /// Goes on with the instruction at `ip`. It must be the last thing that a handler does, with no value left to drop and no
 /// local variable whose address has been taken, or the jump turns into a call. A handler that cannot promise that returns
-/// the position instead.
+/// the position instead. `cli/tests/tail_calls.rs` checks the machine code of every handler for this.
 #[inline(always)]
 pub(crate) fn dispatch(ip: Ip, fp: Fp, thread: &Thread) -> Next {
     if cfg!(tail_calls) { ip.handler()(ip, fp, thread) } else { Some(Position { ip, fp }) }

@@ -17,7 +17,8 @@ pub(crate) fn resume(
     how: Resumption,
 ) -> JavaResult<Slot> {
     let method = frames[0].method;
-    let (outermost, innermost) = push_frames(thread, frames, thread.jvm_stack.top(), Position::exit(interpreter))?;
+    let Pushed { outermost, innermost } =
+        push_frames(thread, frames, thread.jvm_stack.top(), Position::exit(interpreter))?;
     drive(thread, method, outermost, || go_on(innermost, how, thread))
 }
 
@@ -28,14 +29,20 @@ pub(crate) fn go_on(innermost: Position, how: Resumption, thread: &Thread) -> Ne
     }
 }
 
-/// Puts `frames` on the stack from `base`, which is free, and gives the outermost and the innermost.
+/// The two ends of the frames that [`push_frames`] has made.
+pub(crate) struct Pushed {
+    pub outermost: Fp,
+    pub innermost: Position,
+}
+
+/// Puts `frames` on the stack from `base`, which is free.
 pub(crate) fn push_frames(
     thread: &Thread,
     frames: Vec<RebuiltFrame>,
     mut base: usize,
     mut continuation: Position,
-) -> JavaResult<(Fp, Position)> {
-    let mut pushed: Option<(Fp, Position)> = None;
+) -> JavaResult<Pushed> {
+    let mut pushed: Option<Pushed> = None;
     for frame in &frames {
         let translation = Translation::of(thread, frame.method)?.plain();
         if thread.jvm_stack.exhausts_reserve(translation.frame_end(base)) {
@@ -52,7 +59,8 @@ pub(crate) fn push_frames(
         let ip = translation.cell(translation.entry(frame.pc).expect("compiled code was at an instruction").cell);
         base = fp.address_of(STACK_BASE + frame.stack.len() as i32);
         continuation = Position { ip: ip.skip(CALL_CELLS), fp };
-        pushed = Some((pushed.map_or(fp, |(outermost, _)| outermost), Position { ip, fp }));
+        let outermost = pushed.map_or(fp, |earlier| earlier.outermost);
+        pushed = Some(Pushed { outermost, innermost: Position { ip, fp } });
     }
     Ok(pushed.expect("there is a frame to resume"))
 }

@@ -7,12 +7,13 @@ use classfile::bytecode::{Bytecode, Instruction};
 use parking_lot::Mutex;
 use runtime::{AtomicId, Id, JavaResult, MethodId, Thread, known};
 
+use crate::activation::is_profiling;
 use crate::cell::{CELL_BYTES, Ip};
 use crate::frame::{SLOT_BYTES, STACK_BASE};
 use crate::profile;
 use crate::reference_map::ReferenceMaps;
 use crate::tables::{Draft, Entry, Origin, Tables, Word};
-use crate::translate::{self, Form, MAX_STACK};
+use crate::translate::{self, Form, MAX_STACK, Source};
 
 pub(crate) type TranslationId = Id<Translation>;
 
@@ -75,7 +76,7 @@ impl Translation {
 
     #[inline(never)]
     fn new(method: MethodId, form: Form) -> Option<TranslationId> {
-        let Draft { cells, words, tables, local_slots, max_stack } = translate::translate(method, form)?;
+        let Draft { cells, words, tables, local_slots, max_stack } = translate::translate(source(&method), form)?;
         let code = method.code()?.bytecode.as_bytes();
         let translation = method.class.arena.add_with_tail(cells.len() * CELL_BYTES, |_| Translation {
             tables,
@@ -142,6 +143,19 @@ impl Translation {
     #[inline(always)]
     pub(crate) fn frame_end(&self, base: usize) -> usize {
         base + self.locals_bytes() + self.bytes_above_fp()
+    }
+}
+
+fn source(method: &MethodId) -> Source<'_> {
+    let (code, file) = method.code().zip(method.class.file()).expect("an interpreted method has code");
+    Source {
+        code,
+        pool: file.pool(),
+        result: method.result,
+        is_synchronized: method.is_synchronized(),
+        is_root_constructor: method.is_root_constructor(),
+        profiling: is_profiling(),
+        hot_loops: runtime::vm().options.hot_loops,
     }
 }
 

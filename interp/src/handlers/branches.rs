@@ -123,11 +123,8 @@ fn hot_loop(ip: Ip, fp: Fp, thread: &Thread) -> Next {
     if thread.poll_or_throw().is_err() {
         return unwind(position, thread);
     }
-    let code = match &vm().compiler {
-        Some(compiler) if !method.is_watched() => compiler.loop_is_hot(thread, method, position.pc()),
-        _ => None,
-    };
-    let Some(code) = code else {
+    let compiler = vm().compiler.as_ref().filter(|_| !method.is_watched());
+    let Some(code) = compiler.and_then(|compiler| compiler.loop_is_hot(thread, method, position.pc())) else {
         return Some(Position { ip: ip.target(), fp });
     };
     // The next activation need not wait for the code.
@@ -139,7 +136,7 @@ fn hot_loop(ip: Ip, fp: Fp, thread: &Thread) -> Next {
         unsafe { execution::enter_loop(thread, method, code, locals, fp.locked().map(|locked| locked.unrooted())) };
     if let Some((frames, how)) = thread.take_loop_frames() {
         return match resume::push_frames(thread, frames, locals.addr(), fp.continuation()) {
-            Ok((_, innermost)) => resume::go_on(innermost, how, thread),
+            Ok(pushed) => resume::go_on(pushed.innermost, how, thread),
             Err(_) => unwind(fp.caller()?, thread),
         };
     }

@@ -109,10 +109,9 @@ fn call_interface<const CHECKED: bool, const PROFILE: bool>(ip: Ip, fp: Fp, thre
     let Some(receiver) = fp.object(ip.a()) else { return null_pointer(ip, fp, thread) };
     let class = receiver.class();
     let site = Site::of(ip);
-    let Some(method) = class.interface_method(ip.id()) else { return select_slowly(ip, fp, thread) };
-    if CHECKED && !site.has_met(class) {
+    let Some(method) = class.interface_method(ip.id()).filter(|_| !CHECKED || site.has_met(class)) else {
         return select_slowly(ip, fp, thread);
-    }
+    };
     if PROFILE {
         site.count_class(class);
     }

@@ -23,9 +23,7 @@ pub(crate) fn step(ip: Ip, fp: Fp, thread: &Thread) -> Next {
         return Some(Position { ip: plain.cell(entry.cell), fp });
     }
     let (locals, stack) = reference_map::values(position, ip.b() as usize);
-    let method = position.method();
-    let pc = position.pc();
-    let instruction = position.instruction();
+    let (method, pc, instruction) = (position.method(), position.pc(), position.instruction());
     events::report(thread, || Event::Step(FrameView { method, pc, instruction, locals, stack }));
     Some(Position { ip: ip.next(), fp })
 }

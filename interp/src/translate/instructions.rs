@@ -72,7 +72,7 @@ impl<'a> Translator<'a> {
                 self.produce(Kind::Reference, arrays::new_multi, first, 0);
             }
             Field { op, index } => {
-                let kind = bytecode::field_kind(self.pool, index).expect(VERIFIED);
+                let kind = bytecode::field_kind(self.source.pool, index).expect(VERIFIED);
                 let value = if op.is_put() { Some(self.pop(kind)) } else { None };
                 let holder = if op.is_static() { 0 } else { self.pop(Kind::Reference) };
                 match value {
@@ -102,13 +102,13 @@ impl<'a> Translator<'a> {
     }
 
     fn load_constant(&mut self, index: u16) {
-        match self.pool.get(index) {
+        match self.source.pool.get(index) {
             Ok(Constant::Integer(value)) => self.push_constant(Kind::Int, value),
             Ok(Constant::Long(value)) => self.push_constant(Kind::Long, value),
             Ok(Constant::Float(value)) => self.push_constant(Kind::Float, value),
             Ok(Constant::Double(value)) => self.push_constant(Kind::Double, value),
             _ => {
-                let kind = bytecode::constant_kind(self.pool, index).expect(VERIFIED);
+                let kind = bytecode::constant_kind(self.source.pool, index).expect(VERIFIED);
                 self.produce(kind, moves::resolve_constant, 0, 0);
             }
         }
@@ -174,10 +174,10 @@ impl<'a> Translator<'a> {
         // A loop is closed by a jump over a back edge.
         let inverted = target <= self.origin.pc.into();
         let condition = if inverted { condition.negated() } else { condition };
-        let handler = branches::conditional_for(comparison, condition, constant.is_some(), self.profiling);
+        let handler = branches::conditional_for(comparison, condition, constant.is_some(), self.source.profiling);
         self.emit_jump(handler, left, right, if inverted { self.next_pc } else { target });
         self.probe(ProbeSort::Branch { inverted });
-        self.emit_data(usize::from(self.profiling));
+        self.emit_data(usize::from(self.source.profiling));
         if inverted {
             self.back_edge(target, None);
         }
@@ -195,12 +195,12 @@ impl<'a> Translator<'a> {
     fn back_edge(&mut self, target: u32, increment: Option<(i16, i16)>) {
         self.settle_from(0);
         let source = std::mem::replace(&mut self.origin, Origin { pc: target as u16, elided: 0 });
-        let can_be_replaced = self.profiling && self.stack.is_empty();
+        let can_be_replaced = self.source.profiling && self.stack.is_empty();
         let (slot, amount) = increment.unwrap_or_default();
         self.emit_jump(branches::back_edge_for(increment.is_some(), can_be_replaced), slot, amount, target);
         if can_be_replaced {
             let word = self.emit_data(1);
-            self.words.push((word, Word::Value(runtime::vm().options.hot_loops)));
+            self.words.push((word, Word::Value(self.source.hot_loops)));
         }
         self.origin = source;
     }
@@ -208,7 +208,7 @@ impl<'a> Translator<'a> {
     fn switch(&mut self, switch: Switch) {
         let key = self.pop(Kind::Int);
         self.settle_from(0);
-        let handler = switches::handler_for(switch.low().is_some(), self.profiling);
+        let handler = switches::handler_for(switch.low().is_some(), self.source.profiling);
         self.emit(handler, key, switch.cases().len() as i16, switch.low().unwrap_or(0));
         self.probe(ProbeSort::Switch);
         let table = self.emit_data((1 + switch.cases().len()) * SwitchTable::ROW_WORDS);
@@ -239,7 +239,7 @@ impl<'a> Translator<'a> {
     }
 
     fn invoke(&mut self, instruction: Instruction) {
-        let effect = bytecode::effect(self.pool, instruction).expect(VERIFIED);
+        let effect = bytecode::effect(self.source.pool, instruction).expect(VERIFIED);
         let first = self.pop_in_place(effect.popped.into());
         self.emit(self.unless_watched(calls::resolve, watched::invoke), first, 0, 0);
         self.site();
@@ -248,10 +248,10 @@ impl<'a> Translator<'a> {
 
     fn leave(&mut self, kind: Kind) {
         let value = if kind == Kind::Void { 0 } else { self.pop(kind) };
-        if self.method.is_synchronized() {
+        if self.source.is_synchronized {
             self.emit(calls::unlock_method, 0, 0, 0);
         }
         self.emit_if_watched(watched::end, value);
-        self.emit(calls::return_for(self.method.result), 0, value, self.local_slot(0));
+        self.emit(calls::return_for(self.source.result), 0, value, self.local_slot(0));
     }
 }

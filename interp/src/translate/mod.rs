@@ -1,8 +1,31 @@
 //! Translating bytecode into cells, block by block. Code that nothing reaches is left out.
 //!
+//! Most bytecodes only move values to and from the operand stack, whose depth at each offset is fixed (JVMS §4.10). So the
+//! translator runs the method on a stack of [`Operand`]s, which say where each value *is*, and emits a cell only when
+//! something is computed:
+//!
+//! ```text
+//! bytecode    operands            cells
+//! iload_1     local1
+//! iload_2     local1, local2
+//! iadd        stack0              stack0 = local1 + local2
+//! istore_3                        the same cell, changed to: local3 = local1 + local2
+//! ```
+//!
+//! An operand that stands for a local or a constant is *elided*. To *settle* it is to emit the copy into its own slot
+//! after all. That is done before the local is overwritten, before a call takes it as an argument, and at the end of a
+//! block, so each cell reads the value that the bytecode would have read. Each cell's [`Origin`] tells the collector
+//! which slots were left unwritten.
+//!
 //! Invariant: between blocks, every operand is in its own slot. Every cycle passes through a back edge, which polls.
+//!
+//! Nothing here needs a running VM. `tests/translations` shows the cells of small methods.
 
+#[cfg(test)]
+mod golden;
 mod instructions;
+#[cfg(test)]
+mod listing;
 mod operands;
 
 use std::cmp::Reverse;
@@ -11,10 +34,9 @@ use std::collections::BinaryHeap;
 use classfile::ConstantPool;
 use classfile::attribute::Code;
 use classfile::bytecode::Instruction;
-use runtime::MethodId;
+use runtime::Kind;
 
 use self::operands::Operand;
-use crate::activation::is_profiling;
 use crate::cell::{C_WORD, CELL_WORDS, Cell, Handler};
 use crate::frame::STACK_BASE;
 use crate::handlers::{branches, calls, moves, watched};
@@ -37,6 +59,20 @@ pub(crate) enum Form {
     Watched,
 }
 
+/// All that a method's translation depends on.
+pub(crate) struct Source<'a> {
+    pub code: Code<'a>,
+    pub pool: &'a ConstantPool<'a>,
+    pub result: Kind,
+    pub is_synchronized: bool,
+    /// Whether it is `Object`'s constructor.
+    pub is_root_constructor: bool,
+    /// Whether its cells count for a compiler.
+    pub profiling: bool,
+    /// If so, the turns after which a loop is hot.
+    pub hot_loops: u32,
+}
+
 /// What is known of the bytecode at one offset.
 #[derive(Clone, Copy, Default)]
 struct Label {
@@ -47,11 +83,8 @@ struct Label {
 }
 
 struct Translator<'a> {
-    method: MethodId,
-    code: Code<'a>,
-    pool: &'a ConstantPool<'a>,
+    source: Source<'a>,
     form: Form,
-    profiling: bool,
     /// Whether each local has a [shadow](crate::reference_map).
     has_subroutines: bool,
     labels: Vec<Label>,
@@ -76,14 +109,10 @@ struct Translator<'a> {
 }
 
 /// `None` if the operand stack is deeper than [`MAX_STACK`].
-pub(crate) fn translate(method: MethodId, form: Form) -> Option<Draft> {
-    let (code, file) = method.code().zip(method.class.file()).expect("an interpreted method has code");
-    let length = code.bytecode.as_bytes().len();
+pub(crate) fn translate(source: Source, form: Form) -> Option<Draft> {
+    let length = source.code.bytecode.as_bytes().len();
     let mut translator = Translator {
-        method,
-        pool: file.pool(),
         form,
-        profiling: is_profiling(),
         has_subroutines: false,
         labels: vec![Label::default(); length + 1],
         pending: BinaryHeap::new(),
@@ -95,21 +124,21 @@ pub(crate) fn translate(method: MethodId, form: Form) -> Option<Draft> {
         probes: Vec::new(),
         origin: Origin { pc: 0, elided: 0 },
         next_pc: 0,
-        stack: Vec::with_capacity(code.max_stack.into()),
+        stack: Vec::with_capacity(source.code.max_stack.into()),
         elided: 0,
         max_stack: 1,
         producer: None,
-        code,
+        source,
     };
     translator.find_blocks();
     if translator.has_subroutines {
         translator.emit(moves::begin_shadows, 0, 0, translator.shadow_slot(0));
     }
     translator.emit_if_watched(watched::begin, 0);
-    if method.is_synchronized() {
+    if translator.source.is_synchronized {
         translator.emit(calls::lock_method, 0, 0, 0);
     }
-    if method.is_root_constructor() {
+    if translator.source.is_root_constructor {
         translator.emit(crate::handlers::objects::make_finalizable, 0, 0, translator.local_slot(0));
     }
     translator.reach(0, 0);
@@ -124,19 +153,19 @@ pub(crate) fn translate(method: MethodId, form: Form) -> Option<Draft> {
 
 impl<'a> Translator<'a> {
     fn find_blocks(&mut self) {
-        for (_, instruction) in self.code.bytecode.instructions().map_while(Result::ok) {
+        for (_, instruction) in self.source.code.bytecode.instructions().map_while(Result::ok) {
             for target in instruction.targets() {
                 self.labels[target as usize].starts_block = true;
             }
             self.has_subroutines |= matches!(instruction, Instruction::Jsr(_));
         }
-        for handler in self.code.handlers() {
+        for handler in self.source.code.handlers() {
             self.enter_later(handler.handler, 1);
         }
     }
 
     fn decode(&self, pc: u32) -> (Instruction<'a>, u32) {
-        self.code.bytecode.decode_at(pc).expect(VERIFIED)
+        self.source.code.bytecode.decode_at(pc).expect(VERIFIED)
     }
 
     /// Notes that control can arrive at `pc` with `depth` operands.
@@ -230,7 +259,7 @@ impl<'a> Translator<'a> {
     /// Lists the last instruction as one that has counters.
     fn probe(&mut self, sort: ProbeSort) {
         // With no compiler a site still remembers classes, which must be found when they are freed.
-        if self.profiling || matches!(sort, ProbeSort::Site) {
+        if self.source.profiling || matches!(sort, ProbeSort::Site) {
             self.probes.push(Probe { cell: self.cells.len() as u32 - 1, sort });
         }
     }
@@ -253,7 +282,7 @@ impl<'a> Translator<'a> {
         self.entries.sort_unstable();
         self.entries.dedup();
         let entry = |&pc: &u32| Entry { pc: pc as u16, depth: label(pc).depth.unwrap_or(0), cell: cell(pc) };
-        let catches = self.code.handlers().map(|row| Catch {
+        let catches = self.source.code.handlers().map(|row| Catch {
             range: row.start..row.end,
             pc: row.handler,
             class_index: row.catch_type,

@@ -136,13 +136,13 @@ impl Translator<'_> {
 
     /// The slot of a local. Those that are too far for 16 bits are only ever copied, through operand `c`.
     pub(super) fn local_slot(&self, local: u16) -> i32 {
-        let shadows = if self.has_subroutines { self.code.max_locals } else { 0 };
+        let shadows = if self.has_subroutines { self.source.code.max_locals } else { 0 };
         self.shadow_slot(local) - i32::from(shadows)
     }
 
     /// The shadows lie between the locals and the frame pointer.
     pub(super) fn shadow_slot(&self, local: u16) -> i32 {
-        i32::from(local) - i32::from(self.code.max_locals)
+        i32::from(local) - i32::from(self.source.code.max_locals)
     }
 
     /// Brings the shadow of a local up to date with the store that comes next.
