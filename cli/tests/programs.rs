@@ -6,12 +6,12 @@
 mod support;
 
 use std::collections::BTreeMap;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::process::Command;
 
 use libtest_mimic::{Arguments, Failed, Trial};
 use serde::Deserialize;
-use support::Outcome;
+use support::{Outcome, builds};
 
 const STRESS: &[&str] =
     &["-XX:StressGC=1024", "-XX:+VerifyHeap", "-XX:+StressJit", "-XX:+StressDeopt", "-XX:+StressAsyncDeopt"];
@@ -21,13 +21,6 @@ fn modes(file: &Path) -> [Vec<&'static str>; 3] {
     let is_of_the_compiler = file.parent().is_some_and(|area| area.ends_with("compiled"));
     let threshold: &[&str] = if is_of_the_compiler { &[] } else { &["-XX:CompileThreshold=50"] };
     [vec!["-Xint"], vec![], [STRESS, threshold].concat()]
-}
-
-/// The build under test, and the one that users get if `CORTADO_OPTIMISED` names it.
-fn builds() -> Vec<PathBuf> {
-    let mut builds = vec![env!("CARGO_BIN_EXE_cortado").into()];
-    builds.extend(std::env::var_os("CORTADO_OPTIMISED").map(PathBuf::from));
-    builds
 }
 
 #[derive(Default, Deserialize)]

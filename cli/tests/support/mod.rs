@@ -16,3 +16,10 @@ pub fn examples() -> PathBuf {
 pub fn cortado() -> Command {
     command(Path::new(env!("CARGO_BIN_EXE_cortado")))
 }
+
+/// The build under test, and the one that users get if `CORTADO_OPTIMISED` names it.
+pub fn builds() -> Vec<PathBuf> {
+    let mut builds = vec![env!("CARGO_BIN_EXE_cortado").into()];
+    builds.extend(std::env::var_os("CORTADO_OPTIMISED").map(PathBuf::from));
+    builds
+}
