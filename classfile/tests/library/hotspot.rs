@@ -68,7 +68,7 @@ fn hotspot_verdicts(cases: &[Vec<u8>]) -> Vec<String> {
     verdicts
 }
 
-/// The known dispute: HotSpot refuses some old methods that have an unconstructed object on the stack at a `jsr`.
+/// A known dispute: HotSpot refuses some old methods that have an unconstructed object on the stack at a `jsr`.
 ///
 /// Both verifiers make that object unusable. HotSpot then objects to the unusable slot if the stack at the subroutine
 /// changes after it was first visited, so its verdict depends on the order of its visits. Ours is safe either way, since
@@ -95,6 +95,19 @@ fn is_the_jsr_dispute(bytes: &[u8], theirs: &str, hierarchy: &mut impl Hierarchy
     false
 }
 
+/// The known disputes in which we refuse an old class that HotSpot's verifier by inference accepts.
+fn is_known_strictness(bytes: &[u8], ours: &str) -> bool {
+    let Ok(class) = ClassFile::parse(bytes) else { return false };
+    let major = class.version().major;
+    // For some malformed tables HotSpot falls back on inference, and we never do.
+    let is_bad_table = major == 50 && ours.contains("StackMapTable format error");
+    // It lets an unconstructed `this` be stored in a field of an interface's type.
+    let stores_this = ours.contains("(putfield)") && ours.ends_with("found uninitializedThis");
+    // Where a class meets an interface, it may not load the class, and so not miss it.
+    let misses_class = ours.starts_with("NoClassDefFoundError");
+    major <= 50 && (is_bad_table || stores_this || misses_class)
+}
+
 /// Asserts that both accept the same classes. Of a class with several faults, each may name another.
 fn assert_agreement(cases: &[Vec<u8>]) {
     let mut hierarchy = FromOutside(class_path());
@@ -102,6 +115,7 @@ fn assert_agreement(cases: &[Vec<u8>]) {
     let mut refused = 0;
     let mut named_otherwise = 0;
     let mut jsr_disputes = 0;
+    let mut stricter = 0;
     let mut disputes = Vec::new();
     for (number, (bytes, theirs)) in cases.iter().zip(hotspot_verdicts(cases)).enumerate() {
         let ours = our_verdict(bytes, &mut hierarchy);
@@ -110,6 +124,7 @@ fn assert_agreement(cases: &[Vec<u8>]) {
             // Before Java 5, HotSpot ignores this attribute's length and reads on. We read nothing outside it.
             [_, "Sound"] if ours.contains("InnerClasses attribute has wrong length") => {}
             ["Sound", "VerifyError"] if is_the_jsr_dispute(bytes, &theirs, &mut hierarchy) => jsr_disputes += 1,
+            [_, "Sound"] if is_known_strictness(bytes, &ours) => stricter += 1,
             ["Sound", "ClassFormatError" | "VerifyError" | "NoClassDefFoundError"] | [_, "Sound"] => {
                 disputes.push(format!("case {number}: we say {ours}, and HotSpot {theirs}"));
                 fs::write(format!("{}/dispute-{number}.class", env!("CARGO_TARGET_TMPDIR")), bytes).unwrap();
@@ -124,12 +139,13 @@ fn assert_agreement(cases: &[Vec<u8>]) {
     }
     println!(
         "of {} classes, both accept {sound} and refuse {refused}, {named_otherwise} with different errors; \
-         {jsr_disputes} are the known dispute over `jsr`",
+         of the known disputes, {jsr_disputes} are over `jsr` and we are stricter in {stricter}",
         cases.len()
     );
     assert!(disputes.is_empty(), "{} disputes, kept in target/tmp:\n{}", disputes.len(), disputes.join("\n"));
     assert!(sound.min(refused) > cases.len() / 20 && named_otherwise < refused / 50);
-    assert!(jsr_disputes <= cases.len() / 1000, "the known dispute is rare, but there are {jsr_disputes}");
+    // The known disputes are rare, so more of them are a new fault. One round is allowed none of the second kind.
+    assert!(jsr_disputes <= cases.len() / 1000 && stricter <= cases.len() / 20_000);
 }
 
 #[test]
