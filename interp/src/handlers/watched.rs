@@ -87,7 +87,7 @@ pub(crate) fn invoke(ip: Ip, fp: Fp, thread: &Thread) -> Next {
 fn call(position: Position, thread: &Thread) -> JavaResult<Position> {
     let Position { ip, fp } = position;
     let receiver_class = || thread.non_null(fp.object(ip.a())).map(|receiver| receiver.class());
-    let (resolved, _, is_dynamic) = calls::resolve_instruction(position, thread)?;
+    let calls::Resolved { call: resolved, is_dynamic, .. } = calls::resolve_instruction(position, thread)?;
     let mut method = match resolved {
         Call::Static(method) => method.class.initialize(thread).map(|()| method)?,
         Call::Direct(method) => receiver_class().map(|_| method)?,
@@ -104,7 +104,9 @@ fn call(position: Position, thread: &Thread) -> JavaResult<Position> {
             if !is_dynamic {
                 receiver_class()?;
             }
-            appendix.into_iter().for_each(|appendix| fp.set(ip.a() + i32::from(target.argument_slots) - 1, appendix));
+            if let Some(appendix) = appendix {
+                fp.set(ip.a() + i32::from(target.argument_slots) - 1, appendix);
+            }
             target
         }
     };

@@ -1,8 +1,31 @@
 //! Translating bytecode into cells, block by block. Code that nothing reaches is left out.
 //!
+//! Most bytecodes only move values to and from the operand stack, whose depth at each offset is fixed (JVMS §4.10). So the
+//! translator runs the method on a stack of [`Operand`]s, which say where each value *is*, and emits a cell only when
+//! something is computed:
+//!
+//! ```text
+//! bytecode    operands            cells
+//! iload_1     local1
+//! iload_2     local1, local2
+//! iadd        stack0              stack0 = local1 + local2
+//! istore_3                        the same cell, changed to: local3 = local1 + local2
+//! ```
+//!
+//! An operand that stands for a local or a constant is *elided*. To *settle* it is to emit the copy into its own slot
+//! after all. That is done before the local is overwritten, before a call takes it as an argument, and at the end of a
+//! block, so each cell reads the value that the bytecode would have read. Each cell's [`Origin`] tells the collector
+//! which slots were left unwritten.
+//!
 //! Invariant: between blocks, every operand is in its own slot. Every cycle passes through a back edge, which polls.
+//!
+//! Nothing here needs a running VM. `tests/translations` shows the cells of small methods.
 
+#[cfg(test)]
+mod golden;
 mod instructions;
+#[cfg(test)]
+mod listing;
 mod operands;
 
 use std::cmp::Reverse;
@@ -11,10 +34,9 @@ use std::collections::BinaryHeap;
 use classfile::ConstantPool;
 use classfile::attribute::Code;
 use classfile::bytecode::Instruction;
-use runtime::MethodId;
+use runtime::Kind;
 
 use self::operands::Operand;
-use crate::activation::is_profiling;
 use crate::cell::{C_WORD, CELL_WORDS, Cell, Handler};
 use crate::frame::STACK_BASE;
 use crate::handlers::{branches, calls, moves, watched};
@@ -37,6 +59,20 @@ pub(crate) enum Form {
     Watched,
 }
 
+/// All that a method's translation depends on.
+pub(crate) struct Source<'a> {
+    pub code: Code<'a>,
+    pub pool: &'a ConstantPool<'a>,
+    pub result: Kind,
+    pub is_synchronized: bool,
+    /// Whether it is `Object`'s constructor.
+    pub is_root_constructor: bool,
+    /// Whether its cells count for a compiler.
+    pub profiling: bool,
+    /// If so, the turns after which a loop is hot.
+    pub hot_loops: u32,
+}
+
 /// What is known of the bytecode at one offset.
 #[derive(Clone, Copy, Default)]
 struct Label {
@@ -47,11 +83,8 @@ struct Label {
 }
 
 struct Translator<'a> {
-    method: MethodId,
-    code: Code<'a>,
-    pool: &'a ConstantPool<'a>,
+    source: Source<'a>,
     form: Form,
-    profiling: bool,
     /// Whether each local has a [shadow](crate::reference_map).
     has_subroutines: bool,
     labels: Vec<Label>,
@@ -76,14 +109,10 @@ struct Translator<'a> {
 }
 
 /// `None` if the operand stack is deeper than [`MAX_STACK`].
-pub(crate) fn translate(method: MethodId, form: Form) -> Option<Draft> {
-    let (code, file) = method.code().zip(method.class.file()).expect("an interpreted method has code");
-    let length = code.bytecode.as_bytes().len();
+pub(crate) fn translate(source: Source, form: Form) -> Option<Draft> {
+    let length = source.code.bytecode.as_bytes().len();
     let mut translator = Translator {
-        method,
-        pool: file.pool(),
         form,
-        profiling: is_profiling(),
         has_subroutines: false,
         labels: vec![Label::default(); length + 1],
         pending: BinaryHeap::new(),
@@ -95,43 +124,48 @@ pub(crate) fn translate(method: MethodId, form: Form) -> Option<Draft> {
         probes: Vec::new(),
         origin: Origin { pc: 0, elided: 0 },
         next_pc: 0,
-        stack: Vec::with_capacity(code.max_stack.into()),
+        stack: Vec::with_capacity(source.code.max_stack.into()),
         elided: 0,
         max_stack: 1,
         producer: None,
-        code,
+        source,
     };
     translator.find_blocks();
     if translator.has_subroutines {
         translator.emit(moves::begin_shadows, 0, 0, translator.shadow_slot(0));
     }
     translator.emit_if_watched(watched::begin, 0);
-    if method.is_synchronized() {
+    if translator.source.is_synchronized {
         translator.emit(calls::lock_method, 0, 0, 0);
     }
-    if method.is_root_constructor() {
+    if translator.source.is_root_constructor {
         translator.emit(crate::handlers::objects::make_finalizable, 0, 0, translator.local_slot(0));
     }
     translator.reach(0, 0);
     while let Some(Reverse(start)) = translator.pending.pop() {
         translator.translate_from(start);
     }
-    (translator.max_stack <= MAX_STACK).then(|| translator.finish())
+    if translator.max_stack > MAX_STACK {
+        return None;
+    }
+    Some(translator.finish())
 }
 
 impl<'a> Translator<'a> {
     fn find_blocks(&mut self) {
-        for (_, instruction) in self.code.bytecode.instructions().map_while(Result::ok) {
-            instruction.targets().for_each(|target| self.labels[target as usize].starts_block = true);
+        for (_, instruction) in self.source.code.bytecode.instructions().map_while(Result::ok) {
+            for target in instruction.targets() {
+                self.labels[target as usize].starts_block = true;
+            }
             self.has_subroutines |= matches!(instruction, Instruction::Jsr(_));
         }
-        for handler in self.code.handlers() {
+        for handler in self.source.code.handlers() {
             self.enter_later(handler.handler, 1);
         }
     }
 
     fn decode(&self, pc: u32) -> (Instruction<'a>, u32) {
-        self.code.bytecode.decode_at(pc).expect(VERIFIED)
+        self.source.code.bytecode.decode_at(pc).expect(VERIFIED)
     }
 
     /// Notes that control can arrive at `pc` with `depth` operands.
@@ -162,13 +196,17 @@ impl<'a> Translator<'a> {
                 if self.labels[pc as usize].cell.is_some() {
                     return self.emit_jump(branches::goto, 0, 0, pc);
                 }
-                let (depth, cell) = (Some(self.stack.len() as u16), Some(self.cells.len() as u32));
+                let depth = Some(self.stack.len() as u16);
+                let cell = Some(self.cells.len() as u32);
                 self.labels[pc as usize] = Label { starts_block: true, depth, cell };
-                self.entries.extend((self.form == Form::Plain).then_some(pc));
+                if self.form == Form::Plain {
+                    self.entries.push(pc);
+                }
                 self.emit_if_watched(watched::step, self.stack.len() as i16);
             }
             let (instruction, length) = self.decode(pc);
-            (self.origin, self.next_pc) = (Origin { pc: pc as u16, elided: self.elided }, pc + length);
+            self.origin = Origin { pc: pc as u16, elided: self.elided };
+            self.next_pc = pc + length;
             let last = self.instruction(instruction);
             if !last.falls_through() {
                 return;
@@ -179,8 +217,10 @@ impl<'a> Translator<'a> {
 
     /// The next bytecode, if it may be fused with this one.
     fn peek(&self) -> Option<(Instruction<'a>, u32)> {
-        (self.form == Form::Fused && !self.labels[self.next_pc as usize].starts_block)
-            .then(|| self.decode(self.next_pc))
+        if self.form != Form::Fused || self.labels[self.next_pc as usize].starts_block {
+            return None;
+        }
+        Some(self.decode(self.next_pc))
     }
 
     /// Moves on to the bytecode that [`Translator::peek`] gave, whose origin the fused instruction takes.
@@ -209,7 +249,8 @@ impl<'a> Translator<'a> {
 
     /// Adds zeroed data cells with room for `words` to the last instruction, and returns the index of the first word.
     fn emit_data(&mut self, words: usize) -> usize {
-        let (first, origin) = (self.cells.len() * CELL_WORDS, self.origins[self.origins.len() - 1]);
+        let first = self.cells.len() * CELL_WORDS;
+        let origin = self.origins[self.origins.len() - 1];
         self.cells.resize(self.cells.len() + words.div_ceil(CELL_WORDS), Cell::default());
         self.origins.resize(self.cells.len(), origin);
         first
@@ -218,8 +259,9 @@ impl<'a> Translator<'a> {
     /// Lists the last instruction as one that has counters.
     fn probe(&mut self, sort: ProbeSort) {
         // With no compiler a site still remembers classes, which must be found when they are freed.
-        let is_listed = self.profiling || matches!(sort, ProbeSort::Site);
-        self.probes.extend(is_listed.then_some(Probe { cell: self.cells.len() as u32 - 1, sort }));
+        if self.source.profiling || matches!(sort, ProbeSort::Site) {
+            self.probes.push(Probe { cell: self.cells.len() as u32 - 1, sort });
+        }
     }
 
     /// Emits an instruction whose `c` is the address of the block at `target`.
@@ -240,7 +282,7 @@ impl<'a> Translator<'a> {
         self.entries.sort_unstable();
         self.entries.dedup();
         let entry = |&pc: &u32| Entry { pc: pc as u16, depth: label(pc).depth.unwrap_or(0), cell: cell(pc) };
-        let catches = self.code.handlers().map(|row| Catch {
+        let catches = self.source.code.handlers().map(|row| Catch {
             range: row.start..row.end,
             pc: row.handler,
             class_index: row.catch_type,
@@ -252,7 +294,8 @@ impl<'a> Translator<'a> {
             entries: self.entries.iter().map(entry).collect(),
             probes: self.probes.as_slice().into(),
         };
-        let (local_slots, max_stack) = (self.local_slot(0).unsigned_abs() as usize, self.max_stack + SPARE_SLOTS);
+        let local_slots = self.local_slot(0).unsigned_abs() as usize;
+        let max_stack = self.max_stack + SPARE_SLOTS;
         Draft { cells: self.cells, words: self.words, tables, local_slots, max_stack }
     }
 }

@@ -1,7 +1,26 @@
-//! Monitors: `synchronized`, `wait` and `notify`.
+//! Monitors: `synchronized`, `wait` and `notify` (JLS §17.1, §17.2).
 //!
-//! A lock is a [`LockWord`] until there is contention or a `wait`, which inflate it to a [`Monitor`]. Monitors are
-//! deflated only while the world is stopped.
+//! A lock is a [`LockWord`] until there is contention or a `wait`, which inflate it to a [`Monitor`]: a fat lock, and a
+//! queue of the threads that wait. A collection *deflates* the monitors that have fallen idle, and keeps them for reuse.
+//!
+//! ```text
+//! consumer, in `wait`                          producer
+//! joins the queue
+//! releases the lock, however often entered     enters
+//! sleeps until its `notified` is set           `notify`: takes it off the queue, sets its `notified`
+//! contends for the lock                        leaves
+//! enters, and restores its count
+//! ```
+//!
+//! # Why it is correct
+//!
+//! - **No notification is lost.** The waiter joins the queue while it holds the lock, which a notifier needs too. And
+//!   `notified` is a flag that [stays set](super::parking), so it may come before the waiter is asleep.
+//! - **None is spent on a thread that then throws.** A waiter that wakes looks for itself in the queue, under the queue's
+//!   mutex. If it is gone, it was notified, and returns normally even if it was also interrupted. If it is there, it
+//!   leaves, and a later `notify` picks another.
+//! - **No monitor is deflated while it is in use.** Deflation needs the world stopped. Between reading a monitor's id and
+//!   either owning it or counting itself among its `sleepers`, a thread passes no safepoint.
 
 use std::collections::VecDeque;
 use std::sync::atomic::AtomicU32;
@@ -148,7 +167,11 @@ pub fn wait(thread: &Thread, object: &Object, timeout: Option<Duration>) -> Java
 
     // A thread that gave up leaves the queue at once, so that no notification is spent on it.
     let mut waiters = monitor.waiters.lock();
-    let gave_up = waiters.iter().position(|&waiter| waiter == thread.id).and_then(|at| waiters.remove(at)).is_some();
+    let place = waiters.iter().position(|&waiter| waiter == thread.id);
+    let gave_up = place.is_some();
+    if let Some(place) = place {
+        waiters.remove(place);
+    }
     drop(waiters);
     monitor.enter(thread, object);
     monitor.lock.restore(reentries);
@@ -198,7 +221,8 @@ fn inflate(object: &Object) -> Id<Monitor> {
 
 impl Monitor {
     fn enter(&self, thread: &Thread, object: &Object) {
-        let (me, mut backoff) = (thread.id.bits(), Backoff::default());
+        let me = thread.id.bits();
+        let mut backoff = Backoff::default();
         while !self.lock.try_enter(me) {
             if !backoff.pause() {
                 self.sleepers.fetch_add(1, Relaxed);
@@ -236,6 +260,12 @@ impl Backoff {
     /// Returns false once it is time to sleep instead.
     fn pause(&mut self) -> bool {
         self.0 = (self.0 * 2).max(16);
-        (self.0 <= SPINS / 2).then(|| (0..self.0).for_each(|_| std::hint::spin_loop())).is_some()
+        if self.0 > SPINS / 2 {
+            return false;
+        }
+        for _ in 0..self.0 {
+            std::hint::spin_loop();
+        }
+        true
     }
 }

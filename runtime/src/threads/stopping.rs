@@ -1,7 +1,24 @@
-//! `Thread.stop`, which JDK 17 still has: making another thread throw, wherever it is.
+//! `Thread.stop`, which JDK 17 still has: making another thread throw an *asynchronous exception* (JVMS §2.10).
 //!
 //! The exception waits in the victim's record. The victim takes it at its next call, back edge or row of a new array, or
 //! on waking from `sleep` or `wait`: the places that poll, and from which an exception can be dispatched.
+//!
+//! ```text
+//! stopper                                     victim, in `while (true) {}`
+//! stops the world                             stops in the poll at its back edge
+//! leaves the exception, and a status bit
+//! resumes the world                           takes the exception, clears the bit, and throws
+//! ```
+//!
+//! # Why it is correct
+//!
+//! - **There is no race.** The record is written with the world stopped, so the victim is neither taking an earlier
+//!   exception nor ending.
+//! - **It is not overlooked.** Some polls cannot throw, and the victim may be stopped in one. The status bit outlasts the
+//!   safepoint, so each later poll takes its slow path too, until one that can throw has cleared it. A victim that
+//!   sleeps is interrupted.
+//! - **Frames stay sound.** The victim throws by itself, in the usual way, so its `finally` blocks run and its locks are
+//!   released.
 
 use super::{Thread, ThreadId};
 use crate::{JavaResult, Object, Reference, known};
@@ -15,8 +32,8 @@ impl Thread {
         assert!(known::THROWABLE.has_instance(throwable));
         self.stop_the_world(|_| {
             let Some(ThreadId(target)) = Thread::of(victim) else { return };
-            target.doom.set(Some(throwable.unrooted()));
-            target.status.set_doomed(true);
+            target.async_exception.set(Some(throwable.unrooted()));
+            target.status.set_has_async_exception(true);
             target.native_stack.trip();
             target.jvm_stack.trip();
             known::THREAD_INTERRUPTED.set(victim, true);
@@ -32,11 +49,16 @@ impl Thread {
             return Ok(());
         }
         self.poll();
-        self.take_doom().map_or(Ok(()), |throwable| Err(self.throw_object(&throwable)))
+        match self.take_async_exception() {
+            Some(throwable) => Err(self.throw_object(&throwable)),
+            None => Ok(()),
+        }
     }
 
-    pub(super) fn take_doom(&self) -> Reference {
+    pub(super) fn take_async_exception(&self) -> Reference {
+        let throwable = self.async_exception.take()?;
+        self.status.set_has_async_exception(false);
         // SAFETY: it has been a root up to here.
-        self.doom.take().map(|throwable| unsafe { throwable.root() }).inspect(|_| self.status.set_doomed(false))
+        Some(unsafe { throwable.root() })
     }
 }
