@@ -5,7 +5,7 @@ use std::fmt::Write;
 use runtime::{ClassId, MethodId};
 
 use crate::graph::{Graph, Note, Op, Order, Reason, SiteId};
-use crate::history::Target;
+use crate::target::Target;
 
 /// `Shop.total`, which is what a pattern is looked for in.
 pub fn name(method: MethodId) -> String {

@@ -1,26 +1,10 @@
 //! What earlier compilations have taught: which speculations failed, and how large each method came out.
 
-use std::fmt;
-
 use parking_lot::RwLock;
 use runtime::{Doomed, MethodId};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::graph::Reason;
-
-/// Something to compile: a method from its start, or from one of its loops.
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
-pub struct Target {
-    pub method: MethodId,
-    pub loop_pc: Option<u32>,
-}
-
-impl fmt::Display for Target {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}", self.method)?;
-        self.loop_pc.map_or(Ok(()), |pc| write!(f, " from its loop at {pc}"))
-    }
-}
 
 /// The instruction whose guard failed, and what it had assumed.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]

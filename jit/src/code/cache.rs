@@ -12,9 +12,10 @@ use runtime::footprint::{self, Area};
 use runtime::{Thread, Unrooted};
 use rustc_hash::FxHashSet;
 
-use super::safepoints::frames_of;
-use super::{Code, Helper, MachineCode, x86_64};
-use crate::history::Target;
+use super::Code;
+use super::frames::frames_of;
+use crate::machine::{HelperCall, MachineCode};
+use crate::target::Target;
 
 /// A cache line, so that a method's speed does not depend on where it lands.
 const ALIGNMENT: usize = 64;
@@ -23,6 +24,9 @@ const MAX_BYTES: usize = 1 << 30;
 const MIN_BYTES: usize = 16 << 10;
 /// The cache is only reserved at first, and is committed in steps of this.
 const COMMIT_BYTES: usize = 1 << 20;
+
+/// A few instructions that lead to a helper, which may itself be too far away for a call.
+pub type Thunk = [u8; 32];
 
 /// It starts with a thunk for each helper.
 pub struct CodeCache {
@@ -37,20 +41,21 @@ pub struct CodeCache {
 }
 
 impl CodeCache {
-    pub fn new(bytes: usize) -> io::Result<CodeCache> {
+    /// `thunks` are in the order of the helpers' numbers.
+    pub fn new(bytes: usize, thunks: &[Thunk]) -> io::Result<CodeCache> {
         let bytes = bytes.clamp(MIN_BYTES, MAX_BYTES).next_multiple_of(MIN_BYTES);
         let memory = CodeMapping::new(bytes)?;
         footprint::claim(Area::CodeCache, memory.addresses());
         footprint::claim(Area::CodeCache, memory.writable_addresses());
         let start = memory.addresses().start;
-        let thunks: Vec<u8> = Helper::ALL.iter().flat_map(|&helper| x86_64::thunk(helper)).collect();
+        let thunks = thunks.as_flattened();
         let free = RangeAllocator::new(start + thunks.len().next_multiple_of(ALIGNMENT)..start + bytes - ALIGNMENT);
         let owners = Mapping::anywhere(bytes / ALIGNMENT * size_of::<AtomicUsize>(), Access::Read)?;
         let cache =
             CodeCache { memory, free: Mutex::new(free), codes: RwLock::default(), owners, committed: Mutex::new(0) };
         cache.commit(start + thunks.len())?;
         // SAFETY: no other thread knows the cache.
-        unsafe { cache.memory.write(start, &thunks) };
+        unsafe { cache.memory.write(start, thunks) };
         Ok(cache)
     }
 
@@ -103,11 +108,11 @@ impl CodeCache {
             self.free.lock().give_back(start..start + size);
             return None;
         }
-        for &(at, helper) in &machine.thunk_calls {
-            let (at, width) = (at as usize, size_of::<i32>());
-            let thunk = self.memory.addresses().start + helper as usize * x86_64::THUNK_BYTES;
-            machine.bytes[at..][..width]
-                .copy_from_slice(&(thunk.wrapping_sub(start + at + width) as i32).to_le_bytes());
+        for &HelperCall { offset, helper } in &machine.helper_calls {
+            let field = offset as usize..offset as usize + size_of::<i32>();
+            let thunk = self.memory.addresses().start + helper as usize * size_of::<Thunk>();
+            let distance = thunk.wrapping_sub(start + field.end) as i32;
+            machine.bytes[field].copy_from_slice(&distance.to_le_bytes());
         }
         // SAFETY: the range has just been taken and committed.
         unsafe { self.memory.write(start, &machine.bytes) };

@@ -22,7 +22,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use runtime::threads::{CompiledState, StoppedWorld};
 use runtime::{StackFrame, Thread};
 
-use super::safepoints::frames_of;
+use super::frames::frames_of;
 use super::{CodeCache, CompiledFrame, FrameLink, x86_64};
 
 /// Adds to the chosen frames of `thread` each that stands for a Java frame of which `is_chosen` holds.
@@ -51,7 +51,7 @@ pub fn choose(cache: &CodeCache, _: &StoppedWorld, thread: &Thread, is_chosen: &
 ///
 /// # Safety
 /// `thread` is the caller's own, and walks of its stack start above the frame that is leaving.
-pub(super) unsafe fn acknowledge(cache: &CodeCache, thread: &Thread) -> bool {
+pub unsafe fn acknowledge(cache: &CodeCache, thread: &Thread) -> bool {
     let state = &thread.compiled;
     if state.must_leave.swap(0, Relaxed) == 0 {
         return false;

@@ -6,8 +6,8 @@
 use runtime::{Class, ClassId, Kind};
 
 use super::{Condition, Emitter};
+use crate::classes;
 use crate::graph::{Known, NodeId, Nulls, Op, Relation, Type, Unary};
-use crate::world;
 
 impl Emitter {
     pub fn known(&self, node: NodeId) -> Known {
@@ -69,7 +69,7 @@ impl Emitter {
     /// The class whose id `node` is, if that is known. The node must be one that gives a class.
     pub fn class_named_by(&self, node: NodeId) -> Option<ClassId> {
         let known = self.known(node);
-        (known.min == known.max).then(|| world::class_with_id(known.min as u32))?
+        (known.min == known.max).then(|| classes::class_with_id(known.min as u32))?
     }
 
     /// What holds of the result of a pure operation.
@@ -83,7 +83,7 @@ impl Emitter {
             Op::Sign(_) => Known::range(-1, 1),
             Op::Select => self.known(inputs[1]).or(self.known(inputs[2])),
             Op::Length => Known::range(0, i32::MAX.into()),
-            Op::Mirror => Known::exactly(world::class_class()),
+            Op::Mirror => Known::exactly(classes::class_class()),
             _ => Known::ANY,
         }
     }
@@ -150,9 +150,9 @@ impl Emitter {
         }
         let known = self.known(object);
         let for_objects = match known.class {
-            _ if world::is_object_class(class) => Some(true),
+            _ if classes::is_object_class(class) => Some(true),
             Some(actual) if actual.is_subtype_of(class) => Some(true),
-            Some(actual) if known.exact || world::are_disjoint(actual, class) => Some(false),
+            Some(actual) if known.exact || classes::are_disjoint(actual, class) => Some(false),
             _ => None,
         };
         let condition = match (for_objects, if known.non_null { Nulls::Absent } else { nulls }) {
@@ -161,7 +161,7 @@ impl Emitter {
             | (Some(answer @ false), Nulls::Fail) => self.int(answer.into()).into(),
             (Some(true), Nulls::Fail) => !self.is_zero(object),
             (Some(false), Nulls::Pass) => self.is_zero(object),
-            (None, Nulls::Absent) if world::has_no_subtypes(class) => self.has_class(object, class),
+            (None, Nulls::Absent) if classes::has_no_subtypes(class) => self.has_class(object, class),
             (None, Nulls::Absent) if nulls != Nulls::Absent => self.instance_of(object, class, Nulls::Absent),
             (None, _) => return None,
         };

@@ -38,7 +38,7 @@ impl Known {
 
     /// Null, or an instance of `class`.
     pub fn instance(class: ClassId) -> Known {
-        Known { class: Some(class), exact: crate::world::has_no_subtypes(class), ..Known::ANY }
+        Known { class: Some(class), exact: crate::classes::has_no_subtypes(class), ..Known::ANY }
     }
 
     pub fn exactly(class: ClassId) -> Known {

@@ -6,6 +6,7 @@
 
 mod check;
 mod display;
+mod helper;
 mod known;
 mod op;
 mod order;
@@ -18,6 +19,8 @@ use runtime::{Class, ClassId, FieldId, MethodId, Object, Unrooted};
 use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
 
+pub(crate) use helper::with_helpers;
+pub use helper::{Convention, Helper, LeafArguments};
 pub use known::Known;
 pub use op::{
     Access, Binary, BoxCache, Effect, IfThrown, Location, Nulls, Op, Ordering, Reason, Relation, Type, Unary,

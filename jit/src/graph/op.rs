@@ -2,7 +2,7 @@
 
 use runtime::{ClassId, Kind, MethodId, Object, Unrooted};
 
-use crate::code::Helper;
+use super::Helper;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Type {

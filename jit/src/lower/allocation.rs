@@ -7,8 +7,7 @@ use runtime::{ClassId, Object, Thread, Unrooted};
 
 use super::safepoints::Position;
 use super::{Lowering, TRUSTED};
-use crate::code::Helper;
-use crate::graph::{BoxCache, Node, NodeId, Reason, Type};
+use crate::graph::{BoxCache, Helper, Node, NodeId, Reason, Type};
 
 impl Lowering<'_> {
     /// Gives the box's address.
@@ -19,7 +18,7 @@ impl Lowering<'_> {
         let index = self.ins().isub(value, lowest);
         self.leave_if(IntCC::UnsignedLessThan, index, count, shared);
         let object = self.allocate(class, None, node);
-        let field = crate::world::instance_fields(class).next().expect("a box has a field");
+        let field = crate::classes::instance_fields(class).next().expect("a box has a field");
         self.ins().store(TRUSTED, value, object, field.offset as i32);
         self.jump(done, &[object]);
         self.switch_to(shared);

@@ -8,8 +8,7 @@ use runtime::{Method, MethodId, Thread};
 
 use super::safepoints::Position;
 use super::{Lowering, TRUSTED, machine_type};
-use crate::code::{Convention, Helper, LeafArguments};
-use crate::graph::{IfThrown, Node, Type};
+use crate::graph::{Convention, Helper, IfThrown, LeafArguments, Node, Type};
 
 pub(super) fn signature(parameters: impl IntoIterator<Item = Type>, result: Type) -> ir::Signature {
     let abi = |ty| AbiParam::new(machine_type(ty));
@@ -20,6 +19,17 @@ pub(super) fn signature(parameters: impl IntoIterator<Item = Type>, result: Type
 pub(super) fn method_signature(method: MethodId) -> ir::Signature {
     let parameters = method.argument_kinds().iter().map(|&kind| Type::of(kind));
     signature([Type::Int].into_iter().chain(parameters), Type::of(method.result))
+}
+
+fn helper_signature(helper: Helper) -> ir::Signature {
+    let parameters = helper.parameters().iter().copied();
+    match helper.convention() {
+        Convention::Leaf | Convention::Framed => signature(parameters, helper.result()),
+        // No register is left for the result.
+        Convention::Preserving => {
+            ir::Signature { call_conv: CallConv::PreserveAll, ..signature(parameters, Type::Void) }
+        }
+    }
 }
 
 impl Lowering<'_> {
@@ -54,7 +64,7 @@ impl Lowering<'_> {
     pub(super) fn call_helper_node(&mut self, helper: Helper, node: &Node) -> Option<Value> {
         let arguments: Vec<Value> = node.inputs.iter().map(|&input| self.value(input)).collect();
         if helper.convention() != Convention::Leaf {
-            return self.call_helper(helper, &arguments, node.ty, Position::of(node));
+            return self.call_helper(helper, &arguments, Position::of(node));
         }
         let largest = |input| {
             self.graph.constant(input).unwrap_or(match self.graph[input].ty {
@@ -65,7 +75,7 @@ impl Lowering<'_> {
         let open_sizes = helper.size_arguments().iter().filter(|&&at| largest(node.inputs[at]) > BULK_BYTES as i64);
         let sizes: Vec<Value> = open_sizes.map(|&at| arguments[at]).collect();
         if sizes.is_empty() {
-            return self.call_helper(helper, &arguments, node.ty, None);
+            return self.call_helper(helper, &arguments, None);
         }
         self.call_sized_leaf(helper, &arguments, &sizes, node)
     }
@@ -77,7 +87,7 @@ impl Lowering<'_> {
             let is_large = self.ins().icmp_imm_u(IntCC::UnsignedGreaterThan, size, BULK_BYTES as i64);
             self.leave_unless_zero(is_large, in_bulk);
         }
-        let result = self.call_helper(helper, arguments, node.ty, None);
+        let result = self.call_helper(helper, arguments, None);
         self.jump(done, result.as_slice());
 
         self.switch_to(in_bulk);
@@ -87,7 +97,7 @@ impl Lowering<'_> {
         }
         let (number, words) =
             (self.constant(Type::Int, helper.number().into()), self.ins().stack_addr(types::I64, slot, 0));
-        let answer = self.call_helper(Helper::InBulk, &[number, words], Type::Int, Position::of(node));
+        let answer = self.call_helper(Helper::InBulk, &[number, words], Position::of(node));
         self.jump(done, result.and(answer).as_slice());
 
         self.switch_to(done);
@@ -98,32 +108,28 @@ impl Lowering<'_> {
         &mut self,
         helper: Helper,
         arguments: &[Value],
-        result: Type,
         position: Option<Position>,
     ) -> Option<Value> {
-        let thunk = self.thunks.get(&helper.number()).copied().unwrap_or_else(|| {
-            let mut signature = signature([], result);
-            signature.params =
-                arguments.iter().map(|&value| AbiParam::new(self.cursor.func.dfg.value_type(value))).collect();
-            if helper.convention() == Convention::Preserving {
-                signature.call_conv = CallConv::PreserveAll;
-            }
-            let (signature, function) = (self.import(signature), &mut *self.cursor.func);
-            let name = function.declare_imported_user_function(ir::UserExternalName::new(0, helper.number()));
-            function.import_function(ir::ExtFuncData {
-                name: ir::ExternalName::User(name),
-                signature,
-                colocated: true,
-                patchable: false,
-            })
-        });
-        self.thunks.insert(helper.number(), thunk);
+        let thunk = self.thunk(helper);
         self.call_at(position, |this| this.ins().call(thunk, arguments))
+    }
+
+    fn thunk(&mut self, helper: Helper) -> ir::FuncRef {
+        if let Some(&thunk) = self.thunks.get(&helper) {
+            return thunk;
+        }
+        let signature = self.import(helper_signature(helper));
+        let function = &mut *self.cursor.func;
+        let name = function.declare_imported_user_function(ir::UserExternalName::new(0, helper.number()));
+        let name = ir::ExternalName::User(name);
+        let thunk = function.import_function(ir::ExtFuncData { name, signature, colocated: true, patchable: false });
+        self.thunks.insert(helper, thunk);
+        thunk
     }
 
     /// Calls a helper that preserves all registers, and gives the word that it answers with.
     pub(super) fn ask_preserving(&mut self, helper: Helper, arguments: &[Value], position: Option<Position>) -> Value {
-        self.call_helper(helper, arguments, Type::Void, position);
+        self.call_helper(helper, arguments, position);
         self.load_from_thread(types::I64, Thread::SCRATCH_OFFSET)
     }
 
@@ -154,7 +160,7 @@ impl Lowering<'_> {
         let limit = self.load_from_thread(types::I64, Thread::STACK_LIMIT_OFFSET);
         let is_low = self.ins().icmp(IntCC::UnsignedLessThan, pointer, limit);
         self.rarely(is_low, |this| {
-            this.call_helper(Helper::CheckStack, &[], Type::Void, Position::of(node));
+            this.call_helper(Helper::CheckStack, &[], Position::of(node));
             this.unwind_if_thrown();
         });
     }
@@ -182,7 +188,7 @@ impl Lowering<'_> {
         let must_leave = self.load_at(types::I32, thread, CompiledState::MUST_LEAVE_OFFSET);
         let is_wanted = self.ins().bor(status, must_leave);
         self.rarely(is_wanted, |this| {
-            this.call_helper(Helper::Poll, &[], Type::Void, Position::of(poll));
+            this.call_helper(Helper::Poll, &[], Position::of(poll));
             let exit = this.exit_from_poll(node);
             this.leave_if_thrown_or_chosen(exit);
         });

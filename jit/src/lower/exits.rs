@@ -18,8 +18,9 @@ use rustc_hash::{FxBuildHasher, FxHashMap};
 
 use super::branches::Targets;
 use super::{Lowering, TRUSTED};
-use crate::code::{Blame, Exit, ExitKind, Exits, FrameRecipe, Helper, ObjectRecipe, Origin, ROOT_BYTES};
-use crate::graph::{Graph, IfThrown, Node, NodeId, Op, Order, Reason, StateId, Type};
+use crate::graph::{Graph, Helper, IfThrown, Node, NodeId, Op, Order, Reason, StateId, Type};
+use crate::history::Blame;
+use crate::machine::{Exit, ExitKind, Exits, FrameRecipe, ObjectRecipe, Origin, ROOT_BYTES};
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 enum Cause {
@@ -209,7 +210,7 @@ impl Lowering<'_> {
         let (deoptimize, words) = (self.new_block(), self.words);
         self.switch_to(deoptimize);
         let address = self.ins().stack_addr(types::I64, words, 0);
-        let bits = self.call_helper(Helper::Deoptimize, &[address], Type::Long, None).expect("the helper has a result");
+        let bits = self.call_helper(Helper::Deoptimize, &[address], None).expect("the helper has a result");
         let result = self.result_from_bits(bits);
         self.return_with(result);
         if !may_unwind {

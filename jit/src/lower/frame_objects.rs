@@ -6,8 +6,7 @@ use runtime::heap::FrameObjects;
 use runtime::{ClassId, Object};
 
 use super::{Lowering, TRUSTED};
-use crate::code::Helper;
-use crate::graph::{FramePlace, Node, Type};
+use crate::graph::{FramePlace, Helper, Node, Type};
 
 /// A larger object is zeroed by a loop.
 const STRAIGHT_BYTES: usize = 16 * FramePlace::UNIT;
@@ -46,7 +45,7 @@ impl Lowering<'_> {
 
         self.switch_to(full);
         self.leave_unless_zero(capacity, in_heap);
-        self.call_helper(Helper::ProvideFrameObjects, &[], Type::Void, None);
+        self.call_helper(Helper::ProvideFrameObjects, &[], None);
         self.jump(in_heap, &[]);
 
         self.switch_to(in_heap);

@@ -7,8 +7,7 @@ use runtime::{Class, Kind, Object, Thread};
 
 use super::safepoints::Position;
 use super::{Lowering, TRUSTED, machine_type};
-use crate::code::Helper;
-use crate::graph::{Access, Binary, Node, NodeId, Op, Ordering, Reason, Type};
+use crate::graph::{Access, Binary, Helper, Node, NodeId, Op, Ordering, Reason, Type};
 
 fn integer_of_size(kind: Kind) -> ir::Type {
     ir::Type::int_with_byte_size(kind.size() as u16).expect("a value takes 1, 2, 4 or 8 bytes")

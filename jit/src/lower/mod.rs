@@ -27,9 +27,9 @@ use cranelift_codegen::settings::{self, Configurable};
 use cranelift_codegen::{Context, FinalizedRelocTarget};
 use rustc_hash::FxHashMap;
 
-use crate::code::{Exits, MachineCode, ROOT_BYTES, Safepoint, Safepoints};
-use crate::graph::{BlockId, Graph, NodeId, Op, Order, Type};
-use crate::history::Target;
+use crate::graph::{BlockId, Graph, Helper, NodeId, Op, Order, Type};
+use crate::machine::{Exits, HelperCall, MachineCode, ROOT_BYTES, Safepoint, Safepoints};
+use crate::target::Target;
 
 /// A block that runs less often than this, for each run of its loop or method, is put out of the way.
 const COLD: f32 = 0.005;
@@ -60,15 +60,6 @@ static ISA: LazyLock<OwnedTargetIsa> = LazyLock::new(|| {
     let host = cranelift_native::builder().expect("Cranelift supports the processors that the VM does");
     host.finish(settings::Flags::new(flags)).expect("the settings agree with one another")
 });
-
-/// Without these, Cranelift would call a library.
-pub fn has_rounding() -> bool {
-    is_x86_feature_detected!("sse4.1")
-}
-
-pub fn has_multiply_add() -> bool {
-    is_x86_feature_detected!("avx") && is_x86_feature_detected!("fma")
-}
 
 #[derive(Clone, Copy)]
 pub struct Settings {
@@ -114,10 +105,11 @@ impl Backend {
         if frame.frame_to_fp_offset > MAX_FRAME_BYTES {
             return Err("its frame is too large".to_owned());
         }
-        let thunk_calls = buffer.relocs().iter().map(|relocation| match &relocation.target {
-            FinalizedRelocTarget::ExternalName(ir::ExternalName::User(name)) => {
-                Ok((relocation.offset, context.func.params.user_named_funcs()[*name].index))
-            }
+        let helper_calls = buffer.relocs().iter().map(|relocation| match &relocation.target {
+            FinalizedRelocTarget::ExternalName(ir::ExternalName::User(name)) => Ok(HelperCall {
+                offset: relocation.offset,
+                helper: context.func.params.user_named_funcs()[*name].index,
+            }),
             other => Err(format!("Cranelift wants {other:?}")),
         });
         let ranges = buffer.get_srclocs_sorted();
@@ -130,7 +122,7 @@ impl Backend {
         let slots_below = (frame.frame_to_fp_offset - frame.stackslots[words].offset) as usize;
         Ok(MachineCode {
             bytes: buffer.data().to_vec(),
-            thunk_calls: thunk_calls.collect::<Result<_, _>>()?,
+            helper_calls: helper_calls.collect::<Result<_, _>>()?,
             safepoints: Safepoints::new(graph, calls, slots_below),
             exits,
         })
@@ -152,7 +144,7 @@ struct Lowering<'a> {
     /// An object that was made since the last safepoint, and so needs no write barrier.
     fresh: Option<NodeId>,
     signatures: FxHashMap<ir::Signature, ir::SigRef>,
-    thunks: FxHashMap<u32, ir::FuncRef>,
+    thunks: FxHashMap<Helper, ir::FuncRef>,
     pending_exits: exits::Pending,
     unwind: Option<ir::Block>,
     /// A method that calls no other cannot be what overflows the stack.

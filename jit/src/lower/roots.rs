@@ -26,9 +26,8 @@ use indexmap::IndexSet;
 use rustc_hash::{FxBuildHasher, FxHashMap};
 use smallvec::SmallVec;
 
-use crate::code::Convention;
-use crate::graph::{Binary, BlockId, Graph, NodeId, Op, Order, Type};
-use crate::passes::strips;
+use crate::graph::{Binary, BlockId, Convention, Graph, NodeId, Op, Order, Type};
+use crate::loops::strips;
 
 /// What a copy on a path that hardly runs costs, in runs for each call of the method. It takes room and compiling.
 const COLD_COPY: f32 = 0.05;

@@ -4,8 +4,8 @@ use cranelift_codegen::cursor::Cursor;
 use cranelift_codegen::ir::{self, SourceLoc};
 
 use super::Lowering;
-use crate::code::{HeldMonitor, Locked, RootSlot, Safepoint};
 use crate::graph::{NodeId, SiteId};
+use crate::machine::{HeldMonitor, Locked, RootSlot, Safepoint};
 
 /// Where in the program a safepoint is.
 #[derive(Clone, Copy)]

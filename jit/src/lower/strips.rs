@@ -10,7 +10,7 @@
 //! ```
 //!
 //! The body stays as it was. A strip is entered at the loop's header, with the values that its phis had, so what comes
-//! before the counter's test runs twice for that trip. It must therefore write nothing. [A pass](strips) chooses the loops.
+//! before the counter's test runs twice for that trip. It must therefore write nothing. A pass chooses the loops.
 
 use cranelift_codegen::ir::condcodes::IntCC;
 use cranelift_codegen::ir::{self, InstBuilder, Value, types};
@@ -18,9 +18,9 @@ use cranelift_codegen::ir::{self, InstBuilder, Value, types};
 use super::Lowering;
 use super::branches::Targets;
 use crate::graph::{BlockId, Loop, Node, NodeId};
-use crate::passes::counted::{Counter, TRIPS_BETWEEN_POLLS};
-use crate::passes::strips::{self, StripLoop};
-use crate::passes::vectorize::{self, VECTOR_BYTES};
+use crate::loops::counted::{Counter, TRIPS_BETWEEN_POLLS};
+use crate::loops::strips::{self, StripLoop};
+use crate::loops::vectorize::{self, VECTOR_BYTES};
 
 #[derive(Clone, Copy)]
 pub(super) struct Strips {

@@ -8,8 +8,7 @@ use runtime::{Class, ClassId, MethodId, Object};
 use super::Lowering;
 use super::branches::Targets;
 use super::safepoints::Position;
-use crate::code::Helper;
-use crate::graph::{Node, NodeId, Nulls, Type};
+use crate::graph::{Helper, Node, NodeId, Nulls, Type};
 
 impl Lowering<'_> {
     /// Deals with null, and gives the class of any other reference.
@@ -31,7 +30,7 @@ impl Lowering<'_> {
     pub(super) fn test_instance(&mut self, reference: NodeId, class: ClassId, nulls: Nulls, targets: Targets) {
         let actual = self.class_unless_null(reference, nulls, targets);
         let wanted = self.constant(Type::Long, class.bits().into());
-        if crate::world::has_no_subtypes(class) {
+        if crate::classes::has_no_subtypes(class) {
             return self.branch_by(IntCC::Equal, actual, wanted, targets);
         }
         if let Some(depth) = class.display_index() {

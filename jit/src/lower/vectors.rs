@@ -1,4 +1,4 @@
-//! Lowering the [vector loop](crate::passes::vectorize) that goes before a scalar one.
+//! Lowering the [vector loop](crate::loops::vectorize) that goes before a scalar one.
 
 use cranelift_codegen::ir::condcodes::IntCC;
 use cranelift_codegen::ir::{self, InstBuilder, Value, types};
@@ -7,7 +7,7 @@ use rustc_hash::FxHashMap;
 use super::arithmetic::arithmetic;
 use super::{Lowering, TRUSTED, machine_type};
 use crate::graph::{Binary, BlockId, Loop, NodeId, Op, Type, Unary};
-use crate::passes::vectorize::{VECTOR_BYTES, VectorLoop};
+use crate::loops::vectorize::{VECTOR_BYTES, VectorLoop};
 
 /// A loop that usually has this many vectors' worth of trips does [`UNROLLED`] in each of its own.
 const LONG: usize = 16;

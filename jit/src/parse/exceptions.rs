@@ -4,9 +4,8 @@ use runtime::{MethodId, linking};
 
 use super::Parser;
 use super::frame::Scope;
-use crate::code::Helper;
 use crate::emit::Condition;
-use crate::graph::{IfThrown, Known, NodeId, Nulls, Op, Reason, StateId, Type};
+use crate::graph::{Helper, IfThrown, Known, NodeId, Nulls, Op, Reason, StateId, Type};
 
 const THROW_PROBABILITY: f32 = 0.001;
 
@@ -61,8 +60,8 @@ impl Parser<'_> {
     }
 
     /// Emits a helper that may throw.
-    pub(super) fn call_out(&mut self, op: Op, ty: Type, inputs: &[NodeId]) -> NodeId {
-        let result = self.run_once(op, ty, inputs);
+    pub(super) fn call_out(&mut self, helper: Helper, inputs: &[NodeId]) -> NodeId {
+        let result = self.run_once(Op::Helper(helper), helper.result(), inputs);
         match self.if_thrown() {
             IfThrown::Unwind => self.out.run(Op::UnwindIfThrown, &[]),
             IfThrown::Deoptimize => {

@@ -5,8 +5,7 @@ use classfile::bytecode::FieldOp;
 use runtime::{Class, FieldId, Kind, MethodTraits, Object, Slot, known, linking};
 
 use super::Parser;
-use crate::code::Helper;
-use crate::graph::{Access, Binary, Known, Location, NodeId, Nulls, Op, Ordering, Reason, Relation, Type};
+use crate::graph::{Access, Binary, Helper, Known, Location, NodeId, Nulls, Op, Ordering, Reason, Relation, Type};
 
 /// Whether the JDK never changes this final field once its object or class is in use, by any means.
 fn is_constant(field: FieldId) -> bool {

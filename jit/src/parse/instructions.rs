@@ -4,8 +4,7 @@ use classfile::bytecode::{BinaryOp, Comparison, Instruction, StackOp};
 use runtime::{Kind, linking};
 
 use super::Parser;
-use crate::code::Helper;
-use crate::graph::{Binary, NodeId, Op, Reason, Type, Unary};
+use crate::graph::{Binary, Helper, NodeId, Op, Reason, Type, Unary};
 
 impl Parser<'_> {
     /// Gives `None` where the path has ended early.
@@ -92,7 +91,7 @@ impl Parser<'_> {
                 let object = self.pop_object();
                 let is_entering = matches!(instruction, Instruction::MonitorEnter);
                 let helper = if is_entering { Helper::LockUnstructured } else { Helper::UnlockUnstructured };
-                self.call_out(Op::Helper(helper), Type::Void, &[object]);
+                self.call_out(helper, &[object]);
             }
             Instruction::MonitorEnter => {
                 let object = self.pop_object();

@@ -25,7 +25,8 @@ use rustc_hash::FxHashMap;
 
 use crate::emit::{Condition, Emitter};
 use crate::graph::{Access, Graph, Known, NodeId, Note, Op, Ordering, Reason, Type};
-use crate::history::{History, Target};
+use crate::history::History;
+use crate::target::Target;
 use bytecode::Bytecode;
 pub use confinement::Confinement;
 use flow::Flow;
@@ -185,7 +186,7 @@ impl Parser<'_> {
 
     /// What a descriptor in `user` says of a reference.
     fn declared(&self, user: runtime::ClassId, declared: classfile::FieldType) -> Known {
-        let class = crate::world::declared_class(user, declared).filter(|class| !class.is_primitive());
+        let class = crate::classes::declared_class(user, declared).filter(|class| !class.is_primitive());
         class.map_or(Known::ANY, Known::instance)
     }
 

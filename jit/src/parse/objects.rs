@@ -4,8 +4,7 @@ use runtime::method_area::{ClassState, primitive_class};
 use runtime::{Class, ClassId, Kind, SiteProfile, linking};
 
 use super::Parser;
-use crate::code::Helper;
-use crate::graph::{Access, Known, NodeId, Note, Nulls, Op, Ordering, Reason, Type, Unary};
+use crate::graph::{Access, Helper, Known, NodeId, Note, Nulls, Op, Ordering, Reason, Type, Unary};
 
 impl Parser<'_> {
     /// Makes sure that the class is initialised, or is being initialised by the running thread.
@@ -38,7 +37,7 @@ impl Parser<'_> {
     pub(super) fn new_instance(&mut self, class: ClassId) -> NodeId {
         if !class.is_instantiable() {
             let id = self.out.id(class.bits());
-            let object = self.call_out(Op::Helper(Helper::NewInstance), Type::Ref, &[id]);
+            let object = self.call_out(Helper::NewInstance, &[id]);
             self.out.learn(object, Known::exactly(class));
             return object;
         }
@@ -60,7 +59,7 @@ impl Parser<'_> {
         if at_call && !known.exact && self.may_assume(Reason::Class) {
             return self.guard(has_none, Reason::Class);
         }
-        let register = |this: &mut Self| this.call_out(Op::Helper(Helper::MakeFinalizable), Type::Void, &[object]);
+        let register = |this: &mut Self| this.call_out(Helper::MakeFinalizable, &[object]);
         self.either(has_none, 0.99, |this| this.out.dead(), register);
     }
 
@@ -88,7 +87,7 @@ impl Parser<'_> {
             self.store(Access::element(Kind::Int), &[list, place], length);
         }
         let id = self.out.id(class.bits());
-        let array = self.call_out(Op::Helper(Helper::NewMultiArray), Type::Ref, &[id, list]);
+        let array = self.call_out(Helper::NewMultiArray, &[id, list]);
         self.out.graph[array].known = Known::exactly(class);
         Some(array)
     }

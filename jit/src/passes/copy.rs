@@ -5,10 +5,10 @@
 use cranelift_codegen::entity::SecondaryMap;
 use rustc_hash::FxHashMap;
 
-use super::counted::Counter;
 use super::dead_code;
 use crate::emit::{Condition, Edge, Emitter, LoopHeader};
 use crate::graph::{BlockId, Effect, Graph, Inputs, Known, NodeId, Op, Order, State, StateId};
+use crate::loops::counted::Counter;
 
 pub fn simplify(mut graph: Graph, order: &Order) -> (Graph, Order) {
     dead_code::remove(&mut graph, order);

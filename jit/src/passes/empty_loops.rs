@@ -1,7 +1,7 @@
 //! Removing loops that only count: each of their values is worked out from the number of trips.
 
-use super::counted::Counter;
 use crate::graph::{Binary, Graph, Loop, NodeId, Op, Order, Type, Unary};
+use crate::loops::counted::Counter;
 
 /// Makes each such loop leave at once, with its final values, and says whether there was one.
 pub fn skip(graph: &mut Graph, order: &Order) -> bool {

@@ -1,18 +1,17 @@
 //! The optimiser: the passes over a graph, and their order.
 
 mod copy;
-pub mod counted;
+
 mod dead_code;
 mod empty_loops;
 mod escape;
 mod hoist;
 mod range_checks;
 pub mod stack;
-pub mod strips;
+mod strips;
 #[cfg(test)]
 mod tests;
 mod unroll;
-pub mod vectorize;
 
 use crate::graph::{Graph, Order, Reason, Site};
 

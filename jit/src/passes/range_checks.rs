@@ -4,9 +4,9 @@
 //! value of the counter, so it is made for those two before the loop. The sums are made in 64 bits.
 
 use super::MayAssume;
-use super::counted::{Counter, TRIPS_BETWEEN_POLLS};
 use super::hoist::{guard_before_loop, may_guard_before};
 use crate::graph::{Binary, BlockId, Effect, Graph, Loop, NodeId, Op, Order, Relation, Type, Unary};
+use crate::loops::counted::{Counter, TRIPS_BETWEEN_POLLS};
 
 /// A loop that makes fewer trips would gain less than the checks before it cost.
 const MIN_TRIPS: f32 = 4.0;

@@ -7,8 +7,7 @@ use indexmap::IndexSet;
 use runtime::{ClassId, MethodId, Object};
 use rustc_hash::FxHashMap;
 
-use crate::code::Helper;
-use crate::graph::{FramePlace, Graph, NodeId, Op, Order, Type};
+use crate::graph::{FramePlace, Graph, Helper, NodeId, Op, Order, Type};
 
 const MAX_OBJECT_BYTES: usize = 1040;
 /// The room for an array whose length varies. A longer one goes in the heap.

@@ -9,6 +9,7 @@ use runtime::Kind;
 use super::*;
 use crate::emit::{Condition, Edge, Emitter};
 use crate::graph::{Access, Binary, Known, NodeId, Op, Reason, Relation, Type};
+use crate::loops::vectorize;
 
 struct Method {
     out: Emitter,

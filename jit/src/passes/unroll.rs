@@ -3,9 +3,10 @@
 //! The loop itself is left the last few trips, so its exit and what follows stay as they are, and it needs no poll.
 
 use super::copy::Copier;
-use super::counted::Counter;
-use super::{dead_code, vectorize};
+use super::dead_code;
 use crate::graph::{Binary, BlockId, Graph, Loop, NodeId, Op, Order};
+use crate::loops::counted::Counter;
+use crate::loops::vectorize;
 
 const COPIES: i64 = 4;
 /// Past this many nodes the test is too small a part of a trip to matter.

@@ -3,8 +3,7 @@
 use runtime::method_area::primitive_class;
 use runtime::{Kind, MethodId, Object};
 
-use crate::code::Helper;
-use crate::graph::{Binary, Known, NodeId, Op, Reason, Type};
+use crate::graph::{Binary, Helper, Known, NodeId, Op, Reason, Type};
 use crate::parse::Parser;
 
 /// Some elements of an array, of which `array` may be a `byte[]` whatever `kind` is.
@@ -55,7 +54,7 @@ impl Parser<'_> {
     }
 
     fn clone_by_helper(&mut self, original: NodeId) -> NodeId {
-        let copy = self.call_out(Op::Helper(Helper::Clone), Type::Ref, &[original]);
+        let copy = self.call_out(Helper::Clone, &[original]);
         self.out.graph[copy].known = self.out.known(original).and(Known::NON_NULL);
         copy
     }
@@ -128,7 +127,7 @@ impl Parser<'_> {
         };
         let Some(class) = primitives(source).or(primitives(target)).filter(|_| self.may_assume(Reason::Intrinsic))
         else {
-            self.call_out(Op::Helper(Helper::ArrayCopy), Type::Void, arguments);
+            self.call_out(Helper::ArrayCopy, arguments);
             return self.out.dead();
         };
         for array in [source, target] {

@@ -12,9 +12,8 @@ mod unsafe_access;
 use runtime::{Body, Kind, MethodId, MethodTraits, Object};
 
 use super::Parser;
-use crate::code::Helper;
 use crate::emit::Emitter;
-use crate::graph::{Binary, Graph, Known, NodeId, Op, Reason, Relation, Type};
+use crate::graph::{Binary, Graph, Helper, Known, NodeId, Op, Reason, Relation, Type};
 
 /// Whether the method may have an intrinsic.
 pub fn is_candidate(method: MethodId) -> bool {

@@ -6,17 +6,17 @@ use runtime::{Kind, MethodId, Reference};
 
 use crate::graph::{Binary, BoxCache, Known, NodeId, Note, Op, Type, Unary};
 use crate::parse::Parser;
-use crate::world;
+use crate::{classes, cpu};
 
 impl Parser<'_> {
     pub(super) fn math(&mut self, name: &str, arguments: &[NodeId]) -> Option<NodeId> {
         let op = match name {
             "sqrt" => Op::Unary(Unary::Sqrt),
             "abs" => Op::Unary(Unary::Abs),
-            "floor" if crate::lower::has_rounding() => Op::Unary(Unary::Floor),
-            "ceil" if crate::lower::has_rounding() => Op::Unary(Unary::Ceil),
-            "rint" if crate::lower::has_rounding() => Op::Unary(Unary::Rint),
-            "fma" if crate::lower::has_multiply_add() => Op::MultiplyAdd,
+            "floor" if cpu::has_rounding() => Op::Unary(Unary::Floor),
+            "ceil" if cpu::has_rounding() => Op::Unary(Unary::Ceil),
+            "rint" if cpu::has_rounding() => Op::Unary(Unary::Rint),
+            "fma" if cpu::has_multiply_add() => Op::MultiplyAdd,
             "pow" if self.out.graph.constant(arguments[1]) == Some(2f64.to_bits() as i64) => {
                 return Some(self.out.binary(Binary::Mul, arguments[0], arguments[0]));
             }
@@ -45,7 +45,7 @@ impl Parser<'_> {
         };
         let holder = class.loader.find_loaded(holder.as_bytes()).filter(|holder| holder.is_initialized())?;
         let cache = holder.declared_field(b"cache", descriptor.as_bytes())?.get_static().get::<Reference>()?;
-        let field = world::instance_fields(class).next()?;
+        let field = classes::instance_fields(class).next()?;
         self.note(Note::Allocates(class));
         let state = self.checkpoint_if_protected();
         let boxed = self.safepoint(

@@ -2,10 +2,9 @@
 
 use runtime::{Class, ClassId, MethodTraits, known};
 
-use crate::code::Helper;
-use crate::graph::{Known, NodeId, Nulls, Op, Type};
+use crate::classes;
+use crate::graph::{Helper, Known, NodeId, Nulls, Op, Type};
 use crate::parse::Parser;
-use crate::world;
 
 impl Parser<'_> {
     pub(super) fn constant_class(&self, mirror: NodeId) -> Option<ClassId> {
@@ -54,7 +53,7 @@ impl Parser<'_> {
             "isHidden" => (Helper::IsHidden, Type::Int, Known::CONDITION),
             "getModifiers" => (Helper::Modifiers, Type::Int, Known::ANY),
             "getClassAccessFlags" => (Helper::AccessFlags, Type::Int, Known::ANY),
-            "getSuperclass" => (Helper::Superclass, Type::Ref, Known::instance(world::class_class())),
+            "getSuperclass" => (Helper::Superclass, Type::Ref, Known::instance(classes::class_class())),
             _ => return None,
         };
         mirrors.iter().for_each(|&mirror| self.check_not_null(mirror));

@@ -3,8 +3,7 @@
 use runtime::{Kind, MethodId};
 
 use super::arrays::Slice;
-use crate::code::Helper;
-use crate::graph::{Access, Binary, Known, NodeId, Reason, Relation, Type};
+use crate::graph::{Access, Binary, Helper, Known, NodeId, Reason, Relation, Type};
 use crate::parse::Parser;
 
 fn bytes(array: NodeId, start: NodeId, count: NodeId) -> Slice {

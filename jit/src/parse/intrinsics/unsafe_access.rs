@@ -81,7 +81,7 @@ impl Parser<'_> {
         let known = self.out.known(base);
         let field =
             known.class.filter(|_| known.non_null).zip(self.out.graph.constant(offset)).and_then(|(class, offset)| {
-                crate::world::instance_fields(class)
+                crate::classes::instance_fields(class)
                     .find(|field| i64::from(field.offset) == offset && field.kind == access.kind)
             });
         match field {

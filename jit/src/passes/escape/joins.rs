@@ -4,9 +4,9 @@ use std::rc::Rc;
 
 use super::merged_objects::MergedObject;
 use super::{Escape, Number, Objects, Point, Shape, Status};
+use crate::classes;
 use crate::emit::Edge;
 use crate::graph::{BlockId, Known, NodeId, Op};
-use crate::world;
 
 impl Escape<'_> {
     pub(super) fn jump(&mut self, block: BlockId, point: Point) {
@@ -65,7 +65,7 @@ impl Escape<'_> {
     fn contents_for(&mut self, number: Number, merged: &MergedObject, value: NodeId) -> Vec<NodeId> {
         let MergedObject { class, cache, is_immutable: has_original, .. } = *merged;
         let slots: Vec<_> =
-            world::instance_fields(class).map(|field| self.copier.out.graph.field_access(field)).collect();
+            classes::instance_fields(class).map(|field| self.copier.out.graph.field_access(field)).collect();
         let mut contents: Vec<_> = match self.virtual_number(value) {
             Some(source) => self.contents(source).0.clone().iter().map(|&held| self.current(held)).collect(),
             None => {

@@ -9,9 +9,9 @@ use indexmap::IndexSet;
 use runtime::ClassId;
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use crate::classes;
 use crate::graph::{BlockId, BoxCache, Graph, NodeId, Nulls, Op, Order, Reason, SiteId, Type};
 use crate::passes::MayAssume;
-use crate::world;
 
 /// A larger web of phis is left alone.
 const MAX_PHIS: usize = 8;
@@ -92,7 +92,7 @@ impl Sources {
             if !known.non_null || known.exact_class() != Some(class) {
                 let site = graph.exit(graph[block].predecessors[0]).site?;
                 let is_entry = edge == 0 && order.loop_headed_by(block).is_some();
-                let is_likely = world::has_no_subtypes(class)
+                let is_likely = classes::has_no_subtypes(class)
                     && !graph[input].op.floats()
                     && may_assume(&graph[site], Reason::Merged);
                 doubtful.push((is_entry && is_likely).then_some(phi)?);
@@ -161,7 +161,7 @@ impl<'a> Survey<'a> {
     }
 
     fn is_immutable(&self, class: ClassId) -> bool {
-        world::instance_fields(class).all(|field| {
+        classes::instance_fields(class).all(|field| {
             field.is_final() && self.graph.location_of(field).is_none_or(|it| it.mask() & self.changing == 0)
         })
     }

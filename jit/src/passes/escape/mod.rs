@@ -16,11 +16,11 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use self::merged_objects::MergedObject;
 use super::MayAssume;
 use super::copy::Copier;
+use crate::classes;
 use crate::emit::Edge;
 use crate::graph::{
     Access, BlockId, BoxCache, Graph, Known, NodeId, Note, Op, Order, Ordering, Relation, SiteId, State, StateId, Type,
 };
-use crate::world;
 
 const MAX_ATTEMPTS: usize = 7;
 const MAX_ELEMENTS: i64 = 16;
@@ -254,7 +254,7 @@ impl Escape<'_> {
                     .map(|index| Access { offset: first.offset + index * first.kind.size() as u32, ..first })
                     .collect()
             }
-            None => world::instance_fields(class).map(|field| graph.field_access(field)).collect(),
+            None => classes::instance_fields(class).map(|field| graph.field_access(field)).collect(),
         };
         if slots.len() > MAX_FIELDS || class.is_reference_class() || self.lessons.never_virtual.contains(&number) {
             return None;

@@ -6,94 +6,22 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering::{Relaxed, Release};
 
 use runtime::threads::monitor;
-use runtime::{ClassId, Kind, Object, RebuiltFrame, Resumption, Rooted, Slot, Thread, Unrooted, heap, vm};
+use runtime::{Kind, Object, RebuiltFrame, Resumption, Rooted, Slot, Thread, Unrooted, heap, vm};
 use rustc_hash::FxHashMap;
 
-use super::{Blame, Code, FrameLink, chosen_frames};
+use crate::code::{Code, FrameLink, chosen_frames};
 use crate::graph::{BoxCache, FrameLayout, Reason};
-use crate::{Jit, world};
-
-#[derive(Default)]
-pub struct Exits {
-    pub exits: Vec<Exit>,
-    pub frames: Vec<FrameRecipe>,
-    /// The word in which an exit leaves its number.
-    pub number_word: u32,
-    /// The room that the frame has for objects, which deoptimisation gives back.
-    pub frame_bytes: usize,
-}
-
-pub struct Exit {
-    /// The index of the innermost frame.
-    pub frame: u32,
-    pub kind: ExitKind,
-}
-
-impl Exit {
-    /// A bit of the exit's number, for a call whose exception only unwinds the frame.
-    pub const UNWINDS: u32 = 1 << 31;
-}
-
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
-pub enum ExitKind {
-    /// The blame is unknown when several guards share the exit.
-    Guard(Option<Blame>),
-    /// A guard that has not really failed.
-    Stress,
-    Poll,
-    /// See [`Op::AfterCall`](crate::graph::Op::AfterCall).
-    AfterCall {
-        next_pc: Option<u32>,
-        result: Option<Origin>,
-    },
-}
-
-pub struct FrameRecipe {
-    pub caller: Option<u32>,
-    pub layout: FrameLayout,
-    pub slots: Box<[Origin]>,
-    pub objects: Box<[ObjectRecipe]>,
-}
-
-pub struct ObjectRecipe {
-    pub number: u32,
-    pub class: ClassId,
-    pub locks: u16,
-    /// The boxes that are shared, if it is a box.
-    pub cache: Option<Unrooted>,
-    /// The elements, or the [fields](world::instance_fields) and perhaps, unless that is null, the object itself.
-    pub contents: Box<[Origin]>,
-}
-
-/// Where a value comes from.
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
-pub enum Origin {
-    /// The low half, and the high.
-    Constant([u32; 2]),
-    /// One of the frame's [words](crate::lower), or its low half.
-    Word(u32),
-    HalfWord(u32),
-    /// The reference in the low half, or that to the address in the word.
-    Reference(u32),
-    Address(u32),
-    /// Like an address, but the object may be on the stack.
-    InFrame(u32),
-    /// The object with this number among the innermost frame's.
-    Object(u32),
-}
-
-impl Origin {
-    pub fn constant(bits: u64) -> Origin {
-        Origin::Constant([bits as u32, (bits >> 32) as u32])
-    }
-}
+use crate::history::Blame;
+use crate::machine::{Exit, ExitKind, FrameRecipe, ObjectRecipe, Origin};
+use crate::state::{Jit, engine, report};
+use crate::{classes, explain};
 
 /// Finishes the calling compiled frame's work in the interpreter, and returns its result.
 ///
 /// # Safety
 /// `words` are those of that frame, which has taken an exit.
-pub(super) unsafe extern "sysv64" fn deoptimize(thread: &Thread, words: *const u64) -> u64 {
-    let engine = crate::engine();
+pub unsafe extern "sysv64" fn deoptimize(thread: &Thread, words: *const u64) -> u64 {
+    let engine = engine();
     let cache = engine.cache().expect("compiled code is running");
     // SAFETY: the stub has recorded its own frame.
     let link = unsafe { FrameLink::at(thread.pc_register.frame()) };
@@ -127,7 +55,7 @@ fn rebuild(
     mut rebuilder: Rebuilder,
     was_chosen: bool,
 ) -> (Vec<RebuiltFrame>, Resumption) {
-    let engine = crate::engine();
+    let engine = engine();
     let number = rebuilder.value(Origin::HalfWord(code.exits.number_word)).bits() as u32 & !Exit::UNWINDS;
     let exit = &code.exits.exits[number as usize];
     let recipe = |index: u32| &code.exits.frames[index as usize];
@@ -190,7 +118,24 @@ fn note_exit(
     };
     engine.history.note_deoptimized(recipes.iter().map(|recipe| recipe.layout.method));
     engine.announce(thread, code.target, None);
-    engine.note_deoptimization(code, blame, at);
+    note_failure(engine, code, blame, at);
+}
+
+/// Reports a failure, and has the next compilation do without what has failed.
+fn note_failure(engine: &Jit, code: &Arc<Code>, blame: Option<Blame>, at: FrameLayout) {
+    let target = code.target;
+    match blame {
+        Some(Blame { method, pc, reason }) => {
+            engine.log(format_args!("deoptimised {target}: {reason:?} in {method} at {pc}"))
+        }
+        None => engine.log(format_args!("deoptimised {target}: a guard after {} at {}", at.method, at.pc)),
+    }
+    if code.penalty.load(Relaxed) == 0 && engine.explains(target) {
+        let (method, pc) = blame.map_or((at.method, at.pc), |blame| (blame.method, blame.pc));
+        report(&explain::deoptimization(target, method, pc, blame.map(|blame| blame.reason)));
+    }
+    blame.into_iter().for_each(|blame| engine.history.note_failure(blame));
+    engine.queue.penalize(code, engine.options.stress_jit);
 }
 
 /// Of every value in `frames`, which are innermost first.
@@ -251,7 +196,7 @@ impl Rebuilder {
         if recipe.class.is_array() {
             return None;
         }
-        self.object(*recipe.contents.get(world::instance_fields(recipe.class).count())?)
+        self.object(*recipe.contents.get(classes::instance_fields(recipe.class).count())?)
     }
 
     fn shared_box(&self, recipe: &ObjectRecipe) -> Option<Rooted> {
@@ -304,7 +249,7 @@ impl Rebuilder {
                     object.element_place(kind, index).expect("it has that length").store(kind, value, Release);
                 }
             } else {
-                for (field, value) in world::instance_fields(recipe.class).zip(values) {
+                for (field, value) in classes::instance_fields(recipe.class).zip(values) {
                     object.field(field.offset).store(field.kind, value, Release);
                 }
             }

@@ -11,9 +11,9 @@ use parking_lot::Mutex;
 use runtime::{Class, Object, Thread, Unrooted, known};
 use rustc_hash::FxHashSet;
 
+use super::queue::Queue;
 use crate::code::Code;
 use crate::graph::Graph;
-use crate::queue::Queue;
 
 /// The dependencies of `graph`, which `thread` has just compiled and still keeps alive.
 pub fn of(thread: &Thread, graph: &Graph) -> Box<[Unrooted]> {

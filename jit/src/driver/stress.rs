@@ -5,6 +5,8 @@ use std::time::{Duration, Instant};
 
 use runtime::{Compiler, threads};
 
+use crate::state::engine;
+
 const STACK_BYTES: usize = 1 << 20;
 /// Short, so that even a short program is stopped in many places.
 const MIN_REST: Duration = Duration::from_micros(100);
@@ -30,7 +32,7 @@ fn disturb() {
         let pause = thread.stop_the_world(|world| {
             let start = Instant::now();
             for victim in world.threads() {
-                crate::engine().deoptimize(world, victim, &mut is_chosen);
+                engine().deoptimize(world, victim, &mut is_chosen);
             }
             start.elapsed()
         });

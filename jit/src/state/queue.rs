@@ -12,7 +12,7 @@ use runtime::{Body, Doomed};
 use rustc_hash::FxHashMap;
 
 use crate::code::Code;
-use crate::history::Target;
+use crate::target::Target;
 
 /// The penalty at which code is taken out of use.
 const WITHDRAW: u32 = 40;

@@ -5,10 +5,10 @@ use std::collections::BTreeMap;
 use classfile::bytecode::Instruction;
 use runtime::{Body, MethodId, Thread, linking, vm};
 
-use crate::compilation::STOP_SPECULATING;
-use crate::history::Target;
+use super::compilation::STOP_SPECULATING;
 use crate::lower::Backend;
-use crate::{engine, report};
+use crate::state::{engine, report};
+use crate::target::Target;
 
 /// Reports how many methods compile, and why the rest do not. None of the code is ever run.
 pub fn compile_everything(thread: &Thread) {

@@ -10,8 +10,7 @@ use parking_lot::Mutex;
 use runtime::Thread;
 use runtime::threads::ThreadId;
 
-use crate::history::Target;
-use crate::{Jit, report};
+use crate::target::Target;
 
 /// Each costs a thread and its memory. After this many, nothing more is compiled.
 const MAX_FAILURES: u32 = 16;
@@ -39,22 +38,14 @@ impl Recovery {
         *self.at_risk.lock() = None;
         result
     }
-}
 
-impl Jit {
-    pub(crate) fn recover(&self, cause: &str) {
-        let Some(thread) = Thread::current() else { return };
-        let at_risk = self.recovery.at_risk.lock().take_if(|(id, _)| *id == thread.id());
-        let Some((_, target)) = at_risk else { return };
-        if self.spawn().is_err() {
-            return;
-        }
-        self.recovery.failures.fetch_add(1, Relaxed);
-        report(&format!("cortado: the compiler failed on {target}, which stays interpreted: {cause}"));
-        self.queue.finish(target, None);
-        thread.abandon();
-        loop {
-            std::thread::park();
-        }
+    /// What `thread`, which has panicked, was compiling, if the panic can be survived.
+    pub fn take_target(&self, thread: &Thread) -> Option<Target> {
+        let (_, target) = self.at_risk.lock().take_if(|(id, _)| *id == thread.id())?;
+        Some(target)
+    }
+
+    pub fn count_failure(&self) {
+        self.failures.fetch_add(1, Relaxed);
     }
 }

@@ -2,44 +2,22 @@
 //!
 //! One that fails all the time is control flow, so it stops paying for a message and a stack trace, as in HotSpot.
 
-use std::sync::atomic::AtomicU32;
-use std::sync::atomic::Ordering::Relaxed;
-
 use runtime::{ClassId, KnownClass, Thread, Thrown, heap, known};
 
-use super::FrameLink;
-use super::helpers::{Argument, serve};
+use super::{Argument, serve};
+use crate::code::FrameLink;
+use crate::state::engine;
 
-const FULL_THROWS: u32 = 5000;
-
-/// How often instructions have thrown: return addresses, each with a count. One that finds another's entry takes it over.
-pub struct Throws([(AtomicU32, AtomicU32); 251]);
-
-impl Default for Throws {
-    fn default() -> Throws {
-        Throws([const { (AtomicU32::new(0), AtomicU32::new(0)) }; _])
-    }
-}
-
-impl Throws {
-    /// Counts the throw that `thread` has called a helper for.
-    fn recurs(&self, thread: &Thread) -> bool {
-        // SAFETY: the helper's stub has recorded its own frame.
-        let address = unsafe { FrameLink::at(thread.pc_register.frame()) }.return_address as u32;
-        let (place, count) = &self.0[address as usize % self.0.len()];
-        let before = if place.load(Relaxed) == address { count.load(Relaxed) } else { 0 };
-        if before < FULL_THROWS {
-            place.store(address, Relaxed);
-            count.store(before + 1, Relaxed);
-        }
-        before >= FULL_THROWS
-    }
+/// Counts the throw that `thread` has called a helper for, and says whether its instruction keeps failing.
+fn recurs(thread: &Thread) -> bool {
+    // SAFETY: the helper's stub has recorded its own frame.
+    let link = unsafe { FrameLink::at(thread.pc_register.frame()) };
+    engine().throws.count(link.return_address)
 }
 
 fn throw(thread: &Thread, class: &KnownClass, in_full: impl FnOnce() -> Thrown) {
-    let engine = crate::engine();
     serve(thread, || match class.if_loaded() {
-        Some(class) if engine.options.omits_traces && engine.throws.recurs(thread) => {
+        Some(class) if engine().options.omits_traces && recurs(thread) => {
             thread.throw_made(|| heap::new_instance(thread, class))
         }
         _ => in_full(),

@@ -7,12 +7,14 @@ use std::time::Instant;
 
 use runtime::{Thread, heap};
 
-use crate::code::{Code, MachineCode};
+use crate::code::Code;
 use crate::graph::{Graph, Order, Site};
-use crate::history::Target;
 use crate::lower::{Backend, Settings};
+use crate::machine::MachineCode;
 use crate::parse::{Confinement, Parsed, parse};
-use crate::{Jit, dependencies, explain, passes, report};
+use crate::state::{Jit, dependencies, report};
+use crate::target::Target;
+use crate::{explain, passes};
 
 /// From this many earlier compilations on, a target's guards each have their own exit; and it speculates no more.
 const NAME_GUARDS: u32 = 2;
@@ -29,7 +31,7 @@ pub struct Translated {
 
 impl Jit {
     /// The error says why the target stays interpreted.
-    pub(crate) fn compile(
+    pub(super) fn compile(
         &self,
         thread: &Thread,
         backend: &mut Backend,
@@ -70,7 +72,7 @@ impl Jit {
         Ok(code)
     }
 
-    pub(crate) fn translate(
+    pub(super) fn translate(
         &self,
         thread: &Thread,
         backend: &mut Backend,

@@ -1,0 +1,101 @@
+//! The one walker of compiled frames. It follows frame pointers, and looks up the [record](Record) of each return address.
+//!
+//! Objects never move, so no slot is written here, and the code itself goes on with the copy in its register.
+
+use std::ops::ControlFlow;
+
+use runtime::threads::{FrameVisitor, LocksVisitor};
+use runtime::{StackFrame, Thread, Unrooted};
+
+use super::{Code, CodeCache, FrameLink};
+use crate::machine::{Locked, Record, RootSlot};
+
+/// A machine frame that is stopped at a safepoint.
+pub struct CompiledFrame<'a> {
+    code: &'a Code,
+    record: &'a Record,
+    pointer: usize,
+    /// The frame pointer of what it has called.
+    callee: usize,
+}
+
+/// The frames of one stretch of compiled code, innermost first.
+///
+/// # Safety
+/// As for [`runtime::Compiler::walk`], for as long as the frames are used.
+pub unsafe fn frames(cache: &CodeCache, mut callee: usize) -> impl Iterator<Item = CompiledFrame<'_>> {
+    std::iter::from_fn(move || {
+        // SAFETY: the first frame is by this function's contract, and each other is that of compiled code.
+        let link = unsafe { FrameLink::at(callee) };
+        // SAFETY: likewise.
+        let code = unsafe { cache.caller(link.return_address) }?;
+        let record = code.safepoints.at((link.return_address - code.addresses.start) as u32);
+        let frame = CompiledFrame { code, record, pointer: link.caller, callee };
+        callee = link.caller;
+        Some(frame)
+    })
+}
+
+/// All the compiled frames of a thread, innermost first.
+///
+/// # Safety
+/// The thread is the caller's own, or is stopped, for as long as the frames are used.
+pub(super) unsafe fn frames_of<'a>(
+    cache: &'a CodeCache,
+    thread: &'a Thread,
+) -> impl Iterator<Item = CompiledFrame<'a>> {
+    // SAFETY: by this function's contract.
+    thread.compiled_stretches().flat_map(|stretch| unsafe { frames(cache, stretch) })
+}
+
+impl<'a> CompiledFrame<'a> {
+    pub fn code(&self) -> &'a Code {
+        self.code
+    }
+
+    pub(super) fn pointer(&self) -> usize {
+        self.pointer
+    }
+
+    pub(super) fn callee(&self) -> usize {
+        self.callee
+    }
+
+    /// The Java frames that it stands for, innermost first.
+    pub(super) fn java_frames(&self) -> impl Iterator<Item = StackFrame> {
+        self.code.safepoints.java_frames(self.record)
+    }
+
+    pub fn walk(&self, visit: FrameVisitor) -> ControlFlow<()> {
+        self.java_frames().try_for_each(visit)
+    }
+
+    pub fn walk_locks(&self, visit: LocksVisitor) {
+        let monitors = self.code.safepoints.monitors(self.record);
+        let depths = (0..self.java_frames().count()).rev();
+        for (frame, depth) in self.java_frames().zip(depths) {
+            let own = monitors.iter().filter(|monitor| usize::from(monitor.depth) == depth);
+            let objects = own.filter_map(|monitor| match monitor.object {
+                Locked::InSlot(slot) => self.read(slot),
+                Locked::Constant(object) => Some(object),
+            });
+            visit(frame, &objects.collect::<Vec<_>>());
+        }
+    }
+
+    /// The live references.
+    pub fn roots(&self) -> impl Iterator<Item = Unrooted> {
+        self.code.safepoints.roots(self.record).iter().filter_map(|&slot| self.read(slot))
+    }
+
+    fn read(&self, slot: RootSlot) -> Option<Unrooted> {
+        let address = self.code.safepoints.address_of(slot, self.pointer);
+        // SAFETY: the code has written the slots of its record before it made the call.
+        Unrooted::from_bits(unsafe {
+            match slot.is_address {
+                true => ((address as *const usize).read() >> gc::REF_SHIFT) as u32,
+                false => (address as *const u32).read(),
+            }
+        })
+    }
+}

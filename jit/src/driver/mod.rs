@@ -1,0 +1,161 @@
+//! The compiler's thread, and the compiler as the rest of the VM sees it: [`runtime::Compiler`].
+
+mod compilation;
+mod everything;
+mod stress;
+
+use std::ops::ControlFlow;
+
+pub use everything::compile_everything;
+use runtime::threads::{self, FrameVisitor, LocksVisitor, StoppedWorld};
+use runtime::{Doomed, MethodId, StackFrame, Thread, Unrooted, events};
+
+use crate::code::{self, Code, CodeCache, CompiledFrame, chosen_frames};
+use crate::state::{Jit, engine, report};
+use crate::target::Target;
+use crate::{explain, helpers, lower};
+
+/// Parsing recurses for each inlined call.
+const STACK_BYTES: usize = 4 << 20;
+
+impl runtime::Compiler for Jit {
+    fn method_is_hot(&self, thread: &Thread, method: MethodId) {
+        let target = Target { method, loop_pc: None };
+        if self.is_running() {
+            self.queue.request(target);
+            if self.waits() {
+                thread.blocking(|| self.queue.wait_for(target));
+            }
+        }
+    }
+
+    fn loop_is_hot(&self, thread: &Thread, method: MethodId, pc: u32) -> Option<usize> {
+        let target = Target { method, loop_pc: Some(pc) };
+        let code = self.is_running().then(|| self.queue.enter_loop(target))?;
+        if code.is_some() || !self.waits() {
+            return code;
+        }
+        thread.blocking(|| self.queue.wait_for(target));
+        self.queue.enter_loop(target)
+    }
+
+    fn is_compiled_code(&self, address: usize) -> bool {
+        self.cache.get().and_then(Option::as_ref).is_some_and(|cache| cache.contains(address))
+    }
+
+    fn method_in_progress(&self) -> Option<MethodId> {
+        self.queue.in_progress().map(|target| target.method)
+    }
+
+    fn survive(&self, cause: &str) {
+        self.recover(cause);
+    }
+
+    fn sweep(&self, full: bool, is_live: &dyn Fn(Unrooted) -> bool) {
+        self.dependents.sweep(&self.queue, full, is_live);
+    }
+
+    fn deoptimize(&self, world: &StoppedWorld, thread: &Thread, is_chosen: &mut dyn FnMut(StackFrame) -> bool) {
+        if let Some(Some(cache)) = self.cache.get() {
+            chosen_frames::choose(cache, world, thread, is_chosen);
+        }
+    }
+
+    fn forget(&self, doomed: &Doomed) {
+        self.queue.forget(doomed);
+        self.history.forget(doomed);
+    }
+
+    unsafe fn walk(&self, frame: usize, visit: FrameVisitor) -> ControlFlow<()> {
+        // SAFETY: by this function's contract.
+        unsafe { self.frames(frame) }.try_for_each(|frame| frame.walk(visit))
+    }
+
+    unsafe fn walk_locks(&self, frame: usize, visit: LocksVisitor) {
+        // SAFETY: by this function's contract.
+        unsafe { self.frames(frame) }.for_each(|frame| frame.walk_locks(visit));
+    }
+
+    unsafe fn scan(&self, frame: usize, visit: &mut dyn FnMut(Unrooted)) {
+        let mut callee: Option<&Code> = None;
+        // SAFETY: by this function's contract.
+        for frame in unsafe { self.frames(frame) } {
+            frame.roots().for_each(&mut *visit);
+            // A deep recursion has the same code in frame after frame.
+            if callee.replace(frame.code()).is_none_or(|callee| !std::ptr::eq(callee, frame.code())) {
+                frame.code().dependencies.iter().copied().for_each(&mut *visit);
+            }
+        }
+    }
+}
+
+impl Jit {
+    /// # Safety
+    /// As for [`runtime::Compiler::walk`].
+    unsafe fn frames(&self, frame: usize) -> impl Iterator<Item = CompiledFrame<'_>> {
+        // SAFETY: by this function's contract.
+        unsafe { code::frames(self.cache().expect("compiled code is running"), frame) }
+    }
+
+    fn waits(&self) -> bool {
+        self.options.batch || self.options.stress_jit
+    }
+
+    /// Starts the compiler's thread if this is the first time, and says whether there is one.
+    fn is_running(&self) -> bool {
+        // The boot ends before any code could repay the compiler's start, which a short program then never pays for.
+        if events::is_booting() && !self.waits() {
+            return false;
+        }
+        let start = || {
+            let cache = CodeCache::new(self.options.code_cache_bytes, &helpers::thunks())?;
+            if self.options.stress_async_deopt {
+                stress::spawn()?;
+            }
+            self.spawn().map(|()| cache)
+        };
+        let report = |error| {
+            runtime::report(format_args!("cortado: the compiler cannot start, so nothing is compiled: {error}"))
+        };
+        self.cache.get_or_init(|| start().map_err(report).ok()).is_some()
+    }
+
+    fn spawn(&self) -> std::io::Result<()> {
+        threads::spawn_os_thread("Compiler", STACK_BYTES, || engine().serve()).map(drop)
+    }
+
+    fn serve(&self) {
+        let thread = threads::attach_current();
+        let thread = thread.unwrap_or_else(|error| runtime::fatal(format_args!("the compiler cannot start: {error}")));
+        thread.set_passive(true);
+        let mut backend = lower::Backend::default();
+        loop {
+            thread.blocking(|| self.queue.wait_for_request());
+            // No safepoint comes between taking a target and pinning its class.
+            let Some((target, earlier)) = self.queue.take(self.waits()) else { continue };
+            // SAFETY: the code lists what it depends on, and no safepoint comes before the queue has it.
+            let code = unsafe { thread.with_pins(|| self.compile(&thread, &mut backend, target, earlier)) };
+            let code = code.map_err(|reason| match self.explains(target) {
+                true => report(&format!("did not compile {}: {reason}", explain::title(target))),
+                false => self.log(format_args!("did not compile {target}: {reason}")),
+            });
+            self.queue.finish(target, code.ok());
+        }
+    }
+
+    /// Hands over to a new thread, and never returns, if the caller's panic can be survived.
+    fn recover(&self, cause: &str) {
+        let Some(thread) = Thread::current() else { return };
+        let Some(target) = self.recovery.take_target(&thread) else { return };
+        if self.spawn().is_err() {
+            return;
+        }
+        self.recovery.count_failure();
+        report(&format!("cortado: the compiler failed on {target}, which stays interpreted: {cause}"));
+        self.queue.finish(target, None);
+        thread.abandon();
+        loop {
+            std::thread::park();
+        }
+    }
+}

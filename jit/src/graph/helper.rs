@@ -1,0 +1,147 @@
+//! The list of *helpers*: the functions that compiled code calls for what it does not do itself.
+//!
+//! The graph needs only what a row says. The functions are in `helpers/`, where a test checks each one's Rust type
+//! against its row.
+
+use runtime::Kind;
+
+use super::{Effect, Location, Type};
+
+/// Hands the list to the macro `$user`. A row is `Name: convention function(parameters) -> result, effect;`.
+///
+/// An address is a `Long`, and the id of a class an `Int`. The thread is not listed, since the thunk passes it.
+macro_rules! with_helpers {
+    ($user:ident) => {
+        $user! {
+            FloatRemainder: Leaf float_remainder(Float, Float) -> Float, Pure;
+            DoubleRemainder: Leaf double_remainder(Double, Double) -> Double, Pure;
+            IsPrimitive: Leaf is_primitive(Int) -> Int, Pure;
+            IsInterface: Leaf is_interface(Int) -> Int, Pure;
+            IsAssignable: Leaf is_assignable(Int, Int) -> Int, Pure;
+            IsHidden: Leaf is_hidden(Int) -> Int, Pure;
+            Modifiers: Leaf modifiers(Int) -> Int, Pure;
+            AccessFlags: Leaf access_flags(Int) -> Int, Pure;
+            Superclass: Leaf superclass(Int) -> Ref, Pure;
+            MoveBytes: Leaf move_bytes(Long, Long, Long) -> Void, writes_arrays_of(Kind::Byte);
+            MoveChars: Leaf move_bytes(Long, Long, Long) -> Void, writes_arrays_of(Kind::Char);
+            MoveOthers: Leaf move_bytes(Long, Long, Long) -> Void, Writes(Location::ANY);
+            MoveInts: Leaf move_bytes(Long, Long, Long) -> Void, writes_arrays_of(Kind::Int);
+            HasNegatives: Leaf has_negatives(Long, Int) -> Int, Reads;
+            CompareBytes: Leaf compare_bytes(Long, Long, Int, Int) -> Int, Reads;
+            FindByte: Leaf find_byte(Long, Int, Int, Int) -> Int, Reads;
+            FindBytes: Leaf find_bytes(Long, Long, Int, Int, Int) -> Int, Reads;
+            InflateToBytes: Leaf inflate(Long, Long, Int) -> Void, writes_arrays_of(Kind::Byte);
+            InflateToChars: Leaf inflate(Long, Long, Int) -> Void, writes_arrays_of(Kind::Char);
+            Compress: Leaf compress(Long, Long, Int, Int) -> Int, writes_arrays_of(Kind::Byte);
+            Multiply: Leaf multiply(Long, Long, Long, Int, Int) -> Void, writes_arrays_of(Kind::Int);
+            MultiplyModulo: Leaf multiply_modulo(Long, Long, Long, Long, Int, Long) -> Void, writes_arrays_of(Kind::Int);
+            Mismatch: Leaf mismatch(Long, Long, Int, Int) -> Int, Reads;
+            MismatchOutside: Leaf mismatch_outside(Long, Long, Int, Int) -> Int, Reads;
+            CompareChars: Leaf compare_chars(Long, Long, Int, Int) -> Int, Reads;
+            FindChar: Leaf find_char(Long, Int, Int, Int) -> Int, Reads;
+            Crc32c: Leaf crc32c(Long, Int, Int) -> Int, Reads;
+            Sha1: Leaf sha1(Long, Long) -> Void, writes_arrays_of(Kind::Int);
+            Sha256: Leaf sha256(Long, Long) -> Void, writes_arrays_of(Kind::Int);
+            Sha512: Leaf sha512(Long, Long) -> Void, writes_arrays_of(Kind::Long);
+            MultiplyAdd: Leaf multiply_add(Long, Long, Int, Int) -> Int, writes_arrays_of(Kind::Int);
+
+            Deoptimize: Framed deoptimize(Long) -> Long, Writes(Location::ANY);
+            InBulk: Framed in_bulk(Int, Long) -> Int, Runs;
+            LockUnstructured: Framed lock_unstructured(Ref) -> Void, Writes(Location::ANY);
+            UnlockUnstructured: Framed unlock_unstructured(Ref) -> Void, Writes(Location::ANY);
+            Initialize: Framed initialize(Int) -> Void, Writes(Location::ANY);
+            NewInstance: Framed new_instance(Int) -> Ref, Writes(Location::ANY);
+            MakeFinalizable: Framed make_finalizable(Ref) -> Void, Writes(Location::ANY);
+            NewMultiArray: Framed new_multi_array(Int, Ref) -> Ref, Runs;
+            TryNewArray: Framed try_new_array(Ref, Int) -> Ref, Runs;
+            Clone: Framed clone(Ref) -> Ref, Runs;
+            ArrayCopy: Framed array_copy(Ref, Int, Ref, Int, Int) -> Void, Writes(Location::ANY);
+            ThrowNullPointer: Framed throw_null_pointer() -> Void, Runs;
+            ThrowArrayIndex: Framed throw_array_index(Int, Int) -> Void, Runs;
+            ThrowArrayStore: Framed throw_array_store(Ref) -> Void, Runs;
+            ThrowClassCast: Framed throw_class_cast(Ref, Int) -> Void, Runs;
+            ThrowDivisionByZero: Framed throw_division_by_zero() -> Void, Runs;
+            ThrowNegativeSize: Framed throw_negative_size(Int) -> Void, Runs;
+
+            Poll: Preserving poll() -> Void, Runs;
+            CheckStack: Preserving check_stack() -> Void, Runs;
+            Allocate: Preserving allocate(Int) -> Long, Runs;
+            AllocateArray: Preserving allocate_array(Int, Int) -> Long, Runs;
+            ProvideFrameObjects: Preserving provide_frame_objects() -> Void, Runs;
+            Lock: Preserving lock(Long) -> Void, Runs;
+            Unlock: Preserving unlock(Long) -> Long, Runs;
+            IsSubtype: Preserving is_subtype(Long, Long) -> Long, Pure;
+            Select: Preserving select(Long, Long) -> Long, Pure;
+            RollDice: Preserving roll_dice() -> Long, Runs;
+        }
+    };
+}
+pub(crate) use with_helpers;
+
+/// How a helper is called.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Convention {
+    /// As it is. It is no safepoint.
+    Leaf,
+    /// With the thread before at most five integer arguments, and with the stack ready to be walked.
+    Framed,
+    /// Likewise with at most two, and with every register preserved. The result is left in the thread's scratch word.
+    Preserving,
+}
+
+/// The arguments of a leaf, all of which travel in integer registers. One of 32 bits leaves half of its word as it was.
+pub type LeafArguments = [u64; 6];
+
+macro_rules! declare_helpers {
+    ($($name:ident: $convention:ident $function:ident($($parameter:ident),*) -> $result:ident, $effect:expr;)*) => {
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+        pub enum Helper { $($name,)* }
+
+        impl Helper {
+            /// In the order of their numbers.
+            pub const ALL: &[Helper] = &[$(Helper::$name,)*];
+
+            pub fn convention(self) -> Convention {
+                match self { $(Helper::$name => Convention::$convention,)* }
+            }
+
+            pub fn parameters(self) -> &'static [Type] {
+                match self { $(Helper::$name => &[$(Type::$parameter),*],)* }
+            }
+
+            pub fn result(self) -> Type {
+                match self { $(Helper::$name => Type::$result,)* }
+            }
+
+            pub fn effect(self) -> Effect {
+                use Effect::*;
+                match self { $(Helper::$name => $effect,)* }
+            }
+        }
+    };
+}
+
+with_helpers!(declare_helpers);
+
+fn writes_arrays_of(kind: Kind) -> Effect {
+    Effect::Writes(Location::elements(kind))
+}
+
+impl Helper {
+    pub fn number(self) -> u32 {
+        self as u32
+    }
+
+    /// The positions of the arguments that say how many elements a leaf goes through. If one of them is large, it is
+    /// called through [`Helper::InBulk`].
+    pub fn size_arguments(self) -> &'static [usize] {
+        use Helper::*;
+        match self {
+            HasNegatives | FindByte | FindChar | Crc32c => &[1],
+            MoveBytes | MoveChars | MoveOthers | MoveInts | CompareBytes | CompareChars | FindBytes => &[2],
+            InflateToBytes | InflateToChars | Compress | Mismatch | MismatchOutside | MultiplyAdd => &[2],
+            Multiply => &[3, 4],
+            _ => &[],
+        }
+    }
+}

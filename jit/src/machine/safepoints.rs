@@ -1,0 +1,136 @@
+//! The record of each safepoint in compiled code: its *stack map*, and its place in the source.
+//!
+//! A safepoint is a call during which the stack may be looked at: of a method, or of a helper that polls, allocates,
+//! locks or throws. Its return address leads to a record of the Java frames that the machine frame stands for, the slots
+//! of the frame that hold live references, and the monitors that it holds. A stack trace, a thread dump and a collection
+//! each read their part of it.
+
+use std::ops::Range;
+
+use cranelift_codegen::entity::SecondaryMap;
+use runtime::{StackFrame, Unrooted};
+
+use crate::graph::{Graph, SiteId};
+
+/// The size of a [`RootSlot`].
+pub const ROOT_BYTES: usize = 8;
+
+/// A place in the frame that holds a reference, or null.
+#[derive(Clone, Copy)]
+pub struct RootSlot {
+    pub index: u16,
+    /// Whether it holds the address. Else its low half holds the 32-bit form.
+    pub is_address: bool,
+}
+
+#[derive(Clone, Copy)]
+pub enum Locked {
+    InSlot(RootSlot),
+    Constant(Unrooted),
+}
+
+#[derive(Clone, Copy)]
+pub struct HeldMonitor {
+    pub object: Locked,
+    /// How deeply the method that has entered it is inlined.
+    pub depth: u8,
+}
+
+/// What lowering says of one safepoint.
+pub struct Safepoint {
+    pub site: SiteId,
+    pub roots: Vec<RootSlot>,
+    /// The latest first.
+    pub monitors: Vec<HeldMonitor>,
+}
+
+/// The safepoints of one compilation, packed.
+pub struct Safepoints {
+    /// By offset.
+    records: Box<[Record]>,
+    positions: Box<[Position]>,
+    roots: Box<[RootSlot]>,
+    monitors: Box<[HeldMonitor]>,
+    /// How far the first slot lies below the frame pointer.
+    slots_below: usize,
+}
+
+/// A place in the source, which all the safepoints that are inlined there share.
+struct Position {
+    frame: StackFrame,
+    /// The index of the call's position, if the method was inlined.
+    caller: Option<u32>,
+}
+
+pub struct Record {
+    /// Of the return address.
+    offset: u32,
+    position: u32,
+    roots: Range<u32>,
+    monitors: Range<u32>,
+}
+
+impl Safepoints {
+    /// Each safepoint comes with the offset of its return address.
+    pub fn new<'a>(graph: &Graph, all: impl Iterator<Item = (u32, &'a Safepoint)>, slots_below: usize) -> Safepoints {
+        let (mut positions, mut numbers) = (Vec::new(), SecondaryMap::<SiteId, Option<u32>>::new());
+        let (mut records, mut roots, mut monitors) = (Vec::new(), Vec::new(), Vec::new());
+        for (offset, safepoint) in all {
+            let chain: Vec<SiteId> = std::iter::successors(Some(safepoint.site), |&site| graph[site].caller).collect();
+            let mut position = None;
+            for site in chain.into_iter().rev() {
+                position = Some(*numbers[site].get_or_insert_with(|| {
+                    let frame = StackFrame { method: graph[site].method, pc: graph[site].pc };
+                    positions.push(Position { frame, caller: position });
+                    positions.len() as u32 - 1
+                }));
+            }
+            let position = position.expect("the chain has the site itself");
+            let (roots, monitors) = (append(&mut roots, &safepoint.roots), append(&mut monitors, &safepoint.monitors));
+            records.push(Record { offset, position, roots, monitors });
+        }
+        records.sort_unstable_by_key(|record| record.offset);
+        Safepoints {
+            records: records.into(),
+            positions: positions.into(),
+            roots: roots.into(),
+            monitors: monitors.into(),
+            slots_below,
+        }
+    }
+
+    /// The record of the call that returns to `offset`.
+    pub fn at(&self, offset: u32) -> &Record {
+        let index = self.records.binary_search_by_key(&offset, |record| record.offset);
+        &self.records[index.expect("the call is a safepoint")]
+    }
+
+    /// Innermost first.
+    pub fn java_frames(&self, record: &Record) -> impl Iterator<Item = StackFrame> {
+        let position = |index: u32| &self.positions[index as usize];
+        let innermost = position(record.position);
+        std::iter::successors(Some(innermost), move |callee| callee.caller.map(position)).map(|position| position.frame)
+    }
+
+    pub fn roots(&self, record: &Record) -> &[RootSlot] {
+        part(&self.roots, &record.roots)
+    }
+
+    pub fn monitors(&self, record: &Record) -> &[HeldMonitor] {
+        part(&self.monitors, &record.monitors)
+    }
+
+    pub fn address_of(&self, slot: RootSlot, frame_pointer: usize) -> usize {
+        frame_pointer - self.slots_below + usize::from(slot.index) * ROOT_BYTES
+    }
+}
+
+fn append<T: Copy>(all: &mut Vec<T>, some: &[T]) -> Range<u32> {
+    let start = all.len() as u32;
+    all.extend(some);
+    start..all.len() as u32
+}
+
+fn part<'a, T>(all: &'a [T], range: &Range<u32>) -> &'a [T] {
+    &all[range.start as usize..range.end as usize]
+}
