@@ -64,7 +64,7 @@ impl Parser<'_> {
         {
             return self.call_adapted(adapter, target, &arguments[..target.argument_kinds().len()]);
         }
-        let result = match (!method.is_watched()).then(|| self.intrinsic(method, arguments)).flatten() {
+        let result = match self.intrinsic(method, arguments) {
             Some(result) => {
                 self.note(Note::Intrinsic(method));
                 result

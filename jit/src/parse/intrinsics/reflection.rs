@@ -2,9 +2,28 @@
 
 use runtime::{Class, ClassId, MethodTraits, known};
 
+use super::table::{Call, intrinsics};
 use crate::classes;
 use crate::graph::{Helper, Known, NodeId, Nulls, Op, Type};
 use crate::parse::Parser;
+
+intrinsics! {
+    "java/lang/Class" {
+        "isInstance" "(Ljava/lang/Object;)Z" => is_instance,
+        "isArray" "()Z" => is_array,
+        "isAssignableFrom" "(Ljava/lang/Class;)Z" => is_assignable_from,
+        "isPrimitive" "()Z" => fold_or_ask(|class| class.is_primitive().into(), Helper::IsPrimitive, Known::CONDITION),
+        "isInterface" "()Z" => fold_or_ask(|class| class.is_interface().into(), Helper::IsInterface, Known::CONDITION),
+        "getModifiers" "()I" => fold_or_ask(|class| class.modifiers().into(), Helper::Modifiers, Known::ANY),
+        "isHidden" "()Z" => ask(Helper::IsHidden, Known::CONDITION),
+        "getSuperclass" "()Ljava/lang/Class;" => ask(Helper::Superclass, Known::instance(classes::class_class())),
+    }
+    "jdk/internal/reflect/Reflection" {
+        "getCallerClass" "()Ljava/lang/Class;" => caller_class,
+        "getClassAccessFlags" "(Ljava/lang/Class;)I" =>
+            fold_or_ask(|class| class.access_flags().into(), Helper::AccessFlags, Known::ANY),
+    }
+}
 
 impl Parser<'_> {
     pub(super) fn constant_class(&self, mirror: NodeId) -> Option<ClassId> {
@@ -20,57 +39,58 @@ impl Parser<'_> {
         }
     }
 
-    pub(super) fn class_method(&mut self, name: &str, arguments: &[NodeId]) -> Option<NodeId> {
-        let constant = self.constant_class(*arguments.first()?);
-        let answer = match (name, constant) {
-            ("isInstance", _) => {
-                let class = self.class_in(arguments[0]);
-                return Some(self.out.pure(Op::IsInstance(Nulls::Fail), Type::Int, &[arguments[1], class]));
-            }
-            ("isArray", _) => {
-                let class = self.class_in(arguments[0]);
-                let component = self.out.pure(Op::Record(Class::COMPONENT_OFFSET as u32), Type::Int, &[class]);
-                let is_plain = self.out.is_zero(component);
-                return Some(self.out.value_of(!is_plain));
-            }
-            ("isPrimitive", Some(class)) => class.is_primitive(),
-            ("isInterface", Some(class)) => class.is_interface(),
-            ("isAssignableFrom", Some(class)) if let Some(other) = self.constant_class(arguments[1]) => {
-                other.is_subtype_of(class)
-            }
-            ("getModifiers", Some(class)) => return Some(self.out.int(class.modifiers().into())),
-            ("getClassAccessFlags", Some(class)) => return Some(self.out.int(class.access_flags().into())),
-            _ => return self.ask_class(name, arguments),
-        };
-        Some(self.out.int(answer.into()))
+    fn is_instance(&mut self, call: Call) -> Option<NodeId> {
+        let [mirror, object] = call.unpack();
+        let class = self.class_in(mirror);
+        Some(self.out.pure(Op::IsInstance(Nulls::Fail), Type::Int, &[object, class]))
     }
 
-    fn ask_class(&mut self, name: &str, mirrors: &[NodeId]) -> Option<NodeId> {
-        let (helper, ty, known) = match name {
-            "isPrimitive" => (Helper::IsPrimitive, Type::Int, Known::CONDITION),
-            "isInterface" => (Helper::IsInterface, Type::Int, Known::CONDITION),
-            "isAssignableFrom" => (Helper::IsAssignable, Type::Int, Known::CONDITION),
-            "isHidden" => (Helper::IsHidden, Type::Int, Known::CONDITION),
-            "getModifiers" => (Helper::Modifiers, Type::Int, Known::ANY),
-            "getClassAccessFlags" => (Helper::AccessFlags, Type::Int, Known::ANY),
-            "getSuperclass" => (Helper::Superclass, Type::Ref, Known::instance(classes::class_class())),
-            _ => return None,
-        };
-        mirrors.iter().for_each(|&mirror| self.check_not_null(mirror));
-        let classes: Vec<NodeId> = mirrors.iter().rev().map(|&mirror| self.class_in(mirror)).collect();
-        let answer = self.out.pure(Op::Helper(helper), ty, &classes);
+    fn is_array(&mut self, call: Call) -> Option<NodeId> {
+        let [mirror] = call.unpack();
+        let class = self.class_in(mirror);
+        let component = self.out.pure(Op::Record(Class::COMPONENT_OFFSET as u32), Type::Int, &[class]);
+        let is_plain = self.out.is_zero(component);
+        Some(self.out.value_of(!is_plain))
+    }
+
+    fn is_assignable_from(&mut self, call: Call) -> Option<NodeId> {
+        match call.unpack().map(|mirror| self.constant_class(mirror)) {
+            [Some(to), Some(from)] => Some(self.out.int(from.is_subtype_of(to).into())),
+            _ => self.ask(call, Helper::IsAssignable, Known::CONDITION),
+        }
+    }
+
+    /// `answer` gives for a constant class what `helper` gives for any.
+    fn fold_or_ask(&mut self, call: Call, answer: fn(ClassId) -> i32, helper: Helper, known: Known) -> Option<NodeId> {
+        let [mirror] = call.unpack();
+        match self.constant_class(mirror) {
+            Some(class) => Some(self.out.int(answer(class))),
+            None => self.ask(call, helper, known),
+        }
+    }
+
+    /// All the arguments are mirrors. The helper takes their classes, the last first, and `known` holds of its answer.
+    fn ask(&mut self, call: Call, helper: Helper, known: Known) -> Option<NodeId> {
+        for &mirror in call.arguments {
+            self.check_not_null(mirror);
+        }
+        let classes: Vec<NodeId> = call.arguments.iter().rev().map(|&mirror| self.class_in(mirror)).collect();
+        let answer = self.out.pure(Op::Helper(helper), helper.result(), &classes);
         self.out.learn(answer, known);
         Some(answer)
     }
 
     /// It is known if the asking method was inlined into plain code.
-    pub(super) fn caller_class(&mut self) -> Option<NodeId> {
-        let caller =
-            self.callers.last().filter(|_| self.scope.method.traits.contains(MethodTraits::CALLER_SENSITIVE))?.method;
-        let is_skipped = caller.traits.intersects(MethodTraits::LAMBDA_FORM | MethodTraits::HIDDEN)
-            || [&b"java/lang/reflect/"[..], b"jdk/internal/reflect/"]
-                .iter()
-                .any(|package| caller.class.name().as_bytes().starts_with(package));
-        (!is_skipped).then(|| self.object_constant(&caller.class.mirror()))
+    fn caller_class(&mut self, _: Call) -> Option<NodeId> {
+        if !self.scope.method.traits.contains(MethodTraits::CALLER_SENSITIVE) {
+            return None;
+        }
+        let caller = self.callers.last()?.method;
+        let is_in = |package: &[u8]| caller.class.name().as_bytes().starts_with(package);
+        let is_reflection = is_in(b"java/lang/reflect/") || is_in(b"jdk/internal/reflect/");
+        if is_reflection || caller.traits.intersects(MethodTraits::LAMBDA_FORM | MethodTraits::HIDDEN) {
+            return None;
+        }
+        Some(self.object_constant(&caller.class.mirror()))
     }
 }

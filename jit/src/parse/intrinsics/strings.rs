@@ -1,127 +1,173 @@
 //! The loops over the bytes of strings.
 
+use classfile::bytecode::Instruction;
 use runtime::{Kind, MethodId};
 
-use super::arrays::Slice;
-use crate::graph::{Access, Binary, Helper, Known, NodeId, Reason, Relation, Type};
+use super::slices::Slice;
+use super::table::{Call, intrinsics};
+use crate::graph::{Access, Binary, Helper, Known, NodeId, Reason, Relation};
 use crate::parse::Parser;
 
-fn bytes(array: NodeId, start: NodeId, count: NodeId) -> Slice {
-    Slice { array, stored: Kind::Byte, kind: Kind::Byte, start, count }
+intrinsics! {
+    "java/lang/StringLatin1" {
+        "equals" "([B[B)Z" => equal_bytes,
+        "compareTo" "([B[B)I" => compare_bytes,
+        "indexOfChar" "([BIII)I" => find_element(Kind::Byte, Helper::FindByte),
+        "indexOf" "([BI[BII)I" => find_bytes,
+        "inflate" "([BI[BII)V" => inflate(Kind::Byte, Helper::InflateToBytes),
+        "inflate" "([BI[CII)V" => inflate(Kind::Char, Helper::InflateToChars),
+    }
+    "java/lang/StringUTF16" {
+        "getChar" "([BI)C" => get_char,
+        "putChar" "([BII)V" => put_char,
+        "compareValues" "([B[BII)I" => compare_chars,
+        "compress" "([BI[BII)I" => compress(Kind::Byte),
+        "compress" "([CI[BII)I" => compress(Kind::Char),
+    }
+    "java/lang/StringUTF16" [17..=21] {
+        "indexOfCharUnsafe" "([BIII)I" => find_element(Kind::Char, Helper::FindChar),
+    }
+    "java/lang/StringCoding" {
+        "hasNegatives" "([BII)Z" => has_negatives,
+        "implEncodeISOArray" "([BI[BII)I" => encode(Kind::Byte, LAST_LATIN1),
+        "implEncodeAsciiArray" "([CI[BII)I" => encode(Kind::Char, LAST_ASCII),
+    }
+    "java/lang/StringCoding" [21..] {
+        "countPositives" "([BII)I" => count_positives,
+    }
 }
 
-/// `char`s in the array that is parameter `index` of `method`, which may be a `byte[]`.
-fn chars(method: MethodId, index: usize, array: NodeId, start: NodeId, count: NodeId) -> Slice {
-    let component = method.signature().parameters().nth(index).and_then(|array| array.component());
-    Slice { array, stored: component.map_or(Kind::Byte, Kind::from), kind: Kind::Char, start, count }
+const LAST_ASCII: i32 = 0x7f;
+const LAST_LATIN1: i32 = 0xff;
+
+/// A `char` in a `byte[]`.
+fn char_in_bytes() -> Access {
+    Access { kind: Kind::Char, ..Access::element(Kind::Byte) }
+}
+
+fn bytes(array: NodeId, start: NodeId, count: NodeId) -> Slice {
+    Slice::of(Kind::Byte, array, start, count)
+}
+
+/// `char`s in an array whose own elements are of the kind `stored`.
+fn chars(stored: Kind, array: NodeId, start: NodeId, count: NodeId) -> Slice {
+    Slice { array, stored, kind: Kind::Char, start, count }
+}
+
+/// Whether a `compress` method has the assignment `len = 0` in it. The updates of one release differ in that.
+fn fails_with_zero(method: MethodId) -> bool {
+    let sets_length = |instruction| matches!(instruction, Ok((_, Instruction::Store { slot: 4, .. })));
+    method.code().is_some_and(|code| code.bytecode.instructions().any(sets_length))
 }
 
 impl Parser<'_> {
-    /// The address of a `char` in a `byte[]`.
-    fn char_in_bytes(&mut self, array: NodeId, index: NodeId) -> (Access, [NodeId; 2]) {
+    fn get_char(&mut self, call: Call) -> Option<NodeId> {
+        if !self.may_assume(Reason::Intrinsic) {
+            return None;
+        }
+        let [array, index] = call.unpack();
+        self.guard_char_index(array, index);
+        Some(self.out.load(char_in_bytes(), &[array, index], Known::ANY))
+    }
+
+    fn put_char(&mut self, call: Call) -> Option<NodeId> {
+        if !self.may_assume(Reason::Intrinsic) {
+            return None;
+        }
+        let [array, index, value] = call.unpack();
+        self.guard_char_index(array, index);
+        let value = self.out.narrow(Kind::Char, value);
+        self.store(char_in_bytes(), &[array, index], value);
+        Some(self.out.dead())
+    }
+
+    fn guard_char_index(&mut self, array: NodeId, index: NodeId) {
         let bytes = self.guarded_length(array);
         let length = self.out.binary_with(Binary::Shr, bytes, 1);
         let is_inside = self.out.compare(Relation::Below, index, length);
         self.guard(is_inside, Reason::Intrinsic);
-        (Access { kind: Kind::Char, ..Access::element(Kind::Byte) }, [array, index])
     }
 
-    pub(super) fn string_method(
-        &mut self,
-        class: &str,
-        name: &str,
-        method: MethodId,
-        arguments: &[NodeId],
-    ) -> Option<NodeId> {
+    fn has_negatives(&mut self, call: Call) -> Option<NodeId> {
         if !self.may_assume(Reason::Intrinsic) {
             return None;
         }
-        let zero = self.out.int(0);
-        Some(match (class, name, arguments) {
-            ("StringUTF16", "getChar", &[array, index]) => {
-                let (access, address) = self.char_in_bytes(array, index);
-                self.out.load(access, &address, Known::ANY)
-            }
-            ("StringUTF16", "putChar", &[array, index, value]) => {
-                let ((access, address), value) = (self.char_in_bytes(array, index), self.out.narrow(Kind::Char, value));
-                self.store(access, &address, value);
-                self.out.dead()
-            }
-            // JDK 21's callers ask this instead. Where there are negatives, it may answer too low.
-            ("StringCoding", "countPositives", &[_, _, count]) => {
-                let has_negatives = self.string_method(class, "hasNegatives", method, arguments)?;
-                let mask = self.out.binary_with(Binary::Add, has_negatives, -1);
-                self.out.binary(Binary::And, count, mask)
-            }
-            ("StringCoding", "hasNegatives", &[array, start, count]) => {
-                let answer =
-                    self.call_on_slices(Helper::HasNegatives, Type::Int, &[bytes(array, start, count)], &[count]);
-                self.out.graph[answer].known = Known::CONDITION;
-                answer
-            }
-            ("StringLatin1", "equals", &[first, second]) => self.equal_bytes(first, second),
-            ("StringLatin1", "compareTo", &[first, second]) => {
-                let [a, b] = [first, second].map(|array| self.guarded_length(array));
-                let (count, tie) = (self.out.binary(Binary::Min, a, b), self.out.binary(Binary::Sub, a, b));
-                self.call_on_slices(
-                    Helper::CompareBytes,
-                    Type::Int,
-                    &[bytes(first, zero, a), bytes(second, zero, b)],
-                    &[count, tie],
-                )
-            }
-            ("StringUTF16", "compareValues", &[first, second, a, b]) => {
-                let (count, tie) = (self.out.binary(Binary::Min, a, b), self.out.binary(Binary::Sub, a, b));
-                let slices = [first, second].map(|array| chars(method, 0, array, zero, count));
-                self.call_on_slices(Helper::CompareChars, Type::Int, &slices, &[count, tie])
-            }
-            ("StringUTF16", "indexOfCharUnsafe", &[array, wanted, start, end]) => {
-                let limit = self.out.int(0x1_0000);
-                let is_char = self.out.compare(Relation::Below, wanted, limit);
-                self.guard(is_char, Reason::Intrinsic);
-                let count = self.count_between(start, end);
-                let slice = chars(method, 0, array, start, count);
-                self.call_on_slices(Helper::FindChar, Type::Int, &[slice], &[count, wanted, start])
-            }
-            ("StringLatin1", "indexOfChar", &[array, wanted, start, end]) => {
-                let limit = self.out.int(0x100);
-                let is_latin1 = self.out.compare(Relation::Below, wanted, limit);
-                self.guard(is_latin1, Reason::Intrinsic);
-                let count = self.count_between(start, end);
-                self.call_on_slices(Helper::FindByte, Type::Int, &[bytes(array, start, count)], &[count, wanted, start])
-            }
-            ("StringLatin1", "indexOf", &[array, end, wanted, length, start]) => {
-                let count = self.count_between(start, end);
-                let slices = [bytes(array, start, count), bytes(wanted, zero, length)];
-                self.call_on_slices(Helper::FindBytes, Type::Int, &slices, &[count, length, start])
-            }
-            ("StringLatin1", "inflate", &[source, from, target, to, count]) => {
-                let slices = [chars(method, 2, target, to, count), bytes(source, from, count)];
-                let helper =
-                    if slices[0].stored == Kind::Char { Helper::InflateToChars } else { Helper::InflateToBytes };
-                self.call_on_slices(helper, Type::Void, &slices, &[count])
-            }
-            (_, "compress" | "implEncodeISOArray" | "implEncodeAsciiArray", &[source, from, target, to, count]) => {
-                let highest = self.out.int(if name == "implEncodeAsciiArray" { 0x7f } else { 0xff });
-                let slices = [bytes(target, to, count), chars(method, 0, source, from, count)];
-                let copied = self.call_on_slices(Helper::Compress, Type::Int, &slices, &[count, highest]);
-                // Later releases have `compress` say how far it got, as the others do.
-                let is_all = self.out.equal(copied, count);
-                if name == "compress" && self.fails_with_zero(method) {
-                    self.out.select(is_all, count, zero)
-                } else {
-                    copied
-                }
-            }
-            _ => return None,
-        })
+        let [array, start, count] = call.unpack();
+        let answer = self.call_on_slices(Helper::HasNegatives, &[bytes(array, start, count)], &[count]);
+        self.out.graph[answer].known = Known::CONDITION;
+        Some(answer)
     }
 
-    /// Whether a `compress` method has the assignment `len = 0` in it.
-    fn fails_with_zero(&self, method: MethodId) -> bool {
-        use classfile::bytecode::Instruction;
-        let sets_length = |instruction| matches!(instruction, Ok((_, Instruction::Store { slot: 4, .. })));
-        method.code().is_some_and(|code| code.bytecode.instructions().any(sets_length))
+    /// Where there are negatives it may answer too low, and so says zero.
+    fn count_positives(&mut self, call: Call) -> Option<NodeId> {
+        let [_, _, count] = call.unpack();
+        let has_negatives = self.has_negatives(call)?;
+        let mask = self.out.binary_with(Binary::Add, has_negatives, -1);
+        Some(self.out.binary(Binary::And, count, mask))
+    }
+
+    fn equal_bytes(&mut self, call: Call) -> Option<NodeId> {
+        if !self.may_assume(Reason::Intrinsic) {
+            return None;
+        }
+        let [first, second] = call.unpack();
+        let zero = self.out.int(0);
+        let [first, second] = [first, second].map(|array| bytes(array, zero, self.guarded_length(array)));
+        let are_as_long = self.out.equal(first.count, second.count);
+        let compare = |this: &mut Self| {
+            let order = this.call_on_slices(Helper::CompareBytes, &[first, second], &[first.count, zero]);
+            this.out.is_zero(order).node
+        };
+        Some(self.either(are_as_long, 0.6, compare, |_| zero).unwrap_or(zero))
+    }
+
+    fn compare_bytes(&mut self, call: Call) -> Option<NodeId> {
+        if !self.may_assume(Reason::Intrinsic) {
+            return None;
+        }
+        let [first, second] = call.unpack();
+        let zero = self.out.int(0);
+        let [first, second] = [first, second].map(|array| bytes(array, zero, self.guarded_length(array)));
+        let count = self.out.binary(Binary::Min, first.count, second.count);
+        let tie = self.out.binary(Binary::Sub, first.count, second.count);
+        Some(self.call_on_slices(Helper::CompareBytes, &[first, second], &[count, tie]))
+    }
+
+    fn compare_chars(&mut self, call: Call) -> Option<NodeId> {
+        if !self.may_assume(Reason::Intrinsic) {
+            return None;
+        }
+        let [first, second, first_length, second_length] = call.unpack();
+        let zero = self.out.int(0);
+        let count = self.out.binary(Binary::Min, first_length, second_length);
+        let tie = self.out.binary(Binary::Sub, first_length, second_length);
+        let slices = [first, second].map(|array| chars(Kind::Byte, array, zero, count));
+        Some(self.call_on_slices(Helper::CompareChars, &slices, &[count, tie]))
+    }
+
+    /// Searches a `byte[]` whose characters are of this `kind`.
+    fn find_element(&mut self, call: Call, kind: Kind, helper: Helper) -> Option<NodeId> {
+        if !self.may_assume(Reason::Intrinsic) {
+            return None;
+        }
+        let [array, wanted, start, end] = call.unpack();
+        let limit = self.out.int(1 << (8 * kind.size()));
+        let fits = self.out.compare(Relation::Below, wanted, limit);
+        self.guard(fits, Reason::Intrinsic);
+        let count = self.count_between(start, end);
+        let slice = Slice { array, stored: Kind::Byte, kind, start, count };
+        Some(self.call_on_slices(helper, &[slice], &[count, wanted, start]))
+    }
+
+    fn find_bytes(&mut self, call: Call) -> Option<NodeId> {
+        if !self.may_assume(Reason::Intrinsic) {
+            return None;
+        }
+        let [array, end, wanted, length, start] = call.unpack();
+        let zero = self.out.int(0);
+        let count = self.count_between(start, end);
+        let slices = [bytes(array, start, count), bytes(wanted, zero, length)];
+        Some(self.call_on_slices(Helper::FindBytes, &slices, &[count, length, start]))
     }
 
     fn count_between(&mut self, start: NodeId, end: NodeId) -> NodeId {
@@ -129,14 +175,35 @@ impl Parser<'_> {
         self.out.binary(Binary::Sub, last, start)
     }
 
-    fn equal_bytes(&mut self, first: NodeId, second: NodeId) -> NodeId {
-        let ([count, other], zero) = ([first, second].map(|array| self.guarded_length(array)), self.out.int(0));
-        let are_as_long = self.out.equal(count, other);
-        let compare = |this: &mut Self| {
-            let slices = [bytes(first, zero, count), bytes(second, zero, other)];
-            let order = this.call_on_slices(Helper::CompareBytes, Type::Int, &slices, &[count, zero]);
-            this.out.is_zero(order).node
-        };
-        self.either(are_as_long, 0.6, compare, |_| zero).unwrap_or(zero)
+    /// Widens bytes to `char`s, in an array of the kind `stored`.
+    fn inflate(&mut self, call: Call, stored: Kind, helper: Helper) -> Option<NodeId> {
+        if !self.may_assume(Reason::Intrinsic) {
+            return None;
+        }
+        let [source, from, target, to, count] = call.unpack();
+        let slices = [chars(stored, target, to, count), bytes(source, from, count)];
+        Some(self.call_on_slices(helper, &slices, &[count]))
+    }
+
+    /// Narrows the `char`s in an array of the kind `stored` until one is above `highest`, and says how far it got.
+    fn encode(&mut self, call: Call, stored: Kind, highest: i32) -> Option<NodeId> {
+        if !self.may_assume(Reason::Intrinsic) {
+            return None;
+        }
+        let [source, from, target, to, count] = call.unpack();
+        let highest = self.out.int(highest);
+        let slices = [bytes(target, to, count), chars(stored, source, from, count)];
+        Some(self.call_on_slices(Helper::Compress, &slices, &[count, highest]))
+    }
+
+    fn compress(&mut self, call: Call, stored: Kind) -> Option<NodeId> {
+        let [_, _, _, _, count] = call.unpack();
+        let copied = self.encode(call, stored, LAST_LATIN1)?;
+        if !fails_with_zero(call.method) {
+            return Some(copied);
+        }
+        let is_all = self.out.equal(copied, count);
+        let zero = self.out.int(0);
+        Some(self.out.select(is_all, count, zero))
     }
 }

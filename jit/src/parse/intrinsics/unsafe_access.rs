@@ -1,95 +1,243 @@
 //! `jdk.internal.misc.Unsafe`: loads, stores, atomic operations and fences.
+//!
+//! The JDK builds its other atomic operations, such as those on a `byte`, from these.
 
-use runtime::{Kind, MethodId};
+use runtime::Kind::{self, *};
+use runtime::known;
 
-use crate::graph::{Access, Known, NodeId, Op, Ordering, Type};
+use super::table::{Call, intrinsics};
+use crate::classes;
+use crate::graph::Ordering::{self, *};
+use crate::graph::{Access, Known, NodeId, Op, Type};
 use crate::parse::Parser;
 
-const KINDS: [(&str, Kind); 9] = [
-    ("Int", Kind::Int),
-    ("Long", Kind::Long),
-    ("Reference", Kind::Reference),
-    ("Byte", Kind::Byte),
-    ("Short", Kind::Short),
-    ("Char", Kind::Char),
-    ("Float", Kind::Float),
-    ("Double", Kind::Double),
-    ("Boolean", Kind::Boolean),
-];
+intrinsics! {
+    "jdk/internal/misc/Unsafe" {
+        "getBoolean" "(Ljava/lang/Object;J)Z" => unsafe_get(Boolean, Plain),
+        "getBooleanOpaque" "(Ljava/lang/Object;J)Z" => unsafe_get(Boolean, Ordered),
+        "getBooleanAcquire" "(Ljava/lang/Object;J)Z" => unsafe_get(Boolean, Ordered),
+        "getBooleanVolatile" "(Ljava/lang/Object;J)Z" => unsafe_get(Boolean, Volatile),
+        "getByte" "(Ljava/lang/Object;J)B" => unsafe_get(Byte, Plain),
+        "getByteOpaque" "(Ljava/lang/Object;J)B" => unsafe_get(Byte, Ordered),
+        "getByteAcquire" "(Ljava/lang/Object;J)B" => unsafe_get(Byte, Ordered),
+        "getByteVolatile" "(Ljava/lang/Object;J)B" => unsafe_get(Byte, Volatile),
+        "getShort" "(Ljava/lang/Object;J)S" => unsafe_get(Short, Plain),
+        "getShortUnaligned" "(Ljava/lang/Object;J)S" => unsafe_get(Short, Plain),
+        "getShortOpaque" "(Ljava/lang/Object;J)S" => unsafe_get(Short, Ordered),
+        "getShortAcquire" "(Ljava/lang/Object;J)S" => unsafe_get(Short, Ordered),
+        "getShortVolatile" "(Ljava/lang/Object;J)S" => unsafe_get(Short, Volatile),
+        "getChar" "(Ljava/lang/Object;J)C" => unsafe_get(Char, Plain),
+        "getCharUnaligned" "(Ljava/lang/Object;J)C" => unsafe_get(Char, Plain),
+        "getCharOpaque" "(Ljava/lang/Object;J)C" => unsafe_get(Char, Ordered),
+        "getCharAcquire" "(Ljava/lang/Object;J)C" => unsafe_get(Char, Ordered),
+        "getCharVolatile" "(Ljava/lang/Object;J)C" => unsafe_get(Char, Volatile),
+        "getInt" "(Ljava/lang/Object;J)I" => unsafe_get(Int, Plain),
+        "getIntUnaligned" "(Ljava/lang/Object;J)I" => unsafe_get(Int, Plain),
+        "getIntOpaque" "(Ljava/lang/Object;J)I" => unsafe_get(Int, Ordered),
+        "getIntAcquire" "(Ljava/lang/Object;J)I" => unsafe_get(Int, Ordered),
+        "getIntVolatile" "(Ljava/lang/Object;J)I" => unsafe_get(Int, Volatile),
+        "getLong" "(Ljava/lang/Object;J)J" => unsafe_get(Long, Plain),
+        "getLongUnaligned" "(Ljava/lang/Object;J)J" => unsafe_get(Long, Plain),
+        "getLongOpaque" "(Ljava/lang/Object;J)J" => unsafe_get(Long, Ordered),
+        "getLongAcquire" "(Ljava/lang/Object;J)J" => unsafe_get(Long, Ordered),
+        "getLongVolatile" "(Ljava/lang/Object;J)J" => unsafe_get(Long, Volatile),
+        "getFloat" "(Ljava/lang/Object;J)F" => unsafe_get(Float, Plain),
+        "getFloatOpaque" "(Ljava/lang/Object;J)F" => unsafe_get(Float, Ordered),
+        "getFloatAcquire" "(Ljava/lang/Object;J)F" => unsafe_get(Float, Ordered),
+        "getFloatVolatile" "(Ljava/lang/Object;J)F" => unsafe_get(Float, Volatile),
+        "getDouble" "(Ljava/lang/Object;J)D" => unsafe_get(Double, Plain),
+        "getDoubleOpaque" "(Ljava/lang/Object;J)D" => unsafe_get(Double, Ordered),
+        "getDoubleAcquire" "(Ljava/lang/Object;J)D" => unsafe_get(Double, Ordered),
+        "getDoubleVolatile" "(Ljava/lang/Object;J)D" => unsafe_get(Double, Volatile),
+        "getReference" "(Ljava/lang/Object;J)Ljava/lang/Object;" => unsafe_get(Reference, Plain),
+        "getReferenceOpaque" "(Ljava/lang/Object;J)Ljava/lang/Object;" => unsafe_get(Reference, Ordered),
+        "getReferenceAcquire" "(Ljava/lang/Object;J)Ljava/lang/Object;" => unsafe_get(Reference, Ordered),
+        "getReferenceVolatile" "(Ljava/lang/Object;J)Ljava/lang/Object;" => unsafe_get(Reference, Volatile),
 
-/// Splits `getIntAcquire` into `get`, `int` and `Acquire`.
-fn split(name: &str) -> Option<(&str, Kind, &str)> {
-    KINDS.iter().find_map(|&(word, kind)| name.split_once(word).map(|(verb, mode)| (verb, kind, mode)))
+        "putBoolean" "(Ljava/lang/Object;JZ)V" => unsafe_put(Boolean, Plain),
+        "putBooleanOpaque" "(Ljava/lang/Object;JZ)V" => unsafe_put(Boolean, Ordered),
+        "putBooleanRelease" "(Ljava/lang/Object;JZ)V" => unsafe_put(Boolean, Ordered),
+        "putBooleanVolatile" "(Ljava/lang/Object;JZ)V" => unsafe_put(Boolean, Volatile),
+        "putByte" "(Ljava/lang/Object;JB)V" => unsafe_put(Byte, Plain),
+        "putByteOpaque" "(Ljava/lang/Object;JB)V" => unsafe_put(Byte, Ordered),
+        "putByteRelease" "(Ljava/lang/Object;JB)V" => unsafe_put(Byte, Ordered),
+        "putByteVolatile" "(Ljava/lang/Object;JB)V" => unsafe_put(Byte, Volatile),
+        "putShort" "(Ljava/lang/Object;JS)V" => unsafe_put(Short, Plain),
+        "putShortUnaligned" "(Ljava/lang/Object;JS)V" => unsafe_put(Short, Plain),
+        "putShortOpaque" "(Ljava/lang/Object;JS)V" => unsafe_put(Short, Ordered),
+        "putShortRelease" "(Ljava/lang/Object;JS)V" => unsafe_put(Short, Ordered),
+        "putShortVolatile" "(Ljava/lang/Object;JS)V" => unsafe_put(Short, Volatile),
+        "putChar" "(Ljava/lang/Object;JC)V" => unsafe_put(Char, Plain),
+        "putCharUnaligned" "(Ljava/lang/Object;JC)V" => unsafe_put(Char, Plain),
+        "putCharOpaque" "(Ljava/lang/Object;JC)V" => unsafe_put(Char, Ordered),
+        "putCharRelease" "(Ljava/lang/Object;JC)V" => unsafe_put(Char, Ordered),
+        "putCharVolatile" "(Ljava/lang/Object;JC)V" => unsafe_put(Char, Volatile),
+        "putInt" "(Ljava/lang/Object;JI)V" => unsafe_put(Int, Plain),
+        "putIntUnaligned" "(Ljava/lang/Object;JI)V" => unsafe_put(Int, Plain),
+        "putIntOpaque" "(Ljava/lang/Object;JI)V" => unsafe_put(Int, Ordered),
+        "putIntRelease" "(Ljava/lang/Object;JI)V" => unsafe_put(Int, Ordered),
+        "putIntVolatile" "(Ljava/lang/Object;JI)V" => unsafe_put(Int, Volatile),
+        "putLong" "(Ljava/lang/Object;JJ)V" => unsafe_put(Long, Plain),
+        "putLongUnaligned" "(Ljava/lang/Object;JJ)V" => unsafe_put(Long, Plain),
+        "putLongOpaque" "(Ljava/lang/Object;JJ)V" => unsafe_put(Long, Ordered),
+        "putLongRelease" "(Ljava/lang/Object;JJ)V" => unsafe_put(Long, Ordered),
+        "putLongVolatile" "(Ljava/lang/Object;JJ)V" => unsafe_put(Long, Volatile),
+        "putFloat" "(Ljava/lang/Object;JF)V" => unsafe_put(Float, Plain),
+        "putFloatOpaque" "(Ljava/lang/Object;JF)V" => unsafe_put(Float, Ordered),
+        "putFloatRelease" "(Ljava/lang/Object;JF)V" => unsafe_put(Float, Ordered),
+        "putFloatVolatile" "(Ljava/lang/Object;JF)V" => unsafe_put(Float, Volatile),
+        "putDouble" "(Ljava/lang/Object;JD)V" => unsafe_put(Double, Plain),
+        "putDoubleOpaque" "(Ljava/lang/Object;JD)V" => unsafe_put(Double, Ordered),
+        "putDoubleRelease" "(Ljava/lang/Object;JD)V" => unsafe_put(Double, Ordered),
+        "putDoubleVolatile" "(Ljava/lang/Object;JD)V" => unsafe_put(Double, Volatile),
+        "putReference" "(Ljava/lang/Object;JLjava/lang/Object;)V" => unsafe_put(Reference, Plain),
+        "putReferenceOpaque" "(Ljava/lang/Object;JLjava/lang/Object;)V" => unsafe_put(Reference, Ordered),
+        "putReferenceRelease" "(Ljava/lang/Object;JLjava/lang/Object;)V" => unsafe_put(Reference, Ordered),
+        "putReferenceVolatile" "(Ljava/lang/Object;JLjava/lang/Object;)V" => unsafe_put(Reference, Volatile),
+
+        "compareAndSetInt" "(Ljava/lang/Object;JII)Z" => compare_and_set(Int),
+        "weakCompareAndSetInt" "(Ljava/lang/Object;JII)Z" => compare_and_set(Int),
+        "weakCompareAndSetIntAcquire" "(Ljava/lang/Object;JII)Z" => compare_and_set(Int),
+        "weakCompareAndSetIntRelease" "(Ljava/lang/Object;JII)Z" => compare_and_set(Int),
+        "weakCompareAndSetIntPlain" "(Ljava/lang/Object;JII)Z" => compare_and_set(Int),
+        "compareAndSetLong" "(Ljava/lang/Object;JJJ)Z" => compare_and_set(Long),
+        "weakCompareAndSetLong" "(Ljava/lang/Object;JJJ)Z" => compare_and_set(Long),
+        "weakCompareAndSetLongAcquire" "(Ljava/lang/Object;JJJ)Z" => compare_and_set(Long),
+        "weakCompareAndSetLongRelease" "(Ljava/lang/Object;JJJ)Z" => compare_and_set(Long),
+        "weakCompareAndSetLongPlain" "(Ljava/lang/Object;JJJ)Z" => compare_and_set(Long),
+        "compareAndSetReference" "(Ljava/lang/Object;JLjava/lang/Object;Ljava/lang/Object;)Z" =>
+            compare_and_set(Reference),
+        "weakCompareAndSetReference" "(Ljava/lang/Object;JLjava/lang/Object;Ljava/lang/Object;)Z" =>
+            compare_and_set(Reference),
+        "weakCompareAndSetReferenceAcquire" "(Ljava/lang/Object;JLjava/lang/Object;Ljava/lang/Object;)Z" =>
+            compare_and_set(Reference),
+        "weakCompareAndSetReferenceRelease" "(Ljava/lang/Object;JLjava/lang/Object;Ljava/lang/Object;)Z" =>
+            compare_and_set(Reference),
+        "weakCompareAndSetReferencePlain" "(Ljava/lang/Object;JLjava/lang/Object;Ljava/lang/Object;)Z" =>
+            compare_and_set(Reference),
+
+        "compareAndExchangeInt" "(Ljava/lang/Object;JII)I" => atomic(Int, Op::CompareAndSwap),
+        "compareAndExchangeIntAcquire" "(Ljava/lang/Object;JII)I" => atomic(Int, Op::CompareAndSwap),
+        "compareAndExchangeIntRelease" "(Ljava/lang/Object;JII)I" => atomic(Int, Op::CompareAndSwap),
+        "compareAndExchangeLong" "(Ljava/lang/Object;JJJ)J" => atomic(Long, Op::CompareAndSwap),
+        "compareAndExchangeLongAcquire" "(Ljava/lang/Object;JJJ)J" => atomic(Long, Op::CompareAndSwap),
+        "compareAndExchangeLongRelease" "(Ljava/lang/Object;JJJ)J" => atomic(Long, Op::CompareAndSwap),
+        "compareAndExchangeReference" "(Ljava/lang/Object;JLjava/lang/Object;Ljava/lang/Object;)Ljava/lang/Object;" =>
+            atomic(Reference, Op::CompareAndSwap),
+        "compareAndExchangeReferenceAcquire"
+            "(Ljava/lang/Object;JLjava/lang/Object;Ljava/lang/Object;)Ljava/lang/Object;" =>
+            atomic(Reference, Op::CompareAndSwap),
+        "compareAndExchangeReferenceRelease"
+            "(Ljava/lang/Object;JLjava/lang/Object;Ljava/lang/Object;)Ljava/lang/Object;" =>
+            atomic(Reference, Op::CompareAndSwap),
+
+        "getAndSetInt" "(Ljava/lang/Object;JI)I" => atomic(Int, Op::Exchange),
+        "getAndSetIntAcquire" "(Ljava/lang/Object;JI)I" => atomic(Int, Op::Exchange),
+        "getAndSetIntRelease" "(Ljava/lang/Object;JI)I" => atomic(Int, Op::Exchange),
+        "getAndSetLong" "(Ljava/lang/Object;JJ)J" => atomic(Long, Op::Exchange),
+        "getAndSetLongAcquire" "(Ljava/lang/Object;JJ)J" => atomic(Long, Op::Exchange),
+        "getAndSetLongRelease" "(Ljava/lang/Object;JJ)J" => atomic(Long, Op::Exchange),
+        "getAndSetReference" "(Ljava/lang/Object;JLjava/lang/Object;)Ljava/lang/Object;" =>
+            atomic(Reference, Op::Exchange),
+        "getAndSetReferenceAcquire" "(Ljava/lang/Object;JLjava/lang/Object;)Ljava/lang/Object;" =>
+            atomic(Reference, Op::Exchange),
+        "getAndSetReferenceRelease" "(Ljava/lang/Object;JLjava/lang/Object;)Ljava/lang/Object;" =>
+            atomic(Reference, Op::Exchange),
+        "getAndAddInt" "(Ljava/lang/Object;JI)I" => atomic(Int, Op::FetchAdd),
+        "getAndAddIntAcquire" "(Ljava/lang/Object;JI)I" => atomic(Int, Op::FetchAdd),
+        "getAndAddIntRelease" "(Ljava/lang/Object;JI)I" => atomic(Int, Op::FetchAdd),
+        "getAndAddLong" "(Ljava/lang/Object;JJ)J" => atomic(Long, Op::FetchAdd),
+        "getAndAddLongAcquire" "(Ljava/lang/Object;JJ)J" => atomic(Long, Op::FetchAdd),
+        "getAndAddLongRelease" "(Ljava/lang/Object;JJ)J" => atomic(Long, Op::FetchAdd),
+
+        "loadFence" "()V" => light_fence,
+        "storeFence" "()V" => light_fence,
+        "storeStoreFence" "()V" => light_fence,
+        "fullFence" "()V" => full_fence,
+        "allocateInstance" "(Ljava/lang/Class;)Ljava/lang/Object;" => allocate_instance,
+    }
+}
+
+/// Those of the bases that may be null, and so stand for a mapped file. A reference is always in the heap.
+fn doubtful_bases(kind: Kind, base: &NodeId) -> &[NodeId] {
+    if kind == Reference { &[] } else { std::slice::from_ref(base) }
 }
 
 impl Parser<'_> {
-    pub(super) fn unsafe_method(&mut self, name: &str, method: MethodId, arguments: &[NodeId]) -> Option<NodeId> {
-        match name {
-            "loadFence" | "storeFence" | "storeStoreFence" | "fullFence" => {
-                self.out.run(Op::Fence { full: name == "fullFence" }, &[]);
-                return Some(self.out.dead());
-            }
-            "allocateInstance" => {
-                let class = self
-                    .constant_class(arguments[1])
-                    .filter(|class| class.is_initialized() && class.is_instantiable())?;
-                return (!class.is_array() && !runtime::known::CLASS.is(class)).then(|| self.new_instance(class));
-            }
-            _ => {}
+    fn unsafe_get(&mut self, call: Call, kind: Kind, ordering: Ordering) -> Option<NodeId> {
+        let [_, base, offset] = call.unpack();
+        let (mut access, address) = self.locate(Access::raw(kind, 0, ordering), base, offset);
+        if kind == Boolean {
+            access.kind = Byte;
         }
-        let (verb, kind, mode) = split(name)?;
-        let [_, base, offset, operands @ ..] = arguments else { return None };
-        if self.out.ty(*base) != Type::Ref || self.out.ty(*offset) != Type::Long {
-            return None;
+        let value = self.access_from(doubtful_bases(kind, &base), |this| this.out.load(access, &address, Known::ANY));
+        if kind != Boolean {
+            return Some(value);
         }
-        let ordering = match mode {
-            "" | "Plain" | "Unaligned" => Ordering::Plain,
-            "Acquire" | "Release" | "Opaque" => Ordering::Ordered,
-            "Volatile" => Ordering::Volatile,
-            _ => return None,
-        };
-        let is_atomic = matches!(kind, Kind::Int | Kind::Long | Kind::Reference);
-        let (access, address) = self.locate(Access::raw(kind, 0, ordering), *base, *offset);
-        // A reference is always in the heap.
-        let bases = if kind == Kind::Reference { &[] } else { std::slice::from_ref(base) };
-        let op = match (verb, operands) {
-            ("get", []) if kind == Kind::Boolean => {
-                let access = Access { kind: Kind::Byte, ..access };
-                let byte = self.access_from(bases, |this| this.out.load(access, &address, Known::ANY));
-                let is_false = self.out.is_zero(byte);
-                return Some(self.out.value_of(!is_false));
-            }
-            ("get", []) => return Some(self.access_from(bases, |this| this.out.load(access, &address, Known::ANY))),
-            ("put", &[value]) => {
-                let value = self.out.narrow(kind, value);
-                self.access_from(bases, |this| this.store(access, &address, value));
-                return Some(self.out.dead());
-            }
-            ("compareAndSet" | "weakCompareAndSet" | "compareAndExchange", [_, _]) if is_atomic => Op::CompareAndSwap,
-            ("getAndSet", [_]) if is_atomic => Op::Exchange,
-            ("getAndAdd", [_]) if is_atomic => Op::FetchAdd,
-            _ => return None,
-        };
-        let (op, state) = (op(Access::raw(kind, 0, Ordering::Volatile)), self.checkpoint_if_protected());
-        let old = self.access_from(bases, |this| this.out.append(op, Type::of(kind), &arguments[1..], state));
-        self.had_effect();
-        Some(if method.result == Kind::Boolean { self.out.equal(old, operands[0]).node } else { old })
+        // Any byte but zero is true.
+        let is_false = self.out.is_zero(value);
+        Some(self.out.value_of(!is_false))
     }
 
-    /// The access as one to a field, if that is what it is.
+    fn unsafe_put(&mut self, call: Call, kind: Kind, ordering: Ordering) -> Option<NodeId> {
+        let [_, base, offset, value] = call.unpack();
+        let (access, address) = self.locate(Access::raw(kind, 0, ordering), base, offset);
+        let value = self.out.narrow(kind, value);
+        self.access_from(doubtful_bases(kind, &base), |this| this.store(access, &address, value));
+        Some(self.out.dead())
+    }
+
+    /// Gives what was there. On x86 a weaker ordering would be no cheaper.
+    fn atomic(&mut self, call: Call, kind: Kind, op: fn(Access) -> Op) -> Option<NodeId> {
+        let inputs = &call.arguments[1..];
+        let (base, offset) = (inputs[0], inputs[1]);
+        let access = Access::raw(kind, 0, Volatile);
+        // Only so that a field's remembered value is dropped.
+        self.locate(access, base, offset);
+        let state = self.checkpoint_if_protected();
+        let emit = |this: &mut Self| this.out.append(op(access), Type::of(kind), inputs, state);
+        let old = self.access_from(doubtful_bases(kind, &base), emit);
+        self.had_effect();
+        Some(old)
+    }
+
+    fn compare_and_set(&mut self, call: Call, kind: Kind) -> Option<NodeId> {
+        let [_, _, _, expected, _] = call.unpack();
+        let old = self.atomic(call, kind, Op::CompareAndSwap)?;
+        Some(self.out.equal(old, expected).node)
+    }
+
+    fn light_fence(&mut self, _: Call) -> Option<NodeId> {
+        self.out.run(Op::Fence { full: false }, &[]);
+        Some(self.out.dead())
+    }
+
+    fn full_fence(&mut self, _: Call) -> Option<NodeId> {
+        self.out.run(Op::Fence { full: true }, &[]);
+        Some(self.out.dead())
+    }
+
+    fn allocate_instance(&mut self, call: Call) -> Option<NodeId> {
+        let [_, mirror] = call.unpack();
+        let class = self.constant_class(mirror)?;
+        if !class.is_initialized() || !class.is_instantiable() || class.is_array() || known::CLASS.is(class) {
+            return None;
+        }
+        Some(self.new_instance(class))
+    }
+
+    /// The access and its address: as one to a field, if that is what it is. Such a field is no longer taken to be final.
     fn locate(&mut self, access: Access, base: NodeId, offset: NodeId) -> (Access, Vec<NodeId>) {
         let known = self.out.known(base);
-        let field =
-            known.class.filter(|_| known.non_null).zip(self.out.graph.constant(offset)).and_then(|(class, offset)| {
-                crate::classes::instance_fields(class)
-                    .find(|field| i64::from(field.offset) == offset && field.kind == access.kind)
-            });
-        match field {
-            Some(field) => {
-                self.final_values.remove(&(base, field.offset));
-                (Access { ordering: access.ordering, ..self.out.graph.field_access(field) }, vec![base])
-            }
-            None => (access, vec![base, offset]),
+        if let Some(class) = known.class
+            && known.non_null
+            && let Some(offset) = self.out.graph.constant(offset)
+            && let Some(field) = classes::instance_fields(class)
+                .find(|field| i64::from(field.offset) == offset && field.kind == access.kind)
+        {
+            self.final_values.remove(&(base, field.offset));
+            return (Access { ordering: access.ordering, ..self.out.graph.field_access(field) }, vec![base]);
         }
+        (access, vec![base, offset])
     }
 }

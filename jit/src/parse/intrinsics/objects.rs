@@ -1,0 +1,108 @@
+//! `Object`, `Thread` and `Reference`, and the hints that the JDK gives to a compiler.
+
+use runtime::{MethodId, Object, known};
+
+use super::table::{Call, intrinsics};
+use crate::emit::Emitter;
+use crate::graph::{Binary, Graph, Known, NodeId, Op, Type};
+use crate::parse::Parser;
+
+intrinsics! {
+    "java/lang/Object" {
+        "<init>" "()V" => construct_object,
+        "getClass" "()Ljava/lang/Class;" => get_class,
+        "hashCode" "()I" => hash_code,
+    }
+    "java/lang/System" {
+        "identityHashCode" "(Ljava/lang/Object;)I" => hash_code,
+    }
+    "java/lang/Thread" {
+        "currentThread" "()Ljava/lang/Thread;" => current_thread,
+    }
+    // A virtual thread is its own carrier.
+    "java/lang/Thread" [21..] {
+        "currentCarrierThread" "()Ljava/lang/Thread;" => current_thread,
+    }
+    "java/lang/ref/Reference" {
+        "reachabilityFence" "(Ljava/lang/Object;)V" => reachability_fence,
+    }
+    "java/lang/ref/Reference" | "java/lang/ref/PhantomReference" {
+        "refersTo0" "(Ljava/lang/Object;)Z" => refers_to,
+    }
+    "java/lang/invoke/MethodHandleImpl" {
+        "isCompileConstant" "(Ljava/lang/Object;)Z" => is_compile_constant,
+        "profileBoolean" "(Z[I)Z" => profile_boolean,
+    }
+}
+
+impl Parser<'_> {
+    fn construct_object(&mut self, call: Call) -> Option<NodeId> {
+        let [object] = call.unpack();
+        self.make_finalizable(object, true);
+        Some(self.out.dead())
+    }
+
+    fn get_class(&mut self, call: Call) -> Option<NodeId> {
+        let [object] = call.unpack();
+        let class = self.out.class_of(object);
+        Some(self.out.pure(Op::Mirror, Type::Ref, &[class]))
+    }
+
+    fn hash_code(&mut self, call: Call) -> Option<NodeId> {
+        let [object] = call.unpack();
+        Some(identity_hash(&mut self.out, object))
+    }
+
+    fn current_thread(&mut self, call: Call) -> Option<NodeId> {
+        let thread = self.out.pure(Op::CurrentThread, Type::Ref, &[]);
+        self.out.learn(thread, Known::instance(call.method.class));
+        Some(thread)
+    }
+
+    fn reachability_fence(&mut self, call: Call) -> Option<NodeId> {
+        self.out.run(Op::KeepAlive, call.arguments);
+        Some(self.out.dead())
+    }
+
+    fn refers_to(&mut self, call: Call) -> Option<NodeId> {
+        let [reference, object] = call.unpack();
+        let referent = self.get_field(reference, known::REFERENCE_REFERENT.id());
+        Some(self.out.equal(referent, object).node)
+    }
+
+    fn is_compile_constant(&mut self, call: Call) -> Option<NodeId> {
+        let [value] = call.unpack();
+        Some(self.out.int(self.out.graph.constant(value).is_some().into()))
+    }
+
+    /// Its counters are only for HotSpot's compiler.
+    fn profile_boolean(&mut self, call: Call) -> Option<NodeId> {
+        let [value, _counters] = call.unpack();
+        Some(value)
+    }
+}
+
+/// Whether it is a native method that is compiled by itself, for calls through a table.
+pub fn has_body(method: MethodId) -> bool {
+    known::OBJECT.is(method.class) && method.name() == "hashCode"
+}
+
+pub fn native_body(method: MethodId) -> Option<Graph> {
+    if !has_body(method) {
+        return None;
+    }
+    let mut out = Emitter::new(Graph::default());
+    let object = out.append(Op::Parameter(0), Type::Ref, &[], None);
+    let hash = identity_hash(&mut out, object);
+    out.finish(Op::Return, &[hash], None);
+    Some(out.graph)
+}
+
+/// It is zero for null.
+fn identity_hash(out: &mut Emitter, reference: NodeId) -> NodeId {
+    let address = out.pure(Op::Identity, Type::Long, &[reference]);
+    let bits = out.binary_with(Binary::Ushr, address, gc::REF_SHIFT.into());
+    let product = out.binary_with(Binary::Mul, bits, Object::HASH_MULTIPLIER as i64);
+    let hash = out.binary_with(Binary::Ushr, product, 33);
+    out.convert(Type::Int, hash)
+}
