@@ -134,7 +134,9 @@ fn note_failure(engine: &Jit, code: &Arc<Code>, blame: Option<Blame>, at: FrameL
         let (method, pc) = blame.map_or((at.method, at.pc), |blame| (blame.method, blame.pc));
         report(&explain::deoptimization(target, method, pc, blame.map(|blame| blame.reason)));
     }
-    blame.into_iter().for_each(|blame| engine.history.note_failure(blame));
+    for blame in blame {
+        engine.history.note_failure(blame);
+    }
     engine.queue.penalize(code, engine.options.stress_jit);
 }
 

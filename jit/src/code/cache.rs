@@ -160,7 +160,8 @@ impl CodeCache {
             }
             dead
         });
-        let (mut free, mut codes) = (self.free.lock(), self.codes.write());
+        let mut free = self.free.lock();
+        let mut codes = self.codes.write();
         for code in dead.iter().filter_map(|start| codes.remove(start)) {
             free.give_back(code.addresses.start..code.addresses.end.next_multiple_of(ALIGNMENT));
         }

@@ -11,7 +11,7 @@ use crate::code::Code;
 use crate::graph::{Graph, Order, Site};
 use crate::lower::{Backend, Settings};
 use crate::machine::MachineCode;
-use crate::parse::{Confinement, Parsed, parse};
+use crate::parse::{Parsed, confines, parse};
 use crate::state::{Jit, dependencies, report};
 use crate::target::Target;
 use crate::{explain, passes};
@@ -38,7 +38,8 @@ impl Jit {
         target: Target,
         earlier: u32,
     ) -> Result<Arc<Code>, String> {
-        let (start, cache) = (Instant::now(), self.cache().ok_or("there is no code cache")?);
+        let start = Instant::now();
+        let cache = self.cache().ok_or("there is no code cache")?;
         if !target.method.class.pin() {
             return Err("its class has been unloaded".to_owned());
         }
@@ -81,17 +82,21 @@ impl Jit {
     ) -> Result<Translated, String> {
         let speculates = earlier < STOP_SPECULATING;
         let Parsed { graph, wanted_natives } = parse(thread, &self.history, target, speculates)?;
-        wanted_natives.into_iter().for_each(|method| self.queue.request(Target { method, loop_pc: None }));
+        for method in wanted_natives {
+            self.queue.request(Target { method, loop_pc: None });
+        }
         let may_assume = |site: &Site, reason| speculates && !self.history.has_failed(site.method, site.pc, reason);
         // Code that has overdrawn the heap must not be replaced by code that will do so again.
         let escape_analysis = self.options.escape_analysis && !heap::is_overdrawn();
         let (mut graph, order) = thread.blocking(|| passes::optimize(graph, escape_analysis, &may_assume));
         if escape_analysis {
-            let confines = |method, locals, class| Confinement::new(thread, class).holds_in(method, locals).is_some();
-            passes::stack::place_objects(&mut graph, &order, &confines);
+            passes::stack::place_objects(&mut graph, &order, &|method, local, class| {
+                confines(thread, method, local, class)
+            });
+            graph.verify(&order, "stack allocation");
         }
-        let is_doomed = self.options.fail_on.as_ref().is_some_and(|text| target.to_string().contains(text));
-        assert!(!is_doomed, "-XX:FailCompilation asks for this");
+        let must_fail = self.options.fail_on.as_ref().is_some_and(|text| target.to_string().contains(text));
+        assert!(!must_fail, "-XX:FailCompilation asks for this");
         let machine = thread.blocking(|| {
             if self.options.print_graph.as_ref().is_some_and(|pattern| target.to_string().contains(pattern)) {
                 report(&format!("{target}\n{graph:#}"));

@@ -21,7 +21,8 @@ pub fn compile_everything(thread: &Thread) {
         resolve_all(thread, method);
     }
     thread.set_passive(true);
-    let (mut backend, mut refusals) = (Backend::default(), BTreeMap::<String, Vec<MethodId>>::new());
+    let mut backend = Backend::default();
+    let mut refusals = BTreeMap::<String, Vec<MethodId>>::new();
     for &method in &methods {
         let target = Target { method, loop_pc: None };
         // SAFETY: the code is thrown away.

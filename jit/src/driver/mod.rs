@@ -73,7 +73,9 @@ impl runtime::Compiler for Jit {
 
     unsafe fn walk_locks(&self, frame: usize, visit: LocksVisitor) {
         // SAFETY: by this function's contract.
-        unsafe { self.frames(frame) }.for_each(|frame| frame.walk_locks(visit));
+        for frame in unsafe { self.frames(frame) } {
+            frame.walk_locks(visit);
+        }
     }
 
     unsafe fn scan(&self, frame: usize, visit: &mut dyn FnMut(Unrooted)) {

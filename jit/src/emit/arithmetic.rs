@@ -77,7 +77,8 @@ impl Emitter {
             (Min, ..) if max <= constant => value,
             (Max, ..) if min >= constant => value,
             (Add | And | Or | Xor | Mul, ..) if self.graph[value].op == Op::Binary(op) => {
-                let (inner, first) = (self.graph[value].inputs[0], self.graph.constant(self.graph[value].inputs[1])?);
+                let inner = self.graph[value].inputs[0];
+                let first = self.graph.constant(self.graph[value].inputs[1])?;
                 self.binary_with(op, inner, evaluate(op, ty, first, constant)?)
             }
             _ => return None,

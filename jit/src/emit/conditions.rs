@@ -199,7 +199,8 @@ impl Emitter {
             (Op::Const(bits), _) => Some((bits, bits)),
             (Op::Unary(Unary::Convert), &[from]) if self.ty(from) == Type::Int => Some(self.known(from).bounds()),
             (Op::Binary(Binary::Add), &[left, right]) if self.graph[left].op == Op::Unary(Unary::Convert) => {
-                let ((min, max), offset) = (self.long_bounds(left)?, self.graph.constant(right)?);
+                let (min, max) = self.long_bounds(left)?;
+                let offset = self.graph.constant(right)?;
                 min.checked_add(offset).zip(max.checked_add(offset))
             }
             _ => None,
@@ -208,7 +209,8 @@ impl Emitter {
 
     fn are_distinct(&self, left: NodeId, right: NodeId) -> bool {
         let differ = |first: NodeId, second: NodeId| {
-            let (known, other) = (self.known(first), self.known(second));
+            let known = self.known(first);
+            let other = self.known(second);
             let is_new = |node: NodeId| matches!(self.graph[node].op, Op::New(_));
             let excluded =
                 known.exact_class().zip(other.class).is_some_and(|(exact, class)| !exact.is_subtype_of(class));

@@ -62,7 +62,8 @@ impl Emitter {
 
     /// Ends the block, and gives those for when the condition holds and fails, where they can be reached.
     pub fn branch(&mut self, condition: Condition, probability: f32) -> [Option<BlockId>; 2] {
-        let (block, condition) = (self.block(), self.reduce(condition));
+        let block = self.block();
+        let condition = self.reduce(condition);
         if !self.reachable {
             return [None, None];
         }
@@ -86,7 +87,8 @@ impl Emitter {
 
     /// Ends the block, and gives one for each of `probabilities`. `cases` index those, and the first is the default.
     pub fn switch(&mut self, key: NodeId, cases: &[(i32, u32)], probabilities: &[f32]) -> Vec<Option<BlockId>> {
-        let (block, known) = (self.block(), self.known(key));
+        let block = self.block();
+        let known = self.known(key);
         let cases: Vec<_> = cases.iter().copied().filter(|(case, _)| (known.min..=known.max).contains(case)).collect();
         if !self.reachable || cases.is_empty() || known.min == known.max {
             let chosen = std::mem::take(&mut self.reachable).then(|| cases.first().map_or(0, |&(_, arm)| arm as usize));
@@ -138,7 +140,8 @@ impl Emitter {
     /// Undoes the merge that began the current block, if nothing has come since. Gives each of its predecessors, open
     /// again, with what `values` are there.
     pub fn unmerge(&mut self, values: &[NodeId]) -> Option<Vec<Edge>> {
-        let (graph, block) = (&self.graph, self.block());
+        let graph = &self.graph;
+        let block = self.block();
         if !self.reachable || !graph[block].nodes.is_empty() || graph[block].predecessors.len() < 2 {
             return None;
         }
@@ -163,7 +166,8 @@ impl Emitter {
     }
 
     fn phi(&mut self, inputs: &[NodeId], known: Known) -> NodeId {
-        let (block, ty) = (self.block(), self.ty(inputs[0]));
+        let block = self.block();
+        let ty = self.ty(inputs[0]);
         if ty == Type::Void || inputs.iter().any(|&input| self.ty(input) != ty) {
             return self.dead();
         }

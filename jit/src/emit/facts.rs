@@ -17,7 +17,8 @@ impl Emitter {
 
     /// Records something that holds from here on.
     pub fn learn(&mut self, node: NodeId, fact: Known) {
-        let (block, old) = (self.block(), self.known(node));
+        let block = self.block();
+        let old = self.known(node);
         let new = old.and(fact);
         if self.reachable && new != old && !self.graph[node].op.floats() {
             self.facts[node].push((block, new));
@@ -46,7 +47,8 @@ impl Emitter {
 
     fn assume_order(&mut self, relation: Relation, holds: bool, left: NodeId, right: NodeId) {
         let (lowest, highest) = Known::ANY.bounds();
-        let ((min, max), (right_min, _)) = (self.known(left).bounds(), self.known(right).bounds());
+        let (min, max) = self.known(left).bounds();
+        let (right_min, _) = self.known(right).bounds();
         let (value, min, max) = match (relation, holds, self.graph.constant(left), self.graph.constant(right)) {
             (Relation::Equal, true, _, Some(constant)) => (left, constant, constant),
             (Relation::Equal, false, _, Some(constant)) => {
@@ -98,7 +100,8 @@ impl Emitter {
 
     /// Whether an object, which is not null, is of just this class.
     pub fn has_class(&mut self, object: NodeId, class: ClassId) -> Condition {
-        let (actual, expected) = (self.class_of(object), self.id(class.bits()));
+        let actual = self.class_of(object);
+        let expected = self.id(class.bits());
         self.equal(actual, expected)
     }
 

@@ -87,7 +87,8 @@ impl Emitter {
     pub fn append(&mut self, op: Op, ty: Type, inputs: &[NodeId], state: Option<StateId>) -> NodeId {
         let block = self.block();
         let node = self.graph.add(block, op, ty, inputs);
-        (self.graph[node].state, self.graph[node].site) = (state, self.site);
+        self.graph[node].state = state;
+        self.graph[node].site = self.site;
         if self.reachable {
             self.graph[block].nodes.push(node);
             if let Effect::Writes(location) = op.effect() {

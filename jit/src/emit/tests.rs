@@ -66,14 +66,16 @@ proptest! {
         bound in int(),
     ) {
         let mut out = Emitter::new(Graph::default());
-        let (mut node, mut expected) = (out.append(Op::Parameter(0), Type::Int, &[], None), x);
+let mut node = out.append(Op::Parameter(0), Type::Int, &[], None);
+let mut expected = x;
         out.graph[node].known = Known::range(low.min(x).into(), high.max(x).into());
         for (op, constant, swapped) in steps {
             let other = out.int(constant);
             let ([a, b], [left, right]) =
                 if swapped { ([constant, expected], [other, node]) } else { ([expected, constant], [node, other]) };
             if b != 0 || !matches!(op, Binary::Div | Binary::Rem) {
-                (node, expected) = (out.binary(op, left, right), java(op, a, b));
+node = out.binary(op, left, right);
+expected = java(op, a, b);
             }
             prop_assert_eq!(run(&out.graph, node, x), expected);
             prop_assert!((out.known(node).min..=out.known(node).max).contains(&expected));

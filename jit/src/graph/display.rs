@@ -18,8 +18,12 @@ impl Display for Graph {
         let mut printer = Printer { graph: self, values: SecondaryMap::new(), blocks: SecondaryMap::new() };
         let nodes = |block: BlockId| self[block].phis.iter().chain(&self[block].nodes).copied();
         let values = order.blocks.iter().flat_map(|&block| nodes(block)).filter(|&node| self[node].ty != Type::Void);
-        values.enumerate().for_each(|(number, node)| printer.values[node] = number);
-        order.blocks.iter().enumerate().for_each(|(number, &block)| printer.blocks[block] = number);
+        for (number, node) in values.enumerate() {
+            printer.values[node] = number;
+        }
+        for (number, &block) in order.blocks.iter().enumerate() {
+            printer.blocks[block] = number;
+        }
         for &block in &order.blocks {
             write!(f, "b{}:", printer.blocks[block])?;
             for node in nodes(block) {

@@ -19,6 +19,7 @@ use runtime::{Class, ClassId, FieldId, MethodId, Object, Unrooted};
 use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
 
+pub use check::VERIFIES;
 pub(crate) use helper::with_helpers;
 pub use helper::{Convention, Helper, LeafArguments};
 pub use known::Known;
@@ -241,6 +242,12 @@ impl Graph {
 
     pub fn exit(&self, block: BlockId) -> &Node {
         &self[*self[block].nodes.last().expect("a finished block has an exit")]
+    }
+
+    /// Which of its successor's predecessors `block` is, and so which input of each phi it gives. It ends in a jump.
+    pub fn edge_index(&self, block: BlockId) -> usize {
+        let target = &self[self[block].successors[0]];
+        target.predecessors.iter().position(|&other| other == block).expect("edges go both ways")
     }
 
     /// The bits of a constant. An `int` is sign-extended.

@@ -64,7 +64,9 @@ impl Order {
                 continue;
             }
             let index = self.loops.len();
-            let (blocks, parent, mut has_inner_loop) = (Vec::new(), None, false);
+            let blocks = Vec::new();
+            let parent = None;
+            let mut has_inner_loop = false;
             self.loops.push(Loop { header, blocks, writes: 0, has_inner_loop, has_call: false, trips: 1.0, parent });
             self.innermost[header] = Some(index);
             while let Some(block) = pending.pop() {

@@ -63,7 +63,8 @@ pub(super) unsafe extern "sysv64" fn compare_chars(first: *const u16, second: *c
 
 pub(super) unsafe extern "sysv64" fn find_char(start: *const u16, count: u32, wanted: i32, origin: i32) -> i32 {
     // SAFETY: as the module says.
-    let (chars, wanted) = (unsafe { elements(start, count) }, wanted as u16);
+    let chars = unsafe { elements(start, count) };
+    let wanted = wanted as u16;
     let lacks = |run: &&[u16; 16]| run.iter().fold(true, |lacks, &char| lacks & (char != wanted));
     let passed = 16 * chars.as_chunks().0.iter().take_while(lacks).count();
     chars[passed..].iter().position(|&char| char == wanted).map_or(-1, |index| origin + (passed + index) as i32)
@@ -109,7 +110,9 @@ pub(super) unsafe extern "sysv64" fn find_bytes(
 
 pub(super) unsafe extern "sysv64" fn inflate(target: *mut u16, source: *const u8, count: u32) {
     // SAFETY: as the module says.
-    (0..count as usize).for_each(|index| unsafe { target.add(index).write(source.add(index).read().into()) });
+    for index in 0..count as usize {
+        unsafe { target.add(index).write(source.add(index).read().into()) };
+    }
 }
 
 /// Copies the `char`s before the first that is above `highest`, and says how many there were.
@@ -120,7 +123,9 @@ pub(super) unsafe extern "sysv64" fn compress(target: *mut u8, source: *const u1
     let all_fit = fits(chars.iter().fold(0, |bits, char| bits | char));
     let copied = if all_fit { chars.len() } else { chars.iter().take_while(|&&char| fits(char)).count() };
     // SAFETY: as the module says.
-    (0..copied).for_each(|index| unsafe { target.add(index).write(source.add(index).read() as u8) });
+    for index in 0..copied {
+        unsafe { target.add(index).write(source.add(index).read() as u8) };
+    }
     copied as u32
 }
 

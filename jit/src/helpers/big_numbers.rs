@@ -52,7 +52,9 @@ pub(super) unsafe extern "sysv64" fn multiply_modulo(
 ) {
     // SAFETY: as the module says.
     let [x, y, modulus] = [x, y, modulus].map(|start| limbs(unsafe { elements(start, ints) }));
-    let (y, modulus, mut top) = (&y[..], &modulus[..y.len()], 0u64);
+    let y = &y[..];
+    let modulus = &modulus[..y.len()];
+    let mut top = 0u64;
     let sum = &mut smallvec::SmallVec::<[u64; 64]>::from_elem(0, y.len())[..];
     // Each row adds a multiple of `y`, and the multiple of the modulus that lets it drop its lowest limb.
     for &factor in &x {
@@ -65,11 +67,14 @@ pub(super) unsafe extern "sysv64" fn multiply_modulo(
             (sum[place - 1], other_carry) = multiple.carrying_mul_add(modulus[place], limb, other_carry);
         }
         let rest = u128::from(top) + u128::from(carry) + u128::from(other_carry);
-        (sum[y.len() - 1], top) = (rest as u64, (rest >> 64) as u64);
+        sum[y.len() - 1] = rest as u64;
+        top = (rest >> 64) as u64;
     }
     if top > 0 || sum.iter().rev().ge(modulus.iter().rev()) {
         let mut borrow = false;
-        sum.iter_mut().zip(modulus).for_each(|(limb, &other)| (*limb, borrow) = limb.borrowing_sub(other, borrow));
+        for (limb, &other) in sum.iter_mut().zip(modulus) {
+            (*limb, borrow) = limb.borrowing_sub(other, borrow);
+        }
     }
     // SAFETY: as the module says.
     unsafe { write_magnitude(product, ints as usize, sum) };
@@ -77,7 +82,8 @@ pub(super) unsafe extern "sysv64" fn multiply_modulo(
 
 /// Adds `factor` times the magnitude at `source` to the one at `target`, and gives the carry.
 pub(super) unsafe extern "sysv64" fn multiply_add(target: *mut u32, source: *const u32, ints: u32, factor: u32) -> u32 {
-    let (mut carry, odd) = (0, ints as usize % 2);
+    let mut carry = 0;
+    let odd = ints as usize % 2;
     // SAFETY: as the module says. Two `int`s make a limb once they are swapped.
     unsafe {
         for place in (0..ints as usize / 2).rev().map(|limb| odd + 2 * limb) {
@@ -102,7 +108,9 @@ mod tests {
 
     #[test]
     fn the_largest_magnitudes_carry_all_the_way() {
-        let (x, y, mut product) = ([u32::MAX; 3], [u32::MAX; 2], [7; 5]);
+        let x = [u32::MAX; 3];
+        let y = [u32::MAX; 2];
+        let mut product = [7; 5];
         // SAFETY: the lengths are the arrays'.
         unsafe { multiply(product.as_mut_ptr(), x.as_ptr(), y.as_ptr(), 3, 2) };
         assert_eq!(product, [u32::MAX, u32::MAX - 1, u32::MAX, 0, 1]);

@@ -31,7 +31,8 @@ impl Counter {
         let on_every_trip = std::iter::successors(last, |&block| graph[block].dominator);
         on_every_trip.take_while(|&block| block != around.header).find_map(|body| {
             let &[test] = &graph[body].predecessors[..] else { return None };
-            let (exit, arms) = (graph.exit(test), &graph[test].successors);
+            let exit = graph.exit(test);
+            let arms = &graph[test].successors;
             if exit.op != Op::Branch || arms.iter().all(|&arm| order.contains(around, arm)) {
                 return None;
             }
@@ -57,8 +58,8 @@ impl Counter {
 
     /// For a counter that cannot wrap around.
     pub fn most_trips(&self, graph: &Graph) -> i64 {
-        let ((lowest_first, highest_first), (lowest_limit, highest_limit)) =
-            (graph[self.first].known.bounds(), graph[self.limit].known.bounds());
+        let (lowest_first, highest_first) = graph[self.first].known.bounds();
+        let (lowest_limit, highest_limit) = graph[self.limit].known.bounds();
         let distance = if self.step > 0 { highest_limit - lowest_first } else { highest_first - lowest_limit };
         distance.checked_div(i64::from(self.step).abs()).map_or(i64::MAX, |trips| trips + 1)
     }

@@ -12,9 +12,12 @@ use crate::graph::{BoxCache, Helper, Node, NodeId, Reason, Type};
 impl Lowering<'_> {
     /// Gives the box's address.
     pub(super) fn box_value(&mut self, BoxCache { class, cache, length }: BoxCache, node: &Node) -> Value {
-        let (ty, value) = (self.graph[node.inputs[0]].ty, self.value(node.inputs[0]));
-        let (shared, (done, boxed)) = (self.new_block(), self.new_block_with(types::I64));
-        let (lowest, count) = (self.constant(ty, BoxCache::LOWEST), self.constant(ty, length.into()));
+        let ty = self.graph[node.inputs[0]].ty;
+        let value = self.value(node.inputs[0]);
+        let shared = self.new_block();
+        let (done, boxed) = self.new_block_with(types::I64);
+        let lowest = self.constant(ty, BoxCache::LOWEST);
+        let count = self.constant(ty, length.into());
         let index = self.ins().isub(value, lowest);
         self.leave_if(IntCC::UnsignedLessThan, index, count, shared);
         let object = self.allocate(class, None, node);
@@ -35,7 +38,8 @@ impl Lowering<'_> {
 
     /// Gives the object's address.
     pub(super) fn allocate(&mut self, class: ClassId, length: Option<NodeId>, node: &Node) -> Value {
-        let (slow, (done, object)) = (self.new_cold_block(), self.new_block_with(types::I64));
+        let slow = self.new_cold_block();
+        let (done, object) = self.new_block_with(types::I64);
         let size = match length.map(|length| self.graph.constant(length)) {
             None => Some(class.instance_size()),
             Some(fixed) => fixed
@@ -89,7 +93,8 @@ impl Lowering<'_> {
     }
 
     fn bump_for_array(&mut self, class: ClassId, length: NodeId, slow: ir::Block) -> Value {
-        let (length, header) = (self.value(length), Object::ELEMENTS_OFFSET as usize);
+        let length = self.value(length);
+        let header = Object::ELEMENTS_OFFSET as usize;
         let longest = self.constant(Type::Int, ((gc::MAX_SMALL_BYTES - header) >> class.element_shift()) as i64);
         self.leave_if(IntCC::UnsignedGreaterThan, length, longest, slow);
         let bytes = self.ins().ishl_imm_u(length, i64::from(class.element_shift()));

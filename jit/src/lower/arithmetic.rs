@@ -76,7 +76,8 @@ impl Lowering<'_> {
             return self.ins().srem(dividend, divisor);
         }
         // The processor traps when it divides the least integer by -1.
-        let (negates, (done, quotient)) = (self.new_cold_block(), self.new_block_with(machine_type(node.ty)));
+        let negates = self.new_cold_block();
+        let (done, quotient) = self.new_block_with(machine_type(node.ty));
         let minus_one = self.constant(node.ty, -1);
         self.leave_if(IntCC::Equal, divisor, minus_one, negates);
         let divided = self.ins().sdiv(dividend, divisor);
@@ -90,7 +91,8 @@ impl Lowering<'_> {
 
     /// Granlund and Montgomery's method: multiply by the rounded-up reciprocal, and add one if negative.
     fn divide_by_constant(&mut self, ty: Type, dividend: Value, divisor: i64) -> Value {
-        let (magnitude, top_bit) = (divisor.unsigned_abs(), if ty == Type::Int { 31 } else { 63 });
+        let magnitude = divisor.unsigned_abs();
+        let top_bit = if ty == Type::Int { 31 } else { 63 };
         let log = i64::from((magnitude - 1).ilog2() + 1);
         if magnitude.is_power_of_two() && divisor > 0 {
             let sign = if log == 1 { dividend } else { self.ins().sshr_imm_u(dividend, top_bit) };
@@ -125,8 +127,10 @@ impl Lowering<'_> {
     }
 
     pub(super) fn unary(&mut self, op: Unary, node: &Node) -> Value {
-        let (from, value) = (self.graph[node.inputs[0]].ty, self.value(node.inputs[0]));
-        let (to, ins) = (machine_type(node.ty), self.ins());
+        let from = self.graph[node.inputs[0]].ty;
+        let value = self.value(node.inputs[0]);
+        let to = machine_type(node.ty);
+        let ins = self.ins();
         let result = match op {
             Unary::Negate | Unary::Abs | Unary::Sqrt => self.unary_within_type(op, from.is_floating(), value),
             Unary::Reinterpret => ins.bitcast(to, MemFlagsData::new(), value),

@@ -106,7 +106,9 @@ impl Lowering<'_> {
             return self.ins().uextend(types::I32, holds);
         }
         assert!(matches!(op, Op::InstanceOf(..) | Op::IsInstance(_)), "{op:?} is used before it is lowered");
-        let (if_true, if_false, (done, value)) = (self.new_block(), self.new_block(), self.new_block_with(types::I32));
+        let if_true = self.new_block();
+        let if_false = self.new_block();
+        let (done, value) = self.new_block_with(types::I32);
         self.branch_on(condition, Targets { if_true, if_false, true_is_likely: true });
         for (block, answer) in [(if_true, 1), (if_false, 0)] {
             self.switch_to(block);
@@ -134,8 +136,9 @@ impl Lowering<'_> {
     }
 
     pub(super) fn jump_with_phis(&mut self, block: BlockId) {
-        let (graph, target) = (self.graph, self.graph[block].successors[0]);
-        let index = graph[target].predecessors.iter().position(|&other| other == block).expect("edges go both ways");
+        let graph = self.graph;
+        let target = self.graph[block].successors[0];
+        let index = graph.edge_index(block);
         let values: Vec<Value> =
             graph[target].phis.iter().map(|&phi| self.value_for(phi, graph[phi].inputs[index])).collect();
         match self.order.loop_headed_by(target).filter(|_| index == 0) {
@@ -145,7 +148,8 @@ impl Lowering<'_> {
     }
 
     pub(super) fn switch(&mut self, node: &Node) {
-        let (graph, key) = (self.graph, self.value(node.inputs[0]));
+        let graph = self.graph;
+        let key = self.value(node.inputs[0]);
         let block = &graph[node.block];
         let arm = |index: u32| block.successors[index as usize];
         let mut cases: Vec<_> = block.cases.iter().map(|&(case, index)| (case, self.block(arm(index)))).collect();
@@ -153,7 +157,8 @@ impl Lowering<'_> {
         if let Some(place) =
             block.cases.iter().position(|&(_, index)| graph[arm(index)].probability > DOMINANT && is_alone(index))
         {
-            let ((case, if_true), if_false) = (cases.remove(place), self.new_block());
+            let (case, if_true) = cases.remove(place);
+            let if_false = self.new_block();
             let case = self.constant(Type::Int, case.into());
             self.branch_by(IntCC::Equal, key, case, Targets { if_true, if_false, true_is_likely: true });
             self.switch_to(if_false);
@@ -171,7 +176,8 @@ impl Lowering<'_> {
         }
         let (first, last) = (cases[0].0, cases[cases.len() - 1].0);
         if last.abs_diff(first) as usize >= cases.len() * MAX_SPARSENESS {
-            let ((lower, upper), below) = (cases.split_at(cases.len() / 2), self.new_block());
+            let (lower, upper) = cases.split_at(cases.len() / 2);
+            let below = self.new_block();
             let middle = self.constant(Type::Int, upper[0].0.into());
             self.leave_if(IntCC::SignedLessThan, key, middle, below);
             self.search(key, upper, default);
@@ -181,7 +187,9 @@ impl Lowering<'_> {
         let dfg = &mut self.cursor.func.dfg;
         let default = dfg.block_call(default, &[]);
         let mut table = vec![default; last.abs_diff(first) as usize + 1];
-        cases.iter().for_each(|&(case, target)| table[case.abs_diff(first) as usize] = dfg.block_call(target, &[]));
+        for &(case, target) in cases.iter() {
+            table[case.abs_diff(first) as usize] = dfg.block_call(target, &[]);
+        }
         let table = self.cursor.func.create_jump_table(JumpTableData::new(default, &table));
         let first = self.constant(Type::Int, first.into());
         let index = self.ins().isub(key, first);

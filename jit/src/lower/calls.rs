@@ -49,7 +49,8 @@ impl Lowering<'_> {
 
     pub(super) fn call(&mut self, method: MethodId, node: &Node) -> Option<Value> {
         let arguments: Vec<Value> = node.inputs.iter().map(|&input| self.value(input)).collect();
-        let (record, signature) = (self.address(node.inputs[0]), self.import(method_signature(method)));
+        let record = self.address(node.inputs[0]);
+        let signature = self.import(method_signature(method));
         let entry = self.load_at(types::I64, record, Method::ENTRY_OFFSET);
         self.call_at(Position::of(node), |this| this.ins().call_indirect(signature, entry, &arguments))
     }
@@ -82,7 +83,8 @@ impl Lowering<'_> {
 
     /// Calls a leaf as it is, unless one of `sizes` is so large that a pause would have to wait for it.
     fn call_sized_leaf(&mut self, helper: Helper, arguments: &[Value], sizes: &[Value], node: &Node) -> Option<Value> {
-        let (in_bulk, done) = (self.new_cold_block(), self.new_block());
+        let in_bulk = self.new_cold_block();
+        let done = self.new_block();
         for &size in sizes {
             let is_large = self.ins().icmp_imm_u(IntCC::UnsignedGreaterThan, size, BULK_BYTES as i64);
             self.leave_unless_zero(is_large, in_bulk);
@@ -95,8 +97,8 @@ impl Lowering<'_> {
         for (position, &argument) in arguments.iter().enumerate() {
             self.ins().stack_store(types::I64, argument, slot, (position * size_of::<u64>()) as i32);
         }
-        let (number, words) =
-            (self.constant(Type::Int, helper.number().into()), self.ins().stack_addr(types::I64, slot, 0));
+        let number = self.constant(Type::Int, helper.number().into());
+        let words = self.ins().stack_addr(types::I64, slot, 0);
         let answer = self.call_helper(Helper::InBulk, &[number, words], Position::of(node));
         self.jump(done, result.and(answer).as_slice());
 
@@ -135,7 +137,8 @@ impl Lowering<'_> {
 
     /// Runs `action` out of line if `condition` is not zero.
     pub(super) fn rarely(&mut self, condition: Value, action: impl FnOnce(&mut Self)) {
-        let (rare, done) = (self.new_cold_block(), self.new_block());
+        let rare = self.new_cold_block();
+        let done = self.new_block();
         self.ins().brif(condition, rare, &[], done, &[]);
         self.switch_to(rare);
         let was_cold = std::mem::replace(&mut self.is_cold, true);
@@ -151,7 +154,8 @@ impl Lowering<'_> {
     }
 
     pub(super) fn unwind_if_thrown(&mut self) {
-        let (pending, unwind) = (self.load_from_thread(types::I32, Thread::EXCEPTION_OFFSET), self.unwind_block());
+        let pending = self.load_from_thread(types::I32, Thread::EXCEPTION_OFFSET);
+        let unwind = self.unwind_block();
         self.leave_unless_zero(pending, unwind);
     }
 

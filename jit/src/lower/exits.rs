@@ -75,7 +75,8 @@ struct Tail {
 
 /// About how many values the exits of a graph write, all together.
 pub(super) fn count_values(graph: &Graph, order: &Order) -> usize {
-    let (mut seen, mut count) = ([EntitySet::<StateId>::new(), EntitySet::new()], 0);
+    let mut seen = [EntitySet::<StateId>::new(), EntitySet::new()];
+    let mut count = 0;
     for node in order.blocks.iter().flat_map(|&block| &graph[block].nodes).map(|&node| &graph[node]) {
         let is_rooted = node.op.exits_from_safepoint();
         let frames = node.state.into_iter().flat_map(|innermost| graph.frames(innermost));
@@ -97,11 +98,12 @@ impl Lowering<'_> {
         let state = node.state.expect("a guard has a state");
         // Those states are right only if the guard has really failed.
         if self.settings.stress && !self.graph[state].layout.thrown && reason != Reason::Fault {
-            let (fails, exit) =
-                (self.ask_preserving(Helper::RollDice, &[], None), self.exit_for(state, Cause::Stress, None));
+            let fails = self.ask_preserving(Helper::RollDice, &[], None);
+            let exit = self.exit_for(state, Cause::Stress, None);
             self.leave_unless_zero(fails, exit);
         }
-        let (exit, next) = (self.exit(reason, node), self.new_block());
+        let exit = self.exit(reason, node);
+        let next = self.new_block();
         let (if_true, if_false) = if holds { (next, exit) } else { (exit, next) };
         self.branch_on(node.inputs[0], Targets { if_true, if_false, true_is_likely: holds });
         self.switch_to(next);
@@ -173,7 +175,8 @@ impl Lowering<'_> {
             }
             let most_values = self.pending_exits.states.values().map(|state| state.written.len()).max().unwrap_or(0);
             self.cursor.func.sized_stack_slots[self.words].size = (self.value_word(most_values) * ROOT_BYTES) as u32;
-            (exits.frames, exits.number_word) = (tail.frames, self.number_word() as u32);
+            exits.frames = tail.frames;
+            exits.number_word = self.number_word() as u32;
         }
         if let Some(unwind) = self.unwind {
             self.switch_to(unwind);
@@ -207,7 +210,8 @@ impl Lowering<'_> {
     }
 
     fn lower_tail(&mut self, may_unwind: bool) -> Tail {
-        let (deoptimize, words) = (self.new_block(), self.words);
+        let deoptimize = self.new_block();
+        let words = self.words;
         self.switch_to(deoptimize);
         let address = self.ins().stack_addr(types::I64, words, 0);
         let bits = self.call_helper(Helper::Deoptimize, &[address], None).expect("the helper has a result");
@@ -217,7 +221,8 @@ impl Lowering<'_> {
             return Tail { deoptimize, after_safepoint: deoptimize, frames: Vec::new() };
         }
         // Such an exit was taken for an exception, unless the frame has been chosen.
-        let (after_safepoint, unwind) = (self.new_block(), self.unwind_block());
+        let after_safepoint = self.new_block();
+        let unwind = self.unwind_block();
         self.switch_to(after_safepoint);
         let address = self.ins().stack_addr(types::I64, words, 0);
         let number = self.load_at(types::I32, address, self.number_word() * ROOT_BYTES);
@@ -242,7 +247,8 @@ impl Lowering<'_> {
         if self.pending_exits.states.contains_key(&key) {
             return;
         }
-        let (graph, state) = (self.graph, &self.graph[key.state]);
+        let graph = self.graph;
+        let state = &self.graph[key.state];
         let (caller, next, mut written) = match state.caller {
             Some(caller) => {
                 let caller = StateKey { state: caller, ..key };
@@ -274,11 +280,13 @@ impl Lowering<'_> {
     }
 
     fn write_values(&mut self, values: &[NodeId], first: usize, next: ir::Block) -> ir::Block {
-        let (block, words) = (self.new_block(), self.words);
+        let block = self.new_block();
+        let words = self.words;
         self.switch_to(block);
         let address = self.ins().stack_addr(types::I64, words, 0);
         for (place, &value) in values.iter().enumerate().skip(first) {
-            let (value, offset) = (self.held(value), self.value_word(place) * ROOT_BYTES);
+            let value = self.held(value);
+            let offset = self.value_word(place) * ROOT_BYTES;
             self.ins().store(TRUSTED, value, address, offset as i32);
         }
         self.jump(next, &[]);
@@ -308,7 +316,8 @@ impl Lowering<'_> {
     }
 
     fn origin_in(&self, word: usize, value: NodeId) -> Origin {
-        let (word, ty) = (word as u32, self.graph[value].ty);
+        let word = word as u32;
+        let ty = self.graph[value].ty;
         match ty.is_wide() {
             true => Origin::Word(word),
             false if self.graph.frame_references.contains(&value) => Origin::InFrame(word),

@@ -15,7 +15,8 @@ impl Lowering<'_> {
     /// Takes the frame's room for a `direction` of 1, and gives it back for -1.
     pub(super) fn move_frame_top(&mut self, direction: i64) {
         if !self.graph.frame_places.is_empty() {
-            let (top, thread) = (self.load_from_thread(types::I64, FrameObjects::TOP_OFFSET), self.thread());
+            let top = self.load_from_thread(types::I64, FrameObjects::TOP_OFFSET);
+            let thread = self.thread();
             let bytes = self.graph.frame_bytes() as i64;
             let moved = self.ins().iadd_imm_s(top, direction * bytes);
             self.ins().store(TRUSTED, moved, thread, FrameObjects::TOP_OFFSET as i32);
@@ -26,7 +27,8 @@ impl Lowering<'_> {
     pub(super) fn allocate_in_frame(&mut self, class: ClassId, place: FramePlace, node: &Node) -> Value {
         let length = node.inputs.first().copied();
         let varying = length.filter(|&length| self.graph.constant(length).is_none()).map(|length| self.value(length));
-        let (full, (done, object)) = (self.new_cold_block(), self.new_block_with(types::I64));
+        let full = self.new_cold_block();
+        let (done, object) = self.new_block_with(types::I64);
         let in_heap = if varying.is_some() { self.new_block() } else { self.new_cold_block() };
         if let Some(length) = varying {
             let longest = (place.bytes - Object::ELEMENTS_OFFSET as usize) >> class.element_shift();
@@ -37,7 +39,8 @@ impl Lowering<'_> {
             .map(|offset| self.load_from_thread(types::I64, offset));
         self.leave_if(IntCC::UnsignedGreaterThan, top, capacity, full);
         let start = self.load_from_thread(types::I64, FrameObjects::START_OFFSET);
-        let (end, below) = (self.ins().iadd(start, top), self.graph.frame_bytes() - place.offset);
+        let end = self.ins().iadd(start, top);
+        let below = self.graph.frame_bytes() - place.offset;
         let cell = self.ins().iadd_imm_s(end, -(below as i64));
         self.zero(cell, place.bytes, varying.map(|length| (length, class.element_shift().into())));
         self.write_header(cell, class, length);
@@ -75,7 +78,9 @@ impl Lowering<'_> {
                 self.ins().iadd_imm_u(contents, i64::from(Object::ELEMENTS_OFFSET))
             }
         };
-        let (end, (again, at), done) = (self.ins().iadd(cell, size), self.new_block_with(types::I64), self.new_block());
+        let end = self.ins().iadd(cell, size);
+        let (again, at) = self.new_block_with(types::I64);
+        let done = self.new_block();
         self.jump(again, &[cell]);
         self.switch_to(again);
         self.ins().store(TRUSTED, zeros, at, 0);

@@ -29,7 +29,8 @@ impl Lowering<'_> {
     }
 
     pub(super) fn set_exception(&mut self, node: &Node) {
-        let (exception, thread) = (self.value(node.inputs[0]), self.thread());
+        let exception = self.value(node.inputs[0]);
+        let thread = self.thread();
         self.ins().store(TRUSTED, exception, thread, Thread::EXCEPTION_OFFSET as i32);
     }
 
@@ -63,7 +64,8 @@ impl Lowering<'_> {
     }
 
     pub(super) fn load(&mut self, access: Access, id: NodeId) -> Value {
-        let (node, is_wide) = (&self.graph[id], self.is_wide(id));
+        let node = &self.graph[id];
+        let is_wide = self.is_wide(id);
         let (address, offset) = self.place(access, &node.inputs);
         let ins = self.ins();
         match access.kind {
@@ -78,7 +80,8 @@ impl Lowering<'_> {
 
     pub(super) fn store(&mut self, access: Access, node: &Node) {
         let (&stored, address) = node.inputs.split_last().expect("a store has a value");
-        let (value, (base, offset)) = (self.value(stored), self.place(access, address));
+        let value = self.value(stored);
+        let (base, offset) = self.place(access, address);
         match (access.ordering, access.kind.size()) {
             // An exchange orders it as a fence would, in a fraction of the time.
             (Ordering::Volatile, size) => {
@@ -110,7 +113,8 @@ impl Lowering<'_> {
     pub(super) fn atomic(&mut self, access: Access, node: &Node) -> Value {
         let operands: Vec<Value> = node.inputs[2..].iter().map(|&operand| self.value(operand)).collect();
         let (base, offset) = self.place(access, &node.inputs[..2]);
-        let (address, ty) = (self.ins().iadd_imm_s(base, i64::from(offset)), integer_of_size(access.kind));
+        let address = self.ins().iadd_imm_s(base, i64::from(offset));
+        let ty = integer_of_size(access.kind);
         let old = match node.op {
             Op::CompareAndSwap(_) => self.ins().atomic_cas(TRUSTED, address, operands[0], operands[1]),
             Op::Exchange(_) => self.ins().atomic_rmw(ty, TRUSTED, AtomicRmwOp::Xchg, address, operands[0]),
@@ -134,16 +138,19 @@ impl Lowering<'_> {
 
     /// Any locked instruction is a fence, and a quicker one than `mfence`.
     pub(super) fn full_fence(&mut self) {
-        let (slot, zero) = (self.scratch_slot(8), self.constant(Type::Int, 0));
+        let slot = self.scratch_slot(8);
+        let zero = self.constant(Type::Int, 0);
         let address = self.ins().stack_addr(types::I64, slot, 0);
         self.ins().atomic_rmw(types::I32, TRUSTED, AtomicRmwOp::Xchg, address, zero);
     }
 
     /// Takes or leaves a thin lock that is free or the thread's own, and leaves every other case to the runtime.
     pub(super) fn change_lock(&mut self, node: &Node) {
-        let (object, thread, zero) = (self.address(node.inputs[0]), self.thread(), self.constant(Type::Int, 0));
-        let (word, owner) =
-            (self.ins().iadd_imm_u(object, i64::from(Object::LOCK_OFFSET)), self.ins().ireduce(types::I32, thread));
+        let object = self.address(node.inputs[0]);
+        let thread = self.thread();
+        let zero = self.constant(Type::Int, 0);
+        let word = self.ins().iadd_imm_u(object, i64::from(Object::LOCK_OFFSET));
+        let owner = self.ins().ireduce(types::I32, thread);
         let seen = self.load_at(types::I32, word, 0);
         let reentries = self.ins().bxor(seen, owner);
         let (expected, new) = if node.op == Op::Lock {

@@ -27,7 +27,7 @@ use cranelift_codegen::settings::{self, Configurable};
 use cranelift_codegen::{Context, FinalizedRelocTarget};
 use rustc_hash::FxHashMap;
 
-use crate::graph::{BlockId, Graph, Helper, NodeId, Op, Order, Type};
+use crate::graph::{BlockId, Graph, Helper, NodeId, Op, Order, Type, VERIFIES};
 use crate::machine::{Exits, HelperCall, MachineCode, ROOT_BYTES, Safepoint, Safepoints};
 use crate::target::Target;
 
@@ -39,9 +39,6 @@ const MAX_FRAME_BYTES: u32 = 16 << 10;
 /// 5 microseconds and a kilobyte for each.
 const MAX_EXIT_VALUES: usize = 120_000;
 const TRUSTED: MemFlagsData = MemFlagsData::new().with_notrap();
-
-static VERIFIES: LazyLock<bool> =
-    LazyLock::new(|| cfg!(debug_assertions) || std::env::var_os("CORTADO_VERIFY_JIT").is_some());
 
 static ISA: LazyLock<OwnedTargetIsa> = LazyLock::new(|| {
     let mut flags = settings::builder();
@@ -56,7 +53,9 @@ static ISA: LazyLock<OwnedTargetIsa> = LazyLock::new(|| {
         ("enable_probestack", "true"),
         ("probestack_strategy", "inline"),
     ];
-    chosen.iter().for_each(|(name, value)| flags.set(name, value).expect("Cranelift has this setting"));
+    for (name, value) in chosen.iter() {
+        flags.set(name, value).expect("Cranelift has this setting");
+    }
     let host = cranelift_native::builder().expect("Cranelift supports the processors that the VM does");
     host.finish(settings::Flags::new(flags)).expect("the settings agree with one another")
 });
@@ -86,9 +85,6 @@ impl Backend {
         target: Target,
         settings: Settings,
     ) -> Result<MachineCode, String> {
-        if *VERIFIES {
-            graph.check(order);
-        }
         if exits::count_values(graph, order) > MAX_EXIT_VALUES {
             return Err("it has too many live values".to_owned());
         }
@@ -187,7 +183,9 @@ impl<'a> Lowering<'a> {
         // Cranelift counts locations from the first that it is given, and loses all if that is "none", or else the one before.
         function.params.ensure_base_srcloc(ir::SourceLoc::new(0));
         let mut wide = EntitySet::new();
-        graph.frame_references.iter().for_each(|&reference| _ = wide.insert(reference));
+        for &reference in &graph.frame_references {
+            wide.insert(reference);
+        }
         for &id in order.blocks.iter().flat_map(|&block| &graph[block].nodes) {
             use Op::*;
             match graph[id].op {
@@ -204,7 +202,8 @@ impl<'a> Lowering<'a> {
         let roots = roots::Roots::new(graph, order, checks_stack);
         let bytes = (roots.slot_count * ROOT_BYTES) as u32;
         let words = function.create_sized_stack_slot(ir::StackSlotData::new(ir::StackSlotKind::ExplicitSlot, bytes, 3));
-        let (cursor, is_cold) = (FuncCursor::new(function), false);
+        let cursor = FuncCursor::new(function);
+        let is_cold = false;
         Lowering {
             graph,
             order,
@@ -231,7 +230,8 @@ impl<'a> Lowering<'a> {
     }
 
     fn run(&mut self) -> Exits {
-        let (graph, order) = (self.graph, self.order);
+        let graph = self.graph;
+        let order = self.order;
         for &block in &order.blocks {
             let usual = order.loop_of(block).map_or(1.0, |around| order.frequency[around.header]);
             self.is_cold = order.frequency[block] < COLD * usual || order.frequency[block] < COLD / 10.0;
@@ -252,11 +252,14 @@ impl<'a> Lowering<'a> {
             .for_each(|parameter| _ = function.dfg.append_block_param(entry, parameter.value_type));
         for &block in &order.blocks {
             self.switch_to(self.block(block));
-            (self.is_cold, self.fresh) = (self.cursor.func.layout.is_cold(self.block(block)), None);
+            self.is_cold = self.cursor.func.layout.is_cold(self.block(block));
+            self.fresh = None;
             if block == Graph::ENTRY {
                 self.move_frame_top(1);
             }
-            graph[block].phis.iter().for_each(|&phi| self.root_if_written_once(phi));
+            for &phi in &graph[block].phis {
+                self.root_if_written_once(phi);
+            }
             for &node in &graph[block].nodes {
                 self.current = node;
                 self.lower(node);

@@ -56,10 +56,14 @@ impl Roots {
         let mut lifetimes = SecondaryMap::<NodeId, Lifetime>::new();
         let mut position = 0;
         for &block in &order.blocks {
-            graph[block].phis.iter().for_each(|&phi| lifetimes[phi].start = position);
+            for &phi in &graph[block].phis {
+                lifetimes[phi].start = position;
+            }
             let first = position + 1;
             position = first + graph[block].nodes.len();
-            live_out[block].iter().for_each(|&reference| lifetimes[reference].end = position);
+            for &reference in &live_out[block] {
+                lifetimes[reference].end = position;
+            }
             let mut live: IndexSet<NodeId, FxBuildHasher> = live_out[block].iter().copied().collect();
             for (index, &node) in graph[block].nodes.iter().enumerate().rev() {
                 lifetimes[node].start = first + index;
@@ -177,36 +181,48 @@ impl<'a> Analysis<'a> {
 
     fn visit(&self, value: NodeId, action: &mut impl FnMut(NodeId)) {
         if self.graph[value].op.floats() {
-            self.graph[value].inputs.iter().for_each(|&input| self.visit(input, action));
+            for &input in &self.graph[value].inputs {
+                self.visit(input, action);
+            }
         } else {
-            self.behind[value].iter().for_each(|&reference| action(reference));
+            for &reference in &self.behind[value] {
+                action(reference);
+            }
         }
     }
 
     /// The references that the node still needs once any safepoint in it is over.
     fn uses_throughout(&self, id: NodeId, mut action: impl FnMut(NodeId)) {
-        let (graph, node) = (self.graph, &self.graph[id]);
+        let graph = self.graph;
+        let node = &self.graph[id];
         let frames = node.state.into_iter().flat_map(|state| graph.frames(state));
         for &value in frames.flat_map(|frame| &graph[frame].values).chain(&node.monitors) {
             self.visit(value, &mut action);
         }
         // A callee takes care of its arguments, but for one that lies in this frame.
         let is_kept = |input: &&NodeId| !matches!(node.op, Op::Call(_)) || graph.frame_references.contains(input);
-        node.inputs.iter().filter(is_kept).for_each(|&input| self.visit(input, &mut action));
+        for &input in node.inputs.iter().filter(is_kept) {
+            self.visit(input, &mut action);
+        }
         if let Some(&header) = self.strip_tests.get(&id) {
-            graph[header].phis.iter().for_each(|&phi| self.visit(phi, &mut action));
+            for &phi in &graph[header].phis {
+                self.visit(phi, &mut action);
+            }
         }
     }
 
     /// The other references that it uses.
     fn uses_at_start(&self, id: NodeId, mut action: impl FnMut(NodeId)) {
-        let (graph, node) = (self.graph, &self.graph[id]);
+        let graph = self.graph;
+        let node = &self.graph[id];
         match node.op {
             Op::Call(_) => node.inputs.iter().for_each(|&input| self.visit(input, &mut action)),
             Op::Jump => {
                 let target = &graph[graph[node.block].successors[0]];
-                let edge = target.predecessors.iter().position(|&from| from == node.block).expect("edges go both ways");
-                target.phis.iter().for_each(|&phi| self.visit(graph[phi].inputs[edge], &mut action));
+                let edge = graph.edge_index(node.block);
+                for &phi in &target.phis {
+                    self.visit(graph[phi].inputs[edge], &mut action);
+                }
             }
             _ => {}
         }

@@ -88,7 +88,9 @@ impl Lowering<'_> {
             (false, false) => IntCC::SignedGreaterThan,
             (false, true) => IntCC::SignedGreaterThanOrEqual,
         };
-        let (count, at_end, between) = (self.value(counter.phi), self.new_block(), self.new_cold_block());
+        let count = self.value(counter.phi);
+        let at_end = self.new_block();
+        let between = self.new_cold_block();
         self.branch_by(
             goes_on,
             count,

@@ -42,7 +42,8 @@ impl Lowering<'_> {
             self.branch_by(IntCC::Equal, actual, wanted, Targets { if_false: slow, true_is_likely: true, ..targets });
             return self.ask_runtime(slow, actual, wanted, targets);
         }
-        let (filter, bit) = (self.load_at(types::I64, actual, Supertypes::FILTER_OFFSET), class.filter_bit());
+        let filter = self.load_at(types::I64, actual, Supertypes::FILTER_OFFSET);
+        let bit = class.filter_bit();
         let masked = self.ins().band_imm_u(filter, bit as i64);
         self.leave_if_zero(masked, targets.if_false);
         self.find_secondary(actual, wanted, targets.if_false);
@@ -50,12 +51,14 @@ impl Lowering<'_> {
     }
 
     pub(super) fn test_instance_of_any(&mut self, reference: NodeId, class: NodeId, nulls: Nulls, targets: Targets) {
-        let (actual, wanted) = (self.class_unless_null(reference, nulls, targets), self.address(class));
+        let actual = self.class_unless_null(reference, nulls, targets);
+        let wanted = self.address(class);
         let depth = self.load_id(wanted, Supertypes::DEPTH_OFFSET);
         let offset = self.ins().ishl_imm_u(depth, i64::from(size_of::<ClassId>().ilog2()));
         let entry = self.ins().iadd(actual, offset);
         let displayed = self.load_id(entry, Supertypes::DISPLAY_OFFSET);
-        let (secondary, slow) = (self.new_cold_block(), self.new_cold_block());
+        let secondary = self.new_cold_block();
+        let slow = self.new_cold_block();
         self.branch_by(
             IntCC::Equal,
             displayed,
@@ -82,7 +85,9 @@ impl Lowering<'_> {
     /// Goes on with the address of the [`Secondary`] of `class` for `wanted`, or else to `missing`.
     fn find_secondary(&mut self, class: Value, wanted: Value, missing: ir::Block) -> Value {
         let first = self.load_id(class, Supertypes::SECONDARIES_OFFSET);
-        let ((search, entry), found, other) = (self.new_block_with(types::I64), self.new_block(), self.new_block());
+        let (search, entry) = self.new_block_with(types::I64);
+        let found = self.new_block();
+        let other = self.new_block();
         self.jump(search, &[first]);
         self.switch_to(search);
         let listed = self.load_id(entry, Secondary::CLASS_OFFSET);
@@ -95,8 +100,10 @@ impl Lowering<'_> {
     }
 
     pub(super) fn select_method(&mut self, method: MethodId, node: &Node) -> Value {
-        let (class, interface) = (self.address(node.inputs[0]), self.constant(Type::Long, method.class.bits().into()));
-        let (slow, (done, selected)) = (self.new_cold_block(), self.new_block_with(types::I32));
+        let class = self.address(node.inputs[0]);
+        let interface = self.constant(Type::Long, method.class.bits().into());
+        let slow = self.new_cold_block();
+        let (done, selected) = self.new_block_with(types::I32);
         let entry = self.find_secondary(class, interface, slow);
         let methods = self.load_id(entry, Secondary::METHODS_OFFSET);
         let slot = method.slot().expect("only a method with a slot is searched for") as usize;

@@ -24,7 +24,8 @@ fn vector_type(ty: Type, element_bytes: usize) -> ir::Type {
 impl Lowering<'_> {
     /// Runs what trips it can below `limit`, and updates `entering`, the values of the loop's phis, to suit.
     pub(super) fn vector_loop(&mut self, plan: &VectorLoop, around: &Loop, limit: Value, entering: &mut [Value]) {
-        let (graph, lanes) = (self.graph, VECTOR_BYTES / plan.element_bytes);
+        let graph = self.graph;
+        let lanes = VECTOR_BYTES / plan.element_bytes;
         let copies = if around.trips >= (LONG * lanes) as f32 { UNROLLED } else { 1 };
         let place =
             |phi: NodeId| graph[around.header].phis.iter().position(|&other| other == phi).expect("it is the loop's");
@@ -37,19 +38,25 @@ impl Lowering<'_> {
             let neutral = if is_sum { self.constant(graph[phi].ty, 0) } else { entering[place(phi)] };
             first.push(self.ins().splat(vector_type(graph[phi].ty, plan.element_bytes), neutral));
         }
-        let (header, done) = (self.new_block(), self.new_block());
+        let header = self.new_block();
+        let done = self.new_block();
         let dfg = &mut self.cursor.func.dfg;
         let current: Vec<Value> =
             first.iter().map(|&value| dfg.append_block_param(header, dfg.value_type(value))).collect();
         self.jump(header, &first);
         self.switch_to(header);
         self.leave_if(IntCC::SignedGreaterThan, current[0], last, done);
-        let (counter, mut next) = (self.ins().ireduce(types::I32, current[0]), current.clone());
+        let counter = self.ins().ireduce(types::I32, current[0]);
+        let mut next = current.clone();
         let places = self.vector_places(plan, counter);
         for copy in 0..copies {
             vectors.extend(plan.reductions.iter().zip(&next[1..]).map(|(&(phi, _), &value)| (phi, value)));
-            plan.work.iter().for_each(|&node| self.vector_node(node, plan, &places, copy, &mut vectors));
-            plan.reductions.iter().zip(&mut next[1..]).for_each(|((_, gathers), value)| *value = vectors[gathers]);
+            for &node in &plan.work {
+                self.vector_node(node, plan, &places, copy, &mut vectors);
+            }
+            for ((_, gathers), value) in plan.reductions.iter().zip(&mut next[1..]) {
+                *value = vectors[gathers];
+            }
         }
         next[0] = self.ins().iadd_imm_u(current[0], (lanes * copies) as i64);
         self.jump(header, &next);
@@ -70,15 +77,16 @@ impl Lowering<'_> {
         let limit = self.ins().sextend(types::I64, limit);
         let last = self.ins().iadd_imm_s(limit, -(trips as i64));
         plan.distinct.iter().fold(last, |last, arrays| {
-            let ([first, second], never) =
-                (arrays.map(|array| self.address(array)), self.constant(Type::Long, i64::MIN));
+            let [first, second] = arrays.map(|array| self.address(array));
+            let never = self.constant(Type::Long, i64::MIN);
             let are_same = self.ins().icmp(IntCC::Equal, first, second);
             self.ins().select(are_same, never, last)
         })
     }
 
     fn splat_invariants(&mut self, plan: &VectorLoop, header: BlockId) -> Vectors {
-        let (graph, mut vectors) = (self.graph, Vectors::default());
+        let graph = self.graph;
+        let mut vectors = Vectors::default();
         for node in plan.work.iter().map(|&node| &graph[node]) {
             let operands = match node.op {
                 Op::Load(_) | Op::Store(_) => &node.inputs[2..],
@@ -88,7 +96,8 @@ impl Lowering<'_> {
             for &operand in
                 operands.iter().filter(|&&operand| graph[operand].block != header && !plan.work.contains(&operand))
             {
-                let (ty, mut value) = (vector_type(graph[operand].ty, plan.element_bytes), self.value(operand));
+                let ty = vector_type(graph[operand].ty, plan.element_bytes);
+                let mut value = self.value(operand);
                 if plan.element_bytes < 4 {
                     value = self.ins().ireduce(ty.lane_type(), value);
                 }
@@ -100,14 +109,17 @@ impl Lowering<'_> {
 
     /// The address and displacement of each access, on the trip with this `counter`.
     fn vector_places(&mut self, plan: &VectorLoop, counter: Value) -> FxHashMap<NodeId, (Value, i32)> {
-        let (graph, phi) = (self.graph, plan.counter.phi);
+        let graph = self.graph;
+        let phi = plan.counter.phi;
         // The scalar loop, which comes later, defines these nodes afresh.
         let scalar_counter = self.values[phi].replace(counter);
         let indices = graph[plan.counter.body]
             .nodes
             .iter()
             .filter(|&&node| graph[node].ty == Type::Int && !plan.work.contains(&node));
-        indices.for_each(|&index| self.lower(index));
+        for &index in indices {
+            self.lower(index);
+        }
         let place = |&id: &NodeId| match graph[id].op {
             Op::Load(access) | Op::Store(access) => Some((id, self.place(access, &graph[id].inputs[..2]))),
             _ => None,

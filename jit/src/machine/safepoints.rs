@@ -73,8 +73,11 @@ pub struct Record {
 impl Safepoints {
     /// Each safepoint comes with the offset of its return address.
     pub fn new<'a>(graph: &Graph, all: impl Iterator<Item = (u32, &'a Safepoint)>, slots_below: usize) -> Safepoints {
-        let (mut positions, mut numbers) = (Vec::new(), SecondaryMap::<SiteId, Option<u32>>::new());
-        let (mut records, mut roots, mut monitors) = (Vec::new(), Vec::new(), Vec::new());
+        let mut positions = Vec::new();
+        let mut numbers = SecondaryMap::<SiteId, Option<u32>>::new();
+        let mut records = Vec::new();
+        let mut roots = Vec::new();
+        let mut monitors = Vec::new();
         for (offset, safepoint) in all {
             let chain: Vec<SiteId> = std::iter::successors(Some(safepoint.site), |&site| graph[site].caller).collect();
             let mut position = None;
@@ -86,7 +89,8 @@ impl Safepoints {
                 }));
             }
             let position = position.expect("the chain has the site itself");
-            let (roots, monitors) = (append(&mut roots, &safepoint.roots), append(&mut monitors, &safepoint.monitors));
+            let roots = append(&mut roots, &safepoint.roots);
+            let monitors = append(&mut monitors, &safepoint.monitors);
             records.push(Record { offset, position, roots, monitors });
         }
         records.sort_unstable_by_key(|record| record.offset);

@@ -57,7 +57,8 @@ impl Bytecode {
     /// The error says why the method cannot be compiled.
     pub fn new(method: MethodId) -> Result<Bytecode, &'static str> {
         let code = method.code().ok_or("it has no code")?;
-        let (mut steps, mut targets) = (Vec::new(), Vec::new());
+        let mut steps = Vec::new();
+        let mut targets = Vec::new();
         let mut enters_monitors = false;
         for decoded in code.bytecode.instructions() {
             let (pc, instruction) = decoded.or(Err("its code is malformed"))?;
@@ -70,17 +71,23 @@ impl Bytecode {
                 Instruction::MonitorEnter => enters_monitors = true,
                 _ => {}
             }
-            let (local, falls_through) = (LocalUse::of(instruction), instruction.falls_through());
+            let local = LocalUse::of(instruction);
+            let falls_through = instruction.falls_through();
             steps.push(Step { pc, local, falls_through, targets: first_target..targets.len() as u32 });
         }
-        let (max_locals, max_stack) = (usize::from(code.max_locals), usize::from(code.max_stack));
-        let (words, handlers) = (max_locals.div_ceil(64), code.handlers().collect::<Vec<_>>());
+        let max_locals = usize::from(code.max_locals);
+        let max_stack = usize::from(code.max_stack);
+        let words = max_locals.div_ceil(64);
+        let handlers = code.handlers().collect::<Vec<_>>();
         if steps.len() * (words + handlers.len() / 16) > MAX_LIVENESS_WORDS {
             return Err("it is too large");
         }
         let mut indices = vec![0; code.bytecode.as_bytes().len()];
-        steps.iter().enumerate().for_each(|(index, step)| indices[step.pc as usize] = index as u16);
-        let (bytes, live) = (code.bytecode.as_bytes().into(), vec![0; steps.len() * words]);
+        for (index, step) in steps.iter().enumerate() {
+            indices[step.pc as usize] = index as u16;
+        }
+        let bytes = code.bytecode.as_bytes().into();
+        let live = vec![0; steps.len() * words];
         let mut bytecode =
             Bytecode { bytes, steps, targets, enters_monitors, handlers, max_locals, max_stack, indices, live, words };
         while bytecode.propagate_liveness() {}
@@ -139,20 +146,27 @@ impl Bytecode {
 
     /// Goes backwards over the code once, and says whether anything changed.
     fn propagate_liveness(&mut self) -> bool {
-        let (mut changed, mut set) = (false, vec![0; self.words]);
+        let mut changed = false;
+        let mut set = vec![0; self.words];
         let row = |index: usize, words: usize| -> Range<usize> { index * words..(index + 1) * words };
         for index in (0..self.steps.len()).rev() {
             let include = |set: &mut [u64], other| {
-                set.iter_mut().zip(&self.live[row(other, self.words)]).for_each(|(word, theirs)| *word |= theirs);
+                for (word, theirs) in set.iter_mut().zip(&self.live[row(other, self.words)]) {
+                    *word |= theirs;
+                }
             };
             set.fill(0);
-            self.successors(index).for_each(|next| include(&mut set, next));
+            for next in self.successors(index) {
+                include(&mut set, next);
+            }
             match self.steps[index].local {
                 LocalUse::Overwrites(slot) => set[usize::from(slot / 64)] &= !(1 << (slot % 64)),
                 LocalUse::Reads(slot) | LocalUse::Increments(slot) => set[usize::from(slot / 64)] |= 1 << (slot % 64),
                 LocalUse::None => {}
             }
-            self.catchers(index).for_each(|handler| include(&mut set, handler));
+            for handler in self.catchers(index) {
+                include(&mut set, handler);
+            }
             let stored = &mut self.live[row(index, self.words)];
             changed |= *stored != set[..];
             stored.copy_from_slice(&set);
@@ -162,7 +176,8 @@ impl Bytecode {
 
     /// The kind of a local that is live at `start`, as the next instruction to read it has it.
     pub fn kind_of_local(&self, start: usize, local: usize) -> Kind {
-        let (mut pending, mut seen) = (vec![start], vec![false; self.steps.len()]);
+        let mut pending = vec![start];
+        let mut seen = vec![false; self.steps.len()];
         while let Some(index) = pending.pop() {
             if !self.is_live(index, local) || std::mem::replace(&mut seen[index], true) {
                 continue;

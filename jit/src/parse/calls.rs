@@ -155,7 +155,8 @@ impl Parser<'_> {
     }
 
     fn dispatch(&mut self, call: Dispatch) -> Option<NodeId> {
-        let (receiver, known) = (call.arguments[0], self.out.known(call.arguments[0]));
+        let receiver = call.arguments[0];
+        let known = self.out.known(call.arguments[0]);
         // All arrays have the same methods.
         if let Some(method) =
             known.class.filter(|class| known.exact || class.is_array()).and_then(|class| self.select(call, class))
@@ -198,7 +199,8 @@ impl Parser<'_> {
         met.retain(|&(class, count)| count > 0 && bound.is_none_or(|bound| class.is_subtype_of(bound)));
         met.sort_by_key(|&(_, count)| std::cmp::Reverse(count));
         let mut remaining = met.iter().map(|&(_, count)| count as f32).sum::<f32>() + profile.other_classes as f32;
-        let (total, mut likely) = (remaining, Vec::new());
+        let total = remaining;
+        let mut likely = Vec::new();
         for &(class, count) in met.iter().take(MAX_TESTED_CLASSES) {
             let (Some(method), count) = (self.select(call, class), count as f32) else { break };
             // A test costs about as much as a virtual call, and less than a search for an interface.
@@ -216,7 +218,8 @@ impl Parser<'_> {
 
     fn dispatch_by_profile(&mut self, call: Dispatch) -> Option<NodeId> {
         let (likely, is_complete) = self.likely_receivers(call);
-        let (mut arrivals, mut remaining) = (Vec::new(), 1.0);
+        let mut arrivals = Vec::new();
+        let mut remaining = 1.0;
         for (place, &(class, method, share)) in likely.iter().enumerate() {
             let is_it = self.out.has_class(call.arguments[0], class);
             let share = share.min(0.999);

@@ -68,7 +68,8 @@ impl Parser<'_> {
 
     /// Sets the locals from the arguments, and takes a synchronized method's lock.
     pub(super) fn begin_method(&mut self, arguments: &[NodeId]) {
-        let (method, mut local) = (self.scope.method, 0);
+        let method = self.scope.method;
+        let mut local = 0;
         for &argument in arguments {
             self.scope.slots[local] = argument;
             local += if self.out.ty(argument).is_wide() { 2 } else { 1 };
@@ -93,7 +94,8 @@ impl Parser<'_> {
             let Some(values) = self.join(arrivals).filter(|_| !self.is_too_large()) else { continue };
             self.thread.poll();
             self.scope.slots[..values.len()].copy_from_slice(&values);
-            (self.scope.block, self.scope.top) = (number, values.len());
+            self.scope.block = number;
+            self.scope.top = values.len();
             if let Some(entered) = &block.heads {
                 self.move_to(block.instructions.start);
                 let state = Some(self.checkpoint());
@@ -144,8 +146,11 @@ impl Parser<'_> {
 
     /// A test of a value that has just been merged is made before the merge, on each path that knows the answer.
     pub(super) fn parse_if(&mut self, test: bytecode::Condition, operands: IfOperands, target: u32) {
-        let (top, index, block) = (self.scope.top, self.scope.index, self.out.block());
-        let (graph, tested) = (&self.out.graph, &self.out.graph[self.scope.slots[top - 1]]);
+        let top = self.scope.top;
+        let index = self.scope.index;
+        let block = self.out.block();
+        let graph = &self.out.graph;
+        let tested = &self.out.graph[self.scope.slots[top - 1]];
         let is_threadable = matches!(operands, IfOperands::IntAndZero | IfOperands::ReferenceAndNull)
             && (tested.op, tested.block) == (Op::Phi, block)
             && tested.inputs.iter().any(|&input| graph.constant(input).is_some())
@@ -211,7 +216,8 @@ impl Parser<'_> {
     }
 
     pub(super) fn parse_switch(&mut self, switch: Switch) {
-        let (key, source) = (self.pop(), self.scope.source.clone());
+        let key = self.pop();
+        let source = self.scope.source.clone();
         let counts = source.profile.switches.get(&self.scope.pc);
         let count = |target: u32| counts.and_then(|counts| counts.get(&target)).map_or(0.0, |&count| count as f32);
         let total: f32 = counts.into_iter().flat_map(|counts| counts.values()).map(|&count| count as f32).sum();

@@ -65,7 +65,8 @@ impl Parser<'_> {
         match self.if_thrown() {
             IfThrown::Unwind => self.out.run(Op::UnwindIfThrown, &[]),
             IfThrown::Deoptimize => {
-                let (returned, state) = (self.has_returned(), self.thrown_state());
+                let returned = self.has_returned();
+                let state = self.thrown_state();
                 self.out.guard(returned, Reason::Exception, Some(state));
             }
             IfThrown::Continue => self.catch_pending(),
@@ -134,7 +135,8 @@ impl Parser<'_> {
 
     /// The state in which the current instruction has thrown.
     fn thrown_state(&mut self) -> StateId {
-        let (source, index) = (self.scope.source.clone(), self.scope.index);
+        let source = self.scope.source.clone();
+        let index = self.scope.index;
         let locals =
             self.locals_where(|local| source.code.catchers(index).any(|handler| source.code.is_live(handler, local)));
         self.state(self.scope.pc, locals, &[], true)
@@ -154,7 +156,8 @@ impl Parser<'_> {
 
     /// Throws an exception, which is not pending, from the current instruction.
     pub(super) fn throw(&mut self, exception: NodeId) {
-        let (source, class) = (self.scope.source.clone(), self.scope.method.class);
+        let source = self.scope.source.clone();
+        let class = self.scope.method.class;
         for handler in source.code.handlers_at(self.scope.pc) {
             let catches = match (handler.catch_type != 0)
                 .then(|| linking::resolve_class(self.thread, class, handler.catch_type))

@@ -9,7 +9,8 @@ use crate::graph::{Access, Binary, Helper, Known, Location, NodeId, Nulls, Op, O
 
 /// Whether the JDK never changes this final field once its object or class is in use, by any means.
 fn is_constant(field: FieldId) -> bool {
-    let (class, name) = (field.class.name(), field.name());
+    let class = field.class.name();
+    let name = field.name();
     let in_package = |package: &[u8]| class.as_bytes().starts_with(package);
     match field.class.loader.is_boot() {
         _ if !field.is_assigned_once() => false,
@@ -102,7 +103,8 @@ impl Parser<'_> {
     }
 
     fn put_field(&mut self, holder: NodeId, field: FieldId, value: NodeId) {
-        let (access, value) = (self.out.graph.field_access(field), self.out.narrow(field.kind, value));
+        let access = self.out.graph.field_access(field);
+        let value = self.out.narrow(field.kind, value);
         // A store in the block that made the object dominates all that follows.
         let is_initial =
             matches!(self.out.graph[holder].op, Op::New(_)) && self.out.graph[holder].block == self.out.block();
@@ -128,7 +130,8 @@ impl Parser<'_> {
     }
 
     pub(super) fn parse_array_load(&mut self, kind: Kind) -> NodeId {
-        let (index, array) = (self.pop(), self.pop());
+        let index = self.pop();
+        let array = self.pop();
         self.check_index(array, index);
         if let Some(value) = self.fold_element(kind, array, index) {
             return value;
@@ -143,7 +146,8 @@ impl Parser<'_> {
     }
 
     fn fold_element(&mut self, kind: Kind, array: NodeId, index: NodeId) -> Option<NodeId> {
-        let (dimensions, object) = (*self.stable_arrays.get(&array)?, self.out.graph.object(array)?);
+        let dimensions = *self.stable_arrays.get(&array)?;
+        let object = self.out.graph.object(array)?;
         let index = usize::try_from(self.out.graph.constant(index)?).ok().filter(|&index| index < object.length())?;
         let value = object.element(index);
         let node = (value.slot() != Slot::ZERO).then(|| self.value_constant(kind, &value))?;
@@ -154,7 +158,9 @@ impl Parser<'_> {
     }
 
     pub(super) fn parse_array_store(&mut self, kind: Kind) {
-        let (value, index, array) = (self.pop(), self.pop(), self.pop());
+        let value = self.pop();
+        let index = self.pop();
+        let array = self.pop();
         self.check_index(array, index);
         let value = match kind {
             Kind::Byte => self.narrow_for_byte_array(array, value),
@@ -181,7 +187,9 @@ impl Parser<'_> {
                     self.deoptimize(Reason::Unresolved);
                     return value;
                 };
-                let (is_boolean, one, all) = (self.out.has_class(array, booleans), self.out.int(1), self.out.int(-1));
+                let is_boolean = self.out.has_class(array, booleans);
+                let one = self.out.int(1);
+                let all = self.out.int(-1);
                 let mask = self.out.select(is_boolean, one, all);
                 let masked = self.out.binary(Binary::And, value, mask);
                 self.out.narrow(Kind::Byte, masked)

@@ -49,7 +49,8 @@ impl Flow {
             whole.blocks.iter().enumerate().map(|(place, block)| (block.instructions.start, place)).collect();
         // A copy is the set, by depth, of the loops around a block that have not been entered through their headers.
         Flow::explore(code, &ends, entry.unwrap_or(0), |source, target| {
-            let (source, target) = (source.map(|(start, copy)| (places[&start], copy)), *places.get(&target)?);
+            let source = source.map(|(start, copy)| (places[&start], copy));
+            let target = *places.get(&target)?;
             let mut around = whole.loops().filter(|(_, found)| found.members[target]).enumerate();
             around.try_fold(0, |set, (depth, (header, found))| {
                 let bit = 1u64.checked_shl(depth as u32)?;
@@ -108,7 +109,9 @@ impl Flow {
         let count = self.blocks.len();
         let mut predecessors = vec![SmallVec::<[usize; 2]>::new(); count];
         for (number, block) in self.blocks.iter().enumerate() {
-            block.successors.iter().for_each(|&next| predecessors[next].push(number));
+            for &next in &block.successors {
+                predecessors[next].push(number);
+            }
         }
         self.headers = (0..count).filter(|&header| predecessors[header].iter().any(|&latch| latch >= header)).collect();
         if self.headers.len() * count.max(code.max_locals) > MAX_LOOPS_TIMES_BLOCKS {
@@ -136,7 +139,8 @@ fn reach<'a>(
     next: impl Fn(usize) -> &'a [usize],
     allowed: impl Fn(usize) -> bool,
 ) -> Vec<bool> {
-    let (mut reached, mut pending) = (vec![false; count], vec![start]);
+    let mut reached = vec![false; count];
+    let mut pending = vec![start];
     while let Some(block) = pending.pop() {
         if allowed(block) && !std::mem::replace(&mut reached[block], true) {
             pending.extend(next(block));
@@ -151,11 +155,15 @@ fn block_ends(code: &Bytecode, entry: Option<usize>) -> Vec<usize> {
     let mut starts = vec![false; count + 1];
     for index in (0..count).filter(|&index| code.ends_block(index)) {
         starts[index + 1] = true;
-        code.successors(index).for_each(|next| starts[next] = true);
+        for next in code.successors(index) {
+            starts[next] = true;
+        }
     }
     let last_pc = code.pc_of(count - 1);
     let bounds = code.handlers.iter().flat_map(|handler| [handler.start, handler.end, handler.handler]);
-    bounds.filter(|&pc| pc <= last_pc).map(|pc| code.index_of(pc)).chain(entry).for_each(|index| starts[index] = true);
+    for index in bounds.filter(|&pc| pc <= last_pc).map(|pc| code.index_of(pc)).chain(entry) {
+        starts[index] = true;
+    }
     let mut ends = vec![count; count];
     for index in (0..count - 1).rev() {
         ends[index] = if starts[index + 1] { index + 1 } else { ends[index + 1] };
@@ -164,7 +172,8 @@ fn block_ends(code: &Bytecode, entry: Option<usize>) -> Vec<usize> {
 }
 
 fn in_reverse_postorder(mut blocks: Vec<FlowBlock>) -> Vec<FlowBlock> {
-    let (mut seen, mut finished) = (vec![false; blocks.len()], Vec::with_capacity(blocks.len()));
+    let mut seen = vec![false; blocks.len()];
+    let mut finished = Vec::with_capacity(blocks.len());
     let mut stack = vec![(0, blocks[0].successors.iter())];
     seen[0] = true;
     while let Some((block, successors)) = stack.last_mut() {
@@ -175,7 +184,11 @@ fn in_reverse_postorder(mut blocks: Vec<FlowBlock>) -> Vec<FlowBlock> {
         }
     }
     let mut places = vec![0; blocks.len()];
-    finished.iter().rev().enumerate().for_each(|(place, &block)| places[block] = place);
-    blocks.iter_mut().flat_map(|block| &mut block.successors).for_each(|next| *next = places[*next]);
+    for (place, &block) in finished.iter().rev().enumerate() {
+        places[block] = place;
+    }
+    for next in blocks.iter_mut().flat_map(|block| &mut block.successors) {
+        *next = places[*next];
+    }
     finished.iter().rev().map(|&block| std::mem::take(&mut blocks[block])).collect()
 }

@@ -42,7 +42,8 @@ pub(super) struct Scope {
 
 impl Scope {
     pub fn new(method: MethodId, source: Rc<Source>, dead: NodeId) -> Scope {
-        let (locals, blocks) = (source.code.max_locals, source.flow.blocks.len());
+        let locals = source.code.max_locals;
+        let blocks = source.flow.blocks.len();
         Scope {
             method,
             slots: vec![dead; locals + source.code.max_stack],
@@ -104,7 +105,9 @@ impl Parser<'_> {
     /// Makes instruction `index` the current one.
     pub(super) fn move_to(&mut self, index: usize) {
         let scope = &mut self.scope;
-        (scope.index, scope.pc, scope.top_before) = (index, scope.source.code.pc_of(index), scope.top);
+        scope.index = index;
+        scope.pc = scope.source.code.pc_of(index);
+        scope.top_before = scope.top;
         let protected = scope.locked.is_some()
             || scope.source.code.handlers_at(scope.pc).next().is_some()
             || scope.caller_site.is_some_and(|caller| self.out.graph[caller].protected);
@@ -162,7 +165,8 @@ impl Parser<'_> {
         let dead = self.out.dead();
         values.truncate(values.iter().rposition(|&value| value != dead).map_or(0, |last| last + 1));
         let Scope { method, locked, caller_state: caller, .. } = self.scope;
-        let (locals, locked_one) = (values.len() as u16, locked.is_some());
+        let locals = values.len() as u16;
+        let locked_one = locked.is_some();
         let layout = FrameLayout { method, pc, locals, stack: stack.len() as u16, locked: locked_one, thrown };
         values.extend(stack.iter().chain(&locked));
         self.out.state(State { caller, layout, values })
@@ -170,8 +174,8 @@ impl Parser<'_> {
 
     /// The state at the current instruction, with the operand stack up to `top`.
     pub(super) fn state_here(&mut self, top: usize) -> StateId {
-        let (locals, stack) =
-            (self.locals_at(self.scope.index), self.scope.slots[self.scope.source.code.max_locals..top].to_vec());
+        let locals = self.locals_at(self.scope.index);
+        let stack = self.scope.slots[self.scope.source.code.max_locals..top].to_vec();
         self.state(self.scope.pc, locals, &stack, false)
     }
 

@@ -133,8 +133,10 @@ impl Parser<'_> {
             self.checkpoint_if_protected();
         }
         let mut callee = Scope::new(method, source, self.out.dead());
-        (callee.entry, callee.caller_state) = (Some(self.out.block()), Some(self.state_here(self.scope.top)));
-        (callee.caller_site, callee.frequency) = (self.scope.site, self.frequency() * share);
+        callee.entry = Some(self.out.block());
+        callee.caller_state = Some(self.state_here(self.scope.top));
+        callee.caller_site = self.scope.site;
+        callee.frequency = self.frequency() * share;
         self.callers.push(std::mem::replace(&mut self.scope, callee));
         self.move_to(0);
         self.begin_method(arguments);
@@ -148,7 +150,9 @@ impl Parser<'_> {
         let exception = self.join_throws();
         self.scope = self.callers.pop().expect("the caller was pushed above");
         self.out.site = self.scope.site;
-        exception.into_iter().for_each(|exception| self.throw(exception));
+        for exception in exception {
+            self.throw(exception);
+        }
         self.join(returned.into_iter().collect()).map(|result| result[0])
     }
 }

@@ -9,7 +9,8 @@ use crate::graph::{Binary, Helper, NodeId, Op, Reason, Type, Unary};
 impl Parser<'_> {
     /// Gives `None` where the path has ended early.
     pub(super) fn parse_instruction(&mut self, instruction: Instruction) -> Option<()> {
-        let (thread, class) = (self.thread, self.scope.method.class);
+        let thread = self.thread;
+        let class = self.scope.method.class;
         let value = match instruction {
             Instruction::Null => self.out.null(),
             Instruction::IntConstant(value) => self.out.int(value),
@@ -42,7 +43,8 @@ impl Parser<'_> {
                 self.new_array_of(runtime::method_area::primitive_class(primitive.into()), length)?
             }
             Instruction::NewReferenceArray(index) => {
-                let (component, length) = (self.resolved(linking::resolve_class(thread, class, index))?, self.pop());
+                let component = self.resolved(linking::resolve_class(thread, class, index))?;
+                let length = self.pop();
                 self.new_array_of(component, length)?
             }
             Instruction::NewMultiArray { index, dimensions } => self.parse_new_multi_array(index, dimensions)?,
@@ -122,12 +124,15 @@ impl Parser<'_> {
         let (popped, pushed) = op.effect();
         let start = self.scope.top - popped;
         let old = self.scope.slots[start..self.scope.top].to_vec();
-        pushed.iter().enumerate().for_each(|(place, &source)| self.scope.slots[start + place] = old[source]);
+        for (place, &source) in pushed.iter().enumerate() {
+            self.scope.slots[start + place] = old[source];
+        }
         self.scope.top = start + pushed.len();
     }
 
     fn parse_binary(&mut self, op: BinaryOp) -> NodeId {
-        let (right, left) = (self.pop(), self.pop());
+        let right = self.pop();
+        let left = self.pop();
         let ty = self.out.ty(left);
         let op = match op {
             BinaryOp::Rem if ty.is_floating() => {

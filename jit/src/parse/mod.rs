@@ -28,7 +28,7 @@ use crate::graph::{Access, Graph, Known, NodeId, Note, Op, Ordering, Reason, Typ
 use crate::history::History;
 use crate::target::Target;
 use bytecode::Bytecode;
-pub use confinement::Confinement;
+pub use confinement::confines;
 use flow::Flow;
 use frame::{Checkpoint, Scope};
 

@@ -80,7 +80,8 @@ impl Parser<'_> {
 
     pub(super) fn parse_new_multi_array(&mut self, index: u16, dimensions: u8) -> Option<NodeId> {
         let class = self.resolved(linking::resolve_class(self.thread, self.scope.method.class, index))?;
-        let (lengths, count) = (self.pop_many(dimensions.into()), self.out.int(dimensions.into()));
+        let lengths = self.pop_many(dimensions.into());
+        let count = self.out.int(dimensions.into());
         let list = self.new_array_of(primitive_class(Kind::Int), count)?;
         for (place, length) in lengths.into_iter().enumerate() {
             let place = self.out.int(place as i32);
@@ -130,7 +131,8 @@ impl Parser<'_> {
     pub(super) fn parse_check_cast(&mut self, index: u16) -> NodeId {
         let reference = self.pop();
         if let Some(class) = self.prepare_type_test(reference, index, Nulls::Pass) {
-            let (fits, id) = (self.out.instance_of(reference, class, Nulls::Pass), self.out.id(class.bits()));
+            let fits = self.out.instance_of(reference, class, Nulls::Pass);
+            let id = self.out.id(class.bits());
             self.check(fits, Helper::ThrowClassCast, &[reference, id]);
         }
         reference

@@ -10,14 +10,13 @@ use crate::emit::{Condition, Edge, Emitter, LoopHeader};
 use crate::graph::{BlockId, Effect, Graph, Inputs, Known, NodeId, Op, Order, State, StateId};
 use crate::loops::counted::Counter;
 
-pub fn simplify(mut graph: Graph, order: &Order) -> (Graph, Order) {
-    dead_code::remove(&mut graph, order);
-    let mut copier = Copier::new(&graph, order);
+pub fn simplify(graph: &mut Graph, order: &Order) -> Graph {
+    dead_code::remove(graph, order);
+    let mut copier = Copier::new(graph, order);
     for &block in &order.blocks {
         copier.copy_block(block);
     }
-    let order = Order::new(&copier.out.graph);
-    (copier.out.graph, order)
+    copier.out.graph
 }
 
 /// Blocks and nodes in its interface are the old graph's, but for values that it gives and takes.
@@ -68,7 +67,8 @@ impl<'a> Copier<'a> {
             let values = self.phi_inputs(node.block);
             self.jump(node.block, values, state);
         } else {
-            let (inputs, monitors) = (self.inputs(id), node.monitors.map(|monitors| self.value(monitors)));
+            let inputs = self.inputs(id);
+            let monitors = node.monitors.map(|monitors| self.value(monitors));
             self.emit(id, &inputs, state, monitors);
         }
     }
@@ -78,7 +78,9 @@ impl<'a> Copier<'a> {
         for (state, _) in self.states.drain() {
             let described =
                 self.old[state].values.iter().filter(|&&value| matches!(self.old[value].op, Op::Virtual { .. }));
-            described.for_each(|&object| self.values[object] = None);
+            for &object in described {
+                self.values[object] = None;
+            }
         }
     }
 
@@ -125,12 +127,12 @@ impl<'a> Copier<'a> {
     pub fn phi_inputs(&mut self, block: BlockId) -> Vec<NodeId> {
         let old = self.old;
         let target = &old[old[block].successors[0]];
-        let index = target.predecessors.iter().position(|&other| other == block).expect("edges go both ways");
+        let index = old.edge_index(block);
         target.phis.iter().map(|&phi| self.value(old[phi].inputs[index])).collect()
     }
 
     /// Says that the pass gives `phi` the same value on every edge.
-    pub fn fix(&mut self, phi: NodeId) {
+    pub fn mark_redundant(&mut self, phi: NodeId) {
         self.redundant[phi] = Some(phi);
     }
 
@@ -161,8 +163,10 @@ impl<'a> Copier<'a> {
 
     /// Emits what `id` does, with new inputs, state and monitors. It is not a jump.
     pub fn emit(&mut self, id: NodeId, inputs: &[NodeId], state: Option<StateId>, monitors: Option<NodeId>) {
-        let (old, out) = (self.old, &mut self.out);
-        let (node, block) = (&old[id], &old[old[id].block]);
+        let old = self.old;
+        let out = &mut self.out;
+        let node = &old[id];
+        let block = &old[old[id].block];
         let probabilities = || block.successors.iter().map(|&arm| old[arm].probability);
         let arms = match node.op {
             Op::Branch => out.branch(inputs[0].into(), old[block.successors[0]].probability).to_vec(),
@@ -176,7 +180,8 @@ impl<'a> Copier<'a> {
             op if op.effect() == Effect::Pure => return self.values[id] = Some(out.pure(op, node.ty, inputs)),
             op => {
                 let value = out.append(op, node.ty, inputs, state);
-                (out.graph[value].known, out.graph[value].monitors) = (node.known, monitors);
+                out.graph[value].known = node.known;
+                out.graph[value].monitors = monitors;
                 return self.values[id] = Some(value);
             }
         };

@@ -4,10 +4,19 @@ use cranelift_codegen::entity::{EntitySet, SecondaryMap};
 
 use crate::graph::{Effect, Graph, NodeId, Op, Order, Ordering, StateId};
 
+/// What becomes of the state on the jump into each loop, which a guard needs if it is to be moved there.
+#[derive(PartialEq)]
+pub enum LoopEntries {
+    Keep,
+    Drop,
+}
+
 /// Drops the states that no machine code will use, so that they keep nothing alive.
-pub fn drop_spare_states(graph: &mut Graph, order: &Order, keep_loop_entries: bool) {
-    let entries = order.loops.iter().filter(|_| keep_loop_entries);
-    let kept: Vec<_> = entries.map(|entered| graph[entered.header].predecessors[0]).collect();
+pub fn drop_spare_states(graph: &mut Graph, order: &Order, loop_entries: LoopEntries) {
+    let mut kept = Vec::new();
+    if loop_entries == LoopEntries::Keep {
+        kept.extend(order.loops.iter().map(|entered| graph[entered.header].predecessors[0]));
+    }
     for node in graph.nodes.values_mut() {
         if node.state.is_some() && !node.op.deoptimizes() && !(node.op == Op::Jump && kept.contains(&node.block)) {
             node.state = None;
@@ -32,7 +41,8 @@ pub fn remove(graph: &mut Graph, order: &Order) {
             _ => {}
         }
     }
-    let (mut live, mut live_states) = (EntitySet::<NodeId>::new(), EntitySet::<StateId>::new());
+    let mut live = EntitySet::<NodeId>::new();
+    let mut live_states = EntitySet::<StateId>::new();
     while let Some(node) = pending.pop() {
         if !live.insert(node) {
             continue;

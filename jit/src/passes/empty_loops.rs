@@ -29,13 +29,15 @@ fn skip_loop(graph: &mut Graph, order: &Order, around: &Loop) -> Option<()> {
     let long_trips = graph.add_before_exit(preheader, Op::Binary(Binary::Sub), Type::Long, &ends);
     let int_trips = graph.add_before_exit(preheader, Op::Unary(Unary::Convert), Type::Int, &[long_trips]);
     for (phi, step) in steps {
-        let (ty, first) = (graph[phi].ty, graph[phi].inputs[0]);
+        let ty = graph[phi].ty;
+        let first = graph[phi].inputs[0];
         let trips = if ty == Type::Long { long_trips } else { int_trips };
         let total = graph.add_before_exit(preheader, Op::Binary(Binary::Mul), ty, &[trips, step]);
         graph[phi].inputs[0] = graph.add_before_exit(preheader, Op::Binary(Binary::Add), ty, &[first, total]);
         graph[phi].inputs[1] = phi;
     }
-    let (never, test) = (graph.add_before_exit(preheader, Op::Const(0), Type::Int, &[]), graph[header].nodes[1]);
+    let never = graph.add_before_exit(preheader, Op::Const(0), Type::Int, &[]);
+    let test = graph[header].nodes[1];
     graph[test].inputs[0] = never;
     Some(())
 }

@@ -19,8 +19,11 @@ pub fn hoist_invariants(graph: &mut Graph, order: &Order, may_assume: MayAssume)
 
 /// Adds `guard` to the end of a loop's preheader, to deoptimise at the start of the loop.
 pub fn guard_before_loop(graph: &mut Graph, preheader: BlockId, guard: NodeId, holds: bool) {
-    let (state, site) = (graph.exit(preheader).state, graph.exit(preheader).site);
-    (graph[guard].op, graph[guard].state, graph[guard].site) = (Op::Guard(holds, Reason::Hoisted), state, site);
+    let state = graph.exit(preheader).state;
+    let site = graph.exit(preheader).site;
+    graph[guard].op = Op::Guard(holds, Reason::Hoisted);
+    graph[guard].state = state;
+    graph[guard].site = site;
     graph.insert_before_exit(preheader, guard);
 }
 

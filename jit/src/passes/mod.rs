@@ -1,4 +1,7 @@
 //! The optimiser: the passes over a graph, and their order.
+//!
+//! A pass either edits the graph in place, or [copies](copy) it through the emitter, which folds whatever the pass has
+//! laid bare. [Stack allocation](stack) comes after all these, and is called apart since it must resolve calls.
 
 mod copy;
 
@@ -13,41 +16,80 @@ mod strips;
 mod tests;
 mod unroll;
 
+use self::dead_code::LoopEntries;
 use crate::graph::{Graph, Order, Reason, Site};
 
 /// Says whether a guard for some reason may go before the loop whose header is at a site.
 pub type MayAssume<'a> = &'a dyn Fn(&Site, Reason) -> bool;
 
 pub fn optimize(mut graph: Graph, escape_analysis: bool, may_assume: MayAssume) -> (Graph, Order) {
-    let mut order = Order::new(&graph);
     graph.drops_objects = escape_analysis;
-    let allocates = graph.nodes.values().any(|node| node.op.allocated_class().is_some());
-    if let Some(split) =
-        (escape_analysis && allocates).then(|| escape::split_objects(&mut graph, &order, may_assume)).flatten()
-    {
-        graph = split;
-        order = Order::new(&graph);
+    let mut unit = Unit::new(graph);
+    let allocates = unit.graph.nodes.values().any(|node| node.op.allocated_class().is_some());
+    if escape_analysis && allocates {
+        unit.rebuild("escape analysis", |graph, order| escape::split_objects(graph, order, may_assume));
     }
-    dead_code::drop_spare_states(&mut graph, &order, true);
-    if !order.loops.is_empty() {
-        // The parser had to assume that every loop changes all memory.
-        (graph, order) = copy::simplify(graph, &order);
-        hoist::hoist_invariants(&mut graph, &order, may_assume);
-        while empty_loops::skip(&mut graph, &order) {
-            (graph, order) = copy::simplify(graph, &order);
+    unit.edit("dropping states", |graph, order| dead_code::drop_spare_states(graph, order, LoopEntries::Keep));
+    if !unit.order.loops.is_empty() {
+        optimize_loops(&mut unit, may_assume);
+    }
+    unit.edit("dropping states", |graph, order| dead_code::drop_spare_states(graph, order, LoopEntries::Drop));
+    if !unit.order.loops.is_empty() {
+        unit.rebuild("unrolling", unroll::unroll_short_loops);
+    }
+    unit.edit("dead-code elimination", dead_code::remove);
+    unit.edit("strip mining", strips::choose);
+    (unit.graph, unit.order)
+}
+
+fn optimize_loops(unit: &mut Unit, may_assume: MayAssume) {
+    let hoist = |graph: &mut Graph, order: &Order| hoist::hoist_invariants(graph, order, may_assume);
+    // The parser had to assume that every loop changes all memory.
+    unit.simplify();
+    unit.edit("hoisting", hoist);
+    while unit.edit("skipping empty loops", empty_loops::skip) {
+        unit.simplify();
+    }
+    unit.edit("range-check elimination", |graph, order| {
+        range_checks::remove_from_counted_loops(graph, order, may_assume)
+    });
+    unit.simplify();
+    if unit.order.loops.iter().any(|around| around.has_inner_loop) {
+        // The checks before an inner loop may be invariant in the outer.
+        unit.edit("hoisting", hoist);
+    }
+}
+
+/// A graph on its way through the passes. It is [checked](Graph::verify) after each.
+struct Unit {
+    graph: Graph,
+    order: Order,
+}
+
+impl Unit {
+    fn new(graph: Graph) -> Unit {
+        let order = Order::new(&graph);
+        graph.verify(&order, "parsing");
+        Unit { graph, order }
+    }
+
+    /// Runs a pass that leaves the blocks and their edges as they are.
+    fn edit<R>(&mut self, name: &str, pass: impl FnOnce(&mut Graph, &Order) -> R) -> R {
+        let result = pass(&mut self.graph, &self.order);
+        self.graph.verify(&self.order, name);
+        result
+    }
+
+    /// Runs a pass that may give a new graph.
+    fn rebuild(&mut self, name: &str, pass: impl FnOnce(&mut Graph, &Order) -> Option<Graph>) {
+        if let Some(graph) = pass(&mut self.graph, &self.order) {
+            self.order = Order::new(&graph);
+            self.graph = graph;
         }
-        range_checks::remove_from_counted_loops(&mut graph, &order, may_assume);
-        (graph, order) = copy::simplify(graph, &order);
-        if order.loops.iter().any(|around| around.has_inner_loop) {
-            // The checks before an inner loop may be invariant in the outer.
-            hoist::hoist_invariants(&mut graph, &order, may_assume);
-        }
+        self.graph.verify(&self.order, name);
     }
-    dead_code::drop_spare_states(&mut graph, &order, false);
-    if !order.loops.is_empty() {
-        (graph, order) = unroll::unroll_short_loops(graph, order);
+
+    fn simplify(&mut self) {
+        self.rebuild("simplifying", |graph, order| Some(copy::simplify(graph, order)));
     }
-    dead_code::remove(&mut graph, &order);
-    strips::choose(&mut graph, &order);
-    (graph, order)
 }

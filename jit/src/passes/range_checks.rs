@@ -133,11 +133,13 @@ impl LoopEntry<'_> {
     /// and then the checks seldom fail.
     fn extremes(&mut self) -> [NodeId; 2] {
         let Counter { first, limit, step, inclusive, .. } = self.counter;
-        let (first, limit) = (self.widen(first), self.widen(limit));
+        let first = self.widen(first);
+        let limit = self.widen(limit);
         let back = self.long(if inclusive { 0 } else { (-step.signum()).into() });
         let mut last = self.add(Op::Binary(Binary::Add), Type::Long, &[limit, back]);
         if step.unsigned_abs() > 1 {
-            let (distance, size) = (self.add(Op::Binary(Binary::Sub), Type::Long, &[last, first]), step.unsigned_abs());
+            let distance = self.add(Op::Binary(Binary::Sub), Type::Long, &[last, first]);
+            let size = step.unsigned_abs();
             let (op, operand) =
                 if step > 0 && size.is_power_of_two() { (Binary::And, size - 1) } else { (Binary::Rem, size) };
             let operand = self.long(operand.into());
@@ -148,7 +150,8 @@ impl LoopEntry<'_> {
     }
 
     fn move_checks(&mut self) {
-        let (order, body) = (self.order, self.counter.body);
+        let order = self.order;
+        let body = self.counter.body;
         let mut extremes = None;
         for &block in &self.around.blocks {
             if !self.graph.dominates(body, block) || order.frequency[block] < OFTEN * order.frequency[body] {
@@ -161,7 +164,8 @@ impl LoopEntry<'_> {
                 if linear.steps.iter().filter(|&&(op, _, swapped)| op == Binary::Sub && swapped).count() % 2 == 1 {
                     ends.reverse();
                 }
-                let (is_low, is_within) = (self.less(ends[0], floor), self.less(ends[1], ceiling));
+                let is_low = self.less(ends[0], floor);
+                let is_within = self.less(ends[1], ceiling);
                 self.require(is_low, false);
                 self.require(is_within, true);
                 moved.push(guard);
@@ -178,7 +182,8 @@ impl LoopEntry<'_> {
         let on_left = self.is_invariant(right);
         let (value, bound) = if on_left { (left, right) } else { (right, left) };
         let linear = self.linear(value).filter(|_| self.is_invariant(bound))?;
-        let (wide, beyond) = (self.widen(bound), self.long((!on_left).into()));
+        let wide = self.widen(bound);
+        let beyond = self.long((!on_left).into());
         let threshold = self.add(Op::Binary(Binary::Add), Type::Long, &[wide, beyond]);
         let passing = match relation {
             Relation::Below if holds && on_left => [self.long(0), threshold],

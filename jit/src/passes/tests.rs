@@ -1,6 +1,6 @@
 //! The graph before and after each pass that needs no classes. `BLESS=1` records the files in `golden/` anew.
 //!
-//! The passes that need a VM, escape analysis above all, are tested through the command line.
+//! Escape analysis needs a VM, so its cases are Java programs: see `escape/golden/`.
 
 use std::path::Path;
 
@@ -22,7 +22,8 @@ impl Method {
     fn looping(body: impl FnOnce(&mut Method, NodeId, NodeId) -> NodeId) -> Graph {
         let mut out = Emitter::new(Graph::default());
         let mut parameter = |index, ty| out.append(Op::Parameter(index), ty, &[], None);
-        let (arrays, count) = ([0, 1].map(|index| parameter(index, Type::Ref)), parameter(2, Type::Int));
+        let arrays = [0, 1].map(|index| parameter(index, Type::Ref));
+        let count = parameter(2, Type::Int);
         let mut values = [out.int(0); 2];
         let header = out.begin_loop(&mut values, |_| Some(Known::ANY), u64::MAX, None);
         let goes_on = out.less(values[0], count);
@@ -70,9 +71,12 @@ impl Method {
 }
 
 fn golden(name: &str, mut graph: Graph, pass: impl FnOnce(&mut Graph, &Order)) {
-    let (before, order) = (graph.to_string(), Order::new(&graph));
+    let before = graph.to_string();
+    let order = Order::new(&graph);
     pass(&mut graph, &order);
-    let (actual, path) = (format!("{before}\n=>\n\n{graph}"), format!("src/passes/golden/{name}.txt"));
+    graph.verify(&Order::new(&graph), name);
+    let actual = format!("{before}\n=>\n\n{graph}");
+    let path = format!("src/passes/golden/{name}.txt");
     let path = Path::new(env!("CARGO_MANIFEST_DIR")).join(path);
     if std::env::var_os("BLESS").is_some() {
         std::fs::write(&path, &actual).unwrap();
@@ -80,16 +84,18 @@ fn golden(name: &str, mut graph: Graph, pass: impl FnOnce(&mut Graph, &Order)) {
     assert!(std::fs::read_to_string(path).unwrap() == actual, "{name} has become:\n{actual}");
 }
 
-fn simplified(graph: Graph) -> Graph {
+fn simplified(mut graph: Graph) -> Graph {
     let order = Order::new(&graph);
-    copy::simplify(graph, &order).0
+    copy::simplify(&mut graph, &order)
 }
 
 /// `sum += a[i + 1] * b[0]`
 fn scaled_sum() -> Graph {
     Method::looping(|method, i, sum| {
-        let (next, zero) = (method.out.binary_with(Binary::Add, i, 1), method.out.int(0));
-        let (element, scale) = (method.load(0, next), method.load(1, zero));
+        let next = method.out.binary_with(Binary::Add, i, 1);
+        let zero = method.out.int(0);
+        let element = method.load(0, next);
+        let scale = method.load(1, zero);
         let product = method.out.binary(Binary::Mul, element, scale);
         method.out.binary(Binary::Add, sum, product)
     })
@@ -151,15 +157,15 @@ fn a_range_check_is_made_once_for_the_last_trip() {
 #[test]
 fn a_short_loop_gets_one_before_it_that_makes_four_trips_at_a_time() {
     let mut graph = simplified(Method::looping(|method, i, hash| {
-        let (element, scaled) = (method.load(0, i), method.out.binary_with(Binary::Mul, hash, 31));
+        let element = method.load(0, i);
+        let scaled = method.out.binary_with(Binary::Mul, hash, 31);
         method.out.binary(Binary::Add, scaled, element)
     }));
     let order = Order::new(&graph);
     hoist::hoist_invariants(&mut graph, &order, &|_, _| true);
     range_checks::remove_from_counted_loops(&mut graph, &order, &|_, _| true);
-    golden("unroll", simplified(graph), |graph, _| {
-        let order = Order::new(graph);
-        *graph = unroll::unroll_short_loops(std::mem::take(graph), order).0;
+    golden("unroll", simplified(graph), |graph, order| {
+        *graph = unroll::unroll_short_loops(graph, order).unwrap();
     });
 }
 
@@ -171,7 +177,8 @@ fn a_loop_is_vectorised_unless_a_trip_needs_the_one_before() {
     };
     let shifting = |target| {
         Method::looping(|method, i, sum| {
-            let (value, next) = (method.load(0, i), method.out.binary_with(Binary::Add, i, 1));
+            let value = method.load(0, i);
+            let next = method.out.binary_with(Binary::Add, i, 1);
             method.store(target, next, value);
             sum
         })

@@ -14,27 +14,34 @@ const MAX_BODY: usize = 16;
 const MIN_TRIPS: f32 = 24.0;
 const MAX_STEP: u32 = 1 << 10;
 
-pub fn unroll_short_loops(mut graph: Graph, order: Order) -> (Graph, Order) {
-    dead_code::remove(&mut graph, &order);
-    let chosen: Vec<_> = order
-        .loops
-        .iter()
-        .filter_map(|around| Some((around, counter_if_worthwhile(&graph, &order, around)?)))
-        .collect();
-    if chosen.is_empty() {
-        return (graph, order);
+/// A loop that is to be unrolled.
+struct Chosen<'a> {
+    around: &'a Loop,
+    counter: Counter,
+    /// It moves to the unrolled loop.
+    poll: Option<NodeId>,
+}
+
+/// `None` if no loop is worth it.
+pub fn unroll_short_loops(graph: &mut Graph, order: &Order) -> Option<Graph> {
+    dead_code::remove(graph, order);
+    let mut chosen = Vec::new();
+    for around in &order.loops {
+        if let Some(counter) = counter_if_worthwhile(graph, order, around) {
+            chosen.push(Chosen { around, counter, poll: take_poll(graph, counter.body) });
+        }
     }
-    let polls: Vec<_> = chosen.iter().map(|(_, counter)| take_poll(&mut graph, counter.body)).collect();
-    let mut copier = Copier::new(&graph, &order);
+    if chosen.is_empty() {
+        return None;
+    }
+    let mut copier = Copier::new(graph, order);
     for &block in &order.blocks {
-        if let Some(index) = chosen.iter().position(|(around, _)| around.header == block) {
-            let (around, counter) = chosen[index];
-            run_most_trips(&mut copier, around, counter, polls[index]);
+        if let Some(&Chosen { around, counter, poll }) = chosen.iter().find(|chosen| chosen.around.header == block) {
+            run_most_trips(&mut copier, around, counter, poll);
         }
         copier.copy_block(block);
     }
-    let order = Order::new(&copier.out.graph);
-    (copier.out.graph, order)
+    Some(copier.out.graph)
 }
 
 /// Removes the poll from a loop's body.
@@ -59,16 +66,21 @@ fn counter_if_worthwhile(graph: &Graph, order: &Order, around: &Loop) -> Option<
     }
     let counter = graph[header].phis.iter().find_map(|&phi| Counter::find(graph, order, around, phi))?;
     let is_plain = !order.contains(around, graph[counter.limit].block) && counter.step.unsigned_abs() <= MAX_STEP;
-    (is_plain && vectorize::plan(graph, order, around).is_none()).then_some(counter)
+    if !is_plain || vectorize::plan(graph, order, around).is_some() {
+        return None;
+    }
+    Some(counter)
 }
 
 /// Emits the unrolled loop on the edge into `around`.
 fn run_most_trips(copier: &mut Copier, around: &Loop, counter: Counter, poll: Option<NodeId>) {
-    let (old, header) = (copier.old, around.header);
+    let old = copier.old;
+    let header = around.header;
     let edges = std::mem::take(&mut copier.incoming[header]);
     let Some(mut values) = copier.out.merge(edges) else { return };
     // The limit from which all the copies may run. Where that would wrap around, none does.
-    let (reach, limit) = ((COPIES - 1) * i64::from(counter.step), copier.value(counter.limit));
+    let reach = (COPIES - 1) * i64::from(counter.step);
+    let limit = copier.value(counter.limit);
     let (clamp, end) = if counter.step > 0 { (Binary::Max, i32::MIN) } else { (Binary::Min, i32::MAX) };
     let clamped = copier.out.binary_with(clamp, limit, i64::from(end) + reach);
     let limit = copier.out.binary_with(Binary::Sub, clamped, reach);
@@ -81,7 +93,10 @@ fn run_most_trips(copier: &mut Copier, around: &Loop, counter: Counter, poll: Op
     let [inside, outside] = copier.out.branch(goes_on, 1.0 - COPIES as f32 / around.trips);
     if let Some(inside) = inside {
         copier.out.enter(inside);
-        let last = (0..COPIES).fold(values.clone(), |values, _| copy_trip(copier, header, counter.body, &values));
+        let mut last = values.clone();
+        for _ in 0..COPIES {
+            last = copy_trip(copier, header, counter.body, &last);
+        }
         if let Some(poll) = poll {
             copier.copy_node(poll);
         }

@@ -50,7 +50,8 @@ struct Record {
 
 impl Record {
     fn withdraw(&mut self, target: Target) {
-        (self.code, self.entries) = (None, 0);
+        self.code = None;
+        self.entries = 0;
         install(target, None);
     }
 
@@ -152,7 +153,8 @@ impl Queue {
 
     /// Gives the most pressing request, with the number of its earlier compilations.
     pub fn take(&self, keeps_stale: bool) -> Option<(Target, u32)> {
-        let (mut state, now) = (self.state.lock(), Instant::now());
+        let mut state = self.state.lock();
+        let now = Instant::now();
         state.waiting.retain(|_, request| keeps_stale || request.time.is_none_or(|time| now - time < STALE));
         // Of two loops in one method, the inner is the hotter, and its code covers the outer too.
         let (&target, _) = state.waiting.iter().max_by_key(|(_, request)| (request.repeats, request.time))?;

@@ -1,8 +1,13 @@
-//! Choosing the phis that escape analysis treats as objects of their own, so that `z = z.plus(c)` in a
-//! loop, or `a ? new P(1) : new P(2)`, allocates nothing.
+//! Choosing the phis that escape analysis treats as objects of their own, so that `z = z.plus(c)` in a loop, or
+//! `a ? new P(1) : new P(2)`, allocates nothing.
 //!
-//! Such a phi takes over the fields of each input that it *owns*: one that nothing can reach afterwards but through it.
-//! Any other input must be of an immutable class. Its fields are read, and the phi remembers it as its *original*.
+//! ```text
+//! v = Phi (New P {x: 1}) (New P {x: 2})        v is the virtual P {x: Phi 1 2}
+//! ```
+//!
+//! Such a phi takes over the fields of each input that it *owns*: one that nothing can reach afterwards but through it, so
+//! that nobody can tell that the two are not one object. Any other input must be of an immutable class. Its fields are
+//! read, which stay right as they never change, and the phi remembers it as its *original*, which keeps its identity.
 
 use cranelift_codegen::entity::EntitySet;
 use indexmap::IndexSet;
@@ -36,6 +41,7 @@ struct Use {
 
 /// What reaches a phi, through other phis.
 struct Sources {
+    phi: NodeId,
     class: ClassId,
     allocations: Vec<NodeId>,
     /// The phis of loops that are entered with a value which may be null or of another class.
@@ -45,17 +51,19 @@ struct Sources {
 /// Adds the guards that the choice needs, before the loops for which `may_assume` allows them.
 pub fn choose(graph: &mut Graph, order: &Order, may_assume: MayAssume) -> FxHashMap<NodeId, MergedObject> {
     let phis = order.blocks.iter().flat_map(|&block| &graph[block].phis).filter(|&&phi| graph[phi].ty == Type::Ref);
-    let candidates: Vec<_> = phis.filter_map(|&phi| Some((phi, Sources::of(graph, order, phi, may_assume)?))).collect();
-    let (mut chosen, mut doubtful) = (FxHashMap::default(), IndexSet::new());
+    let candidates: Vec<_> = phis.filter_map(|&phi| Sources::of(graph, order, phi, may_assume)).collect();
+    let mut chosen = FxHashMap::default();
     if candidates.is_empty() {
         return chosen;
     }
     let survey = Survey::new(graph, order);
-    for (phi, sources @ Sources { class, .. }) in candidates {
+    let mut doubtful = IndexSet::new();
+    for sources in candidates {
+        let Sources { phi, class, .. } = sources;
         let owned: Vec<_> = graph[phi].inputs.iter().copied().filter(|&input| survey.is_owned(input, phi)).collect();
         let is_immutable = survey.is_immutable(class);
-        let gains =
-            owned.len() == graph[phi].inputs.len() && sources.doubtful.is_empty() || is_immutable && !owned.is_empty();
+        let owns_all = owned.len() == graph[phi].inputs.len() && sources.doubtful.is_empty();
+        let gains = owns_all || is_immutable && !owned.is_empty();
         if gains && !class.is_array() && !survey.is_stored(phi) {
             let cache = if let Op::Box(cache) = graph[sources.allocations[0]].op { Some(cache) } else { None };
             let sites = sources.allocations.iter().filter_map(|&allocation| graph[allocation].site).collect();
@@ -64,10 +72,12 @@ pub fn choose(graph: &mut Graph, order: &Order, may_assume: MayAssume) -> FxHash
         }
     }
     for (phi, class) in doubtful {
-        let (preheader, entering) = (graph[graph[phi].block].predecessors[0], graph[phi].inputs[0]);
+        let preheader = graph[graph[phi].block].predecessors[0];
+        let entering = graph[phi].inputs[0];
         let fits = graph.add_before_exit(preheader, Op::InstanceOf(class, Nulls::Fail), Type::Int, &[entering]);
         let guard = graph.add_before_exit(preheader, Op::Guard(true, Reason::Merged), Type::Void, &[fits]);
-        (graph[guard].state, graph[guard].site) = (graph.exit(preheader).state, graph.exit(preheader).site);
+        graph[guard].state = graph.exit(preheader).state;
+        graph[guard].site = graph.exit(preheader).site;
     }
     chosen
 }
@@ -75,33 +85,47 @@ pub fn choose(graph: &mut Graph, order: &Order, may_assume: MayAssume) -> FxHash
 impl Sources {
     /// `None` unless some are allocations, and all are objects of just their class.
     fn of(graph: &Graph, order: &Order, phi: NodeId, may_assume: MayAssume) -> Option<Sources> {
-        let (mut phis, mut next) = (IndexSet::from([phi]), 0);
-        while let Some(&phi) = phis.get_index(next) {
-            phis.extend(graph[phi].inputs.iter().filter(|&&input| graph[input].op == Op::Phi));
-            next = Some(next + 1).filter(|_| phis.len() <= MAX_PHIS)?;
-        }
-        let inputs = || {
-            phis.iter()
-                .flat_map(|&phi| graph[phi].inputs.iter().enumerate().map(move |(edge, &input)| (phi, edge, input)))
-        };
-        let allocations: Vec<_> =
-            inputs().map(|(.., input)| input).filter(|&it| graph[it].op.allocated_class().is_some()).collect();
-        let (class, mut doubtful) = (graph[*allocations.first()?].op.allocated_class()?, Vec::new());
-        for (phi, edge, input) in inputs().filter(|&(.., input)| graph[input].op != Op::Phi) {
-            let (known, block) = (graph[input].known, graph[phi].block);
-            if !known.non_null || known.exact_class() != Some(class) {
+        let web = web_of(graph, phi)?;
+        let inputs = web.iter().flat_map(|&member| &graph[member].inputs).copied();
+        let allocations: Vec<NodeId> = inputs.filter(|&input| graph[input].op.allocated_class().is_some()).collect();
+        let class = graph[*allocations.first()?].op.allocated_class()?;
+        let mut doubtful = Vec::new();
+        for member in web {
+            let block = graph[member].block;
+            for (edge, &input) in graph[member].inputs.iter().enumerate() {
+                let known = graph[input].known;
+                if graph[input].op == Op::Phi || known.non_null && known.exact_class() == Some(class) {
+                    continue;
+                }
+                // A guard can make sure of the value, but only before a loop is there a state for one.
                 let site = graph.exit(graph[block].predecessors[0]).site?;
-                let is_entry = edge == 0 && order.loop_headed_by(block).is_some();
-                let is_likely = classes::has_no_subtypes(class)
-                    && !graph[input].op.floats()
-                    && may_assume(&graph[site], Reason::Merged);
-                doubtful.push((is_entry && is_likely).then_some(phi)?);
+                let enters_loop = edge == 0 && order.loop_headed_by(block).is_some();
+                let is_likely = classes::has_no_subtypes(class) && !graph[input].op.floats();
+                if !(enters_loop && is_likely && may_assume(&graph[site], Reason::Merged)) {
+                    return None;
+                }
+                doubtful.push(member);
             }
         }
-        Some(Sources { class, allocations, doubtful })
+        Some(Sources { phi, class, allocations, doubtful })
     }
 }
 
+/// `phi` and the phis that lead to it, unless they are too many.
+fn web_of(graph: &Graph, phi: NodeId) -> Option<IndexSet<NodeId>> {
+    let mut web = IndexSet::from([phi]);
+    let mut next = 0;
+    while let Some(&member) = web.get_index(next) {
+        web.extend(graph[member].inputs.iter().filter(|&&input| graph[input].op == Op::Phi));
+        if web.len() > MAX_PHIS {
+            return None;
+        }
+        next += 1;
+    }
+    Some(web)
+}
+
+/// How the graph uses its allocations and its phis of references.
 struct Survey<'a> {
     graph: &'a Graph,
     uses: FxHashMap<NodeId, Vec<Use>>,
@@ -120,14 +144,20 @@ impl<'a> Survey<'a> {
         for &block in &order.blocks {
             for &phi in &graph[block].phis {
                 let edges = graph[phi].inputs.iter().zip(&graph[block].predecessors);
-                edges.for_each(|(&input, &from)| note(input, Some(phi), false, from));
+                for (&input, &from) in edges {
+                    note(input, Some(phi), false, from);
+                }
             }
             let mut states = FxHashSet::default();
             for &node in &graph[block].nodes {
-                graph[node].inputs.iter().enumerate().for_each(|(at, &input)| note(input, Some(node), at == 0, block));
+                for (at, &input) in graph[node].inputs.iter().enumerate() {
+                    note(input, Some(node), at == 0, block);
+                }
                 let frames = graph[node].state.into_iter().flat_map(|state| graph.frames(state));
                 let values = frames.take_while(|&frame| states.insert(frame)).flat_map(|frame| &graph[frame].values);
-                values.for_each(|&value| note(value, None, false, block));
+                for &value in values {
+                    note(value, None, false, block);
+                }
             }
         }
         let mut survey = Survey { graph, uses, changing: 0 };
@@ -150,8 +180,10 @@ impl<'a> Survey<'a> {
         user.is_some_and(|user| matches!(self.graph[user].op, Op::Store(_)))
     }
 
+    /// Whether the store is into a new object that nothing has yet done anything to but store into.
     fn initialises(&self, store: NodeId) -> bool {
-        let (object, block) = (self.graph[store].inputs[0], self.graph[store].block);
+        let object = self.graph[store].inputs[0];
+        let block = self.graph[store].block;
         let is_early = |it: Use| {
             it.user.is_some()
                 && !(it.is_first_input && self.is_store(it.user))
@@ -166,10 +198,12 @@ impl<'a> Survey<'a> {
         })
     }
 
+    /// Whether the value is put in a field or an element.
     fn is_stored(&self, value: NodeId) -> bool {
         self.uses_of(value).any(|it| self.is_store(it.user) && !it.is_first_input)
     }
 
+    /// Whether `input` has no other name, and is dead once `phi` has it.
     fn is_owned(&self, input: NodeId, phi: NodeId) -> bool {
         let graph = self.graph;
         let is_alias = |user: NodeId| user != phi && matches!(graph[user].op, Op::Phi | Op::Select);
@@ -180,7 +214,8 @@ impl<'a> Survey<'a> {
             return false;
         }
         // The blocks that may run after the phi's, before the input is next defined.
-        let (mut after, mut pending) = (EntitySet::<BlockId>::new(), vec![graph[phi].block]);
+        let mut after = EntitySet::<BlockId>::new();
+        let mut pending = vec![graph[phi].block];
         while let Some(block) = pending.pop() {
             if block != graph[input].block && after.insert(block) {
                 pending.extend(&graph[block].successors);

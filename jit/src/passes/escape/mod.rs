@@ -1,47 +1,91 @@
-//! Partial escape analysis. A new object stays *virtual*, a list of values, until a path lets it escape; it is made
-//! there, on that path alone. States say how to make it, so deoptimisation is no escape.
+//! Partial escape analysis, with scalar replacement and lock elision.
 //!
-//! A loop is first assumed to let nothing escape that is virtual on entry. If it does, the pass starts again.
+//! # The idea
+//!
+//! An object *escapes* when something needs the object itself: it is stored, returned, thrown, or passed to a call. Until
+//! then only this graph can see it, so it need not exist. It is *virtual*: a list of the values in its fields. A store
+//! changes the list, a load reads it, and a lock only counts. Where a path lets the object escape, it is *materialised*:
+//! allocated and filled from the list, on that path alone, which is what makes the analysis *partial*.
+//!
+//! ```text
+//! before                  the list for p      after
+//! p = New Point           {x: 0, y: 0}
+//! Store p.x, i            {x: i, y: 0}
+//! Guard i < n  [p]                            Guard i < n  [#p, which is Point {i, 0}]
+//! if rare {                                   if rare {
+//!     Store kept, p       materialised            q = New Point; Store q.x, i; Store kept, q
+//!     return 0                                    return 0
+//! }                                           }
+//! return Load p.x         {x: i, y: 0}        return i
+//! ```
+//!
+//! The pass [copies](Copier) the graph in one walk, each block after its predecessors, and carries the [`Objects`] of the
+//! path along. In the copy an [`Op::VirtualRef`] stands for each object, and is looked up wherever it is used.
+//!
+//! | what the walk meets | what it does | file |
+//! | --- | --- | --- |
+//! | an allocation, or a use that needs no real object | changes or reads the list, and emits nothing | `simulate.rs` |
+//! | any other use | materialises the object, and the virtual ones that it holds | `materialize.rs` |
+//! | a frame state, as in the brackets above | adds the list, from which deoptimisation makes the object | `materialize.rs` |
+//! | a merge | gives each field a phi if the object is virtual on every edge, and else materialises it on all | `joins.rs` |
+//! | a loop | assumes that what is virtual on entry stays so, and checks that on the back edge | `loops.rs` |
+//! | a phi of different objects, as in `z = z.plus(c)` | treats the phi as one more virtual object | `merged_objects.rs` |
+//!
+//! A guess that proves wrong is noted among the [`Restrictions`], and the walk starts again. Those only grow, and after a few
+//! attempts the graph is left as it was. An object that cannot be split may still go [on the stack](super::stack).
+//!
+//! # Why it is correct
+//!
+//! - Nothing but the list refers to a virtual object: to put it anywhere else is to materialise it. So no call and no other
+//!   thread can read it, write it, or contend for its lock.
+//! - It keeps its identity. A path materialises it at most once, and every later use on that path gets that one object.
+//! - It equals only itself, so a comparison folds. The exception is one that [may exist already](Shape::may_exist).
+//! - The interpreter cannot tell, since deoptimisation makes and locks each virtual object before that goes on.
+//! - Only an `OutOfMemoryError` moves, to where the object is materialised. If a handler could then miss it, the object is
+//!   allocated where the program says.
 
 mod joins;
+mod loops;
+mod materialize;
 mod merged_objects;
+mod simulate;
 
 use std::collections::BTreeMap;
 use std::rc::Rc;
 
 use cranelift_codegen::entity::SecondaryMap;
-use runtime::{ClassId, Kind};
+use runtime::ClassId;
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use self::loops::LoopEntry;
 use self::merged_objects::MergedObject;
+use self::simulate::Outcome;
 use super::MayAssume;
 use super::copy::Copier;
-use crate::classes;
 use crate::emit::Edge;
-use crate::graph::{
-    Access, BlockId, BoxCache, Graph, Known, NodeId, Note, Op, Order, Ordering, Relation, SiteId, State, StateId, Type,
-};
+use crate::graph::{Access, BlockId, BoxCache, Graph, Known, NodeId, Op, Order, SiteId, StateId, Type};
 
 const MAX_ATTEMPTS: usize = 7;
-const MAX_ELEMENTS: i64 = 16;
-const MAX_FIELDS: usize = 48;
-/// A merged object that is made on this share of the runs of its phi is better left as it was.
-const OFTEN_MADE: f32 = 0.3;
 
+/// The new graph, unless every attempt has guessed wrong. The old one may gain guards either way.
 pub fn split_objects(graph: &mut Graph, order: &Order, may_assume: MayAssume) -> Option<Graph> {
-    let (mut lessons, mut merged) = (Lessons::default(), merged_objects::choose(graph, order, may_assume));
+    let mut merged = merged_objects::choose(graph, order, may_assume);
+    let mut restrictions = Restrictions::default();
     for _ in 0..MAX_ATTEMPTS {
-        let learnt = lessons.count();
-        let (shapes, objects, paths, loops) = Default::default();
+        let known_before = restrictions.count();
         let mut copier = Copier::new(graph, order);
-        merged.retain(|&phi, _| !lessons.never_virtual.contains(&phi.as_u32()) && !copier.is_redundant(phi));
-        merged.keys().for_each(|&phi| copier.fix(phi));
-        let mut pass = Escape { copier, lessons, merged: &merged, block: Graph::ENTRY, shapes, objects, paths, loops };
-        order.blocks.iter().for_each(|&block| pass.copy_block(block));
-        if pass.lessons.count() == learnt {
+        merged.retain(|&phi, _| !restrictions.never_virtual.contains(&phi.as_u32()) && !copier.is_redundant(phi));
+        for &phi in merged.keys() {
+            copier.mark_redundant(phi);
+        }
+        let mut pass = Escape::new(copier, restrictions, &merged);
+        for &block in &order.blocks {
+            pass.copy_block(block);
+        }
+        if pass.restrictions.count() == known_before {
             return Some(pass.copier.out.graph);
         }
-        lessons = pass.lessons;
+        restrictions = pass.restrictions;
     }
     None
 }
@@ -49,43 +93,70 @@ pub fn split_objects(graph: &mut Graph, order: &Order, may_assume: MayAssume) ->
 /// An object's number is that of its allocation in the old graph, or of the phi that it is.
 type Number = u32;
 
-#[derive(Default)]
-struct Lessons {
-    /// These escape where running out of memory could not be handled, or are phis that gain nothing.
-    never_virtual: FxHashSet<Number>,
-    made_before_loop: FxHashSet<(BlockId, Number)>,
+/// The objects of one path.
+type Objects = BTreeMap<Number, Status>;
+
+#[derive(Clone)]
+enum Status {
+    Virtual(VirtualObject),
+    /// With the node that is the real object.
+    Materialized(NodeId),
 }
 
-impl Lessons {
-    fn count(&self) -> usize {
-        self.never_virtual.len() + self.made_before_loop.len()
+#[derive(Clone)]
+struct VirtualObject {
+    /// One for each of its [`Shape`]'s slots, and then perhaps its original. Paths share them until one stores.
+    values: Rc<Vec<NodeId>>,
+    /// How many times it is locked.
+    locks: u16,
+}
+
+impl Status {
+    fn unlocked(values: Vec<NodeId>) -> Status {
+        Status::Virtual(VirtualObject { values: Rc::new(values), locks: 0 })
     }
 }
 
+/// What holds of an object on every path.
 struct Shape {
     class: ClassId,
     /// Each field or element, at a fixed offset.
     slots: Vec<Access>,
-    /// A box has no identity of its own until it is made.
+    /// For a box, which has no identity of its own until it is materialised.
     cache: Option<BoxCache>,
-    /// Whether one more value follows the slots: the real object that this one is, or else null.
+    /// Whether one more value follows the slots: the real object that this [merged one](merged_objects) is, or else null.
     has_original: bool,
 }
 
-#[derive(Clone)]
-enum Status {
-    Virtual { values: Rc<Vec<NodeId>>, locks: u16 },
-    Made(NodeId),
+impl Shape {
+    /// Whether the object may turn out to be one that others can see: a shared box, or its original.
+    fn may_exist(&self) -> bool {
+        self.cache.is_some() || self.has_original
+    }
 }
 
-type Objects = BTreeMap<Number, Status>;
+/// What earlier attempts have found that the next must not try.
+#[derive(Default)]
+struct Restrictions {
+    /// These escape where running out of memory could not be handled, or are phis that gain nothing.
+    never_virtual: FxHashSet<Number>,
+    /// These do not stay virtual through the loop with that header.
+    materialized_before_loop: FxHashSet<(BlockId, Number)>,
+}
 
-/// A place where objects may have to be made. The state is the new graph's, with each object as if it were virtual.
+impl Restrictions {
+    fn count(&self) -> usize {
+        self.never_virtual.len() + self.materialized_before_loop.len()
+    }
+}
+
+/// A place where objects may have to be materialised.
 #[derive(Clone, Copy)]
 struct Point {
+    /// The new graph's, with each object as if it were virtual.
     state: Option<StateId>,
     site: Option<SiteId>,
-    /// What is done there.
+    /// What is done there, for `--explain-jit`.
     op: Op,
 }
 
@@ -95,9 +166,11 @@ impl Point {
     }
 }
 
+/// One attempt.
 struct Escape<'a> {
     copier: Copier<'a>,
-    lessons: Lessons,
+    restrictions: Restrictions,
+    /// By phi.
     merged: &'a FxHashMap<NodeId, MergedObject>,
     /// The old graph's block that is being copied.
     block: BlockId,
@@ -106,84 +179,75 @@ struct Escape<'a> {
     objects: Objects,
     /// As of the end of each open block of the new graph.
     paths: SecondaryMap<BlockId, Objects>,
-    /// As of the start of each loop, with which of their values have phis.
-    loops: FxHashMap<BlockId, (Objects, Vec<bool>)>,
+    /// By header.
+    loops: FxHashMap<BlockId, LoopEntry>,
 }
 
-impl Escape<'_> {
+impl<'a> Escape<'a> {
+    fn new(copier: Copier<'a>, restrictions: Restrictions, merged: &'a FxHashMap<NodeId, MergedObject>) -> Escape<'a> {
+        Escape {
+            copier,
+            restrictions,
+            merged,
+            block: Graph::ENTRY,
+            shapes: FxHashMap::default(),
+            objects: Objects::new(),
+            paths: SecondaryMap::new(),
+            loops: FxHashMap::default(),
+        }
+    }
+
     fn copy_block(&mut self, block: BlockId) {
         let old = self.copier.old;
         self.block = block;
         let edges = std::mem::take(&mut self.copier.incoming[block]);
-        let entry = edges.first().map(Point::on);
+        let Some(entry) = edges.first().map(Point::on) else { return };
         let Some(mut values) = self.merge(edges) else { return };
-        if let Some(entry) = entry.filter(|_| self.copier.order.loop_headed_by(block).is_some()) {
-            self.begin_loop(block, &mut values, entry);
+        if let Some(entered) = self.copier.order.loop_headed_by(block) {
+            self.begin_loop(entered, &mut values, entry);
         }
         self.copier.define_phis(block, &values);
         for &node in &old[block].nodes {
             if !self.copier.out.is_reachable() {
                 return;
             }
-            let point = Point {
-                state: old[node].state.map(|state| self.copier.state(state)),
-                site: old[node].site,
-                op: old[node].op,
-            };
+            let state = old[node].state.map(|state| self.copier.state(state));
+            let point = Point { state, site: old[node].site, op: old[node].op };
             self.copier.out.site = point.site;
-            match old[node].op {
-                Op::Jump => self.jump(block, point),
-                _ => self.copy_node(node, point),
+            if point.op == Op::Jump {
+                return self.jump(block, point);
             }
+            self.copy_node(node, point);
         }
-        for &successor in old[block].successors.iter().filter(|_| old.exit(block).op != Op::Jump) {
+        // Each arm of a branch goes on with the objects as they are here.
+        for &successor in &old[block].successors {
             for edge in &self.copier.incoming[successor] {
                 self.paths[edge.block] = self.objects.clone();
             }
         }
     }
 
-    /// The object itself if it has been made.
-    fn current(&self, value: NodeId) -> NodeId {
-        match self.copier.out.graph[value].op {
-            Op::VirtualRef(number) if let Some(&Status::Made(object)) = self.objects.get(&number) => object,
-            _ => value,
-        }
-    }
-
-    fn virtual_number(&self, value: NodeId) -> Option<Number> {
-        match self.copier.out.graph[self.current(value)].op {
-            Op::VirtualRef(number) => Some(number),
-            _ => None,
-        }
-    }
-
-    fn contents(&mut self, number: Number) -> (&mut Rc<Vec<NodeId>>, &mut u16) {
-        match self.objects.get_mut(&number) {
-            Some(Status::Virtual { values, locks }) => (values, locks),
-            _ => unreachable!("object {number} is virtual on this path"),
-        }
-    }
-
-    fn reference(&mut self, number: Number) -> NodeId {
-        let reference = self.copier.out.floating(Op::VirtualRef(number), Type::Ref, &[]);
-        self.copier.out.graph[reference].known = Known::exactly(self.shapes[&number].class);
-        reference
-    }
-
     fn copy_node(&mut self, node: NodeId, point: Point) {
         let mut inputs = self.copier.inputs(node);
-        if self.simulate(node, &inputs).is_none() {
-            for (position, input) in inputs.iter_mut().enumerate() {
-                // To be stored into is like being read, and not like being stored.
-                let op = if let (Op::Store(access), 0) = (point.op, position) { Op::Load(access) } else { point.op };
-                *input = self.make(*input, Point { op, ..point });
-            }
-            let state =
-                point.state.filter(|_| self.copier.old[node].op.deoptimizes()).map(|state| self.describe(state));
-            let monitors = self.copier.old[node].monitors.map(|monitors| self.current_monitors(monitors));
-            self.copier.emit(node, &inputs, state, monitors);
+        match self.simulate(node, &inputs) {
+            Outcome::Value(value) => return self.copier.define(node, value),
+            Outcome::Done => return,
+            Outcome::MustRun => {}
         }
+        for (position, input) in inputs.iter_mut().enumerate() {
+            let op = match point.op {
+                // To be stored into is like being read, and not like being stored.
+                Op::Store(access) if position == 0 => Op::Load(access),
+                op => op,
+            };
+            *input = self.materialize(*input, Point { op, ..point });
+        }
+        let state = match point.state {
+            Some(state) if point.op.deoptimizes() => Some(self.describe(state)),
+            _ => None,
+        };
+        let monitors = self.copier.old[node].monitors.map(|monitors| self.current_monitors(monitors));
+        self.copier.emit(node, &inputs, state, monitors);
     }
 
     /// An object that is still virtual stays so in the list, and is left out of the safepoint's record.
@@ -192,199 +256,39 @@ impl Escape<'_> {
         self.copier.out.floating(Op::Monitors, Type::Void, &inputs)
     }
 
-    /// Does what the node does, if that needs no real object.
-    fn simulate(&mut self, node: NodeId, inputs: &[NodeId]) -> Option<()> {
-        let op = self.copier.old[node].op;
-        let subject = inputs.first().and_then(|&first| self.virtual_number(first));
-        let may_exist = |input: &NodeId| {
-            let shape = self.virtual_number(*input).map(|number| &self.shapes[&number]);
-            shape.is_some_and(|shape| shape.cache.is_some() || shape.has_original)
-        };
-        let value = match op {
-            Op::New(class) => self.begin_object(node.as_u32(), class, inputs.first().copied(), None)?,
-            Op::Box(cache) => {
-                let boxed = self.begin_object(node.as_u32(), cache.class, None, Some(cache))?;
-                *self.contents(node.as_u32()).0 = Rc::new(inputs.to_vec());
-                boxed
-            }
-            Op::Store(_) | Op::Lock | Op::Unlock if may_exist(&inputs[0]) => return None,
-            Op::Compare(_) if inputs.iter().any(may_exist) && self.copier.out.graph.constant(inputs[1]) != Some(0) => {
-                return None;
-            }
-            Op::Load(access) => {
-                let slot = self.slot(subject?, access, inputs.get(1).copied())?;
-                self.contents(subject?).0[slot]
-            }
-            Op::Store(access) => {
-                let slot = self.slot(subject?, access, (inputs.len() > 2).then(|| inputs[1]))?;
-                Rc::make_mut(self.contents(subject?).0)[slot] = inputs[inputs.len() - 1];
-                return Some(());
-            }
-            Op::Lock | Op::Unlock => {
-                let locks = self.contents(subject?).1;
-                *locks = locks.checked_add_signed(if op == Op::Lock { 1 } else { -1 })?;
-                return Some(());
-            }
-            Op::KeepAlive => return subject.map(drop),
-            Op::Length => self.copier.out.int(self.shapes[&subject?].slots.len() as i32),
-            Op::ClassOf | Op::InstanceOf(..) => subject.map(|_| self.copier.out.pure(op, Type::Int, inputs))?,
-            Op::Compare(Relation::Equal) => {
-                let other = self.virtual_number(inputs[1]);
-                subject.or(other).map(|_| self.copier.out.int((subject == other).into()))?
-            }
-            _ => return None,
-        };
-        self.copier.define(node, value);
-        Some(())
+    /// The value as it is on this path: for an object that has been materialised, the real one.
+    fn current(&self, value: NodeId) -> NodeId {
+        match self.copier.out.graph[value].op {
+            Op::VirtualRef(number) if let Some(&Status::Materialized(object)) = self.objects.get(&number) => object,
+            _ => value,
+        }
     }
 
-    fn begin_object(
-        &mut self,
-        number: Number,
-        class: ClassId,
-        length: Option<NodeId>,
-        cache: Option<BoxCache>,
-    ) -> Option<NodeId> {
-        let graph = &mut self.copier.out.graph;
-        let slots: Vec<Access> = match length {
-            Some(length) => {
-                let length = graph.constant(length).filter(|length| (0..=MAX_ELEMENTS).contains(length))?;
-                let first = Access::element(class.element_kind());
-                (0..length as u32)
-                    .map(|index| Access { offset: first.offset + index * first.kind.size() as u32, ..first })
-                    .collect()
-            }
-            None => classes::instance_fields(class).map(|field| graph.field_access(field)).collect(),
-        };
-        if slots.len() > MAX_FIELDS || class.is_reference_class() || self.lessons.never_virtual.contains(&number) {
-            return None;
+    /// `None` unless the value is an object that is virtual on this path.
+    fn virtual_number(&self, value: NodeId) -> Option<Number> {
+        match self.copier.out.graph[self.current(value)].op {
+            Op::VirtualRef(number) => Some(number),
+            _ => None,
         }
-        let values = Rc::new(slots.iter().map(|slot| self.copier.out.constant(Type::of(slot.kind), 0)).collect());
-        self.shapes.insert(number, Rc::new(Shape { class, slots, cache, has_original: false }));
-        self.objects.insert(number, Status::Virtual { values, locks: 0 });
-        Some(self.reference(number))
     }
 
-    /// Which of the object's slots an access is to, if that is plain to see.
-    fn slot(&self, number: Number, access: Access, index: Option<NodeId>) -> Option<usize> {
-        let graph = &self.copier.out.graph;
-        let scale = |index: NodeId| if graph[index].ty == Type::Int { access.kind.size() as i64 } else { 1 };
-        let distance = index.map_or(Some(0), |index| graph.constant(index)?.checked_mul(scale(index)))?;
-        let offset = distance.checked_add(access.offset.into())?;
-        let is_alike = |kind| kind == access.kind || (kind, access.kind) == (Kind::Boolean, Kind::Byte);
-        self.shapes[&number].slots.iter().position(|slot| i64::from(slot.offset) == offset && is_alike(slot.kind))
+    fn virtual_object(&mut self, number: Number) -> &mut VirtualObject {
+        match self.objects.get_mut(&number) {
+            Some(Status::Virtual(object)) => object,
+            _ => unreachable!("object {number} is virtual on this path"),
+        }
     }
 
-    /// Adds the virtual objects that `value` leads to, each after those that it holds.
-    fn gather(&self, value: NodeId, seen: &mut Vec<Number>, found: &mut Vec<Number>) {
-        let Some(number) = self.virtual_number(value).filter(|number| !seen.contains(number)) else { return };
-        seen.push(number);
-        if let Some(Status::Virtual { values, .. }) = self.objects.get(&number) {
-            values.iter().for_each(|&value| self.gather(value, seen, found));
-        }
-        found.push(number);
+    /// What a virtual object holds, each as it is on this path.
+    fn fields_of(&mut self, number: Number) -> Vec<NodeId> {
+        let values = self.virtual_object(number).values.clone();
+        values.iter().map(|&value| self.current(value)).collect()
     }
 
-    /// The state as it is on this path, with a description of each virtual object in it.
-    fn describe(&mut self, state: StateId) -> StateId {
-        let graph = &self.copier.out.graph;
-        let values = || graph.frames(state).flat_map(|frame| &graph[frame].values);
-        if self.objects.is_empty() || !values().any(|&value| matches!(graph[value].op, Op::VirtualRef(_))) {
-            return state;
-        }
-        let (mut seen, mut found) = Default::default();
-        values().for_each(|&value| self.gather(value, &mut seen, &mut found));
-        let mut described = self.update(state);
-        for number in found {
-            let (values, &mut locks) = self.contents(number);
-            let values: Vec<_> = values.clone().iter().map(|&value| self.current(value)).collect();
-            let Shape { class, cache, .. } = *self.shapes[&number];
-            let op = Op::Virtual { number, class, locks, cache: cache.map(|boxes| boxes.cache) };
-            described.values.push(self.copier.out.floating(op, Type::Void, &values));
-        }
-        self.copier.out.state(described)
-    }
-
-    fn update(&mut self, state: StateId) -> State {
-        let State { caller, layout, values } = &self.copier.out.graph[state];
-        let (caller, layout, values) = (*caller, *layout, values.iter().map(|&value| self.current(value)).collect());
-        let caller = caller.map(|caller| self.update(caller)).map(|caller| self.copier.out.state(caller));
-        State { caller, layout, values }
-    }
-
-    /// The real value, for which a virtual object is made now.
-    fn make(&mut self, value: NodeId, point: Point) -> NodeId {
-        let mut group = Vec::new();
-        self.gather(value, &mut Vec::new(), &mut group);
-        if group.is_empty() {
-            return self.current(value);
-        }
-        let is_protected = point.site.is_some_and(|site| self.copier.old[site].protected);
-        let state = point.state.filter(|_| is_protected).map(|state| self.describe(state));
-        if is_protected && state.is_none() {
-            self.lessons.never_virtual.extend(&group);
-        }
-        // A program that asks to be told of a full heap is told where it has asked.
-        let expects = |site: Option<SiteId>| site.is_some_and(|site| self.copier.old[site].expects_full_heap);
-        if !expects(point.site) {
-            let asked = group.iter().filter(|&&number| expects(self.copier.old[NodeId::from_u32(number)].site));
-            self.lessons.never_virtual.extend(asked);
-        }
-        self.copier.out.site = point.site;
-        let (mut cyclic, mut locked) = (Vec::new(), Vec::new());
-        for number in group {
-            let (shape, (values, &mut locks)) = (self.shapes[&number].clone(), self.contents(number));
-            let held = values.clone();
-            let (values, original) = held.split_at(shape.slots.len());
-            self.note_escape(number, point);
-            let out = &mut self.copier.out;
-            let length = shape.class.is_array().then(|| out.int(values.len() as i32));
-            let object = match shape.cache {
-                Some(cache) => out.append(Op::Box(cache), Type::Ref, values, state),
-                None => out.append(Op::New(shape.class), Type::Ref, length.as_slice(), state),
-            };
-            out.graph[object].known = Known::exactly(shape.class);
-            let made = original.first().map_or(object, |&original| {
-                let is_new = out.is_zero(original);
-                let chosen = out.select(is_new, object, original);
-                out.learn(chosen, Known::exactly(shape.class));
-                chosen
-            });
-            self.objects.insert(number, Status::Made(made));
-            for (slot, &value) in values.iter().enumerate().filter(|_| shape.cache.is_none()) {
-                match self.virtual_number(value) {
-                    Some(_) => cyclic.push((object, shape.clone(), slot, value)),
-                    None => self.fill(object, &shape, slot, value),
-                }
-            }
-            locked.extend(std::iter::repeat_n(object, locks.into()));
-        }
-        cyclic.into_iter().for_each(|(object, shape, slot, value)| self.fill(object, &shape, slot, value));
-        locked.into_iter().for_each(|object| self.copier.out.run(Op::Lock, &[object]));
-        self.current(value)
-    }
-
-    fn note_escape(&mut self, number: Number, point: Point) {
-        let (node, frequency) = (NodeId::from_u32(number), &self.copier.order.frequency);
-        let (source, merged) = (&self.copier.old[node], self.merged.get(&node));
-        if merged.is_some() && frequency[self.block] >= OFTEN_MADE * frequency[source.block] {
-            self.lessons.never_virtual.insert(number);
-        }
-        let origins = merged.map_or(source.site.as_slice(), |merged| &merged.sites);
-        let notes = origins.iter().filter_map(|&origin| Some((origin, Note::Escapes(point.site?, point.op))));
-        self.copier.out.graph.notes.extend(notes);
-    }
-
-    fn fill(&mut self, object: NodeId, shape: &Shape, slot: usize, value: NodeId) {
-        let (value, out) = (self.current(value), &mut self.copier.out);
-        if out.graph.constant(value) == Some(0) {
-            return;
-        }
-        if shape.class.is_array() {
-            let index = out.int(slot as i32);
-            out.store(Access::element(shape.class.element_kind()), &[object, index], value, None);
-        } else {
-            out.store(Access { ordering: Ordering::Plain, ..shape.slots[slot] }, &[object], value, None);
-        }
+    /// The value that stands for an object.
+    fn reference(&mut self, number: Number) -> NodeId {
+        let reference = self.copier.out.floating(Op::VirtualRef(number), Type::Ref, &[]);
+        self.copier.out.graph[reference].known = Known::exactly(self.shapes[&number].class);
+        reference
     }
 }
