@@ -37,7 +37,7 @@ pub fn declared_class(user: ClassId, declared: FieldType) -> Option<ClassId> {
         FieldType::Object(name) => user.loader.find_loaded(name.as_bytes())?,
         FieldType::Array(_) => declared_class(user, declared.component()?)?.existing_array_class()?,
     };
-    (!class.is_interface()).then_some(class)
+    if class.is_interface() { None } else { Some(class) }
 }
 
 /// The fields of an instance, in the order in which a virtual object lists them.

@@ -62,7 +62,8 @@ fn rebuild(
     let recipes: Vec<_> = std::iter::successors(Some(recipe(exit.frame)), |frame| frame.caller.map(recipe)).collect();
     // An allocation that failed will be tried again.
     let may_have_thrown = recipes[0].layout.thrown || matches!(exit.kind, ExitKind::Poll | ExitKind::AfterCall { .. });
-    let thrown = thread.take_exception().filter(|_| may_have_thrown);
+    let pending = thread.take_exception();
+    let thrown = if may_have_thrown { pending } else { None };
     let (next_pc, result) = match exit.kind {
         ExitKind::AfterCall { next_pc, result } if thrown.is_none() => (next_pc, result),
         _ => (None, None),
@@ -134,7 +135,7 @@ fn note_failure(engine: &Jit, code: &Arc<Code>, blame: Option<Blame>, at: FrameL
         let (method, pc) = blame.map_or((at.method, at.pc), |blame| (blame.method, blame.pc));
         report(&explain::deoptimization(target, method, pc, blame.map(|blame| blame.reason)));
     }
-    for blame in blame {
+    if let Some(blame) = blame {
         engine.history.note_failure(blame);
     }
     engine.queue.penalize(code, engine.options.stress_jit);

@@ -11,7 +11,7 @@ use runtime::threads::{self, FrameVisitor, LocksVisitor, StoppedWorld};
 use runtime::{Doomed, MethodId, StackFrame, Thread, Unrooted, events};
 
 use crate::code::{self, Code, CodeCache, CompiledFrame, chosen_frames};
-use crate::state::{Jit, engine, report};
+use crate::state::{Jit, Task, engine, report};
 use crate::target::Target;
 use crate::{explain, helpers, lower};
 
@@ -31,7 +31,10 @@ impl runtime::Compiler for Jit {
 
     fn loop_is_hot(&self, thread: &Thread, method: MethodId, pc: u32) -> Option<usize> {
         let target = Target { method, loop_pc: Some(pc) };
-        let code = self.is_running().then(|| self.queue.enter_loop(target))?;
+        if !self.is_running() {
+            return None;
+        }
+        let code = self.queue.enter_loop(target);
         if code.is_some() || !self.waits() {
             return code;
         }
@@ -134,13 +137,16 @@ impl Jit {
         loop {
             thread.blocking(|| self.queue.wait_for_request());
             // No safepoint comes between taking a target and pinning its class.
-            let Some((target, earlier)) = self.queue.take(self.waits()) else { continue };
+            let Some(Task { target, earlier }) = self.queue.take(self.waits()) else { continue };
             // SAFETY: the code lists what it depends on, and no safepoint comes before the queue has it.
             let code = unsafe { thread.with_pins(|| self.compile(&thread, &mut backend, target, earlier)) };
-            let code = code.map_err(|reason| match self.explains(target) {
-                true => report(&format!("did not compile {}: {reason}", explain::title(target))),
-                false => self.log(format_args!("did not compile {target}: {reason}")),
-            });
+            match &code {
+                Ok(_) => {}
+                Err(reason) if self.explains(target) => {
+                    report(&format!("did not compile {}: {reason}", explain::title(target)))
+                }
+                Err(reason) => self.log(format_args!("did not compile {target}: {reason}")),
+            }
             self.queue.finish(target, code.ok());
         }
     }

@@ -97,7 +97,7 @@ impl Emitter {
     /// NaN is left to the processor, which decides its bits.
     fn real_constant(&mut self, ty: Type, value: f64) -> Option<NodeId> {
         let bits = if ty == Type::Float { (value as f32).to_bits().into() } else { value.to_bits() };
-        (!value.is_nan()).then(|| self.constant(ty, bits as i64))
+        if value.is_nan() { None } else { Some(self.constant(ty, bits as i64)) }
     }
 
     fn fold_floating(&mut self, op: Binary, ty: Type, left: NodeId, right: NodeId) -> Option<NodeId> {

@@ -2,7 +2,7 @@
 
 use std::ops::Not;
 
-use super::Emitter;
+use super::{Emitter, Key};
 use crate::graph::{Binary, NodeId, Op, Relation, Type, Unary};
 
 /// That `node`, which is 0 or 1, is 1 if `holds` and else 0.
@@ -75,11 +75,17 @@ impl Emitter {
     /// Whether the condition holds, if that is known here.
     pub fn decide(&self, condition: Condition) -> Option<bool> {
         let known = self.known(condition.node);
-        (known.min == known.max).then_some((known.min != 0) == condition.holds)
+        if known.min != known.max {
+            return None;
+        }
+        Some((known.min != 0) == condition.holds)
     }
 
     pub(super) fn fold_select(&mut self, condition: NodeId, if_true: NodeId, if_false: NodeId) -> Option<NodeId> {
-        if let Some(holds) = self.decide(condition.into()).or((if_true == if_false).then_some(true)) {
+        if if_true == if_false {
+            return Some(if_true);
+        }
+        if let Some(holds) = self.decide(condition.into()) {
             return Some(if holds { if_true } else { if_false });
         }
         match (self.ty(if_true), self.graph.constant(if_true)?, self.graph.constant(if_false)?) {
@@ -183,11 +189,12 @@ impl Emitter {
             (Some(left), Some(right), Relation::Equal) => Some(left == right),
             (Some(left), Some(right), Relation::Less) => Some(left < right),
             (Some(left), Some(right), _) => Some((left as u64) < right as u64),
-            _ if ty == Type::Ref => self.are_distinct(left, right).then_some(false),
+            _ if ty == Type::Ref && self.are_distinct(left, right) => Some(false),
+            _ if ty == Type::Ref => None,
             _ if ty == Type::Int => self.decide_by_ranges(relation, left, right),
             (.., Relation::Less) => {
                 let ((a, b), (c, d)) = (self.long_bounds(left)?, self.long_bounds(right)?);
-                (b < c || a >= d).then_some(b < c)
+                if b < c || a >= d { Some(b < c) } else { None }
             }
             _ => None,
         }
@@ -224,20 +231,24 @@ impl Emitter {
         let ((a, b), (c, d)) = (self.known(left).bounds(), self.known(right).bounds());
         match relation {
             Relation::Equal if b < c || d < a => Some(false),
-            Relation::Equal => (a == b && c == d).then_some(true),
-            Relation::Below if a < 0 || c < 0 => self.is_reduced_modulo(left, right).then_some(true),
+            Relation::Equal if a == b && c == d => Some(true),
+            Relation::Equal => None,
+            Relation::Below if (a < 0 || c < 0) && self.is_reduced_modulo(left, right) => Some(true),
+            Relation::Below if a < 0 || c < 0 => None,
             _ if b < c => Some(true),
             _ if a >= d => Some(false),
             Relation::Below if self.is_reduced_modulo(left, right) => Some(true),
             Relation::Below => self.recall(Relation::Less, left, right),
             _ if c >= 0 && self.recall(Relation::Below, left, right) == Some(true) => Some(true),
-            _ => (self.recall(Relation::Less, right, left) == Some(true)).then_some(false),
+            _ if self.recall(Relation::Less, right, left) == Some(true) => Some(false),
+            _ => None,
         }
     }
 
     /// The outcome of a comparison that has been made already.
     fn recall(&self, relation: Relation, left: NodeId, right: NodeId) -> Option<bool> {
-        self.decide(self.available(&(Op::Compare(relation), Type::Int, [left, right][..].into(), 0))?.into())
+        let earlier = self.available(&Key::new(Op::Compare(relation), Type::Int, &[left, right]))?;
+        self.decide(earlier.into())
     }
 
     /// Whether `index` is `x & (length - 1)` for a length that is positive, as in a hash table.

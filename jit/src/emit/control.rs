@@ -45,7 +45,11 @@ impl Emitter {
 
     /// Leaves the block open, unless it cannot be reached.
     pub fn leave(&mut self, values: Vec<NodeId>, state: Option<StateId>) -> Option<Edge> {
-        std::mem::take(&mut self.reachable).then(|| Edge { block: self.block(), values, state, site: self.site })
+        if !self.reachable {
+            return None;
+        }
+        self.reachable = false;
+        Some(Edge { block: self.block(), values, state, site: self.site })
     }
 
     fn add_block(&mut self, predecessors: &[BlockId], probability: f32) -> BlockId {
@@ -69,7 +73,7 @@ impl Emitter {
         }
         if let Some(holds) = self.decide(condition) {
             self.reachable = false;
-            return [holds.then_some(block), (!holds).then_some(block)];
+            return if holds { [Some(block), None] } else { [None, Some(block)] };
         }
         self.finish(Op::Branch, &[condition.node], None);
         let mut arms = [true, false].map(|holds| {
@@ -91,8 +95,12 @@ impl Emitter {
         let known = self.known(key);
         let cases: Vec<_> = cases.iter().copied().filter(|(case, _)| (known.min..=known.max).contains(case)).collect();
         if !self.reachable || cases.is_empty() || known.min == known.max {
-            let chosen = std::mem::take(&mut self.reachable).then(|| cases.first().map_or(0, |&(_, arm)| arm as usize));
-            return (0..probabilities.len()).map(|arm| (Some(arm) == chosen).then_some(block)).collect();
+            let mut arms = vec![None; probabilities.len()];
+            if self.reachable {
+                arms[cases.first().map_or(0, |&(_, arm)| arm as usize)] = Some(block);
+            }
+            self.reachable = false;
+            return arms;
         }
         self.finish(Op::Switch, &[key], None);
         self.graph[block].cases = cases;
@@ -240,7 +248,9 @@ impl Emitter {
         self.overwrite(writes);
         let mut varying = Vec::new();
         for (index, value) in values.iter_mut().enumerate() {
-            if let Some(known) = varies(index).filter(|_| self.ty(*value) != Type::Void) {
+            if let Some(known) = varies(index)
+                && self.ty(*value) != Type::Void
+            {
                 *value = self.phi(&[*value], known);
                 varying.push(index);
             }

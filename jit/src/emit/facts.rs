@@ -63,7 +63,9 @@ impl Emitter {
             _ => return,
         };
         self.learn(value, Known::range(min, max));
-        if let Some(class) = self.class_named_by(value).filter(|_| self.graph[value].op == Op::ClassOf) {
+        if self.graph[value].op == Op::ClassOf
+            && let Some(class) = self.class_named_by(value)
+        {
             self.learn(self.graph[value].inputs[0], Known::exactly(class));
         }
     }
@@ -71,7 +73,7 @@ impl Emitter {
     /// The class whose id `node` is, if that is known. The node must be one that gives a class.
     pub fn class_named_by(&self, node: NodeId) -> Option<ClassId> {
         let known = self.known(node);
-        (known.min == known.max).then(|| classes::class_with_id(known.min as u32))?
+        if known.min == known.max { classes::class_with_id(known.min as u32) } else { None }
     }
 
     /// What holds of the result of a pure operation.
@@ -116,14 +118,11 @@ impl Emitter {
             Op::ClassOf => self.known(first).exact_class().map(|class| self.id(class.bits())),
             Op::Length => match self.graph[first].op {
                 Op::New(_) => self.graph[first].inputs.first().copied(),
-                _ => {
-                    let array = self
-                        .graph
-                        .class_of_object(first)
-                        .filter(|class| class.is_array())
-                        .and(self.graph.object(first))?;
-                    Some(self.int(array.length() as i32))
+                _ if self.graph.class_of_object(first)?.is_array() => {
+                    let length = self.graph.object(first)?.length();
+                    Some(self.int(length as i32))
                 }
+                _ => None,
             },
             Op::Mirror => {
                 self.class_named_by(first).map(|class| self.constant(Type::Ref, class.unrooted_mirror().bits().into()))

@@ -41,8 +41,11 @@ impl Emitter {
     }
 
     fn load_key(&self, access: Access, address: &[NodeId]) -> Option<Key> {
+        if access.ordering != Ordering::Plain {
+            return None;
+        }
         let version = self.memory[self.block()].0[access.location.index()?];
-        (access.ordering == Ordering::Plain).then(|| (Op::Load(access), Type::of(access.kind), address.into(), version))
+        Some(Key { version, ..Key::new(Op::Load(access), Type::of(access.kind), address) })
     }
 
     /// `declared` holds of whatever is ever stored there.

@@ -24,8 +24,21 @@ use crate::graph::{
     Binary, Block, BlockId, Effect, Graph, Inputs, Known, NodeId, Op, Reason, SiteId, State, StateId, Type, Unary,
 };
 
-/// What makes two nodes equal. The last part is the version of the memory that a load reads.
-type Key = (Op, Type, Inputs, u32);
+/// What makes two nodes equal.
+#[derive(PartialEq, Eq, Hash)]
+struct Key {
+    op: Op,
+    ty: Type,
+    inputs: Inputs,
+    /// For a load, the version of the [memory] that it reads.
+    version: u32,
+}
+
+impl Key {
+    fn new(op: Op, ty: Type, inputs: &[NodeId]) -> Key {
+        Key { op, ty, inputs: inputs.into(), version: 0 }
+    }
+}
 
 pub struct Emitter {
     pub graph: Graph,
@@ -51,17 +64,15 @@ impl Emitter {
     /// `graph` has no blocks.
     pub fn new(mut graph: Graph) -> Emitter {
         let entry = graph.blocks.push(Block { probability: 1.0, ..Block::default() });
-        let (numbered, interned_states, facts, memory) = Default::default();
-        let path = vec![entry];
         Emitter {
             graph,
             site: None,
-            path,
+            path: vec![entry],
             reachable: true,
-            numbered,
-            interned_states,
-            facts,
-            memory,
+            numbered: FxHashMap::default(),
+            interned_states: FxHashMap::default(),
+            facts: SecondaryMap::new(),
+            memory: SecondaryMap::new(),
             last_version: 0,
             state_slots: 0,
         }
@@ -106,7 +117,7 @@ impl Emitter {
     /// A node that is in no block.
     pub fn floating(&mut self, op: Op, ty: Type, inputs: &[NodeId]) -> NodeId {
         let graph = &mut self.graph;
-        let entry = self.numbered.entry((op, ty, inputs.into(), 0)).or_insert_with(|| {
+        let entry = self.numbered.entry(Key::new(op, ty, inputs)).or_insert_with(|| {
             let node = graph.add(Graph::ENTRY, op, ty, inputs);
             graph[node].known = match (graph.class_of_object(node), op) {
                 (Some(class), _) => Known::exactly(class),
@@ -159,19 +170,23 @@ impl Emitter {
             Op::Select => self.fold_select(inputs[0], inputs[1], inputs[2]),
             _ => self.fold_query(op, inputs),
         };
-        let node = folded.unwrap_or_else(|| {
-            let key = (op, ty, inputs.into(), 0);
-            self.available(&key).unwrap_or_else(|| {
-                let node = self.append(op, ty, inputs, None);
-                self.graph[node].known = self.infer(op, ty, inputs);
-                self.remember(key, node);
-                node
-            })
-        });
+        let node = folded.unwrap_or_else(|| self.number(op, ty, inputs));
         match self.known(node) {
             known if ty == Type::Int && known.min == known.max => self.int(known.min),
             _ => node,
         }
+    }
+
+    /// Value numbering: an equal node that dominates this point, or else a new one.
+    fn number(&mut self, op: Op, ty: Type, inputs: &[NodeId]) -> NodeId {
+        let key = Key::new(op, ty, inputs);
+        if let Some(equal) = self.available(&key) {
+            return equal;
+        }
+        let node = self.append(op, ty, inputs, None);
+        self.graph[node].known = self.infer(op, ty, inputs);
+        self.remember(key, node);
+        node
     }
 
     pub fn binary(&mut self, op: Binary, left: NodeId, right: NodeId) -> NodeId {

@@ -54,20 +54,30 @@ impl Printer<'_> {
             Op::AfterCall { if_thrown, .. } => write!(f, "AfterCall({if_thrown:?})"),
             op => write!(f, "{op:?}"),
         }?;
-        node.inputs.iter().try_for_each(|&input| self.value(f, input))?;
+        for &input in &node.inputs {
+            self.value(f, input)?;
+        }
         if let Some(place) = self.graph.frame_places.get(&id) {
             write!(f, " in the frame at {}", place.offset)?;
         }
         // The alternate form adds states and sites.
-        if let Some(state) = node.state.filter(|_| f.alternate()) {
+        if !f.alternate() {
+            return Ok(());
+        }
+        if let Some(state) = node.state {
             write!(f, " [{state}")?;
-            self.graph[state].values.iter().try_for_each(|&value| self.value(f, value))?;
+            for &value in &self.graph[state].values {
+                self.value(f, value)?;
+            }
             write!(f, "]")?;
         }
-        match node.site.filter(|_| f.alternate() && node.op.deoptimizes() && node.op != Op::Branch) {
-            Some(site) => write!(f, " in {} at {}", self.graph[site].method, self.graph[site].pc),
-            None => Ok(()),
+        if let Some(site) = node.site
+            && node.op.deoptimizes()
+            && node.op != Op::Branch
+        {
+            write!(f, " in {} at {}", self.graph[site].method, self.graph[site].pc)?;
         }
+        Ok(())
     }
 
     fn value(&self, f: &mut Formatter<'_>, id: NodeId) -> fmt::Result {

@@ -46,7 +46,7 @@ impl Known {
     }
 
     pub fn exact_class(&self) -> Option<ClassId> {
-        self.class.filter(|_| self.exact)
+        if self.exact { self.class } else { None }
     }
 
     pub fn bounds(&self) -> (i64, i64) {
@@ -66,10 +66,11 @@ impl Known {
 
     /// One or the other holds.
     pub fn or(self, other: Known) -> Known {
-        let class = self.class.zip(other.class).and_then(|(first, second)| match first.is_subtype_of(second) {
-            true => Some(second),
-            false => second.is_subtype_of(first).then_some(first),
-        });
+        let class = match (self.class, other.class) {
+            (Some(first), Some(second)) if first.is_subtype_of(second) => Some(second),
+            (Some(first), Some(second)) if second.is_subtype_of(first) => Some(first),
+            _ => None,
+        };
         let exact = self.exact && other.exact && self.class == other.class;
         let non_null = self.non_null && other.non_null;
         Known { min: self.min.min(other.min), max: self.max.max(other.max), class, exact, non_null }

@@ -260,7 +260,10 @@ impl Graph {
 
     /// The object that a constant reference names.
     pub fn object(&self, node: NodeId) -> Option<&Object> {
-        let bits = self.constant(node).filter(|_| self[node].ty == Type::Ref)?;
+        if self[node].ty != Type::Ref {
+            return None;
+        }
+        let bits = self.constant(node)?;
         // SAFETY: the compilation has pinned each object that its graph names.
         Unrooted::from_bits(bits as u32).map(|object| unsafe { object.object() })
     }

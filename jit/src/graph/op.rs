@@ -147,7 +147,7 @@ pub enum Op {
     Guard(bool, Reason),
 
     Jump,
-    /// [condition]. The test of a loop that runs in [strips](crate::passes::strips) has a state.
+    /// [condition]. The test of a loop that runs in [strips](crate::loops::strips) has a state.
     Branch,
     /// [key]
     Switch,

@@ -32,8 +32,12 @@ pub struct Loop {
 
 impl Order {
     pub fn new(graph: &Graph) -> Order {
-        let (frequency, innermost) = Default::default();
-        let mut order = Order { blocks: reverse_postorder(graph), loops: Vec::new(), frequency, innermost };
+        let mut order = Order {
+            blocks: reverse_postorder(graph),
+            loops: Vec::new(),
+            frequency: SecondaryMap::new(),
+            innermost: SecondaryMap::new(),
+        };
         order.find_loops(graph);
         order.estimate_frequencies(graph);
         order
@@ -64,10 +68,15 @@ impl Order {
                 continue;
             }
             let index = self.loops.len();
-            let blocks = Vec::new();
-            let parent = None;
-            let mut has_inner_loop = false;
-            self.loops.push(Loop { header, blocks, writes: 0, has_inner_loop, has_call: false, trips: 1.0, parent });
+            self.loops.push(Loop {
+                header,
+                blocks: Vec::new(),
+                writes: 0,
+                has_inner_loop: false,
+                has_call: false,
+                trips: 1.0,
+                parent: None,
+            });
             self.innermost[header] = Some(index);
             while let Some(block) = pending.pop() {
                 match self.loops_around(block).last() {
@@ -76,14 +85,13 @@ impl Order {
                         pending.extend(&graph[block].predecessors);
                     }
                     Some(inner) if inner != index => {
-                        has_inner_loop = true;
+                        self.loops[index].has_inner_loop = true;
                         self.loops[inner].parent = Some(index);
                         pending.push(graph[self.loops[inner].header].predecessors[0]);
                     }
                     Some(_) => {}
                 }
             }
-            self.loops[index].has_inner_loop = has_inner_loop;
         }
         for &block in self.blocks.iter().filter(|&&block| self.innermost[block].is_some()) {
             let ops = || graph[block].nodes.iter().map(|&node| graph[node].op);

@@ -109,8 +109,8 @@ pub(super) unsafe extern "sysv64" fn find_bytes(
 }
 
 pub(super) unsafe extern "sysv64" fn inflate(target: *mut u16, source: *const u8, count: u32) {
-    // SAFETY: as the module says.
     for index in 0..count as usize {
+        // SAFETY: as the module says.
         unsafe { target.add(index).write(source.add(index).read().into()) };
     }
 }
@@ -122,8 +122,8 @@ pub(super) unsafe extern "sysv64" fn compress(target: *mut u8, source: *const u1
     let fits = |char: u16| u32::from(char) <= highest;
     let all_fit = fits(chars.iter().fold(0, |bits, char| bits | char));
     let copied = if all_fit { chars.len() } else { chars.iter().take_while(|&&char| fits(char)).count() };
-    // SAFETY: as the module says.
     for index in 0..copied {
+        // SAFETY: as the module says.
         unsafe { target.add(index).write(source.add(index).read() as u8) };
     }
     copied as u32

@@ -36,9 +36,11 @@ pub(super) unsafe extern "sysv64" fn multiply(
 /// # Safety
 /// As the module says.
 unsafe fn write_magnitude(target: *mut u32, ints: usize, limbs: &[u64]) {
-    // SAFETY: by this function's contract.
-    (0..ints)
-        .for_each(|place| unsafe { target.add(ints - 1 - place).write((limbs[place / 2] >> (place % 2 * 32)) as u32) });
+    for place in 0..ints {
+        let int = (limbs[place / 2] >> (place % 2 * 32)) as u32;
+        // SAFETY: by this function's contract.
+        unsafe { target.add(ints - 1 - place).write(int) };
+    }
 }
 
 /// Montgomery's product: `x * y / 2^(32 * ints)` modulo `modulus`, whose lowest limb times `inverse` is -1. `ints` is even.

@@ -35,7 +35,10 @@ pub(super) extern "sysv64" fn access_flags(class: ClassId) -> u32 {
 }
 
 pub(super) extern "sysv64" fn superclass(class: ClassId) -> Option<Unrooted> {
-    class.superclass.filter(|_| !class.is_interface()).map(|superclass| superclass.unrooted_mirror())
+    if class.is_interface() {
+        return None;
+    }
+    Some(class.superclass?.unrooted_mirror())
 }
 
 pub(super) extern "sysv64" fn initialize(thread: &Thread, class: ClassId) {
@@ -57,7 +60,10 @@ pub(super) extern "sysv64" fn new_multi_array(thread: &Thread, class: ClassId, l
 
 /// What an attempt gave, with no exception left pending.
 fn quietly<T>(thread: &Thread, result: JavaResult<T>) -> Option<T> {
-    result.map_err(|_| thread.take_exception()).ok()
+    if result.is_err() {
+        thread.take_exception();
+    }
+    result.ok()
 }
 
 /// `Array.newArray`, but with null for a failure.

@@ -25,24 +25,29 @@ impl Counter {
         if graph[phi].ty != Type::Int || update.op != Op::Binary(Binary::Add) || update.inputs[0] != phi {
             return None;
         }
-        let step = graph.constant(update.inputs[1]).filter(|_| rest.iter().all(|other| other == next))? as i32;
+        if rest.iter().any(|other| other != next) {
+            return None;
+        }
+        let step = graph.constant(update.inputs[1])? as i32;
         let latches = graph[around.header].predecessors[1..].iter().copied();
         let last = latches.reduce(|first, second| graph.common_dominator(first, second));
         let on_every_trip = std::iter::successors(last, |&block| graph[block].dominator);
-        on_every_trip.take_while(|&block| block != around.header).find_map(|body| {
-            let &[test] = &graph[body].predecessors[..] else { return None };
+        for body in on_every_trip.take_while(|&block| block != around.header) {
+            let &[test] = &graph[body].predecessors[..] else { continue };
             let exit = graph.exit(test);
             let arms = &graph[test].successors;
             if exit.op != Op::Branch || arms.iter().all(|&arm| order.contains(around, arm)) {
-                return None;
+                continue;
             }
-            let condition = Some(&graph[exit.inputs[0]]).filter(|node| node.op == Op::Compare(Relation::Less))?;
+            let condition = &graph[exit.inputs[0]];
             // Going up, the loop goes on if `counter < limit`, or unless `limit < counter`.
             let inclusive = arms[0] != body;
             let side = usize::from(inclusive == (step > 0));
-            let limit = condition.inputs[1 - side];
-            (condition.inputs[side] == phi).then_some(Counter { phi, first: *first, step, limit, inclusive, body })
-        })
+            if condition.op == Op::Compare(Relation::Less) && condition.inputs[side] == phi {
+                return Some(Counter { phi, first: *first, step, limit: condition.inputs[1 - side], inclusive, body });
+            }
+        }
+        None
     }
 
     /// The furthest limit at which the last step does not overflow.

@@ -15,10 +15,17 @@ pub struct VectorLoop {
     pub element_bytes: usize,
     /// The nodes that become vector operations, in order. Their other operands are invariant.
     pub work: Vec<NodeId>,
-    /// The phis that gather a value from every trip, each with the node that does so.
-    pub reductions: Vec<(NodeId, NodeId)>,
+    pub reductions: Vec<Reduction>,
     /// Pairs of arrays that must differ, as one is written while the other is used at another index.
     pub distinct: Vec<[NodeId; 2]>,
+}
+
+/// A phi that gathers a value from every trip, as a sum does.
+#[derive(Clone, Copy)]
+pub struct Reduction {
+    pub phi: NodeId,
+    /// The node that takes in one trip's value.
+    pub next: NodeId,
 }
 
 pub fn plan(graph: &Graph, order: &Order, around: &Loop) -> Option<VectorLoop> {
@@ -37,23 +44,31 @@ pub fn plan(graph: &Graph, order: &Order, around: &Loop) -> Option<VectorLoop> {
     let element_bytes = accesses.first()?.1.kind.size();
     let reductions = find_reductions(graph, header, body, counter.phi)?;
 
-    let mut vectors: FxHashSet<NodeId> = reductions.iter().map(|&(phi, _)| phi).collect();
+    let mut vectors: FxHashSet<NodeId> = reductions.iter().map(|reduction| reduction.phi).collect();
     for &id in &work {
         let operands = match (access_of(graph, id), &graph[id].inputs[..]) {
             (Some(access), [array, index, stored @ ..]) => {
                 let is_element = access.ordering == Ordering::Plain && access.location.is_of_elements();
                 let fits = is_element && access.kind.size() == element_bytes && access.kind != runtime::Kind::Reference;
-                (fits && is_invariant(*array) && is_index(*index)).then_some(stored)?
+                if !(fits && is_invariant(*array) && is_index(*index)) {
+                    return None;
+                }
+                stored
             }
-            (None, operands) => has_lanes(graph, id, element_bytes).then_some(operands)?,
+            (None, operands) if has_lanes(graph, id, element_bytes) => operands,
             _ => return None,
         };
-        operands.iter().all(|&operand| vectors.contains(&operand) || is_invariant(operand)).then_some(())?;
+        if !operands.iter().all(|&operand| vectors.contains(&operand) || is_invariant(operand)) {
+            return None;
+        }
         vectors.insert(id);
     }
     let is_worthwhile = around.trips >= (2 * VECTOR_BYTES / element_bytes) as f32;
     let has_whole_lanes = reductions.is_empty() || element_bytes >= 4;
-    let distinct = arrays_to_tell_apart(graph, &accesses).filter(|_| is_worthwhile && has_whole_lanes)?;
+    if !is_worthwhile || !has_whole_lanes {
+        return None;
+    }
+    let distinct = arrays_to_tell_apart(graph, &accesses)?;
     Some(VectorLoop { counter, element_bytes, work, reductions, distinct })
 }
 
@@ -102,19 +117,21 @@ fn has_lanes(graph: &Graph, id: NodeId, bytes: usize) -> bool {
 }
 
 /// Each phi but the counter must be an integer that nothing in the loop uses but one operation, whose order is free.
-fn find_reductions(graph: &Graph, header: BlockId, body: BlockId, counter: NodeId) -> Option<Vec<(NodeId, NodeId)>> {
+fn find_reductions(graph: &Graph, header: BlockId, body: BlockId, counter: NodeId) -> Option<Vec<Reduction>> {
     use Binary::*;
     let users = || graph[body].nodes.iter().chain(&graph[header].phis);
     let uses = |value: NodeId| users().flat_map(|&user| &graph[user].inputs).filter(|&&input| input == value).count();
-    let others = graph[header].phis.iter().filter(|&&phi| phi != counter);
-    others
-        .map(|&phi| {
-            let next = graph[phi].inputs[1];
-            let gathers = matches!(graph[next].op, Op::Binary(Add | And | Or | Xor | Min | Max))
-                && graph[next].inputs.contains(&phi);
-            (gathers && !graph[phi].ty.is_floating() && uses(phi) == 1 && uses(next) == 1).then_some((phi, next))
-        })
-        .collect()
+    let mut reductions = Vec::new();
+    for &phi in graph[header].phis.iter().filter(|&&phi| phi != counter) {
+        let next = graph[phi].inputs[1];
+        let gathers =
+            matches!(graph[next].op, Op::Binary(Add | And | Or | Xor | Min | Max)) && graph[next].inputs.contains(&phi);
+        if !gathers || graph[phi].ty.is_floating() || uses(phi) != 1 || uses(next) != 1 {
+            return None;
+        }
+        reductions.push(Reduction { phi, next });
+    }
+    Some(reductions)
 }
 
 fn arrays_to_tell_apart(graph: &Graph, accesses: &[(NodeId, Access)]) -> Option<Vec<[NodeId; 2]>> {
@@ -122,9 +139,14 @@ fn arrays_to_tell_apart(graph: &Graph, accesses: &[(NodeId, Access)]) -> Option<
     for &(store, written) in accesses.iter().filter(|&&(node, _)| matches!(graph[node].op, Op::Store(_))) {
         for &(other, _) in accesses.iter().filter(|(_, access)| access.location == written.location) {
             let (first, second) = (&graph[store].inputs, &graph[other].inputs);
-            if first[1] != second[1] {
-                pairs.push((first[0] != second[0]).then_some([first[0], second[0]])?);
+            if first[1] == second[1] {
+                continue;
             }
+            // One array at two indices: a trip may need what an earlier one has written.
+            if first[0] == second[0] {
+                return None;
+            }
+            pairs.push([first[0], second[0]]);
         }
     }
     pairs.dedup();

@@ -141,9 +141,9 @@ impl Lowering<'_> {
         let index = graph.edge_index(block);
         let values: Vec<Value> =
             graph[target].phis.iter().map(|&phi| self.value_for(phi, graph[phi].inputs[index])).collect();
-        match self.order.loop_headed_by(target).filter(|_| index == 0) {
-            Some(entered) => self.enter_loop(entered, values),
-            None => self.jump(self.block(target), &values),
+        match self.order.loop_headed_by(target) {
+            Some(entered) if index == 0 => self.enter_loop(entered, values),
+            _ => self.jump(self.block(target), &values),
         }
     }
 

@@ -12,7 +12,7 @@ use crate::graph::{Convention, Helper, IfThrown, LeafArguments, Node, Type};
 
 pub(super) fn signature(parameters: impl IntoIterator<Item = Type>, result: Type) -> ir::Signature {
     let abi = |ty| AbiParam::new(machine_type(ty));
-    let returns = (result != Type::Void).then(|| abi(result)).into_iter().collect();
+    let returns = if result == Type::Void { Vec::new() } else { vec![abi(result)] };
     ir::Signature { params: parameters.into_iter().map(abi).collect(), returns, call_conv: CallConv::SystemV }
 }
 

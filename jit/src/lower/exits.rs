@@ -132,7 +132,9 @@ impl Lowering<'_> {
 
     fn exit_for(&mut self, state: StateId, cause: Cause, blame: Option<Blame>) -> ir::Block {
         if let Some((block, earlier)) = self.pending_exits.exits.get_mut(&(state, cause)) {
-            *earlier = blame.filter(|_| *earlier == blame);
+            if *earlier != blame {
+                *earlier = None;
+            }
             return *block;
         }
         let block = self.new_cold_block();
@@ -234,7 +236,10 @@ impl Lowering<'_> {
     }
 
     fn result_from_bits(&mut self, bits: Value) -> Option<Value> {
-        let ty = Some(self.result).filter(|&ty| ty != Type::Void)?;
+        let ty = self.result;
+        if ty == Type::Void {
+            return None;
+        }
         let bits = if ty.is_wide() { bits } else { self.ins().ireduce(types::I32, bits) };
         Some(if ty.is_floating() {
             self.ins().bitcast(super::machine_type(ty), MemFlagsData::new(), bits)

@@ -66,9 +66,10 @@ impl Lowering<'_> {
         let zero = self.constant(Type::Long, 0);
         let zeros = self.ins().splat(types::I64X2, zero);
         if elements.is_none() && bytes <= STRAIGHT_BYTES {
-            return (0..bytes)
-                .step_by(FramePlace::UNIT)
-                .for_each(|at| _ = self.ins().store(TRUSTED, zeros, cell, at as i32));
+            for at in (0..bytes).step_by(FramePlace::UNIT) {
+                self.ins().store(TRUSTED, zeros, cell, at as i32);
+            }
+            return;
         }
         let size = match elements {
             None => self.constant(Type::Long, bytes as i64),

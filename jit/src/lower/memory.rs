@@ -94,9 +94,15 @@ impl Lowering<'_> {
                 let address = self.ins().iadd_imm_s(base, i64::from(offset));
                 self.ins().atomic_rmw(ty, TRUSTED, AtomicRmwOp::Xchg, address, bits);
             }
-            (_, 1) => _ = self.ins().istore8(TRUSTED, value, base, offset),
-            (_, 2) => _ = self.ins().istore16(TRUSTED, value, base, offset),
-            _ => _ = self.ins().store(TRUSTED, value, base, offset),
+            (_, 1) => {
+                self.ins().istore8(TRUSTED, value, base, offset);
+            }
+            (_, 2) => {
+                self.ins().istore16(TRUSTED, value, base, offset);
+            }
+            _ => {
+                self.ins().store(TRUSTED, value, base, offset);
+            }
         }
         if access.kind == Kind::Reference && self.graph.constant(stored) != Some(0) && self.fresh != Some(address[0]) {
             self.dirty_card(base, offset);

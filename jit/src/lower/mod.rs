@@ -110,9 +110,11 @@ impl Backend {
         });
         let ranges = buffer.get_srclocs_sorted();
         let safepoint_at = |end: u32| {
-            let range =
-                ranges.get(ranges.partition_point(|range| range.end < end)).filter(|range| range.start < end)?;
-            (!range.loc.is_default()).then(|| (end, &safepoints[range.loc.bits() as usize]))
+            let range = ranges.get(ranges.partition_point(|range| range.end < end))?;
+            if range.start >= end || range.loc.is_default() {
+                return None;
+            }
+            Some((end, &safepoints[range.loc.bits() as usize]))
         };
         let calls = buffer.call_sites().filter_map(|call| safepoint_at(call.ret_addr));
         let slots_below = (frame.frame_to_fp_offset - frame.stackslots[words].offset) as usize;
@@ -167,6 +169,25 @@ fn machine_type(ty: Type) -> ir::Type {
     }
 }
 
+/// The references that are made or dereferenced here.
+fn held_as_addresses(graph: &Graph, order: &Order) -> EntitySet<NodeId> {
+    use Op::*;
+    let mut wide = EntitySet::new();
+    for &reference in &graph.frame_references {
+        wide.insert(reference);
+    }
+    for &id in order.blocks.iter().flat_map(|&block| &graph[block].nodes) {
+        let reference = match graph[id].op {
+            New(_) | Box(_) => id,
+            Load(_) | Store(_) | CompareAndSwap(_) | Exchange(_) | FetchAdd(_) | ClassOf | Length | InstanceOf(..)
+            | IsInstance(_) | Lock | Unlock | Address => graph[id].inputs[0],
+            _ => continue,
+        };
+        wide.insert(reference);
+    }
+    wide
+}
+
 impl<'a> Lowering<'a> {
     fn new(
         graph: &'a Graph,
@@ -182,50 +203,34 @@ impl<'a> Lowering<'a> {
         };
         // Cranelift counts locations from the first that it is given, and loses all if that is "none", or else the one before.
         function.params.ensure_base_srcloc(ir::SourceLoc::new(0));
-        let mut wide = EntitySet::new();
-        for &reference in &graph.frame_references {
-            wide.insert(reference);
-        }
-        for &id in order.blocks.iter().flat_map(|&block| &graph[block].nodes) {
-            use Op::*;
-            match graph[id].op {
-                New(_) | Box(_) => _ = wide.insert(id),
-                Load(_) | Store(_) | CompareAndSwap(_) | Exchange(_) | FetchAdd(_) | ClassOf | Length
-                | InstanceOf(..) | IsInstance(_) | Lock | Unlock | Address => _ = wide.insert(graph[id].inputs[0]),
-                _ => {}
-            }
-        }
-        let (values, blocks, signatures, thunks, pending_exits, fresh, unwind, strips, scratch_slots) =
-            Default::default();
+
         let mut nodes = order.blocks.iter().flat_map(|&block| &graph[block].nodes);
         let checks_stack = nodes.any(|&node| matches!(graph[node].op, Op::Call(_)));
         let roots = roots::Roots::new(graph, order, checks_stack);
         let bytes = (roots.slot_count * ROOT_BYTES) as u32;
         let words = function.create_sized_stack_slot(ir::StackSlotData::new(ir::StackSlotKind::ExplicitSlot, bytes, 3));
-        let cursor = FuncCursor::new(function);
-        let is_cold = false;
         Lowering {
             graph,
             order,
             settings,
             result,
-            cursor,
-            values,
-            blocks,
-            wide,
-            is_cold,
-            fresh,
-            signatures,
-            thunks,
-            pending_exits,
-            unwind,
+            cursor: FuncCursor::new(function),
+            values: SecondaryMap::new(),
+            blocks: SecondaryMap::new(),
+            wide: held_as_addresses(graph, order),
+            is_cold: false,
+            fresh: None,
+            signatures: FxHashMap::default(),
+            thunks: FxHashMap::default(),
+            pending_exits: exits::Pending::default(),
+            unwind: None,
             checks_stack,
             roots,
             words,
             safepoints: Vec::new(),
             current: graph[Graph::ENTRY].nodes[0],
-            strips,
-            scratch_slots,
+            strips: FxHashMap::default(),
+            scratch_slots: FxHashMap::default(),
         }
     }
 
@@ -244,12 +249,9 @@ impl<'a> Lowering<'a> {
         }
         let function = &mut *self.cursor.func;
         let entry = self.blocks[Graph::ENTRY].expect("the entry is reachable");
-        function
-            .signature
-            .params
-            .clone()
-            .iter()
-            .for_each(|parameter| _ = function.dfg.append_block_param(entry, parameter.value_type));
+        for parameter in &function.signature.params.clone() {
+            function.dfg.append_block_param(entry, parameter.value_type);
+        }
         for &block in &order.blocks {
             self.switch_to(self.block(block));
             self.is_cold = self.cursor.func.layout.is_cold(self.block(block));
@@ -395,8 +397,10 @@ impl<'a> Lowering<'a> {
     }
 
     fn return_with(&mut self, value: Option<Value>) {
-        let result = self.result;
-        let value = value.or_else(|| (result != Type::Void).then(|| self.constant(result, 0)));
+        let value = match value {
+            None if self.result != Type::Void => Some(self.constant(self.result, 0)),
+            value => value,
+        };
         self.ins().return_(value.as_slice());
     }
 

@@ -80,7 +80,9 @@ impl Roots {
                     }
                     roots.live.insert(node, live.iter().copied().collect());
                 }
-                analysis.uses_at_start(node, |reference| _ = live.insert(reference));
+                analysis.uses_at_start(node, |reference| {
+                    live.insert(reference);
+                });
             }
         }
         roots.assign_slots(graph, order, &lifetimes);
@@ -216,7 +218,11 @@ impl<'a> Analysis<'a> {
         let graph = self.graph;
         let node = &self.graph[id];
         match node.op {
-            Op::Call(_) => node.inputs.iter().for_each(|&input| self.visit(input, &mut action)),
+            Op::Call(_) => {
+                for &input in &node.inputs {
+                    self.visit(input, &mut action);
+                }
+            }
             Op::Jump => {
                 let target = &graph[graph[node.block].successors[0]];
                 let edge = graph.edge_index(node.block);

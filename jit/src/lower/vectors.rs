@@ -7,7 +7,7 @@ use rustc_hash::FxHashMap;
 use super::arithmetic::arithmetic;
 use super::{Lowering, TRUSTED, machine_type};
 use crate::graph::{Binary, BlockId, Loop, NodeId, Op, Type, Unary};
-use crate::loops::vectorize::{VECTOR_BYTES, VectorLoop};
+use crate::loops::vectorize::{Reduction, VECTOR_BYTES, VectorLoop};
 
 /// A loop that usually has this many vectors' worth of trips does [`UNROLLED`] in each of its own.
 const LONG: usize = 16;
@@ -16,8 +16,11 @@ const UNROLLED: usize = 4;
 type Vectors = FxHashMap<NodeId, Value>;
 
 fn vector_type(ty: Type, element_bytes: usize) -> ir::Type {
-    let integer = ir::Type::int_with_byte_size(element_bytes as u16).filter(|_| !ty.is_floating());
-    let lane = integer.unwrap_or(machine_type(ty));
+    let lane = if ty.is_floating() {
+        machine_type(ty)
+    } else {
+        ir::Type::int_with_byte_size(element_bytes as u16).expect("an element takes 1, 2, 4 or 8 bytes")
+    };
     lane.by((VECTOR_BYTES / element_bytes) as u32).expect("the lanes fill a vector")
 }
 
@@ -32,7 +35,7 @@ impl Lowering<'_> {
         let mut vectors = self.splat_invariants(plan, around.header);
         let last = self.last_start(plan, limit, lanes * copies);
         let mut first = vec![self.ins().sextend(types::I64, entering[place(plan.counter.phi)])];
-        for &(phi, next) in &plan.reductions {
+        for &Reduction { phi, next } in &plan.reductions {
             // Zero changes no sum; and taking a value twice changes no other reduction.
             let is_sum = matches!(graph[next].op, Op::Binary(Binary::Add | Binary::Xor));
             let neutral = if is_sum { self.constant(graph[phi].ty, 0) } else { entering[place(phi)] };
@@ -50,12 +53,12 @@ impl Lowering<'_> {
         let mut next = current.clone();
         let places = self.vector_places(plan, counter);
         for copy in 0..copies {
-            vectors.extend(plan.reductions.iter().zip(&next[1..]).map(|(&(phi, _), &value)| (phi, value)));
+            vectors.extend(plan.reductions.iter().zip(&next[1..]).map(|(reduction, &value)| (reduction.phi, value)));
             for &node in &plan.work {
                 self.vector_node(node, plan, &places, copy, &mut vectors);
             }
-            for ((_, gathers), value) in plan.reductions.iter().zip(&mut next[1..]) {
-                *value = vectors[gathers];
+            for (reduction, value) in plan.reductions.iter().zip(&mut next[1..]) {
+                *value = vectors[&reduction.next];
             }
         }
         next[0] = self.ins().iadd_imm_u(current[0], (lanes * copies) as i64);
@@ -63,8 +66,8 @@ impl Lowering<'_> {
 
         self.switch_to(done);
         entering[place(plan.counter.phi)] = self.ins().ireduce(types::I32, current[0]);
-        for (&(phi, gathers), &vector) in plan.reductions.iter().zip(&current[1..]) {
-            let Op::Binary(op) = graph[gathers].op else { unreachable!("a reduction is binary") };
+        for (&Reduction { phi, next }, &vector) in plan.reductions.iter().zip(&current[1..]) {
+            let Op::Binary(op) = graph[next].op else { unreachable!("a reduction is binary") };
             for lane in 0..lanes {
                 let part = self.ins().extractlane(vector, lane as u8);
                 entering[place(phi)] = arithmetic(self.ins(), op, false, entering[place(phi)], part);
@@ -75,13 +78,14 @@ impl Lowering<'_> {
     /// The last value of the counter, as a `long`, from which `trips` more may run together.
     fn last_start(&mut self, plan: &VectorLoop, limit: Value, trips: usize) -> Value {
         let limit = self.ins().sextend(types::I64, limit);
-        let last = self.ins().iadd_imm_s(limit, -(trips as i64));
-        plan.distinct.iter().fold(last, |last, arrays| {
+        let mut last = self.ins().iadd_imm_s(limit, -(trips as i64));
+        for arrays in &plan.distinct {
             let [first, second] = arrays.map(|array| self.address(array));
             let never = self.constant(Type::Long, i64::MIN);
             let are_same = self.ins().icmp(IntCC::Equal, first, second);
-            self.ins().select(are_same, never, last)
-        })
+            last = self.ins().select(are_same, never, last);
+        }
+        last
     }
 
     fn splat_invariants(&mut self, plan: &VectorLoop, header: BlockId) -> Vectors {

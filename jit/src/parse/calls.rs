@@ -4,11 +4,27 @@ use runtime::linking::{self, Adapter, Call};
 use runtime::{Body, Class, ClassId, Kind, MethodId, known};
 
 use super::Parser;
+use crate::emit::Condition;
 use crate::graph::{Known, NodeId, Note, Nulls, Op, Reason, Type};
 
 /// A receiver class gets a test of its own if it has this share of the calls that remain.
 const WORTH_A_TEST: f32 = 0.3;
-const MAX_TESTED_CLASSES: usize = 3;
+
+/// A receiver class that deserves a test.
+struct LikelyReceiver {
+    class: ClassId,
+    method: MethodId,
+    /// Of the calls that reach the test.
+    share: f32,
+}
+
+/// What the profile of a call says to test for.
+#[derive(Default)]
+struct Prediction {
+    receivers: Vec<LikelyReceiver>,
+    /// Whether no other class has been met, so that the last test can be a guard.
+    is_complete: bool,
+}
 
 /// A call that selects its method by its receiver.
 #[derive(Clone, Copy)]
@@ -51,7 +67,10 @@ impl Parser<'_> {
             Call::Virtual(_) => self.dispatch(dispatch(None)),
             Call::Interface { required, .. } => self.dispatch(dispatch(Some(required))),
         }?;
-        (method.result != Kind::Void).then(|| self.push(result))
+        if method.result != Kind::Void {
+            self.push(result);
+        }
+        Some(())
     }
 
     /// `share` is the part of the instruction's runs that come here.
@@ -78,7 +97,7 @@ impl Parser<'_> {
                 }
             },
         };
-        self.out.is_reachable().then_some(result)
+        if self.out.is_reachable() { Some(result) } else { None }
     }
 
     /// Calls the method whose id is `selected`, and whose descriptor is that of `method`.
@@ -105,7 +124,8 @@ impl Parser<'_> {
         let types = target.argument_kinds().iter().map(|&kind| Type::of(kind));
         let agree =
             types.len() <= arguments.len() && types.zip(arguments).all(|(ty, &argument)| ty == self.out.ty(argument));
-        (agree && (method.result == Kind::Void || target.result.widened() == method.result)).then_some(target)
+        let result_fits = method.result == Kind::Void || target.result.widened() == method.result;
+        if agree && result_fits { Some(target) } else { None }
     }
 
     /// Reads the id of the method to which an adapter passes the call, unless a receiver selects it. Calling that with
@@ -122,10 +142,12 @@ impl Parser<'_> {
             }
             _ => return None,
         };
-        Some(path.into_iter().chain([known::MEMBER_NAME_TARGET.id()]).fold(start, |holder, field| {
-            self.check_not_null(holder);
-            self.get_field(holder, field)
-        }))
+        let mut value = start;
+        for field in path.into_iter().chain([known::MEMBER_NAME_TARGET.id()]) {
+            self.check_not_null(value);
+            value = self.get_field(value, field);
+        }
+        Some(value)
     }
 
     fn call_adapted(&mut self, adapter: Adapter, method: MethodId, arguments: &[NodeId]) -> Option<NodeId> {
@@ -150,23 +172,29 @@ impl Parser<'_> {
 
     /// What the call runs for a receiver of just this class, unless it fails.
     fn select(&self, call: Dispatch, class: ClassId) -> Option<MethodId> {
-        let fits = class.is_subtype_of(call.required.unwrap_or(call.method.class));
-        fits.then(|| linking::select(self.thread, class, call.method).ok())?
+        if !class.is_subtype_of(call.required.unwrap_or(call.method.class)) {
+            return None;
+        }
+        linking::select(self.thread, class, call.method).ok()
     }
 
     fn dispatch(&mut self, call: Dispatch) -> Option<NodeId> {
         let receiver = call.arguments[0];
         let known = self.out.known(call.arguments[0]);
         // All arrays have the same methods.
-        if let Some(method) =
-            known.class.filter(|class| known.exact || class.is_array()).and_then(|class| self.select(call, class))
+        if let Some(class) = known.class
+            && (known.exact || class.is_array())
+            && let Some(method) = self.select(call, class)
         {
             return self.call_exactly(method, call.arguments, 1.0);
         }
-        let declared = known.class.filter(|class| !class.is_interface() && class.is_subtype_of(call.method.class));
-        let declared = declared.or(Some(call.method.class).filter(|class| !class.is_interface()));
-        let inherited = declared.and_then(|class| Some((class, self.select(call, class)?)));
-        if let Some((class, method)) = inherited {
+        let declared = match known.class {
+            Some(class) if !class.is_interface() && class.is_subtype_of(call.method.class) => class,
+            _ => call.method.class,
+        };
+        if !declared.is_interface()
+            && let Some(method) = self.select(call, declared)
+        {
             if method.is_statically_bound() && !method.class.is_interface() {
                 return self.call_exactly(method, call.arguments, 1.0);
             }
@@ -175,24 +203,22 @@ impl Parser<'_> {
                 && self.would_inline(method, call.arguments, 1.0)
             {
                 // Knowing the class serves every call on this receiver.
-                let holds = match class.is_instantiable() && !class.has_subclass() {
-                    true => self.out.has_class(receiver, class),
-                    false => {
-                        !crate::emit::Condition::from(self.out.pure(Op::Overridden(method), Type::Int, &[receiver]))
-                    }
+                let holds = if declared.is_instantiable() && !declared.has_subclass() {
+                    self.out.has_class(receiver, declared)
+                } else {
+                    !Condition::from(self.out.pure(Op::Overridden(method), Type::Int, &[receiver]))
                 };
                 self.guard(holds, Reason::Overridden);
-                self.out.learn(receiver, Known::instance(class));
+                self.out.learn(receiver, Known::instance(declared));
                 return self.call_exactly(method, call.arguments, 1.0);
             }
         }
         self.dispatch_by_profile(call)
     }
 
-    /// The receiver classes that deserve a test, each with its method and its share of the calls that reach the test;
-    /// and whether no other class has been met.
-    fn likely_receivers(&mut self, call: Dispatch) -> (Vec<(ClassId, MethodId, f32)>, bool) {
-        let Some(profile) = self.site_profile().cloned() else { return (Vec::new(), false) };
+    /// The profile holds only a few classes for each call, and so limits the number of tests.
+    fn predict_receivers(&mut self, call: Dispatch) -> Prediction {
+        let Some(profile) = self.site_profile().cloned() else { return Prediction::default() };
         let bound = self.out.known(call.arguments[0]).class;
         let mut met = profile.classes;
         // The profile is shared with the method's other callers, and with what an adapter at this site has met.
@@ -201,37 +227,44 @@ impl Parser<'_> {
         let mut remaining = met.iter().map(|&(_, count)| count as f32).sum::<f32>() + profile.other_classes as f32;
         let total = remaining;
         let mut likely = Vec::new();
-        for &(class, count) in met.iter().take(MAX_TESTED_CLASSES) {
-            let (Some(method), count) = (self.select(call, class), count as f32) else { break };
+        for &(class, count) in &met {
+            let Some(method) = self.select(call, class) else { break };
+            let count = count as f32;
             // A test costs about as much as a virtual call, and less than a search for an interface.
             let pays = self.would_inline(method, call.arguments, count / total)
                 || call.method.class.is_interface() && profile.other_classes == 0;
             if count < WORTH_A_TEST * remaining || !pays {
                 break;
             }
-            likely.push((class, method, count / remaining));
+            likely.push(LikelyReceiver { class, method, share: count / remaining });
             remaining -= count;
         }
         let is_complete = !likely.is_empty() && likely.len() == met.len() && profile.other_classes == 0;
-        (likely, is_complete && self.may_assume(Reason::Class))
+        Prediction { receivers: likely, is_complete: is_complete && self.may_assume(Reason::Class) }
     }
 
     fn dispatch_by_profile(&mut self, call: Dispatch) -> Option<NodeId> {
-        let (likely, is_complete) = self.likely_receivers(call);
+        let Prediction { receivers, is_complete } = self.predict_receivers(call);
         let mut arrivals = Vec::new();
         let mut remaining = 1.0;
-        for (place, &(class, method, share)) in likely.iter().enumerate() {
+        for (place, &LikelyReceiver { class, method, share }) in receivers.iter().enumerate() {
             let is_it = self.out.has_class(call.arguments[0], class);
             let share = share.min(0.999);
-            let arms = (!is_complete || place + 1 < likely.len()).then(|| self.branch(is_it, share));
-            match arms {
-                Some([hit, _]) => _ = self.enter(hit),
-                None => self.guard(is_it, Reason::Class),
+            let mut otherwise = None;
+            if is_complete && place + 1 == receivers.len() {
+                self.guard(is_it, Reason::Class);
+            } else {
+                let [hit, miss] = self.branch(is_it, share);
+                self.enter(hit);
+                otherwise = Some(miss);
             }
-            let result = self.call_exactly(method, call.arguments, remaining * share);
-            arrivals.extend(result.and_then(|result| self.leave(vec![result])));
+            if let Some(result) = self.call_exactly(method, call.arguments, remaining * share) {
+                arrivals.extend(self.leave(vec![result]));
+            }
             remaining *= 1.0 - share;
-            arms.map(|[_, miss]| self.enter(miss));
+            if let Some(miss) = otherwise {
+                self.enter(miss);
+            }
         }
         if self.out.is_reachable() {
             let result = self.call_through_table(call);

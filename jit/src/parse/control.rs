@@ -6,7 +6,7 @@ use runtime::Kind;
 use super::Parser;
 use super::frame::Checkpoint;
 use crate::emit::{Condition, Edge};
-use crate::graph::{BlockId, Known, NodeId, Op, Reason, Type};
+use crate::graph::{BlockId, Known, NodeId, Op, Reason, StateId, Type};
 
 /// A branch that has run fewer times says too little about where it never goes.
 const MIN_SAMPLES: u32 = 20;
@@ -32,15 +32,26 @@ impl Parser<'_> {
     pub(super) fn enter(&mut self, Arm(block, checkpoint): Arm) -> bool {
         self.checkpoint = checkpoint;
         self.out.site = self.scope.site;
-        block.map(|block| self.out.enter(block)).is_some()
+        let Some(block) = block else { return false };
+        self.out.enter(block);
+        true
     }
 
     pub(super) fn leave(&mut self, values: Vec<NodeId>) -> Option<Arrival> {
         let checkpoint = self.checkpoint;
-        let state = checkpoint.map(|checkpoint| checkpoint.state).filter(|_| self.is_protected());
+        let state = self.state_for_jump();
         self.out.leave(values, state).map(|edge| Arrival { edge, checkpoint })
     }
 
+    /// Escape analysis may allocate at a jump, and where that is protected it needs a state for when the heap is full.
+    fn state_for_jump(&self) -> Option<StateId> {
+        if !self.is_protected() {
+            return None;
+        }
+        Some(self.checkpoint?.state)
+    }
+
+    /// The checkpoint lasts if it is the same on every edge.
     pub(super) fn join(&mut self, arrivals: Vec<Arrival>) -> Option<Vec<NodeId>> {
         let checkpoints = arrivals.iter().map(|arrival| arrival.checkpoint);
         let shared = checkpoints.reduce(|first, second| {
@@ -61,9 +72,16 @@ impl Parser<'_> {
         if_false: impl FnOnce(&mut Self) -> NodeId,
     ) -> Option<NodeId> {
         let [holds, fails] = self.branch(condition, probability);
-        let first = self.enter(holds).then(|| if_true(self)).and_then(|value| self.leave(vec![value]));
-        let second = self.enter(fails).then(|| if_false(self)).and_then(|value| self.leave(vec![value]));
-        self.join(first.into_iter().chain(second).collect()).map(|values| values[0])
+        let mut arrivals = Vec::new();
+        if self.enter(holds) {
+            let value = if_true(self);
+            arrivals.extend(self.leave(vec![value]));
+        }
+        if self.enter(fails) {
+            let value = if_false(self);
+            arrivals.extend(self.leave(vec![value]));
+        }
+        self.join(arrivals).map(|values| values[0])
     }
 
     /// Sets the locals from the arguments, and takes a synchronized method's lock.
@@ -91,7 +109,10 @@ impl Parser<'_> {
         self.scope.arrivals[0] = self.leave(locals).into_iter().collect();
         for (number, block) in source.flow.blocks.iter().enumerate() {
             let arrivals = std::mem::take(&mut self.scope.arrivals[number]);
-            let Some(values) = self.join(arrivals).filter(|_| !self.is_too_large()) else { continue };
+            let Some(values) = self.join(arrivals) else { continue };
+            if self.is_too_large() {
+                continue;
+            }
             self.thread.poll();
             self.scope.slots[..values.len()].copy_from_slice(&values);
             self.scope.block = number;
@@ -137,7 +158,7 @@ impl Parser<'_> {
             return self.scope.arrivals[block].extend(arrival);
         }
         let values = [&locals, stack].concat();
-        let state = self.checkpoint.map(|checkpoint| checkpoint.state).filter(|_| self.is_protected());
+        let state = self.state_for_jump();
         let next_trip = self.state(pc, locals, stack, false);
         self.safepoint(Op::Poll, Type::Void, &[], Some(next_trip));
         let header = self.scope.headers[block].as_ref().expect("a loop is entered through its header");
@@ -156,7 +177,8 @@ impl Parser<'_> {
             && tested.inputs.iter().any(|&input| graph.constant(input).is_some())
             // The frames of the callers may hold the phis of a merge that came before this scope.
             && self.scope.entry != Some(block);
-        let Some(edges) = is_threadable.then(|| self.out.unmerge(&self.scope.slots[..top])).flatten() else {
+        let edges = if is_threadable { self.out.unmerge(&self.scope.slots[..top]) } else { None };
+        let Some(edges) = edges else {
             return self.parse_test(test, operands, target, false);
         };
         let (constant, other) =
@@ -207,10 +229,13 @@ impl Parser<'_> {
         }
         let arms = self.branch(condition, (counts[0] as f32 + 0.5) / (total as f32 + 1.0));
         for (side, arm) in arms.into_iter().enumerate() {
-            match self.enter(arm) {
-                true if untaken == Some(side) => self.deoptimize(Reason::Untaken),
-                true => self.goto(targets[side]),
-                false => {}
+            if !self.enter(arm) {
+                continue;
+            }
+            if untaken == Some(side) {
+                self.deoptimize(Reason::Untaken);
+            } else {
+                self.goto(targets[side]);
             }
         }
     }
@@ -233,17 +258,23 @@ impl Parser<'_> {
         let probabilities: Vec<f32> = outcomes.iter().map(|outcome| weight(outcome) / all).collect();
         let checkpoint = self.checkpoint;
         for (block, outcome) in self.out.switch(key, &cases, &probabilities).into_iter().zip(outcomes) {
-            match (self.enter(Arm(block, checkpoint)), outcome) {
-                (true, Some(target)) => self.goto(source.code.index_of(target)),
-                (true, None) => self.deoptimize(Reason::Untaken),
-                (false, _) => {}
+            if !self.enter(Arm(block, checkpoint)) {
+                continue;
+            }
+            match outcome {
+                Some(target) => self.goto(source.code.index_of(target)),
+                None => self.deoptimize(Reason::Untaken),
             }
         }
     }
 
     pub(super) fn parse_return(&mut self) {
         let kind = self.scope.method.result;
-        let value = (kind != Kind::Void).then(|| self.pop()).map(|value| self.out.narrow(kind, value));
+        let mut value = None;
+        if kind != Kind::Void {
+            let popped = self.pop();
+            value = Some(self.out.narrow(kind, popped));
+        }
         if self.callers.is_empty() {
             self.release_method_lock();
             return self.out.finish(Op::Return, value.as_slice(), None);

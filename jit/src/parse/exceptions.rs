@@ -159,12 +159,13 @@ impl Parser<'_> {
         let source = self.scope.source.clone();
         let class = self.scope.method.class;
         for handler in source.code.handlers_at(self.scope.pc) {
-            let catches = match (handler.catch_type != 0)
-                .then(|| linking::resolve_class(self.thread, class, handler.catch_type))
-            {
-                None => self.out.int(1).into(),
-                Some(Ok(caught)) => self.out.instance_of(exception, caught, Nulls::Absent),
-                Some(Err(_)) => return self.throw_in_interpreter(exception, Reason::Unresolved),
+            let catches = if handler.catch_type == 0 {
+                self.out.int(1).into()
+            } else {
+                let Ok(caught) = linking::resolve_class(self.thread, class, handler.catch_type) else {
+                    return self.throw_in_interpreter(exception, Reason::Unresolved);
+                };
+                self.out.instance_of(exception, caught, Nulls::Absent)
             };
             let is_used = source.profile.handlers.contains(&handler.handler) || !self.may_assume(Reason::Untaken);
             let [caught, missed] = self.branch(catches, if is_used { 0.5 } else { 0.0 });

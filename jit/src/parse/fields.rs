@@ -28,7 +28,7 @@ fn is_call_site_target(field: FieldId) -> bool {
 impl Parser<'_> {
     pub(super) fn parse_field(&mut self, op: FieldOp, index: u16) -> Option<()> {
         let field = self.resolved(linking::resolve_field(self.thread, self.scope.method, index, op))?;
-        let value = op.is_put().then(|| self.pop());
+        let value = if op.is_put() { Some(self.pop()) } else { None };
         let holder = if op.is_static() {
             self.initialize(field.class);
             self.object_constant(&field.class.mirror())
@@ -69,20 +69,17 @@ impl Parser<'_> {
             FieldType::parse(field.descriptor().as_bytes()).map_or(Known::ANY, |ty| self.declared(field.class, ty));
         let value = self.out.load(access, &[holder], declared);
         // Failures are not held against this instruction, which all call sites share.
-        match self
-            .out
-            .graph
-            .object(holder)
-            .filter(|site| self.speculates && is_call_site_target(field) && site.is_instance_of(field.class))
+        if self.speculates
+            && is_call_site_target(field)
+            && let Some(call_site) = self.out.graph.object(holder)
+            && call_site.is_instance_of(field.class)
         {
-            Some(call_site) => {
-                let target = self.value_constant(Kind::Reference, &field.get(call_site));
-                let is_same = self.out.equal(value, target);
-                self.guard(is_same, Reason::Unresolved);
-                target
-            }
-            None => value,
+            let target = self.value_constant(Kind::Reference, &field.get(call_site));
+            let is_same = self.out.equal(value, target);
+            self.guard(is_same, Reason::Unresolved);
+            return target;
         }
+        value
     }
 
     fn fold_field(&mut self, holder: &Object, field: FieldId) -> Option<NodeId> {
@@ -94,7 +91,11 @@ impl Parser<'_> {
             return None;
         }
         let value = if field.is_static() { field.get_static() } else { field.get(holder) };
-        let node = (is_constant || value.slot() != Slot::ZERO).then(|| self.value_constant(field.kind, &value))?;
+        // A stable field is constant only once it has been set.
+        if !is_constant && value.slot() == Slot::ZERO {
+            return None;
+        }
+        let node = self.value_constant(field.kind, &value);
         let dimensions = field.descriptor().as_bytes().iter().take_while(|&&letter| letter == b'[').count();
         if field.stable && dimensions > 0 {
             self.stable_arrays.insert(node, dimensions as u8);
@@ -150,7 +151,10 @@ impl Parser<'_> {
         let object = self.out.graph.object(array)?;
         let index = usize::try_from(self.out.graph.constant(index)?).ok().filter(|&index| index < object.length())?;
         let value = object.element(index);
-        let node = (value.slot() != Slot::ZERO).then(|| self.value_constant(kind, &value))?;
+        if value.slot() == Slot::ZERO {
+            return None;
+        }
+        let node = self.value_constant(kind, &value);
         if dimensions > 1 {
             self.stable_arrays.insert(node, dimensions - 1);
         }

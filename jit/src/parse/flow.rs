@@ -51,12 +51,16 @@ impl Flow {
         Flow::explore(code, &ends, entry.unwrap_or(0), |source, target| {
             let source = source.map(|(start, copy)| (places[&start], copy));
             let target = *places.get(&target)?;
-            let mut around = whole.loops().filter(|(_, found)| found.members[target]).enumerate();
-            around.try_fold(0, |set, (depth, (header, found))| {
+            let mut unentered = 0;
+            for (depth, (header, around)) in whole.loops().filter(|(_, found)| found.members[target]).enumerate() {
                 let bit = 1u64.checked_shl(depth as u32)?;
-                let inherited = source.filter(|&(place, _)| found.members[place]).map_or(bit, |(_, copy)| copy & bit);
-                Some(if header == target { set } else { set | inherited })
-            })
+                unentered |= match source {
+                    _ if target == header => 0,
+                    Some((place, copy)) if around.members[place] => copy & bit,
+                    _ => bit,
+                };
+            }
+            Some(unentered)
         })
     }
 
@@ -90,8 +94,10 @@ impl Flow {
         while let Some(&(start, copy)) = keys.get_index(blocks.len()) {
             let mut successors = SmallVec::<[usize; 2]>::new();
             for target in code.successors(ends[start] - 1).chain(code.catchers(start)) {
-                let copy =
-                    copy_of(Some((start, copy)), target).filter(|_| keys.len() < MAX_BLOCKS).ok_or(TOO_TANGLED)?;
+                if keys.len() >= MAX_BLOCKS {
+                    return Err(TOO_TANGLED);
+                }
+                let copy = copy_of(Some((start, copy)), target).ok_or(TOO_TANGLED)?;
                 successors.push(keys.insert_full((target, copy)).0);
             }
             // Parsing in the order of the code keeps a loop's body together.
@@ -180,7 +186,10 @@ fn in_reverse_postorder(mut blocks: Vec<FlowBlock>) -> Vec<FlowBlock> {
         let block = *block;
         match successors.rfind(|&&next| !std::mem::replace(&mut seen[next], true)) {
             Some(&next) => stack.push((next, blocks[next].successors.iter())),
-            None => finished.extend(stack.pop().map(|_| block)),
+            None => {
+                finished.push(block);
+                stack.pop();
+            }
         }
     }
     let mut places = vec![0; blocks.len()];

@@ -186,15 +186,16 @@ impl Parser<'_> {
 
     /// The state for a guard. The current instruction has pushed nothing, and has had no effect that may not recur.
     pub(super) fn checkpoint(&mut self) -> StateId {
-        self.checkpoint.map(|checkpoint| checkpoint.state).unwrap_or_else(|| {
-            let state = self.state_here(self.scope.top_before);
-            self.set_checkpoint(state)
-        })
+        if let Some(checkpoint) = self.checkpoint {
+            return checkpoint.state;
+        }
+        let state = self.state_here(self.scope.top_before);
+        self.set_checkpoint(state)
     }
 
     /// The state for a node that allocates, or that may make a virtual object escape.
     pub(super) fn checkpoint_if_protected(&mut self) -> Option<StateId> {
-        self.is_protected().then(|| self.checkpoint())
+        if self.is_protected() { Some(self.checkpoint()) } else { None }
     }
 
     /// Notes that something has happened that must not happen twice.

@@ -39,7 +39,7 @@ const TOO_DEEP: &str = "the inlining is too deep";
 const NO_ROOM: &str = "the caller has grown too large";
 
 fn require(condition: bool, otherwise: &'static str) -> Result<(), &'static str> {
-    condition.then_some(()).ok_or(otherwise)
+    if condition { Ok(()) } else { Err(otherwise) }
 }
 
 fn is_forced(method: MethodId) -> bool {
@@ -143,14 +143,15 @@ impl Parser<'_> {
         self.parse_scope();
 
         let returns = std::mem::take(&mut self.scope.returns);
-        let returned = self.join(returns).and_then(|result| {
+        let mut returned = None;
+        if let Some(result) = self.join(returns) {
             self.release_method_lock();
-            self.leave(result)
-        });
+            returned = self.leave(result);
+        }
         let exception = self.join_throws();
         self.scope = self.callers.pop().expect("the caller was pushed above");
         self.out.site = self.scope.site;
-        for exception in exception {
+        if let Some(exception) = exception {
             self.throw(exception);
         }
         self.join(returned.into_iter().collect()).map(|result| result[0])

@@ -87,7 +87,9 @@ impl Parser<'_> {
             }
             Instruction::Throw => {
                 let exception = self.pop_object();
-                self.out.is_reachable().then(|| self.throw(exception))?;
+                if self.out.is_reachable() {
+                    self.throw(exception);
+                }
             }
             Instruction::MonitorEnter | Instruction::MonitorExit if !self.scope.method.has_structured_locks() => {
                 let object = self.pop_object();

@@ -88,21 +88,19 @@ pub fn parse(thread: &Thread, history: &History, target: Target, speculates: boo
     }
     let mut out = Emitter::new(Graph::default());
     let scope = Scope::new(method, Rc::new(Source::new(thread, method, target.loop_pc)?), out.dead());
-    let (callers, sources, sizes, final_values, stable_arrays, wanted_natives) = Default::default();
-    let checkpoint = None;
     let mut parser = Parser {
         thread,
         history,
         speculates,
         out,
         scope,
-        callers,
-        checkpoint,
-        sources,
-        sizes,
-        final_values,
-        stable_arrays,
-        wanted_natives,
+        callers: Vec::new(),
+        checkpoint: None,
+        sources: FxHashMap::default(),
+        sizes: FxHashMap::default(),
+        final_values: FxHashMap::default(),
+        stable_arrays: FxHashMap::default(),
+        wanted_natives: Vec::new(),
     };
     match target.loop_pc {
         Some(_) => parser.enter_at_loop(),
@@ -119,19 +117,19 @@ pub fn parse(thread: &Thread, history: &History, target: Target, speculates: boo
 impl Parser<'_> {
     fn enter_at_start(&mut self) {
         let method = self.scope.method;
-        let mut declared = method.signature().parameters().map(|declared| self.declared(method.class, declared));
-        let receiver = (!method.is_static()).then(|| match method.class.is_interface() {
-            true => Known::NON_NULL,
-            false => Known::instance(method.class).and(Known::NON_NULL),
-        });
-        let known: Vec<Known> = receiver.into_iter().chain(&mut declared).collect();
-        let arguments: Vec<NodeId> = (method.argument_kinds().iter().zip(known).enumerate())
-            .map(|(index, (&kind, known))| {
-                let parameter = self.out.append(Op::Parameter(index as u16), Type::of(kind), &[], None);
-                self.out.graph[parameter].known = known;
-                parameter
-            })
-            .collect();
+        let mut facts = Vec::new();
+        if !method.is_static() {
+            // The verifier does not enforce an interface.
+            let receiver = if method.class.is_interface() { Known::ANY } else { Known::instance(method.class) };
+            facts.push(receiver.and(Known::NON_NULL));
+        }
+        facts.extend(method.signature().parameters().map(|declared| self.declared(method.class, declared)));
+        let mut arguments = Vec::new();
+        for (index, (&kind, known)) in method.argument_kinds().iter().zip(facts).enumerate() {
+            let parameter = self.out.append(Op::Parameter(index as u16), Type::of(kind), &[], None);
+            self.out.graph[parameter].known = known;
+            arguments.push(parameter);
+        }
         self.move_to(0);
         self.out.run(Op::CheckStack, &[]);
         self.begin_method(&arguments);
@@ -159,8 +157,11 @@ impl Parser<'_> {
     }
 
     fn note(&mut self, note: Note) {
-        let site = self.scope.site.filter(|_| self.out.is_reachable());
-        self.out.graph.notes.extend(site.map(|site| (site, note)));
+        if let Some(site) = self.scope.site
+            && self.out.is_reachable()
+        {
+            self.out.graph.notes.push((site, note));
+        }
     }
 
     fn is_too_large(&self) -> bool {
@@ -212,6 +213,9 @@ impl Parser<'_> {
 
     /// What a reference has resolved to. If it has not, the interpreter takes over here.
     fn resolved<T>(&mut self, result: runtime::JavaResult<T>) -> Option<T> {
-        result.map_err(|_| self.deoptimize(Reason::Unresolved)).ok()
+        if result.is_err() {
+            self.deoptimize(Reason::Unresolved);
+        }
+        result.ok()
     }
 }

@@ -35,18 +35,27 @@ pub struct Copier<'a> {
 
 impl<'a> Copier<'a> {
     pub fn new(old: &'a Graph, order: &'a Order) -> Copier<'a> {
-        let (values, states, mut incoming, headers): (_, _, SecondaryMap<_, Vec<_>>, _) = Default::default();
+        let mut incoming = SecondaryMap::<BlockId, Vec<Edge>>::new();
         let mut out = Emitter::new(old.successor());
         incoming[Graph::ENTRY].extend(out.leave(Vec::new(), None));
-        Copier { old, order, out, values, states, redundant: find_redundant_phis(old, order), incoming, headers }
+        Copier {
+            old,
+            order,
+            out,
+            values: SecondaryMap::new(),
+            states: FxHashMap::default(),
+            redundant: find_redundant_phis(old, order),
+            incoming,
+            headers: FxHashMap::default(),
+        }
     }
 
     pub fn copy_block(&mut self, block: BlockId) {
         let old = self.old;
         let edges = std::mem::take(&mut self.incoming[block]);
-        let entry = edges.first().map(|edge| (edge.state, edge.site));
+        let Some(&Edge { state, site, .. }) = edges.first() else { return };
         let Some(mut values) = self.out.merge(edges) else { return };
-        if let Some((state, site)) = entry.filter(|_| self.order.loop_headed_by(block).is_some()) {
+        if self.order.loop_headed_by(block).is_some() {
             self.out.site = site;
             self.begin_loop(block, &mut values, state, &[]);
         }
@@ -87,13 +96,16 @@ impl<'a> Copier<'a> {
     /// `values` are for the header's phis and then for the pass's own, of which `extras_vary` says which need a phi.
     pub fn begin_loop(&mut self, header: BlockId, values: &mut [NodeId], state: Option<StateId>, extras_vary: &[bool]) {
         let entered = self.order.loop_headed_by(header).expect("the block is a loop header");
-        let of_phis = self.old[header].phis.iter().zip(&*values).map(|(&phi, &first)| {
-            let counter =
-                Counter::find(self.old, self.order, entered, phi).filter(|counter| counter.cannot_wrap(self.old));
-            let range = counter.map_or(Known::ANY, |counter| counter.range(self.out.known(first)));
-            self.redundant[phi].is_none().then(|| self.old[phi].known.and(range))
-        });
-        let known: Vec<_> = of_phis.chain(extras_vary.iter().map(|&varies| varies.then_some(Known::ANY))).collect();
+        // For each value that gets a phi, what holds of it throughout the loop.
+        let mut known = Vec::new();
+        for (&phi, &first) in self.old[header].phis.iter().zip(&*values) {
+            let range = match Counter::find(self.old, self.order, entered, phi) {
+                Some(counter) if counter.cannot_wrap(self.old) => counter.range(self.out.known(first)),
+                _ => Known::ANY,
+            };
+            known.push(if self.is_redundant(phi) { None } else { Some(self.old[phi].known.and(range)) });
+        }
+        known.extend(extras_vary.iter().map(|&varies| varies.then_some(Known::ANY)));
         let new = self.out.begin_loop(values, |index| known[index], entered.writes, state);
         self.headers.insert(header, new);
     }
@@ -163,35 +175,41 @@ impl<'a> Copier<'a> {
 
     /// Emits what `id` does, with new inputs, state and monitors. It is not a jump.
     pub fn emit(&mut self, id: NodeId, inputs: &[NodeId], state: Option<StateId>, monitors: Option<NodeId>) {
-        let old = self.old;
+        let node = &self.old[id];
         let out = &mut self.out;
-        let node = &old[id];
-        let block = &old[old[id].block];
-        let probabilities = || block.successors.iter().map(|&arm| old[arm].probability);
-        let arms = match node.op {
-            Op::Branch => out.branch(inputs[0].into(), old[block.successors[0]].probability).to_vec(),
-            Op::Switch => out.switch(inputs[0], &block.cases, &probabilities().collect::<Vec<_>>()),
-            Op::Return | Op::Deoptimize(_) => return out.finish(node.op, inputs, state),
-            Op::Guard(holds, reason) => return out.guard(Condition { node: inputs[0], holds }, reason, state),
+        match node.op {
+            Op::Branch | Op::Switch => self.fork(node.block, inputs[0]),
+            Op::Return | Op::Deoptimize(_) => out.finish(node.op, inputs, state),
+            Op::Guard(holds, reason) => out.guard(Condition { node: inputs[0], holds }, reason, state),
             Op::Store(access) => {
-                return out.store(access, &inputs[..inputs.len() - 1], inputs[inputs.len() - 1], state);
+                let (&value, address) = inputs.split_last().expect("a store has a value");
+                out.store(access, address, value, state);
             }
-            Op::Load(access) => return self.values[id] = Some(out.load(access, inputs, node.known)),
-            op if op.effect() == Effect::Pure => return self.values[id] = Some(out.pure(op, node.ty, inputs)),
+            Op::Load(access) => self.values[id] = Some(out.load(access, inputs, node.known)),
+            op if op.effect() == Effect::Pure => self.values[id] = Some(out.pure(op, node.ty, inputs)),
             op => {
                 let value = out.append(op, node.ty, inputs, state);
                 out.graph[value].known = node.known;
                 out.graph[value].monitors = monitors;
-                return self.values[id] = Some(value);
+                self.values[id] = Some(value);
             }
+        }
+    }
+
+    /// Ends the copy of `block`, which ends in a branch or a switch on `value`.
+    fn fork(&mut self, block: BlockId, value: NodeId) {
+        let old = self.old;
+        let successors = &old[block].successors;
+        let arms = if old.exit(block).op == Op::Branch {
+            self.out.branch(value.into(), old[successors[0]].probability).to_vec()
+        } else {
+            let probabilities: Vec<f32> = successors.iter().map(|&arm| old[arm].probability).collect();
+            self.out.switch(value, &old[block].cases, &probabilities)
         };
-        for (&successor, arm) in block.successors.iter().zip(arms) {
-            self.incoming[successor].extend(arm.map(|block| Edge {
-                block,
-                values: Vec::new(),
-                state: None,
-                site: None,
-            }));
+        for (&successor, arm) in successors.iter().zip(arms) {
+            if let Some(block) = arm {
+                self.incoming[successor].push(Edge { block, values: Vec::new(), state: None, site: None });
+            }
         }
     }
 }

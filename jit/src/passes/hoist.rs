@@ -48,20 +48,21 @@ fn hoist_from(graph: &mut Graph, order: &Order, around: &Loop, may_assume: MayAs
         let mut is_barred = barred.contains(dominator) || is_checked || is_rare;
         let mut staying = Vec::new();
         for node in graph[block].nodes.clone() {
-            let moves = !is_barred
-                && is_invariant(graph, node)
-                && match graph[node].op {
-                    Op::Load(access) => access.ordering == Ordering::Plain && is_unchanged(access, around),
-                    Op::Guard(..) => {
-                        is_barred = !moves_guards;
-                        moves_guards
-                    }
-                    op => op.effect() == Effect::Pure,
-                };
+            if is_barred || !is_invariant(graph, node) {
+                staying.push(node);
+                continue;
+            }
             match graph[node].op {
-                _ if !moves => staying.push(node),
-                Op::Guard(holds, _) => guard_before_loop(graph, preheader, node, holds),
-                _ => graph.insert_before_exit(preheader, node),
+                Op::Guard(holds, _) if moves_guards => guard_before_loop(graph, preheader, node, holds),
+                Op::Guard(..) => {
+                    is_barred = true;
+                    staying.push(node);
+                }
+                Op::Load(access) if access.ordering == Ordering::Plain && is_unchanged(access, around) => {
+                    graph.insert_before_exit(preheader, node)
+                }
+                op if op.effect() == Effect::Pure => graph.insert_before_exit(preheader, node),
+                _ => staying.push(node),
             }
         }
         graph[block].nodes = staying;

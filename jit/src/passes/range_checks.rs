@@ -70,8 +70,29 @@ struct LoopEntry<'a> {
 
 /// `counter + offset`, `counter - offset` or `offset - counter`, with constants added.
 struct Linear {
-    /// Each is applied in turn, with the value so far on the left unless it says so.
-    steps: Vec<(Binary, NodeId, bool)>,
+    /// Each is applied in turn, starting from the counter.
+    steps: Vec<Step>,
+}
+
+struct Step {
+    op: Binary,
+    invariant: NodeId,
+    /// Whether that is the left operand.
+    swapped: bool,
+}
+
+impl Linear {
+    /// Whether it falls as the counter rises.
+    fn is_falling(&self) -> bool {
+        self.steps.iter().filter(|step| step.op == Binary::Sub && step.swapped).count() % 2 == 1
+    }
+}
+
+/// A guard that `floor <= value < ceiling`. The bounds are `long`s.
+struct RangeCheck {
+    value: Linear,
+    floor: NodeId,
+    ceiling: NodeId,
 }
 
 impl LoopEntry<'_> {
@@ -114,15 +135,18 @@ impl LoopEntry<'_> {
             return None;
         }
         let mut linear = self.linear(inner).filter(|linear| linear.steps.len() < 3)?;
-        linear.steps.push((op, other, swapped));
+        linear.steps.push(Step { op, invariant: other, swapped });
         Some(linear)
     }
 
     fn evaluate(&mut self, linear: &Linear, counter: NodeId) -> NodeId {
-        linear.steps.iter().fold(counter, |value, &(op, other, swapped)| {
-            let other = if op == Binary::Shl { other } else { self.widen(other) };
-            self.add(Op::Binary(op), Type::Long, &if swapped { [other, value] } else { [value, other] })
-        })
+        let mut value = counter;
+        for &Step { op, invariant, swapped } in &linear.steps {
+            let other = if op == Binary::Shl { invariant } else { self.widen(invariant) };
+            let operands = if swapped { [other, value] } else { [value, other] };
+            value = self.add(Op::Binary(op), Type::Long, &operands);
+        }
+        value
     }
 
     fn long(&mut self, value: i64) -> NodeId {
@@ -159,9 +183,9 @@ impl LoopEntry<'_> {
             }
             let mut moved = Vec::new();
             for guard in self.graph[block].nodes.clone() {
-                let Some((linear, [floor, ceiling])) = self.movable_check(guard) else { continue };
-                let mut ends = extremes.get_or_insert_with(|| self.extremes()).map(|end| self.evaluate(&linear, end));
-                if linear.steps.iter().filter(|&&(op, _, swapped)| op == Binary::Sub && swapped).count() % 2 == 1 {
+                let Some(RangeCheck { value, floor, ceiling }) = self.movable_check(guard) else { continue };
+                let mut ends = extremes.get_or_insert_with(|| self.extremes()).map(|end| self.evaluate(&value, end));
+                if value.is_falling() {
                     ends.reverse();
                 }
                 let is_low = self.less(ends[0], floor);
@@ -174,23 +198,25 @@ impl LoopEntry<'_> {
         }
     }
 
-    /// What a guard checks, with the least value that passes and the one after the greatest, as `long`s.
-    fn movable_check(&mut self, guard: NodeId) -> Option<(Linear, [NodeId; 2])> {
+    fn movable_check(&mut self, guard: NodeId) -> Option<RangeCheck> {
         let Op::Guard(holds, _) = self.graph[guard].op else { return None };
         let condition = &self.graph[self.graph[guard].inputs[0]];
         let (Op::Compare(relation), &[left, right]) = (condition.op, &condition.inputs[..]) else { return None };
         let on_left = self.is_invariant(right);
         let (value, bound) = if on_left { (left, right) } else { (right, left) };
-        let linear = self.linear(value).filter(|_| self.is_invariant(bound))?;
+        if !self.is_invariant(bound) {
+            return None;
+        }
+        let linear = self.linear(value)?;
         let wide = self.widen(bound);
         let beyond = self.long((!on_left).into());
         let threshold = self.add(Op::Binary(Binary::Add), Type::Long, &[wide, beyond]);
-        let passing = match relation {
+        let [floor, ceiling] = match relation {
             Relation::Below if holds && on_left => [self.long(0), threshold],
             Relation::Less if holds == on_left => [self.long(i32::MIN.into()), threshold],
             Relation::Less => [threshold, self.long(i64::from(i32::MAX) + 1)],
             _ => return None,
         };
-        Some((linear, passing))
+        Some(RangeCheck { value: linear, floor, ceiling })
     }
 }

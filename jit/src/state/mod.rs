@@ -16,6 +16,7 @@ use std::time::Instant;
 use dependencies::Dependents;
 pub use options::Options;
 use queue::Queue;
+pub use queue::Task;
 use recovery::Recovery;
 use reports::create_perf_map;
 pub use reports::report;

@@ -30,6 +30,13 @@ pub struct Queue {
     finished: Condvar,
 }
 
+/// A request that the compiler's thread has taken.
+pub struct Task {
+    pub target: Target,
+    /// How often it has been compiled before.
+    pub earlier: u32,
+}
+
 #[derive(Default)]
 struct State {
     records: FxHashMap<Target, Record>,
@@ -86,7 +93,9 @@ impl Queue {
         let mut state = self.state.lock();
         let record = state.records.entry(target).or_default();
         if record.code.is_none() && !std::mem::take(&mut record.ignores_request) {
-            self.enqueue(&mut state, target, (target.method.body() == Body::Bytecode).then(Instant::now));
+            // Nothing asks again for a native method, so its request must not go stale.
+            let time = if target.method.body() == Body::Bytecode { Some(Instant::now()) } else { None };
+            self.enqueue(&mut state, target, time);
         }
     }
 
@@ -151,8 +160,8 @@ impl Queue {
             .wait_while(&mut self.state.lock(), |state| state.waiting.is_empty() || state.compiling.is_some());
     }
 
-    /// Gives the most pressing request, with the number of its earlier compilations.
-    pub fn take(&self, keeps_stale: bool) -> Option<(Target, u32)> {
+    /// Gives the most pressing request.
+    pub fn take(&self, keeps_stale: bool) -> Option<Task> {
         let mut state = self.state.lock();
         let now = Instant::now();
         state.waiting.retain(|_, request| keeps_stale || request.time.is_none_or(|time| now - time < STALE));
@@ -161,7 +170,7 @@ impl Queue {
         let is_sibling = |other: &Target| !keeps_stale && other.method == target.method && other.loop_pc.is_some();
         state.waiting.retain(|other, _| *other != target && !is_sibling(other));
         state.compiling = Some(target);
-        Some((target, state.records.entry(target).or_default().compilations))
+        Some(Task { target, earlier: state.records.entry(target).or_default().compilations })
     }
 
     /// Ends the compilation that [`Queue::take`] began. With no code, the target is never tried again.

@@ -51,7 +51,8 @@ impl Parser<'_> {
     }
 
     pub(super) fn element_address(&mut self, array: NodeId, start: NodeId, kind: Kind) -> NodeId {
-        let (base, offset) = (self.out.pure(Op::Address, Type::Long, &[array]), self.bytes_in(start, kind));
+        let base = self.out.pure(Op::Address, Type::Long, &[array]);
+        let offset = self.bytes_in(start, kind);
         let start = self.out.binary(Binary::Add, base, offset);
         self.out.binary_with(Binary::Add, start, Object::ELEMENTS_OFFSET.into())
     }
