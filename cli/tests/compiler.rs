@@ -113,22 +113,36 @@ fn lesson(options: &[&str]) -> String {
     run(cortado().current_dir(&*CLASSES).arg("-Xbatch").args(options).arg("Escapes")).stderr
 }
 
-/// These passes need classes, so their golden graphs are not beside the others. `BLESS=1` records them anew.
+/// Each Java file beside the pass is a case. It ends with a comment that has the graph of its method `test`, without and
+/// with escape analysis. `BLESS=1` records that anew, or for the first time.
 #[test]
-fn the_graphs_before_and_after_escape_analysis_are_the_golden_ones() {
-    for method in ["split", "indexed", "rarelyKept"] {
-        let [before, after] = ["-XX:-DoEscapeAnalysis", "-XX:+DoEscapeAnalysis"].map(|switch| {
-            let graph = lesson(&[switch, &format!("-XX:PrintGraph=Escapes.{method}")]);
-            // A constant object is shown by its address.
-            let words = graph.split(' ').map(|word| if word.starts_with('@') { "@object" } else { word });
+fn escape_analysis_gives_the_golden_graphs() {
+    const FOOT: &str = "/* Without escape analysis:";
+    let folder = concat!(env!("CARGO_MANIFEST_DIR"), "/../jit/src/passes/escape/golden");
+    for entry in std::fs::read_dir(folder).unwrap() {
+        let path = entry.unwrap().path();
+        let name = path.file_stem().unwrap().to_str().unwrap();
+        let classes = compile(&path, &[]);
+        let [without, with] = ["-XX:-DoEscapeAnalysis", "-XX:+DoEscapeAnalysis"].map(|switch| {
+            let options = ["-Xbatch", switch, &format!("-XX:PrintGraph={name}.test"), name];
+            let outcome = run(cortado().current_dir(&classes).args(options));
+            assert!(outcome.status == Some(0) && outcome.stderr.contains("b0:"), "{name}: {}", outcome.stderr);
+            let words = outcome.stderr.split(' ').map(|word| match word.parse::<u32>() {
+                // A constant object is shown by its address, and so is a class or a method.
+                _ if word.starts_with('@') => "@object",
+                Ok(address) if address > 1 << 24 => "@id",
+                _ => word,
+            });
             words.collect::<Vec<_>>().join(" ")
         });
-        let (actual, path) =
-            (format!("{before}=>\n\n{after}"), format!("{}/tests/graphs/{method}.txt", env!("CARGO_MANIFEST_DIR")));
+        let expected = std::fs::read_to_string(&path).unwrap();
+        let program = expected.split(FOOT).next().unwrap().trim_end();
+        let actual = format!("{program}\n\n{FOOT}\n\n{without}With it:\n\n{with}*/\n");
         if std::env::var_os("BLESS").is_some() {
             std::fs::write(&path, &actual).unwrap();
+        } else {
+            assert!(actual == expected, "{name} has become this, which BLESS=1 records:\n{actual}");
         }
-        assert!(std::fs::read_to_string(path).unwrap() == actual, "{method} has become:\n{actual}");
     }
 }
 

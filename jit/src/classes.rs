@@ -1,4 +1,4 @@
-//! Questions about classes whose answers never change.
+//! Questions about classes whose answers never change, so that code may rely on them with no guard.
 
 use classfile::{ClassFlags, FieldType};
 use runtime::{ClassId, FieldId, Id, known};

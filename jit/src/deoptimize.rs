@@ -1,6 +1,21 @@
 //! Deoptimisation: rebuilding interpreter frames, and the objects that were never made, from what an exit wrote.
 //!
-//! It cannot fail, even in a full heap. The frames hold locks and have `finally` blocks to run, so they must go on.
+//! An exit writes its number and its live values to the frame's words, and calls [`deoptimize`]. The number leads to a
+//! recipe for each Java frame, which says where each slot's value is:
+//!
+//! ```text
+//! the words:    exit 3 | 17 | 0x7a10
+//! the recipes:  Shop.total at 12, locals [the address in word 2, object 0]
+//!               Item.price at 4,  locals [object 0], stack [word 1, constant 100]      inlined
+//!               object 0 is an Item with [word 1], locked once
+//! ```
+//!
+//! The interpreter runs those frames to their end, on top of the compiled one, which then returns their result as its
+//! own. So its caller never knows. Code that was entered at a loop hands the frames back to the interpreter that
+//! entered it.
+//!
+//! The words are no roots, so all that they name is pinned before anything is allocated. And it cannot fail, even in a
+//! full heap: the frames hold locks and have `finally` blocks to run, so they must go on.
 
 use std::sync::Arc;
 use std::sync::atomic::Ordering::{Relaxed, Release};

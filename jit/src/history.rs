@@ -1,4 +1,4 @@
-//! What earlier compilations have taught: which speculations failed, and how large each method came out.
+//! What earlier compilations have shown: which speculations failed, and how large each method came out.
 
 use parking_lot::RwLock;
 use runtime::{Doomed, MethodId};

@@ -1,7 +1,7 @@
 //! The compiler. Internal to Cortado.
 //!
-//! A background thread takes hot methods from a queue, and passes each through four stages. Every speculation is a guard in
-//! the code itself, so nothing ever has to patch it. Nothing here knows the interpreter's insides.
+//! A background thread takes hot methods from a queue, and passes each through four stages. Every speculation is a
+//! guard in the code itself, so nothing ever has to patch it. Nothing here knows the interpreter's insides.
 //!
 //! ```text
 //! bytecode --parse--> graph --passes--> graph --lower--> machine code and its tables --code--> the code cache

@@ -1,7 +1,7 @@
 //! Deoptimisation from outside: making chosen frames of a stopped thread leave compiled code.
 //!
-//! Compiled code tests the thread's `must_leave` after each call and at each poll, and leaves if it is set. So it must be
-//! set only once control is back in the chosen frame, or all that runs above that frame would leave too. A *return
+//! Compiled code tests the thread's `must_leave` after each call and at each poll, and leaves if it is set. So it must
+//! be set only once control is back in the chosen frame, or all that runs above that frame would leave too. A *return
 //! barrier* does that. The link from the chosen frame's callee is moved to the thread, and replaced by one to a stub:
 //!
 //! ```text
@@ -80,7 +80,8 @@ fn divert_return_to(frame: &CompiledFrame, state: &CompiledState) {
         caller: state.diverted_link.as_ptr().expose_provenance(),
         return_address: x86_64::return_barrier(),
     };
-    // SAFETY: a frame is stopped in its call for as long as it can be named, and the callee reads its link only to return.
+    // SAFETY: a frame is stopped in its call for as long as it can be named, and the callee reads its link only to
+    // return.
     let real = unsafe { (frame.callee() as *mut FrameLink).replace(to_barrier) };
     state.diverted_link.set([real.caller, real.return_address]);
     state.diverted_frame.set(frame.callee());

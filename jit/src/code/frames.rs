@@ -1,4 +1,5 @@
-//! The one walker of compiled frames. It follows frame pointers, and looks up the [record](Record) of each return address.
+//! The one walker of compiled frames. It follows frame pointers, and looks up the [record](Record) of each return
+//! address.
 //!
 //! Objects never move, so no slot is written here, and the code itself goes on with the copy in its register.
 

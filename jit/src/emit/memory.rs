@@ -1,4 +1,14 @@
 //! Load elimination. Each location has a version, which changes with each write, and is part of a load's identity.
+//!
+//! ```text
+//! a = Load p.x          version 1 of x
+//! Store q.y, 5          y is another location
+//! b = Load p.x          still version 1, so it is a
+//! Store q.x, 7          version 2, since q may be p. A load of q.x is now 7
+//! ```
+//!
+//! A call or a lock writes every location. A merge keeps a version only if all its edges agree, and a loop's header
+//! renews those that the loop writes. So two loads with one version have no write between them on any path.
 
 use super::{Emitter, Key};
 use crate::graph::{Access, BlockId, Known, Location, NodeId, Op, Ordering, StateId, Type};

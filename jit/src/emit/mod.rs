@@ -1,8 +1,18 @@
-//! The emitter: the only way in which a graph is built, by the parser and by each pass that copies one.
+//! The emitter: what builds a graph, for the parser and for each pass that copies one.
 //!
 //! It simplifies as it goes. A node is folded, or replaced by an equal one that dominates it, before it is added; a
-//! check that dominating checks imply is never added; a load reuses what an earlier load or store knew. So blocks
-//! must be emitted after all their predecessors, back edges aside.
+//! check that dominating checks imply is never added; a load reuses what an earlier load or store knew.
+//!
+//! ```text
+//! asked for             added
+//! a = Mul x 8           a = Shl x 3       folded
+//! b = Shl x 3                             value numbering: it is a
+//! Guard y != null       Guard y != null
+//! Guard y != null                         the first has made that a fact
+//! ```
+//!
+//! Each value and each fact is kept with the block in which it arose, and is used only in blocks that this dominates.
+//! It then holds on every path to the use. So blocks must be emitted after all their predecessors, back edges aside.
 
 mod arithmetic;
 mod conditions;

@@ -51,8 +51,8 @@ pub enum Op {
         /// For a box, which may not be new.
         cache: Option<Unrooted>,
     },
-    /// [object, depth, …]. Only as a node's [`monitors`](super::Node::monitors): each locked object, the latest first, with
-    /// how deeply the method that has locked it is inlined.
+    /// [object, depth, …]. Only as a node's [`monitors`](super::Node::monitors): each locked object, the latest first,
+    /// with how deeply the method that has locked it is inlined.
     Monitors,
     /// Counted from the one after the method's id.
     Parameter(u16),
@@ -136,8 +136,8 @@ pub enum Op {
     },
     /// Leaves the compiled frame with a `StackOverflowError`, or polls.
     CheckStack,
-    /// A safepoint on a back edge, with the state for the next trip. It deoptimises if the frame has been chosen to, or if
-    /// `Thread.stop` makes it throw.
+    /// A safepoint on a back edge, with the state for the next trip. It deoptimises if the frame has been chosen to, or
+    /// if `Thread.stop` makes it throw.
     Poll,
     /// The same in a counted loop. One trip in some thousands need reach it.
     SparsePoll,

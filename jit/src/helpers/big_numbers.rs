@@ -43,7 +43,8 @@ unsafe fn write_magnitude(target: *mut u32, ints: usize, limbs: &[u64]) {
     }
 }
 
-/// Montgomery's product: `x * y / 2^(32 * ints)` modulo `modulus`, whose lowest limb times `inverse` is -1. `ints` is even.
+/// Montgomery's product: `x * y / 2^(32 * ints)` modulo `modulus`, whose lowest limb times `inverse` is -1. `ints` is
+/// even.
 pub(super) unsafe extern "sysv64" fn multiply_modulo(
     product: *mut u32,
     x: *const u32,

@@ -1,7 +1,8 @@
-//! Recognising the counted loops that can run in *strips*: some thousand trips at a time, with a poll between two strips.
+//! Recognising the counted loops that can run in *strips*: some thousand trips at a time, with a poll between two
+//! strips.
 //!
-//! `passes/strips.rs` chooses among them, and marks its choice by giving the loop's test a state. `lower/strips.rs` lays
-//! them out.
+//! `passes/strips.rs` chooses among them, and marks its choice by giving the loop's test a state. `lower/strips.rs`
+//! lays them out.
 
 use super::counted::Counter;
 use crate::graph::{BlockId, Effect, Graph, Loop, NodeId, Op, Order};

@@ -2,6 +2,15 @@
 //!
 //! Such a loop counts up by one, has no check or branch left in it, and touches elements of one size at the counter
 //! plus an invariant. Lowering puts a vector loop before it, and leaves it the last few trips.
+//!
+//! ```text
+//! for (; i <= n - 4; i += 4) a[i..i + 4] = b[i..i + 4] * k;
+//! for (; i < n; i++)         a[i] = b[i] * k;
+//! ```
+//!
+//! That is right if no trip reads what another writes. Accesses at one index keep their order within each lane; and
+//! where the indices differ, the vector loop runs only if the arrays do too. A sum is gathered in another order, so it
+//! must be of integers.
 
 use rustc_hash::FxHashSet;
 

@@ -1,5 +1,16 @@
 //! Lowering: from an optimised graph to Cranelift's form, and through Cranelift to machine code.
 //!
+//! Each node becomes a few of Cranelift's instructions, in its place. What is rare goes in a cold block, out of the
+//! way:
+//!
+//! ```text
+//! Guard i below n  [state]      brif (icmp uge i, n), exit, next      exit:  write the state's values; call `deoptimize`
+//! p = New Point                 bump the TLAB's top, or else slow     slow:  write the roots; call `allocate`
+//! ```
+//!
+//! Cranelift knows nothing of the collector or the interpreter. It need not, since all that those read is first written
+//! to one array of words in the frame, by plain stores: see [`roots`] and [`exits`].
+//!
 //! Cranelift's own optimiser is off, so instructions stay where they are put: a plain load serves for a poll or a
 //! volatile read. Constants and conditions are made afresh at each use, where they fold into its instruction. A
 //! reference that is ever dereferenced is held as its address, and any other in its 32-bit form.
@@ -201,7 +212,8 @@ impl<'a> Lowering<'a> {
             Some(_) => calls::signature([Type::Int, Type::Long, Type::Ref], result),
             None => calls::method_signature(target.method),
         };
-        // Cranelift counts locations from the first that it is given, and loses all if that is "none", or else the one before.
+        // Cranelift counts locations from the first that it is given, and loses all if that is "none", or else the one
+        // before.
         function.params.ensure_base_srcloc(ir::SourceLoc::new(0));
 
         let mut nodes = order.blocks.iter().flat_map(|&block| &graph[block].nodes);

@@ -13,10 +13,10 @@
 //!
 //! An [exit](super::exits) reads the slots too, so one stays its reference's for as long as any state has that.
 //!
-//! A reference also counts as used wherever something that depends on its object is: an address inside it, its class, or
-//! a condition that is worked out only there. Two references share a slot if the stretches of the block order from their
-//! definitions to their last live points do not overlap. A definition comes before all those points, so neither is then
-//! written while the other is live.
+//! A reference also counts as used wherever something that depends on its object is: an address inside it, its class,
+//! or a condition that is worked out only there. Two references share a slot if the stretches of the block order from
+//! their definitions to their last live points do not overlap. A definition comes before all those points, so neither
+//! is then written while the other is live.
 
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;

@@ -1,7 +1,7 @@
 //! Entering loops, and polling in counted ones: *strip mining*.
 //!
-//! A poll on each trip would slow a tight loop, and with none it could hold up a collection for seconds. So the loop runs
-//! a *strip* of some thousand trips at a time, up to a limit of its own, and polls between two strips:
+//! A poll on each trip would slow a tight loop, and with none it could hold up a collection for seconds. So the loop
+//! runs a *strip* of some thousand trips at a time, up to a limit of its own, and polls between two strips:
 //!
 //! ```text
 //! strip: end = min(limit, i + 8192)

@@ -53,7 +53,8 @@ pub struct ObjectRecipe {
     pub locks: u16,
     /// The boxes that are shared, if it is a box.
     pub cache: Option<Unrooted>,
-    /// The elements, or the [fields](crate::classes::instance_fields) and perhaps, unless that is null, the object itself.
+    /// The elements, or the [fields](crate::classes::instance_fields) and perhaps, unless that is null, the object
+    /// itself.
     pub contents: Box<[Origin]>,
 }
 

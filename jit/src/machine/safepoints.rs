@@ -1,9 +1,9 @@
 //! The record of each safepoint in compiled code: its *stack map*, and its place in the source.
 //!
 //! A safepoint is a call during which the stack may be looked at: of a method, or of a helper that polls, allocates,
-//! locks or throws. Its return address leads to a record of the Java frames that the machine frame stands for, the slots
-//! of the frame that hold live references, and the monitors that it holds. A stack trace, a thread dump and a collection
-//! each read their part of it.
+//! locks or throws. Its return address leads to a record of the Java frames that the machine frame stands for, the
+//! slots of the frame that hold live references, and the monitors that it holds. A stack trace, a thread dump and a
+//! collection each read their part of it.
 
 use std::ops::Range;
 

@@ -1,4 +1,6 @@
 //! A copy of a method's instructions, and the locals that are live at each.
+//!
+//! Liveness runs backwards, so it does without the runtime's dataflow solver, which runs forwards.
 
 use std::ops::Range;
 

@@ -1,4 +1,14 @@
 //! Calls: finding which method a call runs, from types, constants, the class hierarchy and the profile.
+//!
+//! The first of these that applies is used. A guess is always tested on the receiver itself, so a class that is loaded
+//! later fails a guard, and no code has to be patched.
+//!
+//! | what is known | what is emitted |
+//! | --- | --- |
+//! | the receiver's exact class, or that the method is final | the method |
+//! | no loaded class overrides it | a guard that this is still so, and the method |
+//! | the profile's usual classes | a test for each with its method, and a guard or the next row for the rest |
+//! | nothing | a call through the vtable, or through the interface's table |
 
 use runtime::linking::{self, Adapter, Call};
 use runtime::{Body, Class, ClassId, Kind, MethodId, known};

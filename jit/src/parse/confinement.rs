@@ -1,5 +1,5 @@
-//! Whether a method *confines* one of its arguments: on no path stores, returns, throws, locks or hashes it, nor passes it
-//! to a method that does. Such an object can stay in its caller's frame.
+//! Whether a method *confines* one of its arguments: on no path stores, returns, throws, locks or hashes it, nor passes
+//! it to a method that does. Such an object can stay in its caller's frame.
 //!
 //! A [dataflow analysis](dataflow) follows the slots that may hold the object. Given it in local 1:
 //!
@@ -10,8 +10,8 @@
 //! getfield x    locals {1, 2}   stack {}       confined so far, where `putstatic` would have let it escape
 //! ```
 //!
-//! No guard backs the answer, so it reads every path and believes no profile. The sets only ever have too many slots, and
-//! an instruction that is not known to be harmless lets the object escape.
+//! No guard backs the answer, so it reads every path and believes no profile. The sets only ever have too many slots,
+//! and an instruction that is not known to be harmless lets the object escape.
 
 use std::ops::ControlFlow;
 

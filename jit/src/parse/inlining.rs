@@ -1,4 +1,8 @@
 //! Inlining: which calls, and how.
+//!
+//! A callee is parsed in a [`Scope`] of its own, with the arguments as its first locals, and its returns meet at a
+//! merge. Each state in it links to the caller's state at the call, so deoptimisation rebuilds both frames, and a stack
+//! trace shows both.
 
 use std::rc::Rc;
 

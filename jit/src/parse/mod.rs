@@ -1,8 +1,20 @@
 //! The parser: from a method's bytecode and profile to a graph, inlining as it goes.
 //!
-//! It runs the bytecode abstractly, with nodes in place of values. What the profile has never seen becomes a guard.
-//! A guard deoptimises to a *checkpoint*, the first state that was needed after the latest visible effect, so the
-//! guards between two effects share one state and one piece of machine code.
+//! It runs the bytecode abstractly, with nodes in place of values, so loads and stores of locals leave no trace. What
+//! the profile has never seen becomes a guard. For `x = a[i]; kept = x; return 10 / x;`:
+//!
+//! ```text
+//! Guard a != null      [at iaload: a, i]
+//! Guard i below Length [at iaload: a, i]
+//! x = Load a[i]
+//! Store kept, x                                  a visible effect
+//! Guard x != 0         [at idiv: 10, x]
+//! Return Div 10 x
+//! ```
+//!
+//! A guard deoptimises to a *checkpoint*, in brackets: the first state that was needed after the latest visible effect.
+//! The interpreter then does again what has happened since, which nobody can have seen, and meets the unusual case
+//! itself. So the guards between two effects share one state and one piece of machine code.
 
 mod bytecode;
 mod calls;

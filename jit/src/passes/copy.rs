@@ -1,5 +1,16 @@
 //! Copying a graph through the [emitter](crate::emit), which simplifies it with all that is known by now.
 //!
+//! The parser meets a loop's header before its body, and so must assume the worst. A copy knows which phis never
+//! change, which locations the loop writes, and the range of its counter:
+//!
+//! ```text
+//! before                        after
+//! i = Phi 0 next                i = Phi 0 next      never negative
+//! k = Phi 3 k
+//! Mul (Div i 2) k               Mul (Shr i 1) 3
+//! ```
+//!
+//! Every node is asked for again, in an order in which its inputs come first, so the copy is right if the emitter is.
 //! Other passes that rebuild the graph drive a [`Copier`] themselves.
 
 use cranelift_codegen::entity::SecondaryMap;

@@ -1,4 +1,15 @@
 //! Removing what nothing needs: unused values, and objects that are only ever written.
+//!
+//! It marks from the nodes that have an effect, through their inputs and their states, and sweeps the rest. A plain
+//! store into a new object is marked only once the object is:
+//!
+//! ```text
+//! p = New Point         goes
+//! Store p.x, i          goes, since nothing that is marked uses p
+//! Guard i < n  [i]      stays. With p in its state, all three would
+//! ```
+//!
+//! Whatever the interpreter could need is in some state, so nothing that goes is missed after a deoptimisation either.
 
 use cranelift_codegen::entity::{EntitySet, SecondaryMap};
 

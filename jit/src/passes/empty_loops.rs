@@ -1,4 +1,11 @@
 //! Removing loops that only count: each of their values is worked out from the number of trips.
+//!
+//! ```text
+//! for (i = first; i < limit; i++) sum += step;          sum += (max(first, limit) - first) * step;
+//! ```
+//!
+//! Integers wrap around, so the product is exact, as it would not be in floating point. The loop's test is made false,
+//! and the next copy drops the body.
 
 use crate::graph::{Binary, BlockId, Graph, Loop, NodeId, Op, Order, Type, Unary};
 use crate::loops::counted::Counter;

@@ -1,7 +1,17 @@
-//! Moving invariant computations, loads and guards out of loops.
+//! Loop-invariant code motion: moving computations, loads and guards out of loops.
 //!
-//! A guard that is moved fails before the loop, perhaps needlessly; then the loop is compiled again without that.
-//! A load or a division may rely on any invariant check before it, so nothing moves past one that stays.
+//! ```text
+//! loop {                            Guard a != null
+//!     Guard a != null               n = Length a
+//!     n = Length a                  loop {
+//!     Guard i below n                   Guard i below n
+//! }                                 }
+//! ```
+//!
+//! A node moves if its inputs come from outside the loop, and a load if the loop also writes nothing that it could
+//! read. A guard that is moved fails before the loop, perhaps needlessly, but the interpreter then just runs the loop;
+//! and that is compiled again without hoisted guards. A load or a division may rely on any invariant check before it,
+//! so nothing moves past one that stays.
 
 use cranelift_codegen::entity::EntitySet;
 

@@ -1,7 +1,16 @@
 //! Removing range checks from counted loops, and thinning out their polls.
 //!
-//! A check of `counter + offset` against an invariant bound holds on every trip if it holds for the first and the last
-//! value of the counter, so it is made for those two before the loop. The sums are made in 64 bits.
+//! ```text
+//! for (i = 0; i < n; i++) {             Guard 0 + 1 >= 0
+//!     Guard i + 1 below length          Guard (n - 1) + 1 < length
+//!     … a[i + 1] …                      for (i = 0; i < n; i++) { … a[i + 1] … }
+//! }
+//! ```
+//!
+//! A linear function of the counter only rises or only falls, so a check against an invariant bound holds on every trip
+//! if it holds for the counter's first and last values. The sums are made in 64 bits, where they cannot wrap around,
+//! and one more guard sees that the counter does not. If any fails, the interpreter runs the loop, and throws on the
+//! right trip.
 
 use super::MayAssume;
 use super::hoist::{guard_before_loop, may_guard_before};

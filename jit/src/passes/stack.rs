@@ -1,7 +1,14 @@
 //! Stack allocation: an object that could not be split, yet dies with its frame, gets a place of its own in that frame.
 //!
-//! No loop may carry it, so it is dead by the time that one makes the next in the same place. States may hold it:
-//! deoptimisation copies it to the heap, which is why its address must never be seen.
+//! ```text
+//! counts = New int[] 4              in the frame at 0
+//! Store counts[i & 3], i            harmless, though it keeps the array from being split
+//! Call sum(counts)                  harmless if `sum` confines its argument
+//! ```
+//!
+//! Every use of the object, and of each phi that may be it, must be harmless, so nothing that outlives the frame refers
+//! to it. No loop may carry it, so it is dead by the time that one makes the next in the same place. States may hold
+//! it: deoptimisation copies it to the heap, which is why its address must never be seen.
 
 use indexmap::IndexSet;
 use runtime::{ClassId, MethodId, Object};

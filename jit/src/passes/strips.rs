@@ -1,7 +1,9 @@
-//! Choosing the counted loops that run in [strips](crate::lower), and giving each a state for the poll between two.
+//! Choosing the counted loops that run in [strips](crate::loops::strips), and giving each a state for the poll between
+//! two.
 //!
-//! That poll is made at the loop's header. The polls in the graph are on the back edges, and their states have the values
-//! for the next trip. Those are what the header's phis then take, so the state at the header is found by renaming:
+//! That poll is made at the loop's header. The polls in the graph are on the back edges, and their states have the
+//! values for the next trip. Those are what the header's phis then take, so the state at the header is found by
+//! renaming:
 //!
 //! ```text
 //! header: i = Phi 0 next        Branch i < n  [a, i]       <- made here

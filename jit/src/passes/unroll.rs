@@ -1,6 +1,13 @@
 //! Unrolling: a short counted loop gets another before it, which makes several of its trips for each test.
 //!
-//! The loop itself is left the last few trips, so its exit and what follows stay as they are, and it needs no poll.
+//! ```text
+//! while (i < n - 3) { body; i++; body; i++; body; i++; body; i++; poll }
+//! while (i < n) { body; i++ }
+//! ```
+//!
+//! If `i < n - 3`, the three tests that are left out would all have passed. Each copy of a guard has the state of its
+//! own trip. The loop itself is left the last few trips, so its exit and what follows stay as they are, and it needs no
+//! poll.
 
 use super::copy::Copier;
 use super::dead_code;

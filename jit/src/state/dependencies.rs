@@ -1,9 +1,9 @@
 //! What compiled code relies on being alive, arranged so that it keeps nothing alive that the interpreter would not.
 //!
-//! Code has objects in it as constants, and the ids of classes that can be unloaded. Those are its *dependencies*, a class
-//! by way of its mirror. While a frame of the code is on a stack, they are roots. Otherwise it holds them weakly, and is
-//! withdrawn by the collection that finds one dead. The former target of a call site, or a class that a profile once saw,
-//! then costs a compilation and no memory.
+//! Code has objects in it as constants, and the ids of classes that can be unloaded. Those are its *dependencies*, a
+//! class by way of its mirror. While a frame of the code is on a stack, they are roots. Otherwise it holds them weakly,
+//! and is withdrawn by the collection that finds one dead. The former target of a call site, or a class that a profile
+//! once saw, then costs a compilation and no memory.
 
 use std::sync::{Arc, Weak};
 
@@ -21,8 +21,8 @@ pub fn of(thread: &Thread, graph: &Graph) -> Box<[Unrooted]> {
     // SAFETY: they are pinned.
     let pinned = thread.pinned().into_iter().map(|object| unsafe { object.object() });
     let mut dependencies = FxHashSet::default();
-    // The compiler reaches each class from an object that it has pinned, by links that keep their target alive. So while
-    // these classes live, every id in the code is valid.
+    // The compiler reaches each class from an object that it has pinned, by links that keep their target alive. So
+    // while these classes live, every id in the code is valid.
     for object in pinned.chain(named.iter().copied()) {
         let class = if known::CLASS.is_class_of(object) { Class::of_mirror(object) } else { object.class() };
         if class.is_collectable() {

@@ -1,4 +1,5 @@
-//! What the compiler keeps from one compilation to the next, which its thread and the running code reach through the VM.
+//! What the compiler keeps from one compilation to the next, which its thread and the running code reach through the
+//! VM.
 
 pub mod dependencies;
 mod options;

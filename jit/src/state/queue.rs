@@ -1,4 +1,18 @@
-//! The policy: what is compiled next, and when code that keeps deoptimising is replaced.
+//! The queue between the threads that ask for code and the compiler's thread, and the policy for replacing code.
+//!
+//! ```text
+//!             request                take                  finish
+//! no code  ------------>  waiting  ------->  compiling  ----------->  installed, or hopeless
+//!    ^                       | stale                                      | penalize, condemn, withdraw
+//!    +-----------------------+--------------------------------------------+
+//! ```
+//!
+//! A Java thread asks each time that a counter passes its threshold, and goes on interpreting. So the number of repeats
+//! says what is hottest, and a request that is not repeated is dropped.
+//!
+//! Every step is made under one lock, and a method's entry word is written only with that held, so the word always
+//! agrees with the record. The lock is never held across a safepoint, and whoever waits here counts as stopped, so a
+//! collection may take it. Withdrawing code only keeps new calls out: the cache frees it once it has no frame.
 //!
 //! A compilation costs as much as a thousand deoptimisations, so code survives its first few failures. Then the method
 //! goes back to the interpreter until it is hot again, which also brings its profile up to date.

@@ -4,8 +4,8 @@
 //! becomes one node, and `StringLatin1.indexOfChar` some guards and the call of a helper.
 //!
 //! An intrinsic need handle only the usual arguments. For the rest a guard fails before anything has happened, and the
-//! interpreter runs the JDK's own code, which throws what it should. The next compilation then does without the intrinsic
-//! at that call, which is why each that has a guard first asks whether it may assume [`Reason::Intrinsic`].
+//! interpreter runs the JDK's own code, which throws what it should. The next compilation then does without the
+//! intrinsic at that call, which is why each that has a guard first asks whether it may assume [`Reason::Intrinsic`].
 //!
 //! [`Reason::Intrinsic`]: crate::graph::Reason::Intrinsic
 

@@ -22,8 +22,8 @@ use crate::parse::Parser;
 /// }
 /// ```
 ///
-/// A class may be followed by the releases that declare the methods: `[17]`, `[17..=21]` or `[21..]`. A range that takes
-/// in the newest release is left open, so that the next release is checked against it too.
+/// A class may be followed by the releases that declare the methods: `[17]`, `[17..=21]` or `[21..]`. A range that
+/// takes in the newest release is left open, so that the next release is checked against it too.
 macro_rules! intrinsics {
     ($($($class:literal)|+ $([$releases:pat])? {
         $($name:literal $descriptor:literal => $function:ident $(($($extra:expr),*))?,)*
@@ -59,7 +59,8 @@ pub(super) struct Group {
 pub(super) struct Row {
     pub name: &'static str,
     pub descriptor: &'static str,
-    /// Gives the result, which is dead for `void`; or `None`, before any effect, to leave the method to be called or inlined.
+    /// Gives the result, which is dead for `void`; or `None`, before any effect, to leave the method to be called or
+    /// inlined.
     pub expand: fn(&mut Parser, Call) -> Option<NodeId>,
 }
 

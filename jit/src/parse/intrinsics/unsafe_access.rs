@@ -226,7 +226,8 @@ impl Parser<'_> {
         Some(self.new_instance(class))
     }
 
-    /// The access and its address: as one to a field, if that is what it is. Such a field is no longer taken to be final.
+    /// The access and its address: as one to a field, if that is what it is. Such a field is no longer taken to be
+    /// final.
     fn locate(&mut self, access: Access, base: NodeId, offset: NodeId) -> (Access, Vec<NodeId>) {
         let known = self.out.known(base);
         if let Some(class) = known.class

@@ -166,8 +166,8 @@ impl Escape<'_> {
         Incoming::Real
     }
 
-    /// Has each merged object of `block`'s successor take the fields of its value in `values`, and then its place. So every
-    /// edge brings the same virtual object for that phi.
+    /// Has each merged object of `block`'s successor take the fields of its value in `values`, and then its place. So
+    /// every edge brings the same virtual object for that phi.
     pub(super) fn pass_to_merged_objects(&mut self, block: BlockId, values: &mut [NodeId], point: Point) {
         let old = self.copier.old;
         let edge = old.edge_index(block);

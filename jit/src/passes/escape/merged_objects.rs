@@ -5,9 +5,10 @@
 //! v = Phi (New P {x: 1}) (New P {x: 2})        v is the virtual P {x: Phi 1 2}
 //! ```
 //!
-//! Such a phi takes over the fields of each input that it *owns*: one that nothing can reach afterwards but through it, so
-//! that nobody can tell that the two are not one object. Any other input must be of an immutable class. Its fields are
-//! read, which stay right as they never change, and the phi remembers it as its *original*, which keeps its identity.
+//! Such a phi takes over the fields of each input that it *owns*: one that nothing can reach afterwards but through it,
+//! so that nobody can tell that the two are not one object. Any other input must be of an immutable class. Its fields
+//! are read, which stay right as they never change, and the phi remembers it as its *original*, which keeps its
+//! identity.
 
 use cranelift_codegen::entity::EntitySet;
 use indexmap::IndexSet;

@@ -2,10 +2,10 @@
 //!
 //! # The idea
 //!
-//! An object *escapes* when something needs the object itself: it is stored, returned, thrown, or passed to a call. Until
-//! then only this graph can see it, so it need not exist. It is *virtual*: a list of the values in its fields. A store
-//! changes the list, a load reads it, and a lock only counts. Where a path lets the object escape, it is *materialised*:
-//! allocated and filled from the list, on that path alone, which is what makes the analysis *partial*.
+//! An object *escapes* when something needs the object itself: it is stored, returned, thrown, or passed to a call.
+//! Until then only this graph can see it, so it need not exist. It is *virtual*: a list of the values in its fields. A
+//! store changes the list, a load reads it, and a lock only counts. Where a path lets the object escape, it is
+//! *materialised*: allocated and filled from the list, on that path alone, which is what makes the analysis *partial*.
 //!
 //! ```text
 //! before                  the list for p      after
@@ -19,8 +19,8 @@
 //! return Load p.x         {x: i, y: 0}        return i
 //! ```
 //!
-//! The pass [copies](Copier) the graph in one walk, each block after its predecessors, and carries the [`Objects`] of the
-//! path along. In the copy an [`Op::VirtualRef`] stands for each object, and is looked up wherever it is used.
+//! The pass [copies](Copier) the graph in one walk, each block after its predecessors, and carries the [`Objects`] of
+//! the path along. In the copy an [`Op::VirtualRef`] stands for each object, and is looked up wherever it is used.
 //!
 //! | what the walk meets | what it does | file |
 //! | --- | --- | --- |
@@ -31,18 +31,19 @@
 //! | a loop | assumes that what is virtual on entry stays so, and checks that on the back edge | `loops.rs` |
 //! | a phi of different objects, as in `z = z.plus(c)` | treats the phi as one more virtual object | `merged_objects.rs` |
 //!
-//! A guess that proves wrong is noted among the [`Restrictions`], and the walk starts again. Those only grow, and after a few
-//! attempts the graph is left as it was. An object that cannot be split may still go [on the stack](super::stack).
+//! A guess that proves wrong is noted among the [`Restrictions`], and the walk starts again. Those only grow, and after
+//! a few attempts the graph is left as it was. An object that cannot be split may still go
+//! [on the stack](super::stack).
 //!
 //! # Why it is correct
 //!
-//! - Nothing but the list refers to a virtual object: to put it anywhere else is to materialise it. So no call and no other
-//!   thread can read it, write it, or contend for its lock.
+//! - Only the graph's values and other virtual objects refer to a virtual object: to put it anywhere else is to
+//!   materialise it. So no call and no other thread can read it, write it, or contend for its lock.
 //! - It keeps its identity. A path materialises it at most once, and every later use on that path gets that one object.
 //! - It equals only itself, so a comparison folds. The exception is one that [may exist already](Shape::may_exist).
 //! - The interpreter cannot tell, since deoptimisation makes and locks each virtual object before that goes on.
-//! - Only an `OutOfMemoryError` moves, to where the object is materialised. If a handler could then miss it, the object is
-//!   allocated where the program says.
+//! - Only an `OutOfMemoryError` moves, to where the object is materialised. It never moves out of a `try` that catches it
+//!   by name: such an object is allocated where the program says.
 
 mod joins;
 mod loops;
@@ -124,7 +125,8 @@ struct Shape {
     slots: Vec<Access>,
     /// For a box, which has no identity of its own until it is materialised.
     cache: Option<BoxCache>,
-    /// Whether one more value follows the slots: the real object that this [merged one](merged_objects) is, or else null.
+    /// Whether one more value follows the slots: the real object that this [merged one](merged_objects) is, or else
+    /// null.
     has_original: bool,
 }
 
