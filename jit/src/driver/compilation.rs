@@ -93,11 +93,11 @@ impl Jit {
             passes::stack::place_objects(&mut graph, &order, &|method, local, class| {
                 confines(thread, method, local, class)
             });
-            graph.verify(&order, "stack allocation");
         }
         let must_fail = self.options.fail_on.as_ref().is_some_and(|text| target.to_string().contains(text));
         assert!(!must_fail, "-XX:FailCompilation asks for this");
         let machine = thread.blocking(|| {
+            graph.verify(&order, "stack allocation");
             if self.options.print_graph.as_ref().is_some_and(|pattern| target.to_string().contains(pattern)) {
                 report(&format!("{target}\n{graph:#}"));
             }

@@ -172,9 +172,10 @@ impl Lowering<'_> {
         let found = self.ins().atomic_cas(TRUSTED, word, expected, new);
         let differs = self.ins().icmp(IntCC::NotEqual, found, expected);
         self.rarely(differs, |this| {
-            let (helper, position) =
-                if node.op == Op::Lock { (Helper::Lock, Position::of(node)) } else { (Helper::Unlock, None) };
-            let succeeded = this.ask_preserving(helper, &[object], position);
+            let succeeded = match node.op {
+                Op::Lock => this.ask_preserving(Helper::Lock, &[object], Position::of(node)),
+                _ => this.ask_preserving(Helper::Unlock, &[object], None),
+            };
             if node.op == Op::Unlock && node.state.is_some() {
                 let exit = this.exit(Reason::Exception, node);
                 this.leave_if_zero(succeeded, exit);

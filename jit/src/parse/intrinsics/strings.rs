@@ -199,8 +199,11 @@ impl Parser<'_> {
     fn compress(&mut self, call: Call, stored: Kind) -> Option<NodeId> {
         let [_, _, _, _, count] = call.unpack();
         let copied = self.encode(call, stored, LAST_LATIN1)?;
+        if !fails_with_zero(call.method) {
+            return Some(copied);
+        }
         let is_all = self.out.equal(copied, count);
         let zero = self.out.int(0);
-        Some(if fails_with_zero(call.method) { self.out.select(is_all, count, zero) } else { copied })
+        Some(self.out.select(is_all, count, zero))
     }
 }
