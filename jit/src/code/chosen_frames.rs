@@ -1,7 +1,7 @@
 //! Deoptimisation from outside: making chosen frames of a stopped thread leave compiled code.
 //!
-//! Compiled code tests the thread's `must_leave` after each call and at each poll, and leaves if it is set. So it must be
-//! set only once control is back in the chosen frame, or all that runs above that frame would leave too. A *return
+//! Compiled code tests the thread's `must_leave` after each call and at each poll, and leaves if it is set. So it must
+//! be set only once control is back in the chosen frame, or all that runs above that frame would leave too. A *return
 //! barrier* does that. The link from the chosen frame's callee is moved to the thread, and replaced by one to a stub:
 //!
 //! ```text
@@ -22,7 +22,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use runtime::threads::{CompiledState, StoppedWorld};
 use runtime::{StackFrame, Thread};
 
-use super::safepoints::frames_of;
+use super::frames::frames_of;
 use super::{CodeCache, CompiledFrame, FrameLink, x86_64};
 
 /// Adds to the chosen frames of `thread` each that stands for a Java frame of which `is_chosen` holds.
@@ -51,7 +51,7 @@ pub fn choose(cache: &CodeCache, _: &StoppedWorld, thread: &Thread, is_chosen: &
 ///
 /// # Safety
 /// `thread` is the caller's own, and walks of its stack start above the frame that is leaving.
-pub(super) unsafe fn acknowledge(cache: &CodeCache, thread: &Thread) -> bool {
+pub unsafe fn acknowledge(cache: &CodeCache, thread: &Thread) -> bool {
     let state = &thread.compiled;
     if state.must_leave.swap(0, Relaxed) == 0 {
         return false;
@@ -80,7 +80,8 @@ fn divert_return_to(frame: &CompiledFrame, state: &CompiledState) {
         caller: state.diverted_link.as_ptr().expose_provenance(),
         return_address: x86_64::return_barrier(),
     };
-    // SAFETY: a frame is stopped in its call for as long as it can be named, and the callee reads its link only to return.
+    // SAFETY: a frame is stopped in its call for as long as it can be named, and the callee reads its link only to
+    // return.
     let real = unsafe { (frame.callee() as *mut FrameLink).replace(to_barrier) };
     state.diverted_link.set([real.caller, real.return_address]);
     state.diverted_frame.set(frame.callee());

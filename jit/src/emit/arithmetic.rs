@@ -77,7 +77,8 @@ impl Emitter {
             (Min, ..) if max <= constant => value,
             (Max, ..) if min >= constant => value,
             (Add | And | Or | Xor | Mul, ..) if self.graph[value].op == Op::Binary(op) => {
-                let (inner, first) = (self.graph[value].inputs[0], self.graph.constant(self.graph[value].inputs[1])?);
+                let inner = self.graph[value].inputs[0];
+                let first = self.graph.constant(self.graph[value].inputs[1])?;
                 self.binary_with(op, inner, evaluate(op, ty, first, constant)?)
             }
             _ => return None,
@@ -96,7 +97,7 @@ impl Emitter {
     /// NaN is left to the processor, which decides its bits.
     fn real_constant(&mut self, ty: Type, value: f64) -> Option<NodeId> {
         let bits = if ty == Type::Float { (value as f32).to_bits().into() } else { value.to_bits() };
-        (!value.is_nan()).then(|| self.constant(ty, bits as i64))
+        if value.is_nan() { None } else { Some(self.constant(ty, bits as i64)) }
     }
 
     fn fold_floating(&mut self, op: Binary, ty: Type, left: NodeId, right: NodeId) -> Option<NodeId> {

@@ -45,7 +45,11 @@ impl Emitter {
 
     /// Leaves the block open, unless it cannot be reached.
     pub fn leave(&mut self, values: Vec<NodeId>, state: Option<StateId>) -> Option<Edge> {
-        std::mem::take(&mut self.reachable).then(|| Edge { block: self.block(), values, state, site: self.site })
+        if !self.reachable {
+            return None;
+        }
+        self.reachable = false;
+        Some(Edge { block: self.block(), values, state, site: self.site })
     }
 
     fn add_block(&mut self, predecessors: &[BlockId], probability: f32) -> BlockId {
@@ -62,13 +66,14 @@ impl Emitter {
 
     /// Ends the block, and gives those for when the condition holds and fails, where they can be reached.
     pub fn branch(&mut self, condition: Condition, probability: f32) -> [Option<BlockId>; 2] {
-        let (block, condition) = (self.block(), self.reduce(condition));
+        let block = self.block();
+        let condition = self.reduce(condition);
         if !self.reachable {
             return [None, None];
         }
         if let Some(holds) = self.decide(condition) {
             self.reachable = false;
-            return [holds.then_some(block), (!holds).then_some(block)];
+            return if holds { [Some(block), None] } else { [None, Some(block)] };
         }
         self.finish(Op::Branch, &[condition.node], None);
         let mut arms = [true, false].map(|holds| {
@@ -86,11 +91,16 @@ impl Emitter {
 
     /// Ends the block, and gives one for each of `probabilities`. `cases` index those, and the first is the default.
     pub fn switch(&mut self, key: NodeId, cases: &[(i32, u32)], probabilities: &[f32]) -> Vec<Option<BlockId>> {
-        let (block, known) = (self.block(), self.known(key));
+        let block = self.block();
+        let known = self.known(key);
         let cases: Vec<_> = cases.iter().copied().filter(|(case, _)| (known.min..=known.max).contains(case)).collect();
         if !self.reachable || cases.is_empty() || known.min == known.max {
-            let chosen = std::mem::take(&mut self.reachable).then(|| cases.first().map_or(0, |&(_, arm)| arm as usize));
-            return (0..probabilities.len()).map(|arm| (Some(arm) == chosen).then_some(block)).collect();
+            let mut arms = vec![None; probabilities.len()];
+            if self.reachable {
+                arms[cases.first().map_or(0, |&(_, arm)| arm as usize)] = Some(block);
+            }
+            self.reachable = false;
+            return arms;
         }
         self.finish(Op::Switch, &[key], None);
         self.graph[block].cases = cases;
@@ -138,7 +148,8 @@ impl Emitter {
     /// Undoes the merge that began the current block, if nothing has come since. Gives each of its predecessors, open
     /// again, with what `values` are there.
     pub fn unmerge(&mut self, values: &[NodeId]) -> Option<Vec<Edge>> {
-        let (graph, block) = (&self.graph, self.block());
+        let graph = &self.graph;
+        let block = self.block();
         if !self.reachable || !graph[block].nodes.is_empty() || graph[block].predecessors.len() < 2 {
             return None;
         }
@@ -163,7 +174,8 @@ impl Emitter {
     }
 
     fn phi(&mut self, inputs: &[NodeId], known: Known) -> NodeId {
-        let (block, ty) = (self.block(), self.ty(inputs[0]));
+        let block = self.block();
+        let ty = self.ty(inputs[0]);
         if ty == Type::Void || inputs.iter().any(|&input| self.ty(input) != ty) {
             return self.dead();
         }
@@ -236,7 +248,9 @@ impl Emitter {
         self.overwrite(writes);
         let mut varying = Vec::new();
         for (index, value) in values.iter_mut().enumerate() {
-            if let Some(known) = varies(index).filter(|_| self.ty(*value) != Type::Void) {
+            if let Some(known) = varies(index)
+                && self.ty(*value) != Type::Void
+            {
                 *value = self.phi(&[*value], known);
                 varying.push(index);
             }

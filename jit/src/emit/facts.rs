@@ -6,8 +6,8 @@
 use runtime::{Class, ClassId, Kind};
 
 use super::{Condition, Emitter};
+use crate::classes;
 use crate::graph::{Known, NodeId, Nulls, Op, Relation, Type, Unary};
-use crate::world;
 
 impl Emitter {
     pub fn known(&self, node: NodeId) -> Known {
@@ -17,7 +17,8 @@ impl Emitter {
 
     /// Records something that holds from here on.
     pub fn learn(&mut self, node: NodeId, fact: Known) {
-        let (block, old) = (self.block(), self.known(node));
+        let block = self.block();
+        let old = self.known(node);
         let new = old.and(fact);
         if self.reachable && new != old && !self.graph[node].op.floats() {
             self.facts[node].push((block, new));
@@ -46,7 +47,8 @@ impl Emitter {
 
     fn assume_order(&mut self, relation: Relation, holds: bool, left: NodeId, right: NodeId) {
         let (lowest, highest) = Known::ANY.bounds();
-        let ((min, max), (right_min, _)) = (self.known(left).bounds(), self.known(right).bounds());
+        let (min, max) = self.known(left).bounds();
+        let (right_min, _) = self.known(right).bounds();
         let (value, min, max) = match (relation, holds, self.graph.constant(left), self.graph.constant(right)) {
             (Relation::Equal, true, _, Some(constant)) => (left, constant, constant),
             (Relation::Equal, false, _, Some(constant)) => {
@@ -61,7 +63,9 @@ impl Emitter {
             _ => return,
         };
         self.learn(value, Known::range(min, max));
-        if let Some(class) = self.class_named_by(value).filter(|_| self.graph[value].op == Op::ClassOf) {
+        if self.graph[value].op == Op::ClassOf
+            && let Some(class) = self.class_named_by(value)
+        {
             self.learn(self.graph[value].inputs[0], Known::exactly(class));
         }
     }
@@ -69,7 +73,7 @@ impl Emitter {
     /// The class whose id `node` is, if that is known. The node must be one that gives a class.
     pub fn class_named_by(&self, node: NodeId) -> Option<ClassId> {
         let known = self.known(node);
-        (known.min == known.max).then(|| world::class_with_id(known.min as u32))?
+        if known.min == known.max { classes::class_with_id(known.min as u32) } else { None }
     }
 
     /// What holds of the result of a pure operation.
@@ -83,7 +87,7 @@ impl Emitter {
             Op::Sign(_) => Known::range(-1, 1),
             Op::Select => self.known(inputs[1]).or(self.known(inputs[2])),
             Op::Length => Known::range(0, i32::MAX.into()),
-            Op::Mirror => Known::exactly(world::class_class()),
+            Op::Mirror => Known::exactly(classes::class_class()),
             _ => Known::ANY,
         }
     }
@@ -98,7 +102,8 @@ impl Emitter {
 
     /// Whether an object, which is not null, is of just this class.
     pub fn has_class(&mut self, object: NodeId, class: ClassId) -> Condition {
-        let (actual, expected) = (self.class_of(object), self.id(class.bits()));
+        let actual = self.class_of(object);
+        let expected = self.id(class.bits());
         self.equal(actual, expected)
     }
 
@@ -113,14 +118,11 @@ impl Emitter {
             Op::ClassOf => self.known(first).exact_class().map(|class| self.id(class.bits())),
             Op::Length => match self.graph[first].op {
                 Op::New(_) => self.graph[first].inputs.first().copied(),
-                _ => {
-                    let array = self
-                        .graph
-                        .class_of_object(first)
-                        .filter(|class| class.is_array())
-                        .and(self.graph.object(first))?;
-                    Some(self.int(array.length() as i32))
+                _ if self.graph.class_of_object(first)?.is_array() => {
+                    let length = self.graph.object(first)?.length();
+                    Some(self.int(length as i32))
                 }
+                _ => None,
             },
             Op::Mirror => {
                 self.class_named_by(first).map(|class| self.constant(Type::Ref, class.unrooted_mirror().bits().into()))
@@ -150,9 +152,9 @@ impl Emitter {
         }
         let known = self.known(object);
         let for_objects = match known.class {
-            _ if world::is_object_class(class) => Some(true),
+            _ if classes::is_object_class(class) => Some(true),
             Some(actual) if actual.is_subtype_of(class) => Some(true),
-            Some(actual) if known.exact || world::are_disjoint(actual, class) => Some(false),
+            Some(actual) if known.exact || classes::are_disjoint(actual, class) => Some(false),
             _ => None,
         };
         let condition = match (for_objects, if known.non_null { Nulls::Absent } else { nulls }) {
@@ -161,7 +163,7 @@ impl Emitter {
             | (Some(answer @ false), Nulls::Fail) => self.int(answer.into()).into(),
             (Some(true), Nulls::Fail) => !self.is_zero(object),
             (Some(false), Nulls::Pass) => self.is_zero(object),
-            (None, Nulls::Absent) if world::has_no_subtypes(class) => self.has_class(object, class),
+            (None, Nulls::Absent) if classes::has_no_subtypes(class) => self.has_class(object, class),
             (None, Nulls::Absent) if nulls != Nulls::Absent => self.instance_of(object, class, Nulls::Absent),
             (None, _) => return None,
         };

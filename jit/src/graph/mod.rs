@@ -6,6 +6,7 @@
 
 mod check;
 mod display;
+mod helper;
 mod known;
 mod op;
 mod order;
@@ -18,6 +19,9 @@ use runtime::{Class, ClassId, FieldId, MethodId, Object, Unrooted};
 use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
 
+pub use check::VERIFIES;
+pub(crate) use helper::with_helpers;
+pub use helper::{Convention, Helper, LeafArguments};
 pub use known::Known;
 pub use op::{
     Access, Binary, BoxCache, Effect, IfThrown, Location, Nulls, Op, Ordering, Reason, Relation, Type, Unary,
@@ -240,6 +244,12 @@ impl Graph {
         &self[*self[block].nodes.last().expect("a finished block has an exit")]
     }
 
+    /// Which of its successor's predecessors `block` is, and so which input of each phi it gives. It ends in a jump.
+    pub fn edge_index(&self, block: BlockId) -> usize {
+        let target = &self[self[block].successors[0]];
+        target.predecessors.iter().position(|&other| other == block).expect("edges go both ways")
+    }
+
     /// The bits of a constant. An `int` is sign-extended.
     pub fn constant(&self, node: NodeId) -> Option<i64> {
         match self[node].op {
@@ -250,7 +260,10 @@ impl Graph {
 
     /// The object that a constant reference names.
     pub fn object(&self, node: NodeId) -> Option<&Object> {
-        let bits = self.constant(node).filter(|_| self[node].ty == Type::Ref)?;
+        if self[node].ty != Type::Ref {
+            return None;
+        }
+        let bits = self.constant(node)?;
         // SAFETY: the compilation has pinned each object that its graph names.
         Unrooted::from_bits(bits as u32).map(|object| unsafe { object.object() })
     }

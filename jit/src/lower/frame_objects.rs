@@ -6,8 +6,7 @@ use runtime::heap::FrameObjects;
 use runtime::{ClassId, Object};
 
 use super::{Lowering, TRUSTED};
-use crate::code::Helper;
-use crate::graph::{FramePlace, Node, Type};
+use crate::graph::{FramePlace, Helper, Node, Type};
 
 /// A larger object is zeroed by a loop.
 const STRAIGHT_BYTES: usize = 16 * FramePlace::UNIT;
@@ -16,7 +15,8 @@ impl Lowering<'_> {
     /// Takes the frame's room for a `direction` of 1, and gives it back for -1.
     pub(super) fn move_frame_top(&mut self, direction: i64) {
         if !self.graph.frame_places.is_empty() {
-            let (top, thread) = (self.load_from_thread(types::I64, FrameObjects::TOP_OFFSET), self.thread());
+            let top = self.load_from_thread(types::I64, FrameObjects::TOP_OFFSET);
+            let thread = self.thread();
             let bytes = self.graph.frame_bytes() as i64;
             let moved = self.ins().iadd_imm_s(top, direction * bytes);
             self.ins().store(TRUSTED, moved, thread, FrameObjects::TOP_OFFSET as i32);
@@ -27,7 +27,8 @@ impl Lowering<'_> {
     pub(super) fn allocate_in_frame(&mut self, class: ClassId, place: FramePlace, node: &Node) -> Value {
         let length = node.inputs.first().copied();
         let varying = length.filter(|&length| self.graph.constant(length).is_none()).map(|length| self.value(length));
-        let (full, (done, object)) = (self.new_cold_block(), self.new_block_with(types::I64));
+        let full = self.new_cold_block();
+        let (done, object) = self.new_block_with(types::I64);
         let in_heap = if varying.is_some() { self.new_block() } else { self.new_cold_block() };
         if let Some(length) = varying {
             let longest = (place.bytes - Object::ELEMENTS_OFFSET as usize) >> class.element_shift();
@@ -38,7 +39,8 @@ impl Lowering<'_> {
             .map(|offset| self.load_from_thread(types::I64, offset));
         self.leave_if(IntCC::UnsignedGreaterThan, top, capacity, full);
         let start = self.load_from_thread(types::I64, FrameObjects::START_OFFSET);
-        let (end, below) = (self.ins().iadd(start, top), self.graph.frame_bytes() - place.offset);
+        let end = self.ins().iadd(start, top);
+        let below = self.graph.frame_bytes() - place.offset;
         let cell = self.ins().iadd_imm_s(end, -(below as i64));
         self.zero(cell, place.bytes, varying.map(|length| (length, class.element_shift().into())));
         self.write_header(cell, class, length);
@@ -46,7 +48,7 @@ impl Lowering<'_> {
 
         self.switch_to(full);
         self.leave_unless_zero(capacity, in_heap);
-        self.call_helper(Helper::ProvideFrameObjects, &[], Type::Void, None);
+        self.call_helper(Helper::ProvideFrameObjects, &[], None);
         self.jump(in_heap, &[]);
 
         self.switch_to(in_heap);
@@ -64,9 +66,10 @@ impl Lowering<'_> {
         let zero = self.constant(Type::Long, 0);
         let zeros = self.ins().splat(types::I64X2, zero);
         if elements.is_none() && bytes <= STRAIGHT_BYTES {
-            return (0..bytes)
-                .step_by(FramePlace::UNIT)
-                .for_each(|at| _ = self.ins().store(TRUSTED, zeros, cell, at as i32));
+            for at in (0..bytes).step_by(FramePlace::UNIT) {
+                self.ins().store(TRUSTED, zeros, cell, at as i32);
+            }
+            return;
         }
         let size = match elements {
             None => self.constant(Type::Long, bytes as i64),
@@ -76,7 +79,9 @@ impl Lowering<'_> {
                 self.ins().iadd_imm_u(contents, i64::from(Object::ELEMENTS_OFFSET))
             }
         };
-        let (end, (again, at), done) = (self.ins().iadd(cell, size), self.new_block_with(types::I64), self.new_block());
+        let end = self.ins().iadd(cell, size);
+        let (again, at) = self.new_block_with(types::I64);
+        let done = self.new_block();
         self.jump(again, &[cell]);
         self.switch_to(again);
         self.ins().store(TRUSTED, zeros, at, 0);

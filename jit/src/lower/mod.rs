@@ -1,5 +1,16 @@
 //! Lowering: from an optimised graph to Cranelift's form, and through Cranelift to machine code.
 //!
+//! Each node becomes a few of Cranelift's instructions, in its place. What is rare goes in a cold block, out of the
+//! way:
+//!
+//! ```text
+//! Guard i below n  [state]      brif (icmp uge i, n), exit, next      exit:  write the state's values; call `deoptimize`
+//! p = New Point                 bump the TLAB's top, or else slow     slow:  write the roots; call `allocate`
+//! ```
+//!
+//! Cranelift knows nothing of the collector or the interpreter. It need not, since all that those read is first written
+//! to one array of words in the frame, by plain stores: see [`roots`] and [`exits`].
+//!
 //! Cranelift's own optimiser is off, so instructions stay where they are put: a plain load serves for a poll or a
 //! volatile read. Constants and conditions are made afresh at each use, where they fold into its instruction. A
 //! reference that is ever dereferenced is held as its address, and any other in its 32-bit form.
@@ -27,9 +38,9 @@ use cranelift_codegen::settings::{self, Configurable};
 use cranelift_codegen::{Context, FinalizedRelocTarget};
 use rustc_hash::FxHashMap;
 
-use crate::code::{Exits, MachineCode, ROOT_BYTES, Safepoint, Safepoints};
-use crate::graph::{BlockId, Graph, NodeId, Op, Order, Type};
-use crate::history::Target;
+use crate::graph::{BlockId, Graph, Helper, NodeId, Op, Order, Type, VERIFIES};
+use crate::machine::{Exits, HelperCall, MachineCode, ROOT_BYTES, Safepoint, Safepoints};
+use crate::target::Target;
 
 /// A block that runs less often than this, for each run of its loop or method, is put out of the way.
 const COLD: f32 = 0.005;
@@ -39,9 +50,6 @@ const MAX_FRAME_BYTES: u32 = 16 << 10;
 /// 5 microseconds and a kilobyte for each.
 const MAX_EXIT_VALUES: usize = 120_000;
 const TRUSTED: MemFlagsData = MemFlagsData::new().with_notrap();
-
-static VERIFIES: LazyLock<bool> =
-    LazyLock::new(|| cfg!(debug_assertions) || std::env::var_os("CORTADO_VERIFY_JIT").is_some());
 
 static ISA: LazyLock<OwnedTargetIsa> = LazyLock::new(|| {
     let mut flags = settings::builder();
@@ -56,19 +64,12 @@ static ISA: LazyLock<OwnedTargetIsa> = LazyLock::new(|| {
         ("enable_probestack", "true"),
         ("probestack_strategy", "inline"),
     ];
-    chosen.iter().for_each(|(name, value)| flags.set(name, value).expect("Cranelift has this setting"));
+    for (name, value) in chosen.iter() {
+        flags.set(name, value).expect("Cranelift has this setting");
+    }
     let host = cranelift_native::builder().expect("Cranelift supports the processors that the VM does");
     host.finish(settings::Flags::new(flags)).expect("the settings agree with one another")
 });
-
-/// Without these, Cranelift would call a library.
-pub fn has_rounding() -> bool {
-    is_x86_feature_detected!("sse4.1")
-}
-
-pub fn has_multiply_add() -> bool {
-    is_x86_feature_detected!("avx") && is_x86_feature_detected!("fma")
-}
 
 #[derive(Clone, Copy)]
 pub struct Settings {
@@ -95,9 +96,6 @@ impl Backend {
         target: Target,
         settings: Settings,
     ) -> Result<MachineCode, String> {
-        if *VERIFIES {
-            graph.check(order);
-        }
         if exits::count_values(graph, order) > MAX_EXIT_VALUES {
             return Err("it has too many live values".to_owned());
         }
@@ -114,23 +112,26 @@ impl Backend {
         if frame.frame_to_fp_offset > MAX_FRAME_BYTES {
             return Err("its frame is too large".to_owned());
         }
-        let thunk_calls = buffer.relocs().iter().map(|relocation| match &relocation.target {
-            FinalizedRelocTarget::ExternalName(ir::ExternalName::User(name)) => {
-                Ok((relocation.offset, context.func.params.user_named_funcs()[*name].index))
-            }
+        let helper_calls = buffer.relocs().iter().map(|relocation| match &relocation.target {
+            FinalizedRelocTarget::ExternalName(ir::ExternalName::User(name)) => Ok(HelperCall {
+                offset: relocation.offset,
+                helper: context.func.params.user_named_funcs()[*name].index,
+            }),
             other => Err(format!("Cranelift wants {other:?}")),
         });
         let ranges = buffer.get_srclocs_sorted();
         let safepoint_at = |end: u32| {
-            let range =
-                ranges.get(ranges.partition_point(|range| range.end < end)).filter(|range| range.start < end)?;
-            (!range.loc.is_default()).then(|| (end, &safepoints[range.loc.bits() as usize]))
+            let range = ranges.get(ranges.partition_point(|range| range.end < end))?;
+            if range.start >= end || range.loc.is_default() {
+                return None;
+            }
+            Some((end, &safepoints[range.loc.bits() as usize]))
         };
         let calls = buffer.call_sites().filter_map(|call| safepoint_at(call.ret_addr));
         let slots_below = (frame.frame_to_fp_offset - frame.stackslots[words].offset) as usize;
         Ok(MachineCode {
             bytes: buffer.data().to_vec(),
-            thunk_calls: thunk_calls.collect::<Result<_, _>>()?,
+            helper_calls: helper_calls.collect::<Result<_, _>>()?,
             safepoints: Safepoints::new(graph, calls, slots_below),
             exits,
         })
@@ -152,7 +153,7 @@ struct Lowering<'a> {
     /// An object that was made since the last safepoint, and so needs no write barrier.
     fresh: Option<NodeId>,
     signatures: FxHashMap<ir::Signature, ir::SigRef>,
-    thunks: FxHashMap<u32, ir::FuncRef>,
+    thunks: FxHashMap<Helper, ir::FuncRef>,
     pending_exits: exits::Pending,
     unwind: Option<ir::Block>,
     /// A method that calls no other cannot be what overflows the stack.
@@ -179,6 +180,25 @@ fn machine_type(ty: Type) -> ir::Type {
     }
 }
 
+/// The references that are made or dereferenced here.
+fn held_as_addresses(graph: &Graph, order: &Order) -> EntitySet<NodeId> {
+    use Op::*;
+    let mut wide = EntitySet::new();
+    for &reference in &graph.frame_references {
+        wide.insert(reference);
+    }
+    for &id in order.blocks.iter().flat_map(|&block| &graph[block].nodes) {
+        let reference = match graph[id].op {
+            New(_) | Box(_) => id,
+            Load(_) | Store(_) | CompareAndSwap(_) | Exchange(_) | FetchAdd(_) | ClassOf | Length | InstanceOf(..)
+            | IsInstance(_) | Lock | Unlock | Address => graph[id].inputs[0],
+            _ => continue,
+        };
+        wide.insert(reference);
+    }
+    wide
+}
+
 impl<'a> Lowering<'a> {
     fn new(
         graph: &'a Graph,
@@ -192,54 +212,43 @@ impl<'a> Lowering<'a> {
             Some(_) => calls::signature([Type::Int, Type::Long, Type::Ref], result),
             None => calls::method_signature(target.method),
         };
-        // Cranelift counts locations from the first that it is given, and loses all if that is "none", or else the one before.
+        // Cranelift counts locations from the first that it is given, and loses all if that is "none", or else the one
+        // before.
         function.params.ensure_base_srcloc(ir::SourceLoc::new(0));
-        let mut wide = EntitySet::new();
-        graph.frame_references.iter().for_each(|&reference| _ = wide.insert(reference));
-        for &id in order.blocks.iter().flat_map(|&block| &graph[block].nodes) {
-            use Op::*;
-            match graph[id].op {
-                New(_) | Box(_) => _ = wide.insert(id),
-                Load(_) | Store(_) | CompareAndSwap(_) | Exchange(_) | FetchAdd(_) | ClassOf | Length
-                | InstanceOf(..) | IsInstance(_) | Lock | Unlock | Address => _ = wide.insert(graph[id].inputs[0]),
-                _ => {}
-            }
-        }
-        let (values, blocks, signatures, thunks, pending_exits, fresh, unwind, strips, scratch_slots) =
-            Default::default();
+
         let mut nodes = order.blocks.iter().flat_map(|&block| &graph[block].nodes);
         let checks_stack = nodes.any(|&node| matches!(graph[node].op, Op::Call(_)));
         let roots = roots::Roots::new(graph, order, checks_stack);
         let bytes = (roots.slot_count * ROOT_BYTES) as u32;
         let words = function.create_sized_stack_slot(ir::StackSlotData::new(ir::StackSlotKind::ExplicitSlot, bytes, 3));
-        let (cursor, is_cold) = (FuncCursor::new(function), false);
         Lowering {
             graph,
             order,
             settings,
             result,
-            cursor,
-            values,
-            blocks,
-            wide,
-            is_cold,
-            fresh,
-            signatures,
-            thunks,
-            pending_exits,
-            unwind,
+            cursor: FuncCursor::new(function),
+            values: SecondaryMap::new(),
+            blocks: SecondaryMap::new(),
+            wide: held_as_addresses(graph, order),
+            is_cold: false,
+            fresh: None,
+            signatures: FxHashMap::default(),
+            thunks: FxHashMap::default(),
+            pending_exits: exits::Pending::default(),
+            unwind: None,
             checks_stack,
             roots,
             words,
             safepoints: Vec::new(),
             current: graph[Graph::ENTRY].nodes[0],
-            strips,
-            scratch_slots,
+            strips: FxHashMap::default(),
+            scratch_slots: FxHashMap::default(),
         }
     }
 
     fn run(&mut self) -> Exits {
-        let (graph, order) = (self.graph, self.order);
+        let graph = self.graph;
+        let order = self.order;
         for &block in &order.blocks {
             let usual = order.loop_of(block).map_or(1.0, |around| order.frequency[around.header]);
             self.is_cold = order.frequency[block] < COLD * usual || order.frequency[block] < COLD / 10.0;
@@ -252,19 +261,19 @@ impl<'a> Lowering<'a> {
         }
         let function = &mut *self.cursor.func;
         let entry = self.blocks[Graph::ENTRY].expect("the entry is reachable");
-        function
-            .signature
-            .params
-            .clone()
-            .iter()
-            .for_each(|parameter| _ = function.dfg.append_block_param(entry, parameter.value_type));
+        for parameter in &function.signature.params.clone() {
+            function.dfg.append_block_param(entry, parameter.value_type);
+        }
         for &block in &order.blocks {
             self.switch_to(self.block(block));
-            (self.is_cold, self.fresh) = (self.cursor.func.layout.is_cold(self.block(block)), None);
+            self.is_cold = self.cursor.func.layout.is_cold(self.block(block));
+            self.fresh = None;
             if block == Graph::ENTRY {
                 self.move_frame_top(1);
             }
-            graph[block].phis.iter().for_each(|&phi| self.root_if_written_once(phi));
+            for &phi in &graph[block].phis {
+                self.root_if_written_once(phi);
+            }
             for &node in &graph[block].nodes {
                 self.current = node;
                 self.lower(node);
@@ -400,8 +409,10 @@ impl<'a> Lowering<'a> {
     }
 
     fn return_with(&mut self, value: Option<Value>) {
-        let result = self.result;
-        let value = value.or_else(|| (result != Type::Void).then(|| self.constant(result, 0)));
+        let value = match value {
+            None if self.result != Type::Void => Some(self.constant(self.result, 0)),
+            value => value,
+        };
         self.ins().return_(value.as_slice());
     }
 

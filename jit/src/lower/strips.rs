@@ -1,7 +1,7 @@
 //! Entering loops, and polling in counted ones: *strip mining*.
 //!
-//! A poll on each trip would slow a tight loop, and with none it could hold up a collection for seconds. So the loop runs
-//! a *strip* of some thousand trips at a time, up to a limit of its own, and polls between two strips:
+//! A poll on each trip would slow a tight loop, and with none it could hold up a collection for seconds. So the loop
+//! runs a *strip* of some thousand trips at a time, up to a limit of its own, and polls between two strips:
 //!
 //! ```text
 //! strip: end = min(limit, i + 8192)
@@ -10,7 +10,7 @@
 //! ```
 //!
 //! The body stays as it was. A strip is entered at the loop's header, with the values that its phis had, so what comes
-//! before the counter's test runs twice for that trip. It must therefore write nothing. [A pass](strips) chooses the loops.
+//! before the counter's test runs twice for that trip. It must therefore write nothing. A pass chooses the loops.
 
 use cranelift_codegen::ir::condcodes::IntCC;
 use cranelift_codegen::ir::{self, InstBuilder, Value, types};
@@ -18,9 +18,9 @@ use cranelift_codegen::ir::{self, InstBuilder, Value, types};
 use super::Lowering;
 use super::branches::Targets;
 use crate::graph::{BlockId, Loop, Node, NodeId};
-use crate::passes::counted::{Counter, TRIPS_BETWEEN_POLLS};
-use crate::passes::strips::{self, StripLoop};
-use crate::passes::vectorize::{self, VECTOR_BYTES};
+use crate::loops::counted::{Counter, TRIPS_BETWEEN_POLLS};
+use crate::loops::strips::{self, StripLoop};
+use crate::loops::vectorize::{self, VECTOR_BYTES};
 
 #[derive(Clone, Copy)]
 pub(super) struct Strips {
@@ -88,7 +88,9 @@ impl Lowering<'_> {
             (false, false) => IntCC::SignedGreaterThan,
             (false, true) => IntCC::SignedGreaterThanOrEqual,
         };
-        let (count, at_end, between) = (self.value(counter.phi), self.new_block(), self.new_cold_block());
+        let count = self.value(counter.phi);
+        let at_end = self.new_block();
+        let between = self.new_cold_block();
         self.branch_by(
             goes_on,
             count,

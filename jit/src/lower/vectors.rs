@@ -1,4 +1,4 @@
-//! Lowering the [vector loop](crate::passes::vectorize) that goes before a scalar one.
+//! Lowering the [vector loop](crate::loops::vectorize) that goes before a scalar one.
 
 use cranelift_codegen::ir::condcodes::IntCC;
 use cranelift_codegen::ir::{self, InstBuilder, Value, types};
@@ -7,7 +7,7 @@ use rustc_hash::FxHashMap;
 use super::arithmetic::arithmetic;
 use super::{Lowering, TRUSTED, machine_type};
 use crate::graph::{Binary, BlockId, Loop, NodeId, Op, Type, Unary};
-use crate::passes::vectorize::{VECTOR_BYTES, VectorLoop};
+use crate::loops::vectorize::{Reduction, VECTOR_BYTES, VectorLoop};
 
 /// A loop that usually has this many vectors' worth of trips does [`UNROLLED`] in each of its own.
 const LONG: usize = 16;
@@ -16,48 +16,58 @@ const UNROLLED: usize = 4;
 type Vectors = FxHashMap<NodeId, Value>;
 
 fn vector_type(ty: Type, element_bytes: usize) -> ir::Type {
-    let integer = ir::Type::int_with_byte_size(element_bytes as u16).filter(|_| !ty.is_floating());
-    let lane = integer.unwrap_or(machine_type(ty));
+    let lane = if ty.is_floating() {
+        machine_type(ty)
+    } else {
+        ir::Type::int_with_byte_size(element_bytes as u16).expect("an element takes 1, 2, 4 or 8 bytes")
+    };
     lane.by((VECTOR_BYTES / element_bytes) as u32).expect("the lanes fill a vector")
 }
 
 impl Lowering<'_> {
     /// Runs what trips it can below `limit`, and updates `entering`, the values of the loop's phis, to suit.
     pub(super) fn vector_loop(&mut self, plan: &VectorLoop, around: &Loop, limit: Value, entering: &mut [Value]) {
-        let (graph, lanes) = (self.graph, VECTOR_BYTES / plan.element_bytes);
+        let graph = self.graph;
+        let lanes = VECTOR_BYTES / plan.element_bytes;
         let copies = if around.trips >= (LONG * lanes) as f32 { UNROLLED } else { 1 };
         let place =
             |phi: NodeId| graph[around.header].phis.iter().position(|&other| other == phi).expect("it is the loop's");
         let mut vectors = self.splat_invariants(plan, around.header);
         let last = self.last_start(plan, limit, lanes * copies);
         let mut first = vec![self.ins().sextend(types::I64, entering[place(plan.counter.phi)])];
-        for &(phi, next) in &plan.reductions {
+        for &Reduction { phi, next } in &plan.reductions {
             // Zero changes no sum; and taking a value twice changes no other reduction.
             let is_sum = matches!(graph[next].op, Op::Binary(Binary::Add | Binary::Xor));
             let neutral = if is_sum { self.constant(graph[phi].ty, 0) } else { entering[place(phi)] };
             first.push(self.ins().splat(vector_type(graph[phi].ty, plan.element_bytes), neutral));
         }
-        let (header, done) = (self.new_block(), self.new_block());
+        let header = self.new_block();
+        let done = self.new_block();
         let dfg = &mut self.cursor.func.dfg;
         let current: Vec<Value> =
             first.iter().map(|&value| dfg.append_block_param(header, dfg.value_type(value))).collect();
         self.jump(header, &first);
         self.switch_to(header);
         self.leave_if(IntCC::SignedGreaterThan, current[0], last, done);
-        let (counter, mut next) = (self.ins().ireduce(types::I32, current[0]), current.clone());
+        let counter = self.ins().ireduce(types::I32, current[0]);
+        let mut next = current.clone();
         let places = self.vector_places(plan, counter);
         for copy in 0..copies {
-            vectors.extend(plan.reductions.iter().zip(&next[1..]).map(|(&(phi, _), &value)| (phi, value)));
-            plan.work.iter().for_each(|&node| self.vector_node(node, plan, &places, copy, &mut vectors));
-            plan.reductions.iter().zip(&mut next[1..]).for_each(|((_, gathers), value)| *value = vectors[gathers]);
+            vectors.extend(plan.reductions.iter().zip(&next[1..]).map(|(reduction, &value)| (reduction.phi, value)));
+            for &node in &plan.work {
+                self.vector_node(node, plan, &places, copy, &mut vectors);
+            }
+            for (reduction, value) in plan.reductions.iter().zip(&mut next[1..]) {
+                *value = vectors[&reduction.next];
+            }
         }
         next[0] = self.ins().iadd_imm_u(current[0], (lanes * copies) as i64);
         self.jump(header, &next);
 
         self.switch_to(done);
         entering[place(plan.counter.phi)] = self.ins().ireduce(types::I32, current[0]);
-        for (&(phi, gathers), &vector) in plan.reductions.iter().zip(&current[1..]) {
-            let Op::Binary(op) = graph[gathers].op else { unreachable!("a reduction is binary") };
+        for (&Reduction { phi, next }, &vector) in plan.reductions.iter().zip(&current[1..]) {
+            let Op::Binary(op) = graph[next].op else { unreachable!("a reduction is binary") };
             for lane in 0..lanes {
                 let part = self.ins().extractlane(vector, lane as u8);
                 entering[place(phi)] = arithmetic(self.ins(), op, false, entering[place(phi)], part);
@@ -68,17 +78,19 @@ impl Lowering<'_> {
     /// The last value of the counter, as a `long`, from which `trips` more may run together.
     fn last_start(&mut self, plan: &VectorLoop, limit: Value, trips: usize) -> Value {
         let limit = self.ins().sextend(types::I64, limit);
-        let last = self.ins().iadd_imm_s(limit, -(trips as i64));
-        plan.distinct.iter().fold(last, |last, arrays| {
-            let ([first, second], never) =
-                (arrays.map(|array| self.address(array)), self.constant(Type::Long, i64::MIN));
+        let mut last = self.ins().iadd_imm_s(limit, -(trips as i64));
+        for arrays in &plan.distinct {
+            let [first, second] = arrays.map(|array| self.address(array));
+            let never = self.constant(Type::Long, i64::MIN);
             let are_same = self.ins().icmp(IntCC::Equal, first, second);
-            self.ins().select(are_same, never, last)
-        })
+            last = self.ins().select(are_same, never, last);
+        }
+        last
     }
 
     fn splat_invariants(&mut self, plan: &VectorLoop, header: BlockId) -> Vectors {
-        let (graph, mut vectors) = (self.graph, Vectors::default());
+        let graph = self.graph;
+        let mut vectors = Vectors::default();
         for node in plan.work.iter().map(|&node| &graph[node]) {
             let operands = match node.op {
                 Op::Load(_) | Op::Store(_) => &node.inputs[2..],
@@ -88,7 +100,8 @@ impl Lowering<'_> {
             for &operand in
                 operands.iter().filter(|&&operand| graph[operand].block != header && !plan.work.contains(&operand))
             {
-                let (ty, mut value) = (vector_type(graph[operand].ty, plan.element_bytes), self.value(operand));
+                let ty = vector_type(graph[operand].ty, plan.element_bytes);
+                let mut value = self.value(operand);
                 if plan.element_bytes < 4 {
                     value = self.ins().ireduce(ty.lane_type(), value);
                 }
@@ -100,14 +113,17 @@ impl Lowering<'_> {
 
     /// The address and displacement of each access, on the trip with this `counter`.
     fn vector_places(&mut self, plan: &VectorLoop, counter: Value) -> FxHashMap<NodeId, (Value, i32)> {
-        let (graph, phi) = (self.graph, plan.counter.phi);
+        let graph = self.graph;
+        let phi = plan.counter.phi;
         // The scalar loop, which comes later, defines these nodes afresh.
         let scalar_counter = self.values[phi].replace(counter);
         let indices = graph[plan.counter.body]
             .nodes
             .iter()
             .filter(|&&node| graph[node].ty == Type::Int && !plan.work.contains(&node));
-        indices.for_each(|&index| self.lower(index));
+        for &index in indices {
+            self.lower(index);
+        }
         let place = |&id: &NodeId| match graph[id].op {
             Op::Load(access) | Op::Store(access) => Some((id, self.place(access, &graph[id].inputs[..2]))),
             _ => None,

@@ -6,7 +6,7 @@ use runtime::Kind;
 use super::Parser;
 use super::frame::Checkpoint;
 use crate::emit::{Condition, Edge};
-use crate::graph::{BlockId, Known, NodeId, Op, Reason, Type};
+use crate::graph::{BlockId, Known, NodeId, Op, Reason, StateId, Type};
 
 /// A branch that has run fewer times says too little about where it never goes.
 const MIN_SAMPLES: u32 = 20;
@@ -32,15 +32,26 @@ impl Parser<'_> {
     pub(super) fn enter(&mut self, Arm(block, checkpoint): Arm) -> bool {
         self.checkpoint = checkpoint;
         self.out.site = self.scope.site;
-        block.map(|block| self.out.enter(block)).is_some()
+        let Some(block) = block else { return false };
+        self.out.enter(block);
+        true
     }
 
     pub(super) fn leave(&mut self, values: Vec<NodeId>) -> Option<Arrival> {
         let checkpoint = self.checkpoint;
-        let state = checkpoint.map(|checkpoint| checkpoint.state).filter(|_| self.is_protected());
+        let state = self.state_for_jump();
         self.out.leave(values, state).map(|edge| Arrival { edge, checkpoint })
     }
 
+    /// Escape analysis may allocate at a jump, and where that is protected it needs a state for when the heap is full.
+    fn state_for_jump(&self) -> Option<StateId> {
+        if !self.is_protected() {
+            return None;
+        }
+        Some(self.checkpoint?.state)
+    }
+
+    /// The checkpoint lasts if it is the same on every edge.
     pub(super) fn join(&mut self, arrivals: Vec<Arrival>) -> Option<Vec<NodeId>> {
         let checkpoints = arrivals.iter().map(|arrival| arrival.checkpoint);
         let shared = checkpoints.reduce(|first, second| {
@@ -61,14 +72,22 @@ impl Parser<'_> {
         if_false: impl FnOnce(&mut Self) -> NodeId,
     ) -> Option<NodeId> {
         let [holds, fails] = self.branch(condition, probability);
-        let first = self.enter(holds).then(|| if_true(self)).and_then(|value| self.leave(vec![value]));
-        let second = self.enter(fails).then(|| if_false(self)).and_then(|value| self.leave(vec![value]));
-        self.join(first.into_iter().chain(second).collect()).map(|values| values[0])
+        let mut arrivals = Vec::new();
+        if self.enter(holds) {
+            let value = if_true(self);
+            arrivals.extend(self.leave(vec![value]));
+        }
+        if self.enter(fails) {
+            let value = if_false(self);
+            arrivals.extend(self.leave(vec![value]));
+        }
+        self.join(arrivals).map(|values| values[0])
     }
 
     /// Sets the locals from the arguments, and takes a synchronized method's lock.
     pub(super) fn begin_method(&mut self, arguments: &[NodeId]) {
-        let (method, mut local) = (self.scope.method, 0);
+        let method = self.scope.method;
+        let mut local = 0;
         for &argument in arguments {
             self.scope.slots[local] = argument;
             local += if self.out.ty(argument).is_wide() { 2 } else { 1 };
@@ -90,10 +109,14 @@ impl Parser<'_> {
         self.scope.arrivals[0] = self.leave(locals).into_iter().collect();
         for (number, block) in source.flow.blocks.iter().enumerate() {
             let arrivals = std::mem::take(&mut self.scope.arrivals[number]);
-            let Some(values) = self.join(arrivals).filter(|_| !self.is_too_large()) else { continue };
+            let Some(values) = self.join(arrivals) else { continue };
+            if self.is_too_large() {
+                continue;
+            }
             self.thread.poll();
             self.scope.slots[..values.len()].copy_from_slice(&values);
-            (self.scope.block, self.scope.top) = (number, values.len());
+            self.scope.block = number;
+            self.scope.top = values.len();
             if let Some(entered) = &block.heads {
                 self.move_to(block.instructions.start);
                 let state = Some(self.checkpoint());
@@ -135,7 +158,7 @@ impl Parser<'_> {
             return self.scope.arrivals[block].extend(arrival);
         }
         let values = [&locals, stack].concat();
-        let state = self.checkpoint.map(|checkpoint| checkpoint.state).filter(|_| self.is_protected());
+        let state = self.state_for_jump();
         let next_trip = self.state(pc, locals, stack, false);
         self.safepoint(Op::Poll, Type::Void, &[], Some(next_trip));
         let header = self.scope.headers[block].as_ref().expect("a loop is entered through its header");
@@ -144,14 +167,18 @@ impl Parser<'_> {
 
     /// A test of a value that has just been merged is made before the merge, on each path that knows the answer.
     pub(super) fn parse_if(&mut self, test: bytecode::Condition, operands: IfOperands, target: u32) {
-        let (top, index, block) = (self.scope.top, self.scope.index, self.out.block());
-        let (graph, tested) = (&self.out.graph, &self.out.graph[self.scope.slots[top - 1]]);
+        let top = self.scope.top;
+        let index = self.scope.index;
+        let block = self.out.block();
+        let graph = &self.out.graph;
+        let tested = &self.out.graph[self.scope.slots[top - 1]];
         let is_threadable = matches!(operands, IfOperands::IntAndZero | IfOperands::ReferenceAndNull)
             && (tested.op, tested.block) == (Op::Phi, block)
             && tested.inputs.iter().any(|&input| graph.constant(input).is_some())
             // The frames of the callers may hold the phis of a merge that came before this scope.
             && self.scope.entry != Some(block);
-        let Some(edges) = is_threadable.then(|| self.out.unmerge(&self.scope.slots[..top])).flatten() else {
+        let edges = if is_threadable { self.out.unmerge(&self.scope.slots[..top]) } else { None };
+        let Some(edges) = edges else {
             return self.parse_test(test, operands, target, false);
         };
         let (constant, other) =
@@ -202,16 +229,20 @@ impl Parser<'_> {
         }
         let arms = self.branch(condition, (counts[0] as f32 + 0.5) / (total as f32 + 1.0));
         for (side, arm) in arms.into_iter().enumerate() {
-            match self.enter(arm) {
-                true if untaken == Some(side) => self.deoptimize(Reason::Untaken),
-                true => self.goto(targets[side]),
-                false => {}
+            if !self.enter(arm) {
+                continue;
+            }
+            if untaken == Some(side) {
+                self.deoptimize(Reason::Untaken);
+            } else {
+                self.goto(targets[side]);
             }
         }
     }
 
     pub(super) fn parse_switch(&mut self, switch: Switch) {
-        let (key, source) = (self.pop(), self.scope.source.clone());
+        let key = self.pop();
+        let source = self.scope.source.clone();
         let counts = source.profile.switches.get(&self.scope.pc);
         let count = |target: u32| counts.and_then(|counts| counts.get(&target)).map_or(0.0, |&count| count as f32);
         let total: f32 = counts.into_iter().flat_map(|counts| counts.values()).map(|&count| count as f32).sum();
@@ -227,17 +258,23 @@ impl Parser<'_> {
         let probabilities: Vec<f32> = outcomes.iter().map(|outcome| weight(outcome) / all).collect();
         let checkpoint = self.checkpoint;
         for (block, outcome) in self.out.switch(key, &cases, &probabilities).into_iter().zip(outcomes) {
-            match (self.enter(Arm(block, checkpoint)), outcome) {
-                (true, Some(target)) => self.goto(source.code.index_of(target)),
-                (true, None) => self.deoptimize(Reason::Untaken),
-                (false, _) => {}
+            if !self.enter(Arm(block, checkpoint)) {
+                continue;
+            }
+            match outcome {
+                Some(target) => self.goto(source.code.index_of(target)),
+                None => self.deoptimize(Reason::Untaken),
             }
         }
     }
 
     pub(super) fn parse_return(&mut self) {
         let kind = self.scope.method.result;
-        let value = (kind != Kind::Void).then(|| self.pop()).map(|value| self.out.narrow(kind, value));
+        let mut value = None;
+        if kind != Kind::Void {
+            let popped = self.pop();
+            value = Some(self.out.narrow(kind, popped));
+        }
         if self.callers.is_empty() {
             self.release_method_lock();
             return self.out.finish(Op::Return, value.as_slice(), None);

@@ -4,9 +4,8 @@ use runtime::{MethodId, linking};
 
 use super::Parser;
 use super::frame::Scope;
-use crate::code::Helper;
 use crate::emit::Condition;
-use crate::graph::{IfThrown, Known, NodeId, Nulls, Op, Reason, StateId, Type};
+use crate::graph::{Helper, IfThrown, Known, NodeId, Nulls, Op, Reason, StateId, Type};
 
 const THROW_PROBABILITY: f32 = 0.001;
 
@@ -61,12 +60,13 @@ impl Parser<'_> {
     }
 
     /// Emits a helper that may throw.
-    pub(super) fn call_out(&mut self, op: Op, ty: Type, inputs: &[NodeId]) -> NodeId {
-        let result = self.run_once(op, ty, inputs);
+    pub(super) fn call_out(&mut self, helper: Helper, inputs: &[NodeId]) -> NodeId {
+        let result = self.run_once(Op::Helper(helper), helper.result(), inputs);
         match self.if_thrown() {
             IfThrown::Unwind => self.out.run(Op::UnwindIfThrown, &[]),
             IfThrown::Deoptimize => {
-                let (returned, state) = (self.has_returned(), self.thrown_state());
+                let returned = self.has_returned();
+                let state = self.thrown_state();
                 self.out.guard(returned, Reason::Exception, Some(state));
             }
             IfThrown::Continue => self.catch_pending(),
@@ -135,7 +135,8 @@ impl Parser<'_> {
 
     /// The state in which the current instruction has thrown.
     fn thrown_state(&mut self) -> StateId {
-        let (source, index) = (self.scope.source.clone(), self.scope.index);
+        let source = self.scope.source.clone();
+        let index = self.scope.index;
         let locals =
             self.locals_where(|local| source.code.catchers(index).any(|handler| source.code.is_live(handler, local)));
         self.state(self.scope.pc, locals, &[], true)
@@ -155,14 +156,16 @@ impl Parser<'_> {
 
     /// Throws an exception, which is not pending, from the current instruction.
     pub(super) fn throw(&mut self, exception: NodeId) {
-        let (source, class) = (self.scope.source.clone(), self.scope.method.class);
+        let source = self.scope.source.clone();
+        let class = self.scope.method.class;
         for handler in source.code.handlers_at(self.scope.pc) {
-            let catches = match (handler.catch_type != 0)
-                .then(|| linking::resolve_class(self.thread, class, handler.catch_type))
-            {
-                None => self.out.int(1).into(),
-                Some(Ok(caught)) => self.out.instance_of(exception, caught, Nulls::Absent),
-                Some(Err(_)) => return self.throw_in_interpreter(exception, Reason::Unresolved),
+            let catches = if handler.catch_type == 0 {
+                self.out.int(1).into()
+            } else {
+                let Ok(caught) = linking::resolve_class(self.thread, class, handler.catch_type) else {
+                    return self.throw_in_interpreter(exception, Reason::Unresolved);
+                };
+                self.out.instance_of(exception, caught, Nulls::Absent)
             };
             let is_used = source.profile.handlers.contains(&handler.handler) || !self.may_assume(Reason::Untaken);
             let [caught, missed] = self.branch(catches, if is_used { 0.5 } else { 0.0 });

@@ -5,12 +5,12 @@ use classfile::bytecode::FieldOp;
 use runtime::{Class, FieldId, Kind, MethodTraits, Object, Slot, known, linking};
 
 use super::Parser;
-use crate::code::Helper;
-use crate::graph::{Access, Binary, Known, Location, NodeId, Nulls, Op, Ordering, Reason, Relation, Type};
+use crate::graph::{Access, Binary, Helper, Known, Location, NodeId, Nulls, Op, Ordering, Reason, Relation, Type};
 
 /// Whether the JDK never changes this final field once its object or class is in use, by any means.
 fn is_constant(field: FieldId) -> bool {
-    let (class, name) = (field.class.name(), field.name());
+    let class = field.class.name();
+    let name = field.name();
     let in_package = |package: &[u8]| class.as_bytes().starts_with(package);
     match field.class.loader.is_boot() {
         _ if !field.is_assigned_once() => false,
@@ -28,7 +28,7 @@ fn is_call_site_target(field: FieldId) -> bool {
 impl Parser<'_> {
     pub(super) fn parse_field(&mut self, op: FieldOp, index: u16) -> Option<()> {
         let field = self.resolved(linking::resolve_field(self.thread, self.scope.method, index, op))?;
-        let value = op.is_put().then(|| self.pop());
+        let value = if op.is_put() { Some(self.pop()) } else { None };
         let holder = if op.is_static() {
             self.initialize(field.class);
             self.object_constant(&field.class.mirror())
@@ -69,20 +69,17 @@ impl Parser<'_> {
             FieldType::parse(field.descriptor().as_bytes()).map_or(Known::ANY, |ty| self.declared(field.class, ty));
         let value = self.out.load(access, &[holder], declared);
         // Failures are not held against this instruction, which all call sites share.
-        match self
-            .out
-            .graph
-            .object(holder)
-            .filter(|site| self.speculates && is_call_site_target(field) && site.is_instance_of(field.class))
+        if self.speculates
+            && is_call_site_target(field)
+            && let Some(call_site) = self.out.graph.object(holder)
+            && call_site.is_instance_of(field.class)
         {
-            Some(call_site) => {
-                let target = self.value_constant(Kind::Reference, &field.get(call_site));
-                let is_same = self.out.equal(value, target);
-                self.guard(is_same, Reason::Unresolved);
-                target
-            }
-            None => value,
+            let target = self.value_constant(Kind::Reference, &field.get(call_site));
+            let is_same = self.out.equal(value, target);
+            self.guard(is_same, Reason::Unresolved);
+            return target;
         }
+        value
     }
 
     fn fold_field(&mut self, holder: &Object, field: FieldId) -> Option<NodeId> {
@@ -94,7 +91,11 @@ impl Parser<'_> {
             return None;
         }
         let value = if field.is_static() { field.get_static() } else { field.get(holder) };
-        let node = (is_constant || value.slot() != Slot::ZERO).then(|| self.value_constant(field.kind, &value))?;
+        // A stable field is constant only once it has been set.
+        if !is_constant && value.slot() == Slot::ZERO {
+            return None;
+        }
+        let node = self.value_constant(field.kind, &value);
         let dimensions = field.descriptor().as_bytes().iter().take_while(|&&letter| letter == b'[').count();
         if field.stable && dimensions > 0 {
             self.stable_arrays.insert(node, dimensions as u8);
@@ -103,7 +104,8 @@ impl Parser<'_> {
     }
 
     fn put_field(&mut self, holder: NodeId, field: FieldId, value: NodeId) {
-        let (access, value) = (self.out.graph.field_access(field), self.out.narrow(field.kind, value));
+        let access = self.out.graph.field_access(field);
+        let value = self.out.narrow(field.kind, value);
         // A store in the block that made the object dominates all that follows.
         let is_initial =
             matches!(self.out.graph[holder].op, Op::New(_)) && self.out.graph[holder].block == self.out.block();
@@ -129,7 +131,8 @@ impl Parser<'_> {
     }
 
     pub(super) fn parse_array_load(&mut self, kind: Kind) -> NodeId {
-        let (index, array) = (self.pop(), self.pop());
+        let index = self.pop();
+        let array = self.pop();
         self.check_index(array, index);
         if let Some(value) = self.fold_element(kind, array, index) {
             return value;
@@ -144,10 +147,14 @@ impl Parser<'_> {
     }
 
     fn fold_element(&mut self, kind: Kind, array: NodeId, index: NodeId) -> Option<NodeId> {
-        let (dimensions, object) = (*self.stable_arrays.get(&array)?, self.out.graph.object(array)?);
+        let dimensions = *self.stable_arrays.get(&array)?;
+        let object = self.out.graph.object(array)?;
         let index = usize::try_from(self.out.graph.constant(index)?).ok().filter(|&index| index < object.length())?;
         let value = object.element(index);
-        let node = (value.slot() != Slot::ZERO).then(|| self.value_constant(kind, &value))?;
+        if value.slot() == Slot::ZERO {
+            return None;
+        }
+        let node = self.value_constant(kind, &value);
         if dimensions > 1 {
             self.stable_arrays.insert(node, dimensions - 1);
         }
@@ -155,7 +162,9 @@ impl Parser<'_> {
     }
 
     pub(super) fn parse_array_store(&mut self, kind: Kind) {
-        let (value, index, array) = (self.pop(), self.pop(), self.pop());
+        let value = self.pop();
+        let index = self.pop();
+        let array = self.pop();
         self.check_index(array, index);
         let value = match kind {
             Kind::Byte => self.narrow_for_byte_array(array, value),
@@ -182,7 +191,9 @@ impl Parser<'_> {
                     self.deoptimize(Reason::Unresolved);
                     return value;
                 };
-                let (is_boolean, one, all) = (self.out.has_class(array, booleans), self.out.int(1), self.out.int(-1));
+                let is_boolean = self.out.has_class(array, booleans);
+                let one = self.out.int(1);
+                let all = self.out.int(-1);
                 let mask = self.out.select(is_boolean, one, all);
                 let masked = self.out.binary(Binary::And, value, mask);
                 self.out.narrow(Kind::Byte, masked)

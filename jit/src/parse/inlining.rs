@@ -1,4 +1,8 @@
 //! Inlining: which calls, and how.
+//!
+//! A callee is parsed in a [`Scope`] of its own, with the arguments as its first locals, and its returns meet at a
+//! merge. Each state in it links to the caller's state at the call, so deoptimisation rebuilds both frames, and a stack
+//! trace shows both.
 
 use std::rc::Rc;
 
@@ -39,7 +43,7 @@ const TOO_DEEP: &str = "the inlining is too deep";
 const NO_ROOM: &str = "the caller has grown too large";
 
 fn require(condition: bool, otherwise: &'static str) -> Result<(), &'static str> {
-    condition.then_some(()).ok_or(otherwise)
+    if condition { Ok(()) } else { Err(otherwise) }
 }
 
 fn is_forced(method: MethodId) -> bool {
@@ -133,22 +137,27 @@ impl Parser<'_> {
             self.checkpoint_if_protected();
         }
         let mut callee = Scope::new(method, source, self.out.dead());
-        (callee.entry, callee.caller_state) = (Some(self.out.block()), Some(self.state_here(self.scope.top)));
-        (callee.caller_site, callee.frequency) = (self.scope.site, self.frequency() * share);
+        callee.entry = Some(self.out.block());
+        callee.caller_state = Some(self.state_here(self.scope.top));
+        callee.caller_site = self.scope.site;
+        callee.frequency = self.frequency() * share;
         self.callers.push(std::mem::replace(&mut self.scope, callee));
         self.move_to(0);
         self.begin_method(arguments);
         self.parse_scope();
 
         let returns = std::mem::take(&mut self.scope.returns);
-        let returned = self.join(returns).and_then(|result| {
+        let mut returned = None;
+        if let Some(result) = self.join(returns) {
             self.release_method_lock();
-            self.leave(result)
-        });
+            returned = self.leave(result);
+        }
         let exception = self.join_throws();
         self.scope = self.callers.pop().expect("the caller was pushed above");
         self.out.site = self.scope.site;
-        exception.into_iter().for_each(|exception| self.throw(exception));
+        if let Some(exception) = exception {
+            self.throw(exception);
+        }
         self.join(returned.into_iter().collect()).map(|result| result[0])
     }
 }

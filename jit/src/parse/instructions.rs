@@ -4,13 +4,13 @@ use classfile::bytecode::{BinaryOp, Comparison, Instruction, StackOp};
 use runtime::{Kind, linking};
 
 use super::Parser;
-use crate::code::Helper;
-use crate::graph::{Binary, NodeId, Op, Reason, Type, Unary};
+use crate::graph::{Binary, Helper, NodeId, Op, Reason, Type, Unary};
 
 impl Parser<'_> {
     /// Gives `None` where the path has ended early.
     pub(super) fn parse_instruction(&mut self, instruction: Instruction) -> Option<()> {
-        let (thread, class) = (self.thread, self.scope.method.class);
+        let thread = self.thread;
+        let class = self.scope.method.class;
         let value = match instruction {
             Instruction::Null => self.out.null(),
             Instruction::IntConstant(value) => self.out.int(value),
@@ -43,7 +43,8 @@ impl Parser<'_> {
                 self.new_array_of(runtime::method_area::primitive_class(primitive.into()), length)?
             }
             Instruction::NewReferenceArray(index) => {
-                let (component, length) = (self.resolved(linking::resolve_class(thread, class, index))?, self.pop());
+                let component = self.resolved(linking::resolve_class(thread, class, index))?;
+                let length = self.pop();
                 self.new_array_of(component, length)?
             }
             Instruction::NewMultiArray { index, dimensions } => self.parse_new_multi_array(index, dimensions)?,
@@ -86,13 +87,15 @@ impl Parser<'_> {
             }
             Instruction::Throw => {
                 let exception = self.pop_object();
-                self.out.is_reachable().then(|| self.throw(exception))?;
+                if self.out.is_reachable() {
+                    self.throw(exception);
+                }
             }
             Instruction::MonitorEnter | Instruction::MonitorExit if !self.scope.method.has_structured_locks() => {
                 let object = self.pop_object();
                 let is_entering = matches!(instruction, Instruction::MonitorEnter);
                 let helper = if is_entering { Helper::LockUnstructured } else { Helper::UnlockUnstructured };
-                self.call_out(Op::Helper(helper), Type::Void, &[object]);
+                self.call_out(helper, &[object]);
             }
             Instruction::MonitorEnter => {
                 let object = self.pop_object();
@@ -123,12 +126,15 @@ impl Parser<'_> {
         let (popped, pushed) = op.effect();
         let start = self.scope.top - popped;
         let old = self.scope.slots[start..self.scope.top].to_vec();
-        pushed.iter().enumerate().for_each(|(place, &source)| self.scope.slots[start + place] = old[source]);
+        for (place, &source) in pushed.iter().enumerate() {
+            self.scope.slots[start + place] = old[source];
+        }
         self.scope.top = start + pushed.len();
     }
 
     fn parse_binary(&mut self, op: BinaryOp) -> NodeId {
-        let (right, left) = (self.pop(), self.pop());
+        let right = self.pop();
+        let left = self.pop();
         let ty = self.out.ty(left);
         let op = match op {
             BinaryOp::Rem if ty.is_floating() => {

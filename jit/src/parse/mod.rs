@@ -1,8 +1,20 @@
 //! The parser: from a method's bytecode and profile to a graph, inlining as it goes.
 //!
-//! It runs the bytecode abstractly, with nodes in place of values. What the profile has never seen becomes a guard.
-//! A guard deoptimises to a *checkpoint*, the first state that was needed after the latest visible effect, so the
-//! guards between two effects share one state and one piece of machine code.
+//! It runs the bytecode abstractly, with nodes in place of values, so loads and stores of locals leave no trace. What
+//! the profile has never seen becomes a guard. For `x = a[i]; kept = x; return 10 / x;`:
+//!
+//! ```text
+//! Guard a != null      [at iaload: a, i]
+//! Guard i below Length [at iaload: a, i]
+//! x = Load a[i]
+//! Store kept, x                                  a visible effect
+//! Guard x != 0         [at idiv: 10, x]
+//! Return Div 10 x
+//! ```
+//!
+//! A guard deoptimises to a *checkpoint*, in brackets: the first state that was needed after the latest visible effect.
+//! The interpreter then does again what has happened since, which nobody can have seen, and meets the unusual case
+//! itself. So the guards between two effects share one state and one piece of machine code.
 
 mod bytecode;
 mod calls;
@@ -25,9 +37,10 @@ use rustc_hash::FxHashMap;
 
 use crate::emit::{Condition, Emitter};
 use crate::graph::{Access, Graph, Known, NodeId, Note, Op, Ordering, Reason, Type};
-use crate::history::{History, Target};
+use crate::history::History;
+use crate::target::Target;
 use bytecode::Bytecode;
-pub use confinement::Confinement;
+pub use confinement::confines;
 use flow::Flow;
 use frame::{Checkpoint, Scope};
 
@@ -87,21 +100,19 @@ pub fn parse(thread: &Thread, history: &History, target: Target, speculates: boo
     }
     let mut out = Emitter::new(Graph::default());
     let scope = Scope::new(method, Rc::new(Source::new(thread, method, target.loop_pc)?), out.dead());
-    let (callers, sources, sizes, final_values, stable_arrays, wanted_natives) = Default::default();
-    let checkpoint = None;
     let mut parser = Parser {
         thread,
         history,
         speculates,
         out,
         scope,
-        callers,
-        checkpoint,
-        sources,
-        sizes,
-        final_values,
-        stable_arrays,
-        wanted_natives,
+        callers: Vec::new(),
+        checkpoint: None,
+        sources: FxHashMap::default(),
+        sizes: FxHashMap::default(),
+        final_values: FxHashMap::default(),
+        stable_arrays: FxHashMap::default(),
+        wanted_natives: Vec::new(),
     };
     match target.loop_pc {
         Some(_) => parser.enter_at_loop(),
@@ -118,19 +129,19 @@ pub fn parse(thread: &Thread, history: &History, target: Target, speculates: boo
 impl Parser<'_> {
     fn enter_at_start(&mut self) {
         let method = self.scope.method;
-        let mut declared = method.signature().parameters().map(|declared| self.declared(method.class, declared));
-        let receiver = (!method.is_static()).then(|| match method.class.is_interface() {
-            true => Known::NON_NULL,
-            false => Known::instance(method.class).and(Known::NON_NULL),
-        });
-        let known: Vec<Known> = receiver.into_iter().chain(&mut declared).collect();
-        let arguments: Vec<NodeId> = (method.argument_kinds().iter().zip(known).enumerate())
-            .map(|(index, (&kind, known))| {
-                let parameter = self.out.append(Op::Parameter(index as u16), Type::of(kind), &[], None);
-                self.out.graph[parameter].known = known;
-                parameter
-            })
-            .collect();
+        let mut facts = Vec::new();
+        if !method.is_static() {
+            // The verifier does not enforce an interface.
+            let receiver = if method.class.is_interface() { Known::ANY } else { Known::instance(method.class) };
+            facts.push(receiver.and(Known::NON_NULL));
+        }
+        facts.extend(method.signature().parameters().map(|declared| self.declared(method.class, declared)));
+        let mut arguments = Vec::new();
+        for (index, (&kind, known)) in method.argument_kinds().iter().zip(facts).enumerate() {
+            let parameter = self.out.append(Op::Parameter(index as u16), Type::of(kind), &[], None);
+            self.out.graph[parameter].known = known;
+            arguments.push(parameter);
+        }
         self.move_to(0);
         self.out.run(Op::CheckStack, &[]);
         self.begin_method(&arguments);
@@ -158,8 +169,11 @@ impl Parser<'_> {
     }
 
     fn note(&mut self, note: Note) {
-        let site = self.scope.site.filter(|_| self.out.is_reachable());
-        self.out.graph.notes.extend(site.map(|site| (site, note)));
+        if let Some(site) = self.scope.site
+            && self.out.is_reachable()
+        {
+            self.out.graph.notes.push((site, note));
+        }
     }
 
     fn is_too_large(&self) -> bool {
@@ -185,7 +199,7 @@ impl Parser<'_> {
 
     /// What a descriptor in `user` says of a reference.
     fn declared(&self, user: runtime::ClassId, declared: classfile::FieldType) -> Known {
-        let class = crate::world::declared_class(user, declared).filter(|class| !class.is_primitive());
+        let class = crate::classes::declared_class(user, declared).filter(|class| !class.is_primitive());
         class.map_or(Known::ANY, Known::instance)
     }
 
@@ -211,6 +225,9 @@ impl Parser<'_> {
 
     /// What a reference has resolved to. If it has not, the interpreter takes over here.
     fn resolved<T>(&mut self, result: runtime::JavaResult<T>) -> Option<T> {
-        result.map_err(|_| self.deoptimize(Reason::Unresolved)).ok()
+        if result.is_err() {
+            self.deoptimize(Reason::Unresolved);
+        }
+        result.ok()
     }
 }

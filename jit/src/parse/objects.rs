@@ -4,8 +4,7 @@ use runtime::method_area::{ClassState, primitive_class};
 use runtime::{Class, ClassId, Kind, SiteProfile, linking};
 
 use super::Parser;
-use crate::code::Helper;
-use crate::graph::{Access, Known, NodeId, Note, Nulls, Op, Ordering, Reason, Type, Unary};
+use crate::graph::{Access, Helper, Known, NodeId, Note, Nulls, Op, Ordering, Reason, Type, Unary};
 
 impl Parser<'_> {
     /// Makes sure that the class is initialised, or is being initialised by the running thread.
@@ -38,7 +37,7 @@ impl Parser<'_> {
     pub(super) fn new_instance(&mut self, class: ClassId) -> NodeId {
         if !class.is_instantiable() {
             let id = self.out.id(class.bits());
-            let object = self.call_out(Op::Helper(Helper::NewInstance), Type::Ref, &[id]);
+            let object = self.call_out(Helper::NewInstance, &[id]);
             self.out.learn(object, Known::exactly(class));
             return object;
         }
@@ -60,7 +59,7 @@ impl Parser<'_> {
         if at_call && !known.exact && self.may_assume(Reason::Class) {
             return self.guard(has_none, Reason::Class);
         }
-        let register = |this: &mut Self| this.call_out(Op::Helper(Helper::MakeFinalizable), Type::Void, &[object]);
+        let register = |this: &mut Self| this.call_out(Helper::MakeFinalizable, &[object]);
         self.either(has_none, 0.99, |this| this.out.dead(), register);
     }
 
@@ -81,14 +80,15 @@ impl Parser<'_> {
 
     pub(super) fn parse_new_multi_array(&mut self, index: u16, dimensions: u8) -> Option<NodeId> {
         let class = self.resolved(linking::resolve_class(self.thread, self.scope.method.class, index))?;
-        let (lengths, count) = (self.pop_many(dimensions.into()), self.out.int(dimensions.into()));
+        let lengths = self.pop_many(dimensions.into());
+        let count = self.out.int(dimensions.into());
         let list = self.new_array_of(primitive_class(Kind::Int), count)?;
         for (place, length) in lengths.into_iter().enumerate() {
             let place = self.out.int(place as i32);
             self.store(Access::element(Kind::Int), &[list, place], length);
         }
         let id = self.out.id(class.bits());
-        let array = self.call_out(Op::Helper(Helper::NewMultiArray), Type::Ref, &[id, list]);
+        let array = self.call_out(Helper::NewMultiArray, &[id, list]);
         self.out.graph[array].known = Known::exactly(class);
         Some(array)
     }
@@ -131,7 +131,8 @@ impl Parser<'_> {
     pub(super) fn parse_check_cast(&mut self, index: u16) -> NodeId {
         let reference = self.pop();
         if let Some(class) = self.prepare_type_test(reference, index, Nulls::Pass) {
-            let (fits, id) = (self.out.instance_of(reference, class, Nulls::Pass), self.out.id(class.bits()));
+            let fits = self.out.instance_of(reference, class, Nulls::Pass);
+            let id = self.out.id(class.bits());
             self.check(fits, Helper::ThrowClassCast, &[reference, id]);
         }
         reference

@@ -1,13 +1,33 @@
 //! Removing what nothing needs: unused values, and objects that are only ever written.
+//!
+//! It marks from the nodes that have an effect, through their inputs and their states, and sweeps the rest. A plain
+//! store into a new object is marked only once the object is:
+//!
+//! ```text
+//! p = New Point         goes
+//! Store p.x, i          goes, since nothing that is marked uses p
+//! Guard i < n  [i]      stays. With p in its state, all three would
+//! ```
+//!
+//! Whatever the interpreter could need is in some state, so nothing that goes is missed after a deoptimisation either.
 
 use cranelift_codegen::entity::{EntitySet, SecondaryMap};
 
 use crate::graph::{Effect, Graph, NodeId, Op, Order, Ordering, StateId};
 
+/// What becomes of the state on the jump into each loop, which a guard needs if it is to be moved there.
+#[derive(PartialEq)]
+pub enum LoopEntries {
+    Keep,
+    Drop,
+}
+
 /// Drops the states that no machine code will use, so that they keep nothing alive.
-pub fn drop_spare_states(graph: &mut Graph, order: &Order, keep_loop_entries: bool) {
-    let entries = order.loops.iter().filter(|_| keep_loop_entries);
-    let kept: Vec<_> = entries.map(|entered| graph[entered.header].predecessors[0]).collect();
+pub fn drop_spare_states(graph: &mut Graph, order: &Order, loop_entries: LoopEntries) {
+    let mut kept = Vec::new();
+    if loop_entries == LoopEntries::Keep {
+        kept.extend(order.loops.iter().map(|entered| graph[entered.header].predecessors[0]));
+    }
     for node in graph.nodes.values_mut() {
         if node.state.is_some() && !node.op.deoptimizes() && !(node.op == Op::Jump && kept.contains(&node.block)) {
             node.state = None;
@@ -32,7 +52,8 @@ pub fn remove(graph: &mut Graph, order: &Order) {
             _ => {}
         }
     }
-    let (mut live, mut live_states) = (EntitySet::<NodeId>::new(), EntitySet::<StateId>::new());
+    let mut live = EntitySet::<NodeId>::new();
+    let mut live_states = EntitySet::<StateId>::new();
     while let Some(node) = pending.pop() {
         if !live.insert(node) {
             continue;

@@ -1,7 +1,17 @@
-//! Moving invariant computations, loads and guards out of loops.
+//! Loop-invariant code motion: moving computations, loads and guards out of loops.
 //!
-//! A guard that is moved fails before the loop, perhaps needlessly; then the loop is compiled again without that.
-//! A load or a division may rely on any invariant check before it, so nothing moves past one that stays.
+//! ```text
+//! loop {                            Guard a != null
+//!     Guard a != null               n = Length a
+//!     n = Length a                  loop {
+//!     Guard i below n                   Guard i below n
+//! }                                 }
+//! ```
+//!
+//! A node moves if its inputs come from outside the loop, and a load if the loop also writes nothing that it could
+//! read. A guard that is moved fails before the loop, perhaps needlessly, but the interpreter then just runs the loop;
+//! and that is compiled again without hoisted guards. A load or a division may rely on any invariant check before it,
+//! so nothing moves past one that stays.
 
 use cranelift_codegen::entity::EntitySet;
 
@@ -19,8 +29,11 @@ pub fn hoist_invariants(graph: &mut Graph, order: &Order, may_assume: MayAssume)
 
 /// Adds `guard` to the end of a loop's preheader, to deoptimise at the start of the loop.
 pub fn guard_before_loop(graph: &mut Graph, preheader: BlockId, guard: NodeId, holds: bool) {
-    let (state, site) = (graph.exit(preheader).state, graph.exit(preheader).site);
-    (graph[guard].op, graph[guard].state, graph[guard].site) = (Op::Guard(holds, Reason::Hoisted), state, site);
+    let state = graph.exit(preheader).state;
+    let site = graph.exit(preheader).site;
+    graph[guard].op = Op::Guard(holds, Reason::Hoisted);
+    graph[guard].state = state;
+    graph[guard].site = site;
     graph.insert_before_exit(preheader, guard);
 }
 
@@ -45,20 +58,21 @@ fn hoist_from(graph: &mut Graph, order: &Order, around: &Loop, may_assume: MayAs
         let mut is_barred = barred.contains(dominator) || is_checked || is_rare;
         let mut staying = Vec::new();
         for node in graph[block].nodes.clone() {
-            let moves = !is_barred
-                && is_invariant(graph, node)
-                && match graph[node].op {
-                    Op::Load(access) => access.ordering == Ordering::Plain && is_unchanged(access, around),
-                    Op::Guard(..) => {
-                        is_barred = !moves_guards;
-                        moves_guards
-                    }
-                    op => op.effect() == Effect::Pure,
-                };
+            if is_barred || !is_invariant(graph, node) {
+                staying.push(node);
+                continue;
+            }
             match graph[node].op {
-                _ if !moves => staying.push(node),
-                Op::Guard(holds, _) => guard_before_loop(graph, preheader, node, holds),
-                _ => graph.insert_before_exit(preheader, node),
+                Op::Guard(holds, _) if moves_guards => guard_before_loop(graph, preheader, node, holds),
+                Op::Guard(..) => {
+                    is_barred = true;
+                    staying.push(node);
+                }
+                Op::Load(access) if access.ordering == Ordering::Plain && is_unchanged(access, around) => {
+                    graph.insert_before_exit(preheader, node)
+                }
+                op if op.effect() == Effect::Pure => graph.insert_before_exit(preheader, node),
+                _ => staying.push(node),
             }
         }
         graph[block].nodes = staying;

@@ -1,12 +1,21 @@
 //! Removing range checks from counted loops, and thinning out their polls.
 //!
-//! A check of `counter + offset` against an invariant bound holds on every trip if it holds for the first and the last
-//! value of the counter, so it is made for those two before the loop. The sums are made in 64 bits.
+//! ```text
+//! for (i = 0; i < n; i++) {             Guard 0 + 1 >= 0
+//!     Guard i + 1 below length          Guard (n - 1) + 1 < length
+//!     … a[i + 1] …                      for (i = 0; i < n; i++) { … a[i + 1] … }
+//! }
+//! ```
+//!
+//! A linear function of the counter only rises or only falls, so a check against an invariant bound holds on every trip
+//! if it holds for the counter's first and last values. The sums are made in 64 bits, where they cannot wrap around,
+//! and one more guard sees that the counter does not. If any fails, the interpreter runs the loop, and throws on the
+//! right trip.
 
 use super::MayAssume;
-use super::counted::{Counter, TRIPS_BETWEEN_POLLS};
 use super::hoist::{guard_before_loop, may_guard_before};
 use crate::graph::{Binary, BlockId, Effect, Graph, Loop, NodeId, Op, Order, Relation, Type, Unary};
+use crate::loops::counted::{Counter, TRIPS_BETWEEN_POLLS};
 
 /// A loop that makes fewer trips would gain less than the checks before it cost.
 const MIN_TRIPS: f32 = 4.0;
@@ -70,8 +79,29 @@ struct LoopEntry<'a> {
 
 /// `counter + offset`, `counter - offset` or `offset - counter`, with constants added.
 struct Linear {
-    /// Each is applied in turn, with the value so far on the left unless it says so.
-    steps: Vec<(Binary, NodeId, bool)>,
+    /// Each is applied in turn, starting from the counter.
+    steps: Vec<Step>,
+}
+
+struct Step {
+    op: Binary,
+    invariant: NodeId,
+    /// Whether that is the left operand.
+    swapped: bool,
+}
+
+impl Linear {
+    /// Whether it falls as the counter rises.
+    fn is_falling(&self) -> bool {
+        self.steps.iter().filter(|step| step.op == Binary::Sub && step.swapped).count() % 2 == 1
+    }
+}
+
+/// A guard that `floor <= value < ceiling`. The bounds are `long`s.
+struct RangeCheck {
+    value: Linear,
+    floor: NodeId,
+    ceiling: NodeId,
 }
 
 impl LoopEntry<'_> {
@@ -114,15 +144,18 @@ impl LoopEntry<'_> {
             return None;
         }
         let mut linear = self.linear(inner).filter(|linear| linear.steps.len() < 3)?;
-        linear.steps.push((op, other, swapped));
+        linear.steps.push(Step { op, invariant: other, swapped });
         Some(linear)
     }
 
     fn evaluate(&mut self, linear: &Linear, counter: NodeId) -> NodeId {
-        linear.steps.iter().fold(counter, |value, &(op, other, swapped)| {
-            let other = if op == Binary::Shl { other } else { self.widen(other) };
-            self.add(Op::Binary(op), Type::Long, &if swapped { [other, value] } else { [value, other] })
-        })
+        let mut value = counter;
+        for &Step { op, invariant, swapped } in &linear.steps {
+            let other = if op == Binary::Shl { invariant } else { self.widen(invariant) };
+            let operands = if swapped { [other, value] } else { [value, other] };
+            value = self.add(Op::Binary(op), Type::Long, &operands);
+        }
+        value
     }
 
     fn long(&mut self, value: i64) -> NodeId {
@@ -133,11 +166,13 @@ impl LoopEntry<'_> {
     /// and then the checks seldom fail.
     fn extremes(&mut self) -> [NodeId; 2] {
         let Counter { first, limit, step, inclusive, .. } = self.counter;
-        let (first, limit) = (self.widen(first), self.widen(limit));
+        let first = self.widen(first);
+        let limit = self.widen(limit);
         let back = self.long(if inclusive { 0 } else { (-step.signum()).into() });
         let mut last = self.add(Op::Binary(Binary::Add), Type::Long, &[limit, back]);
         if step.unsigned_abs() > 1 {
-            let (distance, size) = (self.add(Op::Binary(Binary::Sub), Type::Long, &[last, first]), step.unsigned_abs());
+            let distance = self.add(Op::Binary(Binary::Sub), Type::Long, &[last, first]);
+            let size = step.unsigned_abs();
             let (op, operand) =
                 if step > 0 && size.is_power_of_two() { (Binary::And, size - 1) } else { (Binary::Rem, size) };
             let operand = self.long(operand.into());
@@ -148,7 +183,8 @@ impl LoopEntry<'_> {
     }
 
     fn move_checks(&mut self) {
-        let (order, body) = (self.order, self.counter.body);
+        let order = self.order;
+        let body = self.counter.body;
         let mut extremes = None;
         for &block in &self.around.blocks {
             if !self.graph.dominates(body, block) || order.frequency[block] < OFTEN * order.frequency[body] {
@@ -156,12 +192,13 @@ impl LoopEntry<'_> {
             }
             let mut moved = Vec::new();
             for guard in self.graph[block].nodes.clone() {
-                let Some((linear, [floor, ceiling])) = self.movable_check(guard) else { continue };
-                let mut ends = extremes.get_or_insert_with(|| self.extremes()).map(|end| self.evaluate(&linear, end));
-                if linear.steps.iter().filter(|&&(op, _, swapped)| op == Binary::Sub && swapped).count() % 2 == 1 {
+                let Some(RangeCheck { value, floor, ceiling }) = self.movable_check(guard) else { continue };
+                let mut ends = extremes.get_or_insert_with(|| self.extremes()).map(|end| self.evaluate(&value, end));
+                if value.is_falling() {
                     ends.reverse();
                 }
-                let (is_low, is_within) = (self.less(ends[0], floor), self.less(ends[1], ceiling));
+                let is_low = self.less(ends[0], floor);
+                let is_within = self.less(ends[1], ceiling);
                 self.require(is_low, false);
                 self.require(is_within, true);
                 moved.push(guard);
@@ -170,22 +207,25 @@ impl LoopEntry<'_> {
         }
     }
 
-    /// What a guard checks, with the least value that passes and the one after the greatest, as `long`s.
-    fn movable_check(&mut self, guard: NodeId) -> Option<(Linear, [NodeId; 2])> {
+    fn movable_check(&mut self, guard: NodeId) -> Option<RangeCheck> {
         let Op::Guard(holds, _) = self.graph[guard].op else { return None };
         let condition = &self.graph[self.graph[guard].inputs[0]];
         let (Op::Compare(relation), &[left, right]) = (condition.op, &condition.inputs[..]) else { return None };
         let on_left = self.is_invariant(right);
         let (value, bound) = if on_left { (left, right) } else { (right, left) };
-        let linear = self.linear(value).filter(|_| self.is_invariant(bound))?;
-        let (wide, beyond) = (self.widen(bound), self.long((!on_left).into()));
+        if !self.is_invariant(bound) {
+            return None;
+        }
+        let linear = self.linear(value)?;
+        let wide = self.widen(bound);
+        let beyond = self.long((!on_left).into());
         let threshold = self.add(Op::Binary(Binary::Add), Type::Long, &[wide, beyond]);
-        let passing = match relation {
+        let [floor, ceiling] = match relation {
             Relation::Below if holds && on_left => [self.long(0), threshold],
             Relation::Less if holds == on_left => [self.long(i32::MIN.into()), threshold],
             Relation::Less => [threshold, self.long(i64::from(i32::MAX) + 1)],
             _ => return None,
         };
-        Some((linear, passing))
+        Some(RangeCheck { value: linear, floor, ceiling })
     }
 }

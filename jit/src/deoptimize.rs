@@ -1,0 +1,283 @@
+//! Deoptimisation: rebuilding interpreter frames, and the objects that were never made, from what an exit wrote.
+//!
+//! An exit writes its number and its live values to the frame's words, and calls [`deoptimize`]. The number leads to a
+//! recipe for each Java frame, which says where each slot's value is:
+//!
+//! ```text
+//! the words:    exit 3 | 17 | 0x7a10
+//! the recipes:  Shop.total at 12, locals [the address in word 2, object 0]
+//!               Item.price at 4,  locals [object 0], stack [word 1, constant 100]      inlined
+//!               object 0 is an Item with [word 1], locked once
+//! ```
+//!
+//! The interpreter runs those frames to their end, on top of the compiled one, which then returns their result as its
+//! own. So its caller never knows. Code that was entered at a loop hands the frames back to the interpreter that
+//! entered it.
+//!
+//! The words are no roots, so all that they name is pinned before anything is allocated. And it cannot fail, even in a
+//! full heap: the frames hold locks and have `finally` blocks to run, so they must go on.
+
+use std::sync::Arc;
+use std::sync::atomic::Ordering::{Relaxed, Release};
+
+use runtime::threads::monitor;
+use runtime::{Kind, Object, RebuiltFrame, Resumption, Rooted, Slot, Thread, Unrooted, heap, vm};
+use rustc_hash::FxHashMap;
+
+use crate::code::{Code, FrameLink, chosen_frames};
+use crate::graph::{BoxCache, FrameLayout, Reason};
+use crate::history::Blame;
+use crate::machine::{Exit, ExitKind, FrameRecipe, ObjectRecipe, Origin};
+use crate::state::{Jit, engine, report};
+use crate::{classes, explain};
+
+/// Finishes the calling compiled frame's work in the interpreter, and returns its result.
+///
+/// # Safety
+/// `words` are those of that frame, which has taken an exit.
+pub unsafe extern "sysv64" fn deoptimize(thread: &Thread, words: *const u64) -> u64 {
+    let engine = engine();
+    let cache = engine.cache().expect("compiled code is running");
+    // SAFETY: the stub has recorded its own frame.
+    let link = unsafe { FrameLink::at(thread.pc_register.frame()) };
+    let code = cache.find(link.return_address).expect("compiled code has called");
+    // An exit is no safepoint, so from here on stack walks start at the frame's caller.
+    // SAFETY: that one is stopped in its call.
+    unsafe { thread.pc_register.record(link.caller, 0) };
+    code.hidden_frames.fetch_add(1, Relaxed);
+    // SAFETY: the frame has just been hidden.
+    let was_chosen = unsafe { chosen_frames::acknowledge(cache, thread) };
+    // SAFETY: by this function's contract. The frames that come back keep their own classes alive.
+    let (frames, how) = unsafe { thread.with_pins(|| rebuild(thread, &code, Rebuilder::new(words), was_chosen)) };
+    // SAFETY: the frames are those of the exit's bytecodes, and no safepoint has come since their objects had roots.
+    let result = unsafe {
+        if code.target.loop_pc.is_some() {
+            thread.set_loop_frames(frames, how);
+            Slot::ZERO
+        } else {
+            vm().interpreter.resume(thread, frames, how).unwrap_or_default()
+        }
+    };
+    // No safepoint comes between here and the frame's return.
+    code.hidden_frames.fetch_sub(1, Relaxed);
+    result.bits()
+}
+
+/// The interpreter's frames, outermost first.
+fn rebuild(
+    thread: &Thread,
+    code: &Arc<Code>,
+    mut rebuilder: Rebuilder,
+    was_chosen: bool,
+) -> (Vec<RebuiltFrame>, Resumption) {
+    let engine = engine();
+    let number = rebuilder.value(Origin::HalfWord(code.exits.number_word)).bits() as u32 & !Exit::UNWINDS;
+    let exit = &code.exits.exits[number as usize];
+    let recipe = |index: u32| &code.exits.frames[index as usize];
+    let recipes: Vec<_> = std::iter::successors(Some(recipe(exit.frame)), |frame| frame.caller.map(recipe)).collect();
+    // An allocation that failed will be tried again.
+    let may_have_thrown = recipes[0].layout.thrown || matches!(exit.kind, ExitKind::Poll | ExitKind::AfterCall { .. });
+    let pending = thread.take_exception();
+    let thrown = if may_have_thrown { pending } else { None };
+    let (next_pc, result) = match exit.kind {
+        ExitKind::AfterCall { next_pc, result } if thrown.is_none() => (next_pc, result),
+        _ => (None, None),
+    };
+    thread.forget_fault();
+    let held = origins(&recipes).chain(result).filter_map(|origin| rebuilder.existing_object(origin));
+    for object in held.chain(code.dependencies.iter().copied()) {
+        // SAFETY: it was alive at the frame's last safepoint, or has been made since.
+        unsafe { object.object() }.pin();
+    }
+    note_exit(engine, thread, code, exit.kind, &recipes, was_chosen);
+    rebuilder.move_objects(thread, &recipes, code.exits.frame_bytes);
+    rebuilder.make_objects(thread, &recipes[0].objects);
+    let has_made_objects = !(rebuilder.moved.is_empty() && rebuilder.objects.is_empty());
+    if has_made_objects && heap::is_overdrawn() {
+        engine.queue.condemn(code);
+    }
+    // SAFETY: the frame is the innermost, and its objects have been moved.
+    unsafe { thread.frame_objects.release(code.exits.frame_bytes) };
+    let mut frames: Vec<_> = recipes.iter().rev().map(|recipe| rebuilder.frame(recipe)).collect();
+    let innermost = frames.last_mut().expect("an exit has a frame");
+    innermost.pc = next_pc.unwrap_or(innermost.pc);
+    if let Some(result) = result {
+        innermost.stack.push(rebuilder.value(result));
+        // A `long` or `double` takes two slots.
+        if matches!(result, Origin::Word(_)) {
+            innermost.stack.push(Slot::ZERO);
+        }
+    }
+    let Some(exception) = thrown else { return (frames, Resumption::Execute) };
+    thread.throw_object(&exception);
+    (frames, Resumption::Thrown)
+}
+
+/// Counts the exit against the code, if that is at fault.
+fn note_exit(
+    engine: &Jit,
+    thread: &Thread,
+    code: &Arc<Code>,
+    kind: ExitKind,
+    recipes: &[&FrameRecipe],
+    was_chosen: bool,
+) {
+    let at @ FrameLayout { method, pc, .. } = recipes[0].layout;
+    let log_request =
+        |place| engine.log(format_args!("deoptimised {}: on request, {place} in {method} at {pc}", code.target));
+    let blame = match kind {
+        ExitKind::Stress => return,
+        ExitKind::Poll => return log_request("at a poll"),
+        ExitKind::AfterCall { .. } if was_chosen => return log_request("after a call"),
+        ExitKind::AfterCall { .. } => Some(Blame { method, pc, reason: Reason::Exception }),
+        ExitKind::Guard(blame) => blame,
+    };
+    engine.history.note_deoptimized(recipes.iter().map(|recipe| recipe.layout.method));
+    engine.announce(thread, code.target, None);
+    note_failure(engine, code, blame, at);
+}
+
+/// Reports a failure, and has the next compilation do without what has failed.
+fn note_failure(engine: &Jit, code: &Arc<Code>, blame: Option<Blame>, at: FrameLayout) {
+    let target = code.target;
+    match blame {
+        Some(Blame { method, pc, reason }) => {
+            engine.log(format_args!("deoptimised {target}: {reason:?} in {method} at {pc}"))
+        }
+        None => engine.log(format_args!("deoptimised {target}: a guard after {} at {}", at.method, at.pc)),
+    }
+    if code.penalty.load(Relaxed) == 0 && engine.explains(target) {
+        let (method, pc) = blame.map_or((at.method, at.pc), |blame| (blame.method, blame.pc));
+        report(&explain::deoptimization(target, method, pc, blame.map(|blame| blame.reason)));
+    }
+    if let Some(blame) = blame {
+        engine.history.note_failure(blame);
+    }
+    engine.queue.penalize(code, engine.options.stress_jit);
+}
+
+/// Of every value in `frames`, which are innermost first.
+fn origins(frames: &[&FrameRecipe]) -> impl Iterator<Item = Origin> {
+    let contents = frames[0].objects.iter().flat_map(|object| &object.contents);
+    frames.iter().flat_map(|frame| &frame.slots).chain(contents).copied()
+}
+
+/// Invariant: each origin that it is given names one of `words` that has been written, and the objects that those name
+/// have been pinned before any is made.
+struct Rebuilder {
+    words: *const u64,
+    objects: FxHashMap<u32, Rooted>,
+    /// What has become of each object that may have been on the stack.
+    moved: FxHashMap<Unrooted, Rooted>,
+}
+
+impl Rebuilder {
+    fn new(words: *const u64) -> Rebuilder {
+        Rebuilder { words, objects: FxHashMap::default(), moved: FxHashMap::default() }
+    }
+
+    fn value(&self, origin: Origin) -> Slot {
+        // SAFETY: by the invariant. Only the low half of a word for a 32-bit value is written, and only that is read.
+        Slot::from_bits(unsafe {
+            match origin {
+                Origin::Constant([low, high]) => u64::from(high) << 32 | u64::from(low),
+                Origin::Word(index) => self.words.add(index as usize).read(),
+                Origin::HalfWord(index) | Origin::Reference(index) => {
+                    self.words.add(index as usize).cast::<u32>().read().into()
+                }
+                Origin::Address(index) => self.words.add(index as usize).read() >> gc::REF_SHIFT,
+                Origin::InFrame(index) => {
+                    let object = self.value(Origin::Address(index)).get::<Option<Unrooted>>();
+                    object.and_then(|object| self.moved.get(&object)).map_or(0, |moved| moved.unrooted().bits().into())
+                }
+                Origin::Object(number) => self.objects.get(&number).map_or(0, |object| object.unrooted().bits().into()),
+            }
+        })
+    }
+
+    /// The object that a value names, unless it has yet to be made.
+    fn existing_object(&self, origin: Origin) -> Option<Unrooted> {
+        match origin {
+            Origin::Reference(_) | Origin::Address(_) => self.value(origin).get(),
+            Origin::InFrame(index) => self.value(Origin::Address(index)).get(),
+            _ => None,
+        }
+    }
+
+    fn object(&self, origin: Origin) -> Option<&Object> {
+        // SAFETY: by the invariant, or else it is one that has been made here.
+        self.value(origin).get::<Option<Unrooted>>().map(|object| unsafe { object.object() })
+    }
+
+    /// The object itself, if it exists on the path that has led to the exit.
+    fn original(&self, recipe: &ObjectRecipe) -> Option<&Object> {
+        if recipe.class.is_array() {
+            return None;
+        }
+        self.object(*recipe.contents.get(classes::instance_fields(recipe.class).count())?)
+    }
+
+    fn shared_box(&self, recipe: &ObjectRecipe) -> Option<Rooted> {
+        // SAFETY: a class of the boot loader keeps it in a final field.
+        let cache = unsafe { recipe.cache?.object() };
+        let value = self.value(recipe.contents[0]);
+        let is_long = runtime::boxing::wrapped_kind(recipe.class)? == Kind::Long;
+        let value = if is_long { value.get() } else { i64::from(value.get::<i32>()) };
+        let index = usize::try_from(value.checked_sub(BoxCache::LOWEST)?).ok()?;
+        if index < cache.length() { cache.element(index).get() } else { None }
+    }
+
+    fn move_objects(&mut self, thread: &Thread, frames: &[&FrameRecipe], bytes: usize) {
+        for origin in origins(frames) {
+            if let Origin::InFrame(index) = origin
+                && let Some(object) = self.object(Origin::Address(index))
+                && !self.moved.contains_key(&object.unrooted())
+            {
+                let moved = thread.frame_objects.move_to_heap(thread, object, bytes);
+                self.moved.insert(object.unrooted(), moved);
+            }
+        }
+    }
+
+    /// All are made before any is filled, since they may refer to each other.
+    fn make_objects(&mut self, thread: &Thread, recipes: &[ObjectRecipe]) {
+        for recipe in recipes {
+            let existing = self.original(recipe).map(Object::root).or_else(|| self.shared_box(recipe));
+            let length = recipe.class.is_array().then_some(recipe.contents.len() as u32);
+            // SAFETY: the program has made such an object, as far as it can tell.
+            let object = existing.unwrap_or_else(|| unsafe { heap::materialize(thread, recipe.class, length) });
+            self.objects.insert(recipe.number, object);
+        }
+        for recipe in recipes.iter().filter(|recipe| self.original(recipe).is_none()) {
+            let object = &self.objects[&recipe.number];
+            self.fill(object, recipe);
+            for _ in 0..recipe.locks {
+                monitor::enter(thread, object);
+            }
+        }
+    }
+
+    fn fill(&self, object: &Object, recipe: &ObjectRecipe) {
+        let values = recipe.contents.iter().map(|&origin| self.value(origin));
+        // SAFETY: the object is of the recipe's class, and the values are what the program has stored there.
+        unsafe {
+            if recipe.class.is_array() {
+                let kind = recipe.class.element_kind();
+                for (index, value) in values.enumerate() {
+                    object.element_place(kind, index).expect("it has that length").store(kind, value, Release);
+                }
+            } else {
+                for (field, value) in classes::instance_fields(recipe.class).zip(values) {
+                    object.field(field.offset).store(field.kind, value, Release);
+                }
+            }
+        }
+    }
+
+    fn frame(&self, FrameRecipe { layout, slots, .. }: &FrameRecipe) -> RebuiltFrame {
+        let mut values = slots.iter().map(|&origin| self.value(origin));
+        let locals = values.by_ref().take(layout.locals.into()).collect();
+        let stack = values.by_ref().take(layout.stack.into()).collect();
+        RebuiltFrame { method: layout.method, pc: layout.pc, locals, stack, locked: values.next().and_then(Slot::get) }
+    }
+}

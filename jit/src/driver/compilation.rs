@@ -1,0 +1,113 @@
+//! One compilation, from a request to code in the cache.
+
+use std::io::Write;
+use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
+use std::time::Instant;
+
+use runtime::{Thread, heap};
+
+use crate::code::Code;
+use crate::graph::{Graph, Order, Site};
+use crate::lower::{Backend, Settings};
+use crate::machine::MachineCode;
+use crate::parse::{Parsed, confines, parse};
+use crate::state::{Jit, dependencies, report};
+use crate::target::Target;
+use crate::{explain, passes};
+
+/// From this many earlier compilations on, a target's guards each have their own exit; and it speculates no more.
+const NAME_GUARDS: u32 = 2;
+pub const STOP_SPECULATING: u32 = 7;
+/// Dead code is looked for, which stops the world, each time that this much has been compiled.
+const SWEEP_BYTES: usize = 4 << 20;
+const SWEEP_BYTES_WHEN_FULL: usize = 32 << 10;
+
+pub struct Translated {
+    graph: Graph,
+    order: Order,
+    machine: MachineCode,
+}
+
+impl Jit {
+    /// The error says why the target stays interpreted.
+    pub(super) fn compile(
+        &self,
+        thread: &Thread,
+        backend: &mut Backend,
+        target: Target,
+        earlier: u32,
+    ) -> Result<Arc<Code>, String> {
+        let start = Instant::now();
+        let cache = self.cache().ok_or("there is no code cache")?;
+        if !target.method.class.pin() {
+            return Err("its class has been unloaded".to_owned());
+        }
+        let Translated { graph, order, machine } =
+            self.recovery.guarded(thread, target, || self.translate(thread, backend, target, earlier))?;
+        let dependencies = dependencies::of(thread, &graph);
+        let written = self.written.fetch_add(machine.bytes.len(), Relaxed);
+        if written > SWEEP_BYTES || written > SWEEP_BYTES_WHEN_FULL && !cache.has_room(machine.bytes.len()) {
+            self.written.store(0, Relaxed);
+            cache.sweep(thread, |code| self.queue.is_current(code));
+        }
+        let code = cache.add(target, machine, dependencies, !order.loops.is_empty()).ok_or("the code cache is full")?;
+        self.dependents.add(&code);
+        let nodes = size_of(&graph, &order);
+        if target.loop_pc.is_none() {
+            self.history.note_size(target.method, nodes);
+        }
+        self.log(format_args!(
+            "compiled {target} (#{}): {nodes} nodes, {} bytes, {} us",
+            earlier + 1,
+            code.addresses.len(),
+            start.elapsed().as_micros()
+        ));
+        self.announce(thread, target, Some(code.addresses.len()));
+        if self.explains(target) {
+            report(&explain::compilation(target, &graph, &order, code.addresses.len()));
+        }
+        if let Some(mut map) = self.perf_map.as_ref() {
+            let _ = writeln!(map, "{:x} {:x} {target}", code.addresses.start, code.addresses.len());
+        }
+        Ok(code)
+    }
+
+    pub(super) fn translate(
+        &self,
+        thread: &Thread,
+        backend: &mut Backend,
+        target: Target,
+        earlier: u32,
+    ) -> Result<Translated, String> {
+        let speculates = earlier < STOP_SPECULATING;
+        let Parsed { graph, wanted_natives } = parse(thread, &self.history, target, speculates)?;
+        for method in wanted_natives {
+            self.queue.request(Target { method, loop_pc: None });
+        }
+        let may_assume = |site: &Site, reason| speculates && !self.history.has_failed(site.method, site.pc, reason);
+        // Code that has overdrawn the heap must not be replaced by code that will do so again.
+        let escape_analysis = self.options.escape_analysis && !heap::is_overdrawn();
+        let (mut graph, order) = thread.blocking(|| passes::optimize(graph, escape_analysis, &may_assume));
+        if escape_analysis {
+            passes::stack::place_objects(&mut graph, &order, &|method, local, class| {
+                confines(thread, method, local, class)
+            });
+        }
+        let must_fail = self.options.fail_on.as_ref().is_some_and(|text| target.to_string().contains(text));
+        assert!(!must_fail, "-XX:FailCompilation asks for this");
+        let machine = thread.blocking(|| {
+            graph.verify(&order, "stack allocation");
+            if self.options.print_graph.as_ref().is_some_and(|pattern| target.to_string().contains(pattern)) {
+                report(&format!("{target}\n{graph:#}"));
+            }
+            let settings = Settings { names_guards: earlier >= NAME_GUARDS, stress: self.options.stress_deopt };
+            backend.compile(&graph, &order, target, settings)
+        })?;
+        Ok(Translated { graph, order, machine })
+    }
+}
+
+fn size_of(graph: &Graph, order: &Order) -> usize {
+    order.blocks.iter().map(|&block| graph[block].nodes.len()).sum()
+}
