@@ -68,6 +68,7 @@ fn set_up(jdk: Jdk, options: &Options) -> Result<Setup, String> {
             stack_size,
             hot_calls,
             hot_loops,
+            contended: options.contended,
             exit_on_out_of_memory: options.exit_on_out_of_memory,
             abort_on_out_of_memory: options.abort_on_out_of_memory,
             output_to_stderr: options.output_to_stderr,
@@ -108,6 +109,15 @@ fn inputs(launch: &Launch) -> Vec<&Path> {
 
 fn heap_config(options: &Options) -> gc::Config {
     let (max_bytes, initial_bytes) = options.heap_size.choose(options.launch.ignore_container);
-    let Options { stress_gc_bytes: stress_bytes, verify_heap: verify, marking_threads, .. } = *options;
-    gc::Config { max_bytes, initial_bytes, stress_bytes, verify, marking_threads }
+    let defaults = gc::Config::with_max(max_bytes);
+    gc::Config {
+        max_bytes,
+        initial_bytes,
+        stress_bytes: options.stress_gc_bytes,
+        verify: options.verify_heap,
+        marking_threads: options.marking_threads,
+        pause_goal: options.pause_goal.unwrap_or(defaults.pause_goal),
+        stress_moving: options.stress_moving,
+        stress_marking: options.stress_marking,
+    }
 }

@@ -6,6 +6,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::{io, iter, slice};
 
 use crate::mapping::{Access, Mapping};
+use crate::os::{self, PAGE_BYTES};
 
 const WORD_BITS: usize = u64::BITS as usize;
 /// Beyond this, random access is much faster with huge pages, and one of them is little in comparison.
@@ -55,11 +56,11 @@ impl Bitmap {
         bits.end
     }
 
-    /// The longest runs of set bits within `bits`, in order.
-    pub(crate) fn runs(&self, mut bits: Range<usize>) -> impl Iterator<Item = Range<usize>> {
+    /// The longest runs of `bits` that equal `value`, in order.
+    pub(crate) fn runs(&self, mut bits: Range<usize>, value: bool) -> impl Iterator<Item = Range<usize>> {
         iter::from_fn(move || {
-            let start = self.find(bits.clone(), true);
-            bits.start = self.find(start..bits.end, false);
+            let start = self.find(bits.clone(), value);
+            bits.start = self.find(start..bits.end, !value);
             (start < bits.end).then_some(start..bits.start)
         })
     }
@@ -95,6 +96,35 @@ impl Bitmap {
         self.for_each_word(bits, |word, mask| word.store(word.load(Relaxed) & !mask | pattern & mask, Relaxed));
     }
 
+    /// Clears the first `bits`, and gives their memory back. Nobody else reads or writes meanwhile.
+    pub(crate) fn reset(&self, bits: usize) {
+        let Range { start, end } = self.0.addresses();
+        let used = bits.div_ceil(u8::BITS as usize).next_multiple_of(PAGE_BYTES);
+        // SAFETY: the mapping is reached only through atomics, for which zero is as good as any value.
+        unsafe { self.0.discard(start..end.min(start + used)) };
+    }
+
+    /// Gives back the whole pages among `bits`, which are clear.
+    pub(crate) fn release(&self, bits: Range<usize>) {
+        let (start, per_byte) = (self.0.addresses().start, u8::BITS as usize);
+        if let Some(pages) = os::whole_pages(start + bits.start.div_ceil(per_byte)..start + bits.end / per_byte) {
+            // SAFETY: as in `reset`.
+            unsafe { self.0.discard(pages) };
+        }
+    }
+
+    /// Replaces each word of `bits`, here and in `other`, with what `change` makes of the two. The range is whole words.
+    #[inline(always)]
+    pub(crate) fn combine(&self, other: &Bitmap, bits: Range<usize>, change: impl Fn(u64, u64) -> [u64; 2]) {
+        debug_assert!(bits.start.is_multiple_of(WORD_BITS) && bits.end.is_multiple_of(WORD_BITS));
+        let words = bits.start / WORD_BITS..bits.end / WORD_BITS;
+        for (ours, theirs) in self.words()[words.clone()].iter().zip(&other.words()[words]) {
+            let [new_ours, new_theirs] = change(ours.load(Relaxed), theirs.load(Relaxed));
+            ours.store(new_ours, Relaxed);
+            theirs.store(new_theirs, Relaxed);
+        }
+    }
+
     /// Calls `action` with each word that `bits` touches and the mask of the bits that it covers there.
     #[inline(always)]
     fn for_each_word(&self, bits: Range<usize>, mut action: impl FnMut(&AtomicU64, u64)) {
@@ -108,7 +138,9 @@ impl Bitmap {
             [only] => action(only, head & tail),
             [first, middle @ .., last] => {
                 action(first, head);
-                middle.iter().for_each(|word| action(word, u64::MAX));
+                for word in middle {
+                    action(word, u64::MAX);
+                }
                 action(last, tail);
             }
         }

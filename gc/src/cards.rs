@@ -1,4 +1,5 @@
-//! The write barrier and its card table, which tell a young collection where old objects changed.
+//! The write barrier and its card table, which tell a young collection, and concurrent marking, where old objects
+//! have changed.
 //!
 //! One table serves every heap of the process. It stays at one low address, so that compiled code
 //! dirties a card with a shift and one store. A card stands for the address of the slot, not of its
@@ -14,7 +15,7 @@ use parking_lot::Mutex;
 use crate::address_map::{self, OBJECTS};
 use crate::mapping::{Access, Mapping};
 use crate::os::{self, PAGE_BYTES};
-use crate::size_class::BLOCK_BYTES;
+use crate::size_class::CHUNK_BYTES;
 use crate::summary::Summary;
 
 /// A card covers `1 << CARD_SHIFT` bytes of heap.
@@ -23,7 +24,7 @@ pub const CARD_SHIFT: u32 = 9;
 pub const DIRTY: u8 = 1;
 
 const TABLE_BYTES: usize = OBJECTS.end >> CARD_SHIFT;
-const _: () = assert!(BLOCK_BYTES >> CARD_SHIFT == u64::BITS as usize, "a block's cards make one mask");
+const _: () = assert!(CHUNK_BYTES >> CARD_SHIFT == u64::BITS as usize, "a chunk's cards make one mask");
 
 static TABLE_START: AtomicUsize = AtomicUsize::new(0);
 
@@ -83,6 +84,13 @@ pub(crate) fn commit(addresses: Range<usize>) -> io::Result<()> {
     table.as_ref().expect("a heap has been created").commit(card(addresses.start)..card(addresses.end)).map(drop)
 }
 
+/// # Safety
+/// None of `cards` has to stay dirty, and no barrier touches them meanwhile.
+unsafe fn discard(cards: Range<usize>) {
+    // SAFETY: by this function's contract.
+    unsafe { MAPPED.lock().as_ref().expect("a heap has been created").discard(cards) };
+}
+
 /// One heap's share of the table. Its methods are for use while the world is stopped.
 pub(crate) struct Cards {
     heap: Range<usize>,
@@ -106,6 +114,24 @@ impl Cards {
         commit(self.heap.start..end)
     }
 
+    /// Makes the card of `address` dirty again.
+    pub(crate) fn soil(&self, address: usize) {
+        assert!(self.heap.contains(&address));
+        // SAFETY: a card that has been dirty is committed.
+        unsafe { write_barrier(address) };
+    }
+
+    /// Gives back the whole pages among the cards of `addresses`.
+    ///
+    /// # Safety
+    /// No object lies there, or comes to meanwhile. The world need not be stopped.
+    pub(crate) unsafe fn discard(&self, addresses: Range<usize>) {
+        if let Some(pages) = os::whole_pages(card(addresses.start)..card(addresses.end)) {
+            // SAFETY: by this function's contract.
+            unsafe { discard(pages) };
+        }
+    }
+
     pub(crate) fn is_dirty(&self, address: usize) -> bool {
         assert!(self.heap.contains(&address));
         // SAFETY: the table is mapped and covers the heap.
@@ -113,13 +139,13 @@ impl Cards {
     }
 
     /// Cleans the cards of the heap up to the address `end`, and calls `action` with each range that was dirty. None
-    /// crosses the boundary of a block.
+    /// crosses the boundary of a chunk.
     #[inline]
     pub(crate) fn clean(&self, end: usize, mut action: impl FnMut(Range<usize>)) {
         let idle = self.summary.lock().visit(card(self.heap.start)..card(end), |page| {
             let (first, mut was_dirty) = ((page - card_table()) << CARD_SHIFT, false);
-            for block in (first..end.min(first + (PAGE_BYTES << CARD_SHIFT))).step_by(BLOCK_BYTES) {
-                for dirty in self.take_dirty(block) {
+            for chunk in (first..end.min(first + (PAGE_BYTES << CARD_SHIFT))).step_by(CHUNK_BYTES) {
+                for dirty in self.take_dirty(chunk) {
                     was_dirty = true;
                     action(dirty);
                 }
@@ -128,23 +154,23 @@ impl Cards {
         });
         for pages in idle {
             // SAFETY: these cards are this heap's, and clean.
-            MAPPED.lock().iter().for_each(|table| unsafe { table.discard(pages.clone()) });
+            unsafe { discard(pages) };
         }
     }
 
-    /// Cleans the cards of the block-sized stretch of heap at `block`, and yields the ranges that were dirty.
+    /// Cleans the cards of the chunk at `chunk`, and yields the ranges that were dirty.
     #[inline]
-    fn take_dirty(&self, block: usize) -> impl Iterator<Item = Range<usize>> + use<> {
+    fn take_dirty(&self, chunk: usize) -> impl Iterator<Item = Range<usize>> + use<> {
         /// Multiplying by this gathers the low bits of eight bytes in the top byte.
         const GATHER: u64 = 0x0102_0408_1020_4080;
-        assert!(self.heap.contains(&block) && block.is_multiple_of(BLOCK_BYTES));
-        // SAFETY: the table is mapped and covers the heap; a block's cards are 64 aligned bytes.
-        let words = unsafe { &*(card(block) as *const [u64; 8]) };
+        assert!(self.heap.contains(&chunk) && chunk.is_multiple_of(CHUNK_BYTES));
+        // SAFETY: the table is mapped and covers the heap; a chunk's cards are 64 aligned bytes.
+        let words = unsafe { &*(card(chunk) as *const [u64; 8]) };
         let mut dirty = 0;
         if words.iter().fold(0, |any, word| any | word) != 0 {
             dirty = words.iter().rev().fold(0, |mask, word| mask << 8 | word.wrapping_mul(GATHER) >> 56);
             // SAFETY: as above, and no barrier runs while the world is stopped.
-            unsafe { os::zero(card(block)..card(block + BLOCK_BYTES)) };
+            unsafe { os::zero(card(chunk)..card(chunk + CHUNK_BYTES)) };
         }
         iter::from_fn(move || {
             if dirty == 0 {
@@ -153,7 +179,7 @@ impl Cards {
             let start = dirty.trailing_zeros();
             let end = start + (dirty >> start).trailing_ones();
             dirty &= u64::MAX.unbounded_shl(end);
-            Some(block + ((start as usize) << CARD_SHIFT)..block + ((end as usize) << CARD_SHIFT))
+            Some(chunk + ((start as usize) << CARD_SHIFT)..chunk + ((end as usize) << CARD_SHIFT))
         })
     }
 }

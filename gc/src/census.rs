@@ -9,8 +9,10 @@ use crate::reference::Ref;
 pub struct Occupied {
     pub addresses: Range<usize>,
     pub old_bytes: usize,
+    /// The young objects that have survived a collection.
+    pub aged_bytes: usize,
     /// The cells that have been lent to threads since the last collection.
-    pub young_bytes: usize,
+    pub new_bytes: usize,
 }
 
 /// What threads have taken from the heap so far.
@@ -31,8 +33,9 @@ impl Heap {
     }
 
     /// The address space of the collector's tables, each with its name.
-    pub fn tables(&self) -> [(&'static str, Range<usize>); 2] {
-        [("marks", self.marks.addresses()), ("cards", crate::cards::table_addresses())]
+    pub fn tables(&self) -> impl Iterator<Item = (&'static str, Range<usize>)> {
+        let marks = self.tables.sets().map(|set| ("marks", set.addresses()));
+        marks.into_iter().chain([("cards", crate::cards::table_addresses())])
     }
 
     pub fn allocations(&self) -> Allocations {
@@ -41,7 +44,7 @@ impl Heap {
 
     /// Calls `action`, which must not allocate from this heap, with each part that is in use.
     pub fn for_each_occupied(&self, action: impl FnMut(Occupied)) {
-        self.state.lock().space.occupied(&self.marks).for_each(action);
+        self.state.lock().space.occupied(&self.tables).for_each(action);
     }
 
     /// Calls `action` with every object that no collection has found dead. What such an object names is one too.
@@ -49,6 +52,6 @@ impl Heap {
     /// # Safety
     /// No thread allocates until this returns, and every object has its header.
     pub unsafe fn for_each_object(&self, action: impl FnMut(Ref)) {
-        self.state.lock().space.for_each_object(&self.marks, action);
+        self.state.lock().space.for_each_object(self.tables.marks(), action);
     }
 }

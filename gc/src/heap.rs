@@ -1,76 +1,62 @@
-//! The heap as its user sees it: creation, the slow path of allocation, and collections.
+//! The heap as its user sees it: creation and the slow path of allocation. [Collections](crate::pause) are apart.
 //!
 //! Nothing here stops threads or finds roots, and no collection starts unless the user starts it.
 
 use std::ops::Range;
 use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::Relaxed;
-use std::time::{Duration, Instant};
 use std::{error, fmt, io};
 
 use parking_lot::Mutex;
 
 use crate::address_map::OBJECTS;
-use crate::cards::Cards;
 use crate::config::Config;
-use crate::marks::Marks;
-use crate::model::{ObjectModel, Strength};
+use crate::cycle::Cycle;
+use crate::model::ObjectModel;
 use crate::os;
-use crate::pages::Pages;
-use crate::policy::{CollectionKind, Policy, Survivors};
+use crate::pages::{Limit, Pages};
+use crate::pause::Moment;
+use crate::policy::{CollectionKind, Policy};
 use crate::reference::Ref;
-use crate::roots::Marker;
 use crate::size_class::SizeClass;
 use crate::space::Space;
+use crate::tables::Tables;
 use crate::tlab::{self, Tlab};
-use crate::trace::trace;
-use crate::verify::verify;
 
 /// The largest heap that 32-bit references can span.
 pub const MAX_HEAP_BYTES: usize = OBJECTS.end - OBJECTS.start;
-/// Room for a block of each size class.
 const MIN_HEAP_BYTES: usize = 2 << 20;
 
-/// A heap of objects that never move, shared by all threads.
+/// A heap of objects, shared by all threads.
 pub struct Heap {
-    config: Config,
-    pub(crate) marks: Marks,
-    cards: Cards,
+    pub(crate) config: Config,
+    pub(crate) tables: Tables,
     pub(crate) state: Mutex<State>,
+    /// The concurrent marking in progress. Whoever holds both locks takes this one second.
+    pub(crate) cycle: Mutex<Option<Cycle>>,
+    pub(crate) pins: Mutex<Pins>,
     /// Copies of figures in `state`, which can be read during a collection.
     used: AtomicUsize,
     committed: AtomicUsize,
+    /// How many objects concurrent marking should have reached by now, and how many it has: all, once it is dry.
+    marking_due: AtomicUsize,
+    pub(crate) marking_done: AtomicUsize,
 }
 
 pub(crate) struct State {
     pub(crate) space: Space,
-    policy: Policy,
+    pub(crate) policy: Policy,
     /// When the last collection ended.
-    resumed: Moment,
+    pub(crate) resumed: Moment,
+    /// How many objects concurrent marking should have reached at the start of this Eden, and at its end.
+    pub(crate) marking_schedule: Range<usize>,
 }
 
-/// A time by the clock, and by the processor time that the process has had.
-#[derive(Clone, Copy)]
-struct Moment {
-    clock: Instant,
-    processor: Duration,
-}
-
-impl Moment {
-    fn now() -> Moment {
-        Moment { clock: Instant::now(), processor: os::processor_time() }
-    }
-
-    /// How many times as long the program ran as the tracing that followed. On a busy machine a pause may be spent
-    /// waiting for a processor, which no larger Eden would help.
-    fn ratio([resumed, stopped, traced]: [Moment; 3]) -> f64 {
-        let ran = stopped.clock - resumed.clock;
-        let worked = stopped.processor.saturating_sub(resumed.processor).min(ran);
-        let by_clock = ran.div_duration_f64(traced.clock - stopped.clock);
-        // Some kernels count processor time only in ticks.
-        let tracing = Some(traced.processor.saturating_sub(stopped.processor)).filter(|time| !time.is_zero());
-        tracing.map_or(by_clock, |tracing| by_clock.max(worked.div_duration_f64(tracing)))
-    }
+/// The objects that [`Heap::pin`] has been given, and that are not known to be dead.
+#[derive(Default)]
+pub(crate) struct Pins {
+    pub(crate) old: Vec<Ref>,
+    pub(crate) recent: Vec<Ref>,
 }
 
 /// Whether an allocation may exceed what the policy allows between two collections.
@@ -92,13 +78,23 @@ impl Heap {
             return Err(CreateError::InitialAboveMax);
         }
         let pages = Pages::reserve(config.max_bytes).map_err(CreateError::Reserve)?;
+        let tables = Tables::new(pages.mapping()).map_err(CreateError::Reserve)?;
+        let state = State {
+            space: Space::new(pages),
+            policy: Policy::new(config),
+            resumed: Moment::now(),
+            marking_schedule: 0..0,
+        };
         Ok(Heap {
             config,
-            marks: Marks::new(pages.mapping().addresses()).map_err(CreateError::Reserve)?,
-            cards: Cards::new(pages.mapping()).map_err(CreateError::Reserve)?,
-            state: Mutex::new(State { space: Space::new(pages), policy: Policy::new(config), resumed: Moment::now() }),
+            tables,
+            state: Mutex::new(state),
+            cycle: Mutex::new(None),
+            pins: Mutex::default(),
             used: AtomicUsize::new(0),
             committed: AtomicUsize::new(0),
+            marking_due: AtomicUsize::new(0),
+            marking_done: AtomicUsize::new(0),
         })
     }
 
@@ -110,7 +106,7 @@ impl Heap {
             if let Some(object) = tlab.allocate(bytes) {
                 return Ok(object);
             }
-            if !tlab.advance(class, &self.marks) {
+            if !tlab.advance(class, self.tables.marks()) {
                 tlab.accept(class, self.lease(class, tlab.appetite(class), Budget::Respect)?);
             }
         }
@@ -121,9 +117,9 @@ impl Heap {
     pub fn refill_exactly(&self, tlab: &mut Tlab, class: SizeClass, bytes: usize) -> Result<(), NeedsCollection> {
         loop {
             let lease = self.lease(class, bytes, Budget::Respect)?;
-            if let Some(run) = tlab::free_run(lease, class, &self.marks).filter(|run| run.len() >= bytes) {
+            if let Some(run) = tlab::free_run(lease, class, self.tables.marks()).filter(|run| run.len() >= bytes) {
                 tlab.accept(class, run.start..run.start + bytes);
-                tlab.advance(class, &self.marks);
+                tlab.advance(class, self.tables.marks());
                 return Ok(());
             }
         }
@@ -132,7 +128,7 @@ impl Heap {
     /// Takes the unused cells from `tlab`, as must be done for every buffer before a collection. Dropping a buffer
     /// does as much.
     pub fn retire(&self, tlab: &mut Tlab) {
-        let unused = tlab.retire(&self.marks);
+        let unused = tlab.retire(self.tables.marks());
         self.state.lock().space.allocations.wasted_bytes += unused as u64;
     }
 
@@ -145,15 +141,24 @@ impl Heap {
         if let Ok(object) = self.allocate_one(bytes, Budget::Respect) {
             return Ok(object);
         }
-        let due = self.state.lock().policy.due(bytes);
-        [CollectionKind::Young, CollectionKind::Full, CollectionKind::FullClearingSoft]
-            .into_iter()
-            .filter(|&kind| kind >= due)
-            .find_map(|kind| {
-                collect(kind);
-                self.allocate_one(bytes, Budget::Ignore).ok()
-            })
-            .ok_or(OutOfMemory)
+        let mut kind = self.state.lock().policy.due(bytes);
+        loop {
+            collect(kind);
+            if let Ok(object) = self.allocate_one(bytes, Budget::Ignore) {
+                return Ok(object);
+            }
+            kind = match kind {
+                CollectionKind::FullClearingSoft => break,
+                CollectionKind::Full if self.state.lock().space.scattered_bytes() > 0 => CollectionKind::Compacting,
+                CollectionKind::Full | CollectionKind::Compacting => CollectionKind::FullClearingSoft,
+                _ => CollectionKind::Full,
+            };
+        }
+        if bytes < os::PAGE_BYTES {
+            return Err(OutOfMemory);
+        }
+        // There may be room for the object, though not for a block of its class.
+        self.allocate_large(bytes, Budget::Ignore).map_err(|_| OutOfMemory)
     }
 
     /// Allocates `bytes` at once, even if that takes the heap a little past its maximum. This is for an object that the
@@ -166,58 +171,50 @@ impl Heap {
         self.state.lock().space.pages.is_overdrawn()
     }
 
-    /// Frees what the roots do not reach. `roots` is called once, to report them. Neither it nor `model` may
-    /// allocate from this heap.
-    ///
-    /// # Safety
-    /// No other thread uses the heap's objects or allocates until this returns. Every [`Tlab`] that this heap has
-    /// filled is retired. Every object has its header, every store of a reference has passed the
-    /// [barrier](crate::write_barrier), and every root is an object of this heap.
-    pub unsafe fn collect(
-        &self,
-        kind: CollectionKind,
-        model: &impl ObjectModel,
-        roots: impl FnOnce(&mut Marker<'_>),
-    ) -> Collection {
-        let Heap { config, marks, cards, .. } = self;
-        let State { space, policy, resumed } = &mut *self.state.lock();
-        let used_before = self.usage().used;
-        if config.verify {
-            verify(space, marks, cards, model, "before");
-        }
-
-        let started = Moment::now();
-        let mut marker = Marker::new(space, marks, kind == CollectionKind::Young, config.verify);
-        roots(&mut marker);
-        let roots = marker.finish(cards, model);
-        if kind != CollectionKind::Young {
-            space.forget_ages(marks);
-        }
-        let pending = trace(roots, model, marks, kind == CollectionKind::FullClearingSoft, config.marking_threads);
-        // Only this much of the pause is spread thinner by a larger Eden.
-        let ratio = Moment::ratio([*resumed, started, Moment::now()]);
-        if config.verify {
-            space.poison_dead(marks);
-        }
-        space.reclaim(marks);
-        let survivors = Survivors { bytes: space.old_bytes, footprint: space.pages.used_bytes() };
-        policy.record(kind, survivors, ratio);
-        space.pages.trim(policy.reserve_bytes());
-        let duration = started.clock.elapsed();
-
-        if config.verify {
-            verify(space, marks, cards, model, "after");
-        }
-        *resumed = Moment::now();
-        self.publish_usage(space);
-        let Usage { used: used_after, committed, .. } = self.usage();
-        Collection { kind, pending, used_before, used_after, committed, duration }
+    /// Keeps `object` where it is for as long as it lives, for a user who holds its address where no root does.
+    pub fn pin(&self, object: Ref) {
+        self.pins.lock().recent.push(object);
     }
 
-    /// Whether `object` survived the collection that has just ended. Ask before anything more is allocated.
+    /// The kind of collection to ask for, to find the dead among the old objects without a long pause.
+    pub fn thorough_kind(&self) -> CollectionKind {
+        self.state.lock().policy.thorough_kind()
+    }
+
+    /// Whether concurrent marking is under way.
+    pub fn is_marking(&self) -> bool {
+        self.cycle.lock().is_some()
+    }
+
+    /// Whether a thread should help with [`Heap::mark_some`] before it allocates more. It takes no lock.
     #[inline]
-    pub fn is_live(&self, object: Ref) -> bool {
-        self.marks.is_marked(object.address())
+    pub fn is_marking_behind(&self) -> bool {
+        self.marking_done.load(Relaxed) < self.marking_due.load(Relaxed)
+    }
+
+    /// Takes concurrent marking some tens of microseconds further, while the program runs. Returns false once there is
+    /// nothing to do: the next young collection can then end it.
+    ///
+    /// # Safety
+    /// No collection runs meanwhile, and `model` is the one that collections get.
+    pub unsafe fn mark_some(&self, model: &impl ObjectModel) -> bool {
+        let Some(cycle) = &mut *self.cycle.lock() else { return false };
+        cycle.advance(&self.tables, model);
+        self.marking_done.store(if cycle.is_dry() { usize::MAX } else { cycle.reached }, Relaxed);
+        !cycle.is_dry()
+    }
+
+    /// Gives all free memory above the initial size back to the OS, for a program that has gone idle.
+    pub fn shrink(&self) {
+        let state = &mut *self.state.lock();
+        let pages = &mut state.space.pages;
+        pages.trim(self.config.initial_bytes.saturating_sub(pages.used_bytes()));
+        for run in pages.free_runs() {
+            // SAFETY: the lock keeps the pages free.
+            unsafe { self.tables.release(run) };
+        }
+        state.policy.shrink_eden();
+        self.publish(state);
     }
 
     /// The heap's present size. It takes no lock.
@@ -237,11 +234,11 @@ impl Heap {
     /// Borrows about `bytes` of a block, and zeroes the free cells there.
     fn lease(&self, class: SizeClass, bytes: usize, budget: Budget) -> Result<Range<usize>, NeedsCollection> {
         let lease = self.lend(class.cell_bytes(), budget, |space, allowed| {
-            space.lend(class, bytes.min(allowed).max(class.cell_bytes()), &self.marks)
+            space.lend(class, bytes.min(allowed).max(class.cell_bytes()), &self.tables)
         })?;
         if !lease.zeroed {
             let mut rest = lease.cells.clone();
-            while let Some(free) = tlab::free_run(rest.clone(), class, &self.marks) {
+            while let Some(free) = tlab::free_run(rest.clone(), class, self.tables.marks()) {
                 rest.start = free.end;
                 // SAFETY: the cells are dead, and lent to this thread alone.
                 unsafe { os::zero(free) };
@@ -251,7 +248,7 @@ impl Heap {
     }
 
     fn allocate_large(&self, bytes: usize, budget: Budget) -> Result<Ref, NeedsCollection> {
-        let extent = self.lend(bytes, budget, |space, _| space.lend_large(bytes))?;
+        let extent = self.lend(bytes, budget, |space, _| space.lend_large(bytes, &self.tables))?;
         // SAFETY: the pages were free, and are lent to this thread alone.
         unsafe { os::zero(extent.stale) };
         Ok(Ref::to_cell(extent.addresses.start))
@@ -265,24 +262,27 @@ impl Heap {
         budget: Budget,
         take: impl FnOnce(&mut Space, usize) -> Option<T>,
     ) -> Result<T, NeedsCollection> {
-        let State { space, policy, .. } = &mut *self.state.lock();
-        let allowed = policy.budget().saturating_sub(space.young_bytes);
+        let state = &mut *self.state.lock();
+        let State { space, policy, .. } = state;
+        let allowed = policy.budget().saturating_sub(space.new_bytes);
         if budget == Budget::Respect && bytes > allowed {
             return Err(NeedsCollection);
         }
-        space.pages.may_overdraw = budget == Budget::Overdraw;
-        space.pages.commit_for(bytes, |end| self.marks.commit(end).and(self.cards.commit(end)));
+        space.pages.limit = if budget == Budget::Overdraw { Limit::Overdraft } else { Limit::Maximum };
         let taken = take(space, allowed).ok_or(NeedsCollection)?;
         if budget != Budget::Respect {
             policy.admit(bytes);
         }
-        self.publish_usage(space);
+        self.publish(state);
         Ok(taken)
     }
 
-    fn publish_usage(&self, space: &Space) {
-        self.used.store(space.old_bytes + space.young_bytes, Relaxed);
+    pub(crate) fn publish(&self, State { space, policy, marking_schedule, .. }: &State) {
+        self.used.store(space.kept.bytes + space.new_bytes, Relaxed);
         self.committed.store(space.pages.committed_bytes(), Relaxed);
+        let share_of_eden = (space.new_bytes as f64 / policy.budget() as f64).min(1.0);
+        let due = marking_schedule.start + (marking_schedule.len() as f64 * share_of_eden) as usize;
+        self.marking_due.store(due, Relaxed);
     }
 }
 
@@ -294,19 +294,6 @@ pub struct Usage {
     /// Memory taken from the OS, or the initial size if that is more.
     pub committed: usize,
     pub max: usize,
-}
-
-/// What a collection did.
-#[derive(Debug)]
-pub struct Collection {
-    pub kind: CollectionKind,
-    /// The reference objects that are to be enqueued. All but the final ones have been cleared.
-    pub pending: Vec<(Ref, Strength)>,
-    pub used_before: usize,
-    pub used_after: usize,
-    pub committed: usize,
-    /// How long it took, verification apart.
-    pub duration: Duration,
 }
 
 /// The heap is full, or enough has been allocated that a collection is due.

@@ -1,4 +1,5 @@
-//! The heap: a generational mark-sweep collector whose objects never move. Internal to Cortado.
+//! The heap: a generational mark-sweep collector that moves objects only to undo fragmentation.
+//! Internal to Cortado.
 //!
 //! It knows nothing of Java. An object is a cell whose first four bytes are not zero, and whose
 //! references an [`ObjectModel`] can list.
@@ -18,11 +19,24 @@
 //!
 //! # Collecting
 //!
-//! Stop the world, [retire](Heap::retire) every buffer, call [`Heap::collect`], sweep weak tables with
-//! [`Heap::is_live`], enqueue [`Collection::pending`], and resume.
+//! Stop the world, [retire](Heap::retire) every buffer, call [`Heap::collect`], sweep and update weak tables with
+//! [`Collection::survivor`], enqueue [`Collection::pending`], and resume.
 //!
-//! Invariant: between collections an object is *old* exactly when its mark is set, and every slot of an
-//! old object that names a young one lies on a dirty card.
+//! While the heap [is marking](Heap::is_marking), some thread should call [`Heap::mark_some`] until it is done, and then
+//! collect. A thread that needs a refill should help while marking [is behind](Heap::is_marking_behind).
+//!
+//! # Inside
+//!
+//! | module | its job |
+//! | --- | --- |
+//! | `pause` | the steps of one collection |
+//! | `roots`, `remembered`, `trace` | where marking starts, and marking itself |
+//! | `cycle` | concurrent marking |
+//! | `tables` | the marks, and how objects age |
+//! | `space`, `pages`, `tlab` | lending memory, sweeping it, and moving objects |
+//! | `policy` | when to do which |
+//!
+//! Invariant: between collections, every slot of an old object that names a young one lies on a dirty card.
 
 pub mod address_map;
 mod annex;
@@ -31,20 +45,24 @@ mod bitmap;
 mod cards;
 mod census;
 mod config;
+mod cycle;
 mod heap;
 mod mapping;
 mod marks;
 mod model;
 mod os;
 mod pages;
+mod pause;
 mod policy;
 mod ranges;
 mod reference;
+mod remembered;
 mod roots;
 mod sharing;
 mod size_class;
 mod space;
 mod summary;
+mod tables;
 mod tlab;
 mod trace;
 mod verify;
@@ -53,9 +71,11 @@ pub use annex::Annex;
 pub use cards::{CARD_SHIFT, DIRTY, card_table, write_barrier, write_barrier_range};
 pub use census::{Allocations, Occupied};
 pub use config::Config;
-pub use heap::{Collection, CreateError, Heap, MAX_HEAP_BYTES, NeedsCollection, OutOfMemory, Usage};
+pub use heap::{CreateError, Heap, MAX_HEAP_BYTES, NeedsCollection, OutOfMemory, Usage};
 pub use mapping::{Access, CodeMapping, Mapping};
 pub use model::{ObjectModel, Strength, Visitor};
+pub use os::processor_time;
+pub use pause::Collection;
 pub use policy::CollectionKind;
 pub use ranges::RangeAllocator;
 pub use reference::{REF_SHIFT, Ref};

@@ -1,7 +1,6 @@
-//! Mark bits, one for each granule of the heap, set only at the first granule of an object.
+//! A set of objects: a bit for each granule of the heap, set only at the first granule of an object.
 //!
-//! Marks are sticky: they stay set until a full collection starts, so between collections they tell
-//! the old objects from the cells that are young or free. Only a collection changes them.
+//! [`Tables`](crate::tables::Tables) says what the heap's three sets mean.
 
 use std::io;
 use std::ops::Range;
@@ -10,6 +9,9 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use crate::bitmap::Bitmap;
 use crate::reference::{GRANULE, Ref};
+
+/// How much of the heap one word of marks covers.
+pub(crate) const WORD_SPAN: usize = GRANULE * u64::BITS as usize;
 
 pub(crate) struct Marks {
     bits: Bitmap,
@@ -56,6 +58,28 @@ impl Marks {
         self.bits.fill(self.bit_range(range), false);
     }
 
+    /// Clears all marks below the address `end`, and gives their memory back.
+    pub(crate) fn reset(&self, end: usize) {
+        self.bits.reset(self.bit(end));
+    }
+
+    /// Gives back the memory for the marks of `range`, where none is set.
+    pub(crate) fn release(&self, range: Range<usize>) {
+        self.bits.release(self.bit_range(range));
+    }
+
+    /// Changes the marks of `range`, here and in `other`, 64 at a time. Its ends are multiples of [`WORD_SPAN`].
+    #[inline(always)]
+    pub(crate) fn combine(&self, other: &Marks, range: Range<usize>, change: impl Fn(u64, u64) -> [u64; 2]) {
+        self.bits.combine(&other.bits, self.bit_range(range), change);
+    }
+
+    /// The marks below the address `end`, as they are now.
+    pub(crate) fn copy(&self, end: usize) -> FrozenMarks {
+        let words = &self.bits.words()[..self.bit(end).div_ceil(u64::BITS as usize)];
+        FrozenMarks { words: words.iter().map(|word| word.load(Relaxed)).collect(), heap_start: self.heap_start }
+    }
+
     #[inline]
     pub(crate) fn setter(&self) -> MarkSetter<'_> {
         MarkSetter { words: self.bits.words(), first: Ref::to_cell(self.heap_start).bits() }
@@ -69,6 +93,18 @@ impl Marks {
     #[inline]
     fn bit_range(&self, range: Range<usize>) -> Range<usize> {
         self.bit(range.start)..self.bit(range.end)
+    }
+}
+
+pub(crate) struct FrozenMarks {
+    words: Vec<u64>,
+    heap_start: usize,
+}
+
+impl FrozenMarks {
+    pub(crate) fn is_marked(&self, address: usize) -> bool {
+        let offset = address - self.heap_start;
+        self.words[offset / WORD_SPAN] >> (offset % WORD_SPAN / GRANULE) & 1 != 0
     }
 }
 

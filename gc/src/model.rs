@@ -2,7 +2,8 @@
 
 use crate::reference::Ref;
 
-/// The layout of objects. Several threads may scan at once.
+/// The layout of objects. Several threads may scan at once, and an old object may be scanned while the program
+/// writes to it.
 ///
 /// # Safety
 /// [`scan`](ObjectModel::scan) reports only 4-aligned slots that lie inside the object, each at most once, and
@@ -33,6 +34,7 @@ pub trait Visitor {
 
     /// A strong reference that no slot holds, such as the one to the object's class. No barrier covers it, so
     /// it must not change once the object has met a collection, unless `target` is kept alive some other way.
+    /// Nor can it be updated, so `target` must be [pinned](crate::Heap::pin).
     fn implicit(&mut self, target: Ref);
 }
 

@@ -19,6 +19,12 @@ pub(crate) unsafe fn zero(range: Range<usize>) {
     unsafe { (range.start as *mut u8).write_bytes(0, range.len()) }
 }
 
+/// The pages that lie wholly in `range`, if there are any.
+pub(crate) fn whole_pages(range: Range<usize>) -> Option<Range<usize>> {
+    let pages = range.start.next_multiple_of(PAGE_BYTES)..range.end - range.end % PAGE_BYTES;
+    if pages.is_empty() { None } else { Some(pages) }
+}
+
 /// For each page of `range`, which is private and anonymous, whether it is in memory or in swap. Any other is zero.
 /// `mincore` would not do, since it takes a page in swap for one that was never touched.
 pub(crate) fn backed_pages(range: Range<usize>) -> Option<impl Iterator<Item = bool>> {
@@ -36,10 +42,14 @@ pub(crate) fn backed_pages(range: Range<usize>) -> Option<impl Iterator<Item = b
     read(&mut entries, range.start).map(|()| entries.into_iter().map(is_backed))
 }
 
+/// How many the process may use. It honours the affinity mask and a container's quota.
+pub(crate) fn processors() -> usize {
+    static ALLOWED: LazyLock<usize> = LazyLock::new(|| std::thread::available_parallelism().map_or(1, usize::from));
+    *ALLOWED
+}
+
 /// How many more threads than the caller could run now without waiting for a processor.
 pub(crate) fn spare_processors() -> usize {
-    // It honours the affinity mask and a container's quota.
-    static ALLOWED: LazyLock<usize> = LazyLock::new(|| std::thread::available_parallelism().map_or(1, usize::from));
     let idle = || {
         let load = fs::read_to_string("/proc/loadavg").ok()?;
         let runnable: usize = load.split([' ', '/']).nth(3)?.parse().ok()?;
@@ -47,11 +57,11 @@ pub(crate) fn spare_processors() -> usize {
         let online = usize::try_from(unsafe { libc::sysconf(libc::_SC_NPROCESSORS_ONLN) }).ok()?;
         Some(online.saturating_sub(runnable))
     };
-    (*ALLOWED - 1).min(idle().unwrap_or(usize::MAX))
+    (processors() - 1).min(idle().unwrap_or(usize::MAX))
 }
 
 /// What all of the process's threads have had.
-pub(crate) fn processor_time() -> Duration {
+pub fn processor_time() -> Duration {
     let mut time = libc::timespec { tv_sec: 0, tv_nsec: 0 };
     // SAFETY: `time` is writable.
     unsafe { libc::clock_gettime(libc::CLOCK_PROCESS_CPUTIME_ID, &mut time) };

@@ -10,7 +10,7 @@ use crate::address_map::{self, HEAP_STEP, OBJECTS};
 use crate::bitmap::Bitmap;
 use crate::mapping::{Access, Mapping};
 use crate::os::PAGE_BYTES;
-use crate::size_class::BLOCK_BYTES;
+use crate::size_class::{CHUNK_BYTES, MAX_BLOCK_CHUNKS};
 
 /// Room to spare, so that scattered survivors cannot keep a large array out.
 const RESERVE_FACTORS: [usize; 3] = [4, 2, 1];
@@ -18,7 +18,7 @@ const RESERVE_FACTORS: [usize; 3] = [4, 2, 1];
 const SMALL_PAGES_BYTES: usize = 4 << 20;
 /// How far [`Heap::overdraw`](crate::Heap::overdraw) may take a heap past its maximum.
 const OVERDRAFT_BYTES: usize = 16 << 20;
-const BLOCK_PAGES: usize = BLOCK_BYTES / PAGE_BYTES;
+const CHUNK_PAGES: usize = CHUNK_BYTES / PAGE_BYTES;
 const HINTED_LENGTHS: usize = 64;
 
 pub(crate) struct Pages {
@@ -28,8 +28,7 @@ pub(crate) struct Pages {
     used_count: usize,
     idle_count: usize,
     max_count: usize,
-    /// Whether the pages of the overdraft may be taken too.
-    pub(crate) may_overdraw: bool,
+    pub(crate) limit: Limit,
     /// No page from here on has been committed.
     writable_count: usize,
     /// No page from here on has ever been used.
@@ -37,8 +36,17 @@ pub(crate) struct Pages {
     /// No run of `n + 1` free pages starts before `run_hints[n]`. Pages are freed only by collections, so
     /// between two of them a search never looks at the same place twice.
     run_hints: [usize; HINTED_LENGTHS],
-    /// No free block starts before this page.
-    block_hint: usize,
+    /// Likewise for `n + 1` free chunks.
+    block_hints: [usize; MAX_BLOCK_CHUNKS],
+}
+
+/// How many pages may be in use.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Limit {
+    Maximum,
+    Overdraft,
+    /// For an object that is being moved, and is about to free as many.
+    None,
 }
 
 /// Newly used pages.
@@ -60,11 +68,11 @@ impl Pages {
             used_count: 0,
             idle_count: 0,
             max_count: (max_bytes / PAGE_BYTES).min(count - OVERDRAFT_BYTES / PAGE_BYTES),
-            may_overdraw: false,
+            limit: Limit::Maximum,
             writable_count: 0,
             frontier: 0,
             run_hints: [0; _],
-            block_hint: 0,
+            block_hints: [0; _],
         })
     }
 
@@ -91,8 +99,8 @@ impl Pages {
         if bytes / PAGE_BYTES > self.room() {
             return;
         }
-        // A block may have to skip up to a block, for its alignment.
-        let wanted = self.frontier + bytes.div_ceil(PAGE_BYTES) + 2 * BLOCK_PAGES;
+        // It may take a whole block, and that may have to skip up to a chunk for its alignment.
+        let wanted = self.frontier + bytes.div_ceil(PAGE_BYTES) + (MAX_BLOCK_CHUNKS + 1) * CHUNK_PAGES;
         let Range { start, end } = self.addresses(self.writable_count..wanted);
         if start >= end.min(self.mapping.addresses().end) {
             return;
@@ -110,13 +118,35 @@ impl Pages {
 
     /// How many more pages may be used.
     fn room(&self) -> usize {
-        let overdraft = if self.may_overdraw { OVERDRAFT_BYTES / PAGE_BYTES } else { 0 };
-        (self.max_count + overdraft).saturating_sub(self.used_count)
+        let most = match self.limit {
+            Limit::Maximum => self.max_count,
+            Limit::Overdraft => self.max_count + OVERDRAFT_BYTES / PAGE_BYTES,
+            Limit::None => self.mapping.addresses().len() / PAGE_BYTES,
+        };
+        most.saturating_sub(self.used_count)
     }
 
-    pub(crate) fn take_block(&mut self) -> Option<Extent> {
-        self.block_hint = self.find(self.block_hint, BLOCK_PAGES, BLOCK_PAGES)?;
-        Some(self.take(self.block_hint..self.block_hint + BLOCK_PAGES))
+    /// Whether so much of the address space has been used that the maximum may no longer fit in what is left.
+    pub(crate) fn is_sprawling(&self) -> bool {
+        let rest = self.mapping.addresses().len() / PAGE_BYTES - self.frontier;
+        rest < self.max_count.saturating_sub(self.used_count)
+    }
+
+    pub(crate) fn idle_bytes(&self) -> usize {
+        self.idle_count * PAGE_BYTES
+    }
+
+    /// The runs of pages below the frontier that are not in use.
+    pub(crate) fn free_runs(&self) -> impl Iterator<Item = Range<usize>> {
+        self.used.runs(0..self.frontier, false).map(|run| self.addresses(run))
+    }
+
+    /// `bytes` is a whole number of chunks.
+    pub(crate) fn take_block(&mut self, bytes: usize) -> Option<Extent> {
+        let (hint, count) = (bytes / CHUNK_BYTES - 1, bytes / PAGE_BYTES);
+        let start = self.find(self.block_hints[hint], count, CHUNK_PAGES)?;
+        self.block_hints[hint] = start;
+        Some(self.take(start..start + count))
     }
 
     pub(crate) fn take_run(&mut self, bytes: usize) -> Option<Extent> {
@@ -127,7 +157,7 @@ impl Pages {
         Some(self.take(start..start + count))
     }
 
-    /// Makes used pages idle. Call [`Pages::restart_search`] before taking any again.
+    /// Makes used pages idle. They are not found again until [`Pages::search_from`] is told.
     pub(crate) fn free(&mut self, addresses: Range<usize>) {
         let base = self.mapping.addresses().start;
         let pages = (addresses.start - base) / PAGE_BYTES..(addresses.end - base) / PAGE_BYTES;
@@ -137,9 +167,14 @@ impl Pages {
         self.idle_count += pages.len();
     }
 
-    pub(crate) fn restart_search(&mut self) {
-        self.run_hints = [0; _];
-        self.block_hint = 0;
+    /// Notes that pages have been freed, none of them below `address`.
+    pub(crate) fn search_from(&mut self, address: usize) {
+        const { assert!(MAX_BLOCK_CHUNKS * CHUNK_PAGES <= HINTED_LENGTHS) };
+        // They may lengthen a run that starts earlier.
+        let page = ((address - self.mapping.addresses().start) / PAGE_BYTES).saturating_sub(HINTED_LENGTHS);
+        for hint in self.run_hints.iter_mut().chain(&mut self.block_hints) {
+            *hint = page.min(*hint);
+        }
     }
 
     /// Gives idle pages back to the OS, but for the lowest `keep_bytes`, which are the next to be used.
@@ -149,7 +184,7 @@ impl Pages {
             return;
         }
         self.idle_count = keep;
-        for run in self.idle.runs(0..self.frontier) {
+        for run in self.idle.runs(0..self.frontier, true) {
             let kept = keep.min(run.len());
             keep -= kept;
             let surplus = run.start + kept..run.end;
@@ -183,7 +218,7 @@ impl Pages {
 
     fn take(&mut self, pages: Range<usize>) -> Extent {
         let mut stale = self.idle.find(pages.clone(), true)..pages.end;
-        stale.end = self.idle.runs(stale.clone()).last().map_or(stale.start, |run| run.end);
+        stale.end = self.idle.runs(stale.clone(), true).last().map_or(stale.start, |run| run.end);
         self.idle_count -= self.idle.count(stale.clone());
         self.idle.fill(stale.clone(), false);
         self.used.fill(pages.clone(), true);

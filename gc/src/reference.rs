@@ -2,6 +2,8 @@
 
 use std::fmt;
 use std::num::NonZeroU32;
+use std::sync::atomic::AtomicU32;
+use std::sync::atomic::Ordering::Relaxed;
 
 use crate::address_map::OBJECTS;
 
@@ -61,12 +63,22 @@ impl fmt::Debug for Ref {
     }
 }
 
-/// Reads a slot.
+/// Reads a slot, which a running thread may be writing.
 ///
 /// # Safety
-/// `slot` is a 4-aligned address in a heap, and the world is stopped.
+/// `slot` is a 4-aligned address in an object.
 #[inline(always)]
 pub(crate) unsafe fn load(slot: usize) -> Option<Ref> {
-    // SAFETY: the heap is mapped, nobody else writes to it, and any 32 bits are an `Option<Ref>`.
-    unsafe { (slot as *const Option<Ref>).read() }
+    // SAFETY: the object is mapped, and threads store references atomically.
+    Ref::from_bits(unsafe { AtomicU32::from_ptr(slot as *mut u32) }.load(Relaxed))
+}
+
+/// Writes a slot, with no barrier.
+///
+/// # Safety
+/// As for [`load`], and the world is stopped.
+#[inline(always)]
+pub(crate) unsafe fn store(slot: usize, target: Option<Ref>) {
+    // SAFETY: by this function's contract.
+    unsafe { (slot as *mut Option<Ref>).write(target) };
 }

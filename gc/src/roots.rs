@@ -1,121 +1,58 @@
-//! Where tracing starts: the roots that the runtime reports, and the slots of old objects on dirty cards.
-//!
-//! Roots are only gathered here. Nothing is marked until all are known, because the marks of the last
-//! collection are what tells an object from a dead cell, and an old object from a young one.
+//! The roots that the runtime reports. They are only gathered here: nothing is marked until all are known.
 
-use std::ops::Range;
-
-use crate::cards::Cards;
-use crate::marks::Marks;
-use crate::model::{ObjectModel, Strength, Visitor};
-use crate::reference::{self, Ref, SLOT_BYTES};
+use crate::reference::Ref;
 use crate::space::Space;
+use crate::tables::Tables;
 
-/// The slots of dirty cards are sifted once there are this many.
-const FOUND_BATCH: usize = 1024;
-
-/// Receives the roots of a collection.
+/// Receives the roots of a collection. A root's object is not moved.
 pub struct Marker<'a> {
     space: &'a Space,
-    marks: &'a Marks,
-    /// Whether old objects are taken to be live.
-    young_only: bool,
+    tables: &'a Tables,
+    wants_all: bool,
+    /// Whether old objects are of no interest, even among the roots that are reported.
+    drops_old: bool,
     verify: bool,
-    pub(crate) roots: Vec<Ref>,
+    roots: Vec<Ref>,
+}
+
+/// Which roots a collection needs.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Needed {
+    Young,
+    /// Those too that concurrent marking may not have seen.
+    Changed,
+    All,
 }
 
 impl<'a> Marker<'a> {
-    pub(crate) fn new(space: &'a Space, marks: &'a Marks, young_only: bool, verify: bool) -> Marker<'a> {
-        Marker { space, marks, young_only, verify, roots: Vec::new() }
+    pub(crate) fn gather(
+        space: &'a Space,
+        tables: &'a Tables,
+        needed: Needed,
+        verify: bool,
+        report: impl FnOnce(&mut Marker<'_>),
+    ) -> Vec<Ref> {
+        let (wants_all, drops_old) = (needed == Needed::All, needed == Needed::Young);
+        let mut marker = Marker { space, tables, wants_all, drops_old, verify, roots: Vec::new() };
+        report(&mut marker);
+        marker.roots
+    }
+
+    /// Whether every root must be reported. If not, one may be left out that has not changed since a collection to which
+    /// it was reported, and after which its object was old. That is so after two collections at the latest.
+    pub fn wants_all(&self) -> bool {
+        self.wants_all
     }
 
     /// Keeps `object`, which must be one.
     #[inline]
     pub fn keep(&mut self, object: Ref) {
         assert!(
-            !self.verify || self.space.object_containing(object.address(), self.marks) == Some(object),
+            !self.verify || self.space.holds(object, self.tables),
             "heap verification failed: the root {object:?} is not an object"
         );
-        if !(self.young_only && self.marks.is_marked(object.address())) {
+        if !(self.drops_old && self.tables.marks().is_marked(object.address())) {
             self.roots.push(object);
         }
     }
-
-    /// Cleans every card, adds what the dirty ones lead to if that matters, and returns all the roots.
-    pub(crate) fn finish(mut self, cards: &Cards, model: &impl ObjectModel) -> Vec<Ref> {
-        let (space, marks) = (self.space, self.marks);
-        let mut found = Vec::new();
-        cards.clean(space.pages.frontier_address(), |dirty| {
-            if self.young_only {
-                let mut scanner = CardScanner { found: &mut found, dirty: dirty.clone() };
-                space.for_each_old_object(dirty, marks, |object| model.scan(object, &mut scanner));
-                if found.len() >= FOUND_BATCH {
-                    self.keep_young(&mut found);
-                }
-            }
-        });
-        self.keep_young(&mut found);
-        self.roots
-    }
-
-    /// Empties `found`, and keeps the young objects among it. Whether a slot is null, and whether its target is
-    /// old, are both hard to predict, so nothing here branches on them.
-    #[inline]
-    fn keep_young(&mut self, found: &mut Vec<Option<Ref>>) {
-        let marks = self.marks.setter();
-        retain_without_branches(found, |slot| slot.is_some());
-        retain_without_branches(found, |slot| slot.is_some_and(|target| !marks.is_marked(target)));
-        self.roots.extend(found.drain(..).flatten());
-    }
-}
-
-/// Takes the slots of an old object that lie on `dirty` cards as roots.
-struct CardScanner<'a> {
-    found: &'a mut Vec<Option<Ref>>,
-    dirty: Range<usize>,
-}
-
-impl CardScanner<'_> {
-    #[inline(always)]
-    fn dirty_slot(&mut self, slot: usize) {
-        // SAFETY: the model reports only slots, and the world is stopped.
-        self.found.push(unsafe { reference::load(slot) });
-    }
-}
-
-impl Visitor for CardScanner<'_> {
-    #[inline]
-    fn slot(&mut self, slot: usize) {
-        if self.dirty.contains(&slot) {
-            self.dirty_slot(slot);
-        }
-    }
-
-    #[inline]
-    fn slots(&mut self, first: usize, count: usize) {
-        let (start, end) = (first.max(self.dirty.start), self.dirty.end.min(first + count * SLOT_BYTES));
-        for index in 0..end.saturating_sub(start) / SLOT_BYTES {
-            self.dirty_slot(start + index * SLOT_BYTES);
-        }
-    }
-
-    /// An old reference object may itself be dead, and must not be enqueued then. A full collection decides.
-    #[inline]
-    fn referent(&mut self, slot: usize, _: Strength) {
-        self.slot(slot);
-    }
-
-    #[inline]
-    fn implicit(&mut self, _: Ref) {}
-}
-
-#[inline(always)]
-fn retain_without_branches<T: Copy>(items: &mut Vec<T>, keep: impl Fn(T) -> bool) {
-    let (all, mut kept) = (items.as_mut_slice(), 0);
-    for index in 0..all.len() {
-        let item = all[index];
-        all[kept] = item;
-        kept += usize::from(keep(item));
-    }
-    items.truncate(kept);
 }

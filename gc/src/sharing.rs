@@ -18,6 +18,10 @@ pub(crate) struct Work {
 }
 
 impl Work {
+    pub(crate) fn is_empty(&self) -> bool {
+        self.objects.is_empty() && self.slices.is_empty()
+    }
+
     /// Whether two threads could both be kept busy for a while.
     pub(crate) fn is_divisible(&self) -> bool {
         const OBJECTS: usize = 32;

@@ -9,10 +9,10 @@ use std::ops::Range;
 
 use crate::marks::Marks;
 use crate::reference::Ref;
-use crate::size_class::{BLOCK_BYTES, SizeClass};
+use crate::size_class::{CHUNK_BYTES, SizeClass};
 
 const FIRST_LEASE_BYTES: usize = 128;
-const MAX_DOUBLINGS: u8 = (BLOCK_BYTES / FIRST_LEASE_BYTES).ilog2() as u8;
+const MAX_DOUBLINGS: u8 = (CHUNK_BYTES / FIRST_LEASE_BYTES).ilog2() as u8;
 
 /// One thread's allocation buffer. It starts empty.
 ///

@@ -4,7 +4,7 @@
 //! loops then has steps that do not wait for each other, and a prefetch has time to take effect.
 //!
 //! One thread starts. Only if that takes long and the work can be divided do others join, since marks must then be set
-//! atomically.
+//! atomically. [Concurrent marking](crate::cycle) uses the same loops, a round at a time, and on one thread.
 
 use std::{mem, thread};
 
@@ -12,6 +12,7 @@ use crate::marks::{MarkSetter, Marks};
 use crate::model::{ObjectModel, Strength, Visitor};
 use crate::reference::{self, Ref, SLOT_BYTES};
 use crate::sharing::{Exchange, Work};
+use crate::size_class::CHUNK_BYTES;
 use crate::{arch, os};
 
 /// Arrays are scanned in pieces of this size, so that a long one does not flood the mark stack.
@@ -19,45 +20,43 @@ const SLICE_BYTES: usize = 256 * SLOT_BYTES;
 const BATCH_OBJECTS: usize = 16;
 const TARGETS_CAPACITY: usize = 256;
 /// A thread looks up from its work after this many batches or slices, which take some tens of microseconds.
-const ROUND_BATCHES: usize = 256;
+pub(crate) const ROUND_BATCHES: usize = 256;
 /// Helpers are started after this many rounds: a few milliseconds, beside which starting them costs little.
 const ROUNDS_ALONE: usize = 64;
 /// Memory is too slow to keep more than this busy, unless they are asked for.
 const MOST_HELPERS: usize = 7;
 
-/// Marks all that is to survive, and returns the reference objects that are to be enqueued.
+/// Marks all that is to survive, while the world is stopped.
 pub(crate) fn trace(
     mut roots: Vec<Ref>,
     model: &impl ObjectModel,
     marks: &Marks,
     clear_soft: bool,
     threads: Option<usize>,
-) -> Vec<(Ref, Strength)> {
+) -> Verdicts {
     let setter = marks.setter();
     roots.retain(|&root| setter.mark(root));
-    let mut tracer = Tracer::new(model, marks, clear_soft);
-    tracer.work.objects = roots;
-    tracer.drain(threads);
-    // What is brought back for finalization may hold more reference objects, of any strength.
-    loop {
-        tracer.clear_dead(Strength::Soft);
-        tracer.clear_dead(Strength::Weak);
-        if !tracer.resurrect() {
-            break;
-        }
-        tracer.drain(threads);
-    }
-    tracer.clear_dead(Strength::Phantom);
-    tracer.pending
+    let progress = &mut Progress::default();
+    progress.work.objects = roots;
+    Tracer { model, marks, clear_soft, mode: Mode::Alone { threads }, progress }.finish()
 }
 
-struct Tracer<'a, M> {
-    model: &'a M,
-    marks: &'a Marks,
-    clear_soft: bool,
-    work: Work,
+/// What has become of the reference objects.
+#[derive(Default)]
+pub(crate) struct Verdicts {
+    /// Those that are to be enqueued.
+    pub(crate) pending: Vec<(Ref, Strength)>,
+    /// The referents of the final ones among them.
+    pub(crate) resurrected: Vec<Ref>,
+    /// How many final and phantom ones go on waiting, each perhaps with a resource to release.
+    pub(crate) waiting_cleanups: usize,
+}
+
+/// How far tracing has got.
+#[derive(Default)]
+pub(crate) struct Progress {
+    pub(crate) work: Work,
     discovered: Discoveries,
-    pending: Vec<(Ref, Strength)>,
 }
 
 /// Marked reference objects whose referents are undecided, by strength.
@@ -66,21 +65,102 @@ type Discoveries = [Vec<Discovered>; 4];
 struct Discovered {
     reference: Ref,
     slot: usize,
-    referent: Ref,
+}
+
+impl Discovered {
+    /// The program may have cleared it since.
+    fn referent(&self) -> Option<Ref> {
+        // SAFETY: the model reported the slot, and the reference object is marked.
+        unsafe { reference::load(self.slot) }
+    }
+}
+
+pub(crate) struct Tracer<'a, M> {
+    model: &'a M,
+    marks: &'a Marks,
+    clear_soft: bool,
+    mode: Mode<'a>,
+    progress: &'a mut Progress,
+}
+
+enum Mode<'a> {
+    /// It may call in so many `threads`, itself included, or by default those that would be idle.
+    Alone {
+        threads: Option<usize>,
+    },
+    Shared,
+    Concurrent(Tally<'a>),
+}
+
+/// How concurrent marking reaches an object: only if it is old, and with a count of it.
+pub(crate) struct Tally<'a> {
+    old: MarkSetter<'a>,
+    by_chunk: &'a mut [u16],
+    heap_start: usize,
+    total: &'a mut usize,
+}
+
+impl<'a> Tally<'a> {
+    pub(crate) fn new(old: &'a Marks, by_chunk: &'a mut [u16], heap_start: usize, total: &'a mut usize) -> Tally<'a> {
+        Tally { old: old.setter(), by_chunk, heap_start, total }
+    }
+
+    #[inline(always)]
+    pub(crate) fn reach(&mut self, target: Ref, reached: MarkSetter<'_>, stack: &mut Vec<Ref>) {
+        if !reached.is_marked(target) && self.old.is_marked(target) {
+            reached.mark(target);
+            self.by_chunk[(target.address() - self.heap_start) / CHUNK_BYTES] += 1;
+            *self.total += 1;
+            arch::prefetch(target.address());
+            stack.push(target);
+        }
+    }
+}
+
+impl Mode<'_> {
+    /// Marks `targets`, and pushes those for which that is news.
+    #[inline(always)]
+    fn mark(&mut self, targets: &[Ref], marks: MarkSetter<'_>, stack: &mut Vec<Ref>) {
+        match self {
+            Mode::Alone { .. } => mark_and_push::<false>(targets, marks, stack),
+            Mode::Shared => mark_and_push::<true>(targets, marks, stack),
+            Mode::Concurrent(tally) => reach_and_push(targets, marks, tally, stack),
+        }
+    }
 }
 
 impl<'a, M: ObjectModel> Tracer<'a, M> {
-    fn new(model: &'a M, marks: &'a Marks, clear_soft: bool) -> Self {
-        let (work, discovered, pending) = Default::default();
-        Tracer { model, marks, clear_soft, work, discovered, pending }
+    pub(crate) fn concurrent(model: &'a M, reached: &'a Marks, progress: &'a mut Progress, tally: Tally<'a>) -> Self {
+        Tracer { model, marks: reached, clear_soft: false, mode: Mode::Concurrent(tally), progress }
+    }
+
+    /// Does all that is left. The world is stopped.
+    pub(crate) fn finish(mut self) -> Verdicts {
+        let mut verdicts = Verdicts::default();
+        // What is brought back for finalization may hold more reference objects, of any strength.
+        loop {
+            self.drain();
+            self.clear_dead(Strength::Soft, &mut verdicts);
+            self.clear_dead(Strength::Weak, &mut verdicts);
+            self.resurrect(&mut verdicts);
+            if self.progress.work.is_empty() {
+                break;
+            }
+        }
+        self.clear_dead(Strength::Phantom, &mut verdicts);
+        verdicts
     }
 
     /// Scans until every marked object has been scanned.
-    fn drain(&mut self, threads: Option<usize>) {
-        let (mut rounds, mut patience) = (0, ROUNDS_ALONE);
-        while self.scan_round(false) {
+    fn drain(&mut self) {
+        let mut rounds = 0;
+        let mut patience = ROUNDS_ALONE;
+        while self.scan_round(ROUND_BATCHES) {
             rounds += 1;
-            if rounds >= patience && self.work.is_divisible() {
+            if let Mode::Alone { threads } = self.mode
+                && rounds >= patience
+                && self.progress.work.is_divisible()
+            {
                 match threads.map_or_else(|| os::spare_processors().min(MOST_HELPERS), |all| all.saturating_sub(1)) {
                     0 => patience = 2 * rounds,
                     helpers => return self.drain_together(helpers),
@@ -90,23 +170,29 @@ impl<'a, M: ObjectModel> Tracer<'a, M> {
     }
 
     fn drain_together(&mut self, helpers: usize) {
-        let (exchange, Tracer { model, marks, clear_soft, .. }) = (Exchange::new(), &*self);
-        let (model, marks, clear_soft) = (*model, *marks, *clear_soft);
+        let Tracer { model, marks, clear_soft, .. } = *self;
+        let exchange = Exchange::new();
+        let take_part = |progress: &mut Progress| {
+            Tracer { model, marks, clear_soft, mode: Mode::Shared, progress }.take_part(&exchange);
+        };
         let help = || {
-            let mut helper = Tracer::new(model, marks, clear_soft);
+            let mut progress = Progress::default();
             if let Some(work) = exchange.take(false) {
-                helper.work = work;
-                helper.take_part(&exchange);
+                progress.work = work;
+                take_part(&mut progress);
             }
-            helper.discovered
+            progress.discovered
         };
         thread::scope(|scope| {
             // If the OS has no more threads to give, fewer do the work.
             let spawn = |_| thread::Builder::new().name("Marker".to_owned()).spawn_scoped(scope, help).ok();
             let started: Vec<_> = (0..helpers).map_while(spawn).collect();
-            self.take_part(&exchange);
-            for theirs in started.into_iter().map(|helper| helper.join().expect("marking does not panic")) {
-                self.discovered.iter_mut().zip(theirs).for_each(|(ours, theirs)| ours.extend(theirs));
+            take_part(self.progress);
+            for helper in started {
+                let discovered = helper.join().expect("marking does not panic");
+                for (ours, theirs) in self.progress.discovered.iter_mut().zip(discovered) {
+                    ours.extend(theirs);
+                }
             }
         });
     }
@@ -114,34 +200,34 @@ impl<'a, M: ObjectModel> Tracer<'a, M> {
     /// Works, shares and takes more until all threads have run out.
     fn take_part(&mut self, exchange: &Exchange) {
         loop {
-            while self.scan_round(true) {
-                if exchange.is_wanted() && self.work.is_divisible() {
-                    exchange.offer(self.work.divide());
+            while self.scan_round(ROUND_BATCHES) {
+                if exchange.is_wanted() && self.progress.work.is_divisible() {
+                    exchange.offer(self.progress.work.divide());
                 }
             }
             let Some(work) = exchange.take(true) else { return };
-            self.work = work;
+            self.progress.work = work;
         }
     }
 
     /// Scans for a while, and tells whether there may be more.
     #[inline(never)]
-    fn scan_round(&mut self, is_shared: bool) -> bool {
+    pub(crate) fn scan_round(&mut self, batches: usize) -> bool {
         // It only fills arrays, and is never read.
         let current = Ref::from_bits(1).expect("it is not zero");
         let mut scanner = Scanner {
             model: self.model,
             marks: self.marks.setter(),
             clear_soft: self.clear_soft,
-            is_shared,
-            work: &mut self.work,
-            discovered: &mut self.discovered,
+            mode: &mut self.mode,
+            work: &mut self.progress.work,
+            discovered: &mut self.progress.discovered,
             targets: &mut [current; _],
             target_count: 0,
             current,
         };
         let mut batch = [current; BATCH_OBJECTS];
-        for _ in 0..ROUND_BATCHES {
+        for _ in 0..batches {
             let mut count = 0;
             while count < BATCH_OBJECTS
                 && let Some(object) = scanner.work.objects.pop()
@@ -163,35 +249,44 @@ impl<'a, M: ObjectModel> Tracer<'a, M> {
     }
 
     /// Takes the references of `strength` whose referents are not marked, and makes them pending.
-    fn take_dead(&mut self, strength: Strength) -> Vec<Discovered> {
-        let mut found = mem::take(&mut self.discovered[strength as usize]);
-        found.retain(|found| !self.marks.is_marked(found.referent.address()));
-        self.pending.extend(found.iter().map(|found| (found.reference, strength)));
+    fn take_dead(&mut self, strength: Strength, verdicts: &mut Verdicts) -> Vec<Discovered> {
+        let mut found = mem::take(&mut self.progress.discovered[strength as usize]);
+        let discovered = found.len();
+        found.retain(|found| found.referent().is_some_and(|referent| !self.marks.is_marked(referent.address())));
+        if strength >= Strength::Final {
+            verdicts.waiting_cleanups += discovered - found.len();
+        }
+        if matches!(self.mode, Mode::Concurrent(_)) {
+            // One on a dirty card is scanned again.
+            found.sort_unstable_by_key(|found| found.reference);
+            found.dedup_by_key(|found| found.reference);
+        }
+        verdicts.pending.extend(found.iter().map(|found| (found.reference, strength)));
         found
     }
 
-    fn clear_dead(&mut self, strength: Strength) {
-        for dead in self.take_dead(strength) {
+    fn clear_dead(&mut self, strength: Strength, verdicts: &mut Verdicts) {
+        for dead in self.take_dead(strength, verdicts) {
             // SAFETY: the model reported the slot, and the world is stopped.
-            unsafe { (dead.slot as *mut Option<Ref>).write(None) };
+            unsafe { reference::store(dead.slot, None) };
         }
     }
 
-    /// Marks the referents that are due for finalization, and tells whether there were any.
-    fn resurrect(&mut self) -> bool {
-        let referents = self.take_dead(Strength::Final).into_iter().map(|dead| dead.referent);
-        self.work.objects.extend(referents.filter(|&referent| self.marks.setter().mark(referent)));
-        !self.work.objects.is_empty()
+    /// Marks the referents that are due for finalization.
+    fn resurrect(&mut self, verdicts: &mut Verdicts) {
+        let dead = self.take_dead(Strength::Final, verdicts);
+        let referents: Vec<Ref> = dead.iter().filter_map(Discovered::referent).collect();
+        self.mode.mark(&referents, self.marks.setter(), &mut self.progress.work.objects);
+        verdicts.resurrected.extend(referents);
     }
 }
 
 /// The state of the inner loop.
-struct Scanner<'a, M> {
+struct Scanner<'a, 'mode, M> {
     model: &'a M,
     marks: MarkSetter<'a>,
     clear_soft: bool,
-    /// Whether other threads are marking.
-    is_shared: bool,
+    mode: &'a mut Mode<'mode>,
     work: &'a mut Work,
     discovered: &'a mut Discoveries,
     /// What the batch refers to, marked or not.
@@ -201,7 +296,7 @@ struct Scanner<'a, M> {
     current: Ref,
 }
 
-impl<M> Scanner<'_, M> {
+impl<M> Scanner<'_, '_, M> {
     #[inline(always)]
     fn add_target(&mut self, target: Ref) {
         if self.target_count >= TARGETS_CAPACITY {
@@ -213,9 +308,8 @@ impl<M> Scanner<'_, M> {
 
     #[inline(always)]
     fn mark_targets(&mut self) {
-        let (targets, stack) = (&self.targets[..mem::take(&mut self.target_count)], &mut self.work.objects);
-        let mark = if self.is_shared { mark_and_push::<true> } else { mark_and_push::<false> };
-        mark(targets, self.marks, stack);
+        let targets = &self.targets[..mem::take(&mut self.target_count)];
+        self.mode.mark(targets, self.marks, &mut self.work.objects);
     }
 }
 
@@ -231,10 +325,17 @@ fn mark_and_push<const SHARED: bool>(targets: &[Ref], marks: MarkSetter<'_>, sta
     }
 }
 
-impl<M: ObjectModel> Visitor for Scanner<'_, M> {
+#[inline(never)]
+fn reach_and_push(targets: &[Ref], reached: MarkSetter<'_>, tally: &mut Tally<'_>, stack: &mut Vec<Ref>) {
+    for &target in targets.iter().rev() {
+        tally.reach(target, reached, stack);
+    }
+}
+
+impl<M: ObjectModel> Visitor for Scanner<'_, '_, M> {
     #[inline(always)]
     fn slot(&mut self, slot: usize) {
-        // SAFETY: the model reports only slots, and the world is stopped.
+        // SAFETY: the model reports only slots.
         if let Some(target) = unsafe { reference::load(slot) } {
             self.add_target(target);
         }
@@ -254,12 +355,12 @@ impl<M: ObjectModel> Visitor for Scanner<'_, M> {
 
     #[inline(always)]
     fn referent(&mut self, slot: usize, strength: Strength) {
-        // SAFETY: the model reports only slots, and the world is stopped.
+        // SAFETY: the model reports only slots.
         let Some(referent) = (unsafe { reference::load(slot) }) else { return };
         if strength == Strength::Soft && !self.clear_soft && self.model.keeps_soft_referent(self.current) {
             self.add_target(referent);
-        } else {
-            self.discovered[strength as usize].push(Discovered { reference: self.current, slot, referent });
+        } else if !matches!(self.mode, Mode::Concurrent(_)) || !self.marks.is_marked(referent) {
+            self.discovered[strength as usize].push(Discovered { reference: self.current, slot });
         }
     }
 

@@ -2,39 +2,36 @@
 //!
 //! Unreachable objects are checked too: until a collection frees them, whatever they name is kept as well.
 
-use crate::cards::Cards;
-use crate::marks::Marks;
 use crate::model::{ObjectModel, Strength, Visitor};
 use crate::reference::{self, Ref, SLOT_BYTES};
 use crate::space::Space;
+use crate::tables::Tables;
 
 /// Panics unless every slot of every object names an object, and from a dirty card if it leads from old to young.
-pub(crate) fn verify(space: &Space, marks: &Marks, cards: &Cards, model: &impl ObjectModel, moment: &str) {
-    space.for_each_object(marks, |object| model.scan(object, &mut Checker { space, marks, cards, moment, object }));
+pub(crate) fn verify(space: &Space, tables: &Tables, model: &impl ObjectModel, moment: &str) {
+    let is_old = |object: Ref| tables.marks().is_marked(object.address()) && !tables.aged.is_marked(object.address());
+    space.for_each_object(tables.marks(), |object| {
+        model.scan(object, &mut Checker { space, tables, moment, object, is_old: is_old(object) });
+    });
 }
 
 struct Checker<'a> {
     space: &'a Space,
-    marks: &'a Marks,
-    cards: &'a Cards,
+    tables: &'a Tables,
     moment: &'a str,
     object: Ref,
+    is_old: bool,
 }
 
 impl Checker<'_> {
     #[inline(always)]
     fn check(&self, slot: Option<usize>, target: Ref) {
-        let address = target.address();
-        if !(self.space.pages.mapping().addresses().contains(&address) && self.marks.is_marked(address)) {
-            self.check_young(slot, target);
-        }
-    }
-
-    fn check_young(&self, slot: Option<usize>, target: Ref) {
-        if self.space.object_containing(target.address(), self.marks) != Some(target) {
+        if !self.space.holds(target, self.tables) {
             self.fail(slot, target, "which is not an object");
         }
-        if self.marks.is_marked(self.object.address()) && slot.is_some_and(|slot| !self.cards.is_dirty(slot)) {
+        let Tables { aged, cards, .. } = self.tables;
+        let is_young = || !self.tables.marks().is_marked(target.address()) || aged.is_marked(target.address());
+        if self.is_old && is_young() && slot.is_some_and(|slot| !cards.is_dirty(slot)) {
             self.fail(slot, target, "which is young, but the slot's card is clean");
         }
     }
@@ -63,7 +60,9 @@ impl Visitor for Checker<'_> {
 
     #[inline]
     fn slots(&mut self, first: usize, count: usize) {
-        (0..count).for_each(|index| self.slot(first + index * SLOT_BYTES));
+        for index in 0..count {
+            self.slot(first + index * SLOT_BYTES);
+        }
     }
 
     #[inline]

@@ -49,7 +49,7 @@ records! {
         Intern { value: Value, found: bool }
         Allocate { value: Value, size: usize; tlab?: Tlab }
         Write { value: Value; object?: Value, class?: Text, field?: String, index?: i32 }
-        Collect { kind: &'static str, requested: bool, freed: Vec<u64> }
+        Collect { kind: &'static str, requested: bool, freed: Vec<u64>; aged?: Vec<u64>, promoted?: Vec<u64>, moved?: Vec<u64> }
         Search { class: Text, method: Text, pc: u32, exception: Value; handler?: u32 }
         Monitor { action: &'static str, object: Value }
         Thread { action: &'static str, name: String }

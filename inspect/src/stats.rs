@@ -105,7 +105,12 @@ fn write_activity(text: &mut String) -> fmt::Result {
         let longest = millis(totals.longest[index]);
         writeln!(text, "{count:>10}  {total:>10.2}  {:>10.2}  {longest:>10.2}  {kind}", total / count.max(1) as f64)?;
     }
-    Ok(())
+    let heap::Totals { remarks, moved_objects, .. } = totals;
+    let [aged_kib, promoted_kib, moved_kib] =
+        [totals.aged_bytes, totals.promoted_bytes, totals.moved_bytes].map(|bytes| bytes >> 10);
+    writeln!(text, "  full ones that only ended concurrent marking: {remarks}")?;
+    writeln!(text, "  survivors of young ones: {aged_kib} KiB stayed young, {promoted_kib} KiB became old")?;
+    writeln!(text, "  objects moved: {moved_objects}, of {moved_kib} KiB")
 }
 
 fn write_histogram(text: &mut String, thread: &Thread) -> fmt::Result {

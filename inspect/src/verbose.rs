@@ -38,7 +38,7 @@ impl Observer for VerboseLog {
             }
             Event::Collected { cause, collection, pause, .. } if self.collections => {
                 let number = self.collection_count.fetch_add(1, Ordering::Relaxed);
-                let kind = if collection.kind == CollectionKind::Young { "Young" } else { "Full" };
+                let kind = if collection.kind >= CollectionKind::Full { CollectionKind::Full } else { collection.kind };
                 let cause = cause.name();
                 let [before, after, committed] =
                     [collection.used_before, collection.used_after, collection.committed].map(|bytes| bytes >> 20);

@@ -8,9 +8,9 @@ use std::time::Duration;
 
 use classfile::bytecode::Instruction;
 
-use crate::heap::TlabUse;
+use crate::heap::{Survivors, TlabUse};
 use crate::method_area::ClassState;
-use crate::{Class, ClassId, FieldId, JavaValue, Kind, Method, MethodId, Object, Thread, Unrooted, vm};
+use crate::{Class, ClassId, FieldId, JavaValue, Kind, Method, MethodId, Object, Thread, vm};
 
 pub enum Event<'a> {
     /// A class was defined. `source` is where its loader says that it came from.
@@ -18,12 +18,12 @@ pub enum Event<'a> {
         class: ClassId,
         source: Option<&'a str>,
     },
-    /// A collection has ended, and the world is still stopped. `is_live` tells which objects are left.
+    /// A collection has ended, and the world is still stopped.
     Collected {
         cause: CollectionCause,
-        collection: &'a gc::Collection,
+        collection: &'a gc::Collection<'a>,
         pause: Duration,
-        is_live: &'a dyn Fn(Unrooted) -> bool,
+        survivors: Survivors<'a>,
     },
 
     /// A watched class has reached `state`.
@@ -124,6 +124,12 @@ pub enum CollectionCause {
     HeapDump,
     /// The records of classes have grown, and some may be dead.
     Metadata,
+    /// So has the memory of direct buffers.
+    NativeMemory,
+    /// Concurrent marking has nothing left to do.
+    MarkingDone,
+    /// The program has gone idle.
+    Idle,
 }
 
 impl CollectionCause {
@@ -133,6 +139,9 @@ impl CollectionCause {
             CollectionCause::AllocationFailure => "Allocation Failure",
             CollectionCause::Requested => "System.gc()",
             CollectionCause::Metadata => "Metadata GC Threshold",
+            CollectionCause::NativeMemory => "Native Memory Threshold",
+            CollectionCause::MarkingDone => "Concurrent Mark End",
+            CollectionCause::Idle => "Periodic Collection",
             CollectionCause::HeapDump => "Heap Dump Initiated GC",
         }
     }

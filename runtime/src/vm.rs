@@ -27,6 +27,7 @@ pub struct Options {
     pub hot_calls: u32,
     /// How many back edges pass before, and between, the calls of [`Compiler::loop_is_hot`].
     pub hot_loops: u32,
+    pub contended: crate::linking::Contended,
     /// Whether a full heap ends the process, rather than throwing.
     pub exit_on_out_of_memory: bool,
     /// Whether it ends the process with `SIGABRT`.

@@ -12,7 +12,7 @@ const ACCEPTED: &str = "\
 /// The names of `-XX:` flags, whether they are switches or take a value.
 const ACCEPTED_FLAGS: &str = "\
     UseG1GC UseSerialGC UseParallelGC UseZGC UseShenandoahGC G1* ZGenerational ZCollectionInterval ZUncommit* \
-    Shenandoah* ConcGCThreads ParallelRefProcEnabled UseDynamicNumberOf* MaxGCPauseMillis \
+    Shenandoah* ConcGCThreads ParallelRefProcEnabled UseDynamicNumberOf* \
     GCPauseIntervalMillis GCTimeRatio GCTimeLimit GCHeapFreeLimit GCLockerRetryAllocationCount UseGCOverheadLimit \
     InitiatingHeapOccupancyPercent ExplicitGCInvokesConcurrent ScavengeBeforeFullGC UseAdaptiveSizePolicy \
     AdaptiveSizePolicyWeight NewSize MaxNewSize NewRatio SurvivorRatio TargetSurvivorRatio MaxTenuringThreshold \
@@ -31,8 +31,8 @@ const ACCEPTED_FLAGS: &str = "\
     CompactStrings UseFastJNIAccessors UseBootstrapCallInfo ScavengeRootsInCode VerifyMethodHandles UseCondCardMark \
     ResizePLAB OldSize PretenureSizeThreshold MarkSweep* ShrinkHeapInSteps AggressiveHeap \
     AlwaysActAsServerClassMachine NeverActAsServerClassMachine UseNUMAInterleaving AllocatePrefetch* \
-    StringDeduplication* MinMetaspace* MaxMetaspace* ObjectAlignmentInBytes EnableContended RestrictContended \
-    ContendedPaddingWidth BiasedLocking* StackShadowPages TrimNativeHeapInterval NonNMethodCodeHeapSize \
+    StringDeduplication* MinMetaspace* MaxMetaspace* ObjectAlignmentInBytes \
+    BiasedLocking* StackShadowPages TrimNativeHeapInterval NonNMethodCodeHeapSize \
     ProfiledCodeHeapSize NonProfiledCodeHeapSize NmethodSweepActivity CompileOnly CompilerThread* Eliminate* Loop* \
     MaxNodeLimit NodeLimitFudgeFactor MaxTrivialSize PerMethod* PerBytecode* TypeProfile* UseAES* UseSSE* \
     UseVectorCmov UseFastUnorderedTimeStamps SafepointTimeout* GuaranteedSafepointInterval LogVMOutput LogFile \

@@ -7,6 +7,7 @@ pub mod modules;
 use std::ffi::{OsStr, OsString};
 use std::os::unix::ffi::OsStrExt;
 use std::path::PathBuf;
+use std::time::Duration;
 
 use heap_size::HeapSize;
 use natives::Launch;
@@ -34,7 +35,11 @@ pub struct Options {
     pub verbose_gc: bool,
     pub stress_gc_bytes: Option<usize>,
     pub verify_heap: bool,
+    pub stress_moving: bool,
+    pub stress_marking: bool,
     pub marking_threads: Option<usize>,
+    pub pause_goal: Option<Duration>,
+    pub contended: runtime::linking::Contended,
     pub watch: inspect::WatchOptions,
     pub jit: jit::Options,
     pub compile_everything: bool,
@@ -126,6 +131,10 @@ impl Options {
             "ShowCodeDetailsInExceptionMessages" => self.launch.plain_null_messages = !on,
             "UseContainerSupport" => self.launch.ignore_container = !on,
             "VerifyHeap" => self.verify_heap = on,
+            "StressCompaction" => self.stress_moving = on,
+            "StressConcurrentMark" => self.stress_marking = on,
+            "EnableContended" => self.contended.is_enabled = on,
+            "RestrictContended" => self.contended.is_restricted = on,
             "StressJit" => self.jit.stress_jit = on,
             "StressDeopt" => self.jit.stress_deopt = on,
             "StressAsyncDeopt" => self.jit.stress_async_deopt = on,
@@ -166,6 +175,15 @@ impl Options {
             "-XX:ParallelGCThreads=" => {
                 let count: u8 = setting.value.parse().map_err(|_| setting.needs("a number of threads up to 255"))?;
                 self.marking_threads = Some(count.into()).filter(|&count| count > 0);
+            }
+            "-XX:MaxGCPauseMillis=" => {
+                let millis = setting.value.parse::<u32>().ok().filter(|&millis| millis > 0);
+                let millis = millis.ok_or_else(|| setting.needs("a number of milliseconds above zero"))?;
+                self.pause_goal = Some(Duration::from_millis(millis.into()));
+            }
+            "-XX:ContendedPaddingWidth=" => {
+                let bytes = setting.value.parse::<u32>().ok().filter(|bytes| *bytes <= 8192 && bytes.is_multiple_of(8));
+                self.contended.padding = bytes.ok_or_else(|| setting.needs("a multiple of 8, up to 8192"))?;
             }
             "-XX:ReservedCodeCacheSize=" => self.jit.code_cache_bytes = setting.size()?,
             "-XX:FailCompilation=" => self.jit.fail_on = Some(setting.value.to_owned()),

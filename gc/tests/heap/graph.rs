@@ -6,12 +6,22 @@ use gc::{CollectionKind, Ref, Strength};
 
 use crate::objects::{Kind, Shape};
 
+#[derive(Clone, Copy, PartialEq)]
+pub enum Age {
+    New,
+    Aged,
+    Old,
+}
+
 pub struct Node {
     pub shape: Shape,
+    /// The memory that it takes, rounding included.
+    pub bytes: usize,
     pub fill: u8,
     /// The slots that are not null.
     pub edges: BTreeMap<usize, Ref>,
-    pub old: bool,
+    pub age: Age,
+    pub is_pinned: bool,
 }
 
 /// Every object that no collection has freed yet, reachable or not.
@@ -22,13 +32,13 @@ pub struct Graph {
 
 impl Graph {
     pub fn bytes(&self) -> usize {
-        self.nodes.values().map(|node| cell_bytes(node.shape)).sum()
+        self.nodes.values().map(|node| node.bytes).sum()
     }
 
     /// Drops the dead nodes, clears referents, and returns the pending references.
     pub fn collect(&mut self, kind: CollectionKind, mut roots: Vec<Ref>) -> BTreeSet<(Ref, Strength)> {
-        if kind == CollectionKind::Young {
-            for (&object, node) in self.nodes.iter().filter(|(_, node)| node.old) {
+        if !kind.frees_old() {
+            for (&object, node) in self.nodes.iter().filter(|(_, node)| node.age == Age::Old) {
                 roots.push(object);
                 roots.extend(node.edges.values());
             }
@@ -57,8 +67,33 @@ impl Graph {
             }
         }
         self.nodes.retain(|object, _| live.contains(object));
-        self.nodes.values_mut().for_each(|node| node.old = true);
         pending
+    }
+
+    /// What `roots` keep alive without help from a finalizer.
+    pub fn strongly_reachable(&self, roots: Vec<Ref>) -> BTreeSet<Ref> {
+        let mut live = BTreeSet::new();
+        self.reach(roots, &mut live, CollectionKind::Full);
+        live
+    }
+
+    /// What `work` leads to by edges of any strength.
+    pub fn connected(&self, mut work: Vec<Ref>) -> BTreeSet<Ref> {
+        let mut found = BTreeSet::new();
+        while let Some(object) = work.pop() {
+            if found.insert(object) {
+                work.extend(self.nodes[&object].edges.values());
+            }
+        }
+        found
+    }
+
+    /// Follows the objects to their new addresses.
+    pub fn relocate(&mut self, address_of: impl Fn(Ref) -> Ref) {
+        for (object, mut node) in std::mem::take(&mut self.nodes) {
+            node.edges.values_mut().for_each(|target| *target = address_of(*target));
+            assert!(self.nodes.insert(address_of(object), node).is_none(), "two objects were moved to one cell");
+        }
     }
 
     fn reach(&self, mut work: Vec<Ref>, live: &mut BTreeSet<Ref>, kind: CollectionKind) {
@@ -80,9 +115,4 @@ impl Graph {
         };
         live.iter().filter_map(unreached).collect()
     }
-}
-
-/// The memory that an object takes, rounding included.
-pub fn cell_bytes(shape: Shape) -> usize {
-    gc::SizeClass::of(shape.bytes()).map_or(shape.bytes().next_multiple_of(4096), gc::SizeClass::cell_bytes)
 }

@@ -26,7 +26,9 @@ fn several_threads_mark_what_one_would() {
         assert!(mutator.collections.is_empty());
         let collection = mutator.collect(Full);
         let parents = (0..COUNT).map(|index| load(table, index).unwrap());
-        assert!(parents.clone().chain(parents.filter_map(|it| load(it, 0))).all(|it| mutator.heap.is_live(it)));
+        assert!(
+            parents.clone().chain(parents.filter_map(|it| load(it, 0))).all(|it| collection.survivor(it).is_some())
+        );
         assert_eq!(collection.pending.len(), COUNT / 100);
         collection.used_after
     });
@@ -41,12 +43,11 @@ fn a_store_is_seen_however_long_its_card_has_been_clean() {
         let padding = mutator.heap.allocate_in_pause(16 * MIB, |_| ()).unwrap();
         Shape::record(0, 0).initialise(padding, 0);
         mutator.roots.push(padding);
-        mutator.allocate_root(Shape::record(1, 10_000)).unwrap()
+        mutator.allocate_root(Shape::record(1, 40_000)).unwrap()
     });
     for round in 0..60 {
         let (holder, young) = (holders[round % holders.len()], mutator.allocate(Shape::record(0, 8)).unwrap());
         store(holder, 0, Some(young));
-        mutator.collect(Young);
-        assert!(mutator.heap.is_live(young), "in round {round}");
+        assert_eq!(mutator.collect(Young).survivor(young), Some(young), "in round {round}");
     }
 }

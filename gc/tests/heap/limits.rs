@@ -25,7 +25,7 @@ fn impossible_sizes_are_refused() {
 #[test]
 fn the_whole_heap_can_be_filled_and_then_filled_with_another_size() {
     let mut mutator = Mutator::new(Config::with_max(8 * MIB));
-    for bytes in [16, 64 << 10, 128, 8 * MIB, 8 << 10] {
+    for bytes in [16, 64 << 10, 128, 8 * MIB, 32 << 10] {
         mutator.roots.clear();
         while mutator.allocate_root(Shape::record(0, bytes - 8)).is_ok() {}
         assert_eq!(mutator.roots.len() * bytes, 8 * MIB, "objects of {bytes} bytes");

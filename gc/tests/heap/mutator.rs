@@ -30,12 +30,12 @@ impl Mutator {
         self.allocate(shape).inspect(|&object| self.roots.push(object))
     }
 
-    pub fn collect(&mut self, kind: CollectionKind) -> Collection {
+    pub fn collect(&mut self, kind: CollectionKind) -> Collection<'_> {
         collect(&self.heap, &mut self.tlab, &self.roots, kind)
     }
 }
 
-fn collect(heap: &Heap, tlab: &mut Tlab, roots: &[Ref], kind: CollectionKind) -> Collection {
+fn collect<'a>(heap: &'a Heap, tlab: &mut Tlab, roots: &[Ref], kind: CollectionKind) -> Collection<'a> {
     heap.retire(tlab);
     // SAFETY: this is the only thread and the only buffer. Tests that break other rules turn verification on.
     unsafe { heap.collect(kind, &Layout, |marker| roots.iter().for_each(|&root| marker.keep(root))) }

@@ -2,6 +2,9 @@
 //!
 //! These functions take only objects that are alive and that no other thread is using.
 
+use std::sync::atomic::AtomicU32;
+use std::sync::atomic::Ordering::Relaxed;
+
 use gc::{ObjectModel, Ref, Strength, Visitor};
 
 pub const HEADER_BYTES: usize = 8;
@@ -80,7 +83,8 @@ pub fn store(object: Ref, slot: usize, target: Option<Ref>) {
 }
 
 pub fn store_without_barrier(object: Ref, slot: usize, target: Option<Ref>) {
-    write(slot_address(object, slot), target);
+    // SAFETY: the slot is in a live object. The collector may be reading it.
+    unsafe { AtomicU32::from_ptr(slot_address(object, slot) as *mut u32) }.store(target.map_or(0, Ref::bits), Relaxed);
 }
 
 /// Stores `target` in all of `slots`, as a copy of an array would.

@@ -1,4 +1,4 @@
-//! Threads that allocate at once, and stop each other to collect.
+//! Threads that allocate at once, stop each other to collect, and have another thread mark meanwhile.
 
 use std::thread;
 
@@ -20,7 +20,8 @@ struct ThreadState {
 
 struct World {
     heap: Heap,
-    threads: [Mutex<ThreadState>; THREADS],
+    /// The last only marks.
+    threads: [Mutex<ThreadState>; THREADS + 1],
 }
 
 impl World {
@@ -49,7 +50,7 @@ impl World {
         let (mut state, ring) = self.allocate(thread, Shape::record(RING_SLOTS, 0), 0);
         state.ring = Some(ring);
         drop(state);
-        let shape = |step: usize| Shape::record(0, if step.is_multiple_of(211) { 20_000 } else { step * 7 % 200 });
+        let shape = |step: usize| Shape::record(0, if step.is_multiple_of(211) { 40_000 } else { step * 7 % 200 });
         let fill = |step: usize| (step * THREADS + thread) as u8;
         for step in 0..100_000 {
             let (_running, object) = self.allocate(thread, shape(step), fill(step));
@@ -63,7 +64,18 @@ impl World {
 
 #[test]
 fn threads_never_share_a_cell_or_lose_an_object() {
-    let heap = Heap::new(Config { verify: true, ..Config::with_max(4 << 20) }).unwrap();
-    let world = &World { heap, threads: Default::default() };
-    thread::scope(|scope| (0..THREADS).for_each(|thread| drop(scope.spawn(move || world.churn(thread)))));
+    for stress_marking in [false, true] {
+        let heap = Heap::new(Config { verify: true, stress_marking, ..Config::with_max(8 << 20) }).unwrap();
+        let world = &World { heap, threads: Default::default() };
+        thread::scope(|scope| {
+            let workers: Vec<_> = (0..THREADS).map(|thread| scope.spawn(move || world.churn(thread))).collect();
+            while !workers.iter().all(|worker| worker.is_finished()) {
+                let running = world.threads[THREADS].lock();
+                // SAFETY: no collection starts while this thread is running.
+                unsafe { world.heap.mark_some(&Layout) };
+                MutexGuard::unlock_fair(running);
+                thread::yield_now();
+            }
+        });
+    }
 }

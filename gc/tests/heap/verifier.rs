@@ -10,7 +10,7 @@ const PAIR: Shape = Shape::record(2, 0);
 fn with_old_object() -> (Mutator, Ref) {
     let mut mutator = Mutator::new(Config { verify: true, ..Config::with_max(8 << 20) });
     let old = mutator.allocate_root(PAIR).unwrap();
-    mutator.collect(CollectionKind::Young);
+    mutator.collect(CollectionKind::Full);
     (mutator, old)
 }
 

@@ -115,13 +115,15 @@ fn sentence(record: &Record) -> Option<(Style, String)> {
             let part = field.as_ref().map(|field| format!(".{field}")).or(index.map(|index| format!("[{index}]")))?;
             (HEAP, format!("wrote {holder}{part} = {value}"))
         }
-        Record::Collect { kind, requested, freed } => {
-            let mut names: Vec<String> = freed.iter().take(LISTED_OBJECTS).map(|id| format!("#{id}")).collect();
-            if freed.len() > LISTED_OBJECTS {
-                names.push(format!("and {} more", freed.len() - LISTED_OBJECTS));
+        Record::Collect { kind, requested, freed, aged, promoted, moved } => {
+            let names = if freed.is_empty() { "none of the objects shown".to_owned() } else { list_objects(freed) };
+            let mut text = format!("{kind} collection{} freed {names}", if *requested { ", on request," } else { "" });
+            for (label, ids) in [("still young", aged), ("now old", promoted), ("moved", moved)] {
+                if let Some(ids) = ids {
+                    text += &format!("; {label}: {}", list_objects(ids));
+                }
             }
-            let names = if freed.is_empty() { "none of the objects shown".to_owned() } else { names.join(" ") };
-            (HEAP, format!("{kind} collection{} freed {names}", if *requested { ", on request," } else { "" }))
+            (HEAP, text)
         }
         Record::Search { class, method, pc, exception, handler } => {
             let outcome = handler.map_or("no handler".to_owned(), |handler| format!("handler at {handler}"));
@@ -178,4 +180,12 @@ impl Sink for TextTrace {
     fn finish(&mut self, _: i32) -> io::Result<()> {
         self.output.writer.flush()
     }
+}
+
+fn list_objects(ids: &[u64]) -> String {
+    let mut names: Vec<String> = ids.iter().take(LISTED_OBJECTS).map(|id| format!("#{id}")).collect();
+    if ids.len() > LISTED_OBJECTS {
+        names.push(format!("and {} more", ids.len() - LISTED_OBJECTS));
+    }
+    names.join(" ")
 }

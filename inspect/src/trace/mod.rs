@@ -17,9 +17,11 @@ use std::sync::Arc;
 
 use parking_lot::Mutex;
 use runtime::events::{self, CollectionCause, Event, MonitorAction, Observer};
-use runtime::{ClassId, MethodId, Thread, ThreadId, Unrooted, known};
+use runtime::heap::Survivors;
+use runtime::{ClassId, MethodId, Thread, ThreadId, known};
 use rustc_hash::{FxHashMap, FxHashSet};
 pub(crate) use selection::Selection;
+use values::Fates;
 
 use crate::printable;
 use crate::record::{FORMAT_VERSION, Line, Record, Tlab};
@@ -165,6 +167,8 @@ impl State {
             Event::Monitor { object, .. } if !is_known || !self.names.is_known(object) => return,
             // Collections before the program starts depend on the machine, and free nothing that has been shown.
             Event::Collected { .. } if self.thread_count == 0 => return,
+            // The collector's own thread is none of the program's.
+            Event::Collected { cause: CollectionCause::MarkingDone, .. } => {}
             _ => self.switch_to(thread),
         }
         match *event {
@@ -192,10 +196,7 @@ impl State {
                 });
                 self.emit(Record::Allocate { value, size: object.size(), tlab });
             }
-            Event::Collected { cause, collection, is_live, .. } => {
-                let kind = if collection.kind == gc::CollectionKind::Young { "young" } else { "full" };
-                self.collect(kind, cause == CollectionCause::Requested, is_live);
-            }
+            Event::Collected { cause, survivors, .. } => self.collect(cause == CollectionCause::Requested, &survivors),
             Event::Monitor { action, object } => {
                 let object = self.names.object(object);
                 self.emit(Record::Monitor { action: action_name(action), object });
@@ -219,10 +220,12 @@ impl State {
         self.send(&Line { record, thread: None });
     }
 
-    fn collect(&mut self, kind: &'static str, requested: bool, is_live: &dyn Fn(Unrooted) -> bool) {
-        self.snapshots.forget_dead(is_live);
-        let freed = self.names.forget_dead(is_live);
-        self.emit(Record::Collect { kind, requested, freed });
+    fn collect(&mut self, requested: bool, survivors: &Survivors) {
+        self.snapshots.follow(survivors);
+        let Fates { freed, aged, promoted, moved } = self.names.follow(survivors);
+        let [aged, promoted, moved] = [aged, promoted, moved].map(|ids| if ids.is_empty() { None } else { Some(ids) });
+        let kind = if survivors.includes_old() { "full" } else { "young" };
+        self.emit(Record::Collect { kind, requested, freed, aged, promoted, moved });
     }
 
     fn print(&mut self, thread: &Thread, stream: usize, bytes: Vec<u8>) {

@@ -3,6 +3,7 @@
 
 use std::collections::VecDeque;
 
+use runtime::heap::Survivors;
 use runtime::{ClassId, FieldId, Kind, Object, Rooted, Slot, Unrooted};
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -40,9 +41,14 @@ impl Bits {
         Bits(slots.iter().map(|held| (held.field, held.kind, held.value.slot())).collect())
     }
 
-    fn are_all_live(&self, is_live: &dyn Fn(Unrooted) -> bool) -> bool {
-        let references = self.0.iter().filter(|(_, kind, _)| *kind == Kind::Reference);
-        references.filter_map(|(.., slot)| slot.get()).all(is_live)
+    /// Gives the references their new addresses. Returns false if one has died.
+    fn follow(&mut self, survivors: &Survivors) -> bool {
+        for (_, _, slot) in self.0.iter_mut().filter(|(_, kind, _)| *kind == Kind::Reference) {
+            let Some(object) = slot.get() else { continue };
+            let Some(survivor) = survivors.find(object) else { return false };
+            *slot = survivor.into();
+        }
+        true
     }
 }
 
@@ -114,11 +120,17 @@ impl Snapshots {
     }
 
     /// A dead object's address may come back as another's, so whatever names one is forgotten.
-    pub(super) fn forget_dead(&mut self, is_live: &dyn Fn(Unrooted) -> bool) {
-        self.objects.retain(|&object, contents| is_live(object) && contents.slots.are_all_live(is_live));
+    pub(super) fn follow(&mut self, survivors: &Survivors) {
+        for (object, mut contents) in std::mem::take(&mut self.objects) {
+            if let Some(survivor) = survivors.find(object)
+                && contents.slots.follow(survivors)
+            {
+                self.objects.insert(survivor, contents);
+            }
+        }
         self.statics.retain(|(class, _)| !class.is_unloaded());
         for (_, recorded) in &mut self.statics {
-            recorded.take_if(|slots| !slots.are_all_live(is_live));
+            recorded.take_if(|slots| !slots.follow(survivors));
         }
         self.stale = true;
     }

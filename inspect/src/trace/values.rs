@@ -2,6 +2,7 @@
 
 use std::fmt::{Debug, UpperExp};
 
+use runtime::heap::{Fate, Survivors};
 use runtime::{Class, ClassId, JavaValue, Kind, Object, Slot, Unrooted, boxing, known, strings};
 use rustc_hash::FxHashMap;
 
@@ -12,10 +13,26 @@ const MAX_TEXT: usize = 100;
 
 #[derive(Default)]
 pub(super) struct Names {
-    /// It keeps no object alive: see [`Names::forget_dead`].
-    objects: FxHashMap<Unrooted, u64>,
+    /// It keeps no object alive: see [`Names::follow`].
+    objects: FxHashMap<Unrooted, Name>,
     last_id: u64,
     classes: FxHashMap<ClassId, Text>,
+}
+
+#[derive(Clone, Copy)]
+struct Name {
+    id: u64,
+    /// Whether the trace has said that the object is old.
+    is_old: bool,
+}
+
+/// The numbers of the objects that a collection has done something to, in order.
+#[derive(Default)]
+pub(super) struct Fates {
+    pub freed: Vec<u64>,
+    pub aged: Vec<u64>,
+    pub promoted: Vec<u64>,
+    pub moved: Vec<u64>,
 }
 
 impl Names {
@@ -28,10 +45,11 @@ impl Names {
     }
 
     pub(super) fn id(&mut self, object: &Object) -> u64 {
-        *self.objects.entry(object.unrooted()).or_insert_with(|| {
+        let name = self.objects.entry(object.unrooted()).or_insert_with(|| {
             self.last_id += 1;
-            self.last_id
-        })
+            Name { id: self.last_id, is_old: false }
+        });
+        name.id
     }
 
     pub(super) fn object(&mut self, object: &Object) -> Value {
@@ -51,11 +69,28 @@ impl Names {
         }
     }
 
-    /// Call it after each collection. It returns the numbers of the objects that died, in order.
-    pub(super) fn forget_dead(&mut self, is_live: &dyn Fn(Unrooted) -> bool) -> Vec<u64> {
-        let mut freed: Vec<u64> = self.objects.extract_if(|&object, _| !is_live(object)).map(|(_, id)| id).collect();
-        freed.sort_unstable();
-        freed
+    /// Call it after each collection, so that an object keeps its number wherever it is moved.
+    pub(super) fn follow(&mut self, survivors: &Survivors) -> Fates {
+        let mut named: Vec<(Unrooted, Name)> = self.objects.drain().collect();
+        named.sort_unstable_by_key(|(_, name)| name.id);
+        let mut fates = Fates::default();
+        for (object, Name { id, is_old: was_old }) in named {
+            let Some(survivor) = survivors.find(object) else {
+                fates.freed.push(id);
+                continue;
+            };
+            let is_old = survivors.fate(object) == Fate::Old;
+            if !is_old {
+                fates.aged.push(id);
+            } else if !was_old {
+                fates.promoted.push(id);
+            }
+            if survivor != object {
+                fates.moved.push(id);
+            }
+            self.objects.insert(survivor, Name { id, is_old });
+        }
+        fates
     }
 }
 

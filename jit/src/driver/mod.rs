@@ -7,6 +7,7 @@ mod stress;
 use std::ops::ControlFlow;
 
 pub use everything::compile_everything;
+use runtime::heap::Survivors;
 use runtime::threads::{self, FrameVisitor, LocksVisitor, StoppedWorld};
 use runtime::{Doomed, MethodId, StackFrame, Thread, Unrooted, events};
 
@@ -54,8 +55,8 @@ impl runtime::Compiler for Jit {
         self.recover(cause);
     }
 
-    fn sweep(&self, full: bool, is_live: &dyn Fn(Unrooted) -> bool) {
-        self.dependents.sweep(&self.queue, full, is_live);
+    fn sweep(&self, survivors: &Survivors) {
+        self.dependents.sweep(&self.queue, survivors);
     }
 
     fn deoptimize(&self, world: &StoppedWorld, thread: &Thread, is_chosen: &mut dyn FnMut(StackFrame) -> bool) {

@@ -70,6 +70,7 @@ macro_rules! with_helpers {
             ProvideFrameObjects: Preserving provide_frame_objects() -> Void, Runs;
             Lock: Preserving lock(Long) -> Void, Runs;
             Unlock: Preserving unlock(Long) -> Long, Runs;
+            IdentityHash: Preserving identity_hash(Long) -> Long, Pure;
             IsSubtype: Preserving is_subtype(Long, Long) -> Long, Pure;
             Select: Preserving select(Long, Long) -> Long, Pure;
             RollDice: Preserving roll_dice() -> Long, Runs;

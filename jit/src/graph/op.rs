@@ -83,8 +83,8 @@ pub enum Op {
     IsInstance(Nulls),
     /// [object] gives its address, at which to read or write it.
     Address,
-    /// [reference] gives its address, as what tells it from all others.
-    Identity,
+    /// [reference] gives its identity hash, or zero for null. That the first use draws it, nobody can tell.
+    IdentityHash(Nulls),
     /// [receiver] says whether any class overrides the method. Once false, that stays true enough for this receiver,
     /// whose class was linked before the question was asked.
     Overridden(MethodId),
@@ -221,7 +221,7 @@ impl Op {
             | InstanceOf(..)
             | IsInstance(_)
             | Address
-            | Identity
+            | IdentityHash(_)
             | Overridden(_)
             | SelectMethod(_)
             | CurrentThread => Effect::Pure,

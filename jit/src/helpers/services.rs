@@ -122,6 +122,10 @@ pub(super) extern "sysv64" fn unlock(thread: &Thread, object: &Object) -> usize 
     monitor::release(thread, object).into()
 }
 
+pub(super) extern "sysv64" fn identity_hash(_: &Thread, object: &Object) -> usize {
+    object.identity_hash() as usize
+}
+
 pub(super) extern "sysv64" fn lock_unstructured(thread: &Thread, object: Argument) {
     serve(thread, || monitor::enter_unstructured(thread, &object));
 }

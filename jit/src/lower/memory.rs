@@ -1,4 +1,4 @@
-//! Lowering loads, stores, the write barrier, atomic operations and locks.
+//! Lowering loads, stores, the write barrier, atomic operations, and what lock words hold.
 
 use cranelift_codegen::ir::condcodes::IntCC;
 use cranelift_codegen::ir::{self, AtomicRmwOp, InstBuilder, MemFlagsData, StackSlotData, StackSlotKind, Value, types};
@@ -7,7 +7,7 @@ use runtime::{Class, Kind, Object, Thread};
 
 use super::safepoints::Position;
 use super::{Lowering, TRUSTED, machine_type};
-use crate::graph::{Access, Binary, Helper, Node, NodeId, Op, Ordering, Reason, Type};
+use crate::graph::{Access, Binary, Helper, Node, NodeId, Nulls, Op, Ordering, Reason, Type};
 
 fn integer_of_size(kind: Kind) -> ir::Type {
     ir::Type::int_with_byte_size(kind.size() as u16).expect("a value takes 1, 2, 4 or 8 bytes")
@@ -148,6 +148,31 @@ impl Lowering<'_> {
         let zero = self.constant(Type::Int, 0);
         let address = self.ins().stack_addr(types::I64, slot, 0);
         self.ins().atomic_rmw(types::I32, TRUSTED, AtomicRmwOp::Xchg, address, zero);
+    }
+
+    /// Reads the hash from a lock word that has it, and leaves every other case to the runtime.
+    pub(super) fn identity_hash(&mut self, nulls: Nulls, node: &Node) -> Value {
+        let object = self.address(node.inputs[0]);
+        let slow = self.new_cold_block();
+        let (done, hash) = self.new_block_with(types::I32);
+        if nulls != Nulls::Absent {
+            let present = self.new_block();
+            let zero = self.constant(Type::Int, 0);
+            self.ins().brif(object, present, &[], done, &[zero.into()]);
+            self.switch_to(present);
+        }
+        let word = self.load_at(types::I32, object, Object::LOCK_OFFSET as usize);
+        let hashed = self.constant(Type::Int, monitor::HASHED.into());
+        self.leave_if(IntCC::UnsignedLessThan, word, hashed, slow);
+        let stored = self.ins().bxor(word, hashed);
+        self.jump(done, &[stored]);
+
+        self.switch_to(slow);
+        let answer = self.ask_preserving(Helper::IdentityHash, &[object], None);
+        let answer = self.ins().ireduce(types::I32, answer);
+        self.jump(done, &[answer]);
+        self.switch_to(done);
+        hash
     }
 
     /// Takes or leaves a thin lock that is free or the thread's own, and leaves every other case to the runtime.

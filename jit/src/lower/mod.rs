@@ -38,7 +38,7 @@ use cranelift_codegen::settings::{self, Configurable};
 use cranelift_codegen::{Context, FinalizedRelocTarget};
 use rustc_hash::FxHashMap;
 
-use crate::graph::{BlockId, Graph, Helper, NodeId, Op, Order, Type, VERIFIES};
+use crate::graph::{BlockId, Graph, Helper, NodeId, Nulls, Op, Order, Type, VERIFIES};
 use crate::machine::{Exits, HelperCall, MachineCode, ROOT_BYTES, Safepoint, Safepoints};
 use crate::target::Target;
 
@@ -190,8 +190,19 @@ fn held_as_addresses(graph: &Graph, order: &Order) -> EntitySet<NodeId> {
     for &id in order.blocks.iter().flat_map(|&block| &graph[block].nodes) {
         let reference = match graph[id].op {
             New(_) | Box(_) => id,
-            Load(_) | Store(_) | CompareAndSwap(_) | Exchange(_) | FetchAdd(_) | ClassOf | Length | InstanceOf(..)
-            | IsInstance(_) | Lock | Unlock | Address => graph[id].inputs[0],
+            Load(_)
+            | Store(_)
+            | CompareAndSwap(_)
+            | Exchange(_)
+            | FetchAdd(_)
+            | ClassOf
+            | Length
+            | InstanceOf(..)
+            | IsInstance(_)
+            | Lock
+            | Unlock
+            | Address
+            | IdentityHash(Nulls::Absent) => graph[id].inputs[0],
             _ => continue,
         };
         wide.insert(reference);
@@ -306,7 +317,8 @@ impl<'a> Lowering<'a> {
             | Op::CurrentThread
             | Op::PendingException
             | Op::HasFaulted => self.fixed_load(node),
-            Op::Address | Op::Identity => self.address(node.inputs[0]),
+            Op::Address => self.address(node.inputs[0]),
+            Op::IdentityHash(nulls) => self.identity_hash(nulls, node),
             Op::SelectMethod(method) => self.select_method(method, node),
             Op::Load(access) => self.load(access, id),
             Op::CompareAndSwap(access) | Op::Exchange(access) | Op::FetchAdd(access) => self.atomic(access, node),

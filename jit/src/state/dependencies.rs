@@ -4,10 +4,13 @@
 //! class by way of its mirror. While a frame of the code is on a stack, they are roots. Otherwise it holds them weakly,
 //! and is withdrawn by the collection that finds one dead. The former target of a call site, or a class that a profile
 //! once saw, then costs a compilation and no memory.
+//!
+//! The address of each constant is fixed, so the code never has to be patched.
 
 use std::sync::{Arc, Weak};
 
 use parking_lot::Mutex;
+use runtime::heap::{Fate, Survivors, WeakList};
 use runtime::{Class, Object, Thread, Unrooted, known};
 use rustc_hash::FxHashSet;
 
@@ -29,38 +32,29 @@ pub fn of(thread: &Thread, graph: &Graph) -> Box<[Unrooted]> {
             dependencies.insert(class.unrooted_mirror());
         }
     }
-    dependencies.extend(named.into_iter().filter(|object| !known::CLASS.is_class_of(object)).map(Object::unrooted));
+    dependencies.extend(named.into_iter().filter(|object| !known::CLASS.is_class_of(object)).map(Object::fix_address));
     dependencies.into_iter().collect()
 }
 
 /// The code that has dependencies.
 #[derive(Default)]
-pub struct Dependents(Mutex<Generations>);
-
-#[derive(Default)]
-struct Generations {
-    all: Vec<Weak<Code>>,
-    /// How many have been through a collection, so that only a full one can find a dependency dead.
-    settled: usize,
-}
+pub struct Dependents(Mutex<WeakList<Weak<Code>>>);
 
 impl Dependents {
     pub fn add(&self, code: &Arc<Code>) {
         if !code.dependencies.is_empty() {
-            self.0.lock().all.push(Arc::downgrade(code));
+            self.0.lock().push(Arc::downgrade(code));
         }
     }
 
     /// Withdraws the code that has lost a dependency.
-    pub fn sweep(&self, queue: &Queue, full: bool, is_live: &dyn Fn(Unrooted) -> bool) {
-        let Generations { all, settled } = &mut *self.0.lock();
-        let is_whole = |code: Arc<Code>| code.dependencies.iter().all(|&object| is_live(object));
-        let first = if full { 0 } else { *settled };
-        for broken in all.extract_if(first.., |code| !code.upgrade().is_some_and(is_whole)) {
-            if let Some(code) = broken.upgrade() {
-                queue.withdraw(&code);
-            }
+    pub fn sweep(&self, queue: &Queue, survivors: &Survivors) {
+        let fate = |code: &Weak<Code>| {
+            let weakest = code.upgrade().and_then(|code| code.dependencies.iter().map(|&it| survivors.fate(it)).min());
+            weakest.unwrap_or(Fate::Dead)
+        };
+        for broken in self.0.lock().take_dead(survivors, fate).iter().filter_map(Weak::upgrade) {
+            queue.withdraw(&broken);
         }
-        *settled = all.len();
     }
 }

@@ -109,8 +109,8 @@ entries! {
         Ok(())
     }
 
-    // Nothing moves, and the caller keeps its reference for the release, so a critical section holds up no collection.
-    fn get_primitive_array_critical(_, array: &Object, is_copy: *mut u8) -> *mut u8 {
+    fn get_primitive_array_critical(thread, array: &Object, is_copy: *mut u8) -> *mut u8 {
+        thread.enter_critical_region(array);
         // SAFETY: it is null or a `jboolean`.
         if let Some(flag) = unsafe { is_copy.as_mut() } {
             *flag = 0;
@@ -119,4 +119,7 @@ entries! {
     }
 }
 
-pub(super) extern "C" fn release_primitive_array_critical(_: Env, _: Handle) {}
+pub(super) unsafe extern "C" fn release_primitive_array_critical(env: Env, _: Handle) {
+    // SAFETY: C code passes its own thread's `JNIEnv`.
+    unsafe { env.thread() }.leave_critical_region();
+}

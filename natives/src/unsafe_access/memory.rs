@@ -8,8 +8,9 @@ use std::ffi::c_void;
 use std::sync::atomic::Ordering::{Acquire, Release, SeqCst};
 use std::sync::atomic::fence;
 
+use crate::state::installation;
 use runtime::footprint::{self, Area};
-use runtime::{JavaResult, Kind, Object, Place, Rooted, Thread, Unrooted, Value};
+use runtime::{JavaResult, Kind, Object, Place, Rooted, Thread, Unrooted, Value, heap};
 
 type Base<'a> = Option<&'a Object>;
 /// The receiver, which has no state.
@@ -76,7 +77,7 @@ natives! {
 
         "fullFence" "()V" => || fence(SeqCst),
 
-        "allocateMemory0" "(J)J" => |this, size| reallocate(this, 0, size),
+        "allocateMemory0" "(J)J" => |thread: &Thread, this, size| reallocate(thread, this, 0, size),
         "reallocateMemory0" "(JJ)J" => reallocate,
         "freeMemory0" "(J)V" => free,
         "setMemory0" "(Ljava/lang/Object;JJB)V" => fill,
@@ -174,15 +175,28 @@ fn compare_and_set<T: Value + PartialEq>(
 }
 
 /// Zero means that there is no memory.
-fn reallocate(_: Unsafe, address: i64, size: i64) -> i64 {
+fn reallocate(thread: &Thread, _: Unsafe, address: i64, size: i64) -> i64 {
+    let limit = installation().launch.max_direct_memory.unwrap_or(heap::usage().max);
+    heap::make_native_room(thread, size as usize, limit);
+    let earlier_bytes = usable_bytes(address as usize);
     footprint::release(address as usize);
     // SAFETY: by the module's invariant, the address is zero or came from here.
     let start = unsafe { libc::realloc(address as *mut c_void, size as usize) }.expose_provenance();
     footprint::claim(Area::DirectBuffers, start..start + size as usize);
+    if start != 0 {
+        heap::note_native_release(earlier_bytes);
+        heap::note_native_allocation(usable_bytes(start));
+    }
     start as i64
 }
 
+fn usable_bytes(address: usize) -> usize {
+    // SAFETY: by the module's invariant, the address is zero or came from `reallocate`.
+    unsafe { libc::malloc_usable_size(address as *mut c_void) }
+}
+
 fn free(_: Unsafe, address: i64) {
+    heap::note_native_release(usable_bytes(address as usize));
     footprint::release(address as usize);
     // SAFETY: by the module's invariant, the address came from `reallocate`.
     unsafe { libc::free(address as *mut c_void) }

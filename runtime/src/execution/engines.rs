@@ -6,6 +6,7 @@ use std::ops::ControlFlow;
 
 use rustc_hash::FxHashMap;
 
+use crate::heap::Survivors;
 use crate::release::Release;
 use crate::threads::{FrameVisitor, LocksVisitor, StoppedWorld};
 use crate::{ClassId, Doomed, JavaResult, MethodId, Slot, StackFrame, Thread, Unrooted};
@@ -132,7 +133,7 @@ pub trait Compiler: Any + Send + Sync {
     fn survive(&self, cause: &str);
 
     /// A collection has ended, and the world is still stopped. Code that names a dead object or class must not run again.
-    fn sweep(&self, full: bool, is_live: &dyn Fn(Unrooted) -> bool);
+    fn sweep(&self, survivors: &Survivors);
 
     /// Makes each compiled frame of `thread` go on in the interpreter from its next return or poll, if `is_chosen` holds of
     /// a Java frame that it stands for.

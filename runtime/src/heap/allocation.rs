@@ -1,6 +1,8 @@
 //! Making objects and arrays: from the thread's TLAB, then from the shared heap, then after a collection.
 
-use super::{Object, Rooted, Unrooted, collection};
+use std::sync::atomic::Ordering::Relaxed;
+
+use super::{Object, Rooted, Unrooted, background, collection, finalization};
 use crate::events::CollectionCause;
 use crate::method_area::primitive_class;
 use crate::{ClassId, JavaResult, Kind, Reference, Thread, Thrown, backtrace, known, strings, vm};
@@ -12,6 +14,8 @@ const SHOWN_TLAB_BYTES: usize = 256;
 /// How many `OutOfMemoryError`s get a stack trace, and how deep it is.
 const TRACED_ERRORS: usize = 4;
 const ERROR_TRACE_DEPTH: usize = 128;
+/// How often a full heap waits for finalizers, which other threads may be giving more to do.
+const FINALIZATION_ROUNDS: usize = 4;
 const HEAP_IS_FULL: &str = "Java heap space";
 
 /// Writes the header of a fresh cell.
@@ -75,10 +79,33 @@ pub unsafe fn try_allocate_array(thread: &Thread, class: ClassId, length: i32) -
 
 #[inline(never)]
 pub(crate) fn allocate(thread: &Thread, class: ClassId, bytes: usize, length: Option<u32>) -> JavaResult<Rooted> {
-    match refill(thread, bytes) {
-        Some(cell) => Ok(fresh(stamp(cell, class, length))),
-        None => allocate_in_pause(thread, class, bytes, length).ok_or_else(|| throw_out_of_memory(thread)),
+    if !super::memory().is_marking_behind()
+        && let Some(cell) = refill(thread, bytes)
+    {
+        return Ok(fresh(stamp(cell, class, length)));
     }
+    allocate_slowly(thread, class, bytes, length).ok_or_else(|| throw_out_of_memory(thread))
+}
+
+#[cold]
+#[inline(never)]
+fn allocate_slowly(thread: &Thread, class: ClassId, bytes: usize, length: Option<u32>) -> Reference {
+    // Nothing else may be left to reach the class of the object that is about to exist.
+    let _mirror = class.is_collectable().then(|| class.mirror());
+    background::help_marking(thread);
+    if let Some(cell) = refill(thread, bytes) {
+        return Some(fresh(stamp(cell, class, length)));
+    }
+    finalization::limit_backlog(thread);
+    let finalizable = || vm().heap.pending.finalizable.load(Relaxed);
+    for _ in 0..FINALIZATION_ROUNDS {
+        let before = finalizable();
+        let object = allocate_in_pause(thread, class, bytes, length);
+        if object.is_some() || !finalization::clear_backlog(thread, finalizable() > before) {
+            return object;
+        }
+    }
+    allocate_in_pause(thread, class, bytes, length)
 }
 
 fn refill(thread: &Thread, bytes: usize) -> Option<gc::Ref> {
@@ -89,8 +116,6 @@ fn refill(thread: &Thread, bytes: usize) -> Option<gc::Ref> {
 #[inline(never)]
 fn allocate_in_pause(thread: &Thread, class: ClassId, bytes: usize, length: Option<u32>) -> Reference {
     let memory = &vm().heap.memory;
-    // Nothing else may be left to reach the class of the object that is about to exist.
-    let _mirror = class.is_collectable().then(|| class.mirror());
     thread.stop_the_world(|world| {
         let collect = |kind| collection::run(thread, world, kind, CollectionCause::AllocationFailure);
         memory.allocate_in_pause(bytes, collect).ok().map(|cell| fresh(stamp(cell, class, length)))
@@ -267,6 +292,7 @@ pub unsafe fn materialize(thread: &Thread, class: ClassId, length: Option<u32>) 
     if let Some(cell) = refill(thread, bytes) {
         return fresh(stamp(cell, class, length));
     }
+    let _mirror = class.is_collectable().then(|| class.mirror());
     allocate_in_pause(thread, class, bytes, length).unwrap_or_else(|| match super::memory().overdraw(bytes) {
         Ok(cell) => fresh(stamp(cell, class, length)),
         Err(_) => crate::fatal(format_args!("no memory is left for a {class} that compiled code has put off making")),

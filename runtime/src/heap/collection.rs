@@ -1,67 +1,19 @@
-//! One collection: finding the roots, describing objects to the collector, and sweeping the VM's weak tables.
+//! One collection: finding the roots, and sweeping the VM's weak tables.
 
 use std::ops::ControlFlow;
-use std::sync::mpsc::SyncSender;
-use std::time::{Duration, Instant};
+use std::sync::atomic::Ordering::Relaxed;
+use std::time::Instant;
 
 use gc::{CollectionKind, Marker, ObjectModel, Strength, Visitor};
 
-use super::{Object, Place, Unrooted};
+use super::model::{self, Model};
+use super::{Place, Survivors, Unrooted, statistics};
 use crate::events::{self, CollectionCause, Event};
-use crate::method_area::{STATICS_OFFSET, Shape};
 use crate::threads::StoppedWorld;
-use crate::{Class, JavaType, KnownClass, KnownField, Thread, known, vm};
+use crate::{Thread, vm};
 
-/// A soft reference outlives its last use by this long for each free mebibyte of the heap, as in HotSpot.
-const SOFT_MILLIS_PER_FREE_MIB: i64 = 1000;
-
-/// The collections so far: the young ones, then the full ones.
-#[derive(Clone, Copy, Default)]
-pub struct Totals {
-    pub counts: [u64; 2],
-    pub pauses: [Duration; 2],
-    pub longest: [Duration; 2],
-    pub latest: [Option<Summary>; 2],
-    /// The most bytes that were in use when a collection began.
-    pub peak_used: usize,
-    used_after_last: usize,
-}
-
-/// One collection.
-#[derive(Clone, Copy)]
-pub struct Summary {
-    pub is_full: bool,
-    /// Its place among those of its kind, from one.
-    pub number: u64,
-    pub cause: CollectionCause,
-    pub started: Instant,
-    pub pause: Duration,
-    pub used_before: usize,
-    pub used_after: usize,
-    pub committed: usize,
-    pub method_area_bytes: usize,
-}
-
-/// Has each later collection sent to `sender`, if that has room.
-pub fn send_summaries_to(sender: SyncSender<Summary>) {
-    *vm().heap.summaries.lock() = Some(sender);
-}
-
-pub fn reset_peak() {
-    vm().heap.totals.lock().peak_used = 0;
-}
-
-pub fn totals() -> Totals {
-    *vm().heap.totals.lock()
-}
-
-pub fn usage() -> gc::Usage {
-    vm().heap.memory.usage()
-}
-
-pub fn allocations() -> gc::Allocations {
-    vm().heap.memory.allocations()
-}
+/// A thread that has not run for so many collections holds only old objects, and young collections pass over it.
+const COLLECTIONS_UNTIL_OLD: u8 = 2;
 
 /// `System.gc`.
 pub fn collect(thread: &Thread) {
@@ -70,51 +22,67 @@ pub fn collect(thread: &Thread) {
 
 /// Collects unless another thread has made that needless meanwhile.
 pub(crate) fn collect_if(thread: &Thread, kind: CollectionKind, cause: CollectionCause, is_needed: impl Fn() -> bool) {
-    thread.stop_the_world(|world| is_needed().then(|| run(thread, world, kind, cause)));
+    thread.stop_the_world(|world| {
+        if is_needed() {
+            run(thread, world, kind, cause);
+        }
+    });
+}
+
+/// The same for a full collection or, if the heap is large, the start of concurrent marking, unless that is under way.
+pub(crate) fn look_for_old_garbage(thread: &Thread, cause: CollectionCause, is_needed: impl Fn() -> bool) {
+    let memory = super::memory();
+    if !memory.is_marking() {
+        collect_if(thread, memory.thorough_kind(), cause, || !memory.is_marking() && is_needed());
+    }
 }
 
 pub(super) fn run(thread: &Thread, world: &StoppedWorld, kind: CollectionKind, cause: CollectionCause) {
     let started = Instant::now();
     let heap = &vm().heap;
-    world.threads().for_each(Thread::retire_tlab);
+    thread.idle_collections.store(0, Relaxed);
+    for has_run in world.threads().filter(|thread| thread.idle_collections.load(Relaxed) == 0) {
+        has_run.retire_tlab();
+    }
     // SAFETY: the world is stopped and the buffers are retired. Headers are written with no safepoint after the
-    // allocation, and references are stored through `Place` or beside a barrier of their own.
-    let collection = unsafe { heap.memory.collect(kind, &Model::new(), |marker| report_roots(world, kind, marker)) };
+    // allocation, and references are stored through `Place` or beside a barrier of their own. Every table of the VM either
+    // is swept below, or names only roots and objects with fixed addresses.
+    let collection = unsafe { heap.memory.collect(kind, &Model::new(), |marker| report_roots(world, marker)) };
+    // It runs on without passing a safepoint.
+    thread.idle_collections.store(0, Relaxed);
 
-    let is_live = |object: Unrooted| heap.memory.is_live(object.0);
-    let full = kind != CollectionKind::Young;
-    vm().interned.lock().sweep(full, is_live);
-    vm().monitors.lock().deflate(world, is_live);
-    vm().compiler.iter().for_each(|compiler| compiler.sweep(full, &is_live));
-    vm().method_area.unload(world, full, is_live);
-    heap.roots.lock().clear_dead(is_live);
+    let survivors = Survivors(&collection);
+    vm().interned.lock().sweep(&survivors);
+    vm().monitors.lock().deflate(world, |object| survivors.find(object));
+    if let Some(compiler) = &vm().compiler {
+        compiler.sweep(&survivors);
+    }
+    vm().method_area.unload(world, &survivors);
+    heap.roots.lock().sweep(&survivors);
     heap.pending.add(&collection.pending);
-    advance_soft_clock();
+    heap.native_memory.note_collection(survivors.includes_old());
+    model::advance_soft_clock();
 
-    let pause = started.elapsed();
-    let mut totals = heap.totals.lock();
-    totals.counts[usize::from(full)] += 1;
-    totals.pauses[usize::from(full)] += pause;
-    totals.longest[usize::from(full)] = totals.longest[usize::from(full)].max(pause);
-    let gc::Collection { used_before, used_after, committed, .. } = collection;
-    let (number, method_area_bytes) = (totals.counts[usize::from(full)], crate::method_area::usage().bytes);
-    let summary =
-        Summary { is_full: full, number, cause, started, pause, used_before, used_after, committed, method_area_bytes };
-    totals.latest[usize::from(full)] = Some(summary);
-    heap.summaries.lock().iter().for_each(|sender| _ = sender.try_send(summary));
-    totals.peak_used = totals.peak_used.max(used_before);
-    totals.used_after_last = collection.used_after;
-    drop(totals);
-    events::emit(thread, &Event::Collected { cause, collection: &collection, pause, is_live: &is_live });
+    let pause = statistics::record(&collection, cause, started);
+    events::emit(thread, &Event::Collected { cause, collection: &collection, pause, survivors });
+    heap.background.note_collection(&collection, cause);
 }
 
-fn report_roots(world: &StoppedWorld, kind: CollectionKind, marker: &mut Marker) {
-    vm().heap.roots.lock().report(kind, marker);
+fn report_roots(world: &StoppedWorld, marker: &mut Marker) {
+    vm().heap.roots.lock().report(marker);
     let alive = vm().threads.alive.lock();
     let of_threads = alive.iter().flat_map(|thread| [thread.0.object.get(), thread.0.async_exception.get()]);
-    of_threads.chain([vm().heap.pending.head()]).flatten().for_each(|object| marker.keep(object.0));
+    for object in of_threads.chain([vm().heap.pending.head()]).flatten() {
+        marker.keep(object.0);
+    }
     let with_classes = vm().method_area.unloading.lock().has_classes();
     for thread in world.threads() {
+        let idle_collections = thread.idle_collections.load(Relaxed);
+        if idle_collections < COLLECTIONS_UNTIL_OLD {
+            thread.idle_collections.store(idle_collections + 1, Relaxed);
+        } else if !marker.wants_all() {
+            continue;
+        }
         thread_roots(world, thread, with_classes, &mut |object| marker.keep(object.0));
     }
 }
@@ -150,7 +118,9 @@ impl Visitor for FieldsAsRoots<'_> {
     }
 
     fn slots(&mut self, first: usize, count: usize) {
-        (0..count).for_each(|index| self.slot(first + index * size_of::<Unrooted>()));
+        for index in 0..count {
+            self.slot(first + index * size_of::<Unrooted>());
+        }
     }
 
     fn implicit(&mut self, object: gc::Ref) {
@@ -159,82 +129,5 @@ impl Visitor for FieldsAsRoots<'_> {
 
     fn referent(&mut self, slot: usize, _: Strength) {
         self.slot(slot);
-    }
-}
-
-fn advance_soft_clock() {
-    let millis = vm().heap.created.elapsed().as_millis() as i64;
-    if known::SOFT_REFERENCE.if_loaded().is_some_and(|class| class.is_initialized()) {
-        known::SOFT_REFERENCE_CLOCK.set_static(millis);
-    }
-}
-
-/// The layout of Java objects, with what the collector's inner loop needs looked up beforehand.
-struct Model {
-    referent_offset: u32,
-    next_offset: u32,
-    /// A soft reference that was last used before this is not worth its memory.
-    soft_deadline: i64,
-}
-
-impl Model {
-    /// Enough for any object but a `Reference`.
-    const PLAIN: Model = Model { referent_offset: 0, next_offset: 0, soft_deadline: 0 };
-
-    fn new() -> Model {
-        fn offset<T: JavaType>(class: &KnownClass, field: &KnownField<T>) -> u32 {
-            class.if_loaded().map_or(0, |_| field.id().offset)
-        }
-        let free_mib = (usage().max.saturating_sub(totals().used_after_last) >> 20) as i64;
-        let soft_class = known::SOFT_REFERENCE.if_loaded().filter(|class| class.is_initialized());
-        let clock = soft_class.map_or(0, |_| known::SOFT_REFERENCE_CLOCK.get_static());
-        Model {
-            referent_offset: offset(&known::REFERENCE, &known::REFERENCE_REFERENT),
-            next_offset: offset(&known::REFERENCE, &known::REFERENCE_NEXT),
-            soft_deadline: clock - free_mib * SOFT_MILLIS_PER_FREE_MIB,
-        }
-    }
-
-    /// Whether a final `Reference` has been enqueued, after which it holds its referent strongly.
-    fn is_inactive(&self, reference: &Object) -> bool {
-        // SAFETY: the caller has seen that it is a `Reference`.
-        unsafe { reference.field(self.next_offset) }.get::<Option<Unrooted>>().is_some()
-    }
-}
-
-// SAFETY: a class's layout lists exactly its reference fields, and a mirror's size and statics come from one layout.
-unsafe impl ObjectModel for Model {
-    #[inline(always)]
-    fn scan(&self, object: gc::Ref, visitor: &mut impl Visitor) {
-        // SAFETY: the collector scans only objects, and frees none meanwhile.
-        let object = unsafe { Unrooted(object).object() };
-        let (class, address) = (object.class_record(), object.address());
-        if class.is_collectable() {
-            visitor.implicit(class.unrooted_mirror().0);
-        }
-        let layout = &class.layout;
-        let mut bits = layout.reference_bits;
-        while bits != 0 {
-            visitor.slot(address + 4 * bits.trailing_zeros() as usize);
-            bits &= bits - 1;
-        }
-        layout.far_references.iter().for_each(|&offset| visitor.slot(address + offset as usize));
-        match layout.shape {
-            Shape::Plain | Shape::PrimitiveArray => {}
-            Shape::ReferenceArray => visitor.slots(address + Object::ELEMENTS_OFFSET as usize, object.length()),
-            Shape::Mirror => {
-                let count = Class::mirrored_by(object).layout.static_references;
-                visitor.slots(address + STATICS_OFFSET as usize, count as usize);
-            }
-            Shape::Reference(Strength::Final) if self.is_inactive(object) => {
-                visitor.slot(address + self.referent_offset as usize);
-            }
-            Shape::Reference(strength) => visitor.referent(address + self.referent_offset as usize, strength),
-        }
-    }
-
-    fn keeps_soft_referent(&self, reference: gc::Ref) -> bool {
-        // SAFETY: the collector has found it alive.
-        known::SOFT_REFERENCE_TIMESTAMP.get(unsafe { Unrooted(reference).object() }) >= self.soft_deadline
     }
 }

@@ -4,25 +4,32 @@
 
 mod allocation;
 mod arraycopy;
+mod background;
 mod collection;
 mod dump;
 mod exhaustion;
+mod finalization;
 mod frame_objects;
 mod histogram;
+mod model;
+mod native_memory;
 mod object;
 mod place;
 mod references;
 mod rooted;
 mod roots;
+mod statistics;
+mod survivors;
 mod unrooted;
 
 pub use allocation::*;
 pub use arraycopy::{arraycopy, copy_elements};
-pub(crate) use collection::collect_if;
-pub use collection::{Summary, Totals, allocations, collect, reset_peak, send_summaries_to, totals, usage};
+pub use collection::collect;
+pub(crate) use collection::{collect_if, look_for_old_garbage};
 pub use dump::dump;
 pub use frame_objects::FrameObjects;
 pub use histogram::{Tally, for_each_object, histogram};
+pub use native_memory::{make_native_room, note_native_allocation, note_native_release};
 pub use object::Object;
 use parking_lot::Mutex;
 pub use place::Place;
@@ -31,6 +38,8 @@ pub(crate) use rooted::RootTable;
 pub use rooted::{Reference, Rooted};
 pub(crate) use roots::push_on_chain;
 pub use roots::{Global, GlobalRoot, keep_for_ever};
+pub use statistics::{Summary, Totals, allocations, reset_peak, send_summaries_to, totals, usage};
+pub use survivors::{Fate, Survivors, WeakList};
 pub(crate) use unrooted::AtomicObject;
 pub use unrooted::Unrooted;
 
@@ -41,6 +50,8 @@ pub(crate) struct Heap {
     roots: Mutex<roots::Roots>,
     regions: Mutex<frame_objects::Regions>,
     pending: references::Pending,
+    background: background::Background,
+    native_memory: native_memory::NativeMemory,
     /// Errors that were made while there was room. The first is never used up, and has no stack trace.
     out_of_memory_errors: Mutex<Vec<&'static Object>>,
     totals: Mutex<Totals>,
@@ -53,20 +64,20 @@ pub(crate) struct Heap {
 
 impl Heap {
     pub(crate) fn new(config: gc::Config) -> Result<Heap, gc::CreateError> {
-        let (roots, regions, pending, out_of_memory_errors, totals, summaries) = Default::default();
-        let (memory, created, has_run_out) = (gc::Heap::new(config)?, std::time::Instant::now(), Mutex::new(false));
-        let addresses = memory.addresses();
+        let memory = gc::Heap::new(config)?;
         Ok(Heap {
+            addresses: memory.addresses(),
             memory,
-            addresses,
-            roots,
-            regions,
-            pending,
-            out_of_memory_errors,
-            totals,
-            summaries,
-            created,
-            has_run_out,
+            roots: Mutex::default(),
+            regions: Mutex::default(),
+            pending: references::Pending::default(),
+            background: background::Background::default(),
+            native_memory: native_memory::NativeMemory::default(),
+            out_of_memory_errors: Mutex::default(),
+            totals: Mutex::default(),
+            summaries: Mutex::default(),
+            created: std::time::Instant::now(),
+            has_run_out: Mutex::new(false),
         })
     }
 }

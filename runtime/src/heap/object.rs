@@ -29,8 +29,6 @@ impl Object {
     pub(crate) const HEADER_SIZE: u32 = 8;
     pub const LENGTH_OFFSET: u32 = 8;
     pub const ELEMENTS_OFFSET: u32 = 16;
-    /// An identity hash is the top 31 bits of the reference times this.
-    pub const HASH_MULTIPLIER: u64 = 0x9e37_79b9_7f4a_7c15;
 
     /// A root of the calling thread, which keeps the object for longer than this borrow.
     #[inline]
@@ -38,7 +36,7 @@ impl Object {
         Rooted::new(self)
     }
 
-    /// What tells the object from all others that are alive.
+    /// What tells the object from all others that are alive, for as long as it has a root or a fixed address.
     #[inline(always)]
     pub fn unrooted(&self) -> Unrooted {
         // SAFETY: an object's address, shifted, is not zero.
@@ -76,9 +74,16 @@ impl Object {
         self.class.is_subtype_of(class)
     }
 
+    /// Keeps the object where it is for as long as it lives, so that a table or machine code can hold its bits.
+    pub fn fix_address(&self) -> Unrooted {
+        Thread::assert_running();
+        super::memory().pin(self.unrooted().0);
+        self.unrooted()
+    }
+
     #[inline]
     pub fn identity_hash(&self) -> i32 {
-        (u64::from(self.unrooted().bits()).wrapping_mul(Self::HASH_MULTIPLIER) >> 33) as i32
+        crate::threads::monitor::identity_hash(self)
     }
 
     #[inline(always)]
@@ -200,6 +205,6 @@ impl Hash for Object {
 
 impl fmt::Debug for Object {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}@{:x}", self.class, self.identity_hash())
+        write!(f, "{}@{:x}", self.class, self.address())
     }
 }

@@ -7,7 +7,8 @@ use std::sync::atomic::{AtomicU8, AtomicU16, AtomicU32, AtomicU64};
 
 use crate::{Kind, Slot, Value};
 
-/// Every store of a reference goes through one, and so through the write barrier. Making one is unsafe.
+/// A store of a reference through one passes the write barrier; bulk copies and compiled code have their own.
+/// Making one is unsafe.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Place(usize);
 

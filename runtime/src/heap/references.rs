@@ -1,5 +1,8 @@
 //! Handing cleared `java.lang.ref.Reference`s to the JDK's Reference Handler thread, chained through `discovered`.
 
+use std::sync::atomic::AtomicU64;
+use std::sync::atomic::Ordering::Relaxed;
+
 use parking_lot::{Condvar, Mutex};
 
 use super::{Reference, Unrooted};
@@ -9,6 +12,8 @@ use crate::{Thread, known, vm};
 pub(super) struct Pending {
     head: Mutex<Option<Unrooted>>,
     arrival: Condvar,
+    /// How many objects have ever been found due for finalization.
+    pub(super) finalizable: AtomicU64,
 }
 
 impl Pending {
@@ -24,6 +29,7 @@ impl Pending {
             if strength == gc::Strength::Final {
                 // It keeps its referent, so this is what marks it as no longer active.
                 known::REFERENCE_NEXT.set(reference, Some(reference));
+                self.finalizable.fetch_add(1, Relaxed);
             }
             known::REFERENCE_DISCOVERED.set(reference, rest);
             *head = Some(reference.unrooted());

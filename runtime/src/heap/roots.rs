@@ -2,13 +2,13 @@
 
 use std::ops::Deref;
 
-use super::{AtomicObject, Object, Reference, Unrooted};
+use super::{AtomicObject, Fate, Object, Reference, Survivors, Unrooted};
 use crate::{Id, JavaResult, KnownField, Thread, known, vm};
 
 #[derive(Default)]
 pub(super) struct Roots {
     pub(super) permanent: Vec<Unrooted>,
-    /// How many of those have been through a collection, and so are old.
+    /// How many of those are known to be old.
     settled: usize,
     /// Every cell that was ever handed out, the strong ones and then the weak. Spare ones hold null.
     cells: [Vec<Id<RootCell>>; 2],
@@ -108,22 +108,27 @@ impl Deref for Global {
 }
 
 impl Roots {
-    pub(super) fn report(&mut self, kind: gc::CollectionKind, marker: &mut gc::Marker) {
-        let first = if kind == gc::CollectionKind::Young { self.settled } else { 0 };
-        self.settled = self.permanent.len();
-        self.permanent[first..].iter().copied().chain(self.strong()).for_each(|object| marker.keep(object.0));
+    pub(super) fn report(&self, marker: &mut gc::Marker) {
+        let first = if marker.wants_all() { 0 } else { self.settled };
+        for object in self.permanent[first..].iter().copied().chain(self.strong()) {
+            marker.keep(object.0);
+        }
     }
 
     pub(super) fn strong(&self) -> impl Iterator<Item = Unrooted> {
         self.cells[0].iter().filter_map(|cell| cell.object.get())
     }
 
-    pub(super) fn clear_dead(&self, is_live: impl Fn(Unrooted) -> bool) {
-        self.cells[1].iter().for_each(|cell| cell.object.set(cell.object.get().filter(|&object| is_live(object))));
+    pub(super) fn sweep(&mut self, survivors: &Survivors) {
+        for cell in &self.cells[1] {
+            cell.object.set(cell.object.get().and_then(|object| survivors.find(object)));
+        }
+        let is_old = |object: &&Unrooted| survivors.fate(**object) == Fate::Old;
+        self.settled += self.permanent[self.settled..].iter().take_while(is_old).count();
     }
 }
 
-/// Adds `object` to the list of `Object[]` pairs that starts in the field `head` of `holder`.
+/// Adds `object` to the list of `Object[]` pairs that starts in the field `head` of `holder`, and fixes its address.
 pub(crate) fn push_on_chain(
     thread: &Thread,
     holder: &Object,
@@ -131,6 +136,7 @@ pub(crate) fn push_on_chain(
     object: &Object,
 ) -> JavaResult<()> {
     let link = super::new_array_of(thread, known::OBJECT.get(thread)?, 2)?;
+    object.fix_address();
     link.set_element(0, object);
     loop {
         let rest = head.get(holder);

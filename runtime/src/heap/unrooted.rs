@@ -38,8 +38,8 @@ impl Unrooted {
     }
 
     /// # Safety
-    /// The object is alive, and stays so for as long as the answer is used: something else is its root, or no safepoint
-    /// comes meanwhile.
+    /// The object is alive and at this address, and stays so for as long as the answer is used: it has a root, or
+    /// something keeps it alive and its [address is fixed](Object::fix_address), or no safepoint comes meanwhile.
     #[inline(always)]
     pub unsafe fn object<'a>(self) -> &'a Object {
         // SAFETY: by this function's contract, a header lies there.
@@ -47,7 +47,7 @@ impl Unrooted {
     }
 
     /// # Safety
-    /// The object is alive now.
+    /// The object is alive and at this address now.
     #[inline]
     pub unsafe fn root(self) -> Rooted {
         // SAFETY: making a root is no safepoint.

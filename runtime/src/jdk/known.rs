@@ -306,6 +306,9 @@ known! {
     pub FINALIZER = "java/lang/ref/Finalizer" {
         method FINALIZER_REGISTER = "register" "(Ljava/lang/Object;)V";
     }
+    pub JDK_VM = "jdk/internal/misc/VM" {
+        field FINALIZER_BACKLOG: i32 = "finalRefCount";
+    }
     pub MAGIC_ACCESSOR = "jdk/internal/reflect/MagicAccessorImpl" {}
     pub ACCESSOR_LOADER = "jdk/internal/reflect/DelegatingClassLoader" {}
 

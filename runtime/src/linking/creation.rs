@@ -140,7 +140,7 @@ impl Blueprint<'_> {
         types.into_iter().flatten().map(|descriptor| descriptor.as_bytes())
     }
 
-    fn is_privileged(&self) -> bool {
+    pub(super) fn is_privileged(&self) -> bool {
         self.loader.is_privileged() || self.hidden.is_some_and(|hidden| hidden.privileged)
     }
 
@@ -272,7 +272,7 @@ pub(super) fn make_mirror(thread: &Thread, class: ClassId) -> JavaResult<Referen
     known::CLASS_CLASS_LOADER.set(mirror, class.loader.object());
     known::CLASS_COMPONENT_TYPE.set(mirror, class.component.map(|component| component.mirror()));
     injection::complete_mirror(mirror, class);
-    class.mirror.set(Some(mirror.unrooted()));
+    class.mirror.set(Some(mirror.fix_address()));
     match class.collectable {
         true => method_area.unloading.lock().add_class(class),
         false => _ = heap::keep_for_ever(mirror),

@@ -172,7 +172,7 @@ fn link<const N: usize>(
         class.keep_alive(thread, &kept)?;
         let target = require_target(thread, member.as_deref())?;
         target.class.initialize(thread)?;
-        Ok(Linkage::Call { target, appendix: kept.element(0).slot().get() })
+        Ok(Linkage::Call { target, appendix: kept.element(0).object().map(Object::fix_address) })
     };
     let linkage = match class.pool.linkage(site) {
         // SAFETY: the class keeps its errors alive.

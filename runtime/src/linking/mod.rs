@@ -26,6 +26,7 @@ pub use access::{are_nestmates, nest_host};
 pub use constants::{method_type, resolve_constant};
 pub(crate) use creation::start_making_mirrors;
 pub use definition::{Definition, Hidden, define_class};
+pub use layout::Contended;
 pub use loading::{find_class, load_class, load_class_for, load_type};
 pub use lookup::{find_field, find_method, lookup_field, lookup_method};
 pub use method_handles::{Adapter, member_name_target, primitive_method, resolve_call_site};

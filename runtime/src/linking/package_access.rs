@@ -60,6 +60,9 @@ pub(super) fn approve(user: ClassId, class: ClassId) {
         return;
     }
     if let Some(domain) = known::CLASS_PROTECTION_DOMAIN.get(&user.mirror()) {
-        user.loader.approved.lock().insert((class.element_class(), domain.unrooted()));
+        let is_new = user.loader.approved.lock().insert((class.element_class(), domain.unrooted()));
+        if is_new {
+            domain.fix_address();
+        }
     }
 }

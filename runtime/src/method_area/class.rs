@@ -344,6 +344,7 @@ impl Class {
     }
 
     /// Makes `object` live as long as this class.
+    /// Its address is fixed too.
     pub fn keep_alive(&self, thread: &Thread, object: &Object) -> JavaResult<()> {
         heap::push_on_chain(thread, &self.mirror(), &known::CLASS_CONSTANTS, object)
     }

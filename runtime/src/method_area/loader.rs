@@ -45,7 +45,7 @@ impl Loader {
             let class = object.class_record();
             let builtin =
                 class.loader.is_boot() && class.name().as_bytes().starts_with(b"jdk/internal/loader/ClassLoaders$");
-            let loader = Loader::new(Some(object.unrooted()), builtin);
+            let loader = Loader::new(Some(object.fix_address()), builtin);
             known::LOADER_ID.compare_and_set(object, 0, loader.bits() as i32);
         }
         // SAFETY: only this function writes the field, and Java code cannot see it.

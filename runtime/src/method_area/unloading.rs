@@ -19,6 +19,7 @@ use gc::CollectionKind;
 use super::{MethodArea, module};
 use crate::arena::{self, ArenaId, Doomed};
 use crate::events::{self, CollectionCause};
+use crate::heap::{Survivors, WeakList};
 use crate::threads::StoppedWorld;
 use crate::{ClassId, JavaResult, Thread, Unrooted, heap, vm};
 
@@ -31,8 +32,9 @@ const RESERVE_BYTES: usize = 64 << 20;
 
 #[derive(Default)]
 pub(crate) struct Unloading {
-    classes: WeakList<ClassId>,
-    arenas: WeakList<ArenaId>,
+    /// Each with its anchor.
+    classes: WeakList<(ClassId, Unrooted)>,
+    arenas: WeakList<(ArenaId, Unrooted)>,
     dead: Vec<ArenaId>,
     /// What has joined `dead` since the last batch.
     dead_bytes: usize,
@@ -40,37 +42,15 @@ pub(crate) struct Unloading {
     surviving_bytes: usize,
 }
 
-/// Things that each last as long as an object, their anchor, which the list does not keep alive.
-struct WeakList<T> {
-    all: Vec<(T, Unrooted)>,
-    /// How many have been through a collection, so that only a full one can find them dead.
-    settled: usize,
-}
-
-impl<T> Default for WeakList<T> {
-    fn default() -> Self {
-        WeakList { all: Vec::new(), settled: 0 }
-    }
-}
-
-impl<T> WeakList<T> {
-    fn take_dead(&mut self, full: bool, is_live: impl Fn(Unrooted) -> bool) -> Vec<T> {
-        let first = if full { 0 } else { self.settled };
-        let dead = self.all.extract_if(first.., |(_, anchor)| !is_live(*anchor)).map(|(thing, _)| thing).collect();
-        self.settled = self.all.len();
-        dead
-    }
-}
-
 impl Unloading {
     pub(crate) fn add_class(&mut self, class: ClassId) {
-        self.classes.all.push((class, class.unrooted_mirror()));
+        self.classes.push((class, class.unrooted_mirror()));
     }
 
     /// Frees `arena` once `anchor` is dead, or soon if there is none.
     pub(crate) fn add_arena(&mut self, arena: ArenaId, anchor: Option<Unrooted>) {
         match anchor {
-            Some(anchor) => self.arenas.all.push((arena, anchor)),
+            Some(anchor) => self.arenas.push((arena, anchor)),
             None => {
                 self.dead_bytes += arena.unloadable_bytes();
                 self.dead.push(arena);
@@ -79,20 +59,20 @@ impl Unloading {
     }
 
     pub(crate) fn has_classes(&self) -> bool {
-        !self.classes.all.is_empty()
+        !self.classes.is_empty()
     }
 }
 
 impl MethodArea {
     /// Deals with what the collection that has just ended found dead.
-    pub(crate) fn unload(&self, world: &StoppedWorld, full: bool, is_live: impl Fn(Unrooted) -> bool) {
+    pub(crate) fn unload(&self, world: &StoppedWorld, survivors: &Survivors) {
+        let full = survivors.includes_old();
         let mut state = self.unloading.lock();
-        let classes = state.classes.take_dead(full, &is_live);
-        for class in &classes {
+        for (class, _) in state.classes.take_dead(survivors, |&(_, mirror)| survivors.fate(mirror)) {
             class.mirror.set(None);
             self.unloaded.fetch_add(usize::from(!class.is_array()), Relaxed);
         }
-        for arena in state.arenas.take_dead(full, &is_live) {
+        for (arena, _) in state.arenas.take_dead(survivors, |&(_, anchor)| survivors.fate(anchor)) {
             state.add_arena(arena, None);
         }
         let is_due = full || state.dead_bytes >= BATCH_BYTES || vm().options.heap.stress_bytes.is_some();
@@ -114,7 +94,7 @@ impl MethodArea {
         };
         let is_full = || arena::bytes_taken() + class_bytes + RESERVE_BYTES > arena::addresses().len();
         if is_crowded() {
-            heap::collect_if(thread, CollectionKind::Full, CollectionCause::Metadata, is_crowded);
+            heap::look_for_old_garbage(thread, CollectionCause::Metadata, is_crowded);
         }
         if is_full() {
             heap::collect_if(thread, CollectionKind::FullClearingSoft, CollectionCause::Metadata, is_full);

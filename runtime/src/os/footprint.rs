@@ -154,7 +154,7 @@ fn divide_heap(regions: &mut Vec<Region>) {
         // A large array need not have been touched.
         let resident = os::resident_bytes(part.addresses);
         old += part.old_bytes.min(resident);
-        young += part.young_bytes.min(resident.saturating_sub(part.old_bytes));
+        young += (part.aged_bytes + part.new_bytes).min(resident.saturating_sub(part.old_bytes));
     });
     let free = &mut regions[0];
     let objects = [(Area::YoungObjects, young), (Area::OldObjects, old)].map(|(area, bytes)| {

@@ -171,3 +171,9 @@ pub fn describe(error: &io::Error) -> String {
     let text = error.to_string();
     text.split_once(" (os error").map_or(&*text, |(words, _)| words).to_owned()
 }
+
+/// Has the C library give its free memory back.
+pub(crate) fn trim_malloc() {
+    // SAFETY: `malloc_trim` has no precondition.
+    unsafe { libc::malloc_trim(0) };
+}

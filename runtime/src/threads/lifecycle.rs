@@ -1,7 +1,8 @@
 //! Attaching, starting and ending threads, and tying each to its `java.lang.Thread`.
 
 use std::io;
-use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicBool, AtomicU64};
 use std::time::Instant;
 
 use parking_lot::{Condvar, Mutex};
@@ -38,6 +39,7 @@ pub(crate) struct Threads {
     ended: Condvar,
     spare: Mutex<Vec<ThreadId>>,
     pub(super) are_stopped_for_ever: AtomicBool,
+    pub(super) hash_seeds: AtomicU64,
 }
 
 /// How many platform threads have been alive: in all, and at most at one time.
@@ -195,6 +197,8 @@ impl Thread {
         self.jvm_stack.unmap();
         self.exception.set(None);
         self.passive.set(false);
+        self.idle_collections.store(0, Relaxed);
+        self.critical_arrays.clear();
         self.local_references.take();
         self.frame_objects.give_up();
         self.parker.signal(|signals| *signals = Default::default());

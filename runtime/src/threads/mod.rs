@@ -4,7 +4,9 @@
 //! or inside [`Thread::blocking`], when it counts as stopped.
 
 mod compiled_state;
+mod critical_arrays;
 mod fields;
+mod hashes;
 mod jvm_stack;
 mod lifecycle;
 mod local_references;
@@ -23,7 +25,7 @@ use std::cell::{Cell, RefCell, RefMut, UnsafeCell};
 use std::collections::VecDeque;
 use std::ffi::c_void;
 use std::mem::offset_of;
-use std::sync::atomic::AtomicU32;
+use std::sync::atomic::{AtomicU8, AtomicU32};
 use std::time::{Duration, Instant};
 
 pub use compiled_state::*;
@@ -102,6 +104,8 @@ pub struct Thread {
     /// The JNI function table.
     jni_functions: Cell<*const c_void>,
     status: protocols::handshake::Status,
+    /// How many collections there have been since it last ran, up to a few.
+    pub(crate) idle_collections: AtomicU8,
     /// Set when an access of compiled code has [faulted](crate::faults).
     pub(crate) has_faulted: AtomicU32,
     pub(crate) object: AtomicObject,
@@ -126,6 +130,8 @@ pub struct Thread {
     /// Its [`Rooted`](crate::Rooted) handles.
     pub(crate) roots: RootTable,
     pins: pins::Pins,
+    critical_arrays: critical_arrays::CriticalArrays,
+    hashes: hashes::HashGenerator,
     local_references: RefCell<LocalReferences>,
     /// An entry for each [`monitor::enter_unstructured`] that has not been matched.
     pub(crate) unstructured_locks: RefCell<Vec<Unrooted>>,
@@ -242,6 +248,9 @@ impl Thread {
             parker: parking::Parker::default(),
             roots: RootTable::default(),
             pins: pins::Pins::default(),
+            critical_arrays: critical_arrays::CriticalArrays::default(),
+            hashes: hashes::HashGenerator::new(&crate::vm().threads.hash_seeds),
+            idle_collections: AtomicU8::new(0),
             privileges: RefCell::default(),
             local_references: RefCell::default(),
             unstructured_locks: RefCell::default(),

@@ -1,4 +1,4 @@
-//! Monitors: `synchronized`, `wait` and `notify` (JLS §17.1, §17.2).
+//! Monitors: `synchronized`, `wait` and `notify` (JLS §17.1, §17.2); and identity hashes, which share their word.
 //!
 //! A lock is a [`LockWord`] until there is contention or a `wait`, which inflate it to a [`Monitor`]: a fat lock, and a
 //! queue of the threads that wait. A collection *deflates* the monitors that have fallen idle, and keeps them for reuse.
@@ -30,7 +30,7 @@ use std::time::Duration;
 use parking_lot::Mutex;
 
 use super::protocols::lock_word::{FatLock, LockWord, State};
-pub use super::protocols::lock_word::{REENTRY, REENTRY_MASK};
+pub use super::protocols::lock_word::{HASHED, REENTRY, REENTRY_MASK};
 use super::{StoppedWorld, Thread, ThreadId, ThreadStatus};
 use crate::arena::Id;
 use crate::events::{self, Event, MonitorAction};
@@ -39,6 +39,8 @@ use crate::{JavaResult, Object, Thrown, Unrooted, known, vm};
 const _: () = assert!(align_of::<Thread>() > REENTRY_MASK as usize, "a thread's id leaves room for the reentries");
 /// Most critical sections are short, so a contender watches the lock for about this many pauses before it sleeps.
 const SPINS: u32 = 1 << 10;
+/// A program that locks many objects with hashes need not allocate, and so may never cause a collection.
+const MAX_IDLE_MONITORS: usize = 1 << 14;
 
 #[derive(Default)]
 struct Monitor {
@@ -52,6 +54,8 @@ struct Monitor {
 pub(crate) struct Monitors {
     inflated: Vec<(Unrooted, Id<Monitor>)>,
     spare: Vec<Id<Monitor>>,
+    /// How many the last deflation has left.
+    in_use: usize,
 }
 
 #[inline]
@@ -84,9 +88,13 @@ pub fn enter(thread: &Thread, object: &Object) {
         events::report(thread, || Event::Monitor { action: MonitorAction::Blocked, object });
     }
     let mut backoff = Backoff::default();
-    if !word(object).enter_thin(thread.id.bits(), || backoff.pause()) {
-        inflate(object).enter(thread, object);
+    if word(object).enter_thin(thread.id.bits(), || backoff.pause()) {
+        return;
     }
+    if matches!(word(object).state(), State::Hashed(_)) && vm().monitors.lock().are_too_many() {
+        thread.stop_the_world(|world| vm().monitors.lock().deflate(world, Some));
+    }
+    inflate(object).enter(thread, object);
 }
 
 /// `monitorexit`.
@@ -133,7 +141,7 @@ pub fn is_held(thread: &Thread, object: &Object) -> bool {
 /// The thread that holds the monitor of `object`.
 pub fn owner(object: &Object) -> Option<ThreadId> {
     let bits = match word(object).state() {
-        State::Unlocked => 0,
+        State::Unlocked | State::Hashed(_) => 0,
         State::Thin { owner, .. } => owner,
         State::Inflated(id) => monitor(id).lock.owner(),
     };
@@ -197,6 +205,13 @@ pub fn notify(thread: &Thread, object: &Object, count: usize) -> JavaResult<()> 
     Ok(())
 }
 
+/// `Object.hashCode`: a random number that the object keeps for life, wherever it is moved. This is never a safepoint.
+#[inline]
+pub(crate) fn identity_hash(object: &Object) -> i32 {
+    let draw = || Thread::with_running(|thread| thread.hashes.draw());
+    word(object).hash(draw, || inflate(object).lock()) as i32
+}
+
 fn not_owner(thread: &Thread) -> Thrown {
     thread.throw(&known::ILLEGAL_MONITOR_STATE_EXCEPTION, "current thread is not owner")
 }
@@ -219,6 +234,13 @@ fn inflate(object: &Object) -> Id<Monitor> {
     }
 }
 
+impl Id<Monitor> {
+    fn lock(self) -> &'static FatLock {
+        // SAFETY: monitors are reused, and never freed.
+        unsafe { &*std::ptr::from_ref(&self.lock) }
+    }
+}
+
 impl Monitor {
     fn enter(&self, thread: &Thread, object: &Object) {
         let me = thread.id.bits();
@@ -236,19 +258,25 @@ impl Monitor {
 
 impl Monitors {
     /// Takes back the monitors of dead objects, and those that no thread is using.
-    pub(crate) fn deflate(&mut self, _: &StoppedWorld, is_live: impl Fn(Unrooted) -> bool) {
-        self.inflated.retain(|&(object, monitor)| {
-            if monitor.sleepers.load(Relaxed) > 0 || is_live(object) && monitor.lock.is_locked() {
-                return true;
-            }
-            if is_live(object) {
+    pub(crate) fn deflate(&mut self, _: &StoppedWorld, survivor: impl Fn(Unrooted) -> Option<Unrooted>) {
+        self.inflated.retain_mut(|(object, monitor)| {
+            if let Some(survivor) = survivor(*object) {
+                *object = survivor;
+                if monitor.sleepers.load(Relaxed) > 0 || monitor.lock.is_locked() {
+                    return true;
+                }
                 // SAFETY: it is alive.
-                unsafe { object.object() }.lock_word().store(0, Relaxed);
+                word(unsafe { survivor.object() }).deflate(&monitor.lock);
             }
             monitor.lock.release_all();
-            self.spare.push(monitor);
+            self.spare.push(*monitor);
             false
         });
+        self.in_use = self.inflated.len();
+    }
+
+    fn are_too_many(&self) -> bool {
+        self.inflated.len() > 2 * self.in_use + MAX_IDLE_MONITORS
     }
 }
 

@@ -20,7 +20,7 @@
 //! - **The set of threads is fixed.** The stopper holds the list of attached threads throughout. A second stopper waits
 //!   for that list in [`Thread::lock`], where it counts as stopped, so the two cannot wait for each other.
 
-use std::sync::atomic::Ordering::SeqCst;
+use std::sync::atomic::Ordering::{Relaxed, SeqCst};
 
 use parking_lot::{Mutex, MutexGuard};
 
@@ -143,6 +143,7 @@ impl Thread {
     #[inline]
     fn become_running(&self) {
         self.status.become_running(|| &vm().handshake);
+        self.idle_collections.store(0, Relaxed);
     }
 
     /// Stops all other threads, runs `action` and resumes them. `action` must not allocate or call Java code.

@@ -10,6 +10,7 @@ use classfile::{JavaStr, JavaString};
 use hashbrown::HashTable;
 
 use crate::events::{self, Event};
+use crate::heap::{Fate, Survivors};
 use crate::{JavaResult, Object, Reference, Rooted, Thread, Unrooted, heap, known, vm};
 
 const LATIN1: i8 = 0;
@@ -123,7 +124,7 @@ fn spread(hash: u32) -> u64 {
 #[derive(Default)]
 pub(crate) struct InternTable {
     strings: HashTable<(Unrooted, u32)>,
-    /// The entries since the last collection: all that a young one can find dead.
+    /// The entries whose strings may be young: all that a young collection can find dead.
     recent: Vec<(Unrooted, u32)>,
     /// Parsers intern the names in their input, so whoever writes that must not be able to make them collide.
     hasher: RandomState,
@@ -155,16 +156,20 @@ impl InternTable {
         Some(entries.clone().min()?..entries.max()? + size_of::<(Unrooted, u32)>())
     }
 
-    pub(crate) fn sweep(&mut self, full: bool, is_live: impl Fn(Unrooted) -> bool) {
-        if full {
+    pub(crate) fn sweep(&mut self, survivors: &Survivors) {
+        if survivors.includes_old() {
             self.recent.clear();
-            self.strings.retain(|entry| is_live(entry.0));
+            self.strings.retain(|(string, _)| survivors.find(*string).map(|survivor| *string = survivor).is_some());
         }
-        for dead in self.recent.drain(..).filter(|entry| !is_live(entry.0)) {
-            if let Ok(entry) = self.strings.find_entry(spread(dead.1), |entry| *entry == dead) {
+        self.recent.retain(|&(string, hash)| {
+            let fate = survivors.fate(string);
+            if fate == Fate::Dead
+                && let Ok(entry) = self.strings.find_entry(spread(hash), |entry| entry.0 == string)
+            {
                 entry.remove();
             }
-        }
+            fate == Fate::Young
+        });
     }
 }
 

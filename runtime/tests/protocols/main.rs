@@ -123,6 +123,28 @@ fn a_waiter_gives_up_every_entry_and_gets_them_back() {
     model(2, 4, part, |counter| counter.assert_free_after(2));
 }
 
+#[test]
+fn a_hash_stays_the_same_however_it_races_with_locking() {
+    #[derive(Default)]
+    struct Hashed {
+        counter: Counter,
+        seen: [Cell<u32>; 3],
+    }
+    let part = |Hashed { counter, seen }: &Hashed, thread| {
+        if thread == 0 {
+            counter.enter(thread);
+        }
+        seen[thread].set(LockWord(&counter.word).hash(|| thread as u32 + 1, || counter.inflate(thread)));
+        assert_eq!(counter.exit(thread), thread == 0);
+    };
+    model(3, 2, part, |Hashed { counter, seen }| {
+        let word = LockWord(&counter.word);
+        word.deflate(counter.inflate(0));
+        let State::Hashed(hash) = word.state() else { panic!("the hash was lost") };
+        assert_eq!(seen.each_ref().map(Cell::get), [hash; 3]);
+    });
+}
+
 /// Thread 0 is the stopper. Each other one has a part of the heap, which it uses only while it is running.
 #[derive(Default)]
 struct World {

@@ -46,6 +46,9 @@ public class Subroutines extends ClassLoader {
         code.visitJumpInsn(JSR, plain);
         code.visitVarInsn(ALOAD, 1);
         call(code, "use", "(Ljava/lang/Object;)V");
+        // HotSpot would keep an object that only a number has replaced.
+        code.visitInsn(ACONST_NULL);
+        code.visitVarInsn(ASTORE, 1);
         code.visitLdcInsn((long) LOOKS_LIKE_A_REFERENCE);
         code.visitVarInsn(LSTORE, 0);
         code.visitJumpInsn(JSR, plain);

@@ -146,7 +146,7 @@ impl Parser<'_> {
         self.note(Note::Allocates(class));
         let state = self.checkpoint_if_protected();
         let boxed = self.safepoint(
-            Op::Box(BoxCache { class, cache: cache.unrooted(), length: cache.length() as u32 }),
+            Op::Box(BoxCache { class, cache: cache.fix_address(), length: cache.length() as u32 }),
             Type::Ref,
             &[value],
             state,

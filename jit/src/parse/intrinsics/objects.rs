@@ -1,10 +1,10 @@
 //! `Object`, `Thread` and `Reference`, and the hints that the JDK gives to a compiler.
 
-use runtime::{MethodId, Object, known};
+use runtime::{MethodId, known};
 
 use super::table::{Call, intrinsics};
 use crate::emit::Emitter;
-use crate::graph::{Binary, Graph, Known, NodeId, Op, Type};
+use crate::graph::{Graph, Known, NodeId, Nulls, Op, Type};
 use crate::parse::Parser;
 
 intrinsics! {
@@ -14,7 +14,7 @@ intrinsics! {
         "hashCode" "()I" => hash_code,
     }
     "java/lang/System" {
-        "identityHashCode" "(Ljava/lang/Object;)I" => hash_code,
+        "identityHashCode" "(Ljava/lang/Object;)I" => identity_hash_code,
     }
     "java/lang/Thread" {
         "currentThread" "()Ljava/lang/Thread;" => current_thread,
@@ -50,7 +50,12 @@ impl Parser<'_> {
 
     fn hash_code(&mut self, call: Call) -> Option<NodeId> {
         let [object] = call.unpack();
-        Some(identity_hash(&mut self.out, object))
+        Some(identity_hash(&mut self.out, object, Nulls::Absent))
+    }
+
+    fn identity_hash_code(&mut self, call: Call) -> Option<NodeId> {
+        let [reference] = call.unpack();
+        Some(identity_hash(&mut self.out, reference, Nulls::Pass))
     }
 
     fn current_thread(&mut self, call: Call) -> Option<NodeId> {
@@ -93,16 +98,14 @@ pub fn native_body(method: MethodId) -> Option<Graph> {
     }
     let mut out = Emitter::new(Graph::default());
     let object = out.append(Op::Parameter(0), Type::Ref, &[], None);
-    let hash = identity_hash(&mut out, object);
+    let hash = identity_hash(&mut out, object, Nulls::Absent);
     out.finish(Op::Return, &[hash], None);
     Some(out.graph)
 }
 
-/// It is zero for null.
-fn identity_hash(out: &mut Emitter, reference: NodeId) -> NodeId {
-    let address = out.pure(Op::Identity, Type::Long, &[reference]);
-    let bits = out.binary_with(Binary::Ushr, address, gc::REF_SHIFT.into());
-    let product = out.binary_with(Binary::Mul, bits, Object::HASH_MULTIPLIER as i64);
-    let hash = out.binary_with(Binary::Ushr, product, 33);
-    out.convert(Type::Int, hash)
+fn identity_hash(out: &mut Emitter, reference: NodeId, nulls: Nulls) -> NodeId {
+    if let Some(object) = out.graph.object(reference) {
+        return out.int(object.identity_hash());
+    }
+    out.pure(Op::IdentityHash(nulls), Type::Int, &[reference])
 }

@@ -5,7 +5,10 @@
 //!
 //! - zero: unlocked;
 //! - thin: the owner's id, plus twice the number of times that it has entered again;
-//! - inflated: the id of a fat lock, plus one.
+//! - inflated: the id of a [`FatLock`], plus one;
+//! - hashed: unlocked, with the object's identity hash, plus the top bit, which no id has.
+//!
+//! The word has no room for an owner beside a hash. So an object that needs both is inflated, and its fat lock has the hash.
 //!
 //! With thread A's id at `0x4100` and a spare fat lock at `0x7000`:
 //!
@@ -24,14 +27,16 @@
 //! word is still what it copied. If A's swap comes first, B's fails, and B empties the fat lock and looks again. If B's
 //! comes first, A's fails, and A finds the fat lock, which says just what the thin word said.
 //!
-//! Nothing here turns an inflated word back, so a thread that has read one may go on using that fat lock. Only
-//! [deflation](crate::threads::monitor) does, with the world stopped. `tests/protocols` tries the interleavings.
+//! An inflated word is turned back only [while the world is stopped](crate::threads::monitor), so a thread that has read one
+//! may go on using that fat lock. `tests/protocols` tries the interleavings.
 
+use std::ops::Deref;
 use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed};
 
 use super::{AtomicU32, AtomicU64, Latch};
 
 const INFLATED: u32 = 1;
+pub const HASHED: u32 = 1 << 31;
 pub const REENTRY: u32 = 2;
 /// An owner's id has none of these bits. No fat lock's id lies that close above one, so a word that differs from an
 /// owner's id by less than the mask is that owner's thin lock.
@@ -41,12 +46,15 @@ pub enum State {
     Unlocked,
     Thin { owner: u32, reentries: u32 },
     Inflated(u32),
+    Hashed(u32),
 }
 
 impl State {
     #[inline]
     fn of(word: u32) -> State {
-        if word & INFLATED != 0 {
+        if word & HASHED != 0 {
+            State::Hashed(word - HASHED)
+        } else if word & INFLATED != 0 {
             State::Inflated(word - INFLATED)
         } else if word == 0 {
             State::Unlocked
@@ -116,8 +124,10 @@ impl LockWord<'_> {
     pub fn inflate(self, spare: &FatLock, id: u32) -> Result<(), u32> {
         loop {
             let word = self.0.load(Acquire);
+            spare.hash.store(0, Relaxed);
             match State::of(word) {
                 State::Inflated(other) => return Err(other),
+                State::Hashed(hash) => spare.hash.store(hash, Relaxed),
                 State::Thin { owner, reentries } => {
                     spare.enter(owner);
                     spare.restore(reentries.into());
@@ -129,6 +139,29 @@ impl LockWord<'_> {
             }
             spare.release_all();
         }
+    }
+
+    /// Undoes [`LockWord::inflate`], when `lock` is free and no thread can be using it.
+    pub fn deflate(self, lock: &FatLock) {
+        let hash = lock.hash.load(Relaxed);
+        self.0.store(if hash == 0 { 0 } else { hash + HASHED }, Relaxed);
+    }
+
+    /// The object's hash. If it has none yet it gets what `draw` gives, which is neither zero nor has the top bit.
+    #[inline]
+    pub fn hash<L: Deref<Target = FatLock>>(self, draw: impl Fn() -> u32, inflate: impl FnOnce() -> L) -> u32 {
+        loop {
+            match self.state() {
+                State::Hashed(hash) => return hash,
+                State::Unlocked => _ = self.replace(0, draw() + HASHED),
+                State::Thin { .. } | State::Inflated(_) => break,
+            }
+        }
+        let lock = inflate();
+        if lock.hash.load(Relaxed) == 0 {
+            let _ = lock.hash.compare_exchange(0, draw(), Relaxed, Relaxed);
+        }
+        lock.hash.load(Relaxed)
     }
 
     #[inline]
@@ -143,6 +176,8 @@ pub struct FatLock {
     latch: Latch,
     owner: AtomicU32,
     reentries: AtomicU64,
+    /// The object's identity hash, or zero.
+    hash: AtomicU32,
 }
 
 impl FatLock {
