@@ -2,7 +2,7 @@
 //!
 //! Nothing here can change a run's result.
 
-#![forbid(unsafe_code)]
+#![deny(unsafe_code)]
 
 mod destination;
 mod options;

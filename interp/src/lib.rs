@@ -22,12 +22,11 @@ use std::ops::ControlFlow;
 use std::sync::OnceLock;
 
 use parking_lot::Mutex;
-use runtime::threads::{FrameVisitor, StoppedWorld};
-use runtime::{Doomed, JavaResult, MethodId, Profile, RebuiltFrame, Resumption, Slot, StackFrame, Thread, Unrooted};
+use runtime::threads::FrameVisitor;
+use runtime::{IdTable, JavaResult, MethodId, Profile, RebuiltFrame, Resumption, Slot, StackFrame, Thread, Unrooted};
 
 use crate::cell::Ip;
 use crate::frame::Position;
-use crate::translation::TranslationId;
 
 #[derive(Default)]
 pub struct Interpreter {
@@ -35,8 +34,7 @@ pub struct Interpreter {
     exit: OnceLock<Ip>,
     /// Held while an instruction is [rewritten](Ip::rewrite).
     rewriting: Mutex<()>,
-    /// Every translation that counts classes.
-    profiled: Mutex<Vec<TranslationId>>,
+    profiled: IdTable<profile::Profiled>,
 }
 
 fn interpreter() -> &'static Interpreter {
@@ -55,10 +53,6 @@ impl runtime::Interpreter for Interpreter {
 
     fn profile(&self, _: &Thread, method: MethodId) -> Option<Profile> {
         profile::snapshot(method)
-    }
-
-    fn forget(&self, _: &StoppedWorld, doomed: &Doomed) {
-        profile::forget(doomed);
     }
 
     unsafe fn walk(&self, frame: usize, pc: usize, visit: FrameVisitor) -> ControlFlow<()> {

@@ -7,7 +7,7 @@ use std::sync::atomic::AtomicU32;
 use std::sync::atomic::Ordering::Relaxed;
 
 use runtime::method_area::primitive_class;
-use runtime::{ClassId, Doomed, Id, Kind, MethodId, Profile, SiteProfile};
+use runtime::{ClassId, HoldsIds, Id, Kind, MethodId, Profile, SiteProfile, UnloadedRecords};
 
 use crate::cell::Ip;
 use crate::handlers::switches::SwitchTable;
@@ -107,16 +107,22 @@ fn sites(translation: &Translation) -> impl Iterator<Item = Site> {
 
 pub(crate) fn enrol(translation: TranslationId) {
     if sites(&translation).next().is_some() {
-        interpreter().profiled.lock().push(translation);
+        interpreter().profiled.lock().0.push(translation);
     }
 }
 
-pub(crate) fn forget(doomed: &Doomed) {
-    let mut profiled = interpreter().profiled.lock();
-    profiled.retain(|&translation| !doomed.has(translation));
-    for site in profiled.iter().flat_map(|translation| sites(translation)) {
-        for (index, _) in site.classes().enumerate().filter(|&(_, class)| doomed.has(class)) {
-            site.0.word(index).store(primitive_class(Kind::Void).bits(), Relaxed);
+/// Every translation that counts classes.
+#[derive(Default)]
+pub(crate) struct Profiled(Vec<TranslationId>);
+
+// SAFETY: it forgets both the translations and what their sites have counted.
+unsafe impl HoldsIds for Profiled {
+    fn forget(&mut self, unloaded: &UnloadedRecords) {
+        self.0.retain(|&translation| !unloaded.has(translation));
+        for site in self.0.iter().flat_map(|translation| sites(translation)) {
+            for (index, _) in site.classes().enumerate().filter(|&(_, class)| unloaded.has(class)) {
+                site.0.word(index).store(primitive_class(Kind::Void).bits(), Relaxed);
+            }
         }
     }
 }

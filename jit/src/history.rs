@@ -1,7 +1,6 @@
 //! What earlier compilations have shown: which speculations failed, and how large each method came out.
 
-use parking_lot::RwLock;
-use runtime::{Doomed, MethodId};
+use runtime::{HoldsIds, IdTable, MethodId, UnloadedRecords};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::graph::Reason;
@@ -15,43 +14,50 @@ pub struct Blame {
 }
 
 #[derive(Default)]
-pub struct History {
-    failures: RwLock<FxHashSet<Blame>>,
-    deoptimized: RwLock<FxHashSet<MethodId>>,
+pub struct History(IdTable<Tables>);
+
+#[derive(Default)]
+struct Tables {
+    failures: FxHashSet<Blame>,
+    deoptimized: FxHashSet<MethodId>,
     /// In nodes.
-    sizes: RwLock<FxHashMap<MethodId, usize>>,
+    sizes: FxHashMap<MethodId, usize>,
+}
+
+// SAFETY: it takes each field apart, so none can be left out.
+unsafe impl HoldsIds for Tables {
+    fn forget(&mut self, unloaded: &UnloadedRecords) {
+        let Tables { failures, deoptimized, sizes } = self;
+        failures.retain(|blame| !unloaded.has(blame.method));
+        deoptimized.retain(|&method| !unloaded.has(method));
+        sizes.retain(|&method, _| !unloaded.has(method));
+    }
 }
 
 impl History {
-    pub fn forget(&self, doomed: &Doomed) {
-        self.failures.write().retain(|blame| !doomed.has(blame.method));
-        self.deoptimized.write().retain(|&method| !doomed.has(method));
-        self.sizes.write().retain(|&method, _| !doomed.has(method));
-    }
-
     pub fn note_failure(&self, blame: Blame) {
-        self.failures.write().insert(blame);
+        self.0.lock().failures.insert(blame);
     }
 
     pub fn has_failed(&self, method: MethodId, pc: u32, reason: Reason) -> bool {
-        self.failures.read().contains(&Blame { method, pc, reason })
+        self.0.lock().failures.contains(&Blame { method, pc, reason })
     }
 
     /// Notes the methods whose frames a deoptimisation has rebuilt.
     pub fn note_deoptimized(&self, methods: impl Iterator<Item = MethodId>) {
-        self.deoptimized.write().extend(methods);
+        self.0.lock().deoptimized.extend(methods);
     }
 
     pub fn has_deoptimized(&self, method: MethodId) -> bool {
-        self.deoptimized.read().contains(&method)
+        self.0.lock().deoptimized.contains(&method)
     }
 
     pub fn note_size(&self, method: MethodId, nodes: usize) {
-        self.sizes.write().insert(method, nodes);
+        self.0.lock().sizes.insert(method, nodes);
     }
 
     /// Zero if the method has not been compiled.
     pub fn compiled_size(&self, method: MethodId) -> usize {
-        self.sizes.read().get(&method).copied().unwrap_or(0)
+        self.0.lock().sizes.get(&method).copied().unwrap_or(0)
     }
 }

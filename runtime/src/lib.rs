@@ -31,7 +31,7 @@ pub mod threads;
 mod values;
 mod vm;
 
-pub use arena::{Arena, ArenaId, AtomicId, Doomed, Id};
+pub use arena::{Arena, ArenaId, AtomicId, HoldsIds, Id, IdTable, Outlasting, UnloadedRecords};
 pub use exceptions::{JavaResult, Thrown};
 pub use execution::engines::*;
 pub use execution::{backtrace, exceptions};

@@ -15,7 +15,7 @@ use crate::release::Release;
 use crate::strings::InternTable;
 use crate::threads::monitor::Monitors;
 use crate::threads::{Handshake, Threads};
-use crate::{Arena, Compiler, Interpreter, JavaResult, KnownClass, Loader, LoaderId, Natives, Thread};
+use crate::{Arena, Compiler, Interpreter, JavaResult, KnownClass, Loader, LoaderId, Natives, Outlasting, Thread};
 use crate::{arena, heap, known, linking};
 
 #[derive(Clone, Debug)]
@@ -55,7 +55,7 @@ pub struct Vm {
     pub compiler: Option<Box<dyn Compiler>>,
     pub natives: Box<dyn Natives>,
     pub release: Release,
-    pub boot_loader: LoaderId,
+    boot_loader: Outlasting<LoaderId>,
     /// For records that belong to no class loader.
     pub arena: Arena,
     pub(crate) observers: Vec<Box<dyn Observer>>,
@@ -70,6 +70,13 @@ pub struct Vm {
     pub(crate) handshake: Handshake,
     pub(crate) monitors: Mutex<Monitors>,
     can_throw: AtomicBool,
+}
+
+impl Vm {
+    #[inline]
+    pub fn boot_loader(&self) -> LoaderId {
+        *self.boot_loader
+    }
 }
 
 static VM: OnceLock<Vm> = OnceLock::new();
@@ -104,7 +111,8 @@ pub fn create(Setup { options, interpreter, compiler, natives, observers }: Setu
         compiler,
         release: natives.release(),
         natives,
-        boot_loader,
+        // SAFETY: it is never unloaded.
+        boot_loader: unsafe { Outlasting::new(boot_loader) },
         arena: Arena::default(),
         footprint: observers.iter().any(|observer| observer.reads_footprint()).then(Claims::default),
         observers,

@@ -153,7 +153,7 @@ fn list(object: &Object, owner: &str, nesting: usize) -> Option<(usize, Items)> 
 }
 
 fn is_empty_marker(object: &Object) -> bool {
-    let holder = runtime::vm().boot_loader.find_loaded(b"java/util/ImmutableCollections");
+    let holder = runtime::vm().boot_loader().find_loaded(b"java/util/ImmutableCollections");
     let marker = holder.and_then(|holder| holder.declared_field(b"EMPTY", b"Ljava/lang/Object;"));
     marker.is_some_and(|marker| marker.get_static().object() == Some(object))
 }

@@ -18,7 +18,7 @@ use std::sync::Arc;
 use parking_lot::Mutex;
 use runtime::events::{self, CollectionCause, Event, MonitorAction, Observer};
 use runtime::heap::Survivors;
-use runtime::{ClassId, MethodId, Thread, ThreadId, known};
+use runtime::{ClassId, MethodId, Outlasting, Thread, ThreadId, known};
 use rustc_hash::{FxHashMap, FxHashSet};
 pub(crate) use selection::Selection;
 use values::Fates;
@@ -29,7 +29,7 @@ use crate::sinks::Sink;
 
 pub(crate) struct Tracer {
     selection: Selection,
-    state: Mutex<State>,
+    state: Outlasting<Mutex<State>>,
 }
 
 #[derive(Default)]
@@ -53,10 +53,12 @@ struct ThreadView {
 }
 
 impl Tracer {
+    #[expect(unsafe_code, reason = "its tables are keyed by ids")]
     pub(crate) fn new(selection: Selection, sinks: Vec<Box<dyn Sink>>) -> Tracer {
         let mut state = State { sinks, ..State::default() };
         state.send(&Line { record: Record::Trace { version: FORMAT_VERSION }, thread: None });
-        Tracer { selection, state: Mutex::new(state) }
+        // SAFETY: no record is freed while the VM is watched.
+        Tracer { selection, state: unsafe { Outlasting::new(Mutex::new(state)) } }
     }
 }
 

@@ -30,6 +30,11 @@ pub struct Code {
     safepoints: Safepoints,
 }
 
+// SAFETY: its ids are followed only while it is installed or has a frame, and its dependencies keep them valid till then.
+unsafe impl Send for Code {}
+// SAFETY: as above.
+unsafe impl Sync for Code {}
+
 impl Code {
     fn new(target: Target, start: usize, machine: MachineCode, dependencies: Box<[Unrooted]>, has_loops: bool) -> Code {
         let MachineCode { bytes, safepoints, exits, .. } = machine;

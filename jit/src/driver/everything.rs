@@ -12,7 +12,7 @@ use crate::target::Target;
 
 /// Reports how many methods compile, and why the rest do not. None of the code is ever run.
 pub fn compile_everything(thread: &Thread) {
-    let classes = vm().boot_loader.loaded_classes().into_iter().filter(|class| class.is_initialized());
+    let classes = vm().boot_loader().loaded_classes().into_iter().filter(|class| class.is_initialized());
     let methods: Vec<MethodId> = classes
         .flat_map(|class| class.methods().collect::<Vec<_>>())
         .filter(|method| method.body() == Body::Bytecode)

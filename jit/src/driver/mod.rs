@@ -9,7 +9,7 @@ use std::ops::ControlFlow;
 pub use everything::compile_everything;
 use runtime::heap::Survivors;
 use runtime::threads::{self, FrameVisitor, LocksVisitor, StoppedWorld};
-use runtime::{Doomed, MethodId, StackFrame, Thread, Unrooted, events};
+use runtime::{MethodId, StackFrame, Thread, Unrooted, events};
 
 use crate::code::{self, Code, CodeCache, CompiledFrame, chosen_frames};
 use crate::state::{Jit, Task, engine, report};
@@ -63,11 +63,6 @@ impl runtime::Compiler for Jit {
         if let Some(Some(cache)) = self.cache.get() {
             chosen_frames::choose(cache, world, thread, is_chosen);
         }
-    }
-
-    fn forget(&self, doomed: &Doomed) {
-        self.queue.forget(doomed);
-        self.history.forget(doomed);
     }
 
     unsafe fn walk(&self, frame: usize, visit: FrameVisitor) -> ControlFlow<()> {

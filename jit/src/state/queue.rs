@@ -21,8 +21,8 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::{Duration, Instant};
 
-use parking_lot::{Condvar, Mutex};
-use runtime::{Body, Doomed};
+use parking_lot::Condvar;
+use runtime::{Body, HoldsIds, IdTable, UnloadedRecords};
 use rustc_hash::FxHashMap;
 
 use crate::code::Code;
@@ -39,7 +39,7 @@ const STALE: Duration = Duration::from_secs(1);
 
 #[derive(Default)]
 pub struct Queue {
-    state: Mutex<State>,
+    state: IdTable<State>,
     requested: Condvar,
     finished: Condvar,
 }
@@ -86,6 +86,14 @@ struct Request {
     repeats: u32,
     /// Of the latest repeat, for a request that is repeated while it matters.
     time: Option<Instant>,
+}
+
+// SAFETY: what is being compiled is pinned, and `Code` answers for its own ids.
+unsafe impl HoldsIds for State {
+    fn forget(&mut self, unloaded: &UnloadedRecords) {
+        self.records.retain(|target, _| !unloaded.has(target.method));
+        self.waiting.retain(|target, _| !unloaded.has(target.method));
+    }
 }
 
 impl State {
@@ -143,12 +151,6 @@ impl Queue {
     /// Whether `code` may still be called. Its method may have been freed.
     pub fn is_current(&self, code: &Arc<Code>) -> bool {
         self.state.lock().records.get(&code.target).is_some_and(|record| record.holds(code))
-    }
-
-    pub fn forget(&self, doomed: &Doomed) {
-        let mut state = self.state.lock();
-        state.records.retain(|target, _| !doomed.has(target.method));
-        state.waiting.retain(|target, _| !doomed.has(target.method));
     }
 
     /// Takes `code` out of use, through no fault of its own.

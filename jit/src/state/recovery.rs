@@ -6,9 +6,8 @@
 use std::sync::atomic::AtomicU32;
 use std::sync::atomic::Ordering::Relaxed;
 
-use parking_lot::Mutex;
-use runtime::Thread;
 use runtime::threads::ThreadId;
+use runtime::{HoldsIds, IdTable, Thread, UnloadedRecords};
 
 use crate::target::Target;
 
@@ -18,8 +17,16 @@ const MAX_FAILURES: u32 = 16;
 #[derive(Default)]
 pub struct Recovery {
     failures: AtomicU32,
-    /// The thread whose panic can be survived, and what it is compiling.
-    at_risk: Mutex<Option<(ThreadId, Target)>>,
+    at_risk: IdTable<AtRisk>,
+}
+
+/// The thread whose panic can be survived, and what it is compiling.
+#[derive(Default)]
+struct AtRisk(Option<(ThreadId, Target)>);
+
+// SAFETY: the thread has pinned its target.
+unsafe impl HoldsIds for AtRisk {
+    fn forget(&mut self, _: &UnloadedRecords) {}
 }
 
 impl Recovery {
@@ -33,15 +40,15 @@ impl Recovery {
         if self.failures.load(Relaxed) >= MAX_FAILURES {
             return Err("the compiler has failed too often".to_owned());
         }
-        *self.at_risk.lock() = Some((thread.id(), target));
+        self.at_risk.lock().0 = Some((thread.id(), target));
         let result = work();
-        *self.at_risk.lock() = None;
+        self.at_risk.lock().0 = None;
         result
     }
 
     /// What `thread`, which has panicked, was compiling, if the panic can be survived.
     pub fn take_target(&self, thread: &Thread) -> Option<Target> {
-        let (_, target) = self.at_risk.lock().take_if(|(id, _)| *id == thread.id())?;
+        let (_, target) = self.at_risk.lock().0.take_if(|(id, _)| *id == thread.id())?;
         Some(target)
     }
 

@@ -109,7 +109,7 @@ fn beans(thread: &Thread) -> JavaResult<&'static Beans> {
         class.construct(thread, "(Ljava/lang/String;)V", &[name.into()]).map(|manager| Global::new(&manager))
     };
     // The module `jdk.management` need not be there.
-    let extended = linking::find_class(thread, vm().boot_loader, EXTENDED_COLLECTOR.name().as_bytes())?.is_some();
+    let extended = linking::find_class(thread, vm().boot_loader(), EXTENDED_COLLECTOR.name().as_bytes())?.is_some();
     let class = if extended { &EXTENDED_COLLECTOR } else { &COLLECTOR };
     let collectors = [manager(class, Collector::Young.name())?, manager(class, Collector::Full.name())?];
     let method_area_manager = manager(&MANAGER, "Metaspace Manager")?;

@@ -34,6 +34,6 @@ entries! {
     /// The JDK's launcher finds its helper classes with this. A class that is missing is no error.
     #[unsafe(no_mangle)]
     fn JVM_FindClassFromBootLoader(thread, name: Text) -> Option<ClassId> {
-        linking::find_class(thread, vm().boot_loader, name)
+        linking::find_class(thread, vm().boot_loader(), name)
     }
 }

@@ -76,7 +76,7 @@ fn for_name(
 
 fn find_boot_class(thread: &Thread, name: Option<&Object>) -> JavaResult<Option<ClassId>> {
     let name = name.map(strings::to_internal_name).filter(|name| is_plausible(name));
-    name.map_or(Ok(None), |name| linking::find_class(thread, vm().boot_loader, &name))
+    name.map_or(Ok(None), |name| linking::find_class(thread, vm().boot_loader(), &name))
 }
 
 /// A copy, so that no other thread can change the class between its checks and its use.

@@ -24,7 +24,7 @@ natives! {
     }
     "jdk/internal/loader/BootLoader" {
         "setBootLoaderUnnamedModule0" "(Ljava/lang/Module;)V" =>
-            |thread: &Thread, module| vm().boot_loader.unnamed_module().bind(thread, module),
+            |thread: &Thread, module| vm().boot_loader().unnamed_module().bind(thread, module),
         "getSystemPackageNames" "()[Ljava/lang/String;" => boot_packages,
         "getSystemPackageLocation" "(Ljava/lang/String;)Ljava/lang/String;" => boot_package_location,
     }
@@ -101,14 +101,14 @@ fn add_export(thread: &Thread, from: &Object, package: &Object, audience: Audien
 
 /// Those that have a location. The JDK makes no `Package` of any other, such as a proxy's.
 fn boot_packages(thread: &Thread) -> JavaResult<Rooted> {
-    let mut packages = vm().boot_loader.packages();
+    let mut packages = vm().boot_loader().packages();
     packages.retain(|&package| location_of(package).is_some());
     let name = |package: PackageId| strings::from_java_str(thread, JavaStr::new(package.name()));
     heap::collect_array(thread, known::STRING.get(thread)?, packages, name)
 }
 
 fn boot_package_location(thread: &Thread, name: &Object) -> JavaResult<Reference> {
-    let location = vm().boot_loader.find_package(&strings::to_internal_name(name)).and_then(location_of);
+    let location = vm().boot_loader().find_package(&strings::to_internal_name(name)).and_then(location_of);
     location.map(|location| strings::new(thread, &location)).transpose()
 }
 

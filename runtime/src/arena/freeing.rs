@@ -4,7 +4,7 @@ use std::ops::Range;
 use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::Relaxed;
 
-use super::{Arena, ArenaId, Id, chunks};
+use super::{Arena, ArenaId, Id, chunks, tables};
 
 /// The size of all arenas that can be freed.
 static UNLOADABLE_BYTES: AtomicUsize = AtomicUsize::new(0);
@@ -35,7 +35,7 @@ impl Inventory {
 
     /// Notes that `count` initialised `T`s lie at `start`.
     pub(super) fn add_records<T>(&mut self, start: u32, count: u32) {
-        // SAFETY: `Doomed::free` calls it once, for these records.
+        // SAFETY: `UnloadedRecords::free` calls it once, for these records.
         let drop = |start, count| unsafe { std::ptr::slice_from_raw_parts_mut(start as *mut T, count).drop_in_place() };
         self.owners.push(Records { start, count, drop });
     }
@@ -52,24 +52,20 @@ impl Arena {
 }
 
 /// Records that are about to be freed. Whoever holds an id of one must forget it, since its address will name another.
-pub struct Doomed {
+pub struct UnloadedRecords {
     /// By address.
     chunks: Vec<(Range<usize>, ArenaId)>,
 }
 
-impl Doomed {
-    pub(crate) fn new(dead: impl Iterator<Item = ArenaId>) -> Doomed {
+impl UnloadedRecords {
+    pub(crate) fn new(dead: impl Iterator<Item = ArenaId>) -> UnloadedRecords {
         let mut chunks = Vec::new();
         for arena in dead {
             let inventory = &arena.state.lock().inventory;
             chunks.extend(inventory.iter().flat_map(|it| &it.chunks).map(|chunk| (chunk.clone(), arena)));
         }
         chunks.sort_unstable_by_key(|(chunk, _)| chunk.start);
-        Doomed { chunks }
-    }
-
-    pub(crate) fn is_empty(&self) -> bool {
-        self.chunks.is_empty()
+        UnloadedRecords { chunks }
     }
 
     /// Whether `id` is one of them. It is not dereferenced.
@@ -84,8 +80,12 @@ impl Doomed {
     }
 
     /// # Safety
-    /// No id of these records will be used again.
+    /// The world is stopped. No id of these records will be used again, unless an [`IdTable`](super::IdTable) has it.
     pub(crate) unsafe fn free(self) {
+        if self.chunks.is_empty() {
+            return;
+        }
+        tables::tell_all(&self);
         for (chunk, arena) in &self.chunks {
             UNLOADABLE_BYTES.fetch_sub(chunk.len(), Relaxed);
             for Records { start, count, drop } in

@@ -2,10 +2,11 @@
 //!
 //! An object's header, a vtable entry and a lock word each hold an id, and machine code follows one with a single
 //! load. Invariant: an id is valid until its arena is freed, which only [unloading](crate::method_area) does. One
-//! that Rust code holds is [pinned](crate::Class::pin) against that.
+//! that Rust code holds is [pinned](crate::Class::pin) against that, and one that it keeps is in an [`IdTable`].
 
 mod chunks;
 mod freeing;
+mod tables;
 
 use std::fmt;
 use std::hash::{Hash, Hasher};
@@ -15,9 +16,10 @@ use std::ops::{Deref, Range};
 use std::sync::atomic::{AtomicU32, Ordering};
 
 pub(crate) use chunks::{addresses, bytes_taken, reserve};
-pub use freeing::Doomed;
+pub use freeing::UnloadedRecords;
 pub(crate) use freeing::unloadable_bytes;
 use parking_lot::Mutex;
+pub use tables::{HoldsIds, IdTable, Outlasting};
 
 const SMALLEST_CHUNK: usize = 2 << 10;
 const LARGEST_CHUNK: usize = 64 << 10;

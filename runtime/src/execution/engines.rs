@@ -9,7 +9,7 @@ use rustc_hash::FxHashMap;
 use crate::heap::Survivors;
 use crate::release::Release;
 use crate::threads::{FrameVisitor, LocksVisitor, StoppedWorld};
-use crate::{ClassId, Doomed, JavaResult, MethodId, Slot, StackFrame, Thread, Unrooted};
+use crate::{ClassId, JavaResult, MethodId, Slot, StackFrame, Thread, Unrooted};
 
 /// Runs bytecode, and keeps the profiles that guide the compiler.
 pub trait Interpreter: Any + Send + Sync {
@@ -29,9 +29,6 @@ pub trait Interpreter: Any + Send + Sync {
     /// What the method has done so far while interpreted, or `None` if it has never run. The classes in it are
     /// [pinned](crate::Class::pin).
     fn profile(&self, thread: &Thread, method: MethodId) -> Option<Profile>;
-
-    /// Drops every id of the `doomed` records.
-    fn forget(&self, world: &StoppedWorld, doomed: &Doomed);
 
     /// Visits the frames of one stretch, innermost first.
     ///
@@ -138,9 +135,6 @@ pub trait Compiler: Any + Send + Sync {
     /// Makes each compiled frame of `thread` go on in the interpreter from its next return or poll, if `is_chosen` holds of
     /// a Java frame that it stands for.
     fn deoptimize(&self, world: &StoppedWorld, thread: &Thread, is_chosen: &mut dyn FnMut(StackFrame) -> bool);
-
-    /// Drops every id of the `doomed` records. The world is stopped.
-    fn forget(&self, doomed: &Doomed);
 
     /// Visits the frames of one stretch of compiled code, innermost first.
     ///

@@ -23,6 +23,9 @@ pub struct Object {
     lock: AtomicU32,
 }
 
+// SAFETY: an object keeps its class loaded, and the lock word is atomic.
+unsafe impl Sync for Object {}
+
 impl Object {
     pub const CLASS_OFFSET: u32 = 0;
     pub const LOCK_OFFSET: u32 = 4;

@@ -8,9 +8,16 @@ use std::sync::atomic::Ordering::{Relaxed, Release};
 use classfile::FieldType;
 
 use crate::Assignable;
-use crate::arena::AtomicId;
+use crate::arena::{AtomicId, Outlasting};
 use crate::{Class, ClassId, Field, FieldId, JavaResult, JavaType, JavaValue, Method, MethodId, Object, Place};
 use crate::{Reference, Rooted, Thread, execution, linking, vm};
+
+type Cached<T> = Outlasting<AtomicId<T>>;
+
+const fn nothing_cached<T>() -> Cached<T> {
+    // SAFETY: nothing that can be unloaded is cached.
+    unsafe { Outlasting::new(AtomicId::none()) }
+}
 
 /// Declares known classes, each with the members that the VM uses.
 ///
@@ -37,12 +44,12 @@ macro_rules! known {
 /// A class of the boot loader.
 pub struct KnownClass {
     name: &'static str,
-    class: AtomicId<Class>,
+    class: Cached<Class>,
 }
 
 impl KnownClass {
     pub const fn new(name: &'static str) -> KnownClass {
-        KnownClass { name, class: AtomicId::none() }
+        KnownClass { name, class: nothing_cached() }
     }
 
     pub fn name(&self) -> &'static str {
@@ -52,7 +59,7 @@ impl KnownClass {
     /// The class, loaded if need be.
     #[inline]
     pub fn get(&self, thread: &Thread) -> JavaResult<ClassId> {
-        self.if_loaded().map_or_else(|| linking::load_class(thread, vm().boot_loader, self.name.as_bytes()), Ok)
+        self.if_loaded().map_or_else(|| linking::load_class(thread, vm().boot_loader(), self.name.as_bytes()), Ok)
     }
 
     /// The class, loaded and initialised if need be.
@@ -68,7 +75,7 @@ impl KnownClass {
 
     #[cold]
     fn find(&self) -> Option<ClassId> {
-        vm().boot_loader.find_loaded(self.name.as_bytes()).inspect(|&class| self.class.set(class))
+        vm().boot_loader().find_loaded(self.name.as_bytes()).inspect(|&class| self.class.set(class))
     }
 
     /// Whether `class` is this very class.
@@ -111,15 +118,15 @@ impl KnownClass {
 pub struct KnownField<T> {
     class: &'static KnownClass,
     name: &'static str,
-    field: AtomicId<Field>,
+    field: Cached<Field>,
     /// A class whose instances the field has been found to take, which saves working that out again.
-    accepted: AtomicId<Class>,
+    accepted: Cached<Class>,
     value: PhantomData<fn() -> T>,
 }
 
 impl<T: JavaType> KnownField<T> {
     pub const fn new(class: &'static KnownClass, name: &'static str) -> KnownField<T> {
-        KnownField { class, name, field: AtomicId::none(), accepted: AtomicId::none(), value: PhantomData }
+        KnownField { class, name, field: nothing_cached(), accepted: nothing_cached(), value: PhantomData }
     }
 
     /// The field itself. Its class must be loaded, as it is wherever an instance exists.
@@ -195,7 +202,7 @@ impl<T: JavaType> KnownField<T> {
         let field = self.id();
         let declared = FieldType::parse(field.descriptor().as_bytes()).expect("the class has been checked");
         assert!(value.fits_declared(field.class, declared), "{field} cannot hold {value:?}");
-        let named = declared.class_name().and_then(|name| vm().boot_loader.find_loaded(name.as_bytes()));
+        let named = declared.class_name().and_then(|name| vm().boot_loader().find_loaded(name.as_bytes()));
         let own = value.object().map(|object| object.class_record().id()).filter(|class| !class.is_collectable());
         if let Some(class) = named.or(own) {
             self.accepted.set(class);
@@ -208,12 +215,12 @@ pub struct KnownMethod {
     class: &'static KnownClass,
     name: &'static str,
     descriptor: &'static str,
-    method: AtomicId<Method>,
+    method: Cached<Method>,
 }
 
 impl KnownMethod {
     pub const fn new(class: &'static KnownClass, name: &'static str, descriptor: &'static str) -> KnownMethod {
-        KnownMethod { class, name, descriptor, method: AtomicId::none() }
+        KnownMethod { class, name, descriptor, method: nothing_cached() }
     }
 
     pub fn id(&self, thread: &Thread) -> JavaResult<MethodId> {

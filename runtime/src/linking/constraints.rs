@@ -4,7 +4,9 @@ use classfile::{ClassFlags, FieldType, MemberKind, MethodDescriptor};
 use rustc_hash::FxHashMap;
 
 use crate::method_area::{describe_place, dotted};
-use crate::{ClassId, Doomed, FieldId, JavaResult, LoaderId, MethodId, Thread, Thrown, known, strings, vm};
+use crate::{
+    ClassId, FieldId, HoldsIds, JavaResult, LoaderId, MethodId, Thread, Thrown, UnloadedRecords, known, strings, vm,
+};
 
 /// For each name, the sets of loaders to which it must mean one class.
 #[derive(Default)]
@@ -14,15 +16,20 @@ fn meaning(loaders: &[LoaderId], name: &[u8]) -> Option<ClassId> {
     loaders.iter().find_map(|loader| loader.find_loaded(name))
 }
 
-impl Constraints {
-    pub(super) fn forget(&mut self, doomed: &Doomed) {
+// SAFETY: it holds only names and loaders.
+unsafe impl HoldsIds for Constraints {
+    fn forget(&mut self, unloaded: &UnloadedRecords) {
         self.0.retain(|_, sets| {
-            sets.iter_mut().for_each(|set| set.retain(|&loader| !doomed.has(loader)));
+            for set in sets.iter_mut() {
+                set.retain(|&loader| !unloaded.has(loader));
+            }
             sets.retain(|set| set.len() > 1);
             !sets.is_empty()
         });
     }
+}
 
+impl Constraints {
     /// The class that the constraints on `loader` require `name` to mean, if they have come to require one.
     fn required(&self, loader: LoaderId, name: &[u8]) -> Option<ClassId> {
         meaning(self.0.get(name)?.iter().find(|set| set.contains(&loader))?, name)

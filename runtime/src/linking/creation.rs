@@ -288,7 +288,7 @@ pub(super) fn make_mirror(thread: &Thread, class: ClassId) -> JavaResult<Referen
 /// Gives mirrors to the classes that were loaded on the way to `java.lang.Class`, and makes the primitive types.
 pub(crate) fn start_making_mirrors(thread: &Thread) -> JavaResult<()> {
     let class_class = known::CLASS.get(thread)?;
-    let boot_loader = vm().boot_loader;
+    let boot_loader = vm().boot_loader();
     assert!(class_class.instance_size() <= STATICS_OFFSET as usize);
     vm().method_area.class_class.get_or_init(|| class_class);
     let mut classes = boot_loader.loaded_classes();

@@ -66,7 +66,7 @@ pub(super) fn package_name(class_name: &[u8]) -> &[u8] {
 }
 
 fn find_boot_class(thread: &Thread, name: &[u8]) -> JavaResult<Option<ClassId>> {
-    let loader = vm().boot_loader;
+    let loader = vm().boot_loader();
     let module = loader.find_package(package_name(name)).map(|package| package.module());
     let module_name = module.as_ref().and_then(|module| module.name());
     let Some(BootClass { bytes, location }) = vm().natives.read_boot_class(name, module_name) else { return Ok(None) };

@@ -102,7 +102,7 @@ pub fn primitive_method(thread: &Thread, declared: MethodId, descriptor: &[u8]) 
     let parameters: Vec<u8> = parsed.parameters().flat_map(|parameter| erase(parameter.into())).collect();
     let erased = [b"(", &parameters[..], b")", &erase(parsed.result().map_or(Kind::Void, Kind::from))].concat();
     let mut primitives = vm().linker.primitives.lock();
-    Ok(Some(*primitives.entry((declared, erased)).or_insert_with_key(|(_, erased)| {
+    Ok(Some(*primitives.0.entry((declared, erased)).or_insert_with_key(|(_, erased)| {
         let flags = declared.flags & MethodFlags::STATIC | MethodFlags::NATIVE | MethodFlags::FINAL;
         let arena = &vm().arena;
         let [name, descriptor] = [declared.name().as_bytes(), erased].map(|text| arena.add_bytes(text));

@@ -35,12 +35,12 @@ pub use resolution::{Call, plan_call, resolve_call, resolve_class, resolve_field
 use rustc_hash::FxHashMap;
 pub use selection::{check_receiver, check_special_receiver, select};
 
-use crate::{Doomed, MethodId};
+use crate::{HoldsIds, IdTable, MethodId, UnloadedRecords};
 
 #[derive(Default)]
 pub(crate) struct Linker {
     /// Held while a class enters a loader's table, so that the two agree.
-    constraints: Mutex<constraints::Constraints>,
+    constraints: IdTable<constraints::Constraints>,
     /// Held while a class joins the hierarchy and becomes linked.
     hierarchy: Mutex<()>,
     /// The initialisation lock, which all classes share since it is held only to change a state.
@@ -48,11 +48,14 @@ pub(crate) struct Linker {
     initialized: Condvar,
     /// How many have been made, which tells their names apart.
     hidden_classes: std::sync::atomic::AtomicU64,
-    primitives: Mutex<FxHashMap<(MethodId, Vec<u8>), MethodId>>,
+    primitives: IdTable<Primitives>,
 }
 
-impl Linker {
-    pub(crate) fn forget(&self, doomed: &Doomed) {
-        self.constraints.lock().forget(doomed);
-    }
+/// The methods that have been made of a signature polymorphic one, by that and a descriptor.
+#[derive(Default)]
+struct Primitives(FxHashMap<(MethodId, Vec<u8>), MethodId>);
+
+// SAFETY: all are methods of the boot loader's classes.
+unsafe impl HoldsIds for Primitives {
+    fn forget(&mut self, _: &UnloadedRecords) {}
 }

@@ -325,7 +325,7 @@ impl Class {
         self.collectable
     }
 
-    /// Whether the class has died. Its record lasts until it is [doomed](crate::Doomed).
+    /// Whether the class has died. Its record lasts until it is [freed](crate::UnloadedRecords).
     pub fn is_unloaded(&self) -> bool {
         self.collectable && self.mirror.get().is_none()
     }

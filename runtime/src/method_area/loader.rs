@@ -1,5 +1,6 @@
 //! A class loader as the VM knows it: the classes that it has been asked for, its packages and its memory.
 
+use std::marker::PhantomData;
 use std::sync::OnceLock;
 
 use indexmap::IndexMap;
@@ -13,6 +14,8 @@ pub type LoaderId = Id<Loader>;
 
 pub struct Loader {
     id: LoaderId,
+    /// Every record that can be unloaded leads here, so this keeps all their ids out of [plain tables](crate::IdTable).
+    is_neither_send_nor_sync: PhantomData<*const ()>,
     /// The `java.lang.ClassLoader`, which the boot loader lacks. It is alive as long as any of its classes is.
     object: Option<Unrooted>,
     permanent: bool,
@@ -34,13 +37,23 @@ impl Loader {
         }
         arena.add_with_tail(0, |id| {
             let (classes, packages, unnamed_module, approved) = Default::default();
-            Loader { id, object, permanent, arena, classes, packages, unnamed_module, approved }
+            Loader {
+                id,
+                is_neither_send_nor_sync: PhantomData,
+                object,
+                permanent,
+                arena,
+                classes,
+                packages,
+                unnamed_module,
+                approved,
+            }
         })
     }
 
     /// The record of a `java.lang.ClassLoader`, which is [pinned](Object::pin), or of the boot loader for null.
     pub fn of(object: Option<&Object>) -> LoaderId {
-        let Some(object) = object else { return vm().boot_loader };
+        let Some(object) = object else { return vm().boot_loader() };
         if known::LOADER_ID.get(object) == 0 {
             let class = object.class_record();
             let builtin =

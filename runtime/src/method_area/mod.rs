@@ -32,32 +32,36 @@ use parking_lot::Mutex;
 pub(crate) use subtyping::Role;
 pub use subtyping::{Secondary, Supertypes};
 
-use crate::{AtomicId, Kind, vm};
+use crate::{AtomicId, IdTable, Kind, Outlasting, vm};
 
 pub(crate) struct MethodArea {
-    java_base: ModuleId,
-    pub(crate) primitives: [AtomicId<Class>; Kind::PRIMITIVES.len()],
+    java_base: Outlasting<ModuleId>,
+    pub(crate) primitives: Outlasting<[AtomicId<Class>; Kind::PRIMITIVES.len()]>,
     /// The classes that were made before `java.base` had its `Module` object, which their mirrors are waiting for.
-    pub(crate) early_classes: Mutex<Vec<ClassId>>,
-    pub(crate) unloading: Mutex<unloading::Unloading>,
-    grants: Mutex<Vec<module::Grant>>,
+    pub(crate) early_classes: Outlasting<Mutex<Vec<ClassId>>>,
+    pub(crate) unloading: Outlasting<Mutex<unloading::Unloading>>,
+    grants: IdTable<module::Grants>,
     pub(crate) loaded: AtomicUsize,
     unloaded: AtomicUsize,
     /// `java.lang.Class`, once mirrors can be made.
-    pub(crate) class_class: OnceLock<ClassId>,
+    pub(crate) class_class: Outlasting<OnceLock<ClassId>>,
 }
 
 impl MethodArea {
     pub(crate) fn new(boot_loader: LoaderId) -> MethodArea {
-        MethodArea {
-            java_base: Module::new(boot_loader, Some("java.base")),
-            primitives: [const { AtomicId::none() }; _],
-            early_classes: Mutex::default(),
-            unloading: Mutex::default(),
-            grants: Mutex::default(),
-            loaded: AtomicUsize::new(0),
-            unloaded: AtomicUsize::new(0),
-            class_class: OnceLock::new(),
+        let java_base = Module::new(boot_loader, Some("java.base"));
+        // SAFETY: `unloading` gives an id up before it frees the record. All others are the boot loader's.
+        unsafe {
+            MethodArea {
+                java_base: Outlasting::new(java_base),
+                primitives: Outlasting::new([const { AtomicId::none() }; _]),
+                early_classes: Outlasting::new(Mutex::default()),
+                unloading: Outlasting::new(Mutex::default()),
+                grants: IdTable::default(),
+                loaded: AtomicUsize::new(0),
+                unloaded: AtomicUsize::new(0),
+                class_class: Outlasting::new(OnceLock::new()),
+            }
         }
     }
 }
@@ -86,7 +90,7 @@ pub fn primitive_class(kind: Kind) -> ClassId {
 }
 
 pub fn java_base() -> ModuleId {
-    vm().method_area.java_base
+    *vm().method_area.java_base
 }
 
 /// A binary name as Java source spells it: `java.lang.String`.

@@ -10,7 +10,7 @@ use rustc_hash::FxHashSet;
 
 use super::{ClassId, Loader, LoaderId, dotted, java_base};
 use crate::heap::AtomicObject;
-use crate::{Doomed, Id, JavaResult, Object, Reference, Thread, known, strings, vm};
+use crate::{HoldsIds, Id, JavaResult, Object, Reference, Thread, UnloadedRecords, known, strings, vm};
 
 pub type ModuleId = Id<Module>;
 /// Two classes are in the same run-time package exactly when these are equal.
@@ -50,7 +50,7 @@ pub struct Package {
 }
 
 /// Says that the reads of a module, or the exports of a package, have a module that may be unloaded.
-pub(super) struct Grant(Grantor, ModuleId);
+struct Grant(Grantor, ModuleId);
 
 #[derive(Clone, Copy)]
 enum Grantor {
@@ -71,21 +71,27 @@ impl Grantor {
             && let Audience::Module(module) = audience
             && !module.loader.is_permanent()
         {
-            vm().method_area.grants.lock().push(Grant(self, module));
+            vm().method_area.grants.lock().0.push(Grant(self, module));
         }
     }
 }
 
-pub(super) fn forget(doomed: &Doomed) {
-    vm().method_area.grants.lock().retain(|&Grant(grantor, module)| match grantor {
-        Grantor::Reader(reader) if doomed.has(reader) => false,
-        Grantor::Exporter(exporter) if doomed.has(exporter) => false,
-        _ if doomed.has(module) => {
-            grantor.audiences().lock().remove(&Audience::Module(module));
-            false
-        }
-        _ => true,
-    });
+#[derive(Default)]
+pub(super) struct Grants(Vec<Grant>);
+
+// SAFETY: a grant is dropped with either of its two records.
+unsafe impl HoldsIds for Grants {
+    fn forget(&mut self, unloaded: &UnloadedRecords) {
+        self.0.retain(|&Grant(grantor, module)| match grantor {
+            Grantor::Reader(reader) if unloaded.has(reader) => false,
+            Grantor::Exporter(exporter) if unloaded.has(exporter) => false,
+            _ if unloaded.has(module) => {
+                grantor.audiences().lock().remove(&Audience::Module(module));
+                false
+            }
+            _ => true,
+        });
+    }
 }
 
 fn includes(audiences: &Mutex<FxHashSet<Audience>>, module: ModuleId) -> bool {

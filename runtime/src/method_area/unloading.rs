@@ -7,7 +7,7 @@
 //! Invariant: an id of an unloaded class or of its members is only where this list says.
 //!
 //! - No live object or record has one: whatever names a class keeps its mirror alive.
-//! - The engines' profiles and tables, the loading constraints and the modules' audiences are told what is [`Doomed`].
+//! - Each [`IdTable`](crate::IdTable) is told before the records are freed.
 //! - An observer's tables: nothing is freed while it watches.
 //!
 //! Rust code holds none, since each that it gets is [pinned](super::Class::pin) or is reached from one that is.
@@ -16,8 +16,8 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use gc::CollectionKind;
 
-use super::{MethodArea, module};
-use crate::arena::{self, ArenaId, Doomed};
+use super::MethodArea;
+use crate::arena::{self, ArenaId, UnloadedRecords};
 use crate::events::{self, CollectionCause};
 use crate::heap::{Survivors, WeakList};
 use crate::threads::StoppedWorld;
@@ -65,7 +65,7 @@ impl Unloading {
 
 impl MethodArea {
     /// Deals with what the collection that has just ended found dead.
-    pub(crate) fn unload(&self, world: &StoppedWorld, survivors: &Survivors) {
+    pub(crate) fn unload(&self, _: &StoppedWorld, survivors: &Survivors) {
         let full = survivors.includes_old();
         let mut state = self.unloading.lock();
         for (class, _) in state.classes.take_dead(survivors, |&(_, mirror)| survivors.fate(mirror)) {
@@ -78,7 +78,8 @@ impl MethodArea {
         let is_due = full || state.dead_bytes >= BATCH_BYTES || vm().options.heap.stress_bytes.is_some();
         if is_due && !state.dead.is_empty() && !events::is_watching() {
             state.dead_bytes = 0;
-            free(Doomed::new(state.dead.drain(..)), world);
+            // SAFETY: by the module's invariant.
+            unsafe { UnloadedRecords::new(state.dead.drain(..)).free() };
         }
         if full {
             state.surviving_bytes = arena::unloadable_bytes();
@@ -101,16 +102,4 @@ impl MethodArea {
         }
         if is_full() { Err(heap::throw_past_limit(thread, "Metaspace")) } else { Ok(()) }
     }
-}
-
-fn free(doomed: Doomed, world: &StoppedWorld) {
-    if doomed.is_empty() {
-        return;
-    }
-    vm().interpreter.forget(world, &doomed);
-    vm().compiler.iter().for_each(|compiler| compiler.forget(&doomed));
-    vm().linker.forget(&doomed);
-    module::forget(&doomed);
-    // SAFETY: by the module's invariant.
-    unsafe { doomed.free() };
 }

@@ -80,7 +80,7 @@ fn is_assignable(class: ClassId, user: ClassId, declared: FieldType) -> bool {
         }
         FieldType::Object(name) => {
             // A loader that has yet to be asked for the name is taken to mean the boot loader's class.
-            let loaded = [user.loader, crate::vm().boot_loader].iter().find_map(|it| it.find_loaded(name.as_bytes()));
+            let loaded = [user.loader, crate::vm().boot_loader()].iter().find_map(|it| it.find_loaded(name.as_bytes()));
             loaded.is_some_and(|wanted| !class.is_primitive() && (wanted.is_interface() || class.is_subtype_of(wanted)))
         }
     }
