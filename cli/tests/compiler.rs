@@ -289,6 +289,8 @@ fn counted_loops_leave_between_strips_and_are_entered_again() {
         public static void main(String[] args) {
             int[] a = new int[1 << 20];
             java.util.Arrays.setAll(a, i -> i);
+            // The loops' exits must be in the profile before they are compiled.
+            for (int i = 0; i < 50; i++) { vector(new int[9]); unrolled(new int[9]); }
             var answers = new java.util.TreeSet<String>();
             for (long end = System.nanoTime() + 1_000_000_000; System.nanoTime() < end; ) answers.add(vector(a) + \" \" + unrolled(a));
             System.out.print(answers);

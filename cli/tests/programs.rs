@@ -13,14 +13,26 @@ use libtest_mimic::{Arguments, Failed, Trial};
 use serde::Deserialize;
 use support::{Outcome, builds};
 
-const STRESS: &[&str] =
-    &["-XX:StressGC=1024", "-XX:+VerifyHeap", "-XX:+StressJit", "-XX:+StressDeopt", "-XX:+StressAsyncDeopt"];
+const STRESS: &[&str] = &[
+    "-XX:StressGC=1024",
+    "-XX:+StressConcurrentMark",
+    "-XX:+VerifyHeap",
+    "-XX:+StressJit",
+    "-XX:+StressDeopt",
+    "-XX:+StressAsyncDeopt",
+];
+const MOVING: &[&str] = &["-XX:StressGC=2048", "-XX:+StressCompaction", "-XX:+VerifyHeap"];
 
 /// Compiling all of the JDK's boot takes seconds, so only the compiler's own tests have each method compiled at once.
-fn modes(file: &Path) -> [Vec<&'static str>; 3] {
-    let is_of_the_compiler = file.parent().is_some_and(|area| area.ends_with("compiled"));
-    let threshold: &[&str] = if is_of_the_compiler { &[] } else { &["-XX:CompileThreshold=50"] };
-    [vec!["-Xint"], vec![], [STRESS, threshold].concat()]
+fn modes(file: &Path) -> Vec<Vec<&'static str>> {
+    let is_in = |name| file.parent().is_some_and(|area| area.ends_with(name));
+    let threshold: &[&str] = if is_in("compiled") { &[] } else { &["-XX:CompileThreshold=50"] };
+    let mut modes = vec![vec!["-Xint"], vec![], [STRESS, threshold].concat()];
+    // These hold objects in every way that the VM has.
+    if is_in("memory") || is_in("natives") {
+        modes.push(MOVING.to_vec());
+    }
+    modes
 }
 
 #[derive(Default, Deserialize)]

@@ -62,7 +62,13 @@ fn portable(trace: &str) -> String {
             });
         }
     }
-    let lines: Vec<&str> = threads.into_values().flatten().collect();
+    let mut lines: Vec<&str> = threads.into_values().flatten().collect();
+    // A collection that comes by chance takes the TLABs back.
+    if trace.contains("collection freed") {
+        for line in &mut lines {
+            *line = line.split_once(", in ").map_or(line, |(allocation, _)| allocation);
+        }
+    }
     let kept = if lines.len() > 1000 { [&lines[..60], &["..."], &lines[lines.len() - 30..]].concat() } else { lines };
     kept.join("\n") + "\n"
 }

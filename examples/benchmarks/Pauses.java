@@ -1,48 +1,55 @@
 // args: 100 20
 // interpreter args: 10 1
 
+import java.util.SplittableRandom;
+
 /**
- * Holds so many megabytes of small objects, and then serves so many million requests, of which the latest 10,000 stay
- * alive. With {@code -verbose:gc}, the pauses between "serving" and "served" show whether young collections depend on
- * the size of the heap. The last three are full ones.
+ * Holds so many megabytes of rows, and then serves so many million requests. The latest 10,000 stay alive, and one in four
+ * replaces a row at random. With {@code -verbose:gc}, the pauses between "serving" and "served" show whether they depend
+ * on the size of the heap. The last is that of {@code System.gc()}.
  */
 public class Pauses {
-    static final int NODE_BYTES = 32;
+    /** A row with its text, and its slot in a page. */
+    static final int ROW_BYTES = 125;
 
-    record Node(Node left, Node right, int size, long value) {}
+    record Row(long key, byte[] text) {
+        Row(long key) {
+            this(key, new byte[80]);
+        }
+    }
 
     record Request(int number, byte[] body) {}
 
-    static Node build(int count) {
-        return count == 0 ? null : new Node(build(count / 2), build((count - 1) / 2), count, 3L * count);
-    }
-
-    static long sum(Node node) {
-        return node == null ? 0 : node.size + node.value + sum(node.left) + sum(node.right);
-    }
-
-    static long serve(Request[] latest, int requests) {
+    static long serve(Row[][] pages, int requests) {
+        Request[] latest = new Request[10_000];
+        SplittableRandom random = new SplittableRandom(1);
         long sum = 0;
         for (int number = 0; number < requests; number++) {
             int place = number % latest.length;
             sum += latest[place] == null ? 0 : latest[place].number + latest[place].body.length;
             latest[place] = new Request(number, new byte[64 + number % 64]);
+            if (number % 4 == 0) {
+                Row[] page = pages[random.nextInt(pages.length)];
+                page[random.nextInt(page.length)] = new Row(number);
+            }
         }
         return sum;
     }
 
     public static void main(String[] args) {
-        int megabytes = Integer.parseInt(args[0]);
-        Node[] trees = new Node[megabytes];
-        for (int i = 0; i < trees.length; i++) trees[i] = build(1_000_000 / NODE_BYTES);
-        System.gc();
+        Row[][] pages = new Row[Integer.parseInt(args[0])][1_000_000 / ROW_BYTES];
+        for (Row[] page : pages) {
+            for (int i = 0; i < page.length; i++) page[i] = new Row(i);
+        }
 
         System.out.println("serving");
-        long sum = serve(new Request[10_000], Integer.parseInt(args[1]) * 1_000_000);
+        long sum = serve(pages, Integer.parseInt(args[1]) * 1_000_000);
         System.out.println("served " + sum);
 
-        for (int i = 0; i < 3; i++) System.gc();
-        for (Node tree : trees) sum += sum(tree);
+        System.gc();
+        for (Row[] page : pages) {
+            for (Row row : page) sum += row.key + row.text.length;
+        }
         System.out.println(sum);
     }
 }

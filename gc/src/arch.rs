@@ -1,5 +1,7 @@
 //! What depends on the processor.
 
+pub(crate) const CACHE_LINE_BYTES: usize = 64;
+
 /// Starts fetching the cache line at `address`.
 #[inline(always)]
 pub(crate) fn prefetch(address: usize) {

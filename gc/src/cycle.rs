@@ -86,7 +86,7 @@ impl Cycle {
     /// Traces for some tens of microseconds.
     pub(crate) fn advance(&mut self, tables: &Tables, model: &impl ObjectModel) {
         let mut tally = Tally::new(tables.marks(), &mut self.counts, self.heap_start, &mut self.reached);
-        if self.progress.work.is_empty() {
+        if self.progress.work.objects.is_empty() {
             let rest = self.handed_over.len().saturating_sub(ROUND_REFERENCES);
             for target in self.handed_over.drain(rest..).flatten() {
                 tally.reach(target, tables.reached().setter(), &mut self.progress.work.objects);
@@ -143,11 +143,13 @@ impl Visitor for Changes<'_> {
         }
     }
 
+    /// The tracer may as well read them itself, later. One that changes meanwhile is handed over again.
     #[inline]
     fn slots(&mut self, first: usize, count: usize) {
-        // SAFETY: as above.
-        let targets = slots_within(first, count, &self.dirty).map(|slot| unsafe { reference::load(slot) });
-        self.cycle.handed_over.extend(targets);
+        let slots = slots_within(first, count, &self.dirty);
+        if !slots.is_empty() {
+            self.cycle.progress.work.slices.push(slots);
+        }
     }
 
     /// The referent must not be kept for this, so the reference object is scanned again.

@@ -36,7 +36,8 @@
 //! | `space`, `pages`, `tlab` | lending memory, sweeping it, and moving objects |
 //! | `policy` | when to do which |
 //!
-//! Invariant: between collections, every slot of an old object that names a young one lies on a dirty card.
+//! Invariant: between collections, every slot of an old object that names a young one is remembered or lies on a
+//! dirty card.
 
 pub mod address_map;
 mod annex;

@@ -38,6 +38,11 @@ impl Marks {
         self.bits.get(self.bit(address))
     }
 
+    #[inline]
+    pub(crate) fn prefetch(&self, address: usize) {
+        crate::arch::prefetch(self.addresses().start + self.bit(address) / u8::BITS as usize);
+    }
+
     /// The address of the first marked object that starts in `range`, or `range.end`.
     #[inline]
     pub(crate) fn next(&self, range: Range<usize>) -> usize {

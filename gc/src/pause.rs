@@ -155,7 +155,7 @@ impl<'heap, M: ObjectModel> Pause<'_, 'heap, M> {
             cycle.add_roots(roots.iter().copied(), space);
         }
         let gathered = Moment::now();
-        remembered::scan_cards(space, tables, self.model, ages, self.cycle.as_mut(), &mut roots);
+        space.remembered = remembered::scan_cards(space, tables, self.model, ages, self.cycle.as_mut(), &mut roots);
         let verdicts = trace(roots, self.model, tables.marks(), false, config.marking_threads);
         // Only this much of the pause is spread thinner by a larger Eden.
         report.ratio = Moment::ratio([*resumed, self.started, Moment::now()]);
@@ -187,10 +187,10 @@ impl<'heap, M: ObjectModel> Pause<'_, 'heap, M> {
         let deadline = Instant::now() + config.pause_goal / 8 * cycle.attempts;
         let is_drained = cycle.drain(tables, self.model, if at_any_cost { None } else { Some(deadline) });
         let Some(cycle) = self.cycle.take_if(|_| is_drained) else { return };
-        let stranded_bytes = space.scattered_bytes();
+        let unlent_bytes = space.unlent_bytes();
         self.collection.pending.extend(cycle.finish(space, tables, self.model, config.verify));
         self.collection.kind = CollectionKind::Remark;
-        policy.record_remark(survivors(space), stranded_bytes.min(space.scattered_bytes()));
+        policy.record_remark(survivors(space), unlent_bytes.min(space.scattered_bytes()));
     }
 
     fn collect_all(&mut self, roots: impl FnOnce(&mut Marker<'_>)) {

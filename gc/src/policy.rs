@@ -296,7 +296,8 @@ impl Policy {
 
     /// How much free memory may be needed before the next full collection, and so is not worth giving back.
     pub(crate) fn reserve_bytes(&self) -> usize {
-        self.room_bytes().max(self.eden_bytes)
+        let overshoot = if self.is_large() { self.headroom_bytes() / 4 } else { 0 };
+        self.room_bytes().max(self.eden_bytes) + overshoot
     }
 
     fn headroom_bytes(&self) -> usize {

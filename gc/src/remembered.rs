@@ -1,20 +1,37 @@
 //! The other roots of a young collection: the slots of old objects that lie on dirty cards.
 //!
-//! A card is cleaned, unless it will still lead from old to young afterwards. Whatever is young then is new now, and so
-//! was stored since the last collection: only a dirty card can need to stay so. It does if one of its old objects names a
-//! new one, or if it has an aged object, which may be about to become old.
+//! Some edges will still lead from old to young afterwards, and must be found again. Whatever is young then is new now, and
+//! so was stored since the last collection: all such edges lie on dirty cards.
+//!
+//! - If an old object names a new one, the slot is *remembered*, which costs far less than scanning its card twice.
+//! - If many slots of a card do, or if it has an aged object, which may be about to become old, the card stays dirty.
 
 use std::ops::Range;
 
+use crate::arch;
 use crate::cards::CARD_SHIFT;
 use crate::cycle::Cycle;
 use crate::model::{ObjectModel, Strength, Visitor};
 use crate::reference::{self, Ref, SLOT_BYTES};
-use crate::space::Space;
+use crate::space::{Space, YoungChunks};
 use crate::tables::Tables;
 
-/// The slots of dirty cards are sifted once there are this many.
+const CARD_BYTES: usize = 1 << CARD_SHIFT;
+/// Dirty cards lie far apart, so this many are fetched from memory at once.
+const RANGE_BATCH: usize = 8;
+/// The slots that may name young objects are sifted once there are this many.
 const FOUND_BATCH: usize = 1024;
+const MOST_REMEMBERED_OF_CARD: usize = 8;
+
+/// The slots of old objects that may name aged ones, and need not lie on dirty cards. Sorted.
+#[derive(Default)]
+pub(crate) struct RememberedSlots(Vec<usize>);
+
+impl RememberedSlots {
+    pub(crate) fn has(&self, slot: usize) -> bool {
+        self.0.binary_search(&slot).is_ok()
+    }
+}
 
 /// Adds the young objects that old ones name to `roots`, and tells `cycle` of the changes. The aged objects have been
 /// unmarked. `ages` says whether new objects will stay young.
@@ -23,75 +40,131 @@ pub(crate) fn scan_cards(
     tables: &Tables,
     model: &impl ObjectModel,
     ages: bool,
-    mut cycle: Option<&mut Cycle>,
+    cycle: Option<&mut Cycle>,
     roots: &mut Vec<Ref>,
-) {
-    let mut sieve = Sieve { space, tables, ages, found: Vec::new(), roots, still_dirty: Vec::new() };
+) -> RememberedSlots {
+    // SAFETY: they are slots of old objects, none of which has been freed or moved since.
+    roots.extend(space.remembered.0.iter().filter_map(|&slot| unsafe { reference::load(slot) }));
+    let mut scan =
+        Scan { space, tables, ages, cycle, roots, found: Vec::new(), remembered: Vec::new(), still_dirty: Vec::new() };
+    let mut batch = Vec::with_capacity(RANGE_BATCH);
     tables.cards.clean(space.pages.frontier_address(), |dirty| {
-        let mut scanner = CardScanner { found: &mut sieve.found, dirty: dirty.clone() };
-        space.for_each_overlapping(dirty.clone(), tables.marks(), |object| model.scan(object, &mut scanner));
-        if ages && space.has_aged(dirty.clone(), tables) {
-            sieve.still_dirty.extend(dirty.clone().step_by(1 << CARD_SHIFT));
+        if !space.has_marked(dirty.clone(), tables) {
+            return;
         }
-        if let Some(cycle) = &mut cycle {
-            cycle.note_changes(dirty, space, tables, model);
+        for line in (dirty.start..dirty.start + CARD_BYTES).step_by(arch::CACHE_LINE_BYTES) {
+            arch::prefetch(line);
         }
-        if sieve.found.len() >= FOUND_BATCH {
-            sieve.keep_young();
+        tables.marks().prefetch(dirty.start);
+        batch.push(dirty);
+        if batch.len() == RANGE_BATCH {
+            scan.scan_all(&mut batch, model);
         }
     });
-    sieve.keep_young();
-    for address in sieve.still_dirty {
+    scan.scan_all(&mut batch, model);
+    scan.keep_young();
+    for address in scan.still_dirty {
         tables.cards.soil(address);
     }
+    scan.remembered.sort_unstable();
+    RememberedSlots(scan.remembered)
 }
 
 #[derive(Clone, Copy)]
 struct Edge {
-    card: u32,
-    target: Option<Ref>,
+    slot: usize,
+    target: Ref,
 }
 
-struct Sieve<'a> {
+struct Scan<'a> {
     space: &'a Space,
     tables: &'a Tables,
     ages: bool,
-    found: Vec<Edge>,
+    cycle: Option<&'a mut Cycle>,
     roots: &'a mut Vec<Ref>,
+    /// Edges whose targets may be young.
+    found: Vec<Edge>,
+    remembered: Vec<usize>,
     /// An address on each such card.
     still_dirty: Vec<usize>,
 }
 
-impl Sieve<'_> {
-    /// Empties `found`, and keeps the young objects among it. Whether a slot is null, and whether its target is
-    /// old, are both hard to predict, so nothing here branches on them.
-    #[inline]
+impl Scan<'_> {
+    /// Empties `ranges`.
+    #[inline(never)]
+    fn scan_all(&mut self, ranges: &mut Vec<Range<usize>>, model: &impl ObjectModel) {
+        let Scan { space, tables, .. } = *self;
+        for dirty in ranges.drain(..) {
+            let suspect = narrow(dirty.clone(), &space.young_chunks);
+            if !suspect.is_empty() {
+                let mut scanner =
+                    CardScanner { young: &space.young_chunks, found: &mut self.found, dirty: suspect.clone() };
+                space.for_each_overlapping(suspect, tables.marks(), |object| model.scan(object, &mut scanner));
+            }
+            if self.ages && space.has_aged(dirty.clone(), tables) {
+                self.still_dirty.extend(dirty.clone().step_by(CARD_BYTES));
+            }
+            if let Some(cycle) = &mut self.cycle {
+                cycle.note_changes(dirty, space, tables, model);
+            }
+            if self.found.len() >= FOUND_BATCH {
+                self.keep_young();
+            }
+        }
+    }
+
+    /// Empties `found`, and keeps the young objects among it. Whether a target is old is hard to predict, so nothing here
+    /// branches on that.
     fn keep_young(&mut self) {
         let marks = self.tables.marks().setter();
-        retain_without_branches(&mut self.found, |edge| self.space.young_chunks.may_hold(edge.target));
-        retain_without_branches(&mut self.found, |edge| edge.target.is_some_and(|target| !marks.is_marked(target)));
-        self.roots.extend(self.found.iter().filter_map(|edge| edge.target));
+        retain_without_branches(&mut self.found, |edge| !marks.is_marked(edge.target));
+        self.roots.extend(self.found.iter().map(|edge| edge.target));
         if self.ages {
             let seen_before = self.tables.aged.setter();
-            self.found.retain(|edge| edge.target.is_some_and(|target| !seen_before.is_marked(target)));
-            self.found.dedup_by_key(|edge| edge.card);
-            self.still_dirty.extend(self.found.iter().map(|edge| (edge.card as usize) << CARD_SHIFT));
+            retain_without_branches(&mut self.found, |edge| !seen_before.is_marked(edge.target));
+            for of_card in self.found.chunk_by(|one, next| one.slot / CARD_BYTES == next.slot / CARD_BYTES) {
+                if of_card.len() > MOST_REMEMBERED_OF_CARD {
+                    self.still_dirty.push(of_card[0].slot);
+                } else {
+                    self.remembered.extend(of_card.iter().map(|edge| edge.slot));
+                }
+            }
         }
         self.found.clear();
     }
 }
 
-/// Finds the slots of an old object that lie on `dirty` cards.
+/// Cuts from both ends of `cards` the words that cannot name a young object, be they slots or not. Mostly one slot has
+/// changed, and this finds it without looking at any object's class.
+#[inline]
+fn narrow(cards: Range<usize>, young: &YoungChunks) -> Range<usize> {
+    // SAFETY: a dirty card is in memory that objects use, and the world is stopped.
+    let words = unsafe { std::slice::from_raw_parts(cards.start as *const Option<Ref>, cards.len() / SLOT_BYTES) };
+    let may_be_young = young.test();
+    let Some(first) = words.iter().position(|&word| may_be_young(word)) else { return 0..0 };
+    let last = words.iter().rposition(|&word| may_be_young(word)).unwrap_or(first);
+    cards.start + first * SLOT_BYTES..cards.start + (last + 1) * SLOT_BYTES
+}
+
+/// Finds the slots of an old object that lie on `dirty` cards, and may name young objects.
 struct CardScanner<'a> {
+    young: &'a YoungChunks,
     found: &'a mut Vec<Edge>,
     dirty: Range<usize>,
 }
 
 impl CardScanner<'_> {
+    /// Those of `slots`, which are all on dirty cards.
     #[inline(always)]
-    fn dirty_slot(&mut self, slot: usize) {
-        // SAFETY: the model reports only slots.
-        self.found.push(Edge { card: (slot >> CARD_SHIFT) as u32, target: unsafe { reference::load(slot) } });
+    fn sift(&mut self, slots: impl Iterator<Item = usize>) {
+        let may_be_young = self.young.test();
+        for slot in slots {
+            // SAFETY: the model reports only slots.
+            let target = unsafe { reference::load(slot) };
+            if may_be_young(target) {
+                self.found.extend(target.map(|target| Edge { slot, target }));
+            }
+        }
     }
 }
 
@@ -99,15 +172,14 @@ impl Visitor for CardScanner<'_> {
     #[inline]
     fn slot(&mut self, slot: usize) {
         if self.dirty.contains(&slot) {
-            self.dirty_slot(slot);
+            self.sift(std::iter::once(slot));
         }
     }
 
     #[inline]
     fn slots(&mut self, first: usize, count: usize) {
-        for slot in slots_within(first, count, &self.dirty) {
-            self.dirty_slot(slot);
-        }
+        let slots = slots_within(first, count, &self.dirty);
+        self.sift((0..slots.len() / SLOT_BYTES).map(|index| slots.start + index * SLOT_BYTES));
     }
 
     /// An old reference object may itself be dead, and must not be enqueued then. Marking the whole heap decides.
@@ -120,12 +192,10 @@ impl Visitor for CardScanner<'_> {
     fn implicit(&mut self, _: Ref) {}
 }
 
-/// Those of the `count` slots from `first` that lie in `range`.
+/// The addresses of those of the `count` slots from `first` that lie in `range`.
 #[inline(always)]
-pub(crate) fn slots_within(first: usize, count: usize, range: &Range<usize>) -> impl Iterator<Item = usize> + use<> {
-    let start = first.max(range.start);
-    let end = range.end.min(first + count * SLOT_BYTES);
-    (0..end.saturating_sub(start) / SLOT_BYTES).map(move |index| start + index * SLOT_BYTES)
+pub(crate) fn slots_within(first: usize, count: usize, range: &Range<usize>) -> Range<usize> {
+    first.max(range.start)..range.end.min(first + count * SLOT_BYTES)
 }
 
 #[inline(always)]

@@ -31,19 +31,27 @@ pub static SIZE_CLASS_TABLE: [u8; MAX_SMALL_BYTES / GRANULE + 1] = {
 struct Geometry {
     cell_bytes: u32,
     block_chunks: u8,
+    block_cells: u16,
+}
+
+impl Geometry {
+    const fn new(cell_bytes: usize, chunks: usize) -> Geometry {
+        let block_cells = (chunks * CHUNK_BYTES / cell_bytes) as u16;
+        Geometry { cell_bytes: cell_bytes as u32, block_chunks: chunks as u8, block_cells }
+    }
 }
 
 /// The class after the one whose cells have `previous` bytes.
 const fn next_class(previous: usize) -> Geometry {
     if previous < 128 {
-        return Geometry { cell_bytes: (previous + GRANULE) as u32, block_chunks: 1 };
+        return Geometry::new(previous + GRANULE, 1);
     }
     /// A chunk holds so many of these that its tail hardly counts.
     const SMALL_CELL_BYTES: usize = 2 << 10;
     let most = previous + previous / 8;
     let least = previous + previous / 16;
     if most + GRANULE >= MAX_SMALL_BYTES {
-        return Geometry { cell_bytes: MAX_SMALL_BYTES as u32, block_chunks: (MAX_SMALL_BYTES / CHUNK_BYTES) as u8 };
+        return Geometry::new(MAX_SMALL_BYTES, MAX_SMALL_BYTES / CHUNK_BYTES);
     }
     let mut chunks = 1;
     loop {
@@ -51,7 +59,7 @@ const fn next_class(previous: usize) -> Geometry {
         let cell_bytes = block_bytes / block_bytes.div_ceil(most) / GRANULE * GRANULE;
         if cell_bytes >= least || chunks == MAX_BLOCK_CHUNKS || previous < SMALL_CELL_BYTES {
             assert!(cell_bytes > previous);
-            return Geometry { cell_bytes: cell_bytes as u32, block_chunks: chunks as u8 };
+            return Geometry::new(cell_bytes, chunks);
         }
         chunks += 1;
     }
@@ -109,7 +117,7 @@ impl SizeClass {
     /// How many cells a block holds.
     #[inline]
     pub(crate) const fn block_cells(self) -> usize {
-        self.block_bytes() / self.cell_bytes()
+        Self::GEOMETRIES[self.index()].block_cells as usize
     }
 }
 

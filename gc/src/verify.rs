@@ -7,7 +7,8 @@ use crate::reference::{self, Ref, SLOT_BYTES};
 use crate::space::Space;
 use crate::tables::Tables;
 
-/// Panics unless every slot of every object names an object, and from a dirty card if it leads from old to young.
+/// Panics unless every slot of every object names an object, and is remembered or on a dirty card if it
+/// leads from old to young.
 pub(crate) fn verify(space: &Space, tables: &Tables, model: &impl ObjectModel, moment: &str) {
     let is_old = |object: Ref| tables.marks().is_marked(object.address()) && !tables.aged.is_marked(object.address());
     space.for_each_object(tables.marks(), |object| {
@@ -31,7 +32,10 @@ impl Checker<'_> {
         }
         let Tables { aged, cards, .. } = self.tables;
         let is_young = || !self.tables.marks().is_marked(target.address()) || aged.is_marked(target.address());
-        if self.is_old && is_young() && slot.is_some_and(|slot| !cards.is_dirty(slot)) {
+        if self.is_old
+            && is_young()
+            && slot.is_some_and(|slot| !cards.is_dirty(slot) && !self.space.remembered.has(slot))
+        {
             self.fail(slot, target, "which is young, but the slot's card is clean");
         }
     }

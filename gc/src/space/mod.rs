@@ -19,6 +19,7 @@ pub(crate) use evacuation::{Evacuation, Moves};
 use crate::census::Allocations;
 use crate::pages::{Extent, Pages};
 use crate::reference::{REF_SHIFT, Ref};
+use crate::remembered::RememberedSlots;
 use crate::size_class::{CHUNK_BYTES, SizeClass};
 use crate::tables::Tables;
 
@@ -32,6 +33,7 @@ pub(crate) struct Space {
     young_blocks: Vec<usize>,
     young_large: Vec<usize>,
     pub(crate) young_chunks: YoungChunks,
+    pub(crate) remembered: RememberedSlots,
     /// The marked objects, and the aged among them.
     pub(crate) kept: Amount,
     pub(crate) aged_bytes: usize,
@@ -70,10 +72,16 @@ pub(crate) struct YoungChunks {
 }
 
 impl YoungChunks {
+    /// Whether an object may be young, in a form that a loop can keep in registers.
     #[inline(always)]
-    pub(crate) fn may_hold(&self, object: Option<Ref>) -> bool {
-        let granule = object.map_or(0, Ref::bits).wrapping_sub(self.first) as usize;
-        self.flags[(granule / (CHUNK_BYTES >> REF_SHIFT)).min(self.flags.len() - 1)]
+    pub(crate) fn test(&self) -> impl Fn(Option<Ref>) -> bool {
+        let YoungChunks { ref flags, first } = *self;
+        let flags = flags.as_slice();
+        let last = flags.len().checked_sub(1).expect("one answers for null");
+        move |object| {
+            let granule = object.map_or(0, Ref::bits).wrapping_sub(first) as usize;
+            flags[last.min(granule / (CHUNK_BYTES >> REF_SHIFT))]
+        }
     }
 
     fn set(&mut self, numbers: Range<usize>, is_young: bool) {
@@ -95,6 +103,7 @@ impl Space {
             young_blocks: Vec::new(),
             young_large: Vec::new(),
             young_chunks: YoungChunks { flags: vec![false], first: Ref::to_cell(start).bits() },
+            remembered: RememberedSlots::default(),
             kept: Amount::default(),
             aged_bytes: 0,
             new_bytes: 0,

@@ -8,6 +8,7 @@ use std::ops::Range;
 
 use super::{Amount, Block, Space, Supply};
 use crate::marks::WORD_SPAN;
+use crate::remembered::RememberedSlots;
 use crate::tables::Tables;
 
 impl Space {
@@ -111,6 +112,7 @@ impl Space {
         self.supplies.fill_with(Supply::default);
         self.young_blocks.clear();
         self.young_large.clear();
+        self.remembered = RememberedSlots::default();
         self.young_chunks.flags.fill(false);
         self.kept = Amount::default();
         self.aged_bytes = 0;

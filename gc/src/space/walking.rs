@@ -42,6 +42,17 @@ impl Space {
         }
     }
 
+    /// Whether an object that has survived a collection may overlap `range`, which lies within one chunk.
+    #[inline]
+    pub(crate) fn has_marked(&self, range: Range<usize>, tables: &Tables) -> bool {
+        match self.blocks.containing(range.start) {
+            Some(block) => block.kept_cells > 0,
+            None => {
+                self.large_objects(range).any(|start| tables.marks().is_marked(start) || tables.aged.is_marked(start))
+            }
+        }
+    }
+
     /// Whether an aged object overlaps `range`, which lies within one chunk. They have been unmarked.
     #[inline]
     pub(crate) fn has_aged(&self, range: Range<usize>, tables: &Tables) -> bool {

@@ -150,10 +150,10 @@ impl Lowering<'_> {
         self.ins().atomic_rmw(types::I32, TRUSTED, AtomicRmwOp::Xchg, address, zero);
     }
 
-    /// Reads the hash from a lock word that has it, and leaves every other case to the runtime.
+    /// Reads the hash from the lock word or its monitor, and leaves drawing one to the runtime.
     pub(super) fn identity_hash(&mut self, nulls: Nulls, node: &Node) -> Value {
         let object = self.address(node.inputs[0]);
-        let slow = self.new_cold_block();
+        let [elsewhere, inflated, slow] = [(); 3].map(|()| self.new_cold_block());
         let (done, hash) = self.new_block_with(types::I32);
         if nulls != Nulls::Absent {
             let present = self.new_block();
@@ -163,9 +163,18 @@ impl Lowering<'_> {
         }
         let word = self.load_at(types::I32, object, Object::LOCK_OFFSET as usize);
         let hashed = self.constant(Type::Int, monitor::HASHED.into());
-        self.leave_if(IntCC::UnsignedLessThan, word, hashed, slow);
+        self.leave_if(IntCC::UnsignedLessThan, word, hashed, elsewhere);
         let stored = self.ins().bxor(word, hashed);
         self.jump(done, &[stored]);
+
+        self.switch_to(elsewhere);
+        let tag = self.constant(Type::Int, monitor::INFLATED.into());
+        let is_inflated = self.ins().band(word, tag);
+        self.ins().brif(is_inflated, inflated, &[], slow, &[]);
+        self.switch_to(inflated);
+        let monitor = self.ins().uextend(types::I64, word);
+        let stored = self.ins().load(types::I32, TRUSTED, monitor, monitor::HASH_OFFSET);
+        self.ins().brif(stored, done, &[stored.into()], slow, &[]);
 
         self.switch_to(slow);
         let answer = self.ask_preserving(Helper::IdentityHash, &[object], None);

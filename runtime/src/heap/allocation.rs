@@ -1,6 +1,7 @@
 //! Making objects and arrays: from the thread's TLAB, then from the shared heap, then after a collection.
 
 use std::sync::atomic::Ordering::Relaxed;
+use std::time::Duration;
 
 use super::{Object, Rooted, Unrooted, background, collection, finalization};
 use crate::events::CollectionCause;
@@ -14,8 +15,9 @@ const SHOWN_TLAB_BYTES: usize = 256;
 /// How many `OutOfMemoryError`s get a stack trace, and how deep it is.
 const TRACED_ERRORS: usize = 4;
 const ERROR_TRACE_DEPTH: usize = 128;
-/// How often a full heap waits for finalizers, which other threads may be giving more to do.
-const FINALIZATION_ROUNDS: usize = 4;
+/// How often a full heap is tried while finalizers, which other threads may be giving more to do, make room.
+const ROUNDS_BEFORE_ERROR: usize = 5;
+const MOMENT: Duration = Duration::from_millis(10);
 const HEAP_IS_FULL: &str = "Java heap space";
 
 /// Writes the header of a fresh cell.
@@ -98,14 +100,26 @@ fn allocate_slowly(thread: &Thread, class: ClassId, bytes: usize, length: Option
     }
     finalization::limit_backlog(thread);
     let finalizable = || vm().heap.pending.finalizable.load(Relaxed);
-    for _ in 0..FINALIZATION_ROUNDS {
+    for round in 0..ROUNDS_BEFORE_ERROR {
         let before = finalizable();
-        let object = allocate_in_pause(thread, class, bytes, length);
-        if object.is_some() || !finalization::clear_backlog(thread, finalizable() > before) {
-            return object;
+        let full_heap = match allocate_in_pause(thread, class, bytes, length) {
+            Ok(object) => return Some(object),
+            Err(full_heap) => full_heap,
+        };
+        if finalization::clear_backlog(thread, finalizable() > before) {
+            continue;
         }
+        if round > 0 || !full_heap.others_were_running {
+            break;
+        }
+        // One may have been about to let go of what it held, as a pool's worker that has just handed over its result.
+        thread.blocking(|| std::thread::sleep(MOMENT));
     }
-    allocate_in_pause(thread, class, bytes, length)
+    None
+}
+
+struct FullHeap {
+    others_were_running: bool,
 }
 
 fn refill(thread: &Thread, bytes: usize) -> Option<gc::Ref> {
@@ -114,11 +128,14 @@ fn refill(thread: &Thread, bytes: usize) -> Option<gc::Ref> {
 
 #[cold]
 #[inline(never)]
-fn allocate_in_pause(thread: &Thread, class: ClassId, bytes: usize, length: Option<u32>) -> Reference {
+fn allocate_in_pause(thread: &Thread, class: ClassId, bytes: usize, length: Option<u32>) -> Result<Rooted, FullHeap> {
     let memory = &vm().heap.memory;
     thread.stop_the_world(|world| {
         let collect = |kind| collection::run(thread, world, kind, CollectionCause::AllocationFailure);
-        memory.allocate_in_pause(bytes, collect).ok().map(|cell| fresh(stamp(cell, class, length)))
+        match memory.allocate_in_pause(bytes, collect) {
+            Ok(cell) => Ok(fresh(stamp(cell, class, length))),
+            Err(gc::OutOfMemory) => Err(FullHeap { others_were_running: world.were_running > 0 }),
+        }
     })
 }
 
@@ -293,7 +310,7 @@ pub unsafe fn materialize(thread: &Thread, class: ClassId, length: Option<u32>) 
         return fresh(stamp(cell, class, length));
     }
     let _mirror = class.is_collectable().then(|| class.mirror());
-    allocate_in_pause(thread, class, bytes, length).unwrap_or_else(|| match super::memory().overdraw(bytes) {
+    allocate_in_pause(thread, class, bytes, length).unwrap_or_else(|_| match super::memory().overdraw(bytes) {
         Ok(cell) => fresh(stamp(cell, class, length)),
         Err(_) => crate::fatal(format_args!("no memory is left for a {class} that compiled code has put off making")),
     })

@@ -30,7 +30,7 @@ use std::time::Duration;
 use parking_lot::Mutex;
 
 use super::protocols::lock_word::{FatLock, LockWord, State};
-pub use super::protocols::lock_word::{HASHED, REENTRY, REENTRY_MASK};
+pub use super::protocols::lock_word::{HASHED, INFLATED, REENTRY, REENTRY_MASK};
 use super::{StoppedWorld, Thread, ThreadId, ThreadStatus};
 use crate::arena::Id;
 use crate::events::{self, Event, MonitorAction};
@@ -41,6 +41,8 @@ const _: () = assert!(align_of::<Thread>() > REENTRY_MASK as usize, "a thread's 
 const SPINS: u32 = 1 << 10;
 /// A program that locks many objects with hashes need not allocate, and so may never cause a collection.
 const MAX_IDLE_MONITORS: usize = 1 << 14;
+/// From an inflated lock word to the hash in its monitor, or to zero if there is none.
+pub const HASH_OFFSET: i32 = std::mem::offset_of!(Monitor, lock.hash) as i32 - INFLATED as i32;
 
 #[derive(Default)]
 struct Monitor {

@@ -34,6 +34,8 @@ pub const BULK_BYTES: usize = 1 << 20;
 /// Proof that every other thread is stopped.
 pub struct StoppedWorld<'a> {
     threads: &'a [ThreadId],
+    /// How many of them had to be stopped.
+    pub(crate) were_running: usize,
 }
 
 impl StoppedWorld<'_> {
@@ -151,15 +153,15 @@ impl Thread {
         // Holding the list keeps threads from coming and going, and other stoppers out.
         let threads = self.lock(&vm().threads.attached);
         let others = || threads.iter().filter(|thread| **thread != self.id);
-        stop(others());
-        let result = action(&StoppedWorld { threads: &threads });
+        let were_running = stop(others());
+        let result = action(&StoppedWorld { threads: &threads, were_running });
         vm().handshake.resume(others().map(|thread| &thread.0.status));
         result
     }
 }
 
-/// Returns once all of `threads` have stopped.
-fn stop<'a>(threads: impl Iterator<Item = &'a ThreadId>) {
+/// Returns once all of `threads` have stopped, with how many were running.
+fn stop<'a>(threads: impl Iterator<Item = &'a ThreadId>) -> usize {
     let mut expected = 0;
     for ThreadId(thread) in threads {
         if thread.status.ask_to_stop() {
@@ -169,6 +171,7 @@ fn stop<'a>(threads: impl Iterator<Item = &'a ThreadId>) {
         }
     }
     vm().handshake.wait_for_arrivals(expected);
+    expected
 }
 
 /// Stops all other threads for good, and the caller counts as detached. Only the first call returns.

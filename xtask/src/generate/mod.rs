@@ -19,16 +19,17 @@ use crate::jdk::Jdk;
 
 const SUPPORT: &str = include_str!("Support.java");
 /// How many programs share one run of each VM.
-const BATCH: usize = 50;
+const BATCH: usize = 200;
 const MODES: [&[&str]; 3] = [
     &["-Xint"],
-    &["-Xbatch", "-XX:CompileThreshold=200"],
+    &["-Xbatch", "-XX:CompileThreshold=200", "-XX:+StressCompaction", "-XX:StressGC=512"],
     &[
         "-Xbatch",
         "-XX:CompileThreshold=100",
         "-XX:+StressDeopt",
         "-XX:+StressAsyncDeopt",
         "-XX:StressGC=128",
+        "-XX:+StressConcurrentMark",
         "-XX:+VerifyHeap",
     ],
 ];

@@ -6,9 +6,10 @@ import java.util.function.IntConsumer;
 public class FullHeap {
     static final Object MONITOR = new Object();
     static final ReentrantLock LOCK = new ReentrantLock();
+    static final Node[] CARRIER = new Node[1];
     static Node head;
     static int entered, left;
-    static boolean wasTold;
+    static boolean wasTold, wasToldOfEither;
 
     static final class Node {
         int key;
@@ -16,6 +17,11 @@ public class FullHeap {
 
         Node(int key) {
             this.key = key;
+        }
+
+        Node(int key, Node next) {
+            this.key = key;
+            this.next = next;
         }
     }
 
@@ -52,6 +58,20 @@ public class FullHeap {
         head = node;
     }
 
+    static void catchingEither(int key) {
+        Node node;
+        try {
+            node = key % 2 == 0 ? new Node(key, head) : new Node(-key, head);
+        } catch (OutOfMemoryError e) {
+            wasToldOfEither = true;
+            throw e;
+        }
+        // A call is what lets it escape, so up to here it can be either object without being made.
+        java.lang.reflect.Array.set(CARRIER, 0, node);
+        head = CARRIER[0];
+        CARRIER[0] = null;
+    }
+
     static void exhaust(IntConsumer add) throws InterruptedException {
         for (int round = 0; round < 10; round++) {
             for (int i = 0; i < 5000; i++) add.accept(i);
@@ -69,6 +89,8 @@ public class FullHeap {
         exhaust(FullHeap::underMonitor);
         exhaust(FullHeap::underLock);
         exhaust(FullHeap::catching);
+        exhaust(FullHeap::catchingEither);
+        System.out.println(wasToldOfEither);
         System.out.println(Thread.holdsLock(MONITOR) + " " + LOCK.isLocked() + " " + (entered - left) + " " + wasTold);
     }
 }

@@ -1,18 +1,18 @@
-//! What becomes of virtual objects where paths meet.
+//! What becomes of virtual objects at a join, where paths meet.
 //!
 //! An object stays virtual if it is so on every edge, and is locked as often on each. Its fields then travel along the
-//! edges like any other values, and get phis where they differ. Any other virtual object that outlives the merge is
+//! edges like any other values, and get phis where they differ. Any other virtual object that outlives the join is
 //! materialised at the end of its edge:
 //!
 //! ```text
-//! one edge             the other            after the merge
+//! one edge             the other            after the join
 //! p is {x: 1}          p is {x: 2}          p is {x: Phi 1 2}
 //! p is {x: 1}          p is the real q      p is the real Phi (New {x: 1}) q
 //! v is the virtual p   v is null            v is Phi (New p) null
 //! ```
 //!
 //! To materialise one object is to materialise those that it holds, about which the edges may have agreed. So this is
-//! repeated until no conflict is left, which it is once no virtual object is.
+//! repeated until the edges agree. That must happen, since each round leaves fewer virtual objects to disagree about.
 
 use std::rc::Rc;
 
@@ -23,7 +23,7 @@ use super::{Escape, Number, Point, Shape, Status};
 use crate::emit::Edge;
 use crate::graph::{BlockId, Known, NodeId, Op};
 
-/// A value as one edge brings it to a merge.
+/// A value as one edge brings it to a join.
 #[derive(Clone, Copy, PartialEq)]
 enum Incoming {
     Virtual { reference: NodeId, locks: u16 },
@@ -32,7 +32,7 @@ enum Incoming {
 
 /// A virtual object that must be materialised on an edge, since the others disagree about it.
 struct Conflict {
-    /// An index.
+    /// An index among the join's edges.
     edge: usize,
     reference: NodeId,
 }
@@ -64,17 +64,17 @@ impl Escape<'_> {
     }
 
     /// Goes on where `edges` meet, and gives the values of the old block's phis.
-    pub(super) fn merge(&mut self, mut edges: Vec<Edge>) -> Option<Vec<NodeId>> {
+    pub(super) fn join(&mut self, mut edges: Vec<Edge>) -> Option<Vec<NodeId>> {
         let first = edges.first()?.block;
         if edges.len() == 1 {
             self.objects = std::mem::take(&mut self.paths[first]);
             return self.copier.out.merge(edges);
         }
         // An object that some edge lacks can be reached afterwards only through a phi.
-        let is_shared = |number: &Number| edges.iter().all(|edge| self.paths[edge.block].contains_key(number));
-        let shared: Vec<Number> = self.paths[first].keys().copied().filter(is_shared).collect();
+        let is_on_every_edge = |number: &Number| edges.iter().all(|edge| self.paths[edge.block].contains_key(number));
+        let common: Vec<Number> = self.paths[first].keys().copied().filter(is_on_every_edge).collect();
         loop {
-            let conflicts = self.conflicts(&edges, &shared);
+            let conflicts = self.conflicts(&edges, &common);
             if conflicts.is_empty() {
                 break;
             }
@@ -85,17 +85,17 @@ impl Escape<'_> {
 
         let phi_count = edges[0].values.len();
         for edge in &mut edges {
-            edge.values = self.on_edge(edge, |this| this.values_with_objects(&edge.values, &shared));
+            edge.values = self.on_edge(edge, |this| this.values_with_objects(&edge.values, &common));
             edge.state = None;
         }
         self.objects = std::mem::take(&mut self.paths[first]);
-        self.objects.retain(|number, _| shared.binary_search(number).is_ok());
+        self.objects.retain(|number, _| common.binary_search(number).is_ok());
         let mut values = self.copier.out.merge(edges)?;
-        let mut merged = values.split_off(phi_count).into_iter();
+        let mut joined = values.split_off(phi_count).into_iter();
         for status in self.objects.values_mut() {
             match status {
-                Status::Virtual(object) => object.values = Rc::new(merged.by_ref().take(object.values.len()).collect()),
-                Status::Materialized(object) => *object = merged.next().expect("each object has a value"),
+                Status::Virtual(object) => object.values = Rc::new(joined.by_ref().take(object.values.len()).collect()),
+                Status::Materialized(object) => *object = joined.next().expect("each object has a value"),
             }
         }
         Some(values)
@@ -110,10 +110,10 @@ impl Escape<'_> {
         result
     }
 
-    /// `phi_inputs`, and then for each of the `shared` objects its fields, or the real object.
-    fn values_with_objects(&self, phi_inputs: &[NodeId], shared: &[Number]) -> Vec<NodeId> {
+    /// `phi_inputs`, and then for each of the `common` objects its fields, or the real object.
+    fn values_with_objects(&self, phi_inputs: &[NodeId], common: &[Number]) -> Vec<NodeId> {
         let mut values = phi_inputs.to_vec();
-        for number in shared {
+        for number in common {
             match &self.objects[number] {
                 Status::Virtual(object) => values.extend(object.values.iter()),
                 Status::Materialized(object) => values.push(*object),
@@ -122,12 +122,12 @@ impl Escape<'_> {
         values.into_iter().map(|value| self.current(value)).collect()
     }
 
-    fn conflicts(&mut self, edges: &[Edge], shared: &[Number]) -> Vec<Conflict> {
+    fn conflicts(&mut self, edges: &[Edge], common: &[Number]) -> Vec<Conflict> {
         let mut conflicts = Vec::new();
         for phi in 0..edges[0].values.len() {
             self.reconcile(edges, |edge| edge.values[phi], &mut conflicts);
         }
-        for &number in shared {
+        for &number in common {
             let reference = self.reference(number);
             if !self.reconcile(edges, |_| reference, &mut conflicts) {
                 continue;
@@ -166,8 +166,10 @@ impl Escape<'_> {
         Incoming::Real
     }
 
-    /// Has each merged object of `block`'s successor take the fields of its value in `values`, and then its place. So
-    /// every edge brings the same virtual object for that phi.
+    /// Sets the merged objects of `block`'s successor for this edge. `values` are the edge's inputs to the phis.
+    ///
+    /// Each merged object copies the fields of its input, and then replaces that input in `values`. So every edge
+    /// brings the same virtual object for that phi, and only its fields differ.
     pub(super) fn pass_to_merged_objects(&mut self, block: BlockId, values: &mut [NodeId], point: Point) {
         let old = self.copier.old;
         let edge = old.edge_index(block);
@@ -177,10 +179,11 @@ impl Escape<'_> {
                 phis.push(MergedPhi { object, number: phi.as_u32(), position, input: old[phi].inputs[edge] });
             }
         }
-        // All that must be materialised is first, as that may take along what another phi would have taken over.
+        // Materialise before reading any fields, since what one phi makes real may include the input of another.
         for phi in &phis {
             match self.virtual_number(values[phi.position]) {
                 Some(source) if self.can_take_over(phi, source) => {
+                    // The source stays virtual, but its fields may go to phis, which hold only real objects.
                     for held in self.fields_of(source) {
                         self.materialize(held, point);
                     }
@@ -200,7 +203,8 @@ impl Escape<'_> {
 
     /// Whether the virtual object `source` can live on as `phi` alone.
     fn can_take_over(&mut self, phi: &MergedPhi, source: Number) -> bool {
-        // A phi that is no object of its own is another name for one, which may have further names.
+        // Ownership was proved for the input node, so that must be the object itself. It may instead be an ordinary phi
+        // that passes `source` on, and then `source` may have other uses.
         let is_owned = source == phi.input.as_u32() && phi.object.owned.contains(&phi.input);
         is_owned && self.virtual_object(source).locks == 0 && self.shapes[&source].cache == phi.object.cache
     }

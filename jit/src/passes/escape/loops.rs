@@ -66,7 +66,8 @@ impl Escape<'_> {
         self.loops.insert(header, LoopEntry { header, objects: self.objects.clone(), has_phi });
     }
 
-    /// Calls do not count, since they cannot reach a virtual object.
+    /// A bit for each [location](crate::graph::Location) that the loop stores into: a field, in whichever object, or
+    /// the elements of all arrays of one kind. Calls do not count, since they cannot reach a virtual object.
     fn locations_stored_in(&self, around: &Loop) -> u64 {
         let old = self.copier.old;
         let mut stored = 0;
@@ -78,7 +79,8 @@ impl Escape<'_> {
         stored
     }
 
-    /// A header's phis are made before all their inputs are known, so a real phi gets only real ones.
+    /// A header's phis are made before all their inputs are known, so a real phi gets only real ones. A redundant
+    /// phi has one value on every edge and is left out of the copy, so its input may stay virtual.
     pub(super) fn materialize_phi_inputs(&mut self, header: BlockId, values: &mut [NodeId], point: Point) {
         for (value, &phi) in values.iter_mut().zip(&self.copier.old[header].phis) {
             if !self.copier.is_redundant(phi) {
@@ -87,12 +89,13 @@ impl Escape<'_> {
         }
     }
 
-    /// Ends the copy of `latch` with a back edge.
+    /// Ends the copy of `latch`, a block that jumps back to its loop's header, and checks the guess.
     pub(super) fn repeat_loop(&mut self, latch: BlockId, entry: &LoopEntry, mut values: Vec<NodeId>, point: Point) {
-        // Whatever this materialises needs the state, which describes the merged objects of this trip and not the next.
-        self.fields_for_next_trip(entry, point);
+        // This first call is only to materialise. An allocation may deoptimise with `point`'s state, which must
+        // describe the merged objects of this trip, so it cannot wait until they have been set for the next.
+        self.materialize_loop_fields(entry, point);
         self.pass_to_merged_objects(latch, &mut values, point);
-        values.extend(self.fields_for_next_trip(entry, point));
+        values.extend(self.materialize_loop_fields(entry, point));
         for (&number, status) in &entry.objects {
             let Status::Virtual(before) = status else { continue };
             let is_as_guessed = matches!(&self.objects[&number], Status::Virtual(now) if now.locks == before.locks);
@@ -103,8 +106,9 @@ impl Escape<'_> {
         self.copier.jump(latch, values, None);
     }
 
-    /// What the objects that were virtual at the header hold now. Those values that go to phis are materialised.
-    fn fields_for_next_trip(&mut self, entry: &LoopEntry, point: Point) -> Vec<NodeId> {
+    /// Gives what the objects that were virtual at the header hold now, and materialises the values that go to phis.
+    /// A change to a field with no phi fails the attempt.
+    fn materialize_loop_fields(&mut self, entry: &LoopEntry, point: Point) -> Vec<NodeId> {
         let mut fields = Vec::new();
         for (&number, status) in &entry.objects {
             let Status::Virtual(before) = status else { continue };

@@ -43,7 +43,7 @@ impl Escape<'_> {
         for number in group {
             let shape = self.shapes[&number].clone();
             let VirtualObject { values, locks } = self.virtual_object(number).clone();
-            self.note_escape(number, point);
+            self.judge_escape(number, point);
             let object = self.allocate(number, &shape, &values, state);
             // A box is made with its value.
             let slots_to_fill = if shape.cache.is_some() { 0 } else { shape.slots.len() };
@@ -80,30 +80,41 @@ impl Escape<'_> {
         reachable.in_order.push(number);
     }
 
-    /// The state in which the interpreter takes over if allocating `group` fails. With none, the frame just unwinds.
-    /// An object for which neither will do is not virtual in the next attempt.
+    /// The state in which the interpreter takes over if allocating `group` finds the heap full.
+    ///
+    /// A site is *protected* if an exception there has a handler to try or a lock to release in this compiled frame. It
+    /// *expects a full heap* if one of those handlers names `OutOfMemoryError` or `VirtualMachineError`.
     fn state_for_full_heap(&mut self, group: &[Number], point: Point) -> Option<StateId> {
         let old = self.copier.old;
-        // A program that asks to be told of a full heap is told where it has asked.
+        // An object from a site that expects a full heap must not move to one that does not, so the next attempt leaves
+        // it in place. The two sites' handlers are not compared.
         let expects_full_heap = |site: Option<SiteId>| site.is_some_and(|site| old[site].expects_full_heap);
         if !expects_full_heap(point.site) {
             for &number in group {
-                if expects_full_heap(old[NodeId::from_u32(number)].site) {
+                let node = NodeId::from_u32(number);
+                let merged_sites = self.merged.get(&node).into_iter().flat_map(|object| &object.sites);
+                if expects_full_heap(old[node].site) || merged_sites.copied().map(Some).any(expects_full_heap) {
                     self.restrictions.never_virtual.insert(number);
                 }
             }
         }
+        // Unprotected: the frame just unwinds with the error, which needs no state.
         if !point.site.is_some_and(|site| old[site].protected) {
             return None;
         }
+        // Protected, with no state: it can neither unwind nor deoptimise, so the next attempt leaves these in place.
         let Some(state) = point.state else {
             self.restrictions.never_virtual.extend(group);
             return None;
         };
+        // Protected, with a state: deoptimisation makes the objects, as it can even in a full heap.
         Some(self.describe(state))
     }
 
-    /// Gives the new object, which is yet to be filled. It goes unused if there turns out to be an original.
+    /// Gives the new object, which is yet to be filled.
+    ///
+    /// Whether there is an original is in general known only at run time. To branch on that would end the current
+    /// block, which an edge may name. So this allocates either way, and selects the original if there is one.
     fn allocate(&mut self, number: Number, shape: &Shape, values: &[NodeId], state: Option<StateId>) -> NodeId {
         let out = &mut self.copier.out;
         let (fields, original) = values.split_at(shape.slots.len());
@@ -141,7 +152,9 @@ impl Escape<'_> {
         }
     }
 
-    fn note_escape(&mut self, number: Number, point: Point) {
+    /// Fails the attempt if this is a merged object that escapes too [often](OFTEN), so that the next leaves its phi
+    /// alone. Also notes the escape for `--explain-jit`.
+    fn judge_escape(&mut self, number: Number, point: Point) {
         let node = NodeId::from_u32(number);
         let source = &self.copier.old[node];
         let frequency = &self.copier.order.frequency;
@@ -168,6 +181,8 @@ impl Escape<'_> {
         }
         let mut described = self.current_state(state);
         for number in reachable.in_order {
+            // An original comes last. Deoptimisation knows it as one value more than the class has fields, and uses it
+            // in place of a new object unless it is null.
             let fields = self.fields_of(number);
             let locks = self.virtual_object(number).locks;
             let Shape { class, cache, .. } = *self.shapes[&number];

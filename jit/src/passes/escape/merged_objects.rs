@@ -5,10 +5,10 @@
 //! v = Phi (New P {x: 1}) (New P {x: 2})        v is the virtual P {x: Phi 1 2}
 //! ```
 //!
-//! Such a phi takes over the fields of each input that it *owns*: one that nothing can reach afterwards but through it,
-//! so that nobody can tell that the two are not one object. Any other input must be of an immutable class. Its fields
-//! are read, which stay right as they never change, and the phi remembers it as its *original*, which keeps its
-//! identity.
+//! Such a *merged object* takes over the fields of each input that it *owns*: one that nothing can reach afterwards but
+//! through the phi, so that nobody can tell that the two are not one object. Any other input must be of an immutable
+//! class. The phi copies its fields, which is safe as they never change, and keeps it as its *original*, so that its
+//! identity is not lost.
 
 use cranelift_codegen::entity::EntitySet;
 use indexmap::IndexSet;
@@ -19,7 +19,7 @@ use crate::classes;
 use crate::graph::{BlockId, BoxCache, Graph, NodeId, Nulls, Op, Order, Reason, SiteId, Type};
 use crate::passes::MayAssume;
 
-/// A larger web of phis is left alone.
+/// A phi's *web* is itself and the phis that lead to it. One with a larger web than this is left alone.
 const MAX_PHIS: usize = 8;
 
 pub struct MergedObject {
@@ -65,6 +65,8 @@ pub fn choose(graph: &mut Graph, order: &Order, may_assume: MayAssume) -> FxHash
         let is_immutable = survey.is_immutable(class);
         let owns_all = owned.len() == graph[phi].inputs.len() && sources.doubtful.is_empty();
         let gains = owns_all || is_immutable && !owned.is_empty();
+        // An array's class does not say how many slots it has. A stored phi could be held by a virtual object, by its
+        // number, and in a loop that number means another object on each trip.
         if gains && !class.is_array() && !survey.is_stored(phi) {
             let cache = if let Op::Box(cache) = graph[sources.allocations[0]].op { Some(cache) } else { None };
             let sites = sources.allocations.iter().filter_map(|&allocation| graph[allocation].site).collect();
@@ -101,8 +103,10 @@ impl Sources {
                 // A guard can make sure of the value, but only before a loop is there a state for one.
                 let site = graph.exit(graph[block].predecessors[0]).site?;
                 let enters_loop = edge == 0 && order.loop_headed_by(block).is_some();
-                let is_likely = classes::has_no_subtypes(class) && !graph[input].op.floats();
-                if !(enters_loop && is_likely && may_assume(&graph[site], Reason::Merged)) {
+                // The guard is an `instanceof`, which proves the exact class only if that has no subtypes. An input
+                // that floats is a constant, and one that has got this far would fail the guard every time.
+                let can_guard = classes::has_no_subtypes(class) && !graph[input].op.floats();
+                if !(enters_loop && can_guard && may_assume(&graph[site], Reason::Merged)) {
                     return None;
                 }
                 doubtful.push(member);
@@ -130,7 +134,8 @@ fn web_of(graph: &Graph, phi: NodeId) -> Option<IndexSet<NodeId>> {
 struct Survey<'a> {
     graph: &'a Graph,
     uses: FxHashMap<NodeId, Vec<Use>>,
-    /// The locations with a store that someone may see happen, as it is not into an object that nothing has used yet.
+    /// A bit for each [location](crate::graph::Location) that this graph stores into other than to
+    /// [initialise](Self::initialises) a new object. Raw stores, which have no location of their own, are not counted.
     changing: u64,
 }
 
@@ -181,7 +186,11 @@ impl<'a> Survey<'a> {
         user.is_some_and(|user| matches!(self.graph[user].op, Op::Store(_)))
     }
 
-    /// Whether the store is into a new object that nothing has yet done anything to but store into.
+    /// Whether the store is into a new object, and runs before a merged object can have copied that object's fields.
+    ///
+    /// Fields are copied only on edges, so the order within the store's block does not matter: all of it has run by
+    /// then. States do not count, since only deoptimisation reads them, and compiled code does not go on after that.
+    /// This assumes that the store runs once for each object, as Java's rules for assigning a `final` field ensure.
     fn initialises(&self, store: NodeId) -> bool {
         let object = self.graph[store].inputs[0];
         let block = self.graph[store].block;
@@ -193,6 +202,8 @@ impl<'a> Survey<'a> {
         matches!(self.graph[object].op, Op::New(_)) && !self.uses_of(object).any(is_early)
     }
 
+    /// `final` is not enough: a constructor sets those fields with ordinary stores, and may let `this` reach a phi
+    /// first. A copy made there would miss them. Only the stores in this graph are checked.
     fn is_immutable(&self, class: ClassId) -> bool {
         classes::instance_fields(class).all(|field| {
             field.is_final() && self.graph.location_of(field).is_none_or(|it| it.mask() & self.changing == 0)

@@ -2,10 +2,14 @@
 //!
 //! # The idea
 //!
-//! An object *escapes* when something needs the object itself: it is stored, returned, thrown, or passed to a call.
-//! Until then only this graph can see it, so it need not exist. It is *virtual*: a list of the values in its fields. A
-//! store changes the list, a load reads it, and a lock only counts. Where a path lets the object escape, it is
-//! *materialised*: allocated and filled from the list, on that path alone, which is what makes the analysis *partial*.
+//! An object *escapes* when something needs the object itself: it is returned, thrown, passed to a call, or stored in a
+//! static field or a real object. Until then only this graph can see it, so it need not exist. It is *virtual*, or
+//! *split* into scalars: a list of the values in its fields, which may be other virtual objects. A store changes the
+//! list, a load reads it, and a lock only counts. Where a path lets the object escape, it is *materialised*: allocated
+//! and filled from the list, on that path alone, which is what makes the analysis *partial*.
+//!
+//! Below, `kept` is a static field. Brackets hold a guard's *frame state*: the values with which the interpreter goes
+//! on if the guard fails. There, `#p` names the virtual object.
 //!
 //! ```text
 //! before                  the list for p      after
@@ -26,24 +30,37 @@
 //! | --- | --- | --- |
 //! | an allocation, or a use that needs no real object | changes or reads the list, and emits nothing | `simulate.rs` |
 //! | any other use | materialises the object, and the virtual ones that it holds | `materialize.rs` |
-//! | a frame state, as in the brackets above | adds the list, from which deoptimisation makes the object | `materialize.rs` |
-//! | a merge | gives each field a phi if the object is virtual on every edge, and else materialises it on all | `joins.rs` |
+//! | a frame state | adds the list, from which deoptimisation makes the object | `materialize.rs` |
+//! | a *join* of paths | gives fields phis if the object is virtual on every edge, else materialises it | `joins.rs` |
 //! | a loop | assumes that what is virtual on entry stays so, and checks that on the back edge | `loops.rs` |
-//! | a phi of different objects, as in `z = z.plus(c)` | treats the phi as one more virtual object | `merged_objects.rs` |
+//! | a phi of different objects, as in `z = z.plus(c)` | makes it one virtual *merged object* | `merged_objects.rs` |
 //!
 //! A guess that proves wrong is noted among the [`Restrictions`], and the walk starts again. Those only grow, and after
 //! a few attempts the graph is left as it was. An object that cannot be split may still go
 //! [on the stack](super::stack).
+//!
+//! # Objects that may be shared
+//!
+//! Two kinds of virtual object may turn out, at run time, to be one that exists already:
+//!
+//! - A *box* is the result of `Integer.valueOf` or the like. For a small value it is a *shared box*, from the JDK's
+//!   *cache* of them.
+//! - A merged object of an immutable class may be given a real object by one of its edges. That is its *original*.
 //!
 //! # Why it is correct
 //!
 //! - Only the graph's values and other virtual objects refer to a virtual object: to put it anywhere else is to
 //!   materialise it. So no call and no other thread can read it, write it, or contend for its lock.
 //! - It keeps its identity. A path materialises it at most once, and every later use on that path gets that one object.
-//! - It equals only itself, so a comparison folds. The exception is one that [may exist already](Shape::may_exist).
+//! - It equals only itself, so a comparison folds.
+//! - One that [may be shared](Shape::may_be_shared) is the exception to the first and third points. Its fields do not
+//!   change, so loads still fold, but a store, a lock or a comparison with another object materialises it.
+//! - A merged object takes over only an input that it *owns*: one that nothing else can reach afterwards. So the two
+//!   lists are never both in use. Any other input is kept as the original, or else the phi stays a real one.
 //! - The interpreter cannot tell, since deoptimisation makes and locks each virtual object before that goes on.
-//! - Only an `OutOfMemoryError` moves, to where the object is materialised. It never moves out of a `try` that catches it
-//!   by name: such an object is allocated where the program says.
+//! - Only an `OutOfMemoryError` moves, with the allocation. An object from a `try` that catches it by name is allocated
+//!   where the program says if it would otherwise be materialised outside every such `try`. It may still move from one
+//!   such `try` to another.
 
 mod joins;
 mod loops;
@@ -75,6 +92,8 @@ pub fn split_objects(graph: &mut Graph, order: &Order, may_assume: MayAssume) ->
     for _ in 0..MAX_ATTEMPTS {
         let known_before = restrictions.count();
         let mut copier = Copier::new(graph, order);
+        // A phi is *redundant* if it has the same value on every edge, so that the copy needs no phi for it. One that
+        // is so already merges nothing. The rest become so, as every edge will bring the same `VirtualRef`.
         merged.retain(|&phi, _| !restrictions.never_virtual.contains(&phi.as_u32()) && !copier.is_redundant(phi));
         for &phi in merged.keys() {
             copier.mark_redundant(phi);
@@ -106,7 +125,8 @@ enum Status {
 
 #[derive(Clone)]
 struct VirtualObject {
-    /// One for each of its [`Shape`]'s slots, and then perhaps its original. Paths share them until one stores.
+    /// One for each of its [`Shape`]'s slots, and then its [original](Shape::has_original) if it can have one. Paths
+    /// share the list until one stores.
     values: Rc<Vec<NodeId>>,
     /// How many times it is locked.
     locks: u16,
@@ -123,16 +143,16 @@ struct Shape {
     class: ClassId,
     /// Each field or element, at a fixed offset.
     slots: Vec<Access>,
-    /// For a box, which has no identity of its own until it is materialised.
+    /// For a box, the JDK's cache, in which materialising looks before it allocates.
     cache: Option<BoxCache>,
-    /// Whether one more value follows the slots: the real object that this [merged one](merged_objects) is, or else
-    /// null.
+    /// Whether one more value follows the slots: the original of this [merged object](merged_objects), which is null at
+    /// run time if the path taken has given it none.
     has_original: bool,
 }
 
 impl Shape {
     /// Whether the object may turn out to be one that others can see: a shared box, or its original.
-    fn may_exist(&self) -> bool {
+    fn may_be_shared(&self) -> bool {
         self.cache.is_some() || self.has_original
     }
 }
@@ -157,6 +177,7 @@ impl Restrictions {
 struct Point {
     /// The new graph's, with each object as if it were virtual.
     state: Option<StateId>,
+    /// The bytecode instruction, which says what handlers are around it.
     site: Option<SiteId>,
     /// What is done there, for `--explain-jit`.
     op: Op,
@@ -179,7 +200,7 @@ struct Escape<'a> {
     shapes: FxHashMap<Number, Rc<Shape>>,
     /// On the path being copied. Wherever the copier has one of these as a value, it has an [`Op::VirtualRef`].
     objects: Objects,
-    /// As of the end of each open block of the new graph.
+    /// As of the end of each *open* block of the new graph: one with no exit yet, so that a join can still add to it.
     paths: SecondaryMap<BlockId, Objects>,
     /// By header.
     loops: FxHashMap<BlockId, LoopEntry>,
@@ -204,7 +225,7 @@ impl<'a> Escape<'a> {
         self.block = block;
         let edges = std::mem::take(&mut self.copier.incoming[block]);
         let Some(entry) = edges.first().map(Point::on) else { return };
-        let Some(mut values) = self.merge(edges) else { return };
+        let Some(mut values) = self.join(edges) else { return };
         if let Some(entered) = self.copier.order.loop_headed_by(block) {
             self.begin_loop(entered, &mut values, entry);
         }
@@ -238,7 +259,8 @@ impl<'a> Escape<'a> {
         }
         for (position, input) in inputs.iter_mut().enumerate() {
             let op = match point.op {
-                // To be stored into is like being read, and not like being stored.
+                // This changes only the reason that `--explain-jit` gives, which for `Store` would say that the object
+                // is the value stored. The target of a store is reported as that of a load is.
                 Op::Store(access) if position == 0 => Op::Load(access),
                 op => op,
             };
@@ -252,7 +274,8 @@ impl<'a> Escape<'a> {
         self.copier.emit(node, &inputs, state, monitors);
     }
 
-    /// An object that is still virtual stays so in the list, and is left out of the safepoint's record.
+    /// The objects that are locked at a safepoint. A virtual one stays virtual, and lowering leaves it out of the
+    /// safepoint's record: no real lock is held, and deoptimisation has the count from the frame state.
     fn current_monitors(&mut self, monitors: NodeId) -> NodeId {
         let inputs: Vec<NodeId> = self.copier.inputs(monitors).into_iter().map(|input| self.current(input)).collect();
         self.copier.out.floating(Op::Monitors, Type::Void, &inputs)

@@ -42,7 +42,7 @@ impl Escape<'_> {
                 Outcome::Value(self.virtual_object(number).values[slot])
             }
             // Someone else might see these happen.
-            Op::Store(_) | Op::Lock | Op::Unlock if self.shapes[&number].may_exist() => Outcome::MustRun,
+            Op::Store(_) | Op::Lock | Op::Unlock if self.shapes[&number].may_be_shared() => Outcome::MustRun,
             Op::Store(access) => {
                 let (&value, address) = inputs.split_last().expect("a store has a value");
                 let Some(slot) = self.slot(number, access, address) else { return Outcome::MustRun };
@@ -66,9 +66,10 @@ impl Escape<'_> {
 
     fn compare(&mut self, left: NodeId, right: NodeId) -> Outcome {
         let numbers = [left, right].map(|side| self.virtual_number(side));
-        let may_exist = numbers.iter().flatten().any(|number| self.shapes[number].may_exist());
+        let may_be_shared = numbers.iter().flatten().any(|number| self.shapes[number].may_be_shared());
+        // The emitter puts a constant on the right. Missing a null on the left costs at worst an allocation.
         let is_null_test = self.copier.out.graph.constant(right) == Some(0);
-        if numbers == [None, None] || may_exist && !is_null_test {
+        if numbers == [None, None] || may_be_shared && !is_null_test {
             return Outcome::MustRun;
         }
         Outcome::Value(self.copier.out.int((numbers[0] == numbers[1]).into()))
@@ -115,6 +116,7 @@ impl Escape<'_> {
         let graph = &self.copier.out.graph;
         let mut offset = i64::from(access.offset);
         if let Some(&index) = address.get(1) {
+            // An `int` index counts elements. A `long` one, as from `Unsafe`, counts bytes already.
             let scale = if graph[index].ty == Type::Int { access.kind.size() as i64 } else { 1 };
             offset = graph.constant(index)?.checked_mul(scale)?.checked_add(offset)?;
         }

@@ -35,7 +35,7 @@ use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed};
 
 use super::{AtomicU32, AtomicU64, Latch};
 
-const INFLATED: u32 = 1;
+pub const INFLATED: u32 = 1;
 pub const HASHED: u32 = 1 << 31;
 pub const REENTRY: u32 = 2;
 /// An owner's id has none of these bits. No fat lock's id lies that close above one, so a word that differs from an
@@ -177,7 +177,7 @@ pub struct FatLock {
     owner: AtomicU32,
     reentries: AtomicU64,
     /// The object's identity hash, or zero.
-    hash: AtomicU32,
+    pub hash: AtomicU32,
 }
 
 impl FatLock {
