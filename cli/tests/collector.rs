@@ -22,6 +22,22 @@ fn a_backlog_of_finalizers_does_not_fill_the_heap() {
 }
 
 #[test]
+fn slow_finalizers_do_not_hold_up_a_program_that_has_room() {
+    collections("slowFinalizers", "-Xmx256m", "true");
+}
+
+#[test]
+fn monitors_that_only_hold_a_hash_do_not_pile_up() {
+    collections("hashedUnderLock", "-Xmx256m", "true");
+}
+
+#[test]
+fn memory_that_the_program_frees_does_not_cause_a_full_collection_each_time() {
+    let log = collections("ownMemory", "-XX:MaxDirectMemorySize=64m", "done");
+    assert!(log.matches("Pause Full").count() < 150, "{log}");
+}
+
+#[test]
 fn direct_buffers_are_cleaned_before_they_reach_their_limit() {
     let options = "-XX:+DisableExplicitGC -XX:MaxDirectMemorySize=32m";
     assert!(collections("oldBuffers", &format!("-Xmx12m {options}"), "done").contains("Pause Full"));

@@ -31,6 +31,51 @@ public class Loads {
         return "done";
     }
 
+    static class Slow {
+        @Override
+        @SuppressWarnings({"deprecation", "removal"})
+        protected void finalize() throws InterruptedException {
+            Thread.sleep(2);
+            slowOnesDone++;
+        }
+    }
+
+    static volatile int slowOnesDone;
+
+    /** Whether the work after a burst of slow finalizers ends before most of them have run. */
+    static boolean slowFinalizers() {
+        for (int i = 0; i < 60_000; i++) sink = new Slow();
+        for (int i = 0; i < 10_000; i++) sink = new byte[10_000];
+        return slowOnesDone < 30_000;
+    }
+
+    /** Each needs a monitor, and no collection comes. Says whether those have been reused. */
+    static boolean hashedUnderLock() throws InterruptedException {
+        Object[] objects = new Object[1_000_000];
+        java.util.Arrays.setAll(objects, i -> new Object());
+        System.gc();
+        for (int i = 0; i < objects.length; i++) {
+            synchronized (objects[i]) {
+                objects[i].hashCode();
+            }
+            if (i % 5000 == 0) Thread.sleep(1);
+        }
+        return ManagementFactory.getMemoryMXBean().getNonHeapMemoryUsage().getUsed() < 40 << 20;
+    }
+
+    /** The program frees the memory by itself. */
+    static String ownMemory() throws Exception {
+        var field = sun.misc.Unsafe.class.getDeclaredField("theUnsafe");
+        field.setAccessible(true);
+        var unsafe = (sun.misc.Unsafe) field.get(null);
+        for (int round = 0; round < 300; round++) {
+            long large = unsafe.allocateMemory(40 << 20);
+            unsafe.freeMemory(unsafe.allocateMemory(8 << 10));
+            unsafe.freeMemory(large);
+        }
+        return "done";
+    }
+
     /** Each buffer outlives several young collections. */
     static String oldBuffers() {
         for (int request = 0; request < 60; request++) {

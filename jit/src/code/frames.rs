@@ -1,7 +1,7 @@
 //! The one walker of compiled frames. It follows frame pointers, and looks up the [record](Record) of each return
 //! address.
 //!
-//! Objects never move, so no slot is written here, and the code itself goes on with the copy in its register.
+//! What a root names does not move, so no slot is written here, and the code goes on with the copy in its register.
 
 use std::ops::ControlFlow;
 

@@ -81,7 +81,7 @@ pub(crate) unsafe fn link_to_native(thread: &Thread, method: MethodId, slots: &[
     Ok(Slot::narrowed(method.result, downcall.results.first().copied().map_or(0, read)))
 }
 
-/// What C gets for each argument. An array and the offset after it make one address, which holds as nothing moves.
+/// What C gets for each argument. An array and the offset after it make one address, which holds as the array is a root.
 fn words(mut arguments: impl Iterator<Item = (Kind, Slot)>) -> impl Iterator<Item = u64> {
     std::iter::from_fn(move || match arguments.next()? {
         (Kind::Reference, base) => {

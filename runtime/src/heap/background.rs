@@ -1,4 +1,4 @@
-//! The collector's own thread, which marks concurrently, and gives memory back when the program has gone idle.
+//! The collector's own thread, which marks concurrently, deflates surplus monitors, and shrinks an idle heap.
 //!
 //! It is a running thread like any other, and polls between rounds of marking. So no pause ever meets it at work. A small
 //! program never starts it, and while nothing happens it sleeps for good.
@@ -34,15 +34,35 @@ pub(super) struct Background {
 #[derive(Clone, Copy, Default)]
 struct News {
     marking_has_started: bool,
+    has_surplus_monitors: bool,
     program_has_collected: bool,
 }
 
+impl News {
+    fn is_urgent(&self) -> bool {
+        self.marking_has_started || self.has_surplus_monitors
+    }
+}
+
+pub(crate) fn request_deflation() {
+    let background = &vm().heap.background;
+    background.start();
+    background.news.lock().has_surplus_monitors = true;
+    background.changed.notify_one();
+}
+
 impl Background {
+    /// If there is no thread to be had, the program's own do the marking, and the next call tries again.
+    fn start(&self) {
+        if !self.is_started.swap(true, Relaxed) && threads::spawn_os_thread("Collector", STACK_BYTES, serve).is_err() {
+            self.is_started.store(false, Relaxed);
+        }
+    }
+
     pub(super) fn note_collection(&self, collection: &gc::Collection, cause: CollectionCause) {
         let starts_marking = collection.kind == CollectionKind::StartMarking;
-        if (starts_marking || is_shrinkable()) && !self.is_started.swap(true, Relaxed) {
-            // If there is no thread to be had, the program's own do the marking, and the next collection tries again.
-            self.is_started.store(threads::spawn_os_thread("Collector", STACK_BYTES, serve).is_ok(), Relaxed);
+        if starts_marking || is_shrinkable() {
+            self.start();
         }
         let mut news = self.news.lock();
         let is_by_program = !matches!(cause, CollectionCause::Idle | CollectionCause::MarkingDone);
@@ -53,16 +73,16 @@ impl Background {
         news.program_has_collected |= is_by_program;
     }
 
-    /// Waits for marking to start, or else for the program to collect and then to fall quiet. Says whether it has.
+    /// Waits for urgent news, or else for the program to collect and then to fall quiet. Says whether it has.
     fn wait(&self, is_shrunk: bool) -> bool {
         let mut news = self.news.lock();
-        self.changed
-            .wait_while(&mut news, |news| is_shrunk && !news.marking_has_started && !news.program_has_collected);
+        self.changed.wait_while(&mut news, |news| is_shrunk && !news.is_urgent() && !news.program_has_collected);
         loop {
             news.program_has_collected = false;
             let worked = gc::processor_time();
-            self.changed.wait_while_for(&mut news, |news| !news.marking_has_started, QUIET_TIME);
-            if std::mem::take(&mut news.marking_has_started) {
+            self.changed.wait_while_for(&mut news, |news| !news.is_urgent(), QUIET_TIME);
+            if news.is_urgent() {
+                news.marking_has_started = false;
                 return false;
             }
             if !news.program_has_collected && gc::processor_time() - worked < QUIET_TIME / 20 {
@@ -84,6 +104,10 @@ fn serve() {
     loop {
         let is_idle = thread.blocking(|| background.wait(is_shrunk));
         is_shrunk = false;
+        let has_surplus_monitors = std::mem::take(&mut background.news.lock().has_surplus_monitors);
+        if has_surplus_monitors {
+            thread.stop_the_world(|world| vm().monitors.lock().deflate(world, Some));
+        }
         finish_marking(&thread);
         if is_idle && Instant::now() >= next_shrinking {
             let started = Instant::now();

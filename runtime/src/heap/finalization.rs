@@ -3,9 +3,10 @@
 //! A wait lasts only while that thread makes progress. So a finalizer that is stuck, perhaps on a lock that the waiter
 //! holds, costs a moment and no more.
 
+use std::sync::atomic::Ordering::Relaxed;
 use std::time::{Duration, Instant};
 
-use crate::{Thread, known};
+use crate::{Thread, known, vm};
 
 /// This many objects are some megabytes.
 const TOLERATED_BACKLOG: i32 = 20_000;
@@ -20,8 +21,18 @@ fn backlog() -> i32 {
 }
 
 /// Comes before each collection that an allocation causes.
+///
+/// Each object that has become due costs one wait, of a microsecond for each tolerated backlog that there is. So the
+/// backlog settles where the program keeps pace, and a burst of slow finalizers does not hold up what follows it.
 pub(super) fn limit_backlog(thread: &Thread) {
-    wait_while(thread, Duration::from_millis(20), || backlog() > TOLERATED_BACKLOG);
+    let pending = &vm().heap.pending;
+    let finalizable = pending.finalizable.load(Relaxed);
+    let new = finalizable.saturating_sub(pending.awaited.swap(finalizable, Relaxed));
+    if new == 0 {
+        return;
+    }
+    let deadline = Instant::now() + Duration::from_micros(new * (backlog() / TOLERATED_BACKLOG).max(0) as u64);
+    wait_while(thread, Duration::from_millis(20), || backlog() > TOLERATED_BACKLOG && Instant::now() < deadline);
 }
 
 /// Comes before an `OutOfMemoryError`, and says whether another collection may find more room.

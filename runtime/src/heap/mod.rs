@@ -24,6 +24,7 @@ mod unrooted;
 
 pub use allocation::*;
 pub use arraycopy::{arraycopy, copy_elements};
+pub(crate) use background::request_deflation;
 pub use collection::collect;
 pub(crate) use collection::{collect_if, look_for_old_garbage};
 pub use dump::dump;

@@ -15,8 +15,10 @@ use crate::{Thread, vm};
 /// Smaller pieces weigh little beside their objects, and are too many to count cheaply.
 const COUNTED_BYTES: usize = 4 << 10;
 const MIN_HEADROOM_BYTES: usize = 32 << 20;
-/// Memory that the program frees by itself causes collections too. Full ones take at most one part in so many of the time.
+/// Memory that the program frees by itself causes collections too. Full ones take at most one part in so many of the time,
+/// and close to the limit one in fewer.
 const REST_FOR_EACH_PAUSE: u32 = 30;
+const REST_IN_DANGER: u32 = 8;
 
 #[derive(Default)]
 pub(super) struct NativeMemory {
@@ -51,7 +53,7 @@ pub fn make_native_room(thread: &Thread, bytes: usize, limit: usize) {
     let danger = if lasting < limit { ((limit - lasting) / 2).max(limit / 32) } else { usize::MAX };
     let needs_full = || {
         let growth = native.growth_since(&native.lowest_since_full);
-        growth > danger || growth > headroom && has_rested()
+        growth > danger && has_rested(REST_IN_DANGER) || growth > headroom && has_rested(REST_FOR_EACH_PAUSE)
     };
     let needs_young = || native.growth_since(&native.lowest_since_any) > headroom.min(danger) / 4;
     if needs_full() {
@@ -62,9 +64,9 @@ pub fn make_native_room(thread: &Thread, bytes: usize, limit: usize) {
     }
 }
 
-fn has_rested() -> bool {
+fn has_rested(for_each_pause: u32) -> bool {
     let [_, latest_full] = super::totals().latest;
-    latest_full.is_none_or(|full| full.started.elapsed() > full.pause * REST_FOR_EACH_PAUSE)
+    latest_full.is_none_or(|full| full.started.elapsed() > full.pause * for_each_pause)
 }
 
 pub fn note_native_allocation(bytes: usize) {

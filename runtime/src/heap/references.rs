@@ -14,6 +14,8 @@ pub(super) struct Pending {
     arrival: Condvar,
     /// How many objects have ever been found due for finalization.
     pub(super) finalizable: AtomicU64,
+    /// How many of those somebody has [waited for](super::finalization).
+    pub(super) awaited: AtomicU64,
 }
 
 impl Pending {

@@ -41,6 +41,8 @@ const _: () = assert!(align_of::<Thread>() > REENTRY_MASK as usize, "a thread's 
 const SPINS: u32 = 1 << 10;
 /// A program that locks many objects with hashes need not allocate, and so may never cause a collection.
 const MAX_IDLE_MONITORS: usize = 1 << 14;
+/// Inflating is no safepoint, so it can only ask another thread to deflate. It does so again after this many more.
+const MONITORS_PER_REQUEST: usize = 1 << 10;
 /// From an inflated lock word to the hash in its monitor, or to zero if there is none.
 pub const HASH_OFFSET: i32 = std::mem::offset_of!(Monitor, lock.hash) as i32 - INFLATED as i32;
 
@@ -90,13 +92,9 @@ pub fn enter(thread: &Thread, object: &Object) {
         events::report(thread, || Event::Monitor { action: MonitorAction::Blocked, object });
     }
     let mut backoff = Backoff::default();
-    if word(object).enter_thin(thread.id.bits(), || backoff.pause()) {
-        return;
+    if !word(object).enter_thin(thread.id.bits(), || backoff.pause()) {
+        inflate(object).enter(thread, object);
     }
-    if matches!(word(object).state(), State::Hashed(_)) && vm().monitors.lock().are_too_many() {
-        thread.stop_the_world(|world| vm().monitors.lock().deflate(world, Some));
-    }
-    inflate(object).enter(thread, object);
 }
 
 /// `monitorexit`.
@@ -227,6 +225,9 @@ fn inflate(object: &Object) -> Id<Monitor> {
     match word(object).inflate(&spare.lock, spare.bits()) {
         Ok(()) => {
             monitors.inflated.push((object.unrooted(), spare));
+            if monitors.are_too_many() && monitors.inflated.len().is_multiple_of(MONITORS_PER_REQUEST) {
+                crate::heap::request_deflation();
+            }
             spare
         }
         Err(other) => {
