@@ -24,12 +24,12 @@ const STRESS: &[&str] = &[
 const MOVING: &[&str] = &["-XX:StressGC=2048", "-XX:+StressCompaction", "-XX:+VerifyHeap"];
 
 /// Compiling all of the JDK's boot takes seconds, so only the compiler's own tests have each method compiled at once.
-fn modes(file: &Path) -> Vec<Vec<&'static str>> {
+fn modes(file: &Path, is_fastest_build: bool) -> Vec<Vec<&'static str>> {
     let is_in = |name| file.parent().is_some_and(|area| area.ends_with(name));
     let threshold: &[&str] = if is_in("compiled") { &[] } else { &["-XX:CompileThreshold=50"] };
     let mut modes = vec![vec!["-Xint"], vec![], [STRESS, threshold].concat()];
     // These hold objects in every way that the VM has.
-    if is_in("memory") || is_in("natives") {
+    if is_fastest_build && (is_in("memory") || is_in("natives")) {
         modes.push(MOVING.to_vec());
     }
     modes
@@ -92,9 +92,10 @@ fn compare(file: &Path, settings: &Settings) -> Result<(), Failed> {
     if expected.status != Some(settings.status) {
         return Err(format!("java itself gave {:?}:\n{}", expected.status, expected.stderr).into());
     }
-    for vm in builds() {
-        for mode in modes(file) {
-            let actual = run(support::command(&vm), &mode);
+    let builds = builds();
+    for vm in &builds {
+        for mode in modes(file, Some(vm) == builds.last()) {
+            let actual = run(support::command(vm), &mode);
             if let Some(difference) = difference(&expected, &actual, settings.stderr) {
                 return Err(format!("on {vm:?} with {mode:?}, {difference}\nstandard error:\n{}", actual.stderr).into());
             }

@@ -1,7 +1,7 @@
 //! Local, global and weak references.
 //!
-//! A root's object does not move, so a local reference is the object's address, and above that the number of the slot among the
-//! thread's [local references](runtime::threads::LocalReferences) that keeps it alive.
+//! A root's object does not move, so a local reference is the object's address, and above that the number of
+//! the slot among the thread's [local references](runtime::threads::LocalReferences) that keeps it alive.
 //! A global one is the id of a [`GlobalRoot`], and those lie below every object.
 
 use std::mem::ManuallyDrop;
