@@ -36,11 +36,14 @@ impl runtime::Compiler for Jit {
             return None;
         }
         let code = self.queue.enter_loop(target);
-        if code.is_some() || !self.waits() {
+        if !self.waits() {
             return code;
         }
-        thread.blocking(|| self.queue.wait_for(target));
-        self.queue.enter_loop(target)
+        // Entering a loop may have asked for its whole method too.
+        for target in [target, Target { method, loop_pc: None }] {
+            thread.blocking(|| self.queue.wait_for(target));
+        }
+        self.queue.start_of(target)
     }
 
     fn is_compiled_code(&self, address: usize) -> bool {

@@ -148,6 +148,11 @@ impl Queue {
         Some(start)
     }
 
+    /// The address of the target's code.
+    pub fn start_of(&self, target: Target) -> Option<usize> {
+        Some(self.state.lock().records.get(&target)?.code.as_ref()?.addresses.start)
+    }
+
     /// Whether `code` may still be called. Its method may have been freed.
     pub fn is_current(&self, code: &Arc<Code>) -> bool {
         self.state.lock().records.get(&code.target).is_some_and(|record| record.holds(code))
