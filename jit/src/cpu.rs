@@ -1,5 +1,5 @@
-//! The instructions that only some processors have. Without one, Cranelift would call a library, so the parser makes no
-//! node that needs it.
+//! The instructions that only some processors have. Without one, the parser makes no node that needs it, and calls no
+//! helper that does, so the JDK's own code runs.
 
 pub fn has_rounding() -> bool {
     is_x86_feature_detected!("sse4.1")
@@ -7,4 +7,12 @@ pub fn has_rounding() -> bool {
 
 pub fn has_multiply_add() -> bool {
     is_x86_feature_detected!("avx") && is_x86_feature_detected!("fma")
+}
+
+pub fn has_avx2() -> bool {
+    is_x86_feature_detected!("avx2")
+}
+
+pub fn has_aes() -> bool {
+    is_x86_feature_detected!("aes") && has_avx2()
 }

@@ -4,8 +4,9 @@
 
 use natives::jni::{Env, FunctionTable, platform_text};
 use natives::lang::unsupported;
+use natives::natives;
 use natives::state::installation;
-use natives::{host, natives};
+use runtime::os::clocks;
 use runtime::{JavaResult, Rooted, Thread, heap, known, method_area, strings};
 
 /// The version of the management interface in JDK 17.
@@ -36,7 +37,7 @@ natives! {
         "getVerboseGC" "()Z" => || has_option("-verbose:gc"),
         "getProcessId" "()I" => || std::process::id() as i32,
         "getVmArguments0" "()[Ljava/lang/String;" => platform_text::vm_arguments,
-        "getStartupTime" "()J" => || host::since_epoch().saturating_sub(installation().started.elapsed()).as_millis() as i64,
+        "getStartupTime" "()J" => || clocks::since_epoch().saturating_sub(installation().started.elapsed()).as_millis() as i64,
         "getUptime0" "()J" => || installation().started.elapsed().as_millis() as i64,
     }
     // HotSpot's flags do not exist here, so asking for one by name fails as for any unknown flag.

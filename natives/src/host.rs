@@ -1,32 +1,10 @@
-//! The machine that the VM runs on: its clocks, its processors, and the container that it may be in.
+//! The machine that the VM runs on: its processors, and the container that it may be in.
 
-use std::time::{Duration, Instant, SystemTime};
+use std::time::{Duration, Instant};
 
 use runtime::{control_group, os};
 
 use crate::state::{ProcessorQuota, installation, state};
-
-/// Reads a clock, or gives `None` for the CPU clock of a thread that has ended.
-pub fn read_clock(clock: libc::clockid_t) -> Option<i64> {
-    let mut time = libc::timespec { tv_sec: 0, tv_nsec: 0 };
-    // SAFETY: the pointer is to a local.
-    if unsafe { libc::clock_gettime(clock, &mut time) } != 0 {
-        return None;
-    }
-    Some(time.tv_sec * 1_000_000_000 + time.tv_nsec)
-}
-
-pub(crate) fn nano_time() -> i64 {
-    read_clock(libc::CLOCK_MONOTONIC).expect("every Linux has a monotonic clock")
-}
-
-pub fn since_epoch() -> Duration {
-    SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default()
-}
-
-pub fn current_time_millis() -> i64 {
-    since_epoch().as_millis() as i64
-}
 
 /// It follows the affinity mask and a container's quota, either of which may change during the run.
 pub(crate) fn processor_count() -> i32 {

@@ -4,7 +4,7 @@ use std::ffi::c_void;
 use std::sync::atomic::Ordering;
 
 use runtime::release::Release;
-use runtime::{BootClass, JavaResult, MethodId, NativeFn, Natives, Thread, known};
+use runtime::{BootClass, JavaResult, MethodId, NativeFn, Natives, Object, SimpleDowncall, Thread, known};
 
 use crate::installation::{Installation, Jdk, JdkError, Launch};
 use crate::state::{JdkNatives, Monitoring, State};
@@ -80,6 +80,10 @@ impl Natives for JdkNatives {
             method.library_function.store(pure, Ordering::Release);
         }
         Ok(function)
+    }
+
+    fn simple_downcall(&self, entry_point: &Object) -> Option<SimpleDowncall> {
+        foreign::simple_downcall(entry_point)
     }
 
     fn jni_functions(&self) -> *const c_void {

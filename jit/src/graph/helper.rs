@@ -39,10 +39,38 @@ macro_rules! with_helpers {
             MismatchOutside: Leaf mismatch_outside(Long, Long, Int, Int) -> Int, Reads;
             CompareChars: Leaf compare_chars(Long, Long, Int, Int) -> Int, Reads;
             FindChar: Leaf find_char(Long, Int, Int, Int) -> Int, Reads;
+            FindChars: Leaf find_chars(Long, Long, Int, Int, Int, Long) -> Int, Reads;
+            FindNarrowChars: Leaf find_narrow_chars(Long, Long, Int, Int, Int, Long) -> Int, Reads;
+            HashLatin1: Leaf hash_latin1(Long, Int, Int) -> Int, Reads;
+            HashBytes: Leaf hash_bytes(Long, Int, Int) -> Int, Reads;
+            HashChars: Leaf hash_chars(Long, Int, Int) -> Int, Reads;
+            HashInts: Leaf hash_ints(Long, Int, Int) -> Int, Reads;
+            MoveReferences: Leaf move_references(Long, Long, Long) -> Void, writes_arrays_of(Kind::Reference);
+            MoveOutside: Leaf move_outside(Long, Long, Long) -> Void, Writes(Location::ANY);
+            FillOutside: Leaf fill_outside(Long, Long, Int) -> Void, Writes(Location::ANY);
+            NanoTime: Leaf nano_time() -> Long, Runs;
+            CurrentTimeMillis: Leaf current_time_millis() -> Long, Runs;
+            EncodeBase64: Leaf encode_base64(Long, Long, Int, Int) -> Void, writes_arrays_of(Kind::Byte);
+            DecodeBase64: Leaf decode_base64(Long, Long, Int, Int, Int) -> Int, writes_arrays_of(Kind::Byte);
+            Adler32: Leaf adler32(Long, Int, Int) -> Int, Reads;
+            Crc32: Leaf crc32(Long, Int, Int) -> Int, Reads;
             Crc32c: Leaf crc32c(Long, Int, Int) -> Int, Reads;
+            Adler32Outside: Leaf adler32_outside(Long, Int, Int) -> Int, Reads;
+            Crc32Outside: Leaf crc32_outside(Long, Int, Int) -> Int, Reads;
+            Crc32cOutside: Leaf crc32c_outside(Long, Int, Int) -> Int, Reads;
+            Md5: Leaf md5(Long, Long) -> Void, writes_arrays_of(Kind::Int);
             Sha1: Leaf sha1(Long, Long) -> Void, writes_arrays_of(Kind::Int);
             Sha256: Leaf sha256(Long, Long) -> Void, writes_arrays_of(Kind::Int);
             Sha512: Leaf sha512(Long, Long) -> Void, writes_arrays_of(Kind::Long);
+            Keccak: Leaf keccak(Long) -> Void, writes_arrays_of(Kind::Long);
+            Ghash: Leaf ghash(Long, Long, Long, Int) -> Void, writes_arrays_of(Kind::Long);
+            Poly1305: Leaf poly1305(Long, Long, Long, Int) -> Void, writes_arrays_of(Kind::Long);
+            ChaCha20: Leaf chacha20(Long, Long) -> Int, writes_arrays_of(Kind::Byte);
+            EncryptEcb: Leaf encrypt_ecb(Long, Long, Long, Int, Int) -> Void, writes_arrays_of(Kind::Byte);
+            DecryptEcb: Leaf decrypt_ecb(Long, Long, Long, Int, Int) -> Void, writes_arrays_of(Kind::Byte);
+            EncryptCbc: Leaf encrypt_cbc(Long, Long, Long, Long, Int, Int) -> Void, writes_arrays_of(Kind::Byte);
+            DecryptCbc: Leaf decrypt_cbc(Long, Long, Long, Long, Int, Int) -> Void, writes_arrays_of(Kind::Byte);
+            ApplyCtr: Leaf apply_ctr(Long, Long, Long, Long, Long, Int, Int, Int) -> Int, writes_arrays_of(Kind::Byte);
             MultiplyAdd: Leaf multiply_add(Long, Long, Int, Int) -> Int, writes_arrays_of(Kind::Int);
 
             Deoptimize: Framed deoptimize(Long) -> Long, Writes(Location::ANY);
@@ -62,6 +90,13 @@ macro_rules! with_helpers {
             ThrowClassCast: Framed throw_class_cast(Ref, Int) -> Void, Runs;
             ThrowDivisionByZero: Framed throw_division_by_zero() -> Void, Runs;
             ThrowNegativeSize: Framed throw_negative_size(Int) -> Void, Runs;
+
+            CallC: Foreign call_c(
+                Long, Long, Long, Long, Long, Long, Double, Double, Double, Double, Double, Double, Double, Double, Long
+            ) -> Long, Writes(Location::ANY);
+            CallCForDouble: Foreign call_c_for_double(
+                Long, Long, Long, Long, Long, Long, Double, Double, Double, Double, Double, Double, Double, Double, Long
+            ) -> Double, Writes(Location::ANY);
 
             Poll: Preserving poll() -> Void, Runs;
             CheckStack: Preserving check_stack() -> Void, Runs;
@@ -86,12 +121,14 @@ pub enum Convention {
     Leaf,
     /// With the thread before at most five integer arguments, and with the stack ready to be walked.
     Framed,
+    /// Likewise, but every argument register is the helper's, and the thread follows the one argument on the stack.
+    Foreign,
     /// Likewise with at most two, and with every register preserved. The result is left in the thread's scratch word.
     Preserving,
 }
 
-/// The arguments of a leaf, all of which travel in integer registers. One of 32 bits leaves half of its word as it was.
-pub type LeafArguments = [u64; 6];
+/// The arguments of a leaf, all of which are integers. One of 32 bits leaves half of its word as it was.
+pub type LeafArguments = [u64; 8];
 
 macro_rules! declare_helpers {
     ($($name:ident: $convention:ident $function:ident($($parameter:ident),*) -> $result:ident, $effect:expr;)*) => {
@@ -138,10 +175,17 @@ impl Helper {
     pub fn size_arguments(self) -> &'static [usize] {
         use Helper::*;
         match self {
-            HasNegatives | FindByte | FindChar | Crc32c => &[1],
-            MoveBytes | MoveChars | MoveOthers | MoveInts | CompareBytes | CompareChars | FindBytes => &[2],
+            HasNegatives | FindByte | FindChar | FillOutside | HashLatin1 | HashBytes | HashChars | HashInts => &[1],
+            Adler32 | Crc32 | Crc32c | Adler32Outside | Crc32Outside | Crc32cOutside => &[1],
+            MoveBytes | MoveChars | MoveOthers | MoveInts | MoveOutside | CompareBytes | CompareChars | FindBytes => {
+                &[2]
+            }
             InflateToBytes | InflateToChars | Compress | Mismatch | MismatchOutside | MultiplyAdd => &[2],
+            EncodeBase64 | DecodeBase64 => &[2],
+            Ghash | Poly1305 | EncryptEcb | DecryptEcb => &[3],
             Multiply => &[3, 4],
+            EncryptCbc | DecryptCbc => &[4],
+            FindChars | FindNarrowChars | ApplyCtr => &[5],
             _ => &[],
         }
     }

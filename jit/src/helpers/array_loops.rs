@@ -6,8 +6,6 @@
 
 use std::slice;
 
-use runtime::Thread;
-
 /// # Safety
 /// As the module says.
 pub(super) unsafe fn elements<'a, T>(start: *const T, count: u32) -> &'a [T] {
@@ -18,6 +16,15 @@ pub(super) unsafe fn elements<'a, T>(start: *const T, count: u32) -> &'a [T] {
 pub(super) unsafe extern "sysv64" fn move_bytes(target: *mut u8, source: *const u8, count: usize) {
     // SAFETY: as the module says.
     unsafe { std::ptr::copy(source, target, count) }
+}
+
+/// The copy is short, so `memmove` tears no reference: see `runtime::heap::copy_elements`.
+pub(super) unsafe extern "sysv64" fn move_references(target: *mut u8, source: *const u8, bytes: usize) {
+    // SAFETY: as the module says, and the target can hold all that the source can.
+    unsafe {
+        std::ptr::copy(source, target, bytes);
+        gc::write_barrier_range(target.addr(), bytes);
+    }
 }
 
 pub(super) unsafe extern "sysv64" fn has_negatives(start: *const u8, count: u32) -> u32 {
@@ -39,18 +46,6 @@ pub(super) unsafe extern "sysv64" fn mismatch(first: *const u8, second: *const u
     // SAFETY: the JDK has checked the ranges, as it must for `Unsafe`.
     let equal = unsafe { common_prefix(slice::from_raw_parts(first, bytes), slice::from_raw_parts(second, bytes)) };
     if equal < bytes { (equal >> shift) as i32 } else { -1 }
-}
-
-/// [`mismatch`] for memory that may be outside the heap, and so in a mapped file.
-pub(super) unsafe extern "sysv64" fn mismatch_outside(
-    first: *const u8,
-    second: *const u8,
-    count: u32,
-    shift: u32,
-) -> i32 {
-    let thread = Thread::current().expect("compiled code has called");
-    // SAFETY: as for `mismatch`, which can be abandoned.
-    unsafe { thread.access_for_compiled_code(|| mismatch(first, second, count, shift)) }.unwrap_or(-1)
 }
 
 /// Like [`compare_bytes`].
@@ -127,21 +122,4 @@ pub(super) unsafe extern "sysv64" fn compress(target: *mut u8, source: *const u1
         unsafe { target.add(index).write(source.add(index).read() as u8) };
     }
     copied as u32
-}
-
-pub(super) unsafe extern "sysv64" fn crc32c(start: *const u8, count: u32, state: u32) -> u32 {
-    // SAFETY: as the module says.
-    !crc32c::crc32c_append(!state, unsafe { elements(start, count) })
-}
-
-pub(super) unsafe extern "sysv64" fn sha1(state: &mut [u32; 5], block: &[u8; 64]) {
-    sha1::block_api::compress(state, slice::from_ref(block));
-}
-
-pub(super) unsafe extern "sysv64" fn sha256(state: &mut [u32; 8], block: &[u8; 64]) {
-    sha2::block_api::compress256(state, slice::from_ref(block));
-}
-
-pub(super) unsafe extern "sysv64" fn sha512(state: &mut [u64; 8], block: &[u8; 128]) {
-    sha2::block_api::compress512(state, slice::from_ref(block));
 }

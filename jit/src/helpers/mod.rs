@@ -2,21 +2,35 @@
 //!
 //! A helper that throws leaves the exception pending on the thread, and the code tests for that.
 
+mod aes;
 mod array_loops;
+mod base64;
 mod big_numbers;
+mod digests;
 mod faults;
+mod foreign;
+mod outside;
 mod remainders;
 mod services;
+mod stream_ciphers;
 #[cfg(test)]
 mod tests;
+mod text;
 mod x86_64;
 
+use self::base64::*;
+use aes::*;
 use array_loops::*;
 use big_numbers::*;
+use digests::*;
 use faults::*;
+use foreign::*;
+use outside::*;
 use remainders::*;
 use runtime::{Object, Thread, Unrooted};
 use services::*;
+use stream_ciphers::*;
+use text::*;
 
 use crate::code::Thunk;
 use crate::deoptimize::deoptimize;
@@ -64,10 +78,10 @@ fn serve<R>(thread: &Thread, action: impl FnOnce() -> R) -> R {
 /// Calls the leaf with this `number`, which takes long, while the thread counts as stopped. The compiled frame keeps
 /// the arrays that its `arguments` point into alive.
 unsafe extern "sysv64" fn in_bulk(thread: &Thread, number: u32, arguments: &LeafArguments) -> u32 {
-    type Leaf = unsafe extern "sysv64" fn(u64, u64, u64, u64, u64, u64) -> u32;
-    let [a, b, c, d, e, f] = *arguments;
+    type Leaf = unsafe extern "sysv64" fn(u64, u64, u64, u64, u64, u64, u64, u64) -> u32;
+    let [a, b, c, d, e, f, g, h] = *arguments;
     // SAFETY: these are the leaf's arguments, and System V lets it ignore the others. It touches only primitives.
     thread.in_bulk(usize::MAX, || unsafe {
-        std::mem::transmute::<usize, Leaf>(address_of(Helper::ALL[number as usize]))(a, b, c, d, e, f)
+        std::mem::transmute::<usize, Leaf>(address_of(Helper::ALL[number as usize]))(a, b, c, d, e, f, g, h)
     })
 }

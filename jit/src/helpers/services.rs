@@ -1,5 +1,6 @@
 //! The helpers that ask the runtime for a service: allocating, locking, polling, and questions about classes.
 
+use runtime::os::clocks;
 use runtime::threads::monitor;
 use runtime::{Class, ClassId, JavaResult, MethodId, Object, Rooted, Thread, Unrooted, heap, linking};
 
@@ -39,6 +40,14 @@ pub(super) extern "sysv64" fn superclass(class: ClassId) -> Option<Unrooted> {
         return None;
     }
     Some(class.superclass?.unrooted_mirror())
+}
+
+pub(super) extern "sysv64" fn nano_time() -> i64 {
+    clocks::nano_time()
+}
+
+pub(super) extern "sysv64" fn current_time_millis() -> i64 {
+    clocks::current_time_millis()
 }
 
 pub(super) extern "sysv64" fn initialize(thread: &Thread, class: ClassId) {

@@ -16,7 +16,7 @@ macro_rules! passed_as {
 
 passed_as!(Void: ());
 passed_as!(Int: i32, u32);
-passed_as!(Long: u64, usize);
+passed_as!(Long: i64, u64, usize);
 passed_as!(Float: f32);
 passed_as!(Double: f64);
 passed_as!(Ref: Argument, Option<Argument>, Option<Unrooted>);
@@ -43,12 +43,16 @@ macro_rules! functions {
     )*};
 }
 
-functions!((A)(A, B)(A, B, C)(A, B, C, D)(A, B, C, D, E)(A, B, C, D, E, F));
+functions!(()(A)(A, B)(A, B, C)(A, B, C, D)(A, B, C, D, E)(A, B, C, D, E, F)(A, B, C, D, E, F, G, H));
+functions!((A, B, C, D, E, F, G, H, I, J, K, L, M, N, O, P));
 
 /// The type of a pointer to a row's function. Only the number of parameters is the row's, and the rest is inferred.
 macro_rules! pointer {
     (@inferred $parameter:ident) => { _ };
     (Leaf $($parameter:ident)*) => { unsafe extern "sysv64" fn($(pointer!(@inferred $parameter)),*) -> _ };
+    (Foreign $($parameter:ident)*) => {
+        unsafe extern "sysv64" fn($(pointer!(@inferred $parameter),)* &'static Thread) -> _
+    };
     ($other:ident $($parameter:ident)*) => {
         unsafe extern "sysv64" fn(&'static Thread, $(pointer!(@inferred $parameter)),*) -> _
     };
@@ -68,9 +72,11 @@ with_helpers!(define_rust_types);
 fn each_function_has_the_signature_of_its_row() {
     for &helper in Helper::ALL {
         let (mut parameters, result) = rust_types(helper);
-        if helper.convention() != Convention::Leaf {
-            // The thread.
-            parameters.remove(0);
+        // The thread is not in the row.
+        match helper.convention() {
+            Convention::Leaf => {}
+            Convention::Framed | Convention::Preserving => _ = parameters.remove(0),
+            Convention::Foreign => _ = parameters.pop(),
         }
         assert_eq!((&parameters[..], result), (helper.parameters(), helper.result()), "{helper:?}");
     }
@@ -82,6 +88,7 @@ fn each_row_fits_its_convention() {
         let most_parameters = match helper.convention() {
             Convention::Leaf => LeafArguments::default().len(),
             Convention::Framed => 5,
+            Convention::Foreign => 15,
             Convention::Preserving => 2,
         };
         assert!(helper.parameters().len() <= most_parameters, "{helper:?}");

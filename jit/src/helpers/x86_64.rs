@@ -2,7 +2,8 @@
 
 use std::arch::naked_asm;
 
-use runtime::Thread;
+use runtime::threads::monitor;
+use runtime::{Object, Thread};
 
 use crate::code::Thunk;
 use crate::graph::{Convention, Helper};
@@ -21,6 +22,9 @@ pub fn thunk(helper: Helper) -> Thunk {
     let code = match helper.convention() {
         Convention::Leaf => [JUMP_TO_NEXT_WORD, &function].concat(),
         Convention::Framed => through(framed),
+        Convention::Foreign => through(foreign),
+        Convention::Preserving if helper == Helper::Lock => through(try_lock),
+        Convention::Preserving if helper == Helper::Unlock => through(try_unlock),
         Convention::Preserving => through(preserving),
     };
     let mut thunk = [BREAKPOINT; size_of::<Thunk>()];
@@ -38,6 +42,69 @@ unsafe extern "sysv64" fn framed() {
         frame = const Thread::TOP_FRAME_OFFSET,
     )
 }
+
+#[unsafe(naked)]
+unsafe extern "sysv64" fn foreign() {
+    naked_asm!(
+        "push rax; mov [r15 + {frame}], rbp",
+        "push r15; push qword ptr [rbp + 16]",
+        "call r11",
+        "leave; ret",
+        frame = const Thread::TOP_FRAME_OFFSET,
+    )
+}
+
+/// Defines a stub that changes the lock of the object in `rdi` with one compare-and-swap if it can, and else goes on to
+/// the helper. A fat lock's word is like a thin one, so the same instructions serve both. They find the old word in
+/// `eax`, and must put the new one in `ecx` or jump to 9.
+macro_rules! lock_shortcut {
+    ($name:ident, $($instructions:literal),*) => {
+        #[unsafe(naked)]
+        unsafe extern "sysv64" fn $name() {
+            naked_asm!(
+                "push rax; push rcx; push rdx",
+                "lea rdx, [rdi + {thin}]; mov eax, [rdx]",
+                // A word that is hashed has its top bit set.
+                "test eax, eax; js 9f",
+                "test al, {inflated}; jz 2f",
+                "lea rdx, [rax + {fat}]; mov eax, [rdx]",
+                "2:",
+                $($instructions,)*
+                "lock cmpxchg [rdx], ecx; jne 9f",
+                "mov qword ptr [r15 + {scratch}], 1",
+                "pop rdx; pop rcx; pop rax; pop r11; pop rbp; ret",
+                "9: pop rdx; pop rcx; pop rax; jmp {preserving}",
+                thin = const Object::LOCK_OFFSET,
+                inflated = const monitor::INFLATED,
+                fat = const monitor::FAT_WORD_OFFSET,
+                reentry = const monitor::REENTRY,
+                mask = const monitor::REENTRY_MASK,
+                scratch = const Thread::SCRATCH_OFFSET,
+                preserving = sym preserving,
+            )
+        }
+    };
+}
+
+lock_shortcut!(
+    try_lock,
+    // It is free,
+    "mov ecx, r15d; test eax, eax; jz 3f",
+    // or the thread's own, with room to count one more entry.
+    "xor ecx, eax; cmp ecx, {mask}; jae 9f",
+    "lea ecx, [rax + {reentry}]",
+    "3:"
+);
+
+lock_shortcut!(
+    try_unlock,
+    // It is the thread's own, entered once, and nobody sleeps on it;
+    "mov ecx, r15d; xor ecx, eax; jz 3f",
+    // or it has been entered again.
+    "sub ecx, {reentry}; cmp ecx, {mask}; jae 9f",
+    "lea ecx, [rax - {reentry}]",
+    "3:"
+);
 
 #[unsafe(naked)]
 unsafe extern "sysv64" fn preserving() {

@@ -18,17 +18,28 @@ pub struct Counter {
     pub body: BlockId,
 }
 
+/// The constant that every trip adds to a loop's phi, if it is an integer that changes in no other way.
+pub fn step_of(graph: &Graph, phi: NodeId) -> Option<i32> {
+    let [_, next, rest @ ..] = &graph[phi].inputs[..] else { return None };
+    let update = &graph[*next];
+    if graph[phi].ty.is_floating() || update.op != Op::Binary(Binary::Add) || update.inputs[0] != phi {
+        return None;
+    }
+    if rest.iter().any(|other| other != next) {
+        return None;
+    }
+    graph.constant(update.inputs[1])?.try_into().ok()
+}
+
 impl Counter {
     pub fn find(graph: &Graph, order: &Order, around: &Loop, phi: NodeId) -> Option<Counter> {
-        let [first, next, rest @ ..] = &graph[phi].inputs[..] else { return None };
-        let update = &graph[*next];
-        if graph[phi].ty != Type::Int || update.op != Op::Binary(Binary::Add) || update.inputs[0] != phi {
-            return None;
-        }
-        if rest.iter().any(|other| other != next) {
-            return None;
-        }
-        let step = graph.constant(update.inputs[1])? as i32;
+        if graph[phi].ty == Type::Int { Counter::find_of_any_width(graph, order, around, phi) } else { None }
+    }
+
+    /// It may be a `long`, for which none of the ranges below holds.
+    pub fn find_of_any_width(graph: &Graph, order: &Order, around: &Loop, phi: NodeId) -> Option<Counter> {
+        let step = step_of(graph, phi)?;
+        let first = graph[phi].inputs[0];
         let latches = graph[around.header].predecessors[1..].iter().copied();
         let last = latches.reduce(|first, second| graph.common_dominator(first, second));
         let on_every_trip = std::iter::successors(last, |&block| graph[block].dominator);
@@ -44,7 +55,7 @@ impl Counter {
             let inclusive = arms[0] != body;
             let side = usize::from(inclusive == (step > 0));
             if condition.op == Op::Compare(Relation::Less) && condition.inputs[side] == phi {
-                return Some(Counter { phi, first: *first, step, limit: condition.inputs[1 - side], inclusive, body });
+                return Some(Counter { phi, first, step, limit: condition.inputs[1 - side], inclusive, body });
             }
         }
         None

@@ -6,14 +6,8 @@ use cranelift_codegen::ir::{InstBuilder, MemFlagsData, Value, types};
 use super::{Lowering, machine_type};
 use crate::graph::{Binary, Node, Type, Unary};
 
-/// For scalars and vectors alike. It does not divide integers.
-pub(super) fn arithmetic<'f>(
-    ins: impl InstBuilder<'f>,
-    op: Binary,
-    is_floating: bool,
-    left: Value,
-    right: Value,
-) -> Value {
+/// It does not divide integers.
+fn arithmetic<'f>(ins: impl InstBuilder<'f>, op: Binary, is_floating: bool, left: Value, right: Value) -> Value {
     match (op, is_floating) {
         (Binary::Add, true) => ins.fadd(left, right),
         (Binary::Sub, true) => ins.fsub(left, right),
@@ -115,8 +109,7 @@ impl Lowering<'_> {
         if divisor > 0 { self.ins().isub(floor, sign) } else { self.ins().isub(sign, floor) }
     }
 
-    /// For scalars and vectors alike.
-    pub(super) fn unary_within_type(&mut self, op: Unary, is_floating: bool, value: Value) -> Value {
+    fn unary_within_type(&mut self, op: Unary, is_floating: bool, value: Value) -> Value {
         match (op, is_floating) {
             (Unary::Negate, true) => self.ins().fneg(value),
             (Unary::Negate, false) => self.ins().ineg(value),

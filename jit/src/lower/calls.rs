@@ -24,7 +24,7 @@ pub(super) fn method_signature(method: MethodId) -> ir::Signature {
 fn helper_signature(helper: Helper) -> ir::Signature {
     let parameters = helper.parameters().iter().copied();
     match helper.convention() {
-        Convention::Leaf | Convention::Framed => signature(parameters, helper.result()),
+        Convention::Leaf | Convention::Framed | Convention::Foreign => signature(parameters, helper.result()),
         // No register is left for the result.
         Convention::Preserving => {
             ir::Signature { call_conv: CallConv::PreserveAll, ..signature(parameters, Type::Void) }
@@ -120,13 +120,16 @@ impl Lowering<'_> {
         if let Some(&thunk) = self.thunks.get(&helper) {
             return thunk;
         }
-        let signature = self.import(helper_signature(helper));
-        let function = &mut *self.cursor.func;
-        let name = function.declare_imported_user_function(ir::UserExternalName::new(0, helper.number()));
-        let name = ir::ExternalName::User(name);
-        let thunk = function.import_function(ir::ExtFuncData { name, signature, colocated: true, patchable: false });
+        let thunk = self.import_function(ir::UserExternalName::new(0, helper.number()), helper_signature(helper));
         self.thunks.insert(helper, thunk);
         thunk
+    }
+
+    pub(super) fn import_function(&mut self, name: ir::UserExternalName, signature: ir::Signature) -> ir::FuncRef {
+        let signature = self.import(signature);
+        let function = &mut *self.cursor.func;
+        let name = ir::ExternalName::User(function.declare_imported_user_function(name));
+        function.import_function(ir::ExtFuncData { name, signature, colocated: true, patchable: false })
     }
 
     /// Calls a helper that preserves all registers, and gives the word that it answers with.

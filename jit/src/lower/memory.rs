@@ -5,6 +5,7 @@ use cranelift_codegen::ir::{self, AtomicRmwOp, InstBuilder, MemFlagsData, StackS
 use runtime::threads::monitor;
 use runtime::{Class, Kind, Object, Thread};
 
+use super::branches::Targets;
 use super::safepoints::Position;
 use super::{Lowering, TRUSTED, machine_type};
 use crate::graph::{Access, Binary, Helper, Node, NodeId, Nulls, Op, Ordering, Reason, Type};
@@ -184,36 +185,34 @@ impl Lowering<'_> {
         hash
     }
 
-    /// Takes or leaves a thin lock that is free or the thread's own, and leaves every other case to the runtime.
+    /// Takes a thin lock that is free, or leaves one that has been entered once. Every other case is a helper's.
     pub(super) fn change_lock(&mut self, node: &Node) {
         let object = self.address(node.inputs[0]);
         let thread = self.thread();
         let zero = self.constant(Type::Int, 0);
-        let word = self.ins().iadd_imm_u(object, i64::from(Object::LOCK_OFFSET));
         let owner = self.ins().ireduce(types::I32, thread);
-        let seen = self.load_at(types::I32, word, 0);
-        let reentries = self.ins().bxor(seen, owner);
-        let (expected, new) = if node.op == Op::Lock {
-            let is_own = self.ins().icmp_imm_u(IntCC::UnsignedLessThan, reentries, i64::from(monitor::REENTRY_MASK));
-            let again = self.ins().iadd_imm_u(seen, i64::from(monitor::REENTRY));
-            (self.ins().select(is_own, seen, zero), self.ins().select(is_own, again, owner))
-        } else {
-            let others = self.ins().iadd_imm_s(reentries, -i64::from(monitor::REENTRY));
-            let is_nested = self.ins().icmp_imm_u(IntCC::UnsignedLessThan, others, i64::from(monitor::REENTRY_MASK));
-            let fewer = self.ins().iadd(owner, others);
-            (self.ins().select(is_nested, seen, owner), self.ins().select(is_nested, fewer, zero))
-        };
+        let (expected, new) = if node.op == Op::Lock { (zero, owner) } else { (owner, zero) };
+        let slow = self.new_cold_block();
+        let done = self.new_block();
+        // A swap that fails is as dear as one that succeeds.
+        let seen = self.load_at(types::I32, object, Object::LOCK_OFFSET as usize);
+        self.leave_if(IntCC::NotEqual, seen, expected, slow);
+        let word = self.ins().iadd_imm_u(object, i64::from(Object::LOCK_OFFSET));
         let found = self.ins().atomic_cas(TRUSTED, word, expected, new);
-        let differs = self.ins().icmp(IntCC::NotEqual, found, expected);
-        self.rarely(differs, |this| {
-            let succeeded = match node.op {
-                Op::Lock => this.ask_preserving(Helper::Lock, &[object], Position::of(node)),
-                _ => this.ask_preserving(Helper::Unlock, &[object], None),
-            };
-            if node.op == Op::Unlock && node.state.is_some() {
-                let exit = this.exit(Reason::Exception, node);
-                this.leave_if_zero(succeeded, exit);
-            }
-        });
+        self.branch_by(IntCC::Equal, found, expected, Targets { if_true: done, if_false: slow, true_is_likely: true });
+
+        self.switch_to(slow);
+        let was_cold = std::mem::replace(&mut self.is_cold, true);
+        let succeeded = match node.op {
+            Op::Lock => self.ask_preserving(Helper::Lock, &[object], Position::of(node)),
+            _ => self.ask_preserving(Helper::Unlock, &[object], None),
+        };
+        if node.op == Op::Unlock && node.state.is_some() {
+            let exit = self.exit(Reason::Exception, node);
+            self.leave_if_zero(succeeded, exit);
+        }
+        self.is_cold = was_cold;
+        self.jump(done, &[]);
+        self.switch_to(done);
     }
 }

@@ -103,7 +103,7 @@ impl Backend {
         context.clear();
         let mut lowering = Lowering::new(graph, order, target, settings, &mut context.func);
         let exits = lowering.run();
-        let Lowering { safepoints, words, .. } = lowering;
+        let Lowering { safepoints, words, kernels, .. } = lowering;
         context
             .compile(&**ISA, &mut Default::default())
             .map_err(|error| format!("Cranelift failed: {:?}", error.inner))?;
@@ -112,13 +112,19 @@ impl Backend {
         if frame.frame_to_fp_offset > MAX_FRAME_BYTES {
             return Err("its frame is too large".to_owned());
         }
-        let helper_calls = buffer.relocs().iter().map(|relocation| match &relocation.target {
-            FinalizedRelocTarget::ExternalName(ir::ExternalName::User(name)) => Ok(HelperCall {
-                offset: relocation.offset,
-                helper: context.func.params.user_named_funcs()[*name].index,
-            }),
-            other => Err(format!("Cranelift wants {other:?}")),
-        });
+        let mut bytes = buffer.data().to_vec();
+        let mut helper_calls = Vec::new();
+        for relocation in buffer.relocs() {
+            let FinalizedRelocTarget::ExternalName(ir::ExternalName::User(name)) = relocation.target else {
+                return Err(format!("Cranelift wants {:?}", relocation.target));
+            };
+            let callee = &context.func.params.user_named_funcs()[name];
+            if callee.namespace == vectors::KERNEL_NAMESPACE {
+                vectors::append_kernel(&mut bytes, &kernels[callee.index as usize], relocation.offset as usize);
+            } else {
+                helper_calls.push(HelperCall { offset: relocation.offset, helper: callee.index });
+            }
+        }
         let ranges = buffer.get_srclocs_sorted();
         let safepoint_at = |end: u32| {
             let range = ranges.get(ranges.partition_point(|range| range.end < end))?;
@@ -129,12 +135,7 @@ impl Backend {
         };
         let calls = buffer.call_sites().filter_map(|call| safepoint_at(call.ret_addr));
         let slots_below = (frame.frame_to_fp_offset - frame.stackslots[words].offset) as usize;
-        Ok(MachineCode {
-            bytes: buffer.data().to_vec(),
-            helper_calls: helper_calls.collect::<Result<_, _>>()?,
-            safepoints: Safepoints::new(graph, calls, slots_below),
-            exits,
-        })
+        Ok(MachineCode { bytes, helper_calls, safepoints: Safepoints::new(graph, calls, slots_below), exits })
     }
 }
 
@@ -168,6 +169,8 @@ struct Lowering<'a> {
     strips: FxHashMap<BlockId, strips::Strips>,
     /// By size. Each holds something for a moment, so all who need one share it.
     scratch_slots: FxHashMap<u32, ir::StackSlot>,
+    /// The code of each vector loop.
+    kernels: Vec<Vec<u8>>,
 }
 
 fn machine_type(ty: Type) -> ir::Type {
@@ -254,6 +257,7 @@ impl<'a> Lowering<'a> {
             current: graph[Graph::ENTRY].nodes[0],
             strips: FxHashMap::default(),
             scratch_slots: FxHashMap::default(),
+            kernels: Vec::new(),
         }
     }
 

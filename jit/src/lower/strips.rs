@@ -20,7 +20,7 @@ use super::branches::Targets;
 use crate::graph::{BlockId, Loop, Node, NodeId};
 use crate::loops::counted::{Counter, TRIPS_BETWEEN_POLLS};
 use crate::loops::strips::{self, StripLoop};
-use crate::loops::vectorize::{self, VECTOR_BYTES};
+use crate::loops::vectorize;
 
 #[derive(Clone, Copy)]
 pub(super) struct Strips {
@@ -36,7 +36,7 @@ impl Lowering<'_> {
     /// Jumps into a loop, with `values` for its phis.
     pub(super) fn enter_loop(&mut self, around: &Loop, mut values: Vec<Value>) {
         let vector_plan = vectorize::plan(self.graph, self.order, around);
-        let lanes = vector_plan.as_ref().map_or(1, |plan| VECTOR_BYTES / plan.element_bytes);
+        let lanes = vector_plan.as_ref().map_or(1, |plan| plan.lanes);
         let end = self.begin_strips(around, &mut values, lanes as i64 * TRIPS_BETWEEN_POLLS);
         if let Some(plan) = vector_plan {
             let limit = end.unwrap_or_else(|| self.value(plan.counter.limit));

@@ -145,6 +145,13 @@ impl Parser<'_> {
         self.move_to(0);
         self.out.run(Op::CheckStack, &[]);
         self.begin_method(&arguments);
+        if !method.is_constructor()
+            && let Some(result) = self.intrinsic(method, &arguments)
+        {
+            self.note(Note::Intrinsic(method));
+            let results: &[NodeId] = if method.result == Kind::Void { &[] } else { &[result] };
+            self.out.finish(Op::Return, results, None);
+        }
     }
 
     fn enter_at_loop(&mut self) {

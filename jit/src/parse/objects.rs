@@ -4,7 +4,7 @@ use runtime::method_area::{ClassState, primitive_class};
 use runtime::{Class, ClassId, Kind, SiteProfile, linking};
 
 use super::Parser;
-use crate::graph::{Access, Helper, Known, NodeId, Note, Nulls, Op, Ordering, Reason, Type, Unary};
+use crate::graph::{Access, Binary, Helper, Known, NodeId, Note, Nulls, Op, Ordering, Reason, Type, Unary};
 
 impl Parser<'_> {
     /// Makes sure that the class is initialised, or is being initialised by the running thread.
@@ -81,6 +81,9 @@ impl Parser<'_> {
     pub(super) fn parse_new_multi_array(&mut self, index: u16, dimensions: u8) -> Option<NodeId> {
         let class = self.resolved(linking::resolve_class(self.thread, self.scope.method.class, index))?;
         let lengths = self.pop_many(dimensions.into());
+        if let [rows, columns] = lengths[..] {
+            return self.new_grid(class, rows, columns);
+        }
         let count = self.out.int(dimensions.into());
         let list = self.new_array_of(primitive_class(Kind::Int), count)?;
         for (place, length) in lengths.into_iter().enumerate() {
@@ -91,6 +94,35 @@ impl Parser<'_> {
         let array = self.call_out(Helper::NewMultiArray, &[id, list]);
         self.out.graph[array].known = Known::exactly(class);
         Some(array)
+    }
+
+    /// An array of arrays, made by a loop. That needs no poll, since it allocates.
+    fn new_grid(&mut self, class: ClassId, rows: NodeId, columns: NodeId) -> Option<NodeId> {
+        const GOES_ON: f32 = 0.8;
+        let row_class = class.component?;
+        for length in [rows, columns] {
+            let is_negative = self.out.is_negative(length);
+            self.check(!is_negative, Helper::ThrowNegativeSize, &[length]);
+        }
+        // All that the loop changes is new, so this serves throughout.
+        let state = self.checkpoint();
+        let grid = self.allocate(class, Some(rows));
+        if !self.out.is_reachable() {
+            return None;
+        }
+        let element = Access::element(Kind::Reference);
+        let mut index = [self.out.int(0)];
+        let header = self.out.begin_loop(&mut index, |_| Some(Known::ANY), element.location.mask(), Some(state));
+        let goes_on = self.out.less(index[0], rows);
+        let [inside, outside] = self.branch(goes_on, GOES_ON);
+        if self.enter(inside) {
+            let row = self.allocate(row_class, Some(columns));
+            self.store(element, &[grid, index[0]], row);
+            let next = self.out.binary_with(Binary::Add, index[0], 1);
+            self.out.repeat_loop(&header, &[next], Some(state));
+        }
+        self.enter(outside);
+        Some(grid)
     }
 
     /// What the current instruction has met.

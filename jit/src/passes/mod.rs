@@ -5,6 +5,8 @@
 
 mod copy;
 
+mod coarsen_locks;
+mod counters;
 mod dead_code;
 mod empty_loops;
 mod escape;
@@ -30,6 +32,7 @@ pub fn optimize(mut graph: Graph, escape_analysis: bool, may_assume: MayAssume) 
         unit.rebuild("escape analysis", |graph, order| escape::split_objects(graph, order, may_assume));
     }
     unit.edit("dropping states", |graph, order| dead_code::drop_spare_states(graph, order, LoopEntries::Keep));
+    unit.edit("lock coarsening", coarsen_locks::coarsen);
     if !unit.order.loops.is_empty() {
         optimize_loops(&mut unit, may_assume);
     }
@@ -48,6 +51,9 @@ fn optimize_loops(unit: &mut Unit, may_assume: MayAssume) {
     unit.simplify();
     unit.edit("hoisting", hoist);
     while unit.edit("skipping empty loops", empty_loops::skip) {
+        unit.simplify();
+    }
+    if unit.edit("unifying counters", |graph, order| counters::unify(graph, order, may_assume)) {
         unit.simplify();
     }
     unit.edit("range-check elimination", |graph, order| {

@@ -110,6 +110,9 @@ impl LoopEntry<'_> {
     }
 
     fn widen(&mut self, value: NodeId) -> NodeId {
+        if self.graph[value].ty == Type::Long {
+            return value;
+        }
         self.add(Op::Unary(Unary::Convert), Type::Long, &[value])
     }
 
@@ -134,13 +137,19 @@ impl LoopEntry<'_> {
     }
 
     fn linear(&self, node: NodeId) -> Option<Linear> {
-        if node == self.counter.phi {
+        let is_long = self.graph[node].ty == Type::Long;
+        let is_extended = is_long && self.graph[node].op == Op::Unary(Unary::Convert);
+        if node == self.counter.phi || is_extended && self.graph[node].inputs[0] == self.counter.phi {
             return Some(Linear { steps: Vec::new() });
         }
         let (Op::Binary(op), &[left, right]) = (self.graph[node].op, &self.graph[node].inputs[..]) else { return None };
         let is_scaling = op == Binary::Shl && self.graph.constant(right).is_some_and(|count| count <= 4);
         let (inner, other, swapped) = if self.is_invariant(right) { (left, right, false) } else { (right, left, true) };
         if !(matches!(op, Binary::Add | Binary::Sub) || is_scaling) || !self.is_invariant(other) {
+            return None;
+        }
+        // Any other `long` could make the sums wrap around.
+        if is_long && self.graph.constant(other).is_none_or(|constant| i32::try_from(constant).is_err()) {
             return None;
         }
         let mut linear = self.linear(inner).filter(|linear| linear.steps.len() < 3)?;
@@ -213,7 +222,8 @@ impl LoopEntry<'_> {
         let (Op::Compare(relation), &[left, right]) = (condition.op, &condition.inputs[..]) else { return None };
         let on_left = self.is_invariant(right);
         let (value, bound) = if on_left { (left, right) } else { (right, left) };
-        if !self.is_invariant(bound) {
+        // One past a `long` bound might wrap around.
+        if !self.is_invariant(bound) || self.graph[bound].ty == Type::Long && !on_left {
             return None;
         }
         let linear = self.linear(value)?;

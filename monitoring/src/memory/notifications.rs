@@ -21,10 +21,11 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::sync::mpsc::{self, Receiver};
 use std::time::Duration;
 
+use natives::natives;
 use natives::threads::attaching::{groups, join_group};
-use natives::{host, natives};
 use parking_lot::Mutex;
 use runtime::heap::{GlobalRoot, Summary};
+use runtime::os::clocks;
 use runtime::{JavaResult, Object, Thread, heap, known, strings, threads, vm};
 
 use super::beans::{self, collector_of, pool_of};
@@ -172,7 +173,7 @@ fn announce(thread: &Thread, summary: &Summary) -> JavaResult<()> {
     // The words are HotSpot's, which monitoring libraries look for.
     let action = strings::new(thread, if summary.is_full { "end of major GC" } else { "end of minor GC" })?;
     let cause = strings::new(thread, summary.cause.name())?;
-    let now = host::current_time_millis();
+    let now = clocks::current_time_millis();
     NOTIFY.call(thread, &[bean.into(), now.into(), name.into(), action.into(), cause.into(), info.into()])?;
     Ok(())
 }

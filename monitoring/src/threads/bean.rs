@@ -3,9 +3,10 @@
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
 
+use natives::natives;
 use natives::stack::traces::trace_elements;
 use natives::threads::lifecycle;
-use natives::{host, natives};
+use runtime::os::clocks;
 use runtime::threads::{self, Sleeps};
 use runtime::{JavaResult, JavaValue, Kind, Object, Rooted, Thread, heap, known};
 use rustc_hash::FxHashSet;
@@ -159,7 +160,7 @@ fn reported_millis(sleeps: Sleeps) -> i64 {
 }
 
 fn read_cpu_clock(os_id: i32, kind: i32) -> i64 {
-    host::read_clock(!os_id << 3 | kind).unwrap_or(UNKNOWN.into())
+    clocks::read(!os_id << 3 | kind).unwrap_or(UNKNOWN.into())
 }
 
 /// An id of zero is the caller.

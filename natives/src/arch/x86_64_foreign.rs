@@ -3,6 +3,8 @@
 use std::arch::asm;
 use std::ops::{Index, IndexMut};
 
+use runtime::ForeignPlace;
+
 /// The JDK's numbers of `rdi`, `rsi`, `rdx`, `rcx`, `r8`, `r9` and `rax`, in the order of [`Registers`].
 const INTEGER_NUMBERS: [i32; 7] = [7, 6, 2, 1, 8, 9, 0];
 const VECTOR_COUNT: usize = 8;
@@ -41,6 +43,17 @@ impl Storage {
             (4, 2) => Storage::CapturedState,
             _ => return None,
         })
+    }
+
+    pub(crate) fn simple_place(self) -> Option<ForeignPlace> {
+        const RAX: usize = INTEGER_NUMBERS.len() - 1;
+        match self {
+            Storage::Register(Register(index @ ..RAX)) => Some(ForeignPlace::Integer(index)),
+            Storage::Register(Register(RAX)) => Some(ForeignPlace::FloatCount),
+            Storage::Register(Register(index)) => Some(ForeignPlace::Float(index - INTEGER_NUMBERS.len())),
+            Storage::Function => Some(ForeignPlace::Function),
+            Storage::Stack(_) | Storage::ReturnBuffer | Storage::CapturedState => None,
+        }
     }
 
     /// The bytes that it takes in a return buffer.

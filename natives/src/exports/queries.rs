@@ -1,8 +1,9 @@
 //! What C code asks about the run: the time, the processors, the last collection, a boot class.
 
+use runtime::os::clocks::{current_time_millis, nano_time};
 use runtime::{ClassId, heap, linking, vm};
 
-use crate::host::{current_time_millis, nano_time, processor_count};
+use crate::host::processor_count;
 use crate::jni::entry::Text;
 use crate::state::installation;
 

@@ -1,6 +1,8 @@
 //! Calls from Java to C. A `NativeEntryPoint` owns a [`Downcall`], and `MethodHandle.linkToNative` carries it out.
 
-use runtime::{JavaResult, Kind, MethodId, Object, Slot, Thread, Unrooted, execution, known};
+use runtime::{
+    ForeignPlace, JavaResult, Kind, MethodId, Object, SimpleDowncall, Slot, Thread, Unrooted, execution, known,
+};
 use smallvec::SmallVec;
 
 use super::{buffer_offsets, storages};
@@ -37,6 +39,18 @@ pub(super) fn free(address: i64) -> bool {
     // SAFETY: the address came from `prepare`, and the JDK frees it once, after its entry point has died.
     drop(unsafe { Box::from_raw(address as *mut Downcall) });
     true
+}
+
+/// `None` if the call has arguments on the stack, returns in several registers, or captures `errno`.
+pub(crate) fn simple_downcall(entry_point: &Object) -> Option<SimpleDowncall> {
+    if !ENTRY_POINT.has_instance(entry_point) {
+        return None;
+    }
+    // SAFETY: the address came from `prepare`, and the entry point is alive.
+    let downcall = unsafe { &*(DOWNCALL.get(entry_point) as *const Downcall) };
+    let arguments = downcall.arguments.iter().map(|storage| storage.simple_place()).collect::<Option<_>>()?;
+    let result = downcall.results.first().and_then(|storage| storage.simple_place());
+    Some(SimpleDowncall { arguments, returns_in_float_register: matches!(result, Some(ForeignPlace::Float(_))) })
 }
 
 /// `MethodHandle.linkToNative`, for any descriptor. The last argument is the `NativeEntryPoint`.

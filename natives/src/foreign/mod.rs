@@ -1,13 +1,13 @@
 //! `java.lang.foreign`: calls from Java to C functions, and from C to method handles.
 //!
 //! The JDK knows the calling convention. It breaks every argument into primitives and says in which register or stack
-//! word each travels, so the VM only moves them. It makes no code for a signature.
+//! word each travels, so the VM only moves them. Compiled code does that itself for a call that needs only registers.
 
 mod downcalls;
 mod stubs;
 mod upcalls;
 
-pub(crate) use downcalls::link_to_native;
+pub(crate) use downcalls::{link_to_native, simple_downcall};
 use runtime::{JavaResult, Object, Reference, Rooted, Thread, known};
 
 use crate::arch::Storage;

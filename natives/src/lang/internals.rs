@@ -1,5 +1,6 @@
 //! What `jdk.internal` asks about the VM: small facts, and which features it has.
 
+use runtime::os::clocks;
 use runtime::{Thread, strings, vm};
 
 use crate::host;
@@ -54,7 +55,7 @@ natives! {
 
 /// The time since `epoch_seconds`, or -1 to ask the caller for an offset that is nearer to now.
 fn nanos_since(epoch_seconds: i64) -> i64 {
-    let now = host::since_epoch();
+    let now = clocks::since_epoch();
     let seconds = (now.as_secs() as i64).checked_sub(epoch_seconds).filter(|seconds| seconds.unsigned_abs() < 1 << 32);
     seconds.map_or(-1, |seconds| seconds * NANOS_PER_SECOND + i64::from(now.subsec_nanos()))
 }

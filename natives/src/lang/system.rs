@@ -1,5 +1,6 @@
 //! `System`, `Runtime` and the end of the process.
 
+use runtime::os::clocks;
 use runtime::{Object, Reference, Thread, events, heap, known, os};
 
 use crate::host;
@@ -18,8 +19,8 @@ natives! {
         "registerNatives" "()V" => || (),
         "arraycopy" "(Ljava/lang/Object;ILjava/lang/Object;II)V" => heap::arraycopy,
         "identityHashCode" "(Ljava/lang/Object;)I" => |object: Option<&Object>| object.map_or(0, Object::identity_hash),
-        "currentTimeMillis" "()J" => host::current_time_millis,
-        "nanoTime" "()J" => host::nano_time,
+        "currentTimeMillis" "()J" => clocks::current_time_millis,
+        "nanoTime" "()J" => clocks::nano_time,
         "setIn0" "(Ljava/io/InputStream;)V" => |stream: Option<&Object>| IN.set_static(stream),
         "setOut0" "(Ljava/io/PrintStream;)V" => |stream: Option<&Object>| OUT.set_static(stream),
         "setErr0" "(Ljava/io/PrintStream;)V" => |stream: Option<&Object>| ERR.set_static(stream),

@@ -4,10 +4,9 @@
 
 use std::time::Duration;
 
+use runtime::os::clocks;
 use runtime::threads::monitor;
 use runtime::{JavaResult, Object, Thread, known};
-
-use crate::host;
 
 natives! {
     "java/lang/Object" {
@@ -71,7 +70,7 @@ fn sleep_nanos(thread: &Thread, nanos: i64) -> JavaResult<()> {
 fn park(thread: &Thread, _unsafe: Option<&Object>, is_absolute: bool, time: i64) {
     let amount = time.max(0) as u64;
     let timeout = if is_absolute {
-        Some(Duration::from_millis(amount).saturating_sub(host::since_epoch()))
+        Some(Duration::from_millis(amount).saturating_sub(clocks::since_epoch()))
     } else if time == 0 {
         None
     } else {

@@ -9,7 +9,7 @@ use rustc_hash::FxHashMap;
 use crate::heap::Survivors;
 use crate::release::Release;
 use crate::threads::{FrameVisitor, LocksVisitor, StoppedWorld};
-use crate::{ClassId, JavaResult, MethodId, Slot, StackFrame, Thread, Unrooted};
+use crate::{ClassId, JavaResult, MethodId, Object, Slot, StackFrame, Thread, Unrooted};
 
 /// Runs bytecode, and keeps the profiles that guide the compiler.
 pub trait Interpreter: Any + Send + Sync {
@@ -165,6 +165,24 @@ pub struct BootClass {
     pub location: Option<String>,
 }
 
+/// A call of a C function through `java.lang.foreign` that needs nothing but registers.
+pub struct SimpleDowncall {
+    pub arguments: Vec<ForeignPlace>,
+    pub returns_in_float_register: bool,
+}
+
+/// What an argument of a [`SimpleDowncall`] is.
+#[derive(Clone, Copy)]
+pub enum ForeignPlace {
+    /// The address to call.
+    Function,
+    /// For the register with this number, among those that carry arguments.
+    Integer(usize),
+    Float(usize),
+    /// How many of the latter are in use, which a variadic function wants to know.
+    FloatCount,
+}
+
 /// The side of the VM that faces the JDK's files and libraries.
 pub trait Natives: Any + Send + Sync {
     fn release(&self) -> Release;
@@ -177,6 +195,9 @@ pub trait Natives: Any + Send + Sync {
 
     /// Finds the implementation of a native method, or throws `UnsatisfiedLinkError`.
     fn link(&self, thread: &Thread, method: MethodId) -> JavaResult<NativeFn>;
+
+    /// What the JDK's `NativeEntryPoint` says to do, if that is simple.
+    fn simple_downcall(&self, entry_point: &Object) -> Option<SimpleDowncall>;
 
     /// The table that a `JNIEnv` points to.
     fn jni_functions(&self) -> *const c_void;

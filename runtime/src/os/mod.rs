@@ -1,5 +1,6 @@
 //! What the runtime needs from the operating system: the process's limits, what of it is resident, and its end.
 
+pub mod clocks;
 pub mod control_group;
 pub(crate) mod crash;
 pub mod faults;

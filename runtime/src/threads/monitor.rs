@@ -45,6 +45,8 @@ const MAX_IDLE_MONITORS: usize = 1 << 14;
 const MONITORS_PER_REQUEST: usize = 1 << 10;
 /// From an inflated lock word to the hash in its monitor, or to zero if there is none.
 pub const HASH_OFFSET: i32 = std::mem::offset_of!(Monitor, lock.hash) as i32 - INFLATED as i32;
+/// From an inflated lock word to that of its fat lock.
+pub const FAT_WORD_OFFSET: i32 = std::mem::offset_of!(Monitor, lock.word) as i32 - INFLATED as i32;
 
 #[derive(Default)]
 struct Monitor {

@@ -15,7 +15,7 @@ use handshake::{Handshake, Status};
 use lock_word::{FatLock, LockWord, State};
 use loom::cell::Cell;
 use loom::sync::atomic::{AtomicU8, AtomicU32, AtomicU64};
-use primitives::{Condvar, Latch, Mutex};
+use primitives::{Condvar, Mutex};
 
 /// Runs `part` on so many threads, each with its number, and then `check`.
 fn model<S: Default + 'static>(threads: usize, preemptions: usize, part: fn(&S, usize), check: fn(&S)) {

@@ -32,9 +32,13 @@ impl<T> std::ops::DerefMut for Guard<'_, T> {
 pub struct Condvar(sync::Condvar);
 
 impl Condvar {
+    pub fn wait<T>(&self, guard: &mut Guard<T>) {
+        guard.0 = self.0.wait(guard.0.take().unwrap()).ok();
+    }
+
     pub fn wait_while<T>(&self, guard: &mut Guard<T>, condition: impl Fn(&mut T) -> bool) {
         while condition(guard) {
-            guard.0 = self.0.wait(guard.0.take().unwrap()).ok();
+            self.wait(guard);
         }
     }
 
@@ -44,32 +48,5 @@ impl Condvar {
 
     pub fn notify_all(&self) {
         self.0.notify_all();
-    }
-}
-
-#[derive(Default)]
-pub struct Latch {
-    is_locked: Mutex<bool>,
-    freed: Condvar,
-}
-
-impl Latch {
-    pub fn lock(&self) {
-        let mut is_locked = self.is_locked.lock();
-        self.freed.wait_while(&mut is_locked, |is_locked| *is_locked);
-        *is_locked = true;
-    }
-
-    pub fn try_lock(&self) -> bool {
-        !std::mem::replace(&mut self.is_locked.lock(), true)
-    }
-
-    pub fn is_locked(&self) -> bool {
-        *self.is_locked.lock()
-    }
-
-    pub fn unlock(&self) {
-        assert!(std::mem::take(&mut *self.is_locked.lock()), "the latch was not locked");
-        self.freed.notify_one();
     }
 }

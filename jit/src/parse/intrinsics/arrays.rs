@@ -87,13 +87,13 @@ impl Parser<'_> {
 
     fn array_copy(&mut self, call: Call) -> Option<NodeId> {
         let [source, from, target, to, count] = call.unpack();
-        let class = match self.primitive_array_class(source).or(self.primitive_array_class(target)) {
+        let class = match self.array_class(source).or(self.array_class(target)) {
             Some(class) if self.may_assume(Reason::Intrinsic) => class,
-            _ => {
-                self.call_out(Helper::ArrayCopy, call.arguments);
-                return Some(self.out.dead());
-            }
+            _ => return Some(self.copy_by_helper(call)),
         };
+        if class.element_kind() == Kind::Reference {
+            return Some(self.copy_references(call));
+        }
         for array in [source, target] {
             let fits = self.out.instance_of(array, class, Nulls::Pass);
             self.guard(fits, Reason::Intrinsic);
@@ -104,8 +104,37 @@ impl Parser<'_> {
         Some(self.call_on_slices(mover(kind), &slices, &[bytes]))
     }
 
-    fn primitive_array_class(&self, array: NodeId) -> Option<ClassId> {
-        self.out.known(array).class.filter(|class| class.component.is_some_and(|component| component.is_primitive()))
+    /// One of the arrays is known to hold references. A short copy between two of one class needs no more checks.
+    fn copy_references(&mut self, call: Call) -> NodeId {
+        let [source, from, target, to, count] = call.unpack();
+        let [source_class, target_class] = [source, target].map(|array| {
+            let is_null = self.out.is_zero(array);
+            self.guard(!is_null, Reason::Intrinsic);
+            self.out.class_of(array)
+        });
+        let exact_target = self.out.known(target).exact_class();
+        let is_evident = self.array_class(source).zip(exact_target).is_some_and(|(held, to)| held.is_subtype_of(to));
+        let fits = if is_evident { self.out.int(1) } else { self.out.equal(source_class, target_class).node };
+        let limit = self.out.int(SHORT_COPY);
+        let is_short = self.out.compare(Relation::Below, count, limit);
+        let is_simple = self.out.binary(Binary::And, fits, is_short.node);
+        let copy = |this: &mut Self| {
+            let slices =
+                [Slice::of(Kind::Reference, target, to, count), Slice::of(Kind::Reference, source, from, count)];
+            let bytes = this.bytes_in(count, Kind::Reference);
+            this.call_on_slices(Helper::MoveReferences, &slices, &[bytes])
+        };
+        self.either(is_simple.into(), 0.95, copy, |this| this.copy_by_helper(call));
+        self.out.dead()
+    }
+
+    fn copy_by_helper(&mut self, call: Call) -> NodeId {
+        self.call_out(Helper::ArrayCopy, call.arguments);
+        self.out.dead()
+    }
+
+    fn array_class(&self, array: NodeId) -> Option<ClassId> {
+        self.out.known(array).class.filter(|class| class.is_array())
     }
 
     /// Its arrays and offsets are as for `Unsafe`.
@@ -114,11 +143,8 @@ impl Parser<'_> {
         self.checkpoint_if_protected();
         let bases = [first, second];
         let helper = if self.may_be_outside_heap(&bases) { Helper::MismatchOutside } else { Helper::Mismatch };
-        let [first, second] = [(first, first_offset), (second, second_offset)].map(|(array, offset)| {
-            let base = self.out.pure(Op::Address, Type::Long, &[array]);
-            self.out.binary(Binary::Add, base, offset)
-        });
-        let inputs = [first, second, count, shift];
+        let inputs =
+            [self.unsafe_address(first, first_offset), self.unsafe_address(second, second_offset), count, shift];
         Some(self.access_from(&bases, |this| this.safepoint(Op::Helper(helper), Type::Int, &inputs, None)))
     }
 

@@ -1,7 +1,8 @@
 //! Intrinsics: methods of the JDK for which the compiler has nodes of its own.
 //!
 //! Each is one row of an [`intrinsics!`](table::intrinsics) table, beside the function that expands it. `Math.abs(x)`
-//! becomes one node, and `StringLatin1.indexOfChar` some guards and the call of a helper.
+//! becomes one node, and `StringLatin1.indexOfChar` some guards and the call of a helper. When such a method is compiled
+//! by itself, it is compiled as its intrinsic, so that interpreted callers gain too.
 //!
 //! An intrinsic need handle only the usual arguments. For the rest a guard fails before anything has happened, and the
 //! interpreter runs the JDK's own code, which throws what it should. The next compilation then does without the
@@ -11,7 +12,11 @@
 
 mod arrays;
 mod big_numbers;
+mod ciphers;
 mod digests;
+mod downcalls;
+mod encodings;
+mod hashes;
 mod numbers;
 mod objects;
 mod reflection;
@@ -30,7 +35,10 @@ use crate::graph::NodeId;
 static TABLES: &[Table] = &[
     arrays::INTRINSICS,
     big_numbers::INTRINSICS,
+    ciphers::INTRINSICS,
     digests::INTRINSICS,
+    encodings::INTRINSICS,
+    hashes::INTRINSICS,
     numbers::INTRINSICS,
     objects::INTRINSICS,
     reflection::INTRINSICS,
@@ -51,6 +59,10 @@ impl Parser<'_> {
         if method.is_watched() {
             return None;
         }
-        (table::find(method)?.expand)(self, Call { method, arguments })
+        let call = Call { method, arguments };
+        if downcalls::is_link_to_native(method) {
+            return self.downcall(call);
+        }
+        (table::find(method)?.expand)(self, call)
     }
 }

@@ -1,10 +1,10 @@
-//! `Object`, `Thread` and `Reference`, and the hints that the JDK gives to a compiler.
+//! `Object`, `System`, `Thread` and `Reference`, and the hints that the JDK gives to a compiler.
 
 use runtime::{MethodId, known};
 
 use super::table::{Call, intrinsics};
 use crate::emit::Emitter;
-use crate::graph::{Graph, Known, NodeId, Nulls, Op, Type};
+use crate::graph::{Graph, Helper, Known, NodeId, Nulls, Op, Type};
 use crate::parse::Parser;
 
 intrinsics! {
@@ -15,6 +15,8 @@ intrinsics! {
     }
     "java/lang/System" {
         "identityHashCode" "(Ljava/lang/Object;)I" => identity_hash_code,
+        "nanoTime" "()J" => read_clock(Helper::NanoTime),
+        "currentTimeMillis" "()J" => read_clock(Helper::CurrentTimeMillis),
     }
     "java/lang/Thread" {
         "currentThread" "()Ljava/lang/Thread;" => current_thread,
@@ -56,6 +58,10 @@ impl Parser<'_> {
     fn identity_hash_code(&mut self, call: Call) -> Option<NodeId> {
         let [reference] = call.unpack();
         Some(identity_hash(&mut self.out, reference, Nulls::Pass))
+    }
+
+    fn read_clock(&mut self, _: Call, helper: Helper) -> Option<NodeId> {
+        Some(self.out.append(Op::Helper(helper), Type::Long, &[], None))
     }
 
     fn current_thread(&mut self, call: Call) -> Option<NodeId> {

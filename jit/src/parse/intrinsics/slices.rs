@@ -34,6 +34,11 @@ impl Parser<'_> {
         self.out.length(array)
     }
 
+    /// The first `count` elements of an array.
+    pub(super) fn first_elements(&mut self, kind: Kind, array: NodeId, count: i32) -> Slice {
+        Slice::of(kind, array, self.out.int(0), self.out.int(count))
+    }
+
     /// Guards that the slice lies in its array, and gives its address.
     fn address_of(&mut self, Slice { array, stored, kind, start, count }: Slice) -> NodeId {
         let length = self.guarded_length(array);
@@ -55,6 +60,12 @@ impl Parser<'_> {
         let offset = self.bytes_in(start, kind);
         let start = self.out.binary(Binary::Add, base, offset);
         self.out.binary_with(Binary::Add, start, Object::ELEMENTS_OFFSET.into())
+    }
+
+    /// The address that a base and an offset of `Unsafe`'s stand for.
+    pub(super) fn unsafe_address(&mut self, base: NodeId, offset: NodeId) -> NodeId {
+        let start = self.out.pure(Op::Address, Type::Long, &[base]);
+        self.out.binary(Binary::Add, start, offset)
     }
 
     pub(super) fn bytes_in(&mut self, count: NodeId, kind: Kind) -> NodeId {

@@ -5,7 +5,8 @@ use runtime::{Kind, MethodId};
 
 use super::slices::Slice;
 use super::table::{Call, intrinsics};
-use crate::graph::{Access, Binary, Helper, Known, NodeId, Reason, Relation};
+use crate::cpu;
+use crate::graph::{Access, Binary, Helper, Known, NodeId, Reason, Relation, Type};
 use crate::parse::Parser;
 
 intrinsics! {
@@ -21,11 +22,20 @@ intrinsics! {
         "getChar" "([BI)C" => get_char,
         "putChar" "([BII)V" => put_char,
         "compareValues" "([B[BII)I" => compare_chars,
+        "indexOfUnsafe" "([BI[BII)I" => find_chars(Kind::Char, Helper::FindChars),
+        "indexOfLatin1Unsafe" "([BI[BII)I" => find_chars(Kind::Byte, Helper::FindNarrowChars),
+        "getChars" "([BII[CI)V" => get_chars,
         "compress" "([BI[BII)I" => compress(Kind::Byte),
         "compress" "([CI[BII)I" => compress(Kind::Char),
     }
     "java/lang/StringUTF16" [17..=21] {
         "indexOfCharUnsafe" "([BIII)I" => find_element(Kind::Char, Helper::FindChar),
+    }
+    "java/lang/StringUTF16" [25..] {
+        "indexOfChar" "([BIII)I" => find_element(Kind::Char, Helper::FindChar),
+    }
+    "sun/nio/cs/ISO_8859_1$Encoder" {
+        "implEncodeISOArray" "([CI[BII)I" => encode(Kind::Char, LAST_LATIN1),
     }
     "java/lang/StringCoding" {
         "hasNegatives" "([BII)Z" => has_negatives,
@@ -168,6 +178,37 @@ impl Parser<'_> {
         let count = self.count_between(start, end);
         let slices = [bytes(array, start, count), bytes(wanted, zero, length)];
         Some(self.call_on_slices(Helper::FindBytes, &slices, &[count, length, start]))
+    }
+
+    /// Searches `char`s for a string whose characters are of this `kind`.
+    fn find_chars(&mut self, call: Call, kind: Kind, helper: Helper) -> Option<NodeId> {
+        if !cpu::has_avx2() || !self.may_assume(Reason::Intrinsic) {
+            return None;
+        }
+        let [array, end, wanted, length, start] = call.unpack();
+        let is_empty = self.out.is_zero(length);
+        self.guard(!is_empty, Reason::Intrinsic);
+        let zero = self.out.int(0);
+        let count = self.count_between(start, end);
+        let [places, longest] = [count, length].map(|factor| self.out.convert(Type::Long, factor));
+        let work = self.out.binary(Binary::Mul, places, longest);
+        let wanted = Slice { array: wanted, stored: Kind::Byte, kind, start: zero, count: length };
+        Some(self.call_on_slices(
+            helper,
+            &[chars(Kind::Byte, array, start, count), wanted],
+            &[count, length, start, work],
+        ))
+    }
+
+    fn get_chars(&mut self, call: Call) -> Option<NodeId> {
+        if !self.may_assume(Reason::Intrinsic) {
+            return None;
+        }
+        let [source, start, end, target, to] = call.unpack();
+        let count = self.count_between(start, end);
+        let slices = [chars(Kind::Char, target, to, count), chars(Kind::Byte, source, start, count)];
+        let bytes = self.bytes_in(count, Kind::Char);
+        Some(self.call_on_slices(Helper::MoveChars, &slices, &[bytes]))
     }
 
     fn count_between(&mut self, start: NodeId, end: NodeId) -> NodeId {

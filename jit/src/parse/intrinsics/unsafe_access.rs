@@ -1,4 +1,4 @@
-//! `jdk.internal.misc.Unsafe`: loads, stores, atomic operations and fences.
+//! `jdk.internal.misc.Unsafe`: loads, stores, atomic operations, fences and copies.
 //!
 //! The JDK builds its other atomic operations, such as those on a `byte`, from these.
 
@@ -8,7 +8,7 @@ use runtime::known;
 use super::table::{Call, intrinsics};
 use crate::classes;
 use crate::graph::Ordering::{self, *};
-use crate::graph::{Access, Known, NodeId, Op, Type};
+use crate::graph::{Access, Helper, Known, NodeId, Op, Type};
 use crate::parse::Parser;
 
 intrinsics! {
@@ -154,6 +154,8 @@ intrinsics! {
         "storeFence" "()V" => light_fence,
         "storeStoreFence" "()V" => light_fence,
         "fullFence" "()V" => full_fence,
+        "copyMemory0" "(Ljava/lang/Object;JLjava/lang/Object;JJ)V" => copy_memory,
+        "setMemory0" "(Ljava/lang/Object;JJB)V" => set_memory,
         "allocateInstance" "(Ljava/lang/Class;)Ljava/lang/Object;" => allocate_instance,
     }
 }
@@ -215,6 +217,29 @@ impl Parser<'_> {
     fn full_fence(&mut self, _: Call) -> Option<NodeId> {
         self.out.run(Op::Fence { full: true }, &[]);
         Some(self.out.dead())
+    }
+
+    /// Java code has checked that neither base holds references.
+    fn copy_memory(&mut self, call: Call) -> Option<NodeId> {
+        let [_, source, source_offset, target, target_offset, bytes] = call.unpack();
+        let bases = [source, target];
+        let helper = if self.may_be_outside_heap(&bases) { Helper::MoveOutside } else { Helper::MoveOthers };
+        self.checkpoint_if_protected();
+        let inputs = [self.unsafe_address(target, target_offset), self.unsafe_address(source, source_offset), bytes];
+        Some(self.write_memory(helper, &bases, &inputs))
+    }
+
+    fn set_memory(&mut self, call: Call) -> Option<NodeId> {
+        let [_, base, offset, bytes, value] = call.unpack();
+        self.checkpoint_if_protected();
+        let inputs = [self.unsafe_address(base, offset), bytes, value];
+        Some(self.write_memory(Helper::FillOutside, &[base], &inputs))
+    }
+
+    fn write_memory(&mut self, helper: Helper, bases: &[NodeId], inputs: &[NodeId]) -> NodeId {
+        self.access_from(bases, |this| this.safepoint(Op::Helper(helper), Type::Void, inputs, None));
+        self.had_effect();
+        self.out.dead()
     }
 
     fn allocate_instance(&mut self, call: Call) -> Option<NodeId> {

@@ -31,9 +31,9 @@
 //! may go on using that fat lock. `tests/protocols` tries the interleavings.
 
 use std::ops::Deref;
-use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed};
+use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed, Release};
 
-use super::{AtomicU32, AtomicU64, Latch};
+use super::{AtomicU32, AtomicU64, Condvar, Mutex};
 
 pub const INFLATED: u32 = 1;
 pub const HASHED: u32 = 1 << 31;
@@ -124,20 +124,17 @@ impl LockWord<'_> {
     pub fn inflate(self, spare: &FatLock, id: u32) -> Result<(), u32> {
         loop {
             let word = self.0.load(Acquire);
-            spare.hash.store(0, Relaxed);
-            match State::of(word) {
+            let (thin, hash) = match State::of(word) {
                 State::Inflated(other) => return Err(other),
-                State::Hashed(hash) => spare.hash.store(hash, Relaxed),
-                State::Thin { owner, reentries } => {
-                    spare.enter(owner);
-                    spare.restore(reentries.into());
-                }
-                State::Unlocked => {}
-            }
+                State::Hashed(hash) => (0, hash),
+                State::Thin { .. } | State::Unlocked => (word, 0),
+            };
+            spare.word.store(thin, Relaxed);
+            spare.hash.store(hash, Relaxed);
             if self.replace(word, id + INFLATED) {
                 return Ok(());
             }
-            spare.release_all();
+            spare.word.store(0, Relaxed);
         }
     }
 
@@ -170,69 +167,115 @@ impl LockWord<'_> {
     }
 }
 
+/// In a fat lock's word: leaving it takes more than a swap, since a thread may be asleep on it or entries are counted
+/// elsewhere. By itself, with no owner, it says that the lock is kept for a thread that has slept.
+const SLOW: u32 = 1;
+/// A thread that has woken this often, only to find the lock taken again, is starving.
+const PATIENCE: u32 = if cfg!(test) { 1 } else { 16 };
+
 /// A reentrant lock on which a thread can sleep.
+///
+/// Its word is a thin one, with [`SLOW`] besides, so entering and leaving are the same swaps until somebody sleeps. A
+/// sleeper sets that bit, and the owner that finds it wakes one; both hold the mutex, so no wake-up is lost. The bit is
+/// then clear, so the threads that are running pay nothing more for those that still sleep. The one that was woken answers
+/// for them, by setting it again when it enters or goes back to sleep.
 #[derive(Default)]
 pub struct FatLock {
-    latch: Latch,
-    owner: AtomicU32,
-    reentries: AtomicU64,
+    pub word: AtomicU32,
+    /// The entries that the word has no room for. Only the owner uses it.
+    more_entries: AtomicU64,
+    /// How many contenders are starving. While any is, a newcomer cannot overtake the sleepers.
+    starving: Mutex<u32>,
+    freed: Condvar,
     /// The object's identity hash, or zero.
     pub hash: AtomicU32,
 }
 
 impl FatLock {
-    /// Zero if there is none, and for a moment after the lock is taken.
+    /// Zero if there is none.
     pub fn owner(&self) -> u32 {
-        self.owner.load(Relaxed)
+        self.word.load(Relaxed) & !(REENTRY_MASK | SLOW)
     }
 
     pub fn is_locked(&self) -> bool {
-        self.latch.is_locked()
+        self.word.load(Relaxed) != 0
     }
 
     pub fn try_enter(&self, me: u32) -> bool {
         if self.owner() == me {
-            self.restore(self.reentries.load(Relaxed) + 1);
-        } else if self.latch.try_lock() {
-            self.owner.store(me, Relaxed);
-        } else {
-            return false;
+            self.restore(self.more_entries.load(Relaxed) + 1);
+            return true;
         }
-        true
+        !self.is_locked() && self.replace(0, me)
     }
 
     /// Sleeps until the lock, which `me` does not own, is free.
     pub fn enter(&self, me: u32) {
-        self.latch.lock();
-        self.owner.store(me, Relaxed);
+        let mut starving = self.starving.lock();
+        let mut wakings = 0;
+        loop {
+            let word = self.word.load(Relaxed);
+            let is_free = word == 0 || word == SLOW && wakings > 0;
+            if !self.replace(word, if is_free { me | SLOW } else { word | SLOW }) {
+                continue;
+            }
+            if is_free {
+                break;
+            }
+            self.freed.wait(&mut starving);
+            wakings += 1;
+            if wakings == PATIENCE {
+                *starving += 1;
+            }
+        }
+        if wakings >= PATIENCE {
+            *starving -= 1;
+        }
     }
 
     /// Frees the lock, on its owner's behalf, and returns the count for [`FatLock::restore`].
     pub fn release_all(&self) -> u64 {
-        let reentries = self.reentries.swap(0, Relaxed);
-        if self.is_locked() {
-            self.unlock();
-        }
-        reentries
+        let reentries = u64::from((self.word.load(Relaxed) & REENTRY_MASK) / REENTRY);
+        let more_entries = self.more_entries.swap(0, Relaxed);
+        self.unlock();
+        reentries + more_entries
     }
 
+    /// For the owner, who has entered once.
     pub fn restore(&self, reentries: u64) {
-        self.reentries.store(reentries, Relaxed);
+        if reentries > 0 {
+            self.more_entries.store(reentries, Relaxed);
+            self.word.fetch_or(SLOW, Relaxed);
+        }
     }
 
     pub fn release(&self, me: u32) -> bool {
         if self.owner() != me {
             return false;
         }
-        match self.reentries.load(Relaxed) {
-            0 => self.unlock(),
-            reentries => self.restore(reentries - 1),
+        let more_entries = self.more_entries.load(Relaxed);
+        if self.word.load(Relaxed) & REENTRY_MASK != 0 {
+            self.word.fetch_sub(REENTRY, Relaxed);
+        } else if more_entries > 0 {
+            self.more_entries.store(more_entries - 1, Relaxed);
+        } else {
+            self.unlock();
         }
         true
     }
 
     fn unlock(&self) {
-        self.owner.store(0, Relaxed);
-        self.latch.unlock();
+        let word = self.word.load(Relaxed);
+        if word & SLOW == 0 && self.replace(word, 0) {
+            return;
+        }
+        let starving = self.starving.lock();
+        self.word.store(if *starving > 0 { SLOW } else { 0 }, Release);
+        drop(starving);
+        self.freed.notify_one();
+    }
+
+    fn replace(&self, old: u32, new: u32) -> bool {
+        self.word.compare_exchange(old, new, AcqRel, Relaxed).is_ok()
     }
 }
