@@ -16,3 +16,17 @@ pub fn has_avx2() -> bool {
 pub fn has_aes() -> bool {
     is_x86_feature_detected!("aes") && has_avx2()
 }
+
+/// Whether floating-point instructions can have three operands.
+pub fn has_avx() -> bool {
+    is_x86_feature_detected!("avx")
+}
+
+/// Whether a shift can take its count from any register.
+pub fn has_free_shifts() -> bool {
+    is_x86_feature_detected!("bmi2")
+}
+
+pub fn has_bit_counts() -> bool {
+    is_x86_feature_detected!("popcnt") && is_x86_feature_detected!("lzcnt") && is_x86_feature_detected!("bmi1")
+}

@@ -1,54 +1,60 @@
-//! Deoptimisation: rebuilding interpreter frames, and the objects that were never made, from what an exit wrote.
+//! Deoptimisation: rebuilding interpreter frames, and the objects that were never made, from what a compiled frame holds.
 //!
-//! An exit writes its number and its live values to the frame's words, and calls [`deoptimize`]. The number leads to a
-//! recipe for each Java frame, which says where each slot's value is:
+//! An exit is just a call of [`deoptimize`], through a stub that saves every register. Its return address leads to the
+//! locations of its values, and to a recipe for each Java frame, which says what goes in each slot:
 //!
 //! ```text
-//! the words:    exit 3 | 17 | 0x7a10
-//! the recipes:  Shop.total at 12, locals [the address in word 2, object 0]
-//!               Item.price at 4,  locals [object 0], stack [word 1, constant 100]      inlined
-//!               object 0 is an Item with [word 1], locked once
+//! the values:   17 in rcx | 0x7a10 in slot 2
+//! the recipes:  Shop.total at 12, locals [the address in value 1, object 0]
+//!               Item.price at 4,  locals [object 0], stack [value 0, constant 100]      inlined
+//!               object 0 is an Item with [value 0], locked once
 //! ```
 //!
 //! The interpreter runs those frames to their end, on top of the compiled one, which then returns their result as its
 //! own. So its caller never knows. Code that was entered at a loop hands the frames back to the interpreter that
 //! entered it.
 //!
-//! The words are no roots, so all that they name is pinned before anything is allocated. And it cannot fail, even in a
+//! The values are no roots, so all that they name is pinned before anything is allocated. And it cannot fail, even in a
 //! full heap: the frames hold locks and have `finally` blocks to run, so they must go on.
 
 use std::sync::Arc;
 use std::sync::atomic::Ordering::{Relaxed, Release};
 
 use runtime::threads::monitor;
-use runtime::{Kind, Object, RebuiltFrame, Resumption, Rooted, Slot, Thread, Unrooted, heap, vm};
+use runtime::{ClassId, Kind, Object, RebuiltFrame, Resumption, Rooted, Slot, Thread, Unrooted, heap, vm};
 use rustc_hash::FxHashMap;
 
 use crate::code::{Code, FrameLink, chosen_frames};
-use crate::graph::{BoxCache, FrameLayout, Reason};
+use crate::graph::{BoxCache, FrameLayout, Nulls, Op, Reason, Relation, Type};
 use crate::history::Blame;
-use crate::machine::{Exit, ExitKind, FrameRecipe, ObjectRecipe, Origin};
+use crate::machine::{ConditionRecipe, Exit, ExitKind, FrameRecipe, Location, ObjectRecipe, Origin};
 use crate::state::{Jit, engine, report};
 use crate::{classes, explain};
 
 /// Finishes the calling compiled frame's work in the interpreter, and returns its result.
 ///
 /// # Safety
-/// `words` are those of that frame, which has taken an exit.
-pub unsafe extern "sysv64" fn deoptimize(thread: &Thread, words: *const u64) -> u64 {
+/// That frame has taken an exit.
+pub unsafe extern "sysv64" fn deoptimize(thread: &Thread) -> u64 {
     let engine = engine();
     let cache = engine.cache().expect("compiled code is running");
+    let stub = thread.pc_register.frame();
     // SAFETY: the stub has recorded its own frame.
-    let link = unsafe { FrameLink::at(thread.pc_register.frame()) };
+    let link = unsafe { FrameLink::at(stub) };
     let code = cache.find(link.return_address).expect("compiled code has called");
+    let (exit, locations) = code.exits.at((link.return_address - code.addresses.start) as u32);
+    // SAFETY: each location is a word of the frame or of the stub's. It may be read whole, though half is all that counts.
+    let read = |location: &Location| unsafe { (location.address(link.caller, stub) as *const u64).read_volatile() };
+    let rebuilder = Rebuilder::new(&code.exits.frames, locations.iter().map(read).collect());
     // An exit is no safepoint, so from here on stack walks start at the frame's caller.
     // SAFETY: that one is stopped in its call.
     unsafe { thread.pc_register.record(link.caller, 0) };
     code.hidden_frames.fetch_add(1, Relaxed);
+    let result_kind = code.target.method.result;
     // SAFETY: the frame has just been hidden.
     let was_chosen = unsafe { chosen_frames::acknowledge(cache, thread) };
     // SAFETY: by this function's contract. The frames that come back keep their own classes alive.
-    let (frames, how) = unsafe { thread.with_pins(|| rebuild(thread, &code, Rebuilder::new(words), was_chosen)) };
+    let (frames, how) = unsafe { thread.with_pins(|| rebuild(thread, &code, exit, rebuilder, was_chosen)) };
     // SAFETY: the frames are those of the exit's bytecodes, and no safepoint has come since their objects had roots.
     let result = unsafe {
         if code.target.loop_pc.is_some() {
@@ -60,19 +66,18 @@ pub unsafe extern "sysv64" fn deoptimize(thread: &Thread, words: *const u64) -> 
     };
     // No safepoint comes between here and the frame's return.
     code.hidden_frames.fetch_sub(1, Relaxed);
-    result.bits()
+    result.bits_for_register(result_kind)
 }
 
 /// The interpreter's frames, outermost first.
 fn rebuild(
     thread: &Thread,
     code: &Arc<Code>,
+    exit: &Exit,
     mut rebuilder: Rebuilder,
     was_chosen: bool,
 ) -> (Vec<RebuiltFrame>, Resumption) {
     let engine = engine();
-    let number = rebuilder.value(Origin::HalfWord(code.exits.number_word)).bits() as u32 & !Exit::UNWINDS;
-    let exit = &code.exits.exits[number as usize];
     let recipe = |index: u32| &code.exits.frames[index as usize];
     let recipes: Vec<_> = std::iter::successors(Some(recipe(exit.frame)), |frame| frame.caller.map(recipe)).collect();
     // An allocation that failed will be tried again.
@@ -122,77 +127,85 @@ fn note_exit(
     recipes: &[&FrameRecipe],
     was_chosen: bool,
 ) {
-    let at @ FrameLayout { method, pc, .. } = recipes[0].layout;
+    let FrameLayout { method, pc, .. } = recipes[0].layout;
     let log_request =
         |place| engine.log(format_args!("deoptimised {}: on request, {place} in {method} at {pc}", code.target));
     let blame = match kind {
         ExitKind::Stress => return,
         ExitKind::Poll => return log_request("at a poll"),
         ExitKind::AfterCall { .. } if was_chosen => return log_request("after a call"),
-        ExitKind::AfterCall { .. } => Some(Blame { method, pc, reason: Reason::Exception }),
+        ExitKind::AfterCall { .. } => Blame { method, pc, reason: Reason::Exception },
         ExitKind::Guard(blame) => blame,
     };
     engine.history.note_deoptimized(recipes.iter().map(|recipe| recipe.layout.method));
     engine.announce(thread, code.target, None);
-    note_failure(engine, code, blame, at);
+    note_failure(engine, code, blame);
 }
 
 /// Reports a failure, and has the next compilation do without what has failed.
-fn note_failure(engine: &Jit, code: &Arc<Code>, blame: Option<Blame>, at: FrameLayout) {
+fn note_failure(engine: &Jit, code: &Arc<Code>, blame: Blame) {
     let target = code.target;
-    match blame {
-        Some(Blame { method, pc, reason }) => {
-            engine.log(format_args!("deoptimised {target}: {reason:?} in {method} at {pc}"))
-        }
-        None => engine.log(format_args!("deoptimised {target}: a guard after {} at {}", at.method, at.pc)),
-    }
+    let Blame { method, pc, reason } = blame;
+    engine.log(format_args!("deoptimised {target}: {reason:?} in {method} at {pc}"));
     if code.penalty.load(Relaxed) == 0 && engine.explains(target) {
-        let (method, pc) = blame.map_or((at.method, at.pc), |blame| (blame.method, blame.pc));
-        report(&explain::deoptimization(target, method, pc, blame.map(|blame| blame.reason)));
+        report(&explain::deoptimization(target, method, pc, reason));
     }
-    if let Some(blame) = blame {
-        engine.history.note_failure(blame);
-    }
+    engine.history.note_failure(blame);
     engine.queue.penalize(code, engine.options.stress_jit);
 }
 
 /// Of every value in `frames`, which are innermost first.
 fn origins(frames: &[&FrameRecipe]) -> impl Iterator<Item = Origin> {
     let contents = frames[0].objects.iter().flat_map(|object| &object.contents);
-    frames.iter().flat_map(|frame| &frame.slots).chain(contents).copied()
+    let operands = frames.iter().flat_map(|frame| &frame.conditions).flat_map(|condition| &condition.operands);
+    frames.iter().flat_map(|frame| &frame.slots).chain(contents).chain(operands).copied()
 }
 
-/// Invariant: each origin that it is given names one of `words` that has been written, and the objects that those name
-/// have been pinned before any is made.
-struct Rebuilder {
-    words: *const u64,
+/// Invariant: the objects that its words name have been pinned before any is made.
+struct Rebuilder<'a> {
+    recipes: &'a [FrameRecipe],
+    /// The exit's values.
+    words: Vec<u64>,
     objects: FxHashMap<u32, Rooted>,
     /// What has become of each object that may have been on the stack.
     moved: FxHashMap<Unrooted, Rooted>,
 }
 
-impl Rebuilder {
-    fn new(words: *const u64) -> Rebuilder {
-        Rebuilder { words, objects: FxHashMap::default(), moved: FxHashMap::default() }
+impl<'a> Rebuilder<'a> {
+    fn new(recipes: &'a [FrameRecipe], words: Vec<u64>) -> Rebuilder<'a> {
+        Rebuilder { recipes, words, objects: FxHashMap::default(), moved: FxHashMap::default() }
     }
 
     fn value(&self, origin: Origin) -> Slot {
-        // SAFETY: by the invariant. Only the low half of a word for a 32-bit value is written, and only that is read.
-        Slot::from_bits(unsafe {
-            match origin {
-                Origin::Constant([low, high]) => u64::from(high) << 32 | u64::from(low),
-                Origin::Word(index) => self.words.add(index as usize).read(),
-                Origin::HalfWord(index) | Origin::Reference(index) => {
-                    self.words.add(index as usize).cast::<u32>().read().into()
-                }
-                Origin::Address(index) => self.words.add(index as usize).read() >> gc::REF_SHIFT,
-                Origin::InFrame(index) => {
-                    let object = self.value(Origin::Address(index)).get::<Option<Unrooted>>();
-                    object.and_then(|object| self.moved.get(&object)).map_or(0, |moved| moved.unrooted().bits().into())
-                }
-                Origin::Object(number) => self.objects.get(&number).map_or(0, |object| object.unrooted().bits().into()),
+        Slot::from_bits(match origin {
+            Origin::Constant([low, high]) => u64::from(high) << 32 | u64::from(low),
+            Origin::Word(index) => self.words[index as usize],
+            Origin::HalfWord(index) | Origin::Reference(index) => (self.words[index as usize] as u32).into(),
+            Origin::Address(index) => self.words[index as usize] >> gc::REF_SHIFT,
+            Origin::InFrame(index) => {
+                let object = self.value(Origin::Address(index)).get::<Option<Unrooted>>();
+                object.and_then(|object| self.moved.get(&object)).map_or(0, |moved| moved.unrooted().bits().into())
+            }
+            Origin::Object(number) => self.objects.get(&number).map_or(0, |object| object.unrooted().bits().into()),
+            Origin::Condition { recipe, index } => {
+                self.holds(&self.recipes[recipe as usize].conditions[index as usize]).into()
             }
         })
+    }
+
+    fn holds(&self, ConditionRecipe { op, ty, operands }: &ConditionRecipe) -> bool {
+        let is_instance = |class: ClassId, nulls: Nulls| {
+            self.object(operands[0]).map_or(nulls == Nulls::Pass, |object| object.is_instance_of(class))
+        };
+        match *op {
+            Op::Compare(relation) => compare(relation, *ty, self.value(operands[0]), self.value(operands[1])),
+            Op::InstanceOf(class, nulls) => is_instance(class, nulls),
+            Op::IsInstance(nulls) => {
+                let class = classes::class_with_id(self.value(operands[1]).bits() as u32);
+                class.is_some_and(|class| is_instance(class, nulls))
+            }
+            op => unreachable!("{op:?} is no value of the bytecode's"),
+        }
     }
 
     /// The object that a value names, unless it has yet to be made.
@@ -280,4 +293,19 @@ impl Rebuilder {
         let stack = values.by_ref().take(layout.stack.into()).collect();
         RebuiltFrame { method: layout.method, pc: layout.pc, locals, stack, locked: values.next().and_then(Slot::get) }
     }
+}
+
+fn compare(relation: Relation, ty: Type, left: Slot, right: Slot) -> bool {
+    let order = match ty {
+        _ if relation == Relation::Below => Some(left.bits().cmp(&right.bits())),
+        Type::Float => left.get::<f32>().partial_cmp(&right.get()),
+        Type::Double => left.get::<f64>().partial_cmp(&right.get()),
+        Type::Long => Some(left.get::<i64>().cmp(&right.get())),
+        _ => Some(left.get::<i32>().cmp(&right.get())),
+    };
+    order.is_some_and(|order| match relation {
+        Relation::Equal => order.is_eq(),
+        Relation::Less | Relation::Below => order.is_lt(),
+        Relation::AtMost => order.is_le(),
+    })
 }

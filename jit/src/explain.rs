@@ -93,21 +93,19 @@ fn escape(graph: &Graph, at: SiteId, cause: Op) -> String {
     format!("at {} of {}, where {cause}", line(graph[at].method, graph[at].pc), name(graph[at].method))
 }
 
-/// With no reason, the failure is of some guard from `pc` on.
-pub fn deoptimization(target: Target, method: MethodId, pc: u32, reason: Option<Reason>) -> String {
+pub fn deoptimization(target: Target, method: MethodId, pc: u32, reason: Reason) -> String {
     let why = match reason {
-        None => "a check from there on failed",
-        Some(Reason::Exception) => "an exception was thrown",
-        Some(Reason::Untaken) => "a path was taken for the first time",
-        Some(Reason::Class) => "a new class was met",
-        Some(Reason::Null) => "null was met for the first time",
-        Some(Reason::Overridden) => "a subclass has been loaded",
-        Some(Reason::Unresolved) => "something had yet to be linked",
-        Some(Reason::Hoisted) => "a check that was moved before the loop failed",
-        Some(Reason::Merged) => "the loop began with null, or with an object of another class",
-        Some(Reason::Intrinsic) => "the arguments were unusual",
-        Some(Reason::Fault) => "a mapped file had been truncated",
-        Some(Reason::OutOfMemory) => "the heap was full",
+        Reason::Exception => "an exception was thrown",
+        Reason::Untaken => "a path was taken for the first time",
+        Reason::Class => "a new class was met",
+        Reason::Null => "null was met for the first time",
+        Reason::Overridden => "a subclass has been loaded",
+        Reason::Unresolved => "something had yet to be linked",
+        Reason::Hoisted => "a check that was moved before the loop failed",
+        Reason::Merged => "the loop began with null, or with an object of another class",
+        Reason::Intrinsic => "the arguments were unusual",
+        Reason::Fault => "a mapped file had been truncated",
+        Reason::OutOfMemory => "the heap was full",
     };
     format!("deoptimised {} at {} of {}: {why}", title(target), line(method, pc), name(method))
 }

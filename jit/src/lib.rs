@@ -45,6 +45,7 @@
 //! | strip mining: which loops can, which do, and how | `loops/strips.rs`, `passes/strips.rs`, `lower/strips.rs` |
 //! | vectorisation: which loops, and how | `loops/vectorize.rs`, `lower/vectors.rs` |
 
+mod assemble;
 mod classes;
 mod code;
 mod cpu;
@@ -55,13 +56,16 @@ mod explain;
 mod graph;
 mod helpers;
 mod history;
+mod lir;
 mod loops;
 mod lower;
 mod machine;
 mod parse;
 mod passes;
+mod registers;
 mod state;
 mod target;
+mod x86_64;
 
 pub use driver::compile_everything;
 pub use state::{Jit, Options};

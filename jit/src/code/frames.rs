@@ -1,7 +1,7 @@
 //! The one walker of compiled frames. It follows frame pointers, and looks up the [record](Record) of each return
 //! address.
 //!
-//! What a root names does not move, so no slot is written here, and the code goes on with the copy in its register.
+//! What a root names does not move, so nothing is written here, and other copies of a reference stay right.
 
 use std::ops::ControlFlow;
 
@@ -9,7 +9,7 @@ use runtime::threads::{FrameVisitor, LocksVisitor};
 use runtime::{StackFrame, Thread, Unrooted};
 
 use super::{Code, CodeCache, FrameLink};
-use crate::machine::{Locked, Record, RootSlot};
+use crate::machine::{Locked, Record, Root};
 
 /// A machine frame that is stopped at a safepoint.
 pub struct CompiledFrame<'a> {
@@ -77,7 +77,7 @@ impl<'a> CompiledFrame<'a> {
         for (frame, depth) in self.java_frames().zip(depths) {
             let own = monitors.iter().filter(|monitor| usize::from(monitor.depth) == depth);
             let objects = own.filter_map(|monitor| match monitor.object {
-                Locked::InSlot(slot) => self.read(slot),
+                Locked::Held(root) => self.read(root),
                 Locked::Constant(object) => Some(object),
             });
             visit(frame, &objects.collect::<Vec<_>>());
@@ -86,14 +86,14 @@ impl<'a> CompiledFrame<'a> {
 
     /// The live references.
     pub fn roots(&self) -> impl Iterator<Item = Unrooted> {
-        self.code.safepoints.roots(self.record).iter().filter_map(|&slot| self.read(slot))
+        self.code.safepoints.roots(self.record).iter().filter_map(|&root| self.read(root))
     }
 
-    fn read(&self, slot: RootSlot) -> Option<Unrooted> {
-        let address = self.code.safepoints.address_of(slot, self.pointer);
-        // SAFETY: the code has written the slots of its record before it made the call.
+    fn read(&self, root: Root) -> Option<Unrooted> {
+        let address = root.location.address(self.pointer, self.callee);
+        // SAFETY: the root was in its slot before the call, or in a register that the callee has saved.
         Unrooted::from_bits(unsafe {
-            match slot.is_address {
+            match root.is_address {
                 true => ((address as *const usize).read() >> gc::REF_SHIFT) as u32,
                 false => (address as *const u32).read(),
             }

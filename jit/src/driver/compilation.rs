@@ -9,15 +9,13 @@ use runtime::{Thread, heap};
 
 use crate::code::Code;
 use crate::graph::{Graph, Order, Site};
-use crate::lower::{Backend, Settings};
 use crate::machine::MachineCode;
 use crate::parse::{Parsed, confines, parse};
 use crate::state::{Jit, dependencies, report};
 use crate::target::Target;
-use crate::{explain, passes};
+use crate::{assemble, explain, lower, passes, registers};
 
-/// From this many earlier compilations on, a target's guards each have their own exit; and it speculates no more.
-const NAME_GUARDS: u32 = 2;
+/// From this many earlier compilations on, a target speculates no more.
 pub const STOP_SPECULATING: u32 = 7;
 /// Dead code is looked for, which stops the world, each time that this much has been compiled.
 const SWEEP_BYTES: usize = 4 << 20;
@@ -31,20 +29,14 @@ pub struct Translated {
 
 impl Jit {
     /// The error says why the target stays interpreted.
-    pub(super) fn compile(
-        &self,
-        thread: &Thread,
-        backend: &mut Backend,
-        target: Target,
-        earlier: u32,
-    ) -> Result<Arc<Code>, String> {
+    pub(super) fn compile(&self, thread: &Thread, target: Target, earlier: u32) -> Result<Arc<Code>, String> {
         let start = Instant::now();
         let cache = self.cache().ok_or("there is no code cache")?;
         if !target.method.class.pin() {
             return Err("its class has been unloaded".to_owned());
         }
         let Translated { graph, order, machine } =
-            self.recovery.guarded(thread, target, || self.translate(thread, backend, target, earlier))?;
+            self.recovery.guarded(thread, target, || self.translate(thread, target, earlier))?;
         let dependencies = dependencies::of(thread, &graph);
         let written = self.written.fetch_add(machine.bytes.len(), Relaxed);
         if written > SWEEP_BYTES || written > SWEEP_BYTES_WHEN_FULL && !cache.has_room(machine.bytes.len()) {
@@ -73,13 +65,7 @@ impl Jit {
         Ok(code)
     }
 
-    pub(super) fn translate(
-        &self,
-        thread: &Thread,
-        backend: &mut Backend,
-        target: Target,
-        earlier: u32,
-    ) -> Result<Translated, String> {
+    pub(super) fn translate(&self, thread: &Thread, target: Target, earlier: u32) -> Result<Translated, String> {
         let speculates = earlier < STOP_SPECULATING;
         let Parsed { graph, wanted_natives } = parse(thread, &self.history, target, speculates)?;
         for method in wanted_natives {
@@ -101,8 +87,10 @@ impl Jit {
             if self.options.print_graph.as_ref().is_some_and(|pattern| target.to_string().contains(pattern)) {
                 report(&format!("{target}\n{graph:#}"));
             }
-            let settings = Settings { names_guards: earlier >= NAME_GUARDS, stress: self.options.stress_deopt };
-            backend.compile(&graph, &order, target, settings)
+            let function = lower::lower(&graph, &order, target, self.options.stress_deopt)?;
+            let mut machine = assemble::assemble(&graph, &function, &registers::allocate(&function))?;
+            machine.exits.frames = function.recipes.into();
+            Ok::<_, &str>(machine)
         })?;
         Ok(Translated { graph, order, machine })
     }

@@ -6,7 +6,6 @@ use classfile::bytecode::Instruction;
 use runtime::{Body, MethodId, Thread, linking, vm};
 
 use super::compilation::STOP_SPECULATING;
-use crate::lower::Backend;
 use crate::state::{engine, report};
 use crate::target::Target;
 
@@ -21,12 +20,11 @@ pub fn compile_everything(thread: &Thread) {
         resolve_all(thread, method);
     }
     thread.set_passive(true);
-    let mut backend = Backend::default();
     let mut refusals = BTreeMap::<String, Vec<MethodId>>::new();
     for &method in &methods {
         let target = Target { method, loop_pc: None };
         // SAFETY: the code is thrown away.
-        let code = unsafe { thread.with_pins(|| engine().translate(thread, &mut backend, target, STOP_SPECULATING)) };
+        let code = unsafe { thread.with_pins(|| engine().translate(thread, target, STOP_SPECULATING)) };
         if let Err(reason) = code {
             refusals.entry(reason).or_default().push(method);
         }

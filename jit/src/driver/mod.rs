@@ -14,7 +14,7 @@ use runtime::{MethodId, StackFrame, Thread, Unrooted, events};
 use crate::code::{self, Code, CodeCache, CompiledFrame, chosen_frames};
 use crate::state::{Jit, Task, engine, report};
 use crate::target::Target;
-use crate::{explain, helpers, lower};
+use crate::{explain, helpers};
 
 /// Parsing recurses for each inlined call.
 const STACK_BYTES: usize = 4 << 20;
@@ -132,13 +132,12 @@ impl Jit {
         let thread = threads::attach_current();
         let thread = thread.unwrap_or_else(|error| runtime::fatal(format_args!("the compiler cannot start: {error}")));
         thread.set_passive(true);
-        let mut backend = lower::Backend::default();
         loop {
             thread.blocking(|| self.queue.wait_for_request());
             // No safepoint comes between taking a target and pinning its class.
             let Some(Task { target, earlier }) = self.queue.take(self.waits()) else { continue };
             // SAFETY: the code lists what it depends on, and no safepoint comes before the queue has it.
-            let code = unsafe { thread.with_pins(|| self.compile(&thread, &mut backend, target, earlier)) };
+            let code = unsafe { thread.with_pins(|| self.compile(&thread, target, earlier)) };
             match &code {
                 Ok(_) => {}
                 Err(reason) if self.explains(target) => {

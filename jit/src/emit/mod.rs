@@ -22,7 +22,7 @@ mod memory;
 #[cfg(test)]
 mod tests;
 
-use cranelift_codegen::entity::SecondaryMap;
+use cranelift_entity::SecondaryMap;
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 

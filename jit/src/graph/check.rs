@@ -2,12 +2,12 @@
 
 use std::sync::LazyLock;
 
-use cranelift_codegen::entity::EntitySet;
+use cranelift_entity::EntitySet;
 
 use super::{BlockId, Graph, NodeId, Op, Order, Type};
 
 /// Whether graphs are checked, by this checker and by Cranelift's.
-pub static VERIFIES: LazyLock<bool> =
+static VERIFIES: LazyLock<bool> =
     LazyLock::new(|| cfg!(debug_assertions) || std::env::var_os("CORTADO_VERIFY_JIT").is_some());
 
 macro_rules! ensure {

@@ -2,7 +2,7 @@
 
 use std::fmt::{self, Display, Formatter};
 
-use cranelift_codegen::entity::SecondaryMap;
+use cranelift_entity::SecondaryMap;
 
 use super::{BlockId, Graph, NodeId, Op, Order, Type};
 

@@ -73,8 +73,6 @@ macro_rules! with_helpers {
             ApplyCtr: Leaf apply_ctr(Long, Long, Long, Long, Long, Int, Int, Int) -> Int, writes_arrays_of(Kind::Byte);
             MultiplyAdd: Leaf multiply_add(Long, Long, Int, Int) -> Int, writes_arrays_of(Kind::Int);
 
-            Deoptimize: Framed deoptimize(Long) -> Long, Writes(Location::ANY);
-            InBulk: Framed in_bulk(Int, Long) -> Int, Runs;
             LockUnstructured: Framed lock_unstructured(Ref) -> Void, Writes(Location::ANY);
             UnlockUnstructured: Framed unlock_unstructured(Ref) -> Void, Writes(Location::ANY);
             Initialize: Framed initialize(Int) -> Void, Writes(Location::ANY);
@@ -98,6 +96,8 @@ macro_rules! with_helpers {
                 Long, Long, Long, Long, Long, Long, Double, Double, Double, Double, Double, Double, Double, Double, Long
             ) -> Double, Writes(Location::ANY);
 
+            Deoptimize: Preserving deoptimize() -> Long, Writes(Location::ANY);
+            InBulk: Preserving in_bulk(Int) -> Long, Runs;
             Poll: Preserving poll() -> Void, Runs;
             CheckStack: Preserving check_stack() -> Void, Runs;
             Allocate: Preserving allocate(Int) -> Long, Runs;
@@ -123,12 +123,10 @@ pub enum Convention {
     Framed,
     /// Likewise, but every argument register is the helper's, and the thread follows the one argument on the stack.
     Foreign,
-    /// Likewise with at most two, and with every register preserved. The result is left in the thread's scratch word.
+    /// Likewise, but with every register saved where a walk can find it. The first argument and the result are in the
+    /// scratch register, and any second one is in the thread's scratch word.
     Preserving,
 }
-
-/// The arguments of a leaf, all of which are integers. One of 32 bits leaves half of its word as it was.
-pub type LeafArguments = [u64; 8];
 
 macro_rules! declare_helpers {
     ($($name:ident: $convention:ident $function:ident($($parameter:ident),*) -> $result:ident, $effect:expr;)*) => {

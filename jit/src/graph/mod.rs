@@ -13,15 +13,14 @@ mod order;
 
 use std::ops::{Index, IndexMut};
 
-use cranelift_codegen::entity::{PrimaryMap, entity_impl};
+use cranelift_entity::{PrimaryMap, entity_impl};
 use indexmap::IndexMap;
 use runtime::{Class, ClassId, FieldId, MethodId, Object, Unrooted};
 use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
 
-pub use check::VERIFIES;
 pub(crate) use helper::with_helpers;
-pub use helper::{Convention, Helper, LeafArguments};
+pub use helper::{Convention, Helper};
 pub use known::Known;
 pub use op::{
     Access, Binary, BoxCache, Effect, IfThrown, Location, Nulls, Op, Ordering, Reason, Relation, Type, Unary,

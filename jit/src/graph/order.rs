@@ -1,6 +1,6 @@
 //! The shape of a graph's control flow: an order of its blocks, its loops, and how often each block runs.
 
-use cranelift_codegen::entity::SecondaryMap;
+use cranelift_entity::SecondaryMap;
 
 use super::{BlockId, Effect, Graph, Op};
 

@@ -34,7 +34,9 @@ use text::*;
 
 use crate::code::Thunk;
 use crate::deoptimize::deoptimize;
-use crate::graph::{Helper, LeafArguments, with_helpers};
+use crate::graph::{Helper, with_helpers};
+use crate::machine::{Location, WORD_BYTES};
+use crate::x86_64::INTEGER_ARGUMENTS;
 
 /// In the order of the helpers' numbers.
 pub fn thunks() -> Vec<Thunk> {
@@ -75,13 +77,18 @@ fn serve<R>(thread: &Thread, action: impl FnOnce() -> R) -> R {
     unsafe { thread.with_pins(action) }
 }
 
-/// Calls the leaf with this `number`, which takes long, while the thread counts as stopped. The compiled frame keeps
-/// the arrays that its `arguments` point into alive.
-unsafe extern "sysv64" fn in_bulk(thread: &Thread, number: u32, arguments: &LeafArguments) -> u32 {
+/// Calls the leaf with this `number`, which takes long, while the thread counts as stopped. Its arguments are where
+/// compiled code has put them for that call, and the frame keeps the arrays that they point into alive.
+unsafe extern "sysv64" fn in_bulk(thread: &Thread, number: u32) -> u64 {
     type Leaf = unsafe extern "sysv64" fn(u64, u64, u64, u64, u64, u64, u64, u64) -> u32;
-    let [a, b, c, d, e, f, g, h] = *arguments;
+    let stub = thread.pc_register.frame();
+    // SAFETY: the stub has saved the registers below its link, and the caller's words lie above that.
+    let read = |address: usize| unsafe { (address as *const u64).read_volatile() };
+    let [a, b, c, d, e, f] = INTEGER_ARGUMENTS.map(|register| read(Location::register(register).address(0, stub)));
+    let [g, h] = [2, 3].map(|word| read(stub + word * WORD_BYTES));
     // SAFETY: these are the leaf's arguments, and System V lets it ignore the others. It touches only primitives.
-    thread.in_bulk(usize::MAX, || unsafe {
+    let call = || unsafe {
         std::mem::transmute::<usize, Leaf>(address_of(Helper::ALL[number as usize]))(a, b, c, d, e, f, g, h)
-    })
+    };
+    thread.in_bulk(usize::MAX, call).into()
 }

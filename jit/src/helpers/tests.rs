@@ -86,7 +86,7 @@ fn each_function_has_the_signature_of_its_row() {
 fn each_row_fits_its_convention() {
     for &helper in Helper::ALL {
         let most_parameters = match helper.convention() {
-            Convention::Leaf => LeafArguments::default().len(),
+            Convention::Leaf => 8,
             Convention::Framed => 5,
             Convention::Foreign => 15,
             Convention::Preserving => 2,

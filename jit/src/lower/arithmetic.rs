@@ -1,170 +1,97 @@
 //! Lowering arithmetic.
 
-use cranelift_codegen::ir::condcodes::{FloatCC, IntCC};
-use cranelift_codegen::ir::{InstBuilder, MemFlagsData, Value, types};
-
-use super::{Lowering, machine_type};
+use super::{Lowering, int};
+use crate::cpu;
 use crate::graph::{Binary, Node, Type, Unary};
-
-/// It does not divide integers.
-fn arithmetic<'f>(ins: impl InstBuilder<'f>, op: Binary, is_floating: bool, left: Value, right: Value) -> Value {
-    match (op, is_floating) {
-        (Binary::Add, true) => ins.fadd(left, right),
-        (Binary::Sub, true) => ins.fsub(left, right),
-        (Binary::Mul, true) => ins.fmul(left, right),
-        (Binary::Div, _) => ins.fdiv(left, right),
-        (Binary::Min, true) => ins.fmin(left, right),
-        (Binary::Max, true) => ins.fmax(left, right),
-        (Binary::Add, _) => ins.iadd(left, right),
-        (Binary::Sub, _) => ins.isub(left, right),
-        (Binary::Mul, _) => ins.imul(left, right),
-        (Binary::Min, _) => ins.smin(left, right),
-        (Binary::Max, _) => ins.smax(left, right),
-        (Binary::And, _) => ins.band(left, right),
-        (Binary::Or, _) => ins.bor(left, right),
-        (Binary::Xor, _) => ins.bxor(left, right),
-        (Binary::Shl, _) => ins.ishl(left, right),
-        (Binary::Shr, _) => ins.sshr(left, right),
-        (Binary::Ushr, _) => ins.ushr(left, right),
-        (Binary::RotateLeft, _) => ins.rotl(left, right),
-        (Binary::MultiplyHigh, _) => ins.smulhi(left, right),
-        (Binary::Rem, _) => unreachable!("a helper does that"),
-    }
-}
+use crate::lir::{Form, Input, Op, Value};
 
 impl Lowering<'_> {
     pub(super) fn binary(&mut self, op: Binary, node: &Node) -> Value {
-        if matches!(op, Binary::Div | Binary::Rem) && !node.ty.is_floating() {
-            return self.divide(op, node);
-        }
-        let (left, right) = (self.value(node.inputs[0]), self.value(node.inputs[1]));
-        // A shift and an addition take two cycles where a multiplication takes three.
-        match self
-            .graph
-            .constant(node.inputs[1])
-            .filter(|&factor| op == Binary::Mul && !node.ty.is_floating() && (3..1 << 30).contains(&factor))
-        {
-            Some(factor) if (factor + 1).count_ones() == 1 => {
-                let shifted = self.ins().ishl_imm_u(left, i64::from((factor + 1).ilog2()));
-                self.ins().isub(shifted, left)
+        let form = Form::of(node.ty);
+        let (left, right) = (self.input(node.inputs[0]), self.input(node.inputs[1]));
+        let constant = self.graph.constant(node.inputs[1]);
+        let (op, inputs) = match (op, constant) {
+            _ if form.is_floating() => (Op::Binary(op), [self.demand_register(left), right]),
+            (Binary::Div | Binary::Rem, Some(divisor)) if divisor.unsigned_abs() > 1 => {
+                let mut result = self.divide_by_constant(left, divisor);
+                if op == Binary::Rem {
+                    let product = self.operate(Binary::Mul, result, right);
+                    result = self.operate(Binary::Sub, left, product);
+                }
+                return result.value().expect("it has just been computed");
             }
-            Some(factor) if (factor - 1).count_ones() == 1 => {
-                let shifted = self.ins().ishl_imm_u(left, i64::from(factor.ilog2()));
-                self.ins().iadd(shifted, left)
+            (Binary::Div | Binary::Rem, _) => (Op::Divide { gives_remainder: op == Binary::Rem }, [left, right]),
+            // A shift and a subtraction take two cycles where a multiplication takes three.
+            (Binary::Mul, Some(factor @ 7..=0x3fff_ffff)) if (factor + 1).count_ones() == 1 => {
+                (Op::Binary(Binary::Sub), [self.operate(Binary::Shl, left, int((factor + 1).ilog2().into())), left])
             }
-            _ => arithmetic(self.ins(), op, node.ty.is_floating(), left, right),
-        }
-    }
-
-    fn divide(&mut self, op: Binary, node: &Node) -> Value {
-        let (dividend, divisor) = (self.value(node.inputs[0]), self.value(node.inputs[1]));
-        if let Some(constant) = self.graph.constant(node.inputs[1]).filter(|constant| constant.unsigned_abs() > 1) {
-            let quotient = self.divide_by_constant(node.ty, dividend, constant);
-            if op == Binary::Div {
-                return quotient;
+            (Binary::Shl | Binary::Shr | Binary::Ushr, None) if cpu::has_free_shifts() => {
+                (Op::Binary(op), [left, self.demand_register(right)])
             }
-            let product = self.ins().imul(quotient, divisor);
-            return self.ins().isub(dividend, product);
-        }
-        if op == Binary::Rem {
-            return self.ins().srem(dividend, divisor);
-        }
-        // The processor traps when it divides the least integer by -1.
-        let negates = self.new_cold_block();
-        let (done, quotient) = self.new_block_with(machine_type(node.ty));
-        let minus_one = self.constant(node.ty, -1);
-        self.leave_if(IntCC::Equal, divisor, minus_one, negates);
-        let divided = self.ins().sdiv(dividend, divisor);
-        self.jump(done, &[divided]);
-        self.switch_to(negates);
-        let negated = self.ins().ineg(dividend);
-        self.jump(done, &[negated]);
-        self.switch_to(done);
-        quotient
+            (Binary::Shl | Binary::Shr | Binary::Ushr | Binary::RotateLeft, None) => (Op::ShiftByCl(op), [left, right]),
+            _ => (Op::Binary(op), [left, right]),
+        };
+        self.compute(op, form, &inputs)
     }
 
     /// Granlund and Montgomery's method: multiply by the rounded-up reciprocal, and add one if negative.
-    fn divide_by_constant(&mut self, ty: Type, dividend: Value, divisor: i64) -> Value {
+    fn divide_by_constant(&mut self, dividend: Input, divisor: i64) -> Input {
+        let is_int = self.function.form_of(dividend) == Form::Int;
         let magnitude = divisor.unsigned_abs();
-        let top_bit = if ty == Type::Int { 31 } else { 63 };
+        let top_bit = if is_int { 31 } else { 63 };
         let log = i64::from((magnitude - 1).ilog2() + 1);
         if magnitude.is_power_of_two() && divisor > 0 {
-            let sign = if log == 1 { dividend } else { self.ins().sshr_imm_u(dividend, top_bit) };
-            let bias = self.ins().ushr_imm_u(sign, top_bit + 1 - log);
-            let biased = self.ins().iadd(dividend, bias);
-            return self.ins().sshr_imm_u(biased, log);
+            let sign = if log == 1 { dividend } else { self.operate(Binary::Shr, dividend, int(top_bit)) };
+            let bias = self.operate(Binary::Ushr, sign, int(top_bit + 1 - log));
+            let biased = self.operate(Binary::Add, bias, dividend);
+            return self.operate(Binary::Shr, biased, int(log));
         }
-        let multiplier = self.constant(Type::Long, ((1u128 << (top_bit + log)) / u128::from(magnitude) + 1) as i64);
-        let floor = if ty == Type::Int {
-            let extended = self.ins().sextend(types::I64, dividend);
-            let product = self.ins().imul(extended, multiplier);
-            let shifted = self.ins().sshr_imm_u(product, top_bit + log);
-            self.ins().ireduce(types::I32, shifted)
+        let multiplier = Input::Constant(Form::Long, ((1u128 << (top_bit + log)) / u128::from(magnitude) + 1) as i64);
+        let floor = if is_int {
+            let extended = self.extend(dividend);
+            let product = self.operate(Binary::Mul, extended, multiplier);
+            let shifted = self.operate(Binary::Shr, product, int(top_bit + log));
+            self.truncate(shifted)
         } else {
-            let high = self.ins().smulhi(dividend, multiplier);
-            let corrected = self.ins().iadd(high, dividend);
-            self.ins().sshr_imm_u(corrected, log - 1)
+            let high = self.operate(Binary::MultiplyHigh, dividend, multiplier);
+            let corrected = self.operate(Binary::Add, high, dividend);
+            self.operate(Binary::Shr, corrected, int(log - 1))
         };
-        let sign = self.ins().sshr_imm_u(dividend, top_bit);
-        if divisor > 0 { self.ins().isub(floor, sign) } else { self.ins().isub(sign, floor) }
+        let sign = self.operate(Binary::Shr, dividend, int(top_bit));
+        if divisor > 0 { self.operate(Binary::Sub, floor, sign) } else { self.operate(Binary::Sub, sign, floor) }
     }
 
-    fn unary_within_type(&mut self, op: Unary, is_floating: bool, value: Value) -> Value {
-        match (op, is_floating) {
-            (Unary::Negate, true) => self.ins().fneg(value),
-            (Unary::Negate, false) => self.ins().ineg(value),
-            (Unary::Abs, true) => self.ins().fabs(value),
-            (Unary::Abs, false) => self.ins().iabs(value),
-            _ => self.ins().sqrt(value),
+    /// From `int` to `long`.
+    pub(super) fn extend(&mut self, value: Input) -> Input {
+        match value {
+            Input::Constant(_, bits) => Input::Constant(Form::Long, (bits as i32).into()),
+            _ => Input::Anywhere(self.compute(Op::Unary(Unary::Convert), Form::Long, &[value])),
         }
+    }
+
+    pub(super) fn truncate(&mut self, value: Input) -> Input {
+        Input::Anywhere(self.compute(Op::Copy, Form::Int, &[value]))
     }
 
     pub(super) fn unary(&mut self, op: Unary, node: &Node) -> Value {
-        let from = self.graph[node.inputs[0]].ty;
-        let value = self.value(node.inputs[0]);
-        let to = machine_type(node.ty);
-        let ins = self.ins();
-        let result = match op {
-            Unary::Negate | Unary::Abs | Unary::Sqrt => self.unary_within_type(op, from.is_floating(), value),
-            Unary::Reinterpret => ins.bitcast(to, MemFlagsData::new(), value),
-            Unary::ToByte => ins.ireduce(types::I8, value),
-            Unary::ToShort => ins.ireduce(types::I16, value),
-            Unary::Floor => ins.floor(value),
-            Unary::Ceil => ins.ceil(value),
-            Unary::Rint => ins.nearest(value),
-            Unary::LeadingZeros => ins.clz(value),
-            Unary::TrailingZeros => ins.ctz(value),
-            Unary::BitCount => ins.popcnt(value),
-            Unary::ReverseBytes => ins.bswap(value),
-            Unary::Convert => match (from, node.ty) {
-                (Type::Float, Type::Double) => ins.fpromote(to, value),
-                (Type::Double, Type::Float) => ins.fdemote(to, value),
-                (Type::Float | Type::Double, _) => ins.fcvt_to_sint_sat(to, value),
-                (_, Type::Float | Type::Double) => ins.fcvt_from_sint(to, value),
-                _ => value,
-            },
-        };
-        match self.cursor.func.dfg.value_type(result).bits().cmp(&to.bits()) {
-            std::cmp::Ordering::Less => self.ins().sextend(to, result),
-            std::cmp::Ordering::Greater => self.ins().ireduce(to, result),
-            std::cmp::Ordering::Equal => result,
-        }
+        let from = &self.graph[node.inputs[0]];
+        let is_copy = op == Unary::Convert
+            && match (from.ty, node.ty) {
+                (Type::Int, Type::Long) => from.known.min >= 0,
+                (Type::Long, Type::Int) => true,
+                _ => false,
+            };
+        let value = self.in_register(node.inputs[0]);
+        self.compute(if is_copy { Op::Copy } else { Op::Unary(op) }, Form::of(node.ty), &[value])
     }
 
     pub(super) fn sign(&mut self, for_nan: i8, node: &Node) -> Value {
-        let (left, right) = (self.value(node.inputs[0]), self.value(node.inputs[1]));
-        let [greater, less] = match (self.graph[node.inputs[0]].ty.is_floating(), for_nan > 0) {
-            (false, _) => {
-                [IntCC::SignedGreaterThan, IntCC::SignedLessThan].map(|code| self.ins().icmp(code, left, right))
-            }
-            (true, true) => {
-                [FloatCC::UnorderedOrGreaterThan, FloatCC::LessThan].map(|code| self.ins().fcmp(code, left, right))
-            }
-            (true, false) => {
-                [FloatCC::GreaterThan, FloatCC::UnorderedOrLessThan].map(|code| self.ins().fcmp(code, left, right))
-            }
-        };
-        let difference = self.ins().isub(greater, less);
-        self.ins().sextend(types::I32, difference)
+        let inputs = [0, 1].map(|position| self.in_register(node.inputs[position]));
+        self.compute(Op::Sign(for_nan), Form::Int, &inputs)
+    }
+
+    pub(super) fn multiply_add(&mut self, node: &Node) -> Value {
+        let inputs = [0, 1, 2].map(|position| self.in_register(node.inputs[position]));
+        self.compute(Op::MultiplyAdd, Form::of(node.ty), &inputs)
     }
 }

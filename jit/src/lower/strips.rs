@@ -12,61 +12,65 @@
 //! The body stays as it was. A strip is entered at the loop's header, with the values that its phis had, so what comes
 //! before the counter's test runs twice for that trip. It must therefore write nothing. A pass chooses the loops.
 
-use cranelift_codegen::ir::condcodes::IntCC;
-use cranelift_codegen::ir::{self, InstBuilder, Value, types};
-
 use super::Lowering;
-use super::branches::Targets;
-use crate::graph::{BlockId, Loop, Node, NodeId};
+use crate::graph::{self, Binary, Loop, Node, NodeId};
+use crate::lir::{BlockId, Form, Input, Op};
 use crate::loops::counted::{Counter, TRIPS_BETWEEN_POLLS};
 use crate::loops::strips::{self, StripLoop};
 use crate::loops::vectorize;
+use crate::x86_64::Condition;
+
+/// The share of a loop's runs that need a second strip.
+const LONG_RUNS: f32 = 0.001;
 
 #[derive(Clone, Copy)]
 pub(super) struct Strips {
     counter: Counter,
     poll: NodeId,
     /// Begins a strip. It takes the values of the loop's phis.
-    start: ir::Block,
+    start: BlockId,
     /// The limit of the strip in progress.
-    end: Value,
+    end: Input,
 }
 
 impl Lowering<'_> {
-    /// Jumps into a loop, with `values` for its phis.
-    pub(super) fn enter_loop(&mut self, around: &Loop, mut values: Vec<Value>) {
+    /// Does what comes before the jump into a loop, and updates `values`, which are for its phis, to suit.
+    pub(super) fn enter_loop(&mut self, around: &Loop, values: &mut [Input]) {
         let vector_plan = vectorize::plan(self.graph, self.order, around);
         let lanes = vector_plan.as_ref().map_or(1, |plan| plan.lanes);
-        let end = self.begin_strips(around, &mut values, lanes as i64 * TRIPS_BETWEEN_POLLS);
+        let end = self.begin_strips(around, values, lanes as i64 * TRIPS_BETWEEN_POLLS);
         if let Some(plan) = vector_plan {
-            let limit = end.unwrap_or_else(|| self.value(plan.counter.limit));
-            self.vector_loop(&plan, around, limit, &mut values);
+            let limit = end.unwrap_or_else(|| self.input(plan.counter.limit));
+            self.vector_loop(&plan, around, limit, values);
         }
-        self.jump(self.block(around.header), &values);
+    }
+
+    /// Goes on in `block`, where phis take the place of `values`.
+    pub(super) fn go_on_with_phis(&mut self, block: BlockId, values: &mut [Input]) {
+        self.switch_to(block);
+        for value in values {
+            *value = Input::Anywhere(self.add_phi(block, self.function.form_of(*value)));
+        }
     }
 
     /// Gives the end of the strip, if the loop runs in strips of so many `trips`.
-    fn begin_strips(&mut self, around: &Loop, values: &mut [Value], trips: i64) -> Option<Value> {
+    fn begin_strips(&mut self, around: &Loop, values: &mut [Input], trips: i64) -> Option<Input> {
         let graph = self.graph;
         let StripLoop { poll, counter, .. } = strips::plan(graph, self.order, around)?;
-        let start = self.new_block();
-        self.jump(start, values);
-        self.switch_to(start);
-        let dfg = &mut self.cursor.func.dfg;
-        for value in values.iter_mut() {
-            *value = dfg.append_block_param(start, dfg.value_type(*value));
-        }
-        // In 64 bits the sum cannot wrap around.
         let position = graph[around.header].phis.iter().position(|&phi| phi == counter.phi)?;
-        let [first, limit] = [values[position], self.value(counter.limit)].map(|it| self.ins().sextend(types::I64, it));
-        let furthest = self.ins().iadd_imm_s(first, trips * i64::from(counter.step));
-        let end = if counter.step > 0 { self.ins().smin(limit, furthest) } else { self.ins().smax(limit, furthest) };
-        let end = self.ins().ireduce(types::I32, end);
+        let start = self.new_block(1.0);
+        self.leave(Op::Jump, values, &[start]);
+        self.go_on_with_phis(start, values);
+        // In 64 bits the sum cannot wrap around.
+        let [first, limit] = [values[position], self.input(counter.limit)].map(|value| self.extend(value));
+        let furthest = self.operate(Binary::Add, first, Input::Constant(Form::Long, trips * i64::from(counter.step)));
+        let end = self.operate(if counter.step > 0 { Binary::Min } else { Binary::Max }, furthest, limit);
+        let end = self.truncate(end);
         self.strips.insert(around.header, Strips { counter, poll, start, end });
         Some(end)
     }
 
-    fn strips_around(&self, block: BlockId) -> Option<(BlockId, Strips)> {
+    fn strips_around(&self, block: graph::BlockId) -> Option<(graph::BlockId, Strips)> {
         let header = self.order.loop_of(block)?.header;
         Some((header, *self.strips.get(&header)?))
     }
@@ -81,39 +85,37 @@ impl Lowering<'_> {
         if !arms.contains(&counter.body) {
             return false;
         }
-        let exit = self.block(if arms[0] == counter.body { arms[1] } else { arms[0] });
+        let exit = if arms[0] == counter.body { arms[1] } else { arms[0] };
         let goes_on = match (counter.step > 0, counter.inclusive) {
-            (true, false) => IntCC::SignedLessThan,
-            (true, true) => IntCC::SignedLessThanOrEqual,
-            (false, false) => IntCC::SignedGreaterThan,
-            (false, true) => IntCC::SignedGreaterThanOrEqual,
+            (true, false) => Condition::LESS,
+            (true, true) => Condition::LESS_OR_EQUAL,
+            (false, false) => Condition::GREATER,
+            (false, true) => Condition::GREATER_OR_EQUAL,
         };
-        let count = self.value(counter.phi);
-        let at_end = self.new_block();
-        let between = self.new_cold_block();
-        self.branch_by(
-            goes_on,
-            count,
-            end,
-            Targets { if_true: self.block(counter.body), if_false: at_end, true_is_likely: true },
-        );
+        let count = self.input(counter.phi);
+        let at_end = self.new_block(graph[exit].probability);
+        let (test, inputs) = self.compare_integers(goes_on, count, end);
+        self.leave(Op::Branch(test), &inputs, &[self.lowered(counter.body), at_end]);
 
         self.switch_to(at_end);
-        let limit = self.value(counter.limit);
-        self.branch_by(goes_on, count, limit, Targets { if_true: between, if_false: exit, true_is_likely: false });
+        let between = self.new_block(LONG_RUNS);
+        self.function.blocks[between].is_cold = true;
+        let limit = self.input(counter.limit);
+        let (test, inputs) = self.compare_integers(goes_on, count, limit);
+        self.leave(Op::Branch(test), &inputs, &[between, self.lowered(exit)]);
 
         self.switch_to(between);
-        self.is_cold = true;
-        self.poll(&graph[poll], branch);
-        let values: Vec<Value> = graph[header].phis.iter().map(|&phi| self.held(phi)).collect();
-        self.jump(start, &values);
+        self.poll(poll, branch);
+        let values: Vec<Input> = graph[header].phis.iter().map(|&phi| self.input(phi)).collect();
+        self.leave(Op::Jump, &values, &[start]);
         true
     }
 
     /// A loop that does not run in strips polls on each trip after all.
-    pub(super) fn sparse_poll(&mut self, node: &Node) {
+    pub(super) fn sparse_poll(&mut self, id: NodeId) {
+        let node = &self.graph[id];
         if self.strips_around(node.block).is_none() {
-            self.poll(node, node);
+            self.poll(id, node);
         }
     }
 }

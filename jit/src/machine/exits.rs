@@ -2,34 +2,42 @@
 
 use runtime::{ClassId, Unrooted};
 
-use crate::graph::FrameLayout;
+use super::Location;
+use crate::graph::{FrameLayout, Op, Type};
 use crate::history::Blame;
 
 #[derive(Default)]
 pub struct Exits {
-    pub exits: Vec<Exit>,
-    pub frames: Vec<FrameRecipe>,
-    /// The word in which an exit leaves its number.
-    pub number_word: u32,
+    /// By offset.
+    pub exits: Box<[Exit]>,
+    /// Those of each exit's values, one exit after another.
+    pub locations: Box<[Location]>,
+    pub frames: Box<[FrameRecipe]>,
     /// The room that the frame has for objects, which deoptimisation gives back.
     pub frame_bytes: usize,
 }
 
 pub struct Exit {
+    /// Of the return address of its call.
+    pub offset: u32,
     /// The index of the innermost frame.
     pub frame: u32,
+    pub first_location: u32,
     pub kind: ExitKind,
 }
 
-impl Exit {
-    /// A bit of the exit's number, for a call whose exception only unwinds the frame.
-    pub const UNWINDS: u32 = 1 << 31;
+impl Exits {
+    /// The exit whose call returns to `offset`, with the locations of its values.
+    pub fn at(&self, offset: u32) -> (&Exit, &[Location]) {
+        let index = self.exits.binary_search_by_key(&offset, |exit| exit.offset).expect("the call is an exit's");
+        let end = self.exits.get(index + 1).map_or(self.locations.len(), |next| next.first_location as usize);
+        (&self.exits[index], &self.locations[self.exits[index].first_location as usize..end])
+    }
 }
 
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy)]
 pub enum ExitKind {
-    /// The blame is unknown when several guards share the exit.
-    Guard(Option<Blame>),
+    Guard(Blame),
     /// A guard that has not really failed.
     Stress,
     Poll,
@@ -45,6 +53,15 @@ pub struct FrameRecipe {
     pub layout: FrameLayout,
     pub slots: Box<[Origin]>,
     pub objects: Box<[ObjectRecipe]>,
+    pub conditions: Box<[ConditionRecipe]>,
+}
+
+/// A [deferred](Op::is_deferred) node, which compiled code has had no need to make a number of.
+pub struct ConditionRecipe {
+    pub op: Op,
+    /// Of the first operand.
+    pub ty: Type,
+    pub operands: Box<[Origin]>,
 }
 
 pub struct ObjectRecipe {
@@ -63,7 +80,7 @@ pub struct ObjectRecipe {
 pub enum Origin {
     /// The low half, and the high.
     Constant([u32; 2]),
-    /// One of the frame's [words](crate::lower), or its low half.
+    /// The word of the exit's value with this index, or its low half.
     Word(u32),
     HalfWord(u32),
     /// The reference in the low half, or that to the address in the word.
@@ -73,6 +90,11 @@ pub enum Origin {
     InFrame(u32),
     /// The object with this number among the innermost frame's.
     Object(u32),
+    /// One of the conditions of this frame's recipe.
+    Condition {
+        recipe: u32,
+        index: u32,
+    },
 }
 
 impl Origin {

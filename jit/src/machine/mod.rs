@@ -1,10 +1,12 @@
-//! What lowering hands on: machine code, and the tables that say what its frames hold. Nothing here runs any of it.
+//! What the assembler hands on: machine code, and the tables that say what its frames hold. Nothing here runs any of it.
 
 mod exits;
+mod locations;
 mod safepoints;
 
-pub use exits::{Exit, ExitKind, Exits, FrameRecipe, ObjectRecipe, Origin};
-pub use safepoints::{HeldMonitor, Locked, ROOT_BYTES, Record, RootSlot, Safepoint, Safepoints};
+pub use exits::{ConditionRecipe, Exit, ExitKind, Exits, FrameRecipe, ObjectRecipe, Origin};
+pub use locations::{Location, SavedRegisters, WORD_BYTES};
+pub use safepoints::{HeldMonitor, Locked, Record, Root, Safepoint, Safepoints};
 
 /// Offsets count from the start of `bytes`.
 pub struct MachineCode {

@@ -2,30 +2,28 @@
 //!
 //! A safepoint is a call during which the stack may be looked at: of a method, or of a helper that polls, allocates,
 //! locks or throws. Its return address leads to a record of the Java frames that the machine frame stands for, the
-//! slots of the frame that hold live references, and the monitors that it holds. A stack trace, a thread dump and a
+//! slots and registers that hold live references, and the monitors that it holds. A stack trace, a thread dump and a
 //! collection each read their part of it.
 
 use std::ops::Range;
 
-use cranelift_codegen::entity::SecondaryMap;
+use cranelift_entity::SecondaryMap;
 use runtime::{StackFrame, Unrooted};
 
+use super::Location;
 use crate::graph::{Graph, SiteId};
 
-/// The size of a [`RootSlot`].
-pub const ROOT_BYTES: usize = 8;
-
-/// A place in the frame that holds a reference, or null.
+/// Where a reference, or null, is.
 #[derive(Clone, Copy)]
-pub struct RootSlot {
-    pub index: u16,
-    /// Whether it holds the address. Else its low half holds the 32-bit form.
+pub struct Root {
+    pub location: Location,
+    /// Whether it is held as the address. Else the low half of its word is the 32-bit form.
     pub is_address: bool,
 }
 
 #[derive(Clone, Copy)]
 pub enum Locked {
-    InSlot(RootSlot),
+    Held(Root),
     Constant(Unrooted),
 }
 
@@ -36,10 +34,10 @@ pub struct HeldMonitor {
     pub depth: u8,
 }
 
-/// What lowering says of one safepoint.
+/// What the assembler says of one safepoint.
 pub struct Safepoint {
     pub site: SiteId,
-    pub roots: Vec<RootSlot>,
+    pub roots: Vec<Root>,
     /// The latest first.
     pub monitors: Vec<HeldMonitor>,
 }
@@ -49,10 +47,8 @@ pub struct Safepoints {
     /// By offset.
     records: Box<[Record]>,
     positions: Box<[Position]>,
-    roots: Box<[RootSlot]>,
+    roots: Box<[Root]>,
     monitors: Box<[HeldMonitor]>,
-    /// How far the first slot lies below the frame pointer.
-    slots_below: usize,
 }
 
 /// A place in the source, which all the safepoints that are inlined there share.
@@ -72,7 +68,7 @@ pub struct Record {
 
 impl Safepoints {
     /// Each safepoint comes with the offset of its return address.
-    pub fn new<'a>(graph: &Graph, all: impl Iterator<Item = (u32, &'a Safepoint)>, slots_below: usize) -> Safepoints {
+    pub fn new<'a>(graph: &Graph, all: impl Iterator<Item = (u32, &'a Safepoint)>) -> Safepoints {
         let mut positions = Vec::new();
         let mut numbers = SecondaryMap::<SiteId, Option<u32>>::new();
         let mut records = Vec::new();
@@ -99,7 +95,6 @@ impl Safepoints {
             positions: positions.into(),
             roots: roots.into(),
             monitors: monitors.into(),
-            slots_below,
         }
     }
 
@@ -116,16 +111,12 @@ impl Safepoints {
         std::iter::successors(Some(innermost), move |callee| callee.caller.map(position)).map(|position| position.frame)
     }
 
-    pub fn roots(&self, record: &Record) -> &[RootSlot] {
+    pub fn roots(&self, record: &Record) -> &[Root] {
         part(&self.roots, &record.roots)
     }
 
     pub fn monitors(&self, record: &Record) -> &[HeldMonitor] {
         part(&self.monitors, &record.monitors)
-    }
-
-    pub fn address_of(&self, slot: RootSlot, frame_pointer: usize) -> usize {
-        frame_pointer - self.slots_below + usize::from(slot.index) * ROOT_BYTES
     }
 }
 

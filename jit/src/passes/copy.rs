@@ -13,7 +13,7 @@
 //! Every node is asked for again, in an order in which its inputs come first, so the copy is right if the emitter is.
 //! Other passes that rebuild the graph drive a [`Copier`] themselves.
 
-use cranelift_codegen::entity::SecondaryMap;
+use cranelift_entity::SecondaryMap;
 use rustc_hash::FxHashMap;
 
 use super::dead_code;

@@ -11,7 +11,7 @@
 //!
 //! Whatever the interpreter could need is in some state, so nothing that goes is missed after a deoptimisation either.
 
-use cranelift_codegen::entity::{EntitySet, SecondaryMap};
+use cranelift_entity::{EntitySet, SecondaryMap};
 
 use crate::graph::{Effect, Graph, NodeId, Op, Order, Ordering, StateId};
 

@@ -13,7 +13,7 @@
 //! and that is compiled again without hoisted guards. A load or a division may rely on any invariant check before it,
 //! so nothing moves past one that stays.
 
-use cranelift_codegen::entity::EntitySet;
+use cranelift_entity::EntitySet;
 
 use super::MayAssume;
 use crate::graph::{BlockId, Effect, Graph, Loop, NodeId, Op, Order, Ordering, Reason};

@@ -1,7 +1,8 @@
 //! The System V calling convention on x86-64, which JNI functions and compiled Java methods share.
 //!
 //! A compiled method takes its [`MethodId`] first, then its parameters, each in one register or stack word; a
-//! reference travels in its 32-bit form. `r15` holds the current [`Thread`].
+//! reference travels in its 32-bit form, and above any 32 bits are zeros. `r15` holds the current [`Thread`]. Unlike a C
+//! function, the method preserves no other register but `rbp`.
 
 use std::arch::{asm, naked_asm};
 
@@ -64,7 +65,7 @@ impl DynamicCall {
     #[inline]
     pub fn push(&mut self, kind: Kind, value: Slot) {
         if !kind.is_floating() {
-            return self.push_word(value.bits());
+            return self.push_word(value.bits_for_register(kind));
         }
         match self.registers.floats.get_mut(self.float_count) {
             Some(register) => *register = value.bits(),
@@ -95,10 +96,11 @@ pub(crate) unsafe fn call_with_words(
     words: [u64; WORD_PARAMETERS],
 ) -> Returned {
     let (integer, float);
-    // SAFETY: by this function's contract. Compiled code keeps to System V, and never changes `r15`.
+    // SAFETY: by this function's contract. All that compiled code may change is named or saved.
     unsafe {
         asm!(
-            "call rax",
+            // Rust keeps `rbx` for itself. The second push aligns the stack.
+            "push rbx; push rbx; call rax; pop rbx; pop rbx",
             inout("rax") code => integer,
             lateout("xmm0") float,
             in("r15") thread,
@@ -108,6 +110,9 @@ pub(crate) unsafe fn call_with_words(
             in("rcx") words[2],
             in("r8") words[3],
             in("r9") words[4],
+            out("r12") _,
+            out("r13") _,
+            out("r14") _,
             clobber_abi("sysv64"),
         );
     }
@@ -124,7 +129,7 @@ unsafe extern "sysv64" fn trampoline(
     thread: &Thread,
 ) -> Returned {
     naked_asm!(
-        "push rbp; mov rbp, rsp; push r15; push r15",
+        "push rbp; mov rbp, rsp; push r15; push r14; push r13; push r12; push rbx; push rbx",
         "mov r15, r8; mov r11, rcx; mov r10, rdi",
         "test rdx, rdx; jz 3f",
         // An odd number of words needs padding to keep the stack 16-aligned.
@@ -135,7 +140,7 @@ unsafe extern "sysv64" fn trampoline(
         "movq xmm0, [r10 + 48]; movq xmm1, [r10 + 56]; movq xmm2, [r10 + 64]; movq xmm3, [r10 + 72]",
         "movq xmm4, [r10 + 80]; movq xmm5, [r10 + 88]; movq xmm6, [r10 + 96]; movq xmm7, [r10 + 104]",
         "call r11",
-        "mov r15, [rbp - 8]; leave; ret",
+        "lea rsp, [rbp - 40]; pop rbx; pop r12; pop r13; pop r14; pop r15; pop rbp; ret",
     )
 }
 
@@ -187,8 +192,9 @@ pub(crate) unsafe extern "sysv64" fn generic_entry() {
 
 extern "sysv64" fn receive(method: MethodId, thread: &Thread, registers: &Registers, stack: *const u64) -> u64 {
     let call = IncomingCall { registers, stack, integer_count: 1, float_count: 0 };
+    let result = method.result;
     // SAFETY: compiled code calls a method's entry point with that method's parameters.
-    unsafe { execution::invoke_for_compiled_code(thread, method, call) }.bits()
+    unsafe { execution::invoke_for_compiled_code(thread, method, call) }.bits_for_register(result)
 }
 
 #[inline(always)]

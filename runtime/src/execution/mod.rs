@@ -151,7 +151,7 @@ pub fn arguments<'a>(method: &'a MethodId, slots: &'a [Slot]) -> impl Iterator<I
 /// For a method that [`has_few_narrow_integers`](crate::Method::has_few_narrow_integers), whose slots are its arguments.
 #[inline(always)]
 fn call_compiled_quickly(thread: &Thread, method: MethodId, code: usize, slots: &[Slot]) -> JavaResult<Slot> {
-    let words = std::array::from_fn(|index| slots.get(index).map_or(0, |slot| slot.bits()));
+    let words = std::array::from_fn(|index| slots.get(index).map_or(0, |slot| slot.bits_for_register(Kind::Int)));
     // SAFETY: the code is the method's, and these are its parameters.
     let returned =
         thread.pc_register.enter(Engine::Compiled, || unsafe { arch::call_with_words(thread, method, code, words) });

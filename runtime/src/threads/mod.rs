@@ -114,7 +114,7 @@ pub struct Thread {
     pub pc_register: PcRegister,
     pub native_stack: NativeMethodStack,
     pub jvm_stack: JvmStack,
-    /// Where a helper leaves its result for compiled code, which takes it before any safepoint. So it is no root.
+    /// Where compiled code leaves a helper's second argument, which is never a reference.
     scratch: Cell<u64>,
     pub frame_objects: FrameObjects,
     pub(crate) tlab: UnsafeCell<gc::Tlab>,

@@ -39,6 +39,12 @@ impl Slot {
         }
     }
 
+    /// As compiled code wants a value of type `kind`: with the upper half zero, unless that is part of it.
+    #[inline(always)]
+    pub fn bits_for_register(self, kind: Kind) -> u64 {
+        if kind.slots() == 2 { self.0 } else { (self.0 as u32).into() }
+    }
+
     /// Reads the slot as a `T`.
     #[inline(always)]
     pub fn get<T: Value>(self) -> T {

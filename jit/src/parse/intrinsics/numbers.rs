@@ -61,18 +61,18 @@ intrinsics! {
         "IEEEremainder" "(DD)D" => library_function,
     }
     "java/lang/Integer" {
-        "bitCount" "(I)I" => unary(BitCount),
-        "numberOfLeadingZeros" "(I)I" => unary(LeadingZeros),
-        "numberOfTrailingZeros" "(I)I" => unary(TrailingZeros),
+        "bitCount" "(I)I" => count_bits(BitCount),
+        "numberOfLeadingZeros" "(I)I" => count_bits(LeadingZeros),
+        "numberOfTrailingZeros" "(I)I" => count_bits(TrailingZeros),
         "reverseBytes" "(I)I" => unary(ReverseBytes),
         "rotateLeft" "(II)I" => binary(RotateLeft),
         "rotateRight" "(II)I" => rotate_right,
         "valueOf" "(I)Ljava/lang/Integer;" => box_integer("java/lang/Integer$IntegerCache", "[Ljava/lang/Integer;"),
     }
     "java/lang/Long" {
-        "bitCount" "(J)I" => unary(BitCount),
-        "numberOfLeadingZeros" "(J)I" => unary(LeadingZeros),
-        "numberOfTrailingZeros" "(J)I" => unary(TrailingZeros),
+        "bitCount" "(J)I" => count_bits(BitCount),
+        "numberOfLeadingZeros" "(J)I" => count_bits(LeadingZeros),
+        "numberOfTrailingZeros" "(J)I" => count_bits(TrailingZeros),
         "reverseBytes" "(J)J" => unary(ReverseBytes),
         "rotateLeft" "(JI)J" => binary(RotateLeft),
         "rotateRight" "(JI)J" => rotate_right,
@@ -104,6 +104,10 @@ impl Parser<'_> {
 
     fn round(&mut self, call: Call, op: Unary) -> Option<NodeId> {
         if cpu::has_rounding() { self.unary(call, op) } else { None }
+    }
+
+    fn count_bits(&mut self, call: Call, op: Unary) -> Option<NodeId> {
+        if cpu::has_bit_counts() { self.unary(call, op) } else { None }
     }
 
     fn fused_multiply_add(&mut self, call: Call) -> Option<NodeId> {

@@ -10,7 +10,7 @@
 //! class. The phi copies its fields, which is safe as they never change, and keeps it as its *original*, so that its
 //! identity is not lost.
 
-use cranelift_codegen::entity::EntitySet;
+use cranelift_entity::EntitySet;
 use indexmap::IndexSet;
 use runtime::ClassId;
 use rustc_hash::{FxHashMap, FxHashSet};

@@ -71,7 +71,7 @@ mod simulate;
 use std::collections::BTreeMap;
 use std::rc::Rc;
 
-use cranelift_codegen::entity::SecondaryMap;
+use cranelift_entity::SecondaryMap;
 use runtime::ClassId;
 use rustc_hash::{FxHashMap, FxHashSet};
 
