@@ -18,6 +18,7 @@ const STRESS: &[&str] = &[
     "-XX:+StressConcurrentMark",
     "-XX:+VerifyHeap",
     "-XX:+StressJit",
+    "-XX:TuneThreshold=5000",
     "-XX:+StressDeopt",
     "-XX:+StressAsyncDeopt",
 ];

@@ -209,6 +209,7 @@ impl Heap {
         let state = &mut *self.state.lock();
         let pages = &mut state.space.pages;
         pages.trim(self.config.initial_bytes.saturating_sub(pages.used_bytes()));
+        pages.trim_lead();
         for run in pages.free_runs() {
             // SAFETY: the lock keeps the pages free.
             unsafe { self.tables.release(run) };

@@ -55,6 +55,7 @@ mod os;
 mod pages;
 mod pause;
 mod policy;
+mod populating;
 mod ranges;
 mod reference;
 mod remembered;

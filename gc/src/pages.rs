@@ -10,6 +10,7 @@ use crate::address_map::{self, HEAP_STEP, OBJECTS};
 use crate::bitmap::Bitmap;
 use crate::mapping::{Access, Mapping};
 use crate::os::PAGE_BYTES;
+use crate::populating::Populator;
 use crate::size_class::{CHUNK_BYTES, MAX_BLOCK_CHUNKS};
 
 /// Room to spare, so that scattered survivors cannot keep a large array out.
@@ -18,10 +19,16 @@ const RESERVE_FACTORS: [usize; 3] = [4, 2, 1];
 const SMALL_PAGES_BYTES: usize = 4 << 20;
 /// How far [`Heap::overdraw`](crate::Heap::overdraw) may take a heap past its maximum.
 const OVERDRAFT_BYTES: usize = 16 << 20;
+/// A heap is populated ahead of its frontier by one part in so many, in steps of a huge page, up to a limit.
+const LEAD_PARTS: usize = 16;
+const LEAD_STEP_BYTES: usize = 2 << 20;
+const MAX_LEAD_BYTES: usize = 16 << 20;
 const CHUNK_PAGES: usize = CHUNK_BYTES / PAGE_BYTES;
 const HINTED_LENGTHS: usize = 64;
 
 pub(crate) struct Pages {
+    /// It is dropped before the mapping.
+    populator: Option<Populator>,
     mapping: Mapping,
     used: Bitmap,
     idle: Bitmap,
@@ -62,6 +69,7 @@ impl Pages {
         mapping.prefer_huge_pages(SMALL_PAGES_BYTES..usize::MAX);
         let count = mapping.addresses().len() / PAGE_BYTES;
         Ok(Pages {
+            populator: None,
             mapping,
             used: Bitmap::new(count)?,
             idle: Bitmap::new(count)?,
@@ -100,8 +108,9 @@ impl Pages {
             return;
         }
         // It may take a whole block, and that may have to skip up to a chunk for its alignment.
-        let wanted = self.frontier + bytes.div_ceil(PAGE_BYTES) + (MAX_BLOCK_CHUNKS + 1) * CHUNK_PAGES;
-        let Range { start, end } = self.addresses(self.writable_count..wanted);
+        let needed = self.frontier + bytes.div_ceil(PAGE_BYTES) + (MAX_BLOCK_CHUNKS + 1) * CHUNK_PAGES;
+        let lead = self.lead_bytes(bytes);
+        let Range { start, end } = self.addresses(self.writable_count..needed + lead / PAGE_BYTES);
         if start >= end.min(self.mapping.addresses().end) {
             return;
         }
@@ -109,7 +118,24 @@ impl Pages {
         let count = (end - self.mapping.addresses().start) / PAGE_BYTES;
         if self.used.commit(count).and(self.idle.commit(count)).and(commit_tables(end)).is_ok() {
             self.writable_count = count;
+            if lead > 0 {
+                self.populator.get_or_insert_with(Populator::start).request(start.max(end - lead)..end);
+            }
         }
+    }
+
+    /// How far to populate beyond the `bytes` that are about to be taken.
+    fn lead_bytes(&self, bytes: usize) -> usize {
+        let lead = (self.used_bytes() / LEAD_PARTS).min(MAX_LEAD_BYTES) / LEAD_STEP_BYTES * LEAD_STEP_BYTES;
+        // A large array may never be filled, and the maximum holds for what is resident.
+        let fits = self.committed_bytes() + 2 * lead < self.max_count * PAGE_BYTES;
+        if bytes < LEAD_STEP_BYTES && fits { lead } else { 0 }
+    }
+
+    /// Gives back what has been populated ahead of the frontier.
+    pub(crate) fn trim_lead(&mut self) {
+        // SAFETY: these pages have never been used.
+        unsafe { self.mapping.discard(self.addresses(self.frontier..self.writable_count)) };
     }
 
     pub(crate) fn is_overdrawn(&self) -> bool {

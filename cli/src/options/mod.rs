@@ -188,10 +188,8 @@ impl Options {
             "-XX:ReservedCodeCacheSize=" => self.jit.code_cache_bytes = setting.size()?,
             "-XX:FailCompilation=" => self.jit.fail_on = Some(setting.value.to_owned()),
             "-XX:PrintGraph=" => self.jit.print_graph = Some(setting.value.to_owned()),
-            "-XX:CompileThreshold=" => {
-                let calls = setting.value.parse().ok().filter(|&calls| calls > 0);
-                self.compile_threshold = Some(calls.ok_or_else(|| setting.needs("a number of calls above zero"))?);
-            }
+            "-XX:CompileThreshold=" => self.compile_threshold = Some(setting.calls()?),
+            "-XX:TuneThreshold=" => self.jit.tune_threshold = setting.calls()?,
             "-XX:StressGC=" => {
                 let bytes =
                     setting.value.parse::<usize>().ok().filter(|&kib| kib > 0).and_then(|kib| kib.checked_mul(1024));
@@ -238,6 +236,10 @@ impl Setting<'_> {
     fn size(self) -> Result<usize, String> {
         parse_size(self.value)
             .ok_or_else(|| self.needs(&format!("a whole number with k, m or g, as in {}64m", self.name)))
+    }
+
+    fn calls(self) -> Result<u32, String> {
+        self.value.parse().ok().filter(|&calls| calls > 0).ok_or_else(|| self.needs("a number of calls above zero"))
     }
 
     fn percentage(self) -> Result<f64, String> {

@@ -46,6 +46,23 @@ impl Writer<'_> {
         }
     }
 
+    pub(super) fn count_call(&mut self, it: &Placed) {
+        let [is_due, done] = self.new_labels();
+        self.out.with_constant(SUB, Size::Int, in_thread(CompiledState::CALLS_BEFORE_SAMPLE_OFFSET), 1);
+        self.out.jump_if(Condition::BELOW, is_due);
+        self.out.place(done);
+        self.out_of_line(is_due, |this| {
+            let form = this.input_form(it, 0);
+            this.load(form, SCRATCH, it.inputs[0]);
+            if form == Form::Address {
+                this.out.shift(SHR, Size::Long, SCRATCH, gc::REF_SHIFT as u8);
+            }
+            let end = this.call_helper(Helper::SampleCall);
+            this.note_safepoint(end, it);
+            this.out.jump(done);
+        });
+    }
+
     fn pass_arguments(&mut self, it: &Placed) {
         let mut arguments = Arguments::default();
         let mut moves = SmallVec::<[Move; 8]>::new();

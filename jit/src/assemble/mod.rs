@@ -174,6 +174,7 @@ impl Writer<'_> {
             Op::Lock | Op::Unlock => self.change_lock(it),
             Op::IdentityHash(nulls) => self.identity_hash(nulls, it),
             Op::SelectMethod(method) => self.select_method(method, it),
+            Op::CountCall => self.count_call(it),
             Op::Call(callee) => self.call(callee, it),
             Op::AfterCall(if_thrown) => self.after_call(if_thrown, it),
             Op::UnwindIfThrown => self.unwind_if_thrown(),

@@ -8,14 +8,13 @@ use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 
 use gc::{Access, CodeMapping, Mapping, RangeAllocator};
 use parking_lot::{Mutex, RwLock};
+use runtime::Thread;
 use runtime::footprint::{self, Area};
-use runtime::{Thread, Unrooted};
 use rustc_hash::FxHashSet;
 
-use super::Code;
 use super::frames::frames_of;
+use super::{Code, Provenance};
 use crate::machine::{HelperCall, MachineCode};
-use crate::target::Target;
 
 /// A cache line, so that a method's speed does not depend on where it lands.
 const ALIGNMENT: usize = 64;
@@ -95,13 +94,7 @@ impl CodeCache {
     }
 
     /// `None` if the cache is full.
-    pub fn add(
-        &self,
-        target: Target,
-        mut machine: MachineCode,
-        dependencies: Box<[Unrooted]>,
-        has_loops: bool,
-    ) -> Option<Arc<Code>> {
+    pub fn add(&self, mut machine: MachineCode, provenance: Provenance) -> Option<Arc<Code>> {
         let size = machine.bytes.len().next_multiple_of(ALIGNMENT);
         let start = self.free.lock().take(size)?.start;
         if self.commit(start + size).is_err() {
@@ -116,7 +109,7 @@ impl CodeCache {
         }
         // SAFETY: the range has just been taken and committed.
         unsafe { self.memory.write(start, &machine.bytes) };
-        let code = Arc::new(Code::new(target, start, machine, dependencies, has_loops));
+        let code = Arc::new(Code::new(start, machine, provenance));
         let lines = &self.owners()[(start - self.memory.addresses().start) / ALIGNMENT..][..size / ALIGNMENT];
         for owner in lines {
             owner.store(Arc::as_ptr(&code).expose_provenance(), Release);

@@ -19,14 +19,14 @@
 
 use std::sync::atomic::Ordering::Relaxed;
 
+use runtime::Thread;
 use runtime::threads::{CompiledState, StoppedWorld};
-use runtime::{StackFrame, Thread};
 
 use super::frames::frames_of;
 use super::{CodeCache, CompiledFrame, FrameLink, x86_64};
 
-/// Adds to the chosen frames of `thread` each that stands for a Java frame of which `is_chosen` holds.
-pub fn choose(cache: &CodeCache, _: &StoppedWorld, thread: &Thread, is_chosen: &mut dyn FnMut(StackFrame) -> bool) {
+/// Adds to the chosen frames of `thread` each of which `is_chosen` holds.
+pub fn choose(cache: &CodeCache, _: &StoppedWorld, thread: &Thread, is_chosen: &mut dyn FnMut(&CompiledFrame) -> bool) {
     let state = &thread.compiled;
     let earlier = state.chosen_frames.take();
     if state.must_leave.swap(0, Relaxed) == 0 && !earlier.is_empty() {
@@ -37,7 +37,7 @@ pub fn choose(cache: &CodeCache, _: &StoppedWorld, thread: &Thread, is_chosen: &
     // SAFETY: the world is stopped.
     for frame in unsafe { frames_of(cache, thread) } {
         let was_chosen = earlier.binary_search_by(|pointer| frame.pointer().cmp(pointer)).is_ok();
-        if was_chosen || frame.java_frames().any(&mut *is_chosen) {
+        if was_chosen || is_chosen(&frame) {
             chosen.push(frame);
         }
     }

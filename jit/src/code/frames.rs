@@ -63,7 +63,7 @@ impl<'a> CompiledFrame<'a> {
     }
 
     /// The Java frames that it stands for, innermost first.
-    pub(super) fn java_frames(&self) -> impl Iterator<Item = StackFrame> {
+    pub fn java_frames(&self) -> impl Iterator<Item = StackFrame> {
         self.code.safepoints.java_frames(self.record)
     }
 

@@ -20,6 +20,9 @@ pub struct Code {
     pub target: Target,
     pub addresses: Range<usize>,
     pub has_loops: bool,
+    /// How often its method had been tuned, and how many of its calls have been sampled since.
+    pub tunings: u8,
+    pub samples: AtomicU32,
     /// How much its deoptimisations have cost so far.
     pub penalty: AtomicU32,
     /// The objects that it names, and the mirrors of the classes that it relies on.
@@ -35,13 +38,24 @@ unsafe impl Send for Code {}
 // SAFETY: as above.
 unsafe impl Sync for Code {}
 
+/// What is known of a compilation, beside its machine code.
+pub struct Provenance {
+    pub target: Target,
+    pub dependencies: Box<[Unrooted]>,
+    pub has_loops: bool,
+    pub tunings: u8,
+}
+
 impl Code {
-    fn new(target: Target, start: usize, machine: MachineCode, dependencies: Box<[Unrooted]>, has_loops: bool) -> Code {
+    fn new(start: usize, machine: MachineCode, provenance: Provenance) -> Code {
+        let Provenance { target, dependencies, has_loops, tunings } = provenance;
         let MachineCode { bytes, safepoints, exits, .. } = machine;
         Code {
             target,
             addresses: start..start + bytes.len(),
             has_loops,
+            tunings,
+            samples: AtomicU32::new(0),
             penalty: AtomicU32::new(0),
             dependencies,
             hidden_frames: AtomicU32::new(0),

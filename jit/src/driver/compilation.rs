@@ -7,11 +7,12 @@ use std::time::Instant;
 
 use runtime::{Thread, heap};
 
-use crate::code::Code;
+use crate::code::{Code, Provenance};
 use crate::graph::{Graph, Order, Site};
+use crate::history::MAX_TUNINGS;
 use crate::machine::MachineCode;
 use crate::parse::{Parsed, confines, parse};
-use crate::state::{Jit, dependencies, report};
+use crate::state::{Jit, Task, dependencies, report};
 use crate::target::Target;
 use crate::{assemble, explain, lower, passes, registers};
 
@@ -29,28 +30,34 @@ pub struct Translated {
 
 impl Jit {
     /// The error says why the target stays interpreted.
-    pub(super) fn compile(&self, thread: &Thread, target: Target, earlier: u32) -> Result<Arc<Code>, String> {
+    pub(super) fn compile(&self, thread: &Thread, task: &Task) -> Result<Arc<Code>, String> {
+        let &Task { target, earlier, ref replaced } = task;
         let start = Instant::now();
         let cache = self.cache().ok_or("there is no code cache")?;
         if !target.method.class.pin() {
             return Err("its class has been unloaded".to_owned());
         }
+        let tunings = self.history.tunings(target.method).max(replaced.as_ref().map_or(0, |code| code.tunings + 1));
         let Translated { graph, order, machine } =
-            self.recovery.guarded(thread, target, || self.translate(thread, target, earlier))?;
+            self.recovery.guarded(thread, target, || self.translate(thread, target, earlier, tunings))?;
         let dependencies = dependencies::of(thread, &graph);
         let written = self.written.fetch_add(machine.bytes.len(), Relaxed);
         if written > SWEEP_BYTES || written > SWEEP_BYTES_WHEN_FULL && !cache.has_room(machine.bytes.len()) {
             self.written.store(0, Relaxed);
             cache.sweep(thread, |code| self.queue.is_current(code));
         }
-        let code = cache.add(target, machine, dependencies, !order.loops.is_empty()).ok_or("the code cache is full")?;
+        let provenance = Provenance { target, dependencies, has_loops: !order.loops.is_empty(), tunings };
+        let code = cache.add(machine, provenance).ok_or("the code cache is full")?;
         self.dependents.add(&code);
         let nodes = size_of(&graph, &order);
-        if target.loop_pc.is_none() {
+        if tunings > 0 {
+            self.history.note_tunings(target.method, tunings);
+        } else if target.loop_pc.is_none() {
             self.history.note_size(target.method, nodes);
         }
         self.log(format_args!(
-            "compiled {target} (#{}): {nodes} nodes, {} bytes, {} us",
+            "{} {target} (#{}): {nodes} nodes, {} bytes, {} us",
+            if replaced.is_some() { "tuned" } else { "compiled" },
             earlier + 1,
             code.addresses.len(),
             start.elapsed().as_micros()
@@ -65,9 +72,15 @@ impl Jit {
         Ok(code)
     }
 
-    pub(super) fn translate(&self, thread: &Thread, target: Target, earlier: u32) -> Result<Translated, String> {
+    pub(super) fn translate(
+        &self,
+        thread: &Thread,
+        target: Target,
+        earlier: u32,
+        tunings: u8,
+    ) -> Result<Translated, String> {
         let speculates = earlier < STOP_SPECULATING;
-        let Parsed { graph, wanted_natives } = parse(thread, &self.history, target, speculates)?;
+        let Parsed { graph, wanted_natives } = parse(thread, &self.history, target, speculates, tunings > 0)?;
         for method in wanted_natives {
             self.queue.request(Target { method, loop_pc: None });
         }
@@ -87,7 +100,9 @@ impl Jit {
             if self.options.print_graph.as_ref().is_some_and(|pattern| target.to_string().contains(pattern)) {
                 report(&format!("{target}\n{graph:#}"));
             }
-            let function = lower::lower(&graph, &order, target, self.options.stress_deopt)?;
+            let probes =
+                lower::Probes { samples_calls: tunings < MAX_TUNINGS, fails_guards: self.options.stress_deopt };
+            let function = lower::lower(&graph, &order, target, probes)?;
             let mut machine = assemble::assemble(&graph, &function, &registers::allocate(&function))?;
             machine.exits.frames = function.recipes.into();
             Ok::<_, &str>(machine)

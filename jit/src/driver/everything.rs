@@ -24,7 +24,7 @@ pub fn compile_everything(thread: &Thread) {
     for &method in &methods {
         let target = Target { method, loop_pc: None };
         // SAFETY: the code is thrown away.
-        let code = unsafe { thread.with_pins(|| engine().translate(thread, target, STOP_SPECULATING)) };
+        let code = unsafe { thread.with_pins(|| engine().translate(thread, target, STOP_SPECULATING, 0)) };
         if let Err(reason) = code {
             refusals.entry(reason).or_default().push(method);
         }

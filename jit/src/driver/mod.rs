@@ -24,7 +24,7 @@ impl runtime::Compiler for Jit {
         let target = Target { method, loop_pc: None };
         if self.is_running() {
             self.queue.request(target);
-            if self.waits() {
+            if self.options.waits() {
                 thread.blocking(|| self.queue.wait_for(target));
             }
         }
@@ -36,7 +36,7 @@ impl runtime::Compiler for Jit {
             return None;
         }
         let code = self.queue.enter_loop(target);
-        if !self.waits() {
+        if !self.options.waits() {
             return code;
         }
         // Entering a loop may have asked for its whole method too.
@@ -64,7 +64,7 @@ impl runtime::Compiler for Jit {
 
     fn deoptimize(&self, world: &StoppedWorld, thread: &Thread, is_chosen: &mut dyn FnMut(StackFrame) -> bool) {
         if let Some(Some(cache)) = self.cache.get() {
-            chosen_frames::choose(cache, world, thread, is_chosen);
+            chosen_frames::choose(cache, world, thread, &mut |frame| frame.java_frames().any(&mut *is_chosen));
         }
     }
 
@@ -101,14 +101,10 @@ impl Jit {
         unsafe { code::frames(self.cache().expect("compiled code is running"), frame) }
     }
 
-    fn waits(&self) -> bool {
-        self.options.batch || self.options.stress_jit
-    }
-
     /// Starts the compiler's thread if this is the first time, and says whether there is one.
     fn is_running(&self) -> bool {
         // The boot ends before any code could repay the compiler's start, which a short program then never pays for.
-        if events::is_booting() && !self.waits() {
+        if events::is_booting() && !self.options.waits() {
             return false;
         }
         let start = || {
@@ -135,9 +131,10 @@ impl Jit {
         loop {
             thread.blocking(|| self.queue.wait_for_request());
             // No safepoint comes between taking a target and pinning its class.
-            let Some(Task { target, earlier }) = self.queue.take(self.waits()) else { continue };
+            let Some(task) = self.queue.take(self.options.waits()) else { continue };
             // SAFETY: the code lists what it depends on, and no safepoint comes before the queue has it.
-            let code = unsafe { thread.with_pins(|| self.compile(&thread, target, earlier)) };
+            let code = unsafe { thread.with_pins(|| self.compile(&thread, &task)) };
+            let Task { target, replaced, .. } = task;
             match &code {
                 Ok(_) => {}
                 Err(reason) if self.explains(target) => {
@@ -145,8 +142,22 @@ impl Jit {
                 }
                 Err(reason) => self.log(format_args!("did not compile {target}: {reason}")),
             }
+            let is_in_loop = code.is_ok() && target.loop_pc.is_some();
             self.queue.finish(target, code.ok());
+            if let Some(replaced) = replaced.filter(|_| is_in_loop) {
+                self.evict_frames(&thread, &replaced);
+            }
         }
+    }
+
+    /// A loop that was entered from the interpreter may never end, so its frame has to be told of better code.
+    fn evict_frames(&self, thread: &Thread, code: &Code) {
+        let cache = self.cache().expect("the code is in it");
+        thread.stop_the_world(|world| {
+            for other in world.threads() {
+                chosen_frames::choose(cache, world, other, &mut |frame| std::ptr::eq(frame.code(), code));
+            }
+        });
     }
 
     /// Hands over to a new thread, and never returns, if the caller's panic can be survived.

@@ -108,6 +108,7 @@ macro_rules! with_helpers {
             IdentityHash: Preserving identity_hash(Long) -> Long, Pure;
             IsSubtype: Preserving is_subtype(Long, Long) -> Long, Pure;
             Select: Preserving select(Long, Long) -> Long, Pure;
+            SampleCall: Preserving sample_call(Ref) -> Void, Runs;
             RollDice: Preserving roll_dice() -> Long, Runs;
         }
     };

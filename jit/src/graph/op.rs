@@ -368,7 +368,9 @@ pub struct Location(u8);
 impl Location {
     pub const COUNT: usize = u64::BITS as usize;
     pub const ANY: Location = Location(u8::MAX);
-    const FIRST_FIELD: usize = 10;
+    /// The memory outside the heap. Only stores have it, so no load from there is ever reused.
+    pub const OUTSIDE: Location = Location(10);
+    const FIRST_FIELD: usize = 11;
 
     pub fn elements(kind: Kind) -> Location {
         Location(if kind == Kind::Boolean { Kind::Byte } else { kind } as u8)
@@ -380,7 +382,7 @@ impl Location {
     }
 
     pub fn is_of_elements(self) -> bool {
-        usize::from(self.0) < Self::FIRST_FIELD
+        self.0 < Self::OUTSIDE.0
     }
 
     pub fn index(self) -> Option<usize> {

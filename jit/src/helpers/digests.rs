@@ -16,8 +16,10 @@ pub(super) unsafe extern "sysv64" fn adler32(start: *const u8, count: u32, sum: 
 }
 
 pub(super) unsafe extern "sysv64" fn crc32(start: *const u8, count: u32, sum: u32) -> u32 {
+    let mut hasher = crc32fast::Hasher::new_with_initial(sum);
     // SAFETY: as the module says.
-    zlib_rs::crc32::crc32(sum, unsafe { elements(start, count) })
+    hasher.update(unsafe { elements(start, count) });
+    hasher.finalize()
 }
 
 pub(super) unsafe extern "sysv64" fn crc32c(start: *const u8, count: u32, state: u32) -> u32 {

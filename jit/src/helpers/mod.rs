@@ -11,6 +11,7 @@ mod faults;
 mod foreign;
 mod outside;
 mod remainders;
+mod sampling;
 mod services;
 mod stream_ciphers;
 #[cfg(test)]
@@ -28,6 +29,7 @@ use foreign::*;
 use outside::*;
 use remainders::*;
 use runtime::{Object, Thread, Unrooted};
+use sampling::*;
 use services::*;
 use stream_ciphers::*;
 use text::*;

@@ -162,7 +162,5 @@ pub(super) extern "sysv64" fn select(
 
 /// Says whether a guard is to fail under `-XX:+StressDeopt`: one in 256, and the same ones on each run of a thread.
 pub(super) extern "sysv64" fn roll_dice(thread: &Thread) -> usize {
-    let dice = &thread.compiled.dice;
-    dice.update(|seed| seed.wrapping_mul(6_364_136_223_846_793_005).wrapping_add(1_442_695_040_888_963_407));
-    (dice.get() >> 56 == 0).into()
+    (thread.compiled.roll_dice() >> 24 == 0).into()
 }

@@ -54,6 +54,8 @@ pub enum Op {
     /// [class]
     SelectMethod(MethodId),
 
+    /// [receiver or null] samples the call that follows, now and then.
+    CountCall,
     /// [arguments…]
     Call(Callee),
     /// Takes its exit if the frame has been chosen to, or as it says if an exception is pending.

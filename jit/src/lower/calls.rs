@@ -1,7 +1,7 @@
 //! Lowering calls of methods and helpers, and whatever else may be a safepoint.
 
 use runtime::threads::BULK_BYTES;
-use runtime::{ClassId, MethodId};
+use runtime::{Body, ClassId, MethodId};
 
 use super::Lowering;
 use crate::graph::{self, BoxCache, Convention, Helper, IfThrown, Node, NodeId, Reason, Type};
@@ -24,6 +24,7 @@ impl Lowering<'_> {
             }
             _ => (Callee::Method, true),
         };
+        self.count_call(id);
         let inputs: Vec<Input> = inputs.iter().map(|&input| self.plain(input)).collect();
         let mut arguments = Arguments::default();
         for &input in &inputs {
@@ -39,6 +40,19 @@ impl Lowering<'_> {
             self.make_safepoint(id);
         }
         result
+    }
+
+    /// Counts towards the next sample, if the node calls a method that might be inlined.
+    fn count_call(&mut self, id: NodeId) {
+        let node = &self.graph[id];
+        let graph::Op::Call(method) = node.op else { return };
+        if !self.probes.samples_calls || method.body() == Body::Native && method.is_statically_bound() {
+            return;
+        }
+        let receiver =
+            if method.is_static() { Input::Constant(Form::Reference, 0) } else { self.input(node.inputs[1]) };
+        self.push(Op::CountCall, &[receiver]);
+        self.make_safepoint(id);
     }
 
     /// A bit for each of a leaf's arguments that is a size, and may be so large that a pause would have to wait for it.

@@ -122,7 +122,7 @@ impl Lowering<'_> {
     pub(super) fn guard(&mut self, holds: bool, reason: Reason, node: &Node) {
         let state = node.state.expect("a guard has a state");
         // Those states are right only if the guard has really failed.
-        if self.stress && !self.graph[state].layout.thrown && reason != Reason::Fault {
+        if self.probes.fails_guards && !self.graph[state].layout.thrown && reason != Reason::Fault {
             let exit = self.exit_with(ExitKind::Stress, node);
             self.push(lir::Op::Guard(Test::Dice, false), &[]).exit = Some(exit);
         }

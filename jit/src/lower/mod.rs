@@ -30,8 +30,15 @@ const COLD: f32 = 0.005;
 /// nanoseconds and bytes.
 const MAX_EXIT_VALUES: usize = 1_000_000;
 
-/// Under `stress`, guards also fail at random.
-pub fn lower(graph: &Graph, order: &Order, target: Target, stress: bool) -> Result<Function, &'static str> {
+/// What the code does besides running its method.
+#[derive(Clone, Copy)]
+pub struct Probes {
+    pub samples_calls: bool,
+    /// At random, for `-XX:+StressDeopt`.
+    pub fails_guards: bool,
+}
+
+pub fn lower(graph: &Graph, order: &Order, target: Target, probes: Probes) -> Result<Function, &'static str> {
     let mut function = Function { object_bytes: graph.frame_bytes(), ..Function::default() };
     let mut blocks = SecondaryMap::new();
     for &block in &order.blocks {
@@ -43,7 +50,7 @@ pub fn lower(graph: &Graph, order: &Order, target: Target, stress: bool) -> Resu
     let mut lowering = Lowering {
         graph,
         order,
-        stress,
+        probes,
         function,
         block: BlockId::from_u32(0),
         blocks,
@@ -64,7 +71,7 @@ pub fn lower(graph: &Graph, order: &Order, target: Target, stress: bool) -> Resu
 struct Lowering<'a> {
     graph: &'a Graph,
     order: &'a Order,
-    stress: bool,
+    probes: Probes,
     function: Function,
     /// The one that is being filled.
     block: BlockId,

@@ -8,6 +8,7 @@
 //! | the receiver's exact class, or that the method is final | the method |
 //! | no loaded class overrides it | a guard that this is still so, and the method |
 //! | the profile's usual classes | a test for each with its method, and a guard or the next row for the rest |
+//! | the classes that earlier code has sampled at the call | a test for each with its method, and the next row for the rest |
 //! | nothing | a call through the vtable, or through the interface's table |
 
 use runtime::linking::{self, Adapter, Call};
@@ -16,9 +17,11 @@ use runtime::{Body, Class, ClassId, Kind, MethodId, known};
 use super::Parser;
 use crate::emit::Condition;
 use crate::graph::{Known, NodeId, Note, Nulls, Op, Reason, Type};
+use crate::history::SampledCall;
 
 /// A receiver class gets a test of its own if it has this share of the calls that remain.
 const WORTH_A_TEST: f32 = 0.3;
+const MOST_SAMPLED_TESTS: usize = 3;
 
 /// A receiver class that deserves a test.
 struct LikelyReceiver {
@@ -253,8 +256,37 @@ impl Parser<'_> {
         Prediction { receivers: likely, is_complete: is_complete && self.may_assume(Reason::Class) }
     }
 
+    /// Adds the classes that earlier code has met here.
+    fn add_sampled_receivers(&mut self, call: Dispatch, likely: &mut Vec<LikelyReceiver>) {
+        let Some(SampledCall { count, receivers: mut met }) = self.busy_call() else { return };
+        let bound = self.out.known(call.arguments[0]).class;
+        met.retain(|(class, _)| bound.is_none_or(|bound| class.is_subtype_of(bound)));
+        met.sort_by_key(|&(_, count)| std::cmp::Reverse(count));
+        // One more, for the classes that no sample has caught.
+        let mut remaining = count as f32 + 1.0;
+        let mut sampled = Vec::new();
+        for (class, count) in met.into_iter().take(MOST_SAMPLED_TESTS) {
+            let share = count as f32 / remaining;
+            let Some(method) = self.select(call, class) else { break };
+            if share < WORTH_A_TEST || !self.would_inline(method, call.arguments, share) {
+                break;
+            }
+            sampled.push(LikelyReceiver { class, method, share });
+            remaining -= count as f32;
+        }
+        // What the earlier code inlined was never sampled, and may be as common as ever.
+        likely.retain(|it| sampled.iter().all(|other| other.class != it.class));
+        for receiver in likely.iter_mut().filter(|_| !sampled.is_empty()) {
+            receiver.share = receiver.share.min(0.6);
+        }
+        likely.append(&mut sampled);
+    }
+
     fn dispatch_by_profile(&mut self, call: Dispatch) -> Option<NodeId> {
-        let Prediction { receivers, is_complete } = self.predict_receivers(call);
+        let Prediction { mut receivers, is_complete } = self.predict_receivers(call);
+        if !is_complete {
+            self.add_sampled_receivers(call, &mut receivers);
+        }
         let mut arrivals = Vec::new();
         let mut remaining = 1.0;
         for (place, &LikelyReceiver { class, method, share }) in receivers.iter().enumerate() {

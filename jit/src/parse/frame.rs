@@ -32,6 +32,8 @@ pub(super) struct Scope {
     pub caller_site: Option<SiteId>,
     /// How often it runs for each call of the compiled method.
     pub frequency: f32,
+    /// Whether earlier code has often called it from here.
+    pub is_busy: bool,
     /// For each block of the flow.
     pub arrivals: Vec<Vec<Arrival>>,
     pub headers: Vec<Option<LoopHeader>>,
@@ -54,6 +56,7 @@ impl Scope {
             block: 0,
             index: 0,
             pc: 0,
+            is_busy: false,
             site: None,
             locked: None,
             entry: None,

@@ -6,11 +6,12 @@
 
 use std::rc::Rc;
 
-use runtime::{Body, MethodId, MethodTraits, known, vm};
+use runtime::{Body, MethodId, MethodTraits, StackFrame, known, vm};
 
 use super::frame::Scope;
 use super::{Parser, Source};
 use crate::graph::{NodeId, Note, Op};
+use crate::history::{CallPath, SampledCall};
 
 /// Sizes of a callee's bytecode. One this small takes no more room than the call.
 const TRIVIAL: usize = 12;
@@ -33,6 +34,9 @@ const ROOM_FOR_SMALL: usize = 2000;
 const ROOM_FOR_TRIVIAL: usize = 10_000;
 /// A callee whose own graph had more nodes is better called.
 const COMPILED_LARGE: usize = 300;
+/// A tuned method has this many times the room, and a call that its samples show to be busy has more still.
+const TUNED_ROOM: usize = 2;
+const BUSY_ROOM: usize = 3;
 /// Methods that must be inlined do not count towards the first.
 const MAX_DEPTH: usize = 12;
 const MAX_FORCED_DEPTH: usize = 60;
@@ -62,6 +66,17 @@ impl Parser<'_> {
             None if invocations == 0 => self.scope.frequency,
             None => 0.0,
         }
+    }
+
+    /// What earlier code has met at the current call, if it has often made it. That is the compiled method's own code or,
+    /// within a callee that was not inlined then, the callee's.
+    pub(super) fn busy_call(&self) -> Option<SampledCall> {
+        if !self.is_tuned {
+            return None;
+        }
+        let path: CallPath = self.scopes().map(|scope| StackFrame { method: scope.method, pc: scope.pc }).collect();
+        let mut starts = self.scopes().enumerate().filter(|&(depth, scope)| depth == 0 || scope.is_busy);
+        starts.find_map(|(depth, _)| self.history.busy_call(&path[depth..]))
     }
 
     /// A method's profile all but stops once it is compiled, so a path that it took later has run more than that shows.
@@ -101,7 +116,14 @@ impl Parser<'_> {
         let has_known_receiver =
             !method.is_static() && matches!(self.out.graph[arguments[0]].op, Op::New(_) | Op::Const(_));
         let repeats = active().filter(|&other| other == method).count();
-        let is_deep = active().filter(|&other| !is_forced(other) && !other.class.is_hidden()).count() > MAX_DEPTH;
+        let is_busy = self.busy_call().is_some();
+        let generosity = match (is_busy, self.is_tuned) {
+            (true, _) => BUSY_ROOM,
+            (false, true) => TUNED_ROOM,
+            (false, false) => 1,
+        };
+        let depth = active().filter(|&other| !is_forced(other) && !other.class.is_hidden()).count();
+        let is_deep = depth > MAX_DEPTH && !is_busy;
         let extra = if has_known_receiver { 2 } else { usize::from(size <= SMALL && nodes < ROOM_FOR_RECURSION) };
         require(repeats <= MAX_RECURSION + extra, "it is recursive")?;
         require(!is_deep || size <= TRIVIAL, TOO_DEEP)?;
@@ -116,12 +138,12 @@ impl Parser<'_> {
         let frequency = self.frequency() * share;
         let has_run = self.site_profile().is_none_or(|profile| profile.count >= runs.min(vm().options.hot_calls));
         require(
-            frequency >= needed && (has_run || size <= SMALL && self.is_profile_stale()),
+            is_busy || frequency >= needed && (has_run || size <= SMALL && self.is_profile_stale()),
             "it is seldom called here",
         )?;
-        require(nodes < if frequency >= IN_LOOP { 2 * room } else { room }, NO_ROOM)?;
+        require(nodes < room * if frequency >= IN_LOOP { generosity + 1 } else { generosity }, NO_ROOM)?;
         // A wrapper is inlined all the same, and then calls what made it large.
-        let is_compiled_large = repeats == 0 && self.history.compiled_size(method) > COMPILED_LARGE;
+        let is_compiled_large = repeats == 0 && self.history.compiled_size(method) > COMPILED_LARGE * generosity;
         require(!is_compiled_large || size <= TRIVIAL && frequency >= WARM, "its own compiled code is large")
     }
 
@@ -140,7 +162,8 @@ impl Parser<'_> {
         callee.entry = Some(self.out.block());
         callee.caller_state = Some(self.state_here(self.scope.top));
         callee.caller_site = self.scope.site;
-        callee.frequency = self.frequency() * share;
+        callee.is_busy = self.busy_call().is_some();
+        callee.frequency = (self.frequency() * share).max(if callee.is_busy { HOT * 2.0 } else { 0.0 });
         self.callers.push(std::mem::replace(&mut self.scope, callee));
         self.move_to(0);
         self.begin_method(arguments);

@@ -76,6 +76,8 @@ struct Parser<'a> {
     history: &'a History,
     /// False once the target has been compiled so often that profiles are no longer believed.
     speculates: bool,
+    /// Whether earlier code has shown the method to be among the hottest, and has sampled its calls.
+    is_tuned: bool,
     out: Emitter,
     scope: Scope,
     /// The scopes into which the current one is inlined, outermost first.
@@ -92,7 +94,13 @@ struct Parser<'a> {
 }
 
 /// The objects that the graph names are [pinned](Object::pin) by `thread`. The error says why it cannot be made.
-pub fn parse(thread: &Thread, history: &History, target: Target, speculates: bool) -> Result<Parsed, &'static str> {
+pub fn parse(
+    thread: &Thread,
+    history: &History,
+    target: Target,
+    speculates: bool,
+    is_tuned: bool,
+) -> Result<Parsed, &'static str> {
     let method = target.method;
     if method.body() == Body::Native {
         let graph = intrinsics::native_body(method).ok_or("it is native")?;
@@ -104,6 +112,7 @@ pub fn parse(thread: &Thread, history: &History, target: Target, speculates: boo
         thread,
         history,
         speculates,
+        is_tuned,
         out,
         scope,
         callers: Vec::new(),

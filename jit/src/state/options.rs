@@ -10,6 +10,8 @@ pub struct Options {
     pub stress_deopt: bool,
     /// Keep deoptimising frames at random from another thread.
     pub stress_async_deopt: bool,
+    /// Code is compiled again, from samples of its calls, once it has made this many. It is above zero.
+    pub tune_threshold: u32,
     pub escape_analysis: bool,
     /// Let an instruction that keeps failing throw with no message or stack trace.
     pub omits_traces: bool,
@@ -26,6 +28,13 @@ pub struct Options {
     pub perf_map: bool,
 }
 
+impl Options {
+    /// Whether a thread waits for the code that it asks for.
+    pub(crate) fn waits(&self) -> bool {
+        self.batch || self.stress_jit
+    }
+}
+
 impl Default for Options {
     fn default() -> Options {
         Options {
@@ -33,6 +42,7 @@ impl Default for Options {
             stress_jit: false,
             stress_deopt: false,
             stress_async_deopt: false,
+            tune_threshold: 400_000,
             escape_analysis: true,
             omits_traces: true,
             code_cache_bytes: 240 << 20,

@@ -14,6 +14,8 @@
 //! agrees with the record. The lock is never held across a safepoint, and whoever waits here counts as stopped, so a
 //! collection may take it. Withdrawing code only keeps new calls out: the cache frees it once it has no frame.
 //!
+//! Installed code may ask to be *tuned*. It then stays in use until its successor is ready, or for good if that fails.
+//!
 //! A compilation costs as much as a thousand deoptimisations, so code survives its first few failures. Then the method
 //! goes back to the interpreter until it is hot again, which also brings its profile up to date.
 
@@ -49,6 +51,8 @@ pub struct Task {
     pub target: Target,
     /// How often it has been compiled before.
     pub earlier: u32,
+    /// The code that has asked to be tuned.
+    pub replaced: Option<Arc<Code>>,
 }
 
 #[derive(Default)]
@@ -56,12 +60,16 @@ struct State {
     records: FxHashMap<Target, Record>,
     waiting: FxHashMap<Target, Request>,
     compiling: Option<Target>,
+    is_tuning: bool,
 }
 
 #[derive(Default)]
 struct Record {
+    /// Without the tunings.
     compilations: u32,
+    /// Whether it is never to be compiled again.
     is_hopeless: bool,
+    cannot_be_tuned: bool,
     code: Option<Arc<Code>>,
     /// How often the interpreter has entered the code for a loop.
     entries: u32,
@@ -76,8 +84,8 @@ impl Record {
         install(target, None);
     }
 
-    fn holds(&self, code: &Arc<Code>) -> bool {
-        self.code.as_ref().is_some_and(|current| Arc::ptr_eq(current, code))
+    fn holds(&self, code: &Code) -> bool {
+        self.code.as_deref().is_some_and(|current| std::ptr::eq(current, code))
     }
 }
 
@@ -118,6 +126,14 @@ impl Queue {
             // Nothing asks again for a native method, so its request must not go stale.
             let time = if target.method.body() == Body::Bytecode { Some(Instant::now()) } else { None };
             self.enqueue(&mut state, target, time);
+        }
+    }
+
+    /// Asks for a successor to `code`, if that is still in use.
+    pub fn request_tuning(&self, code: &Code) {
+        let mut state = self.state.lock();
+        if state.records.get(&code.target).is_some_and(|record| record.holds(code) && !record.cannot_be_tuned) {
+            self.enqueue(&mut state, code.target, Some(Instant::now()));
         }
     }
 
@@ -191,17 +207,26 @@ impl Queue {
         let is_sibling = |other: &Target| !keeps_stale && other.method == target.method && other.loop_pc.is_some();
         state.waiting.retain(|other, _| *other != target && !is_sibling(other));
         state.compiling = Some(target);
-        Some(Task { target, earlier: state.records.entry(target).or_default().compilations })
+        let record = state.records.entry(target).or_default();
+        let replaced = record.code.clone();
+        let earlier = record.compilations.saturating_sub(replaced.is_some().into());
+        state.is_tuning = replaced.is_some();
+        Some(Task { target, earlier, replaced })
     }
 
     /// Ends the compilation that [`Queue::take`] began. With no code, the target is never tried again.
     pub fn finish(&self, target: Target, code: Option<Arc<Code>>) {
         let mut state = self.state.lock();
+        let is_tuning = state.is_tuning;
         let record = state.records.entry(target).or_default();
-        record.compilations += 1;
-        record.is_hopeless = code.is_none();
-        record.code = code;
-        install(target, record.code.as_deref());
+        if is_tuning && code.is_none() {
+            record.cannot_be_tuned = true;
+        } else {
+            record.compilations += u32::from(!is_tuning);
+            record.is_hopeless = code.is_none();
+            record.code = code;
+            install(target, record.code.as_deref());
+        }
         state.compiling = None;
         // A thread that takes over from one that failed may be waiting for this.
         self.requested.notify_one();

@@ -43,7 +43,7 @@ fn check_store(thread: &Thread, array: &Object, index: usize, value: &Object) ->
 }
 
 entries! {
-    fn get_array_length(_, array: &Object) -> i32 {
+    [Any] fn get_array_length(_, array: &Object) -> i32 {
         Ok(array.length() as i32)
     }
 
@@ -109,7 +109,7 @@ entries! {
         Ok(())
     }
 
-    fn get_primitive_array_critical(thread, array: &Object, is_copy: *mut u8) -> *mut u8 {
+    [Any] fn get_primitive_array_critical(thread, array: &Object, is_copy: *mut u8) -> *mut u8 {
         thread.enter_critical_region(array);
         // SAFETY: it is null or a `jboolean`.
         if let Some(flag) = unsafe { is_copy.as_mut() } {

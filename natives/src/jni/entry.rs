@@ -10,7 +10,8 @@ use runtime::{Class, ClassId, FieldId, JavaResult, MethodId, Object, Reference, 
 use super::Handle;
 
 /// Defines entry points. The first parameter is the thread; see [`FromC`] and [`IntoC`] for the other types. A body
-/// gives a `JavaResult`. With `#[unsafe(no_mangle)]`, a `JVM_*` function is exported to the JDK's libraries.
+/// gives a `JavaResult`. With `#[unsafe(no_mangle)]`, a `JVM_*` function is exported to the JDK's libraries. A
+/// [`FloatMode`] may come before `fn`, in brackets.
 ///
 /// ```text
 /// entries! {
@@ -22,7 +23,9 @@ use super::Handle;
 macro_rules! entries {
     (@result) => { () };
     (@result $result:ty) => { $result };
-    ($($(#[$attribute:meta])* fn $name:ident $(<$($generic:ident: $bound:path),*>)?
+    (@mode) => { $crate::jni::entry::FloatMode::Java };
+    (@mode $mode:ident) => { $crate::jni::entry::FloatMode::$mode };
+    ($($(#[$attribute:meta])* $([$mode:ident])? fn $name:ident $(<$($generic:ident: $bound:path),*>)?
         ($thread:pat $(, $parameter:ident: $type:ty)* $(,)?) $(-> $result:ty)? $body:block)*) => {$(
         $(#[$attribute])*
         pub(crate) unsafe extern "C" fn $name $(<$($generic: $bound),*>)? (
@@ -31,10 +34,19 @@ macro_rules! entries {
         ) -> <entries!(@result $($result)?) as $crate::jni::entry::IntoC>::Raw {
             let body = |$thread: &runtime::Thread, $($parameter: $type),*|
                 -> runtime::JavaResult<entries!(@result $($result)?)> { $body };
+            let mode = entries!(@mode $($mode)?);
             // SAFETY: C code passes its own thread's `JNIEnv`, and arguments of the declared types.
-            unsafe { env.enter(|thread| body(thread, $(<$type as $crate::jni::entry::FromC>::from_c(thread, $parameter)?),*)) }
+            unsafe { env.enter_in(mode, |thread| body(thread, $(<$type as $crate::jni::entry::FromC>::from_c(thread, $parameter)?),*)) }
         }
     )*};
+}
+
+/// The floating-point mode that an entry point needs.
+#[derive(Clone, Copy)]
+pub(crate) enum FloatMode {
+    Java,
+    /// It only moves bits, and so is spared asking for the caller's mode, which takes longer than all the rest.
+    Any,
 }
 
 /// A `JNIEnv*`.
@@ -64,8 +76,20 @@ impl Env {
     #[inline]
     pub unsafe fn enter<R: IntoC>(self, body: impl FnOnce(&Thread) -> JavaResult<R>) -> R::Raw {
         // SAFETY: by this function's contract.
+        unsafe { self.enter_in(FloatMode::Java, body) }
+    }
+
+    /// # Safety
+    /// As for [`Env::enter`].
+    #[inline(always)]
+    pub(crate) unsafe fn enter_in<R: IntoC>(
+        self,
+        mode: FloatMode,
+        body: impl FnOnce(&Thread) -> JavaResult<R>,
+    ) -> R::Raw {
+        // SAFETY: by this function's contract.
         let thread = unsafe { self.thread() };
-        thread.running(|| {
+        let serve = || {
             let earlier = thread.take_exception();
             let run = || {
                 let Ok(result) = body(thread) else { return R::FAILURE };
@@ -78,7 +102,11 @@ impl Env {
             };
             // SAFETY: JNI leaves it to C code to keep the class of an id alive.
             unsafe { thread.with_pins(run) }
-        })
+        };
+        match mode {
+            FloatMode::Java => thread.running(serve),
+            FloatMode::Any => thread.running_in_any_float_mode(serve),
+        }
     }
 }
 

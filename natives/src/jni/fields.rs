@@ -45,22 +45,22 @@ entries! {
         find(thread, class, name, descriptor, true)
     }
 
-    fn get_field<T: FieldValue>(_, object: &Object, field: FieldId) -> T {
+    [Any] fn get_field<T: FieldValue>(_, object: &Object, field: FieldId) -> T {
         // SAFETY: JNI requires a field of this type, and of the object or class.
         Ok(load(unsafe { object.field(field.offset) }))
     }
 
-    fn set_field<T: FieldValue>(_, object: &Object, field: FieldId, value: T) {
+    [Any] fn set_field<T: FieldValue>(_, object: &Object, field: FieldId, value: T) {
         // SAFETY: JNI requires a field of this type, and of the object or class.
         store(unsafe { object.field(field.offset) }, field, value)
     }
 
-    fn get_static_field<T: FieldValue>(_, _class: Handle, field: FieldId) -> T {
+    [Any] fn get_static_field<T: FieldValue>(_, _class: Handle, field: FieldId) -> T {
         // SAFETY: JNI requires a field of this type, and of the object or class.
         Ok(load(unsafe { field.static_place() }))
     }
 
-    fn set_static_field<T: FieldValue>(_, _class: Handle, field: FieldId, value: T) {
+    [Any] fn set_static_field<T: FieldValue>(_, _class: Handle, field: FieldId, value: T) {
         // SAFETY: JNI requires a field of this type, and of the object or class.
         store(unsafe { field.static_place() }, field, value)
     }

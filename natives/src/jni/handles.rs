@@ -101,7 +101,7 @@ entries! {
         Ok(object.map(Object::root))
     }
 
-    fn delete_local_ref(thread, handle: Handle) {
+    [Any] fn delete_local_ref(thread, handle: Handle) {
         if let Some(object) = Unrooted::from_address(handle.0) {
             thread.local_references().delete(handle.0 >> ADDRESS_BITS, object);
         }

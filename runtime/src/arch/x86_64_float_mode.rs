@@ -18,7 +18,7 @@ pub struct JavaFloatMode {
 impl JavaFloatMode {
     #[inline]
     pub fn enter() -> JavaFloatMode {
-        JavaFloatMode { callers: reset_float_mode() }
+        JavaFloatMode { callers: replace_mode() }
     }
 }
 
@@ -31,9 +31,15 @@ impl Drop for JavaFloatMode {
     }
 }
 
+/// Sets Java's mode. Reading the register takes eight times as long as writing it, so this does not look first.
+#[inline]
+pub(crate) fn reset_float_mode() {
+    write(JAVA_MODE);
+}
+
 /// Sets Java's mode, and returns the one that it replaces if that is another.
 #[inline]
-pub(crate) fn reset_float_mode() -> Option<u32> {
+fn replace_mode() -> Option<u32> {
     let mut mode = 0u32;
     // SAFETY: it only writes the local.
     unsafe { asm!("stmxcsr [{}]", in(reg) &raw mut mode, options(nostack, preserves_flags)) };
@@ -44,7 +50,7 @@ pub(crate) fn reset_float_mode() -> Option<u32> {
     Some(mode)
 }
 
-#[cold]
+#[inline]
 fn write(mode: u32) {
     // SAFETY: Rust assumes Java's mode, and any other is set only on the way back to the C code that had it.
     unsafe { asm!("ldmxcsr [{}]", in(reg) &raw const mode, options(nostack, readonly)) };

@@ -1,8 +1,11 @@
 //! `System.arraycopy`, with HotSpot's checks and messages.
 
+use std::sync::atomic::AtomicU32;
+use std::sync::atomic::Ordering::Relaxed;
+
 use super::Object;
 use crate::threads::BULK_BYTES;
-use crate::{ClassId, JavaResult, Kind, Reference, Thread, Thrown, known};
+use crate::{ClassId, JavaResult, Kind, Thread, Thrown, Unrooted, known};
 
 /// Copies `count` elements, as if through a temporary array. Panics unless `target` can hold all that `source`
 /// can, and the ranges are within bounds.
@@ -115,24 +118,53 @@ pub fn arraycopy(
         copy_interruptibly(thread, source, from, target, to, count);
         return Ok(());
     }
-    for index in 0..count {
-        let element: Reference = source.get_element(from + index);
-        if element.as_ref().is_some_and(|element| !element.is_instance_of(wanted)) {
-            return Err(match wanted.is_subtype_of(held) {
-                true => mismatch(
-                    thread,
-                    format_args!(
-                        "element type mismatch: can not cast one of the elements of {held}[] to the type of the \
-                         destination array, {wanted}"
-                    ),
-                ),
-                false => mismatch(thread, format_args!("type mismatch: can not copy {held}[] into {wanted}[]")),
-            });
+    if copy_instances(thread, source, from, target, to, count) {
+        return Ok(());
+    }
+    Err(match wanted.is_subtype_of(held) {
+        true => mismatch(
+            thread,
+            format_args!(
+                "element type mismatch: can not cast one of the elements of {held}[] to the type of the destination \
+                 array, {wanted}"
+            ),
+        ),
+        false => mismatch(thread, format_args!("type mismatch: can not copy {held}[] into {wanted}[]")),
+    })
+}
+
+/// Copies references between two arrays until one does not fit its new place, and says whether all did.
+fn copy_instances(thread: &Thread, source: &Object, from: usize, target: &Object, to: usize, count: usize) -> bool {
+    const PIECE: usize = 128;
+    let wanted = target.class().component.expect("it is an array");
+    let slot =
+        |array: &Object, index: usize| array.address() + Object::ELEMENTS_OFFSET as usize + index * size_of::<u32>();
+    assert!(from + count <= source.length() && to + count <= target.length());
+    for start in (0..count).step_by(PIECE) {
+        let length = PIECE.min(count - start);
+        // SAFETY: the ranges were checked, and no safepoint comes between reading a reference and dirtying its new card.
+        // Each is read just once, since another thread may change it.
+        let copied = unsafe {
+            let [held, places] = [slot(source, from + start), slot(target, to + start)]
+                .map(|address| std::slice::from_raw_parts(address as *const AtomicU32, length));
+            let mut copied = 0;
+            for (element, place) in held.iter().zip(places) {
+                let bits = element.load(Relaxed);
+                if Unrooted::from_bits(bits).is_some_and(|element| !element.object().is_instance_of(wanted)) {
+                    break;
+                }
+                place.store(bits, Relaxed);
+                copied += 1;
+            }
+            gc::write_barrier_range(places.as_ptr().addr(), size_of_val(places));
+            copied
+        };
+        if copied < length {
+            return false;
         }
-        target.set_element(to + index, element);
         thread.poll();
     }
-    Ok(())
+    true
 }
 
 fn component(thread: &Thread, array: &Object, role: &str) -> JavaResult<ClassId> {

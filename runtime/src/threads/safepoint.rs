@@ -108,6 +108,12 @@ impl Thread {
     #[inline]
     pub fn running<R>(&self, action: impl FnOnce() -> R) -> R {
         let _mode = arch::JavaFloatMode::enter();
+        self.running_in_any_float_mode(action)
+    }
+
+    /// A quicker [`Thread::running`], for an `action` that neither computes with floating point nor runs Java code.
+    #[inline]
+    pub fn running_in_any_float_mode<R>(&self, action: impl FnOnce() -> R) -> R {
         self.become_running();
         let result = action();
         self.become_blocked();

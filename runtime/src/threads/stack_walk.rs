@@ -6,7 +6,7 @@ use super::{Engine, PcRegister, Thread, monitor};
 use crate::{MethodId, Rooted, Unrooted, vm};
 
 /// One Java method in progress. A method that the compiler inlined has a frame like any other.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct StackFrame {
     pub method: MethodId,
     /// The offset of the current instruction; zero in a native method.

@@ -22,10 +22,11 @@ const SUPPORT: &str = include_str!("Support.java");
 const BATCH: usize = 200;
 const MODES: [&[&str]; 3] = [
     &["-Xint"],
-    &["-Xbatch", "-XX:CompileThreshold=200", "-XX:+StressCompaction", "-XX:StressGC=512"],
+    &["-Xbatch", "-XX:CompileThreshold=200", "-XX:TuneThreshold=50", "-XX:+StressCompaction", "-XX:StressGC=512"],
     &[
         "-Xbatch",
         "-XX:CompileThreshold=100",
+        "-XX:TuneThreshold=200",
         "-XX:+StressDeopt",
         "-XX:+StressAsyncDeopt",
         "-XX:StressGC=128",

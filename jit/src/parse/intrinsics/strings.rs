@@ -124,11 +124,32 @@ impl Parser<'_> {
         let zero = self.out.int(0);
         let [first, second] = [first, second].map(|array| bytes(array, zero, self.guarded_length(array)));
         let are_as_long = self.out.equal(first.count, second.count);
-        let compare = |this: &mut Self| {
+        let by_helper = |this: &mut Self| {
             let order = this.call_on_slices(Helper::CompareBytes, &[first, second], &[first.count, zero]);
             this.out.is_zero(order).node
         };
+        // If one is a constant, so is all that follows from its length.
+        let count = if self.out.graph.constant(first.count).is_some() { first.count } else { second.count };
+        let compare = |this: &mut Self| {
+            let last = this.out.binary_with(Binary::Add, count, -1);
+            let word = this.out.int(size_of::<u64>() as i32);
+            let is_short = this.out.compare(Relation::Below, last, word);
+            let in_one_word = |this: &mut Self| this.have_equal_start(first.array, second.array, count);
+            this.either(is_short, 0.5, in_one_word, by_helper).unwrap_or(zero)
+        };
         Some(self.either(are_as_long, 0.6, compare, |_| zero).unwrap_or(zero))
+    }
+
+    /// Compares from one to eight bytes. An array ends on a word, so each has the whole of its first.
+    fn have_equal_start(&mut self, first: NodeId, second: NodeId, count: NodeId) -> NodeId {
+        let word = Access { kind: Kind::Long, ..Access::element(Kind::Byte) };
+        let zero = self.out.int(0);
+        let [first, second] = [first, second].map(|array| self.out.load(word, &[array, zero], Known::ANY));
+        let differences = self.out.binary(Binary::Xor, first, second);
+        // A shift counts modulo 64.
+        let spare_bits = self.out.binary_with(Binary::Mul, count, -8);
+        let relevant = self.out.binary(Binary::Shl, differences, spare_bits);
+        self.out.is_zero(relevant).node
     }
 
     fn compare_bytes(&mut self, call: Call) -> Option<NodeId> {

@@ -8,7 +8,7 @@ use runtime::known;
 use super::table::{Call, intrinsics};
 use crate::classes;
 use crate::graph::Ordering::{self, *};
-use crate::graph::{Access, Helper, Known, NodeId, Op, Type};
+use crate::graph::{Access, Helper, Known, Location, NodeId, Op, Type};
 use crate::parse::Parser;
 
 intrinsics! {
@@ -183,7 +183,10 @@ impl Parser<'_> {
 
     fn unsafe_put(&mut self, call: Call, kind: Kind, ordering: Ordering) -> Option<NodeId> {
         let [_, base, offset, value] = call.unpack();
-        let (access, address) = self.locate(Access::raw(kind, 0, ordering), base, offset);
+        let (mut access, address) = self.locate(Access::raw(kind, 0, ordering), base, offset);
+        if self.out.graph.constant(base) == Some(0) {
+            access.location = Location::OUTSIDE;
+        }
         let value = self.out.narrow(kind, value);
         self.access_from(doubtful_bases(kind, &base), |this| this.store(access, &address, value));
         Some(self.out.dead())
