@@ -48,8 +48,15 @@ pub(crate) fn processors() -> usize {
     *ALLOWED
 }
 
+/// How many threads may help the caller with a pause, of which `threads` take part in all if that has been fixed.
+pub(crate) fn helpers(threads: Option<usize>) -> usize {
+    /// Memory is too slow to keep more than this busy, unless they are asked for.
+    const MOST_HELPERS: usize = 7;
+    threads.map_or_else(|| spare_processors().min(MOST_HELPERS), |all| all.saturating_sub(1))
+}
+
 /// How many more threads than the caller could run now without waiting for a processor.
-pub(crate) fn spare_processors() -> usize {
+fn spare_processors() -> usize {
     let idle = || {
         let load = fs::read_to_string("/proc/loadavg").ok()?;
         let runnable: usize = load.split([' ', '/']).nth(3)?.parse().ok()?;

@@ -155,7 +155,8 @@ impl<'heap, M: ObjectModel> Pause<'_, 'heap, M> {
             cycle.add_roots(roots.iter().copied(), space);
         }
         let gathered = Moment::now();
-        space.remembered = remembered::scan_cards(space, tables, self.model, ages, self.cycle.as_mut(), &mut roots);
+        let cards = remembered::DirtyCards { space, tables, model: self.model, ages, threads: config.marking_threads };
+        space.remembered = cards.scan(self.cycle.as_mut(), &mut roots);
         let verdicts = trace(roots, self.model, tables.marks(), false, config.marking_threads);
         // Only this much of the pause is spread thinner by a larger Eden.
         report.ratio = Moment::ratio([*resumed, self.started, Moment::now()]);

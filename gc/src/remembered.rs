@@ -7,18 +7,24 @@
 //! - If many slots of a card do, or if it has an aged object, which may be about to become old, the card stays dirty.
 
 use std::ops::Range;
+use std::thread;
 
-use crate::arch;
+use parking_lot::Mutex;
+
 use crate::cards::CARD_SHIFT;
 use crate::cycle::Cycle;
 use crate::model::{ObjectModel, Strength, Visitor};
 use crate::reference::{self, Ref, SLOT_BYTES};
 use crate::space::{Space, YoungChunks};
 use crate::tables::Tables;
+use crate::{arch, os};
 
 const CARD_BYTES: usize = 1 << CARD_SHIFT;
-/// Dirty cards lie far apart, so this many are fetched from memory at once.
-const RANGE_BATCH: usize = 8;
+/// Dirty cards lie far apart, so each is fetched from memory while this many before it are scanned.
+const PREFETCH_DISTANCE: usize = 4;
+/// A thread takes so many ranges of dirty cards at a time, and one is started for every so many.
+const PORTION: usize = if cfg!(test) { 2 } else { 512 };
+const RANGES_FOR_EACH_HELPER: usize = 16 * PORTION;
 /// The slots that may name young objects are sifted once there are this many.
 const FOUND_BATCH: usize = 1024;
 const MOST_REMEMBERED_OF_CARD: usize = 8;
@@ -33,41 +39,78 @@ impl RememberedSlots {
     }
 }
 
-/// Adds the young objects that old ones name to `roots`, and tells `cycle` of the changes. The aged objects have been
-/// unmarked. `ages` says whether new objects will stay young.
-pub(crate) fn scan_cards(
-    space: &Space,
-    tables: &Tables,
-    model: &impl ObjectModel,
-    ages: bool,
-    cycle: Option<&mut Cycle>,
-    roots: &mut Vec<Ref>,
-) -> RememberedSlots {
-    // SAFETY: they are slots of old objects, none of which has been freed or moved since.
-    roots.extend(space.remembered.0.iter().filter_map(|&slot| unsafe { reference::load(slot) }));
-    let mut scan =
-        Scan { space, tables, ages, cycle, roots, found: Vec::new(), remembered: Vec::new(), still_dirty: Vec::new() };
-    let mut batch = Vec::with_capacity(RANGE_BATCH);
-    tables.cards.clean(space.pages.frontier_address(), |dirty| {
-        if !space.has_marked(dirty.clone(), tables) {
-            return;
+/// What a young collection has to go through.
+pub(crate) struct DirtyCards<'a, M> {
+    pub(crate) space: &'a Space,
+    pub(crate) tables: &'a Tables,
+    pub(crate) model: &'a M,
+    /// Whether new objects will stay young.
+    pub(crate) ages: bool,
+    /// How many may share the work, if that has been fixed.
+    pub(crate) threads: Option<usize>,
+}
+
+impl<M: ObjectModel> DirtyCards<'_, M> {
+    /// Adds the young objects that old ones name to `roots`, and tells `cycle` of the changes. The aged objects have been
+    /// unmarked.
+    pub(crate) fn scan(&self, cycle: Option<&mut Cycle>, roots: &mut Vec<Ref>) -> RememberedSlots {
+        let DirtyCards { space, tables, .. } = *self;
+        // SAFETY: they are slots of old objects, none of which has been freed or moved since.
+        roots.extend(space.remembered.0.iter().filter_map(|&slot| unsafe { reference::load(slot) }));
+        let mut ranges = Vec::new();
+        tables.cards.clean(space.pages.frontier_address(), |dirty| {
+            if space.has_marked(dirty.clone(), tables) {
+                ranges.push(dirty);
+            }
+        });
+        let mut remembered = Vec::new();
+        for findings in self.scan_together(&ranges, cycle) {
+            roots.extend(findings.young);
+            remembered.extend(findings.remembered);
+            for address in findings.still_dirty {
+                tables.cards.soil(address);
+            }
         }
-        for line in (dirty.start..dirty.start + CARD_BYTES).step_by(arch::CACHE_LINE_BYTES) {
-            arch::prefetch(line);
-        }
-        tables.marks().prefetch(dirty.start);
-        batch.push(dirty);
-        if batch.len() == RANGE_BATCH {
-            scan.scan_all(&mut batch, model);
-        }
-    });
-    scan.scan_all(&mut batch, model);
-    scan.keep_young();
-    for address in scan.still_dirty {
-        tables.cards.soil(address);
+        remembered.sort_unstable();
+        RememberedSlots(remembered)
     }
-    scan.remembered.sort_unstable();
-    RememberedSlots(scan.remembered)
+
+    /// Scanning only reads, and mostly waits for memory, so it divides well. A cycle's state is for one thread.
+    fn scan_together(&self, ranges: &[Range<usize>], cycle: Option<&mut Cycle>) -> Vec<Findings> {
+        let worthwhile = if cycle.is_none() { ranges.len() / RANGES_FOR_EACH_HELPER } else { 0 };
+        let helpers = if worthwhile == 0 { 0 } else { worthwhile.min(os::helpers(self.threads)) };
+        let portions = Mutex::new(ranges.chunks(PORTION));
+        let take_part = |cycle: Option<&mut Cycle>| {
+            let DirtyCards { space, tables, ages, .. } = *self;
+            let mut scan = Scan { space, tables, ages, cycle, found: Vec::new(), findings: Findings::default() };
+            let next_portion = || portions.lock().next();
+            while let Some(portion) = next_portion() {
+                scan.scan_all(portion, self.model);
+            }
+            scan.keep_young();
+            scan.findings
+        };
+        if helpers == 0 {
+            return vec![take_part(cycle)];
+        }
+        thread::scope(|scope| {
+            // If the OS has no more threads to give, fewer do the work.
+            let spawn =
+                |_| thread::Builder::new().name("Marker".to_owned()).spawn_scoped(scope, || take_part(None)).ok();
+            let started: Vec<_> = (0..helpers).map_while(spawn).collect();
+            let mut all = vec![take_part(None)];
+            all.extend(started.into_iter().map(|helper| helper.join().expect("scanning does not panic")));
+            all
+        })
+    }
+}
+
+#[derive(Default)]
+struct Findings {
+    young: Vec<Ref>,
+    remembered: Vec<usize>,
+    /// An address on each such card.
+    still_dirty: Vec<usize>,
 }
 
 #[derive(Clone, Copy)]
@@ -81,20 +124,22 @@ struct Scan<'a> {
     tables: &'a Tables,
     ages: bool,
     cycle: Option<&'a mut Cycle>,
-    roots: &'a mut Vec<Ref>,
     /// Edges whose targets may be young.
     found: Vec<Edge>,
-    remembered: Vec<usize>,
-    /// An address on each such card.
-    still_dirty: Vec<usize>,
+    findings: Findings,
 }
 
 impl Scan<'_> {
-    /// Empties `ranges`.
     #[inline(never)]
-    fn scan_all(&mut self, ranges: &mut Vec<Range<usize>>, model: &impl ObjectModel) {
+    fn scan_all(&mut self, ranges: &[Range<usize>], model: &impl ObjectModel) {
         let Scan { space, tables, .. } = *self;
-        for dirty in ranges.drain(..) {
+        for (index, dirty) in ranges.iter().cloned().enumerate() {
+            if let Some(later) = ranges.get(index + PREFETCH_DISTANCE) {
+                for line in (later.start..later.start + CARD_BYTES).step_by(arch::CACHE_LINE_BYTES) {
+                    arch::prefetch(line);
+                }
+                tables.marks().prefetch(later.start);
+            }
             let suspect = narrow(dirty.clone(), &space.young_chunks);
             if !suspect.is_empty() {
                 let mut scanner =
@@ -102,7 +147,7 @@ impl Scan<'_> {
                 space.for_each_overlapping(suspect, tables.marks(), |object| model.scan(object, &mut scanner));
             }
             if self.ages && space.has_aged(dirty.clone(), tables) {
-                self.still_dirty.extend(dirty.clone().step_by(CARD_BYTES));
+                self.findings.still_dirty.extend(dirty.clone().step_by(CARD_BYTES));
             }
             if let Some(cycle) = &mut self.cycle {
                 cycle.note_changes(dirty, space, tables, model);
@@ -118,15 +163,15 @@ impl Scan<'_> {
     fn keep_young(&mut self) {
         let marks = self.tables.marks().setter();
         retain_without_branches(&mut self.found, |edge| !marks.is_marked(edge.target));
-        self.roots.extend(self.found.iter().map(|edge| edge.target));
+        self.findings.young.extend(self.found.iter().map(|edge| edge.target));
         if self.ages {
             let seen_before = self.tables.aged.setter();
             retain_without_branches(&mut self.found, |edge| !seen_before.is_marked(edge.target));
             for of_card in self.found.chunk_by(|one, next| one.slot / CARD_BYTES == next.slot / CARD_BYTES) {
                 if of_card.len() > MOST_REMEMBERED_OF_CARD {
-                    self.still_dirty.push(of_card[0].slot);
+                    self.findings.still_dirty.push(of_card[0].slot);
                 } else {
-                    self.remembered.extend(of_card.iter().map(|edge| edge.slot));
+                    self.findings.remembered.extend(of_card.iter().map(|edge| edge.slot));
                 }
             }
         }

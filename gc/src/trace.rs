@@ -23,8 +23,6 @@ const TARGETS_CAPACITY: usize = 256;
 pub(crate) const ROUND_BATCHES: usize = 256;
 /// Helpers are started after this many rounds: a few milliseconds, beside which starting them costs little.
 const ROUNDS_ALONE: usize = 64;
-/// Memory is too slow to keep more than this busy, unless they are asked for.
-const MOST_HELPERS: usize = 7;
 
 /// Marks all that is to survive, while the world is stopped.
 pub(crate) fn trace(
@@ -161,7 +159,7 @@ impl<'a, M: ObjectModel> Tracer<'a, M> {
                 && rounds >= patience
                 && self.progress.work.is_divisible()
             {
-                match threads.map_or_else(|| os::spare_processors().min(MOST_HELPERS), |all| all.saturating_sub(1)) {
+                match os::helpers(threads) {
                     0 => patience = 2 * rounds,
                     helpers => return self.drain_together(helpers),
                 }

@@ -142,9 +142,16 @@ impl Parser<'_> {
 
     /// Compares from one to eight bytes. An array ends on a word, so each has the whole of its first.
     fn have_equal_start(&mut self, first: NodeId, second: NodeId, count: NodeId) -> NodeId {
-        let word = Access { kind: Kind::Long, ..Access::element(Kind::Byte) };
+        // A load that is wider than a recent store has to wait for it.
+        let exact = [Kind::Byte, Kind::Char, Kind::Int]
+            .into_iter()
+            .find(|kind| self.out.graph.constant(count) == Some(kind.size() as i64));
+        let word = Access { kind: exact.unwrap_or(Kind::Long), ..Access::element(Kind::Byte) };
         let zero = self.out.int(0);
         let [first, second] = [first, second].map(|array| self.out.load(word, &[array, zero], Known::ANY));
+        if exact.is_some() {
+            return self.out.equal(first, second).node;
+        }
         let differences = self.out.binary(Binary::Xor, first, second);
         // A shift counts modulo 64.
         let spare_bits = self.out.binary_with(Binary::Mul, count, -8);
