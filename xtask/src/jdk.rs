@@ -18,6 +18,8 @@ const SYSTEM_FOLDERS: [&str; 2] = ["/usr/lib/jvm", "/usr/lib64/jvm"];
 #[derive(Debug)]
 pub struct Jdk {
     home: PathBuf,
+    /// Its release, such as 17.
+    feature: u32,
 }
 
 impl Jdk {
@@ -50,6 +52,10 @@ impl Jdk {
         &self.home
     }
 
+    pub fn feature(&self) -> u32 {
+        self.feature
+    }
+
     pub fn tool(&self, name: &str) -> PathBuf {
         self.home.join("bin").join(name)
     }
@@ -58,12 +64,10 @@ impl Jdk {
         let release = fs::read_to_string(home.join("release")).with_context(|| format!("{home:?} is not a JDK"))?;
         let version = release.lines().find_map(|line| line.strip_prefix("JAVA_VERSION="));
         let version = version.with_context(|| format!("{home:?} does not state its version"))?.trim_matches('"');
-        ensure!(
-            version.split(['.', '-']).next().is_some_and(|it| versions.contains(&it)),
-            "{home:?} is Java {version:?}"
-        );
+        let feature = version.split(['.', '-']).next().filter(|feature| versions.contains(feature));
+        let feature = feature.with_context(|| format!("{home:?} is Java {version:?}"))?.parse()?;
         // Tests run in other working directories.
-        let jdk = Jdk { home: std::path::absolute(home)? };
+        let jdk = Jdk { home: std::path::absolute(home)?, feature };
         ensure!(jdk.tool("javac").is_file(), "{home:?} is a runtime with no javac");
         Ok(jdk)
     }

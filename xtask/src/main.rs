@@ -25,11 +25,13 @@ Tasks:
   test [args]                 Run every test; with arguments, only `cargo test` on those
   browser [--bench]           Test the replay page in Chromium, or measure it
   bench [options] [names]     Compare time and peak memory with `java` on examples/benchmarks
+      --apps [--large]        On examples/applications instead; with ten times the work
+      --warm                  On the probes in examples/warm instead, once warmed up
       -Xint                   Interpreter against interpreter, on smaller inputs
       --runs N                Take the medians of N runs (default 3)
   generate SEED COUNT [VM]    Check that generated programs agree on `java`, the interpreter and the compiler
   damage SEED COUNT [VM]      Check that no such program with a byte changed brings the VM down
-  compile-everything [VM]     Compile each method of java.base, with the graph's checker and Cranelift's verifier on
+  compile-everything [VM]     Compile each method of java.base, with the graph's checker on
   dist                        Write bin/cortado and lib/libjvm.so to target/dist, and an archive of them
 
 The JDK is JAVA_HOME's, else that of the `java` on PATH. It may be 17, 21 or 25, but `test`

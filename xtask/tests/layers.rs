@@ -24,10 +24,13 @@ fn no_imports_run_in_a_circle() {
 
 #[test]
 fn no_stage_of_the_compiler_uses_another() {
-    let stages = ["parse", "passes", "lower", "code"];
+    let stages = ["parse", "passes", "lower", "registers", "assemble", "code"];
     let Imports(imports) = Imports::of(&read_crate("jit"));
     for stage in stages {
-        assert!(imports[stage].contains("graph") || imports[stage].contains("machine"), "`{stage}` was not read");
+        assert!(
+            ["graph", "lir", "machine"].iter().any(|&data| imports[stage].contains(data)),
+            "`{stage}` was not read"
+        );
         for other in stages {
             assert!(!imports[stage].contains(other), "`{stage}` uses `{other}`, and not just the data that it gives");
         }

@@ -1,59 +1,71 @@
-//! `cargo xtask bench`: our time and peak memory as ratios to those of the JDK's own `java`.
+//! `cargo xtask bench`: our time and peak memory as ratios to those of the JDK's own `java`, both with its defaults and with
+//! its serial collector, which is its fastest on few processors.
 //!
-//! A program that fails, or prints something else than it does on `java`, gets no figure.
+//! A job that fails, or prints something else than it does on `java`, gets no figure.
 
+mod applications;
+mod job;
 mod measure;
-mod program;
+mod programs;
 mod report;
+mod warm;
 
 use std::ffi::OsString;
 use std::num::NonZeroUsize;
-use std::path::{Path, PathBuf};
-use std::process::Command;
+use std::path::PathBuf;
 
 use anyhow::{Context, Result, bail, ensure};
 
-use self::measure::{Cost, measure};
-use self::program::Program;
+use self::job::{Job, Size, Vm, Workshop};
+use self::measure::Cost;
 use self::report::Comparison;
 use crate::command;
 use crate::jdk::Jdk;
 
+#[derive(Clone, Copy, Debug, PartialEq)]
+enum Suite {
+    Programs,
+    Applications,
+    Warm,
+}
+
 #[derive(Debug, PartialEq)]
 struct Options {
-    interpret: bool,
+    suite: Suite,
+    size: Size,
     runs: usize,
     names: Vec<String>,
 }
 
 pub fn run(args: &[OsString]) -> Result<()> {
-    let options = Options::parse(args)?;
-    let programs = program::select(&command::workspace_root().join("examples/benchmarks"), &options.names)?;
-    let jdk = Jdk::find_or_install()?;
-    let (ours, theirs) = (build_vm()?, jdk.tool("java"));
-    let classes = tempfile::tempdir()?;
-    let sources = programs.iter().map(|program| &program.source);
-    command::run(Command::new(jdk.tool("javac")).args(["-encoding", "UTF-8", "-d"]).arg(classes.path()).args(sources))?;
-
-    let launch = |vm: &Path, program: &Program| {
-        let mut command = Command::new(vm);
-        command.env("JAVA_HOME", jdk.home()).args(options.interpret.then_some("-Xint"));
-        command.arg("-cp").arg(classes.path()).arg(&program.name).args(program.args(options.interpret));
-        command
+    let Options { suite, size, runs, names } = Options::parse(args)?;
+    let workshop = Workshop::new(Jdk::find_or_install()?)?;
+    let jobs = match suite {
+        Suite::Programs => programs::jobs(&workshop, size)?,
+        Suite::Applications => applications::jobs(&workshop, size, &names)?,
+        Suite::Warm => warm::jobs(&workshop)?,
     };
+    let jobs = select(jobs, &names)?;
+    let vm = |program: PathBuf, collector: Option<&'static str>| {
+        let mode = (size == Size::Small).then_some("-Xint");
+        Vm { program, home: workshop.jdk.home().to_owned(), options: mode.into_iter().chain(collector).collect() }
+    };
+    let java = || workshop.jdk.tool("java");
+    let vms = [vm(build_vm()?, None), vm(java(), None), vm(java(), Some("-XX:+UseSerialGC"))];
+
     println!("{}", report::heading());
     let mut comparisons = Vec::new();
-    for program in &programs {
-        match compare(&mut launch(&ours, program), &mut launch(&theirs, program), options.runs) {
+    for job in &jobs {
+        match compare(job, &vms, runs) {
             Ok(comparison) => {
-                println!("{}", report::row(&program.name, comparison));
+                println!("{}", report::row(&job.name, comparison));
                 comparisons.push(comparison);
             }
-            Err(error) => println!("{}", report::failure(&program.name, &error)),
+            Err(error) => println!("{}", report::failure(&job.name, &error)),
         }
     }
-    let failures = programs.len() - comparisons.len();
-    ensure!(failures == 0, "{failures} of {} benchmarks failed, so there is no mean", programs.len());
+    let failures = jobs.len() - comparisons.len();
+    ensure!(failures == 0, "{failures} of {} benchmarks failed, so there is no mean", jobs.len());
     println!("{}", report::mean(&comparisons));
     Ok(())
 }
@@ -63,37 +75,53 @@ pub fn build_vm() -> Result<PathBuf> {
     Ok(command::target_folder()?.join("release/cortado"))
 }
 
-/// Runs the two in turn, so that a change in the machine's load falls on both.
-fn compare(ours: &mut Command, theirs: &mut Command, runs: usize) -> Result<Comparison> {
-    let (mut our_costs, mut their_costs) = (Vec::new(), Vec::new());
+/// The jobs that have the given `names`, or all of them if there are no names.
+fn select(mut jobs: Vec<Job>, names: &[String]) -> Result<Vec<Job>> {
+    let known: Vec<&str> = jobs.iter().map(|job| job.name.as_str()).collect();
+    if let Some(unknown) = names.iter().find(|name| !known.contains(&name.as_str())) {
+        bail!("there is no benchmark {unknown:?}; choose from {}", known.join(", "));
+    }
+    jobs.retain(|job| names.is_empty() || names.contains(&job.name));
+    Ok(jobs)
+}
+
+/// Runs the VMs in turn, so that a change in the machine's load falls on all.
+fn compare(job: &Job, [ours, defaults, serial]: &[Vm; 3], runs: usize) -> Result<Comparison> {
+    let mut costs = [const { Vec::new() }; 3];
     for _ in 0..runs {
-        let (expected, cost) = measure(theirs).context("java")?;
-        their_costs.push(cost);
-        let (actual, cost) = measure(ours).context("cortado")?;
-        our_costs.push(cost);
-        if actual != expected {
-            let (actual, expected) = (String::from_utf8_lossy(&actual), String::from_utf8_lossy(&expected));
-            bail!("cortado printed {actual:?}, but java printed {expected:?}");
+        let (expected, with_defaults) = job.run(defaults).context("java")?;
+        let (actual, on_ours) = job.run(ours).context("cortado")?;
+        ensure!(actual == expected, "cortado printed {actual:?}, but java printed {expected:?}");
+        let (_, with_serial) = job.run(serial).context("java with its serial collector")?;
+        for (costs, cost) in costs.iter_mut().zip([on_ours, with_defaults, with_serial]) {
+            costs.push(cost);
         }
     }
-    Ok(Comparison { ours: Cost::median(&our_costs), theirs: Cost::median(&their_costs) })
+    let [ours, defaults, serial] = costs.map(|costs| Cost::median(&costs));
+    Ok(Comparison { ours, defaults, serial })
 }
 
 impl Options {
     fn parse(args: &[OsString]) -> Result<Options> {
-        let mut options = Options { interpret: false, runs: 3, names: Vec::new() };
+        let mut options = Options { suite: Suite::Programs, size: Size::Usual, runs: 3, names: Vec::new() };
         let mut args = args.iter().map(|arg| arg.to_string_lossy());
         while let Some(arg) = args.next() {
             match &*arg {
-                "-Xint" => options.interpret = true,
+                "--apps" => options.suite = Suite::Applications,
+                "--warm" => options.suite = Suite::Warm,
+                "-Xint" => options.size = Size::Small,
+                "--large" => options.size = Size::Large,
                 "--runs" => {
                     let runs = args.next().and_then(|runs| runs.parse::<NonZeroUsize>().ok());
                     options.runs = runs.context("--runs needs a positive number")?.get();
                 }
-                option if option.starts_with('-') => bail!("bench takes -Xint and --runs N, not {option:?}"),
+                option if option.starts_with('-') => {
+                    bail!("bench takes --apps, --large, --warm, -Xint and --runs N, not {option:?}")
+                }
                 name => options.names.push(name.to_owned()),
             }
         }
+        ensure!(options.size != Size::Large || options.suite == Suite::Applications, "--large needs --apps");
         Ok(options)
     }
 }
@@ -106,27 +134,45 @@ mod tests {
         Options::parse(&line.split_whitespace().map(OsString::from).collect::<Vec<_>>())
     }
 
-    fn shell(script: &str) -> Command {
-        let mut shell = Command::new("sh");
-        shell.args(["-c", script]);
-        shell
+    fn shell(script: &'static str) -> Vm {
+        Vm { program: "sh".into(), home: PathBuf::new(), options: vec!["-c", script] }
     }
 
     #[test]
     fn options_and_names_mix() {
         let names = vec!["Sieve".to_owned(), "Hello".to_owned()];
-        assert_eq!(parse("Sieve -Xint --runs 5 Hello").unwrap(), Options { interpret: true, runs: 5, names });
-        for bad in ["--runs", "--runs 0", "--runs many", "--fast"] {
+        let expected = Options { suite: Suite::Programs, size: Size::Small, runs: 5, names };
+        assert_eq!(parse("Sieve -Xint --runs 5 Hello").unwrap(), expected);
+        for bad in ["--runs", "--runs 0", "--runs many", "--fast", "--warm --large"] {
             assert!(parse(bad).is_err(), "{bad}");
         }
     }
 
     #[test]
+    fn jobs_are_chosen_by_name() {
+        let jobs = || ["Plain", "Sized"].map(|name| Job { name: name.to_owned(), ..Job::default() }).into();
+        let named = |name: &str| select(jobs(), &[name.to_owned()]);
+        assert_eq!(select(jobs(), &[]).unwrap().len(), 2);
+        assert!(named("Sized").unwrap().iter().map(|job| &job.name).eq(["Sized"]));
+        assert_eq!(named("Big").unwrap_err().to_string(), "there is no benchmark \"Big\"; choose from Plain, Sized");
+    }
+
+    #[test]
     fn only_a_right_answer_gets_a_figure() {
-        let against_42 = |script| compare(&mut shell(script), &mut shell("echo 42"), 2).map_err(|e| format!("{e:#}"));
+        let against_42 = |script| {
+            compare(&Job::default(), &[script, "echo 42", "echo 42"].map(shell), 2)
+                .map_err(|error| format!("{error:#}"))
+        };
         let Comparison { ours, .. } = against_42("echo 42").unwrap();
         assert!(ours.seconds > 0.0 && ours.mebibytes > 0.0);
         assert_eq!(against_42("echo 41").unwrap_err(), r#"cortado printed "41\n", but java printed "42\n""#);
         assert_eq!(against_42("echo 42; exit 3").unwrap_err(), "cortado: exit status: 3");
+    }
+
+    #[test]
+    fn a_warm_job_is_compared_by_its_checksum_and_times_itself() {
+        let job = Job { times_itself: true, ..Job::default() };
+        let comparison = compare(&job, &["echo 7 500", "echo 7 1000", "echo 7 2000"].map(shell), 1).unwrap();
+        assert_eq!([comparison.ours, comparison.defaults, comparison.serial].map(|it| it.seconds), [5e-7, 1e-6, 2e-6]);
     }
 }
