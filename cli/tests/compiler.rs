@@ -361,3 +361,33 @@ fn loops_with_several_entries_are_compiled_from_the_start_and_from_within() {
         compiled.stderr
     );
 }
+
+/// The profile of `apply` is full of other classes before the loop begins, and the loop never ends its frame.
+#[test]
+fn tuning_inlines_what_a_shared_profile_hides() {
+    let source = "import java.util.function.*;
+    public class Shared {
+        static int apply(IntUnaryOperator operator, int n) { return operator.applyAsInt(n); }
+        static int wanted(int n) { return n * 31 + 7; }
+        static IntUnaryOperator chosen = Shared::wanted;
+        public static void main(String[] args) {
+            IntUnaryOperator[] others = { n -> n + 1, n -> n + 2, n -> n + 3, n -> n + 4, n -> n + 5 };
+            int n = 0;
+            for (int i = 0; i < 5000; i++) n = apply(others[i % 5], n);
+            System.out.print(repeat(n));
+        }
+        static int repeat(int n) { for (int i = 0; i < 1_000_000; i++) n = apply(chosen, n); return n; }
+    }";
+    let classes = compile_text("Shared", source);
+    let expected = (0..1_000_000).fold(15_000i32, |n, _| n.wrapping_mul(31).wrapping_add(7)).to_string();
+    let [tuned, untuned] = ["-XX:TuneThreshold=10000", "-XX:TuneThreshold=4000000000"].map(|threshold| {
+        let outcome =
+            run(cortado().current_dir(&classes).args(["-Xbatch", threshold, "--explain-jit=Shared.repeat", "Shared"]));
+        assert_eq!(outcome.stdout, expected);
+        outcome.stderr
+    });
+    assert!(
+        tuned.contains("inlined Shared.wanted") && !untuned.contains("inlined Shared.wanted"),
+        "{tuned}\n{untuned}"
+    );
+}

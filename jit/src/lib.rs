@@ -1,15 +1,17 @@
 //! The compiler. Internal to Cortado.
 //!
-//! A background thread takes hot methods from a queue, and passes each through four stages. Every speculation is a
+//! A background thread takes hot methods from a queue, and passes each through six stages. Every speculation is a
 //! guard in the code itself, so nothing ever has to patch it. Nothing here knows the interpreter's insides.
 //!
 //! ```text
-//! bytecode --parse--> graph --passes--> graph --lower--> machine code and its tables --code--> the code cache
+//! bytecode --parse--> graph --passes--> graph --lower--> low-level form
+//!          --registers--> placed instructions --assemble--> machine code and its tables --code--> the code cache
 //! ```
 //!
 //! # Layers
 //!
-//! A module uses only those below it. No stage uses another: they meet through the data in `graph` and `machine`.
+//! A module uses only those below it. No stage uses another: they meet through the data in `graph`, `lir` and
+//! `machine`.
 //!
 //! | module | subject |
 //! | --- | --- |
@@ -18,15 +20,19 @@
 //! | `deoptimize` | rebuilding interpreter frames from a compiled one |
 //! | `state` | what outlasts a compilation: the options, the queue, and what code depends on |
 //! | `explain` | the text of `--explain-jit` |
-//! | `code` | the fourth stage: the code cache, and the frames of installed code |
-//! | `lower` | the third: from the graph, through Cranelift, to machine code |
+//! | `code` | the sixth stage: the code cache, and the frames of installed code |
+//! | `assemble` | the fifth: writing machine code |
+//! | `registers` | the fourth: register allocation |
+//! | `lower` | the third: choosing instructions |
 //! | `passes` | the second: the optimiser |
 //! | `parse` | the first: from bytecode and its profile to a graph |
-//! | `machine` | what lowering gives: machine code, stack maps, and recipes for deoptimisation |
+//! | `lir` | the low-level form, before and after its registers are chosen |
+//! | `machine` | what assembling gives: machine code, stack maps, and recipes for deoptimisation |
 //! | `emit` | building a graph, and simplifying each node on its way in |
 //! | `loops` | analyses of loops |
-//! | `history` | which speculations have failed |
+//! | `history` | which speculations have failed, and the samples of calls |
 //! | `graph` | the SSA graph, and the list of helpers |
+//! | `x86_64` | registers, and the encoding of instructions |
 //! | `target`, `classes`, `cpu` | what is compiled; lasting facts about classes; the processor's features |
 //!
 //! # Where an optimisation is
@@ -43,7 +49,10 @@
 //! | loop-invariant code motion; range-check elimination, and thinning out polls | `passes/hoist.rs`; `range_checks.rs` |
 //! | removing empty loops; unrolling; dead-code elimination | `passes/empty_loops.rs`; `unroll.rs`; `dead_code.rs` |
 //! | strip mining: which loops can, which do, and how | `loops/strips.rs`, `passes/strips.rs`, `lower/strips.rs` |
-//! | vectorisation: which loops, and how | `loops/vectorize.rs`, `lower/vectors.rs` |
+//! | vectorisation: which loops, and how | `loops/vectorize.rs`, `lower/vectors/` |
+//! | lock coarsening; one `int` counter for each loop | `passes/coarsen_locks.rs`; `counters.rs` |
+//! | tuning: sampling calls, keeping the samples, and using them | `helpers/sampling.rs`, `history/calls.rs`, `parse/inlining.rs` |
+//! | laying out blocks; inline allocation and type tests | `assemble/layout.rs`; `allocation.rs`, `subtypes.rs` |
 
 mod assemble;
 mod classes;

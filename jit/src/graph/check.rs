@@ -6,7 +6,7 @@ use cranelift_entity::EntitySet;
 
 use super::{BlockId, Graph, NodeId, Op, Order, Type};
 
-/// Whether graphs are checked, by this checker and by Cranelift's.
+/// Whether graphs are checked.
 static VERIFIES: LazyLock<bool> =
     LazyLock::new(|| cfg!(debug_assertions) || std::env::var_os("CORTADO_VERIFY_JIT").is_some());
 

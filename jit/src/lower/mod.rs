@@ -28,7 +28,7 @@ use crate::x86_64::{Argument, Arguments, result_register};
 const COLD: f32 = 0.005;
 /// Each exit lists each live value, so their number can grow with the square of a method's size. Each takes some tens of
 /// nanoseconds and bytes.
-const MAX_EXIT_VALUES: usize = 1_000_000;
+const MAX_EXIT_VALUES: usize = 300_000;
 
 /// What the code does besides running its method.
 #[derive(Clone, Copy)]
