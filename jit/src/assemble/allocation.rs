@@ -100,7 +100,7 @@ impl Writer<'_> {
         self.out.with_constant(CMP, Size::Int, length, longest as i32);
         self.out.jump_if(Condition::ABOVE, slow);
         let rounded = (ARRAY_HEADER_BYTES + (1 << gc::REF_SHIFT) - 1) as i32;
-        self.out.two(LEA, Size::Int, run, Memory::scaled(length, class.element_shift() as u8, rounded));
+        self.out.two(LEA, Size::Int, run, Memory::scaled(length, class.element_shift(), rounded));
         self.out.shift(SHR, Size::Int, run, gc::REF_SHIFT as u8);
         self.out.load_constant(SCRATCH, gc::SIZE_CLASS_TABLE.as_ptr().expose_provenance() as i64);
         self.out.two(MOVZX_BYTE, Size::Int, run, Memory::at(SCRATCH, 0).indexed(run, 0));
@@ -145,7 +145,7 @@ impl Writer<'_> {
         self.out.jump_if(Condition::ABOVE, full);
         self.out.two(ADD, Size::Long, it.output, in_thread(FrameObjects::START_OFFSET));
         self.out.with_constant(SUB, Size::Long, it.output, (self.function.object_bytes - place.offset) as i32);
-        self.zero(it.output, place.bytes, varying.map(|length| (length, class.element_shift() as u8)));
+        self.zero(it.output, place.bytes, varying.map(|length| (length, class.element_shift())));
         self.out_of_line(full, |this| {
             this.out.with_constant(CMP, Size::Long, capacity, 0);
             this.out.skip_if(Condition::NOT_EQUAL, in_heap);
