@@ -36,7 +36,7 @@ macro_rules! with_helpers {
             Multiply: Leaf multiply(Long, Long, Long, Int, Int) -> Void, writes_arrays_of(Kind::Int);
             MultiplyModulo: Leaf multiply_modulo(Long, Long, Long, Long, Int, Long) -> Void, writes_arrays_of(Kind::Int);
             Mismatch: Leaf mismatch(Long, Long, Int, Int) -> Int, Reads;
-            MismatchOutside: Leaf mismatch_outside(Long, Long, Int, Int) -> Int, Reads;
+            MismatchOutside: Leaf mismatch_outside(Long, Long, Int, Int) -> Int, Runs;
             CompareChars: Leaf compare_chars(Long, Long, Int, Int) -> Int, Reads;
             FindChar: Leaf find_char(Long, Int, Int, Int) -> Int, Reads;
             FindChars: Leaf find_chars(Long, Long, Int, Int, Int, Long) -> Int, Reads;
@@ -55,9 +55,9 @@ macro_rules! with_helpers {
             Adler32: Leaf adler32(Long, Int, Int) -> Int, Reads;
             Crc32: Leaf crc32(Long, Int, Int) -> Int, Reads;
             Crc32c: Leaf crc32c(Long, Int, Int) -> Int, Reads;
-            Adler32Outside: Leaf adler32_outside(Long, Int, Int) -> Int, Reads;
-            Crc32Outside: Leaf crc32_outside(Long, Int, Int) -> Int, Reads;
-            Crc32cOutside: Leaf crc32c_outside(Long, Int, Int) -> Int, Reads;
+            Adler32Outside: Leaf adler32_outside(Long, Int, Int) -> Int, Runs;
+            Crc32Outside: Leaf crc32_outside(Long, Int, Int) -> Int, Runs;
+            Crc32cOutside: Leaf crc32c_outside(Long, Int, Int) -> Int, Runs;
             Md5: Leaf md5(Long, Long) -> Void, writes_arrays_of(Kind::Int);
             Sha1: Leaf sha1(Long, Long) -> Void, writes_arrays_of(Kind::Int);
             Sha256: Leaf sha256(Long, Long) -> Void, writes_arrays_of(Kind::Int);
