@@ -46,7 +46,13 @@ impl Lowering<'_> {
     fn count_call(&mut self, id: NodeId) {
         let node = &self.graph[id];
         let graph::Op::Call(method) = node.op else { return };
-        if !self.probes.samples_calls || method.body() == Body::Native && method.is_statically_bound() {
+        let might_be_inlined = match method.body() {
+            Body::Bytecode | Body::Abstract => true,
+            Body::Native => !method.is_statically_bound(),
+            // Besides, nothing would keep the target that has been read from its handle alive through a safepoint.
+            Body::Adapter(_) => false,
+        };
+        if !self.probes.samples_calls || !might_be_inlined {
             return;
         }
         let receiver =
