@@ -23,7 +23,8 @@ intrinsics! {
     "sun/security/provider/MD5" {
         "implCompress0" "([BI)V" => digest(Helper::Md5, Kind::Int, 4),
     }
-    "sun/security/provider/SHA3" {
+    // Late updates of the older releases have it too.
+    "sun/security/provider/SHA3" [25..] {
         "keccak" "([J)V" => keccak,
     }
     "sun/security/provider/SHA" {
