@@ -25,7 +25,7 @@ use runtime::{ClassId, Kind, Object, RebuiltFrame, Resumption, Rooted, Slot, Thr
 use rustc_hash::FxHashMap;
 
 use crate::code::{Code, FrameLink, chosen_frames};
-use crate::graph::{BoxCache, FrameLayout, Nulls, Op, Reason, Relation, Type};
+use crate::graph::{BoxCache, FrameLayout, Nulls, Op, Reason, Relation, Species, Type, VECTOR_WORDS};
 use crate::history::Blame;
 use crate::machine::{ConditionRecipe, Exit, ExitKind, FrameRecipe, Location, ObjectRecipe, Origin};
 use crate::state::{Jit, engine, report};
@@ -227,7 +227,9 @@ impl<'a> Rebuilder<'a> {
         if recipe.class.is_array() {
             return None;
         }
-        self.object(*recipe.contents.get(classes::instance_fields(recipe.class).count())?)
+        let fields =
+            if recipe.species.is_some() { VECTOR_WORDS } else { classes::instance_fields(recipe.class).count() };
+        self.object(*recipe.contents.get(fields)?)
     }
 
     fn shared_box(&self, recipe: &ObjectRecipe) -> Option<Rooted> {
@@ -263,7 +265,10 @@ impl<'a> Rebuilder<'a> {
         }
         for recipe in recipes.iter().filter(|recipe| self.original(recipe).is_none()) {
             let object = &self.objects[&recipe.number];
-            self.fill(object, recipe);
+            match recipe.species {
+                Some(species) => self.fill_vector(thread, object, species, recipe),
+                None => self.fill(object, recipe),
+            }
             for _ in 0..recipe.locks {
                 monitor::enter(thread, object);
             }
@@ -284,6 +289,23 @@ impl<'a> Rebuilder<'a> {
                     object.field(field.offset).store(field.kind, value, Release);
                 }
             }
+        }
+    }
+
+    fn fill_vector(&self, thread: &Thread, object: &Object, species: Species, recipe: &ObjectRecipe) {
+        let Species { lanes, is_mask, .. } = species;
+        let class = species.payload_class().expect("the parser has seen to that");
+        let kind = species.payload_kind();
+        // SAFETY: the program has made such an array as far as it can tell, with these lanes, and has put it in that field.
+        unsafe {
+            let payload = heap::materialize(thread, class, Some(lanes.count.into()));
+            for index in 0..usize::from(lanes.count) {
+                let start = index * lanes.bits() as usize;
+                let word = self.value(recipe.contents[start / 64]).bits() >> (start % 64);
+                let lane = Slot::from_bits(if is_mask { word & 1 } else { word });
+                payload.element_place(kind, index).expect("it has that length").store(kind, lane, Release);
+            }
+            object.field(species.payload().offset).store(Kind::Reference, Some(payload.unrooted()).into(), Release);
         }
     }
 

@@ -41,8 +41,7 @@ impl Writer<'_> {
                 this.pass_second_argument(length);
             }
             this.out.load_constant(SCRATCH, class.bits().into());
-            let end = this.call_helper(if length.is_some() { Helper::AllocateArray } else { Helper::Allocate });
-            this.note_safepoint(end, it);
+            this.call_helper_for(if length.is_some() { Helper::AllocateArray } else { Helper::Allocate }, it);
             this.out.two(MOV, Size::Long, it.output, SCRATCH);
             this.out.two(TEST, Size::Long, SCRATCH, SCRATCH);
             this.out.jump_if(Condition::NOT_EQUAL, made);

@@ -5,7 +5,7 @@ use runtime::{Method, Thread, Unrooted};
 use smallvec::SmallVec;
 
 use super::{PendingExit, Writer};
-use crate::graph::{Helper, IfThrown};
+use crate::graph::{Convention, Helper, IfThrown, VECTOR_WORDS};
 use crate::lir::{Callee, Form, Input, Move, Place, Placed, Value};
 use crate::machine::{HeldMonitor, Locked, Root, Safepoint, WORD_BYTES};
 use crate::x86_64::opcodes::*;
@@ -20,16 +20,14 @@ pub(super) fn in_thread(offset: usize) -> Memory {
 impl Writer<'_> {
     pub(super) fn call(&mut self, callee: Callee, it: &Placed) {
         self.pass_arguments(it);
+        self.clear_upper_halves();
         match callee {
             Callee::Method => {
                 self.out.one(CALL, Size::Int, Memory::at(INTEGER_ARGUMENTS[0], Method::ENTRY_OFFSET as i32));
                 let end = self.out.here();
                 return self.note_safepoint(end, it);
             }
-            Callee::Helper(helper, 0) => {
-                let end = self.call_helper(helper);
-                self.note_safepoint(end, it);
-            }
+            Callee::Helper(helper, 0) => self.call_helper_for(helper, it),
             Callee::Helper(helper, sizes) => self.call_sized_leaf(helper, sizes, it),
             Callee::Function(address) => {
                 self.out.load_constant(RAX, address);
@@ -57,8 +55,7 @@ impl Writer<'_> {
             if form == Form::Address {
                 this.out.shift(SHR, Size::Long, SCRATCH, gc::REF_SHIFT as u8);
             }
-            let end = this.call_helper(Helper::SampleCall);
-            this.note_safepoint(end, it);
+            this.call_helper_for(Helper::SampleCall, it);
             this.out.jump(done);
         });
     }
@@ -87,8 +84,7 @@ impl Writer<'_> {
         self.out.place(done);
         self.out_of_line(in_bulk, |this| {
             this.out.load_constant(SCRATCH, helper.number().into());
-            let end = this.call_helper(Helper::InBulk);
-            this.note_safepoint(end, it);
+            this.call_helper_for(Helper::InBulk, it);
             this.out.two(MOV, Size::Long, RAX, SCRATCH);
             this.out.jump(done);
         });
@@ -96,9 +92,22 @@ impl Writer<'_> {
 
     /// Gives the end of the call.
     pub(super) fn call_helper(&mut self, helper: Helper) -> Label {
+        let wide_registers = self.wide_registers.filter(|_| helper.convention() == Convention::Preserving);
+        if let Some(routines) = wide_registers {
+            self.out.call(routines.save);
+        }
         let end = self.out.go_outside(true);
         self.helper_calls.push((end, helper));
+        if let Some(routines) = wide_registers {
+            self.out.call(routines.restore);
+        }
         end
+    }
+
+    /// The call is the instruction's safepoint, if it has one.
+    pub(super) fn call_helper_for(&mut self, helper: Helper, it: &Placed) {
+        let end = self.call_helper(helper);
+        self.note_safepoint(end, it);
     }
 
     /// For a helper that preserves the registers. The argument is an `int` or an id.
@@ -141,8 +150,7 @@ impl Writer<'_> {
         self.out.jump_if(Condition::BELOW, is_low);
         self.out.place(done);
         self.out_of_line(is_low, |this| {
-            let end = this.call_helper(Helper::CheckStack);
-            this.note_safepoint(end, it);
+            this.call_helper_for(Helper::CheckStack, it);
             this.unwind_if_thrown();
             this.out.jump(done);
         });
@@ -171,8 +179,7 @@ impl Writer<'_> {
         self.out.jump_if(Condition::NOT_EQUAL, is_wanted);
         self.out.place(done);
         self.out_of_line(is_wanted, |this| {
-            let end = this.call_helper(Helper::Poll);
-            this.note_safepoint(end, it);
+            this.call_helper_for(Helper::Poll, it);
             let exit = this.exit(it, false);
             this.leave_if_thrown_or_chosen(exit);
             this.out.jump(done);
@@ -184,8 +191,14 @@ impl Writer<'_> {
         let exit = it.instruction.exit.as_ref().expect("the instruction has an exit");
         let label = self.out.new_label();
         let first_location = self.locations.len() as u32;
-        for &place in &it.exit {
-            self.locations.push(self.location(place));
+        let mut vector_words = 0;
+        for (&value, &place) in exit.values.iter().zip(&it.exit) {
+            if self.function.form(value) == Form::Vector {
+                self.locations.push(self.location_of_word(place, vector_words % VECTOR_WORDS));
+                vector_words += 1;
+            } else {
+                self.locations.push(self.location(place));
+            }
         }
         self.exits.push(PendingExit { label, frame: exit.recipe, first_location, kind: exit.record, may_unwind });
         label
@@ -209,9 +222,12 @@ impl Writer<'_> {
         let mut written = Vec::new();
         for exit in std::mem::take(&mut self.exits) {
             self.out.place(exit.label);
+            if let Some(routines) = self.wide_registers {
+                self.out.call(routines.save);
+            }
             match unwind_or_deoptimize.filter(|_| exit.may_unwind) {
                 Some(routine) => self.out.call(routine),
-                None => _ = self.call_helper(Helper::Deoptimize),
+                None => self.helper_calls.push((self.out.go_outside(true), Helper::Deoptimize)),
             }
             written.push((self.out.here(), exit));
             self.out.bytes(LEAVE);

@@ -114,15 +114,21 @@ impl Writer<'_> {
     }
 
     pub(super) fn multiply_add(&mut self, it: &Placed) {
-        let form = self.output_form(it);
+        let is_double = self.output_form(it) == Form::Double;
+        self.fuse([FMADD231SS, FMADD213SS].map(|opcode| opcode.wide_if(is_double)), 16, it);
+    }
+
+    /// `a * b + c`, with the instructions that overwrite `c` and `a`.
+    pub(super) fn fuse(&mut self, [into_sum, into_factor]: [Opcode; 2], bytes: usize, it: &Placed) {
         let [a, b, c] = [0, 1, 2].map(|position| register(it.inputs[position]));
-        let is_double = form == Form::Double;
         if it.output == c {
-            return self.out.three(FMADD231SS.wide_if(is_double), 16, c, a, b);
+            return self.out.three(into_sum, bytes, c, a, b);
         }
         let (a, b) = if it.output == b { (b, a) } else { (a, b) };
-        self.load_from(form, it.output, a.into());
-        self.out.three(FMADD213SS.wide_if(is_double), 16, it.output, b, c);
+        if it.output != a {
+            self.out.vector(MOVAPS, bytes, it.output, a);
+        }
+        self.out.three(into_factor, bytes, it.output, b, c);
     }
 }
 

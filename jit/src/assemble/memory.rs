@@ -158,8 +158,7 @@ impl Writer<'_> {
         self.out.place(done);
         self.out_of_line(slow, |this| {
             this.out.two(LEA, Size::Long, SCRATCH, this.in_first(it, 0));
-            let end = this.call_helper(if is_entering { Helper::Lock } else { Helper::Unlock });
-            this.note_safepoint(end, it);
+            this.call_helper_for(if is_entering { Helper::Lock } else { Helper::Unlock }, it);
             if it.instruction.exit.is_some() {
                 let exit = this.exit(it, false);
                 this.out.two(TEST, Size::Int, SCRATCH, SCRATCH);

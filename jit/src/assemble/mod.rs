@@ -19,12 +19,15 @@ mod layout;
 mod memory;
 mod moves;
 mod subtypes;
+mod vectors;
+mod wide_registers;
 
 use cranelift_entity::SecondaryMap;
 use rustc_hash::FxHashMap;
 
 use self::conditions::Targets;
 use self::layout::Layout;
+use self::wide_registers::WideRegisters;
 use crate::graph::{Graph, Helper};
 use crate::lir::{Allocation, BlockId, Form, Function, Op, Place, Placed, Step};
 use crate::machine::{ExitKind, Exits, HelperCall, Location, MachineCode, Safepoint, Safepoints, WORD_BYTES};
@@ -40,12 +43,14 @@ const KERNEL_ALIGNMENT: usize = 64;
 
 /// The recipes of the exits are left to the caller.
 pub fn assemble(graph: &Graph, function: &Function, allocation: &Allocation) -> Result<MachineCode, &'static str> {
-    let frame_bytes = ((allocation.slot_count + function.outgoing_words) * WORD_BYTES).next_multiple_of(16);
+    let mut out = Assembler::default();
+    let wide_registers = WideRegisters::if_used(function, &mut out);
+    let slots = allocation.slot_count + if wide_registers.is_some() { WideRegisters::SLOTS } else { 0 };
+    let frame_bytes = ((slots + function.outgoing_words) * WORD_BYTES).next_multiple_of(16);
     if frame_bytes > MAX_FRAME_BYTES {
         return Err("its frame is too large");
     }
     let layout = Layout::new(function, allocation);
-    let mut out = Assembler::default();
     let mut labels = SecondaryMap::new();
     for &block in &layout.blocks {
         labels[block] = Some(out.new_label());
@@ -58,6 +63,7 @@ pub fn assemble(graph: &Graph, function: &Function, allocation: &Allocation) -> 
         labels,
         following: None,
         unwind: None,
+        wide_registers,
         constants: FxHashMap::default(),
         helper_calls: Vec::new(),
         safepoints: Vec::new(),
@@ -86,6 +92,7 @@ struct Writer<'a> {
     following: Option<Label>,
     /// Leaves the frame with an exception pending.
     unwind: Option<Label>,
+    wide_registers: Option<WideRegisters>,
     /// Floating-point ones, by their bits.
     constants: FxHashMap<i64, Label>,
     /// Each of these two with the end of its call.
@@ -124,6 +131,7 @@ impl Writer<'_> {
 
     fn leave_frame(&mut self) {
         self.move_frame_top(SUB);
+        self.clear_upper_halves();
         self.out.bytes(LEAVE);
         self.out.bytes(RET);
     }
@@ -157,6 +165,9 @@ impl Writer<'_> {
             Op::Unary(op) => self.unary(op, it),
             Op::Sign(for_nan) => self.sign(for_nan, it),
             Op::MultiplyAdd => self.multiply_add(it),
+            Op::Vector(op, lanes) => self.vector(op, lanes, it),
+            Op::LoadVector(lanes, address) => self.load_vector(lanes, address, it),
+            Op::StoreVector(lanes, address) => self.store_vector(lanes, address, it),
             Op::SetIf(test) => self.set_if(test, it),
             Op::Select(test) => self.select(test, it),
             Op::AddressOf(address) => {
@@ -265,6 +276,7 @@ impl Writer<'_> {
             self.leave_frame();
         }
         let exits = self.write_exits();
+        self.write_wide_routines();
         let done = self.out.finish();
         let offset_of = |label: Label| done.offset_of(label) as u32;
         let helper_call = |&(end, helper): &(Label, Helper)| HelperCall {

@@ -107,7 +107,11 @@ impl Writer<'_> {
     }
 
     pub(super) fn save(&mut self, value: Value, register: Register) {
-        self.store(self.function.form(value), self.slot(value), Place::Register(register));
+        self.write_move(Move {
+            form: self.function.form(value),
+            from: Place::Register(register),
+            to: Place::Slot(value),
+        });
     }
 
     pub(super) fn copy(&mut self, it: &Placed) {
@@ -126,6 +130,7 @@ impl Writer<'_> {
 
     pub(super) fn write_move(&mut self, Move { form, from, to }: Move) {
         match (from, to) {
+            _ if form == Form::Vector => self.move_vector(from, to),
             // A cycle of integers may have been broken through the floating-point scratch register.
             (Place::Register(source), Place::Register(target)) if source.is_floating() && !target.is_floating() => {
                 self.out.two(MOVD_STORE, Size::Long, source, target)
@@ -175,5 +180,9 @@ impl Writer<'_> {
 
 /// The floating-point form of the same size.
 fn as_floating(form: Form) -> Form {
-    if form.size() == Size::Long { Form::Double } else { Form::Float }
+    match form {
+        Form::Vector => Form::Vector,
+        _ if form.size() == Size::Long => Form::Double,
+        _ => Form::Float,
+    }
 }

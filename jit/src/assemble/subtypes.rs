@@ -115,8 +115,7 @@ impl Writer<'_> {
         self.out_of_line(slow, |this| {
             this.pass_second_argument(id(method.bits()));
             this.load(Form::Int, SCRATCH, Place::Register(class));
-            let end = this.call_helper(Helper::Select);
-            this.note_safepoint(end, it);
+            this.call_helper_for(Helper::Select, it);
             this.out.two(MOV, Size::Int, it.output, SCRATCH);
             this.out.jump(done);
         });

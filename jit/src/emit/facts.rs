@@ -127,6 +127,9 @@ impl Emitter {
             Op::Mirror => {
                 self.class_named_by(first).map(|class| self.constant(Type::Ref, class.unrooted_mirror().bits().into()))
             }
+            Op::UnboxVector(species) if self.graph[first].op == Op::BoxVector(species) => {
+                Some(self.graph[first].inputs[0])
+            }
             Op::InstanceOf(class, nulls) => self.fold_instance_of(first, class, nulls),
             Op::IsInstance(nulls) if self.graph.constant(first) == Some(0) => {
                 Some(self.int((nulls == Nulls::Pass).into()))

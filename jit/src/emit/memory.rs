@@ -77,6 +77,11 @@ impl Emitter {
     pub fn store(&mut self, access: Access, address: &[NodeId], value: NodeId, state: Option<StateId>) {
         let inputs: crate::graph::Inputs = address.iter().copied().chain([value]).collect();
         self.append(Op::Store(access), Type::Void, &inputs, state);
+        self.assume_contents(access, address, value);
+    }
+
+    /// Records that a load from there would now give `value`.
+    pub fn assume_contents(&mut self, access: Access, address: &[NodeId], value: NodeId) {
         if let Some(key) = self.load_key(access, address) {
             self.remember(key, value);
         }

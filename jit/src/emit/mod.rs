@@ -21,6 +21,8 @@ mod facts;
 mod memory;
 #[cfg(test)]
 mod tests;
+mod vector_arithmetic;
+mod vectors;
 
 use cranelift_entity::SecondaryMap;
 use rustc_hash::FxHashMap;

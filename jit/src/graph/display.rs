@@ -51,6 +51,7 @@ impl Printer<'_> {
             Op::Compare(relation) => write!(f, "{relation:?}"),
             Op::Load(access) => write!(f, "Load({:?}+{})", access.kind, access.offset),
             Op::Store(access) => write!(f, "Store({:?}+{})", access.kind, access.offset),
+            Op::Vector(op, lanes) => write!(f, "{op:?}({} {:?}s)", lanes.count, lanes.kind),
             Op::AfterCall { if_thrown, .. } => write!(f, "AfterCall({if_thrown:?})"),
             op => write!(f, "{op:?}"),
         }?;

@@ -10,6 +10,7 @@ mod helper;
 mod known;
 mod op;
 mod order;
+mod vector;
 
 use std::ops::{Index, IndexMut};
 
@@ -26,6 +27,7 @@ pub use op::{
     Access, Binary, BoxCache, Effect, IfThrown, Location, Nulls, Op, Ordering, Reason, Relation, Type, Unary,
 };
 pub use order::{Loop, Order};
+pub use vector::{Lanes, Species, VECTOR_BYTES, VECTOR_WORDS, VectorOp};
 
 macro_rules! ids {
     ($($name:ident $prefix:literal $table:ident $record:ty;)*) => {$(

@@ -2,7 +2,7 @@
 
 use runtime::{ClassId, Kind, MethodId, Object, Unrooted};
 
-use super::Helper;
+use super::{Helper, Lanes, Species, VectorOp};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Type {
@@ -12,6 +12,7 @@ pub enum Type {
     Float,
     Double,
     Ref,
+    Vector,
 }
 
 impl Type {
@@ -26,8 +27,9 @@ impl Type {
         }
     }
 
+    /// A vector counts, since it is held in the same registers.
     pub fn is_floating(self) -> bool {
-        matches!(self, Type::Float | Type::Double)
+        matches!(self, Type::Float | Type::Double | Type::Vector)
     }
 
     /// Whether a value takes two slots of a frame.
@@ -50,6 +52,8 @@ pub enum Op {
         locks: u16,
         /// For a box, which may not be new.
         cache: Option<Unrooted>,
+        /// For a boxed vector, whose one field is then the vector itself.
+        species: Option<Species>,
     },
     /// [object, depth, …]. Only as a node's [`monitors`](super::Node::monitors): each locked object, the latest first,
     /// with how deeply the method that has locked it is inlined.
@@ -68,6 +72,15 @@ pub enum Op {
     Select,
     /// [a, b, c] gives `a * b + c`, rounded once.
     MultiplyAdd,
+    Vector(VectorOp, Lanes),
+    /// [vector] gives its object, made as by [`Op::New`]. None is left after escape analysis.
+    BoxVector(Species),
+    /// [object of just that class] gives its vector.
+    UnboxVector(Species),
+    /// [base, `long` offset, mask?]
+    LoadVector(Lanes),
+    /// [base, `long` offset, mask?, vector]
+    StoreVector(Lanes, Location),
 
     /// [object]
     ClassOf,
@@ -214,6 +227,8 @@ impl Op {
             | Function
             | Select
             | MultiplyAdd
+            | Vector(..)
+            | UnboxVector(_)
             | ClassOf
             | Length
             | Record(_)
@@ -226,6 +241,8 @@ impl Op {
             | SelectMethod(_)
             | CurrentThread => Effect::Pure,
             Parameter(_) | Phi | New(_) | Box(_) | PendingException | HasFaulted => Effect::Reads,
+            BoxVector(_) | LoadVector(_) => Effect::Reads,
+            StoreVector(_, location) => Effect::Writes(location),
             Load(access) if access.ordering == Ordering::Plain => Effect::Reads,
             Store(access) if access.ordering == Ordering::Plain => Effect::Writes(access.location),
             Load(_)
@@ -256,7 +273,7 @@ impl Op {
 
     pub fn allocated_class(self) -> Option<ClassId> {
         match self {
-            Op::New(class) | Op::Box(BoxCache { class, .. }) => Some(class),
+            Op::New(class) | Op::Box(BoxCache { class, .. }) | Op::BoxVector(Species { class, .. }) => Some(class),
             _ => None,
         }
     }
@@ -264,7 +281,8 @@ impl Op {
     /// Whether the machine code uses the node's state.
     pub fn deoptimizes(self) -> bool {
         self.exits_from_safepoint()
-            || matches!(self, Op::Guard(..) | Op::Deoptimize(_) | Op::New(_) | Op::Box(_) | Op::Unlock)
+            || self.allocated_class().is_some()
+            || matches!(self, Op::Guard(..) | Op::Deoptimize(_) | Op::Unlock)
     }
 
     /// Whether the node deoptimises only directly after a safepoint at which all of its state is live.
@@ -322,6 +340,17 @@ pub enum Relation {
     AtMost,
     /// Less, without sign.
     Below,
+}
+
+impl Relation {
+    /// The constant that asks a vector instruction for it, between floating-point numbers.
+    pub fn predicate(self) -> u8 {
+        match self {
+            Relation::Equal => 0,
+            Relation::Less => 1,
+            Relation::AtMost | Relation::Below => 2,
+        }
+    }
 }
 
 /// What a type test makes of null.

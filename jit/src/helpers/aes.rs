@@ -10,6 +10,7 @@
 use std::arch::x86_64::*;
 
 use super::array_loops::elements;
+use super::wide_ciphers::{self, BATCH_BLOCKS, Batch};
 
 const BLOCK_BYTES: usize = 16;
 /// So many blocks go through each round together, since a round takes several cycles and two can start in each.
@@ -213,6 +214,10 @@ pub(super) unsafe extern "sysv64" fn apply_ctr(
     let (mut message, keys) = unsafe { (Message::new(target, source, count), RoundKeys::read(key, key_words)) };
     let mut next = u128::from_be_bytes(*counter);
     let mut used = use_up(&mut message, stream, used as usize);
+    if message.bytes >= size_of::<Batch>() && wide_ciphers::are_supported() {
+        // SAFETY: the processor has the instructions.
+        unsafe { add_wide_stream(&keys, &mut message, &mut next) };
+    }
     message.each(|blocks| add_stream::<BATCH>(&keys, blocks, &mut next));
     message.each(|blocks| add_stream::<1>(&keys, blocks, &mut next));
     if message.bytes > 0 {
@@ -222,6 +227,14 @@ pub(super) unsafe extern "sysv64" fn apply_ctr(
     }
     *counter = next.to_be_bytes();
     used as u32
+}
+
+#[target_feature(enable = "avx512bw,vaes")]
+fn add_wide_stream(keys: &RoundKeys, message: &mut Message, next: &mut u128) {
+    while message.bytes >= size_of::<Batch>() && (*next as u64).checked_add(BATCH_BLOCKS).is_some() {
+        message.next(|batch| wide_ciphers::add_aes_stream(&keys.keys[..=keys.rounds], *next, batch));
+        *next += u128::from(BATCH_BLOCKS);
+    }
 }
 
 #[inline(always)]

@@ -15,7 +15,27 @@ pub(super) unsafe fn elements<'a, T>(start: *const T, count: u32) -> &'a [T] {
 
 pub(super) unsafe extern "sysv64" fn move_bytes(target: *mut u8, source: *const u8, count: usize) {
     // SAFETY: as the module says.
-    unsafe { std::ptr::copy(source, target, count) }
+    unsafe {
+        // Most copies are short, and `memmove` would take longer to reach than they take.
+        match count {
+            16..=32 => move_ends::<u128>(target, source, count),
+            8..16 => move_ends::<u64>(target, source, count),
+            _ => std::ptr::copy(source, target, count),
+        }
+    }
+}
+
+/// # Safety
+/// Both have `count` bytes, which are those of one to two `T`s.
+#[inline(always)]
+unsafe fn move_ends<T>(target: *mut u8, source: *const u8, count: usize) {
+    let last = count - size_of::<T>();
+    // SAFETY: by this function's contract.
+    unsafe {
+        let (start, end) = (source.cast::<T>().read_unaligned(), source.add(last).cast::<T>().read_unaligned());
+        target.cast::<T>().write_unaligned(start);
+        target.add(last).cast::<T>().write_unaligned(end);
+    }
 }
 
 /// The copy is short, so `memmove` tears no reference: see `runtime::heap::copy_elements`.

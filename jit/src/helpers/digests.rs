@@ -9,6 +9,7 @@ use ghash::GHash;
 use ghash::universal_hash::UniversalHash;
 
 use super::array_loops::elements;
+use super::wide_ciphers;
 
 pub(super) unsafe extern "sysv64" fn adler32(start: *const u8, count: u32, sum: u32) -> u32 {
     // SAFETY: as the module says.
@@ -52,12 +53,21 @@ pub(super) unsafe extern "sysv64" fn keccak(state: &mut [u64; 25]) {
 pub(super) unsafe extern "sysv64" fn ghash(state: &mut [u64; 2], key: &[u64; 2], start: *const u8, count: u32) {
     let join = |[high, low]: [u64; 2]| u128::from(high) << 64 | u128::from(low);
     // SAFETY: as the module says.
-    let (blocks, _) = unsafe { elements(start, count) }.as_chunks::<16>();
-    let Some((first, rest)) = blocks.split_first() else { return };
-    let mut hash = GHash::new(&join(*key).to_be_bytes().into());
-    // The crate starts from zero, and each step begins by adding its block to the state.
-    hash.update(&[(join(*state) ^ u128::from_be_bytes(*first)).to_be_bytes().into()]);
-    hash.update_padded(rest.as_flattened());
-    let result = u128::from_be_bytes(hash.finalize().into());
-    *state = [(result >> 64) as u64, result as u64];
+    let mut bytes = unsafe { elements(start, count) };
+    let (mut sum, key) = (join(*state), join(*key));
+    if let (batches @ [_, ..], rest) = bytes.as_chunks()
+        && wide_ciphers::are_supported()
+    {
+        // SAFETY: the processor has the instructions.
+        sum = unsafe { wide_ciphers::ghash(sum, key, batches) };
+        bytes = rest;
+    }
+    if let Some((first, rest)) = bytes.as_chunks::<16>().0.split_first() {
+        let mut hash = GHash::new(&key.to_be_bytes().into());
+        // The crate starts from zero, and each step begins by adding its block to the state.
+        hash.update(&[(sum ^ u128::from_be_bytes(*first)).to_be_bytes().into()]);
+        hash.update_padded(rest.as_flattened());
+        sum = u128::from_be_bytes(hash.finalize().into());
+    }
+    *state = [(sum >> 64) as u64, sum as u64];
 }

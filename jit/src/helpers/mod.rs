@@ -17,6 +17,7 @@ mod stream_ciphers;
 #[cfg(test)]
 mod tests;
 mod text;
+mod wide_ciphers;
 mod x86_64;
 
 use self::base64::*;

@@ -9,16 +9,23 @@ use chacha20::variants::Ietf;
 use chacha20::{ChaChaCore, R20};
 
 use super::array_loops::elements;
+use super::wide_ciphers;
 
 const STREAM_BLOCKS: usize = 16;
 
 /// Writes the key stream from the state's counter on, and gives its length. It stops where the counter wraps around.
 pub(super) unsafe extern "sysv64" fn chacha20(stream: &mut [[u8; 64]; STREAM_BLOCKS], state: &[u32; 16]) -> u32 {
+    let count = STREAM_BLOCKS.min((u32::MAX - state[12]) as usize + 1);
+    if count == STREAM_BLOCKS && wide_ciphers::are_supported() {
+        // SAFETY: the processor has the instructions.
+        unsafe { wide_ciphers::chacha20(stream, state) };
+        return size_of_val(stream) as u32;
+    }
     let bytes = state.map(u32::to_le_bytes);
     let (key, counter, nonce) = (bytes[4..12].as_flattened(), state[12], bytes[13..].as_flattened());
     let mut cipher = ChaChaCore::<R20, Ietf>::new_from_slices(key, nonce).expect("those are the sizes");
     cipher.set_block_pos(counter);
-    let blocks = &mut stream[..STREAM_BLOCKS.min((u32::MAX - counter) as usize + 1)];
+    let blocks = &mut stream[..count];
     cipher.write_keystream_blocks(Array::cast_slice_from_core_mut(blocks));
     size_of_val(blocks) as u32
 }

@@ -24,7 +24,7 @@ pub use op::{Address, Base, Callee, NewObject, Op, Output, Test};
 use smallvec::SmallVec;
 pub use steps::{Allocation, Move, Place, Placed, Step};
 
-use crate::graph::{SiteId, Type};
+use crate::graph::{SiteId, Type, VECTOR_WORDS};
 use crate::machine::{ExitKind, FrameRecipe};
 use crate::x86_64::{Register, RegisterSet, Size};
 
@@ -46,6 +46,7 @@ pub enum Form {
     /// A reference in its 32 bits, and as its object's address. Both are roots.
     Reference,
     Address,
+    Vector,
 }
 
 impl Form {
@@ -56,11 +57,12 @@ impl Form {
             Type::Float => Form::Float,
             Type::Double => Form::Double,
             Type::Ref => Form::Reference,
+            Type::Vector => Form::Vector,
         }
     }
 
     pub fn is_floating(self) -> bool {
-        matches!(self, Form::Float | Form::Double)
+        matches!(self, Form::Float | Form::Double | Form::Vector)
     }
 
     pub fn is_root(self) -> bool {
@@ -69,6 +71,11 @@ impl Form {
 
     pub fn size(self) -> Size {
         if matches!(self, Form::Int | Form::Float | Form::Reference) { Size::Int } else { Size::Long }
+    }
+
+    /// How many slots of a frame it takes.
+    pub fn words(self) -> usize {
+        if self == Form::Vector { VECTOR_WORDS } else { 1 }
     }
 
     /// Those that can hold it.
@@ -150,6 +157,7 @@ pub struct Exit {
     pub record: ExitKind,
     /// The index of the innermost frame's recipe, whose origins count in `values`.
     pub recipe: u32,
+    /// A vector is listed once for each of its words.
     pub values: Rc<[Value]>,
 }
 

@@ -2,7 +2,7 @@
 
 use runtime::{ClassId, Kind, MethodId};
 
-use crate::graph::{Binary, BoxCache, Convention, FramePlace, Helper, IfThrown, Nulls, Unary};
+use crate::graph::{Binary, BoxCache, Convention, FramePlace, Helper, IfThrown, Lanes, Nulls, Unary, VectorOp};
 use crate::x86_64::{Condition, RAX, RCX, RDX, Register, RegisterSet};
 
 /// The inputs of each are given in brackets. The forms of the values say how wide an operation is.
@@ -26,6 +26,8 @@ pub enum Op {
     Sign(i8),
     /// [a, b, c]
     MultiplyAdd,
+    /// As in the graph, with all inputs in registers but for a constant count.
+    Vector(VectorOp, Lanes),
     /// [the test's inputs] gives 0 or 1.
     SetIf(Test),
     /// [the test's inputs, if true, if false]. The test [sets the flags](Test::sets_flags).
@@ -36,6 +38,9 @@ pub enum Op {
     Load(Kind, Address),
     /// […, value]
     Store(Kind, Address),
+    /// […, mask?] and […, mask?, vector]
+    LoadVector(Lanes, Address),
+    StoreVector(Lanes, Address),
     /// […, value] gives what was there.
     Exchange(Kind, Address),
     FetchAdd(Address),

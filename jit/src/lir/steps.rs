@@ -49,7 +49,7 @@ pub struct Placed<'a> {
 pub struct Allocation<'a> {
     /// By the number of the block.
     pub steps: Vec<Vec<Step<'a>>>,
-    /// The number of each value's slot, if it needs one.
+    /// The number of each value's slot, or of the first of a vector's, if it needs one.
     pub slots: SecondaryMap<Value, usize>,
     pub slot_count: usize,
 }

@@ -20,9 +20,10 @@ use rustc_hash::FxHashSet;
 
 use super::counted::Counter;
 use crate::cpu;
-use crate::graph::{Access, Binary, BlockId, Graph, Loop, NodeId, Op, Order, Ordering, Relation, Type, Unary};
+use crate::graph::{
+    Access, Binary, BlockId, Graph, Loop, NodeId, Op, Order, Ordering, Relation, Type, Unary, VECTOR_BYTES,
+};
 
-pub const VECTOR_BYTES: usize = 32;
 /// Entering the vector loop costs about as much as so many trips.
 const MIN_TRIPS: usize = 16;
 

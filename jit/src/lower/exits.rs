@@ -18,7 +18,7 @@ use cranelift_entity::SecondaryMap;
 use smallvec::SmallVec;
 
 use super::Lowering;
-use crate::graph::{Binary, Graph, Node, NodeId, Op, Order, Reason, StateId, Type};
+use crate::graph::{Binary, Graph, Node, NodeId, Op, Order, Reason, StateId, Type, VECTOR_WORDS};
 use crate::history::Blame;
 use crate::lir::{self, Exit, Form, Safepoint, Test, Value};
 use crate::machine::{ConditionRecipe, ExitKind, FrameRecipe, ObjectRecipe, Origin};
@@ -74,6 +74,13 @@ impl Listing {
             self.values.len() - 1
         });
         index as u32
+    }
+
+    fn words_of(&mut self, vector: Value) -> impl Iterator<Item = Origin> + use<> {
+        if !self.values.contains(&vector) {
+            self.values.extend([vector; VECTOR_WORDS]);
+        }
+        (self.index_of(vector)..).take(VECTOR_WORDS).map(Origin::Word)
     }
 }
 
@@ -169,9 +176,11 @@ impl Lowering<'_> {
         let slots = self.origins(slots, &mut listing);
         let mut objects = Vec::new();
         for &object in described {
-            let Op::Virtual { number, class, locks, cache } = graph[object].op else { unreachable!("it is no object") };
+            let Op::Virtual { number, class, locks, cache, species } = graph[object].op else {
+                unreachable!("it is no object")
+            };
             let contents = self.origins(&graph[object].inputs, &mut listing);
-            objects.push(ObjectRecipe { number, class, locks, cache, contents });
+            objects.push(ObjectRecipe { number, class, locks, cache, species, contents });
         }
         let lowered = LoweredState { recipe: self.function.recipes.len() as u32, values: listing.values.into() };
         self.function.recipes.push(FrameRecipe {
@@ -186,7 +195,14 @@ impl Lowering<'_> {
     }
 
     fn origins(&self, nodes: &[NodeId], listing: &mut Listing) -> Box<[Origin]> {
-        nodes.iter().map(|&node| self.origin(node, listing)).collect()
+        let mut origins = Vec::with_capacity(nodes.len());
+        for &node in nodes {
+            match self.values[node] {
+                Some(vector) if self.graph[node].ty == Type::Vector => origins.extend(listing.words_of(vector)),
+                _ => origins.push(self.origin(node, listing)),
+            }
+        }
+        origins.into()
     }
 
     fn origin(&self, id: NodeId, listing: &mut Listing) -> Origin {
@@ -215,6 +231,7 @@ impl Lowering<'_> {
             Form::Reference => Origin::Reference(index),
             Form::Address if self.graph.frame_references.contains(&id) => Origin::InFrame(index),
             Form::Address => Origin::Address(index),
+            Form::Vector => unreachable!("a vector has an origin for each word"),
         }
     }
 }

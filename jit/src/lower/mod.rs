@@ -13,6 +13,7 @@ mod exits;
 mod memory;
 mod strips;
 mod unused;
+mod vector_values;
 mod vectors;
 
 use cranelift_entity::{EntitySet, SecondaryMap};
@@ -103,6 +104,7 @@ fn held_as_addresses(graph: &Graph, order: &Order) -> EntitySet<NodeId> {
             Op::New(_) | Op::Box(_) => id,
             Op::Load(_) if inputs.len() == 2 && is_indexed() => inputs[0],
             Op::Store(_) if inputs.len() == 3 && is_indexed() => inputs[0],
+            Op::LoadVector(_) | Op::StoreVector(..) if is_indexed() => inputs[0],
             _ => continue,
         };
         wide.insert(reference);
@@ -168,6 +170,9 @@ impl Lowering<'_> {
             Op::Unary(op) => self.unary(op, node),
             Op::Sign(for_nan) => self.sign(for_nan, node),
             Op::MultiplyAdd => self.multiply_add(node),
+            Op::Vector(op, lanes) => self.vector(op, lanes, node),
+            Op::UnboxVector(species) => self.unbox_vector(species, node),
+            Op::LoadVector(lanes) => self.load_vector(lanes, node),
             Op::Select => self.select(id),
             Op::ClassOf | Op::Length | Op::Record(_) | Op::Mirror => self.fixed_load(node),
             Op::CurrentThread | Op::PendingException | Op::HasFaulted => self.load_from_thread(node),
@@ -198,6 +203,7 @@ impl Lowering<'_> {
         let node = &self.graph[id];
         match node.op {
             Op::Store(access) => self.store(access, node),
+            Op::StoreVector(lanes, _) => self.store_vector(lanes, node),
             Op::Fence { full: true } => _ = self.push(lir::Op::Fence, &[]),
             Op::Fence { full: false } => {}
             Op::Lock | Op::Unlock => self.change_lock(id),

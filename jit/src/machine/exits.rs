@@ -3,7 +3,7 @@
 use runtime::{ClassId, Unrooted};
 
 use super::Location;
-use crate::graph::{FrameLayout, Op, Type};
+use crate::graph::{FrameLayout, Op, Species, Type};
 use crate::history::Blame;
 
 #[derive(Default)]
@@ -70,6 +70,8 @@ pub struct ObjectRecipe {
     pub locks: u16,
     /// The boxes that are shared, if it is a box.
     pub cache: Option<Unrooted>,
+    /// If it is a boxed vector, the vector's words take the place of its field.
+    pub species: Option<Species>,
     /// The elements, or the [fields](crate::classes::instance_fields) and perhaps, unless that is null, the object
     /// itself.
     pub contents: Box<[Origin]>,

@@ -6,7 +6,7 @@
 //! | what is known | what is emitted |
 //! | --- | --- |
 //! | the receiver's exact class, or that the method is final | the method |
-//! | no loaded class overrides it | a guard that this is still so, and the method |
+//! | no loaded class overrides it, or extends the receiver's | a guard that this is still so, and the method |
 //! | the profile's usual classes | a test for each with its method, and a guard or the next row for the rest |
 //! | the classes that earlier code has sampled at the call | a test for each with its method, and the next row for the rest |
 //! | nothing | a call through the vtable, or through the interface's table |
@@ -211,12 +211,13 @@ impl Parser<'_> {
             if method.is_statically_bound() && !method.class.is_interface() {
                 return self.call_exactly(method, call.arguments, 1.0);
             }
-            if !method.is_overridden()
+            let is_leaf = declared.is_instantiable() && !declared.has_subclass();
+            if (is_leaf || !method.is_overridden())
                 && self.may_assume(Reason::Overridden)
                 && self.would_inline(method, call.arguments, 1.0)
             {
                 // Knowing the class serves every call on this receiver.
-                let holds = if declared.is_instantiable() && !declared.has_subclass() {
+                let holds = if is_leaf {
                     self.out.has_class(receiver, declared)
                 } else {
                     !Condition::from(self.out.pure(Op::Overridden(method), Type::Int, &[receiver]))
@@ -229,14 +230,20 @@ impl Parser<'_> {
         self.dispatch_by_profile(call)
     }
 
+    /// Those of the classes that have been `met` which this receiver may have, the commonest first.
+    fn possible_receivers(&self, call: Dispatch, met: &[(ClassId, u32)]) -> Vec<(ClassId, u32)> {
+        let bound = self.out.known(call.arguments[0]).class;
+        let mut possible = met.to_vec();
+        possible.retain(|&(class, count)| count > 0 && bound.is_none_or(|bound| class.is_subtype_of(bound)));
+        possible.sort_by_key(|&(_, count)| std::cmp::Reverse(count));
+        possible
+    }
+
     /// The profile holds only a few classes for each call, and so limits the number of tests.
     fn predict_receivers(&mut self, call: Dispatch) -> Prediction {
         let Some(profile) = self.site_profile().cloned() else { return Prediction::default() };
-        let bound = self.out.known(call.arguments[0]).class;
-        let mut met = profile.classes;
         // The profile is shared with the method's other callers, and with what an adapter at this site has met.
-        met.retain(|&(class, count)| count > 0 && bound.is_none_or(|bound| class.is_subtype_of(bound)));
-        met.sort_by_key(|&(_, count)| std::cmp::Reverse(count));
+        let met = self.possible_receivers(call, &profile.classes);
         let mut remaining = met.iter().map(|&(_, count)| count as f32).sum::<f32>() + profile.other_classes as f32;
         let total = remaining;
         let mut likely = Vec::new();
@@ -258,10 +265,8 @@ impl Parser<'_> {
 
     /// Adds the classes that earlier code has met here.
     fn add_sampled_receivers(&mut self, call: Dispatch, likely: &mut Vec<LikelyReceiver>) {
-        let Some(SampledCall { count, receivers: mut met }) = self.busy_call() else { return };
-        let bound = self.out.known(call.arguments[0]).class;
-        met.retain(|(class, _)| bound.is_none_or(|bound| class.is_subtype_of(bound)));
-        met.sort_by_key(|&(_, count)| std::cmp::Reverse(count));
+        let Some(SampledCall { count, receivers }) = self.busy_call() else { return };
+        let met = self.possible_receivers(call, &receivers);
         // One more, for the classes that no sample has caught.
         let mut remaining = count as f32 + 1.0;
         let mut sampled = Vec::new();

@@ -1,12 +1,13 @@
 //! Parsing control flow: blocks, loops, branches, switches and returns.
 
 use classfile::bytecode::{self, IfOperands, Switch};
-use runtime::Kind;
+use runtime::{ClassId, Kind};
 
 use super::Parser;
 use super::frame::Checkpoint;
-use crate::emit::{Condition, Edge};
-use crate::graph::{BlockId, Known, NodeId, Op, Reason, StateId, Type};
+use super::intrinsics::is_vector_class;
+use crate::emit::{Condition, Edge, LoopHeader};
+use crate::graph::{BlockId, Known, NodeId, Nulls, Op, Reason, SiteId, StateId, Type};
 
 /// A branch that has run fewer times says too little about where it never goes.
 const MIN_SAMPLES: u32 = 20;
@@ -16,6 +17,14 @@ const MIN_SAMPLES: u32 = 20;
 pub(super) struct Arrival {
     edge: Edge,
     checkpoint: Option<Checkpoint>,
+}
+
+/// A loop whose header has been parsed.
+pub(super) struct OpenLoop {
+    header: LoopHeader,
+    site: Option<SiteId>,
+    /// The slots that must have a vector of this class on each back edge.
+    vectors: Vec<(usize, ClassId)>,
 }
 
 /// A successor of a branch, if it can be reached, that has yet to be parsed.
@@ -119,11 +128,7 @@ impl Parser<'_> {
             self.scope.top = values.len();
             if let Some(entered) = &block.heads {
                 self.move_to(block.instructions.start);
-                let state = Some(self.checkpoint());
-                let varies =
-                    |slot: usize| entered.assigns.get(slot).is_none_or(|&assigns| assigns).then_some(Known::ANY);
-                let values = &mut self.scope.slots[..values.len()];
-                self.scope.headers[number] = Some(self.out.begin_loop(values, varies, u64::MAX, state));
+                self.begin_loop(&entered.assigns, values.len());
                 self.checkpoint = None;
             }
             for index in block.instructions.clone() {
@@ -134,6 +139,31 @@ impl Parser<'_> {
             }
             self.goto(block.instructions.end);
         }
+    }
+
+    /// Makes the current block a loop's header. It has so many slots, and `assigns` says which locals the loop changes.
+    ///
+    /// A variable that enters as a vector is taken to keep its class, so that the calls on it are bound.
+    fn begin_loop(&mut self, assigns: &[bool], slots: usize) {
+        let state = Some(self.checkpoint());
+        let varies = |slot: usize| assigns.get(slot).is_none_or(|&assigns| assigns);
+        let mut vectors = Vec::new();
+        for slot in (0..slots).filter(|&slot| varies(slot)) {
+            let known = self.out.known(self.scope.slots[slot]);
+            if let Some(class) = known.exact_class()
+                && known.non_null
+                && is_vector_class(class)
+                && self.may_assume(Reason::Class)
+            {
+                vectors.push((slot, class));
+            }
+        }
+        let known = |slot: usize| match vectors.iter().find(|&&(other, _)| other == slot) {
+            Some(&(_, class)) => Some(Known::exactly(class)),
+            None => varies(slot).then_some(Known::ANY),
+        };
+        let header = self.out.begin_loop(&mut self.scope.slots[..slots], known, u64::MAX, state);
+        self.scope.loops[self.scope.block] = Some(OpenLoop { header, site: self.scope.site, vectors });
     }
 
     /// Jumps to instruction `target` with the operand stack as it is.
@@ -161,8 +191,15 @@ impl Parser<'_> {
         let state = self.state_for_jump();
         let next_trip = self.state(pc, locals, stack, false);
         self.safepoint(Op::Poll, Type::Void, &[], Some(next_trip));
-        let header = self.scope.headers[block].as_ref().expect("a loop is entered through its header");
-        self.out.repeat_loop(header, &values, state);
+        let entered = self.scope.loops[block].as_ref().expect("a loop is entered through its header");
+        // The header has made the guess, and so takes the blame.
+        let site = std::mem::replace(&mut self.out.site, entered.site);
+        for &(slot, class) in &entered.vectors {
+            let is_kept = self.out.instance_of(values[slot], class, Nulls::Fail);
+            self.out.guard(is_kept, Reason::Class, Some(next_trip));
+        }
+        self.out.site = site;
+        self.out.repeat_loop(&entered.header, &values, state);
     }
 
     /// A test of a value that has just been merged is made before the merge, on each path that knows the answer.

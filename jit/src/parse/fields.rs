@@ -7,6 +7,10 @@ use runtime::{Class, FieldId, Kind, MethodTraits, Object, Slot, known, linking};
 use super::Parser;
 use crate::graph::{Access, Binary, Helper, Known, Location, NodeId, Nulls, Op, Ordering, Reason, Relation, Type};
 
+/// Their code is written for a compiler that folds their final fields, as HotSpot's does.
+const TRUSTED_PACKAGES: [&str; 5] =
+    ["java/lang/invoke/", "sun/invoke/", "jdk/internal/foreign/", "jdk/incubator/vector/", "jdk/internal/vm/vector/"];
+
 /// Whether the JDK never changes this final field once its object or class is in use, by any means.
 fn is_constant(field: FieldId) -> bool {
     let class = field.class.name();
@@ -15,7 +19,11 @@ fn is_constant(field: FieldId) -> bool {
     match field.class.loader.is_boot() {
         _ if !field.is_assigned_once() => false,
         true if class == "java/lang/System" => !(name == "in" || name == "out" || name == "err"),
-        true if in_package(b"java/lang/invoke/") || in_package(b"sun/invoke/") || class == "java/lang/String" => true,
+        true if TRUSTED_PACKAGES.iter().any(|package| in_package(package.as_bytes()))
+            || class == "java/lang/String" =>
+        {
+            true
+        }
         true if in_package(b"java/util/concurrent/atomic/") && class.as_bytes().ends_with(b"UpdaterImpl") => true,
         _ => field.is_trusted_final() || runtime::boxing::wrapped_kind(field.class).is_some(),
     }

@@ -4,9 +4,8 @@ use std::rc::Rc;
 
 use runtime::MethodId;
 
-use super::control::Arrival;
+use super::control::{Arrival, OpenLoop};
 use super::{Parser, Source};
-use crate::emit::LoopHeader;
 use crate::graph::{BlockId, FrameLayout, NodeId, Op, Site, SiteId, State, StateId, Type};
 
 /// One activation of a method: the one being compiled, or an inlined one.
@@ -36,7 +35,7 @@ pub(super) struct Scope {
     pub is_busy: bool,
     /// For each block of the flow.
     pub arrivals: Vec<Vec<Arrival>>,
-    pub headers: Vec<Option<LoopHeader>>,
+    pub loops: Vec<Option<OpenLoop>>,
     /// Each has the result, or the exception, as its value.
     pub returns: Vec<Arrival>,
     pub throws: Vec<Arrival>,
@@ -64,7 +63,7 @@ impl Scope {
             caller_site: None,
             frequency: 1.0,
             arrivals: vec![Vec::new(); blocks],
-            headers: (0..blocks).map(|_| None).collect(),
+            loops: (0..blocks).map(|_| None).collect(),
             returns: Vec::new(),
             throws: Vec::new(),
         }

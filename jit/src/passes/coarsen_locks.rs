@@ -8,7 +8,7 @@
 //!
 //! That is one of the schedules that the program allowed: the one in which no other thread got in between. What lies
 //! between must not deoptimise, stop or synchronise, so that nobody can find the lock held where the bytecode has it free.
-//! Both are in one block, so no loop holds a lock for longer than one of its trips.
+//! Both are in one block, so no loop holds a lock for longer than the few trips that unrolling puts there.
 
 use crate::graph::{Effect, Graph, NodeId, Op, Order, Ordering};
 

@@ -37,6 +37,8 @@ pub struct Copier<'a> {
     pub out: Emitter,
     values: SecondaryMap<NodeId, Option<NodeId>>,
     states: FxHashMap<StateId, StateId>,
+    /// The floating nodes that have been copied, and have inputs.
+    composites: Vec<NodeId>,
     /// The phis that always have the same value as another node.
     redundant: SecondaryMap<NodeId, Option<NodeId>>,
     /// Their values are for the block's phis.
@@ -55,6 +57,7 @@ impl<'a> Copier<'a> {
             out,
             values: SecondaryMap::new(),
             states: FxHashMap::default(),
+            composites: Vec::new(),
             redundant: find_redundant_phis(old, order),
             incoming,
             headers: FxHashMap::default(),
@@ -62,7 +65,6 @@ impl<'a> Copier<'a> {
     }
 
     pub fn copy_block(&mut self, block: BlockId) {
-        let old = self.old;
         let edges = std::mem::take(&mut self.incoming[block]);
         let Some(&Edge { state, site, .. }) = edges.first() else { return };
         let Some(mut values) = self.out.merge(edges) else { return };
@@ -71,6 +73,11 @@ impl<'a> Copier<'a> {
             self.begin_loop(block, &mut values, state, &[]);
         }
         self.define_phis(block, &values);
+        self.copy_nodes(block);
+    }
+
+    pub fn copy_nodes(&mut self, block: BlockId) {
+        let old = self.old;
         for &node in &old[block].nodes {
             if !self.out.is_reachable() {
                 return;
@@ -95,12 +102,9 @@ impl<'a> Copier<'a> {
 
     /// For a pass that copies nodes again, with other values.
     pub fn forget_states(&mut self) {
-        for (state, _) in self.states.drain() {
-            let described =
-                self.old[state].values.iter().filter(|&&value| matches!(self.old[value].op, Op::Virtual { .. }));
-            for &object in described {
-                self.values[object] = None;
-            }
+        self.states.clear();
+        for node in self.composites.drain(..) {
+            self.values[node] = None;
         }
     }
 
@@ -137,6 +141,9 @@ impl<'a> Copier<'a> {
             let inputs = self.inputs(node);
             let value = self.out.floating(self.old[node].op, self.old[node].ty, &inputs);
             self.values[node] = Some(value);
+            if !inputs.is_empty() {
+                self.composites.push(node);
+            }
             value
         })
     }
@@ -196,6 +203,7 @@ impl<'a> Copier<'a> {
                 let (&value, address) = inputs.split_last().expect("a store has a value");
                 out.store(access, address, value, state);
             }
+            Op::BoxVector(species) => self.values[id] = Some(out.allocate_vector(species, inputs[0], state)),
             Op::Load(access) => self.values[id] = Some(out.load(access, inputs, node.known)),
             op if op.effect() == Effect::Pure => self.values[id] = Some(out.pure(op, node.ty, inputs)),
             op => {

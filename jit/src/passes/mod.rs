@@ -5,12 +5,14 @@
 
 mod copy;
 
+mod carry_fields;
 mod coarsen_locks;
 mod counters;
 mod dead_code;
 mod empty_loops;
 mod escape;
 mod hoist;
+mod peel_and_unswitch;
 mod range_checks;
 pub mod stack;
 mod strips;
@@ -19,7 +21,10 @@ mod tests;
 mod unroll;
 
 use self::dead_code::LoopEntries;
-use crate::graph::{Graph, Order, Reason, Site};
+use crate::graph::{Graph, Op, Order, Reason, Site};
+
+/// How often one loop may be peeled or unswitched.
+const MAX_DOUBLINGS: usize = 2;
 
 /// Says whether a guard for some reason may go before the loop whose header is at a site.
 pub type MayAssume<'a> = &'a dyn Fn(&Site, Reason) -> bool;
@@ -32,13 +37,17 @@ pub fn optimize(mut graph: Graph, escape_analysis: bool, may_assume: MayAssume) 
         unit.rebuild("escape analysis", |graph, order| escape::split_objects(graph, order, may_assume));
     }
     unit.edit("dropping states", |graph, order| dead_code::drop_spare_states(graph, order, LoopEntries::Keep));
+    // A copy turns each into its allocations.
+    if unit.graph.nodes.values().any(|node| matches!(node.op, Op::BoxVector(_))) {
+        unit.simplify();
+    }
     unit.edit("lock coarsening", coarsen_locks::coarsen);
     if !unit.order.loops.is_empty() {
         optimize_loops(&mut unit, may_assume);
     }
     unit.edit("dropping states", |graph, order| dead_code::drop_spare_states(graph, order, LoopEntries::Drop));
-    if !unit.order.loops.is_empty() {
-        unit.rebuild("unrolling", unroll::unroll_short_loops);
+    if !unit.order.loops.is_empty() && unit.rebuild("unrolling", unroll::unroll_short_loops) {
+        unit.edit("lock coarsening", coarsen_locks::coarsen);
     }
     unit.edit("dead-code elimination", dead_code::remove);
     unit.edit("strip mining", strips::choose);
@@ -50,6 +59,18 @@ fn optimize_loops(unit: &mut Unit, may_assume: MayAssume) {
     // The parser had to assume that every loop changes all memory.
     unit.simplify();
     unit.edit("hoisting", hoist);
+    for _ in 0..MAX_DOUBLINGS {
+        if !unit.rebuild("peeling and unswitching", |graph, order| {
+            peel_and_unswitch::remove_invariant_tests(graph, order, may_assume)
+        }) {
+            break;
+        }
+        unit.simplify();
+        unit.edit("hoisting", hoist);
+    }
+    if unit.rebuild("carrying fields", |graph, order| carry_fields::carry_fields(graph, order, may_assume)) {
+        unit.simplify();
+    }
     while unit.edit("skipping empty loops", empty_loops::skip) {
         unit.simplify();
     }
@@ -86,13 +107,16 @@ impl Unit {
         result
     }
 
-    /// Runs a pass that may give a new graph.
-    fn rebuild(&mut self, name: &str, pass: impl FnOnce(&mut Graph, &Order) -> Option<Graph>) {
-        if let Some(graph) = pass(&mut self.graph, &self.order) {
+    /// Runs a pass that may give a new graph, and says whether it has.
+    fn rebuild(&mut self, name: &str, pass: impl FnOnce(&mut Graph, &Order) -> Option<Graph>) -> bool {
+        let rebuilt = pass(&mut self.graph, &self.order);
+        let is_new = rebuilt.is_some();
+        if let Some(graph) = rebuilt {
             self.order = Order::new(&graph);
             self.graph = graph;
         }
         self.graph.verify(&self.order, name);
+        is_new
     }
 
     fn simplify(&mut self) {

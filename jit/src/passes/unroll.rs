@@ -53,17 +53,17 @@ pub fn unroll_short_loops(graph: &mut Graph, order: &Order) -> Option<Graph> {
 
 /// Removes the poll from a loop's body.
 fn take_poll(graph: &mut Graph, body: BlockId) -> Option<NodeId> {
-    let index = graph[body].nodes.iter().position(|&node| graph[node].op == Op::SparsePoll)?;
+    let index = graph[body].nodes.iter().position(|&node| matches!(graph[node].op, Op::SparsePoll | Op::Poll))?;
     Some(graph[body].nodes.remove(index))
 }
 
 fn counter_if_worthwhile(graph: &Graph, order: &Order, around: &Loop) -> Option<Counter> {
     let &[header, body] = &around.blocks[..] else { return None };
-    let is_slow = |&node: &NodeId| {
-        matches!(
-            graph[node].op,
-            Op::Poll | Op::New(_) | Op::Box(_) | Op::Function | Op::Binary(Binary::Div | Binary::Rem)
-        )
+    // Such a loop polls on every trip, but unrolling lets it take its lock less often.
+    let locks = graph[body].nodes.iter().any(|&node| graph[node].op == Op::Lock);
+    let is_slow = |&node: &NodeId| match graph[node].op {
+        Op::Poll => !locks,
+        op => matches!(op, Op::New(_) | Op::Box(_) | Op::Function | Op::Binary(Binary::Div | Binary::Rem)),
     };
     let size =
         graph[body].nodes.iter().filter(|&&node| !matches!(graph[node].op, Op::SparsePoll | Op::HasFaulted)).count();

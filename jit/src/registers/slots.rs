@@ -12,7 +12,7 @@ use std::collections::BinaryHeap;
 use cranelift_entity::SecondaryMap;
 
 use super::liveness::Liveness;
-use crate::lir::{Allocation, Function, Op, Place, Step, Value};
+use crate::lir::{Allocation, Form, Function, Op, Place, Step, Value};
 
 /// What a save on a path that hardly runs costs, in runs for each call of the method. It takes room.
 const COLD_SAVE: f32 = 0.02;
@@ -64,18 +64,25 @@ pub(super) fn assign<'a>(function: &Function, liveness: &Liveness, mut steps: Ve
     let mut saved: Vec<_> = lifetimes.iter().filter(|(_, lifetime)| lifetime.needs_slot).collect();
     saved.sort_by_key(|(_, lifetime)| lifetime.start);
     let mut slots = SecondaryMap::new();
-    let mut by_end = BinaryHeap::new();
+    let mut slot_count = 0;
+    // Vectors share only with one another.
+    let mut by_end = [BinaryHeap::new(), BinaryHeap::new()];
     for (value, lifetime) in saved {
+        let form = function.form(value);
+        let by_end = &mut by_end[usize::from(form == Form::Vector)];
         slots[value] = match by_end.peek() {
             Some(&Reverse((end, slot))) if end < lifetime.start => {
                 by_end.pop();
                 slot
             }
-            _ => by_end.len(),
+            _ => {
+                slot_count += form.words();
+                slot_count - form.words()
+            }
         };
         by_end.push(Reverse((lifetime.end, slots[value])));
     }
-    Allocation { steps, slots, slot_count: by_end.len() }
+    Allocation { steps, slots, slot_count }
 }
 
 fn measure(function: &Function, liveness: &Liveness) -> SecondaryMap<Value, Lifetime> {

@@ -106,7 +106,13 @@ const REX_W: u8 = 8;
 
 impl Assembler {
     pub fn two(&mut self, opcode: Opcode, size: Size, register: Register, operand: impl Into<Operand>) {
-        self.encode(opcode, size, register.number(), operand.into());
+        let operand = operand.into();
+        let has_float = register.is_floating() || matches!(operand, Operand::Register(other) if other.is_floating());
+        if self.uses_vex && has_float {
+            let middle = if opcode.reads_its_register() { register } else { Register(0) };
+            return self.three(opcode.wide_if(size == Size::Long), 16, register, middle, operand);
+        }
+        self.encode(opcode, size, register.number(), operand);
     }
 
     pub fn one(&mut self, opcode: Opcode, size: Size, operand: impl Into<Operand>) {
@@ -186,6 +192,12 @@ impl Assembler {
     /// [`Assembler::three`] for an instruction that has no middle operand.
     pub fn vector(&mut self, opcode: Opcode, bytes: usize, register: Register, operand: impl Into<Operand>) {
         self.three(opcode, bytes, register, Register(0), operand);
+    }
+
+    /// The upper 16 bytes of a vector register.
+    pub fn upper_half(&mut self, result: Register, value: Register) {
+        self.vector(EXTRACTI128, 32, value, result);
+        self.byte(1);
     }
 
     pub fn shift_lanes(&mut self, opcode: Opcode, bytes: usize, result: Register, value: Register, count: u8) {

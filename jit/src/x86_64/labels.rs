@@ -34,6 +34,9 @@ struct Gap {
 pub struct Assembler {
     /// Where instructions go.
     pub section: Section,
+    /// Whether instructions on floating-point registers get a VEX prefix. Without one, they are slow while a register has
+    /// more than 16 bytes in use.
+    pub uses_vex: bool,
     sections: [Vec<u8>; 3],
     alignments: [usize; 3],
     labels: Vec<Option<Spot>>,

@@ -20,6 +20,11 @@ impl Opcode {
         Opcode { is_wide, ..self }
     }
 
+    /// For a scalar instruction on floating-point registers: whether its VEX form has a middle operand.
+    pub(super) fn reads_its_register(self) -> bool {
+        self.map == ROUNDSS.map || self.byte == CVTSI2SS.byte || (SQRTSS.byte..=MAXSS.byte).contains(&self.byte)
+    }
+
     /// The form for `double`s of an instruction for `float`s.
     pub const fn double_if(self, is_double: bool) -> Opcode {
         match self.prefix {
@@ -67,6 +72,16 @@ opcodes! {
     0x66, 2: PMOVSXBD 0x21, PMOVSXWD 0x23, PMOVSXDQ 0x25, PMOVZXBD 0x31, PMOVZXWD 0x33, FMADD213PS 0xa8;
     0x66, 2: PBROADCASTB 0x78, PBROADCASTW 0x79, PBROADCASTD 0x58, PBROADCASTQ 0x59;
     0x66, 3: PERMQ 0x00, ROUNDPS 0x08, ROUNDPD 0x09, EXTRACTI128 0x39, PBLENDVB 0x4c;
+
+    0, 1: MOVMSKPS 0x50, MINPS 0x5d, SHUFPS 0xc6;
+    0xf3, 1: CVTTPS2DQ 0x5b;
+    0x66, 1: PCMPEQB 0x74, PCMPEQW 0x75, PCMPGTB 0x64, PCMPGTW 0x65, PMINSW 0xea, PMAXSW 0xee, PACKUSWB 0x67;
+    0x66, 1: PSRLW 0x71 / 2, PSRAW 0x71 / 4, PSLLW 0x71 / 6, PSRLDQ 0x73 / 3, PMOVMSKB 0xd7;
+    0x66, 1: PSRLW_BY 0xd1, PSRLD_BY 0xd2, PSRLQ_BY 0xd3, PSRAW_BY 0xe1, PSRAD_BY 0xe2;
+    0x66, 1: PSLLW_BY 0xf1, PSLLD_BY 0xf2, PSLLQ_BY 0xf3;
+    0x66, 2: PMINSB 0x38, PMAXSB 0x3c, PSRLVD 0x45, PSRAVD 0x46, PSLLVD 0x47, FMADD231PS 0xb8;
+    0x66, 2: PMOVSXBW 0x20, PMOVSXBQ 0x22, PMOVSXWQ 0x24, PMOVZXBW 0x30, PMOVZXBQ 0x32, PMOVZXWQ 0x34, PMOVZXDQ 0x35;
+    0x66, 2: PMASKMOVD 0x8c, PMASKMOVD_STORE 0x8e;
 }
 
 /// Whole instructions, and a prefix.

@@ -106,7 +106,7 @@ impl RegisterSet {
 }
 
 pub const INTEGER_ARGUMENTS: [Register; 6] = [RDI, RSI, RDX, RCX, R8, R9];
-const FLOAT_ARGUMENTS: u8 = 8;
+pub const FLOAT_ARGUMENTS: u8 = 8;
 
 #[derive(Clone, Copy)]
 pub enum Argument {

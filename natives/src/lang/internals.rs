@@ -1,7 +1,7 @@
 //! What `jdk.internal` asks about the VM: small facts, and which features it has.
 
 use runtime::os::clocks;
-use runtime::{Thread, strings, vm};
+use runtime::{ClassId, Thread, strings, vm};
 
 use crate::host;
 use crate::state::installation;
@@ -38,11 +38,10 @@ natives! {
     }
     "jdk/internal/vm/vector/VectorSupport" {
         "registerNatives" "()I" => || 0,
-        // No vector operation is an intrinsic, so the Vector API uses its plain Java code.
-        "getMaxLaneCount" "(Ljava/lang/Class;)I" => || -1,
+        "getMaxLaneCount" "(Ljava/lang/Class;)I" => |element: ClassId| (vector_bytes() / element.kind().size()) as i32,
     }
     "jdk/internal/vm/vector/VectorSupport" [25..] {
-        // No vector operation is an intrinsic, so the VM offers none of the processor's features.
+        // The JDK asks only to choose a library of vector mathematics, which the compiler would not call.
         "getCPUFeatures" "()Ljava/lang/String;" => |thread: &Thread| strings::new(thread, ""),
     }
     "jdk/internal/misc/PreviewFeatures" [21..] {
@@ -58,4 +57,9 @@ fn nanos_since(epoch_seconds: i64) -> i64 {
     let now = clocks::since_epoch();
     let seconds = (now.as_secs() as i64).checked_sub(epoch_seconds).filter(|seconds| seconds.unsigned_abs() < 1 << 32);
     seconds.map_or(-1, |seconds| seconds * NANOS_PER_SECOND + i64::from(now.subsec_nanos()))
+}
+
+/// The size of the vectors that the Vector API is to prefer. The compiler has instructions for up to AVX2's.
+fn vector_bytes() -> usize {
+    if is_x86_feature_detected!("avx2") { 32 } else { 16 }
 }

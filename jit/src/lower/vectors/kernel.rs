@@ -12,8 +12,8 @@
 use indexmap::IndexSet;
 use rustc_hash::FxHashMap;
 
-use crate::graph::{Binary, Graph, NodeId, Type};
-use crate::loops::vectorize::{Reduction, VECTOR_BYTES, VectorLoop, access_of, operands};
+use crate::graph::{Binary, Graph, NodeId, Type, VECTOR_BYTES};
+use crate::loops::vectorize::{Reduction, VectorLoop, access_of, operands};
 use crate::x86_64::opcodes::*;
 use crate::x86_64::{Assembler, Condition, Memory, R8, R9, R10, RAX, RCX, RDI, RDX, RSI, RSP, Register, SCRATCH, Size};
 
@@ -236,7 +236,7 @@ impl Maker<'_> {
         let (all, upper) = (self.registers[&phi], self.borrow()?);
         let opcode = self.opcode_of(op, ty);
         if self.bytes(ty) == VECTOR_BYTES {
-            self.upper_half(upper, all);
+            self.out.upper_half(upper, all);
             self.out.three(opcode, 16, all, all, upper);
         }
         let swaps: &[u8] = if ty.is_wide() { &[SWAP_PAIRS] } else { &[SWAP_PAIRS, SWAP_NEIGHBOURS] };

@@ -3,8 +3,7 @@
 use runtime::Kind;
 
 use super::kernel::{ADDRESS_REGISTERS, Maker, TRIP, Word};
-use crate::graph::{Access, Binary, Graph, NodeId, Op, Relation, Type, Unary};
-use crate::loops::vectorize::VECTOR_BYTES;
+use crate::graph::{Access, Binary, Graph, NodeId, Op, Relation, Type, Unary, VECTOR_BYTES};
 use crate::x86_64::opcodes::*;
 use crate::x86_64::{Memory, Register, SCRATCH, Size};
 
@@ -79,7 +78,7 @@ impl Maker<'_> {
         let mut value = self.value(stored)?;
         let ty = self.graph[stored].ty;
         if access.kind.size() < self.plan.lane_bytes(ty) {
-            self.upper_half(packed, value);
+            self.out.upper_half(packed, value);
             self.out.three(if access.kind == Kind::Char { PACKUSDW } else { PACKSSDW }, 16, packed, value, packed);
             if access.kind.size() == 1 {
                 self.out.three(PACKSSWB, 16, packed, packed, packed);
@@ -95,11 +94,6 @@ impl Maker<'_> {
         let element = self.element(id, access, ahead)?;
         self.out.vector(opcode, bytes, value, element);
         Some(())
-    }
-
-    pub fn upper_half(&mut self, result: Register, value: Register) {
-        self.out.vector(EXTRACTI128, VECTOR_BYTES, value, result);
-        self.out.byte(1);
     }
 
     fn shift(&mut self, op: Binary, ty: Type, result: Register, value: Register, count: u8) {
@@ -233,11 +227,7 @@ impl Maker<'_> {
         let bytes = self.bytes(ty);
         if ty.is_floating() {
             self.out.three(CMPPS.double_if(ty.is_wide()), bytes, mask, left, right);
-            return self.out.byte(match relation {
-                Relation::Equal => 0,
-                Relation::Less => 1,
-                Relation::AtMost | Relation::Below => 2,
-            });
+            return self.out.byte(relation.predicate());
         }
         let [equal, greater] = if ty.is_wide() { [PCMPEQQ, PCMPGTQ] } else { [PCMPEQD, PCMPGTD] };
         self.out.three(if relation == Relation::Equal { equal } else { greater }, bytes, mask, right, left);

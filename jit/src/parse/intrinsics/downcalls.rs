@@ -8,9 +8,7 @@ use runtime::{Body, ForeignPlace, Kind, MethodId, known, vm};
 use super::table::Call;
 use crate::graph::{Binary, Helper, NodeId, Op, Type, Unary};
 use crate::parse::Parser;
-
-const INTEGER_REGISTERS: usize = 6;
-const FLOAT_REGISTERS: usize = 8;
+use crate::x86_64::{FLOAT_ARGUMENTS, INTEGER_ARGUMENTS};
 
 /// It takes any descriptor, so no table can list it.
 pub(super) fn is_link_to_native(method: MethodId) -> bool {
@@ -25,8 +23,8 @@ impl Parser<'_> {
         if arguments.iter().any(|&argument| self.out.ty(argument) == Type::Ref) {
             return None;
         }
-        let mut integers = [self.out.long(0); INTEGER_REGISTERS];
-        let mut floats = [self.out.constant(Type::Double, 0); FLOAT_REGISTERS];
+        let mut integers = [self.out.long(0); INTEGER_ARGUMENTS.len()];
+        let mut floats = [self.out.constant(Type::Double, 0); FLOAT_ARGUMENTS as usize];
         let mut function = None;
         for (&place, &argument) in downcall.arguments.iter().zip(arguments) {
             match place {

@@ -24,10 +24,13 @@ mod slices;
 mod strings;
 mod table;
 mod unsafe_access;
+mod vector_calls;
+mod vectors;
 
 pub use objects::{has_body, native_body};
 use runtime::{Body, MethodId, MethodTraits};
 use table::{Call, Table};
+pub use vector_calls::is_vector_class;
 
 use super::Parser;
 use crate::graph::NodeId;
@@ -62,6 +65,9 @@ impl Parser<'_> {
         let call = Call { method, arguments };
         if downcalls::is_link_to_native(method) {
             return self.downcall(call);
+        }
+        if vector_calls::is_vector_support(method) {
+            return self.vector_intrinsic(call);
         }
         (table::find(method)?.expand)(self, call)
     }

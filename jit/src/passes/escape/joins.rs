@@ -21,7 +21,7 @@ use smallvec::SmallVec;
 use super::merged_objects::MergedObject;
 use super::{Escape, Number, Point, Shape, Status};
 use crate::emit::Edge;
-use crate::graph::{BlockId, Known, NodeId, Op};
+use crate::graph::{BlockId, Known, NodeId, Op, Type};
 
 /// A value as one edge brings it to a join.
 #[derive(Clone, Copy, PartialEq)]
@@ -206,13 +206,14 @@ impl Escape<'_> {
         // Ownership was proved for the input node, so that must be the object itself. It may instead be an ordinary phi
         // that passes `source` on, and then `source` may have other uses.
         let is_owned = source == phi.input.as_u32() && phi.object.owned.contains(&phi.input);
-        is_owned && self.virtual_object(source).locks == 0 && self.shapes[&source].cache == phi.object.cache
+        let Shape { cache, species, .. } = *self.shapes[&source];
+        is_owned && self.virtual_object(source).locks == 0 && (cache, species) == (phi.object.cache, phi.object.species)
     }
 
     /// What `phi` holds when it is `value`.
     fn fields_for(&mut self, phi: &MergedPhi, value: NodeId) -> Vec<NodeId> {
-        let MergedObject { class, cache, is_immutable, .. } = *phi.object;
-        let slots = self.field_slots(class);
+        let MergedObject { class, cache, species, is_immutable, .. } = *phi.object;
+        let slots = if species.is_some() { Vec::new() } else { self.field_slots(class) };
         let mut fields = match self.virtual_number(value) {
             Some(source) => self.fields_of(source),
             None => {
@@ -221,13 +222,15 @@ impl Escape<'_> {
                     self.restrictions.never_virtual.insert(phi.number);
                 }
                 let original = self.current(value);
-                let loads = slots.iter().map(|&slot| self.copier.out.load(slot, &[original], Known::ANY));
-                loads.chain([original]).collect()
+                let out = &mut self.copier.out;
+                let vector = species.map(|species| out.pure(Op::UnboxVector(species), Type::Vector, &[original]));
+                let loads = slots.iter().map(|&slot| out.load(slot, &[original], Known::ANY));
+                loads.chain(vector).chain([original]).collect()
             }
         };
-        let has_original = is_immutable;
-        fields.resize(slots.len() + usize::from(has_original), self.copier.out.null());
-        self.shapes.insert(phi.number, Rc::new(Shape { class, slots, cache, has_original }));
+        let shape = Shape { class, slots, cache, species, has_original: is_immutable };
+        fields.resize(shape.own_values() + usize::from(shape.has_original), self.copier.out.null());
+        self.shapes.insert(phi.number, Rc::new(shape));
         fields
     }
 }

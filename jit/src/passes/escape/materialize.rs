@@ -117,9 +117,10 @@ impl Escape<'_> {
     /// block, which an edge may name. So this allocates either way, and selects the original if there is one.
     fn allocate(&mut self, number: Number, shape: &Shape, values: &[NodeId], state: Option<StateId>) -> NodeId {
         let out = &mut self.copier.out;
-        let (fields, original) = values.split_at(shape.slots.len());
+        let (fields, original) = values.split_at(shape.own_values());
         let object = match shape.cache {
             Some(cache) => out.append(Op::Box(cache), Type::Ref, fields, state),
+            None if let Some(species) = shape.species => out.allocate_vector(species, fields[0], state),
             None if shape.class.is_array() => {
                 let length = out.int(fields.len() as i32);
                 out.append(Op::New(shape.class), Type::Ref, &[length], state)
@@ -185,8 +186,8 @@ impl Escape<'_> {
             // in place of a new object unless it is null.
             let fields = self.fields_of(number);
             let locks = self.virtual_object(number).locks;
-            let Shape { class, cache, .. } = *self.shapes[&number];
-            let op = Op::Virtual { number, class, locks, cache: cache.map(|boxes| boxes.cache) };
+            let Shape { class, cache, species, .. } = *self.shapes[&number];
+            let op = Op::Virtual { number, class, locks, cache: cache.map(|boxes| boxes.cache), species };
             described.values.push(self.copier.out.floating(op, Type::Void, &fields));
         }
         self.copier.out.state(described)

@@ -16,7 +16,7 @@ use runtime::ClassId;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::classes;
-use crate::graph::{BlockId, BoxCache, Graph, NodeId, Nulls, Op, Order, Reason, SiteId, Type};
+use crate::graph::{BlockId, BoxCache, Graph, NodeId, Nulls, Op, Order, Reason, SiteId, Species, Type};
 use crate::passes::MayAssume;
 
 /// A phi's *web* is itself and the phis that lead to it. One with a larger web than this is left alone.
@@ -25,6 +25,7 @@ const MAX_PHIS: usize = 8;
 pub struct MergedObject {
     pub class: ClassId,
     pub cache: Option<BoxCache>,
+    pub species: Option<Species>,
     pub is_immutable: bool,
     /// Where the objects are allocated that it may be.
     pub sites: Vec<SiteId>,
@@ -69,8 +70,12 @@ pub fn choose(graph: &mut Graph, order: &Order, may_assume: MayAssume) -> FxHash
         // number, and in a loop that number means another object on each trip.
         if gains && !class.is_array() && !survey.is_stored(phi) {
             let cache = if let Op::Box(cache) = graph[sources.allocations[0]].op { Some(cache) } else { None };
+            let species = sources.allocations.iter().find_map(|&allocation| match graph[allocation].op {
+                Op::BoxVector(species) => Some(species),
+                _ => None,
+            });
             let sites = sources.allocations.iter().filter_map(|&allocation| graph[allocation].site).collect();
-            chosen.insert(phi, MergedObject { class, cache, is_immutable, sites, owned });
+            chosen.insert(phi, MergedObject { class, cache, species, is_immutable, sites, owned });
             doubtful.extend(sources.doubtful.into_iter().map(|phi| (phi, class)));
         }
     }
@@ -143,7 +148,9 @@ impl<'a> Survey<'a> {
     fn new(graph: &'a Graph, order: &Order) -> Survey<'a> {
         let mut uses = FxHashMap::<NodeId, Vec<Use>>::default();
         let mut note = |value: NodeId, user, is_first_input, block| {
-            if graph[value].ty == Type::Ref && matches!(graph[value].op, Op::New(_) | Op::Box(_) | Op::Phi) {
+            if graph[value].ty == Type::Ref
+                && (graph[value].op == Op::Phi || graph[value].op.allocated_class().is_some())
+            {
                 uses.entry(value).or_default().push(Use { user, is_first_input, block });
             }
         };

@@ -39,6 +39,8 @@
 //! a few attempts the graph is left as it was. An object that cannot be split may still go
 //! [on the stack](super::stack).
 //!
+//! A vector of the Vector API is an object with an array in it, but is split into just one value, which fills a register.
+//!
 //! # Objects that may be shared
 //!
 //! Two kinds of virtual object may turn out, at run time, to be one that exists already:
@@ -81,7 +83,7 @@ use self::simulate::Outcome;
 use super::MayAssume;
 use super::copy::Copier;
 use crate::emit::Edge;
-use crate::graph::{Access, BlockId, BoxCache, Graph, Known, NodeId, Op, Order, SiteId, StateId, Type};
+use crate::graph::{Access, BlockId, BoxCache, Graph, Known, NodeId, Op, Order, SiteId, Species, StateId, Type};
 
 const MAX_ATTEMPTS: usize = 7;
 
@@ -148,9 +150,20 @@ struct Shape {
     /// Whether one more value follows the slots: the original of this [merged object](merged_objects), which is null at
     /// run time if the path taken has given it none.
     has_original: bool,
+    /// For a boxed vector, which has no slots. Its one value is the vector.
+    species: Option<Species>,
 }
 
 impl Shape {
+    fn new(class: ClassId, slots: Vec<Access>) -> Shape {
+        Shape { class, slots, cache: None, has_original: false, species: None }
+    }
+
+    /// How many values come before any original.
+    fn own_values(&self) -> usize {
+        if self.species.is_some() { 1 } else { self.slots.len() }
+    }
+
     /// Whether the object may turn out to be one that others can see: a shared box, or its original.
     fn may_be_shared(&self) -> bool {
         self.cache.is_some() || self.has_original

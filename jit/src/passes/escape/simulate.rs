@@ -26,6 +26,10 @@ impl Escape<'_> {
         match self.copier.old[node].op {
             Op::New(class) => self.begin_object(node.as_u32(), class, inputs.first().copied()),
             Op::Box(cache) => self.begin_box(node.as_u32(), cache, inputs[0]),
+            Op::BoxVector(species) => {
+                let shape = Shape { species: Some(species), ..Shape::new(species.class, Vec::new()) };
+                self.begin_with_value(node.as_u32(), shape, inputs[0])
+            }
             Op::Compare(Relation::Equal) => self.compare(inputs[0], inputs[1]),
             op => match inputs.first().and_then(|&first| self.virtual_number(first)) {
                 Some(number) => self.simulate_on(number, op, inputs),
@@ -40,6 +44,9 @@ impl Escape<'_> {
             Op::Load(access) => {
                 let Some(slot) = self.slot(number, access, inputs) else { return Outcome::MustRun };
                 Outcome::Value(self.virtual_object(number).values[slot])
+            }
+            Op::UnboxVector(species) if self.shapes[&number].species == Some(species) => {
+                Outcome::Value(self.virtual_object(number).values[0])
             }
             // Someone else might see these happen.
             Op::Store(_) | Op::Lock | Op::Unlock if self.shapes[&number].may_be_shared() => Outcome::MustRun,
@@ -81,13 +88,16 @@ impl Escape<'_> {
             Some(Some(length @ 0..=MAX_ELEMENTS)) => element_slots(class.element_kind(), length as u32),
             Some(_) => return Outcome::MustRun,
         };
-        self.begin_virtual(number, Shape { class, slots, cache: None, has_original: false })
+        self.begin_virtual(number, Shape::new(class, slots))
     }
 
     fn begin_box(&mut self, number: Number, cache: BoxCache, value: NodeId) -> Outcome {
         let slots = self.field_slots(cache.class);
-        let outcome =
-            self.begin_virtual(number, Shape { class: cache.class, slots, cache: Some(cache), has_original: false });
+        self.begin_with_value(number, Shape { cache: Some(cache), ..Shape::new(cache.class, slots) }, value)
+    }
+
+    fn begin_with_value(&mut self, number: Number, shape: Shape, value: NodeId) -> Outcome {
+        let outcome = self.begin_virtual(number, shape);
         if let Outcome::Value(_) = outcome {
             self.virtual_object(number).values = Rc::new(vec![value]);
         }
