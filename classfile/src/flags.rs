@@ -3,6 +3,7 @@
 bitflags::bitflags! {
     /// The flags of a class (JVMS §4.1) or of an inner class (§4.7.6).
     #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+    #[repr(transparent)]
     pub struct ClassFlags: u16 {
         /// Accessible from other packages.
         const PUBLIC = 0x0001;

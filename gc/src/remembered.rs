@@ -7,7 +7,6 @@
 //! - If many slots of a card do, or if it has an aged object, which may be about to become old, the card stays dirty.
 
 use std::ops::Range;
-use std::thread;
 
 use parking_lot::Mutex;
 
@@ -93,15 +92,9 @@ impl<M: ObjectModel> DirtyCards<'_, M> {
         if helpers == 0 {
             return vec![take_part(cycle)];
         }
-        thread::scope(|scope| {
-            // If the OS has no more threads to give, fewer do the work.
-            let spawn =
-                |_| thread::Builder::new().name("Marker".to_owned()).spawn_scoped(scope, || take_part(None)).ok();
-            let started: Vec<_> = (0..helpers).map_while(spawn).collect();
-            let mut all = vec![take_part(None)];
-            all.extend(started.into_iter().map(|helper| helper.join().expect("scanning does not panic")));
-            all
-        })
+        let (own, mut all) = crate::sharing::with_helpers(helpers, || take_part(None), || take_part(None));
+        all.push(own);
+        all
     }
 }
 

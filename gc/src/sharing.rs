@@ -3,6 +3,7 @@
 use std::ops::Range;
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
+use std::thread;
 
 use parking_lot::{Condvar, Mutex};
 
@@ -91,4 +92,19 @@ impl Exchange {
         }
         work
     }
+}
+
+/// Runs `own` on this thread, and `help` on up to so many others. Gives the result of `own`, and theirs.
+pub(crate) fn with_helpers<O, H: Send>(
+    helpers: usize,
+    help: impl Fn() -> H + Sync,
+    own: impl FnOnce() -> O,
+) -> (O, Vec<H>) {
+    thread::scope(|scope| {
+        // If the OS has no more threads to give, fewer do the work.
+        let spawn = |_| thread::Builder::new().name("Marker".to_owned()).spawn_scoped(scope, &help).ok();
+        let started: Vec<_> = (0..helpers).map_while(spawn).collect();
+        let result = own();
+        (result, started.into_iter().map(|helper| helper.join().expect("marking does not panic")).collect())
+    })
 }

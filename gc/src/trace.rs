@@ -6,7 +6,7 @@
 //! One thread starts. Only if that takes long and the work can be divided do others join, since marks must then be set
 //! atomically. [Concurrent marking](crate::cycle) uses the same loops, a round at a time, and on one thread.
 
-use std::{mem, thread};
+use std::mem;
 
 use crate::marks::{MarkSetter, Marks};
 use crate::model::{ObjectModel, Strength, Visitor};
@@ -181,18 +181,12 @@ impl<'a, M: ObjectModel> Tracer<'a, M> {
             }
             progress.discovered
         };
-        thread::scope(|scope| {
-            // If the OS has no more threads to give, fewer do the work.
-            let spawn = |_| thread::Builder::new().name("Marker".to_owned()).spawn_scoped(scope, help).ok();
-            let started: Vec<_> = (0..helpers).map_while(spawn).collect();
-            take_part(self.progress);
-            for helper in started {
-                let discovered = helper.join().expect("marking does not panic");
-                for (ours, theirs) in self.progress.discovered.iter_mut().zip(discovered) {
-                    ours.extend(theirs);
-                }
+        let ((), all) = crate::sharing::with_helpers(helpers, help, || take_part(self.progress));
+        for discovered in all {
+            for (ours, theirs) in self.progress.discovered.iter_mut().zip(discovered) {
+                ours.extend(theirs);
             }
-        });
+        }
     }
 
     /// Works, shares and takes more until all threads have run out.

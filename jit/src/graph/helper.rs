@@ -15,8 +15,6 @@ macro_rules! with_helpers {
         $user! {
             FloatRemainder: Leaf float_remainder(Float, Float) -> Float, Pure;
             DoubleRemainder: Leaf double_remainder(Double, Double) -> Double, Pure;
-            IsPrimitive: Leaf is_primitive(Int) -> Int, Pure;
-            IsInterface: Leaf is_interface(Int) -> Int, Pure;
             IsAssignable: Leaf is_assignable(Int, Int) -> Int, Pure;
             IsHidden: Leaf is_hidden(Int) -> Int, Pure;
             Modifiers: Leaf modifiers(Int) -> Int, Pure;

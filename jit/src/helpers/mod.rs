@@ -18,6 +18,7 @@ mod stream_ciphers;
 mod tests;
 mod text;
 mod wide_ciphers;
+mod wide_poly1305;
 mod x86_64;
 
 use self::base64::*;

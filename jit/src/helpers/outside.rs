@@ -5,9 +5,10 @@
 //! # Safety
 //! The Java caller vouches for each address, as it must for `Unsafe`.
 
+use gc::address_map::OBJECTS;
 use runtime::Thread;
 
-use super::array_loops::mismatch;
+use super::array_loops::{mismatch, move_bytes};
 use super::digests::{adler32, crc32, crc32c};
 
 /// # Safety
@@ -20,8 +21,14 @@ unsafe fn abandonably<R: Default>(access: impl FnOnce() -> R) -> R {
 }
 
 pub(super) unsafe extern "sysv64" fn move_outside(target: *mut u8, source: *const u8, count: usize) {
+    let is_in_heap = OBJECTS.contains(&target.addr()) && OBJECTS.contains(&source.addr());
     // SAFETY: as the module says.
-    unsafe { abandonably(|| std::ptr::copy(source, target, count)) }
+    unsafe {
+        if is_in_heap {
+            return move_bytes(target, source, count);
+        }
+        abandonably(|| move_bytes(target, source, count))
+    }
 }
 
 pub(super) unsafe extern "sysv64" fn fill_outside(start: *mut u8, count: usize, value: i32) {

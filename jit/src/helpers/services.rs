@@ -11,14 +11,6 @@ fn made(thread: &Thread, make: impl FnOnce() -> JavaResult<Rooted>) -> Option<Un
     serve(thread, make).ok().map(|object| object.unrooted())
 }
 
-pub(super) extern "sysv64" fn is_primitive(class: ClassId) -> u32 {
-    class.is_primitive().into()
-}
-
-pub(super) extern "sysv64" fn is_interface(class: ClassId) -> u32 {
-    class.is_interface().into()
-}
-
 pub(super) extern "sysv64" fn is_assignable(from: ClassId, to: ClassId) -> u32 {
     from.is_subtype_of(to).into()
 }

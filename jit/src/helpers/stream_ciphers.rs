@@ -9,7 +9,7 @@ use chacha20::variants::Ietf;
 use chacha20::{ChaChaCore, R20};
 
 use super::array_loops::elements;
-use super::wide_ciphers;
+use super::{wide_ciphers, wide_poly1305};
 
 const STREAM_BLOCKS: usize = 16;
 
@@ -47,7 +47,16 @@ pub(super) unsafe extern "sysv64" fn poly1305(sum: &mut Limbs, key: &Limbs, star
     let key_wrapped = u128::from((key_high + (key_high >> 2)) as u64);
     let (mut low, mut top) = unpack(*sum);
     // SAFETY: as the module says.
-    for block in unsafe { elements(start, count) }.as_chunks::<16>().0 {
+    let mut bytes = unsafe { elements(start, count) };
+    if let ([first, others @ ..], rest) = bytes.as_chunks()
+        && !others.is_empty()
+        && wide_poly1305::is_supported()
+    {
+        // SAFETY: the processor has the instructions.
+        (low, top) = unsafe { wide_poly1305::absorb((low, top), key, first, others) };
+        bytes = rest;
+    }
+    for block in bytes.as_chunks::<16>().0 {
         let (added, carry) = low.overflowing_add(u128::from_le_bytes(*block));
         // A block has a one above its last byte.
         let words = [added as u64, (added >> 64) as u64, top + u64::from(carry) + 1];

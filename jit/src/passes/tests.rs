@@ -144,6 +144,19 @@ fn nothing_is_hoisted_past_an_invariant_branch() {
 }
 
 #[test]
+fn an_invariant_branch_chooses_between_two_loops() {
+    let mut graph = simplified(Method::looping(|method, i, sum| {
+        let is_null = method.out.is_zero(method.arrays[0]);
+        method.when(!is_null, sum, |method| method.load(0, i))
+    }));
+    let order = Order::new(&graph);
+    hoist::hoist_invariants(&mut graph, &order, &|_, _| true);
+    golden("unswitch", graph, |graph, order| {
+        *graph = simplified(peel_and_unswitch::remove_invariant_tests(graph, order, &|_, _| true).unwrap());
+    });
+}
+
+#[test]
 fn a_range_check_is_made_once_for_the_last_trip() {
     let mut graph = simplified(scaled_sum());
     let order = Order::new(&graph);

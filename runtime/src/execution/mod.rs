@@ -16,8 +16,6 @@ use crate::threads::{Engine, monitor};
 use crate::{JavaResult, JavaValue, Kind, MethodId, Object, Rooted, Slot, Thread, Thrown, Unrooted};
 use crate::{heap, known, linking, vm};
 
-type Slots = SmallVec<[Slot; 16]>;
-
 /// Calls exactly `method`, whose class is initialised if it is static. The `arguments` are the receiver, if it has one,
 /// and then one for each parameter. Panics unless they fit.
 pub fn call(thread: &Thread, method: MethodId, arguments: &[JavaValue]) -> JavaResult<JavaValue> {
@@ -50,10 +48,12 @@ pub unsafe fn call_unchecked(
         return Err(Thrown::silent());
     }
     let mut arguments = arguments.into_iter();
-    let slots = lay_out(method, |_| arguments.next().expect("an argument for each parameter"));
+    let next = |_| arguments.next().expect("an argument for each parameter");
     // The stretch tells this call from one that the engine beneath has made itself.
     // SAFETY: by this function's contract.
-    thread.pc_register.enter(Engine::Runtime, || unsafe { pass_on(thread, method, &slots) })
+    lay_out(method, next, |slots| {
+        thread.pc_register.enter(Engine::Runtime, || unsafe { pass_on(thread, method, slots) })
+    })
 }
 
 /// Makes the call of an invoke instruction. `slots` are the method's first locals, so a `long` or `double` takes two.
@@ -126,16 +126,25 @@ pub fn construct(thread: &Thread, constructor: MethodId, arguments: &[JavaValue]
     call(thread, constructor, &arguments).map(|_| object)
 }
 
-#[inline]
-fn lay_out(method: MethodId, mut next: impl FnMut(Kind) -> Slot) -> Slots {
-    let mut slots = Slots::new();
+/// Runs `action` on the slots of the arguments that `next` gives.
+#[inline(always)]
+fn lay_out<R>(method: MethodId, mut next: impl FnMut(Kind) -> Slot, action: impl FnOnce(&[Slot]) -> R) -> R {
+    const FEW: usize = 12;
+    let count = usize::from(method.argument_slots);
+    let mut few = [Slot::ZERO; FEW];
+    let mut many;
+    let slots = if count <= FEW {
+        &mut few[..count]
+    } else {
+        many = vec![Slot::ZERO; count];
+        &mut many[..]
+    };
+    let mut index = 0;
     for &kind in method.argument_kinds() {
-        slots.push(next(kind));
-        if kind.slots() == 2 {
-            slots.push(Slot::ZERO);
-        }
+        slots[index] = next(kind);
+        index += usize::from(kind.slots());
     }
-    slots
+    action(slots)
 }
 
 /// Each argument of `method` with its kind, the receiver first.
@@ -222,9 +231,8 @@ pub(crate) unsafe fn invoke_for_compiled_code(thread: &Thread, method: MethodId,
 /// `next` gives the method's parameters.
 #[inline(never)]
 unsafe fn invoke_with_any_arguments(thread: &Thread, method: MethodId, next: impl FnMut(Kind) -> Slot) -> Slot {
-    let slots = lay_out(method, next);
     // SAFETY: by this function's contract.
-    unsafe { pass_on(thread, method, &slots) }.unwrap_or_default()
+    lay_out(method, next, |slots| unsafe { pass_on(thread, method, slots) }).unwrap_or_default()
 }
 
 /// The collector finds the arguments through the PC register.

@@ -15,8 +15,7 @@ pub fn copy_elements(source: &Object, from: usize, target: &Object, to: usize, c
     assert!(source.is_instance_of(class.id()));
     assert!(from + count <= source.length() && to + count <= target.length());
     let shift = class.element_shift();
-    let address = |array: &Object, index: usize| array.address() + Object::ELEMENTS_OFFSET as usize + (index << shift);
-    let (source, target) = (address(source, from), address(target, to));
+    let (source, target) = (element_address(source, from, shift), element_address(target, to, shift));
     if class.element_kind() != Kind::Reference {
         // SAFETY: both ranges were checked.
         return unsafe { std::ptr::copy(source as *const u8, target as *mut u8, count << shift) };
@@ -32,6 +31,11 @@ pub fn copy_elements(source: &Object, from: usize, target: &Object, to: usize, c
         }
         gc::write_barrier_range(target, count << shift);
     }
+}
+
+#[inline]
+fn element_address(array: &Object, index: usize, shift: u8) -> usize {
+    array.address() + Object::ELEMENTS_OFFSET as usize + (index << shift)
 }
 
 /// glibc's threshold for `rep movsb` is at least 2 KiB.
@@ -137,16 +141,16 @@ pub fn arraycopy(
 fn copy_instances(thread: &Thread, source: &Object, from: usize, target: &Object, to: usize, count: usize) -> bool {
     const PIECE: usize = 128;
     let wanted = target.class().component.expect("it is an array");
-    let slot =
-        |array: &Object, index: usize| array.address() + Object::ELEMENTS_OFFSET as usize + index * size_of::<u32>();
+    let shift = target.class_record().element_shift();
     assert!(from + count <= source.length() && to + count <= target.length());
     for start in (0..count).step_by(PIECE) {
         let length = PIECE.min(count - start);
         // SAFETY: the ranges were checked, and no safepoint comes between reading a reference and dirtying its new card.
         // Each is read just once, since another thread may change it.
         let copied = unsafe {
-            let [held, places] = [slot(source, from + start), slot(target, to + start)]
-                .map(|address| std::slice::from_raw_parts(address as *const AtomicU32, length));
+            let [held, places] =
+                [element_address(source, from + start, shift), element_address(target, to + start, shift)]
+                    .map(|address| std::slice::from_raw_parts(address as *const AtomicU32, length));
             let mut copied = 0;
             for (element, place) in held.iter().zip(places) {
                 let bits = element.load(Relaxed);

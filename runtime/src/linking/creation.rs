@@ -55,7 +55,7 @@ fn blank(id: ClassId, arena: ArenaId, package: PackageId, name: &[u8], supertype
         flags: ClassFlags::PUBLIC | ClassFlags::FINAL | ClassFlags::ABSTRACT,
         modifiers: OnceLock::new(),
         reassigns_finals: OnceLock::new(),
-        primitive: None,
+        kind: Kind::Reference,
         has_subclass: AtomicBool::new(false),
         watched: AtomicBool::new(false),
         nest_host: AtomicId::none(),
@@ -228,10 +228,10 @@ impl Class {
 
     #[cold]
     fn make_array_class(&self, thread: &Thread) -> JavaResult<ClassId> {
-        let name = match self.primitive {
-            Some(kind) => vec![b'[', kind.letter()],
-            None if self.is_array() => [b"[", &*self.name].concat(),
-            None => [b"[L", &*self.name, b";"].concat(),
+        let name = match self.kind {
+            Kind::Reference if self.is_array() => [b"[", &*self.name].concat(),
+            Kind::Reference => [b"[L", &*self.name, b";"].concat(),
+            kind => vec![b'[', kind.letter()],
         };
         if name.iter().take_while(|&&byte| byte == b'[').count() > MAX_DIMENSIONS {
             return Err(thread.throw(&known::ILLEGAL_ARGUMENT_EXCEPTION, "an array type has at most 255 dimensions"));
@@ -296,7 +296,7 @@ pub(crate) fn start_making_mirrors(thread: &Thread) -> JavaResult<()> {
         let arena = &boot_loader.arena;
         let role = Role { primary: true, concrete: false };
         let class = arena.add_with_tail(0, |id| Class {
-            primitive: Some(kind),
+            kind,
             ..blank(
                 id,
                 *arena,

@@ -47,7 +47,8 @@ pub struct Class {
     pub flags: ClassFlags,
     pub(crate) modifiers: OnceLock<u16>,
     pub(crate) reassigns_finals: OnceLock<bool>,
-    pub(crate) primitive: Option<Kind>,
+    /// `Reference`, unless it is a primitive type.
+    pub(crate) kind: Kind,
     pub(crate) has_subclass: AtomicBool,
     pub(crate) watched: AtomicBool,
     pub(crate) nest_host: AtomicId<Class>,
@@ -112,6 +113,9 @@ impl Class {
     pub const STATE_OFFSET: usize = offset_of!(Class, state);
     /// A 32-bit [`ClassId`], or zero.
     pub const COMPONENT_OFFSET: usize = offset_of!(Class, component);
+    /// A [`Kind`] byte, and 16 bits of [`ClassFlags`].
+    pub const KIND_OFFSET: usize = offset_of!(Class, kind);
+    pub const FLAGS_OFFSET: usize = offset_of!(Class, flags);
     /// A byte: see [`Class::has_finalizer`].
     pub const FINALIZER_OFFSET: usize = offset_of!(Class, has_finalizer);
     pub const VTABLE_OFFSET: usize = size_of::<Class>();
@@ -187,7 +191,7 @@ impl Class {
     }
 
     pub fn is_primitive(&self) -> bool {
-        self.primitive.is_some()
+        self.kind != Kind::Reference
     }
 
     pub fn is_hidden(&self) -> bool {
@@ -202,7 +206,7 @@ impl Class {
     /// The kind of a value of this type.
     #[inline]
     pub fn kind(&self) -> Kind {
-        self.primitive.unwrap_or(Kind::Reference)
+        self.kind
     }
 
     /// The kind of an array class's elements; `Void` for any other class.

@@ -8,22 +8,40 @@ pub struct LocalReferences {
     slots: Vec<Slot>,
     /// A thread that native code has attached makes references before it has any other frame.
     innermost: Frame,
-    outer: Vec<Frame>,
+    /// Each with what has pushed the frame that follows it.
+    outer: Vec<(Frame, Pusher)>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Slot {
     Used(Unrooted),
     /// With the next free slot of the frame.
-    Free(Option<usize>),
+    Free(u32),
 }
 
-#[derive(Clone, Copy, Default)]
+/// Ends a list of free slots.
+const NO_SLOT: u32 = u32::MAX;
+
+/// One word, since each call of a native method moves it twice.
+#[derive(Clone, Copy)]
+#[repr(align(8))]
 struct Frame {
-    start: usize,
-    first_free: Option<usize>,
-    /// Whether native code has pushed it, and so may pop it.
-    is_explicit: bool,
+    start: u32,
+    first_free: u32,
+}
+
+impl Default for Frame {
+    fn default() -> Frame {
+        Frame { start: 0, first_free: NO_SLOT }
+    }
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+#[repr(u64)]
+enum Pusher {
+    Call,
+    /// Only such a frame may native code pop.
+    NativeCode,
 }
 
 impl LocalReferences {
@@ -35,10 +53,11 @@ impl LocalReferences {
 
     #[inline]
     fn add_unrooted(&mut self, object: Unrooted) -> usize {
-        let Some(index) = self.innermost.first_free else {
+        if self.innermost.first_free == NO_SLOT {
             self.slots.push(Slot::Used(object));
             return self.slots.len() - 1;
-        };
+        }
+        let index = self.innermost.first_free as usize;
         if let Slot::Free(next) = std::mem::replace(&mut self.slots[index], Slot::Used(object)) {
             self.innermost.first_free = next;
         }
@@ -50,19 +69,19 @@ impl LocalReferences {
         if self.slots.get(index) != Some(&Slot::Used(object)) {
             return;
         }
-        let frame = if index >= self.innermost.start {
+        let frame = if index >= self.innermost.start as usize {
             &mut self.innermost
         } else {
-            let after = self.outer.partition_point(|frame| frame.start <= index);
-            &mut self.outer[after - 1]
+            let after = self.outer.partition_point(|(frame, _)| frame.start as usize <= index);
+            &mut self.outer[after - 1].0
         };
-        self.slots[index] = Slot::Free(frame.first_free.replace(index));
+        self.slots[index] = Slot::Free(std::mem::replace(&mut frame.first_free, index as u32));
     }
 
     /// Begins the frame of a call of native code, and gives what [`LocalReferences::end_call`] needs.
     #[inline]
     pub fn begin_call(&mut self) -> usize {
-        self.push(false);
+        self.push(Pusher::Call);
         self.outer.len() - 1
     }
 
@@ -76,12 +95,12 @@ impl LocalReferences {
 
     /// `PushLocalFrame`.
     pub fn push_frame(&mut self) {
-        self.push(true);
+        self.push(Pusher::NativeCode);
     }
 
     /// `PopLocalFrame`.
     pub fn pop_frame(&mut self) {
-        if self.innermost.is_explicit {
+        if matches!(self.outer.last(), Some((_, Pusher::NativeCode))) {
             self.pop();
         }
     }
@@ -94,15 +113,15 @@ impl LocalReferences {
     }
 
     #[inline]
-    fn push(&mut self, is_explicit: bool) {
-        self.outer.push(self.innermost);
-        self.innermost = Frame { start: self.slots.len(), first_free: None, is_explicit };
+    fn push(&mut self, pusher: Pusher) {
+        self.outer.push((self.innermost, pusher));
+        self.innermost = Frame { start: self.slots.len() as u32, first_free: NO_SLOT };
     }
 
     #[inline]
     fn pop(&mut self) {
-        self.slots.truncate(self.innermost.start);
-        self.innermost = self.outer.pop().unwrap_or_default();
+        self.slots.truncate(self.innermost.start as usize);
+        self.innermost = self.outer.pop().map(|(frame, _)| frame).unwrap_or_default();
     }
 }
 

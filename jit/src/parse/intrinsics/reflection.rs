@@ -1,10 +1,11 @@
 //! The questions that a `Class` answers, and `Reflection.getCallerClass`.
 
-use runtime::{Class, ClassId, MethodTraits, known};
+use classfile::ClassFlags;
+use runtime::{Class, ClassId, Kind, MethodTraits, known};
 
 use super::table::{Call, intrinsics};
 use crate::classes;
-use crate::graph::{Helper, Known, NodeId, Nulls, Op, Type};
+use crate::graph::{Binary, Helper, Known, NodeId, Nulls, Op, Type};
 use crate::parse::Parser;
 
 intrinsics! {
@@ -12,8 +13,8 @@ intrinsics! {
         "isInstance" "(Ljava/lang/Object;)Z" => is_instance,
         "isArray" "()Z" => is_array,
         "isAssignableFrom" "(Ljava/lang/Class;)Z" => is_assignable_from,
-        "isPrimitive" "()Z" => fold_or_ask(|class| class.is_primitive().into(), Helper::IsPrimitive, Known::CONDITION),
-        "isInterface" "()Z" => fold_or_ask(|class| class.is_interface().into(), Helper::IsInterface, Known::CONDITION),
+        "isPrimitive" "()Z" => is_primitive,
+        "isInterface" "()Z" => is_interface,
         "getModifiers" "()I" => fold_or_ask(|class| class.modifiers().into(), Helper::Modifiers, Known::ANY),
         "isHidden" "()Z" => ask(Helper::IsHidden, Known::CONDITION),
         "getSuperclass" "()Ljava/lang/Class;" => ask(Helper::Superclass, Known::instance(classes::class_class())),
@@ -51,6 +52,33 @@ impl Parser<'_> {
         let component = self.out.pure(Op::Record(Class::COMPONENT_OFFSET as u32), Type::Int, &[class]);
         let is_plain = self.out.is_zero(component);
         Some(self.out.value_of(!is_plain))
+    }
+
+    fn is_primitive(&mut self, call: Call) -> Option<NodeId> {
+        let [mirror] = call.unpack();
+        let kind = match self.constant_class(mirror) {
+            Some(class) => self.out.int(class.kind() as i32),
+            None => self.bits_of_class(mirror, Class::KIND_OFFSET, 0xff),
+        };
+        let reference = self.out.int(Kind::Reference as i32);
+        let is_reference = self.out.equal(kind, reference);
+        Some(self.out.value_of(!is_reference))
+    }
+
+    fn is_interface(&mut self, call: Call) -> Option<NodeId> {
+        let [mirror] = call.unpack();
+        if let Some(class) = self.constant_class(mirror) {
+            return Some(self.out.int(class.is_interface().into()));
+        }
+        let flag = self.bits_of_class(mirror, Class::FLAGS_OFFSET, ClassFlags::INTERFACE.bits());
+        let is_clear = self.out.is_zero(flag);
+        Some(self.out.value_of(!is_clear))
+    }
+
+    fn bits_of_class(&mut self, mirror: NodeId, offset: usize, mask: u16) -> NodeId {
+        let class = self.class_in(mirror);
+        let word = self.out.pure(Op::Record(offset as u32), Type::Int, &[class]);
+        self.out.binary_with(Binary::And, word, mask.into())
     }
 
     fn is_assignable_from(&mut self, call: Call) -> Option<NodeId> {
