@@ -5,6 +5,7 @@ use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
 use std::{io, iter, slice};
 
+use crate::arch;
 use crate::mapping::{Access, Mapping};
 use crate::os::{self, PAGE_BYTES};
 
@@ -86,7 +87,9 @@ impl Bitmap {
         let (mut any, mut count) = (0, 0);
         self.for_each_word(bits.clone(), |word, mask| any |= word.load(Relaxed) & mask);
         if any != 0 {
-            self.for_each_word(bits, |word, mask| count += (word.load(Relaxed) & mask).count_ones() as usize);
+            arch::with_bit_counts(|| {
+                self.for_each_word(bits, |word, mask| count += (word.load(Relaxed) & mask).count_ones() as usize)
+            });
         }
         count
     }

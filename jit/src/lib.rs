@@ -47,6 +47,8 @@
 //! | escape analysis, scalar replacement, lock elision | `passes/escape/` |
 //! | stack allocation; whether a callee lets an argument escape | `passes/stack.rs`; `parse/confinement.rs` |
 //! | loop-invariant code motion; range-check elimination, and thinning out polls | `passes/hoist.rs`; `range_checks.rs` |
+//! | peeling and unswitching; carrying a field in a register | `passes/peel_and_unswitch.rs`; `carry_fields.rs` |
+//! | the Vector API | `parse/intrinsics/vectors.rs`, `emit/vectors.rs`, `assemble/vectors.rs` |
 //! | removing empty loops; unrolling; dead-code elimination | `passes/empty_loops.rs`; `unroll.rs`; `dead_code.rs` |
 //! | strip mining: which loops can, which do, and how | `loops/strips.rs`, `passes/strips.rs`, `lower/strips.rs` |
 //! | vectorisation: which loops, and how | `loops/vectorize.rs`, `lower/vectors/` |

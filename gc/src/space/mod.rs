@@ -54,7 +54,7 @@ pub(crate) struct Amount {
 #[derive(Default)]
 struct Supply {
     roomy: Vec<usize>,
-    /// They are refilled only when nothing else is left, since their runs are short.
+    /// Over half full. They are refilled only when nothing else is left, since their runs are short.
     crowded: Vec<usize>,
 }
 

@@ -136,7 +136,7 @@ impl Space {
         *self.blocks.at(block.start()) = block;
         self.kept.add(block.kept_cells.into(), block.class.cell_bytes());
         let supply = &mut self.supplies[block.class.index()];
-        if block.free_cells() * 4 >= block.class.block_cells() {
+        if block.free_cells() * 2 >= block.class.block_cells() {
             supply.roomy.push(block.start());
         } else if block.free_cells() > 0 {
             supply.crowded.push(block.start());

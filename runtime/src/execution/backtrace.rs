@@ -72,14 +72,14 @@ pub fn origin(throwable: &Object) -> Option<StackFrame> {
     (storage.get_element::<i32>(1) & BELOW_HIDDEN == 0).then_some(first)
 }
 
-#[derive(Default)]
 struct Capture {
     frames: Vec<StackFrame>,
     top_is_hidden: bool,
 }
 
 fn capture(thread: &Thread, throwable: &Object, max_depth: usize) -> Capture {
-    let mut capture = Capture::default();
+    const USUAL_DEPTH: usize = 64;
+    let mut capture = Capture { frames: Vec::with_capacity(USUAL_DEPTH), top_is_hidden: false };
     // The frames that are making the throwable come first, in this order, and are left out.
     let mut makers = &[&b"fillInStackTrace"[..], b"<init>"][..];
     thread.walk_stack(|frame| {
@@ -99,11 +99,12 @@ fn capture(thread: &Thread, throwable: &Object, max_depth: usize) -> Capture {
 
 impl Capture {
     fn store(&self, throwable: &Object, storage: &Object) {
+        let mut ints = Vec::with_capacity(self.frames.len() * INTS_PER_FRAME);
         for (index, frame) in self.frames.iter().enumerate() {
             let mark = if index == 0 && self.top_is_hidden { BELOW_HIDDEN } else { 0 };
-            storage.set_element(index * INTS_PER_FRAME, frame.method.bits() as i32);
-            storage.set_element(index * INTS_PER_FRAME + 1, frame.pc as i32 | mark);
+            ints.extend([frame.method.bits() as i32, frame.pc as i32 | mark].map(i32::to_ne_bytes));
         }
+        storage.write_bytes(0, ints.as_flattened());
         known::THROWABLE_BACKTRACE.set(throwable, Some(storage));
         known::THROWABLE_DEPTH.set(throwable, self.frames.len() as i32);
     }
