@@ -87,13 +87,20 @@ fn observers(options: &Options) -> Result<Vec<Box<dyn Observer>>, String> {
     if options.verbose_class || options.verbose_gc {
         observers.push(Box::new(inspect::VerboseLog::new(options.verbose_class, options.verbose_gc)));
     }
-    if let Some(watcher) = options.watch.observer(&inputs(&options.launch))? {
+    if let Some(watcher) = options.watch.observer(&inputs(&options.launch), source_file(&options.launch))? {
         observers.push(watcher);
     }
     if options.stats {
         observers.push(Box::new(inspect::Stats::default()));
     }
     Ok(observers)
+}
+
+fn source_file(launch: &Launch) -> Option<&Path> {
+    match &launch.main {
+        Main::Source(path) => Some(path),
+        _ => None,
+    }
 }
 
 /// All that may name a file which the program reads.

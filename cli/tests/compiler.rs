@@ -162,6 +162,9 @@ fn the_trace_tells_of_the_users_compiled_methods() {
 
 #[test]
 fn a_counted_loop_has_no_check_in_it_and_polls_sparsely() {
+    let assembly = hot(&["-XX:+PrintAssembly"]).stderr;
+    let is_listed = ["machine code of", "Hot.sum", "push rbp", "; line "].iter().all(|text| assembly.contains(text));
+    assert!(is_listed, "{assembly}");
     let graphs = hot(&["-XX:PrintGraph=Hot.sum"]).stderr;
     let last = graphs.rsplit("Hot.sum([II)I\n").next().unwrap();
     let (before, inside) = last.split_once("Phi").unwrap();

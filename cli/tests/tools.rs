@@ -283,3 +283,11 @@ fn damaged_classes_are_shown_up_to_their_fault() {
         }
     }
 }
+
+#[test]
+fn hexdump_finds_a_class_by_its_name() {
+    let examples = Path::new(env!("CARGO_MANIFEST_DIR")).join("../examples");
+    let [by_name, by_file] =
+        ["Test", "Test.class"].map(|operand| succeeded(cortado(&examples, &["--hexdump", operand])));
+    assert_eq!(by_name, by_file);
+}

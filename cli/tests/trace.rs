@@ -30,9 +30,11 @@ fn recording(page: &Path) -> Vec<Value> {
     let page = std::fs::read_to_string(page).unwrap();
     assert!(page.trim_end().ends_with("</html>"));
     let payload = page[page.find(">H4sI").unwrap() + 1..].split('<').next().unwrap();
-    let (compressed, mut lines) =
-        (base64::engine::general_purpose::STANDARD.decode(payload.trim()).unwrap(), String::new());
-    flate2::read::GzDecoder::new(&compressed[..]).read_to_string(&mut lines).unwrap();
+    let mut lines = String::new();
+    for part in payload.lines() {
+        let compressed = base64::engine::general_purpose::STANDARD.decode(part).unwrap();
+        flate2::read::GzDecoder::new(&compressed[..]).read_to_string(&mut lines).unwrap();
+    }
     parse(&lines)
 }
 
@@ -76,6 +78,8 @@ fn portable(trace: &str) -> String {
 #[test]
 fn each_lesson_has_its_golden_trace() {
     let lessons = std::fs::read_dir(examples().join("lessons")).unwrap().map(|entry| entry.unwrap().path());
+    // Which of its threads comes first is left to chance.
+    let lessons = lessons.filter(|source| !source.ends_with("Deadlock.java"));
     for source in lessons.chain([examples().join("Test.java")]) {
         let name = source.file_stem().unwrap().to_str().unwrap();
         let text = std::fs::read_to_string(&source).unwrap();
@@ -180,13 +184,15 @@ fn a_recording_shows_what_unwatched_code_has_changed() {
 #[test]
 fn the_program_runs_on_past_the_limit() {
     let classes = program("long sum = 0; for (int i = 0; i < 50_000_000; i++) sum += i; System.out.println(sum);");
-    let outcome = run(cortado().current_dir(&classes).args(["--record=run.html", "--record-limit=50", "Main"]));
+    let outcome =
+        run(cortado().current_dir(&classes).args(["-Xbatch", "--record=run.html", "--record-limit=50", "Main"]));
     assert_eq!((outcome.status, outcome.stdout.as_str()), (Some(0), "1249999975000000\n"));
     assert!(outcome.stderr.contains("stopped after 50 steps"), "{}", outcome.stderr);
     let lines = recording(&classes.path().join("run.html"));
     assert_eq!(events(&lines, "step").count(), 50);
-    let end = lines.last().unwrap();
+    let end = events(&lines, "end").next().unwrap();
     assert_eq!(json!([end["event"], end["reason"], end["steps"]]), json!(["end", "limit", 50]));
+    assert!(events(&lines, "code").next().unwrap()["loop"].is_number());
 }
 
 #[test]
@@ -227,6 +233,12 @@ fn a_trace_that_cannot_be_written_says_so() {
         ("--record-limit=9", "without --record"),
         ("--watch=Test", "without --trace"),
         ("--record", "--record=run.html"),
+        ("--trace-limit=0", "above zero"),
+        ("--watch-from=Test", "names no call"),
+        ("--watch-last=5", "without --trace"),
+        ("--interleave=x", "whole number"),
+        ("--source-path=.", "without --record"),
+        ("--source-encoding=Klingon", "Klingon"),
     ];
     for (option, words) in refusals {
         let outcome = run(cortado().current_dir(examples()).args([option, "Test"]));
@@ -238,4 +250,76 @@ fn a_trace_that_cannot_be_written_says_so() {
     let full = run(cortado().current_dir(examples()).args(["--trace-file=/dev/full", "Test"]));
     assert_eq!((full.status, full.stdout.as_str(), full.stderr.lines().count()), (Some(0), "3\n", 1));
     assert!(full.stderr.contains("No space left"), "{}", full.stderr);
+}
+
+#[test]
+fn a_pattern_that_matches_nothing_says_how_to_write_it() {
+    for (pattern, advice) in [("--watch=Number.add", "`::` before a method"), ("--watch=ArrayList", "with its package")]
+    {
+        let outcome = run(cortado().current_dir(examples()).args(["--trace", pattern, "Test"]));
+        assert!(outcome.stdout == "3\n" && outcome.stderr.contains(advice), "{outcome:?}");
+    }
+}
+
+#[test]
+fn the_text_shows_characters_and_compiled_loops() {
+    let classes =
+        program("char letter = 'A'; long sum = 0; for (int i = 0; i < 9_000_000; i++) sum += i; new ArrayList<>();");
+    let trace = |option| run(cortado().current_dir(&classes).args(["-Xbatch", "--trace", option, "Main"])).stderr;
+    assert!(trace("--trace-limit=5").contains("letter='A'"));
+    assert!(trace("--watch=java.util.Stack").contains("== compiled the loop at"));
+}
+
+const FIB: &str = "class Fib {
+    static int fib(int n) { return n < 2 ? n : fib(n - 1) + fib(n - 2); }
+    static int last(int n) { return twice(n) / (n - 7); }
+    static int twice(int n) { return 2 * n; }
+    public static void main(String[] args) {
+        for (int i = 0; i < 300_000; i++) twice(i);
+        System.out.println(fib(args.length == 0 ? 32 : 1));
+        last(7);
+    }
+}";
+
+#[test]
+fn watching_can_begin_at_a_call_and_ends_with_it() {
+    let classes = compile_text("Fib", FIB);
+    // Its callee has been compiled by then.
+    let lines = json_trace(classes.path(), &["-Xbatch", "--watch-from=Fib::last", "Fib"]);
+    let mut methods: Vec<_> = events(&lines, "step").map(|step| step["method"].as_str().unwrap()).collect();
+    methods.dedup();
+    assert_eq!(methods, ["last(I)I", "twice(I)I", "last(I)I"]);
+    let caller = events(&lines, "push").next().unwrap();
+    assert_eq!(
+        json!([caller["method"], caller["kind"], caller["line"]]),
+        json!(["main([Ljava/lang/String;)V", "unwatched", 8])
+    );
+
+    let lines = json_trace(classes.path(), &["--watch-from=Fib::fib#30", "Fib"]);
+    let calls = events(&lines, "step").filter(|step| step["pc"] == 0);
+    assert_eq!(Vec::from_iter(calls.map(|step| step["locals"][0]["value"].as_i64().unwrap())), [3, 2, 1, 0, 1]);
+    let outcome = run(cortado().current_dir(&classes).args(["--trace", "--watch-from=Fib::last#2", "Fib"]));
+    assert!(outcome.stderr.contains("waited for call 2 of Fib::last, and there were 1"), "{outcome:?}");
+}
+
+#[test]
+fn a_trace_can_keep_its_first_steps_or_its_last() {
+    let classes = compile_text("Fib", FIB);
+    assert_eq!(events(&json_trace(classes.path(), &["--trace-limit=12", "Fib"]), "step").count(), 12);
+    let lines = json_trace(classes.path(), &["--watch-last=3", "--watch=Fib::last", "Fib", "short"]);
+    let begin = lines.iter().position(|line| line["event"] == "begin").unwrap();
+    assert_eq!(Vec::from_iter(events(&lines[begin..], "step").map(|step| &step["op"])), ["bipush", "isub", "idiv"]);
+    assert_eq!(lines.last().unwrap()["exception"]["class"], "java.lang.ArithmeticException");
+}
+
+#[test]
+fn a_seed_gives_the_same_race_on_each_run() {
+    let classes = compile(&examples().join("lessons/LostUpdate.java"), &[]);
+    let order = |seed| {
+        let lines = json_trace(classes.path(), &[seed, "LostUpdate"]);
+        assert!(events(&lines, "write").any(|write| write["overwrites"].is_number()));
+        Vec::from_iter(events(&lines, "step").map(|step| json!([step["thread"], step["pc"]])))
+    };
+    assert_eq!(order("--interleave=2"), order("--interleave=2"));
+    assert_ne!(order("--interleave=2"), order("--interleave=4"));
 }

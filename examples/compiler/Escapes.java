@@ -1,4 +1,6 @@
-/** Three fates of a `new` in compiled code. Run it with -Xbatch --explain-jit=Escapes. */
+//! vm = ["-Xbatch", "--record-limit=200"]
+
+/** Three fates of a `new` in compiled code. */
 public class Escapes {
     record Point(int x, int y) {}
 

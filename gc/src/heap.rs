@@ -176,6 +176,16 @@ impl Heap {
         self.pins.lock().recent.push(object);
     }
 
+    /// Whether only a full collection can free `object`. No collection is under way.
+    pub fn is_old(&self, object: Ref) -> bool {
+        self.tables.marks().is_marked(object.address()) && !self.tables.aged.is_marked(object.address())
+    }
+
+    /// What an object of `bytes` takes: a cell of its size class, or else whole pages.
+    pub fn room_for(bytes: usize) -> usize {
+        SizeClass::of(bytes).map_or(bytes.next_multiple_of(os::PAGE_BYTES), SizeClass::cell_bytes)
+    }
+
     /// The kind of collection to ask for, to find the dead among the old objects without a long pause.
     pub fn thorough_kind(&self) -> CollectionKind {
         self.state.lock().policy.thorough_kind()

@@ -6,10 +6,11 @@ const FRAMES_NEVER_FOLDED = 6;
 
 /** One entry for each place where the replay stops. */
 export function stops(trace) {
-  const [tops, classes, freed, found] = [new Map(), new Map(), new Set(), []];
+  const [tops, classes, held, monitorEvents, freed, found] = [new Map(), new Map(), new Map(), new Map(), new Set(), []];
   let [steps, output] = [0, ''];
-  const stop = (event) => found.push({
-    event, steps, output, tops: new Map(tops), classes: structuredClone(classes), freed: new Set(freed),
+  const stop = (event, kind = event.event) => found.push({
+    index: found.length, event, kind, steps, output, tops: new Map(tops), classes: structuredClone(classes), freed: new Set(freed),
+    held: new Map(held), monitorEvents: new Map(monitorEvents),
   });
   for (const event of trace) {
     const top = tops.get(event.thread);
@@ -17,17 +18,39 @@ export function stops(trace) {
     if (event.event === 'pop') tops.set(event.thread, top.caller);
     if (event.event === 'step') tops.set(event.thread, { ...top, step: event });
     if (event.event === 'step') steps++;
-    if (event.event === 'class') classes.set(event.class, { direct: [], ...classes.get(event.class), state: event.state });
+    if (event.event === 'class' || event.event === 'link') {
+      classes.set(event.class, { direct: [], ...classes.get(event.class), state: event.state ?? event.step });
+    }
     if (event.event === 'resolve') classes.get(event.class).direct.push(event.index);
-    if (event.event === 'output') output += event.text;
-    if (['step', 'search', 'collect'].includes(event.event) || (event.event === 'push' && event.kind !== 'watched')) stop(event);
-    if (event.event === 'collect') event.freed.forEach((id) => freed.add(id));
+    if (event.event === 'output' || event.event === 'input') output += event.text;
+    if (event.event === 'monitor') {
+      const [ids, id] = [held.get(event.thread) ?? [], event.object.value];
+      if (event.action === 'entered') held.set(event.thread, [...ids, id]);
+      if (event.action === 'released' && ids.includes(id)) held.set(event.thread, ids.toSpliced(ids.lastIndexOf(id), 1));
+      monitorEvents.set(event.thread, (monitorEvents.get(event.thread) ?? 0) + 1);
+    }
+
+    if (['step', 'search', 'link'].includes(event.event) || (event.event === 'push' && event.kind !== 'watched')) stop(event);
+    if (event.action === 'blocked') stop(event, 'blocked');
+    if (event.overwrites !== undefined) stop(event, 'lost');
+    if (event.event === 'collect') {
+      for (let phase = 0; phase < (event.moved || event.promoted ? 4 : 3); phase++) stop(event);
+      event.freed.forEach((id) => freed.add(id));
+    }
   }
   stop({ event: 'end' });
   return found;
 }
 
+/** The index of the stop at which the line that has `text` first begins. */
+export function stopAtLine({ trace, source }, text) {
+  const line = source.split('\n').findIndex((each) => each.includes(text)) + 1;
+  const found = stops(trace).find(({ event }) => event.event === 'step' && event.line === line);
+  return (found ?? assert.fail(`no step is on the line with ${text}`)).index;
+}
+
 function assertValue(shown, { type, value, text }) {
+  if (type === 'boolean') return assert.equal(shown, String(Boolean(value)));
   if (type !== 'reference') return assert.equal(shown, type === 'long' ? `${value}L` : String(value ?? ''));
   if (value === null) return assert.equal(shown, 'null');
   assert.ok(shown.endsWith(`#${value}`) && shown.includes(text ?? ''), `${shown} is not object ${value}`);
@@ -50,7 +73,7 @@ function assertFrame(shown, { push, step }) {
 /** Checks one of `screens` against one of `stops`. */
 export function assertShows(shown, stop, source) {
   const { event } = stop;
-  assert.equal(shown.kind, event.event);
+  assert.equal(shown.kind, stop.kind);
   assert.match(shown.link, new RegExp(`^#step=${stop.steps}${event.event === 'step' ? '$' : '\\b'}`));
   assert.equal(shown.output, stop.output);
   assert.doesNotMatch(shown.sentence, /^$|undefined|\{\d\}/);

@@ -4,7 +4,8 @@ import assert from 'node:assert/strict';
 import path from 'node:path';
 import { after, test } from 'node:test';
 import { assertShows, assertStill, stops } from './expected.js';
-import { javaFiles, layoutFaults, openStudio, screen, screens, times } from './support.js';
+import { cardsOf, layoutFaults, screen, screens, times } from './screen.js';
+import { javaFiles, openStudio } from './support.js';
 
 /** A longer lesson is stepped through near its start, its first exception and its end. */
 const STOPS_PER_WALK = 40;
@@ -50,6 +51,27 @@ const POINTS = {
   MarkAndSweep(seen) {
     const cycle = seen.map(({ cards }) => `${cards[3]?.reach} ${cards[4]?.reach}`);
     assert.deepEqual([...new Set(cycle)], ['undefined undefined', 'live undefined', 'live live', 'garbage garbage', 'swept swept']);
+  },
+  Dispatch(seen) {
+    const calls = seen.filter(({ op }) => /^invoke(virtual|interface)$/.test(op)).map(({ sentence }) => sentence.replace(/^.*\. Slot \d+ /, ''));
+    assert.deepEqual(calls, [
+      'of its class’s vtable leads to Drink.milk.', 'of its class’s vtable leads to Latte.milk.', 'of its class’s itable leads to Drink.price.',
+    ]);
+    assert.deepEqual(seen.filter(({ kind, sentence }) => kind === 'link' && sentence.startsWith('Latte')).map(({ op }) => op), ['preparation', 'verification']);
+  },
+  LostUpdate(seen) {
+    const losses = seen.filter(({ kind }) => kind === 'lost');
+    assert.match(losses[0].sentence, /^(Ann|Bo) has stored \d in LostUpdate.cups. But (Ann|Bo) wrote there after \1 had read it/);
+    const [cups, safeCups] = seen.at(-1).classes.LostUpdate.statics;
+    assert.ok(Number(cups.at(-1)) < 8 && safeCups === 'safeCups8', `${cups} ${safeCups}`);
+  },
+  Deadlock(seen) {
+    assert.match(find(seen, 'deadlock').sentence, /closes a circle/);
+    assert.deepEqual(['Cup', 'Spoon'].map((title) => cardsOf(seen.at(-1), title)[0].owner), ['Ann', 'Bo']);
+  },
+  Leak(seen) {
+    const kept = seen.filter(({ op }) => op === 'sweep').map((shown) => cardsOf(shown, 'byte[500000]').filter(({ reach }) => reach === 'live').length);
+    assert.deepEqual(kept, [2, 4, 6, 8]);
   },
   StackOverflow(seen) {
     assert.match(seen.find(({ kind }) => kind === 'search').threads[1].folded, /^⋯ [\d,]{3,} more frames$/);

@@ -4,7 +4,8 @@ import assert from 'node:assert/strict';
 import fs from 'node:fs';
 import { after, test } from 'node:test';
 import vm from 'node:vm';
-import { javaFiles, layoutFaults, openStudio, screen, screens, times } from './support.js';
+import { cardsOf, layoutFaults, rowsOf, screen, screens, times } from './screen.js';
+import { javaFiles, openStudio } from './support.js';
 
 const studio = await openStudio([...javaFiles('programs'), ...javaFiles('../../examples')]);
 after(() => studio.close());
@@ -16,15 +17,15 @@ test('stepping by line, over calls and by call, both ways', () => studio.visit(s
   assert.equal(await steps(...times(7, 'ArrowUp')), '21 15 12 10 7 5 1');
   assert.equal(await steps(...times(3, 'Shift+ArrowDown'), ...times(3, 'Shift+ArrowUp')), '12 21 24 21 12 1');
   assert.equal(await steps(...times(6, 'Shift+ArrowRight'), 'Shift+ArrowLeft'), '5 6.1 7 11 15 20 15');
-  assert.equal(await steps('End', 'ArrowRight', 'Home', 'ArrowLeft'), '24.1 24.1 1 1');
+  assert.equal(await steps('End', 'ArrowRight', 'Home', 'ArrowLeft'), '24.1 24.1 1 0.1');
 }));
 
 test('buttons, real keys, playing and links', () => studio.visit(simple, async (page) => {
   assert.equal((await screen(page)).op, 'iadd');
   await page.getByRole('button', { name: 'Next instruction' }).click();
   await page.keyboard.press('PageDown');
-  await page.waitForURL(/#step=20$/);
-  await page.evaluate(() => (location.hash = '#step=6.1'));
+  await page.waitForURL(/#step=20&/);
+  await page.evaluate(() => (location.hash = '#step=6.1&view=full'));
   await page.waitForSelector('#headline[data-kind=push]');
   await page.getByRole('button', { name: 'Test.main' }).click();
   assert.equal((await screen(page)).line.trim(), 'Number number = new Number(1);');
@@ -32,7 +33,7 @@ test('buttons, real keys, playing and links', () => studio.visit(simple, async (
   await page.click('#play');
   await page.waitForSelector('#headline[data-kind=end]');
   assert.equal(await page.getAttribute('#play', 'aria-pressed'), 'false');
-}, { link: '#step=18' }));
+}, { link: '#step=18&view=full' }));
 
 test('the browser chooses the language and the theme, and buttons change them', () => studio.visit(simple, async (page) => {
   const background = () => page.evaluate(() => getComputedStyle(document.body).backgroundColor);
@@ -43,7 +44,7 @@ test('the browser chooses the language and the theme, and buttons change them', 
   await page.click('#theme');
   assert.equal(await page.textContent('.classes h2'), 'Method area');
   assert.equal(await background(), 'rgb(243, 236, 226)');
-}, { link: '#step=18', locale: 'zh-TW', colorScheme: 'dark' }));
+}, { link: '#step=18&view=full', locale: 'zh-TW', colorScheme: 'dark' }));
 
 test('the map of the process adds up, in both languages', () => studio.visit(simple, async (page) => {
   await page.getByRole('button', { name: 'The process’s memory' }).click();
@@ -93,14 +94,14 @@ test('a program’s strings stay text, and an uncaught exception leaves a whole 
 
 test('collections read at a glance, and only what nothing can hold is garbage', async () => {
   await studio.visit(await studio.record('Containers'), async (page) => {
-    const { cards, sentence } = await screen(page, 'End');
-    const rows = (title) => Object.values(cards).find((card) => card.title === title).rows.map((row) => row.replace(/#\d+/g, ''));
+    const shown = await screen(page, 'End');
+    const rows = (title) => rowsOf(shown, title);
     assert.deepEqual(rows('ArrayList'), ['0"one"', '12']);
     assert.deepEqual(rows('TreeMap'), ['"key"ArrayList']);
     assert.deepEqual(rows('StringBuilder'), ['"ab"']);
     assert.deepEqual(rows('char[2]'), ["'a'", "'b'"]);
-    assert.deepEqual(Object.values(cards).filter(({ title }) => title === 'Containers$Item').map(({ reach }) => reach), ['held', 'garbage']);
-    assert.match(sentence, /status 3/);
+    assert.deepEqual(cardsOf(shown, 'Containers$Item').map(({ reach }) => reach), ['live', 'garbage']);
+    assert.match(shown.sentence, /status 3/);
   });
 });
 
@@ -110,27 +111,22 @@ test('the limit is announced, and many objects are counted', async () => {
     const [first, last] = await screens(page, ['End']);
     assert.match(first.notice, /limit after 5,000 steps/);
     assert.deepEqual([last.link, last.sentence], ['#step=5000.1', 'The recording ends here.']);
-    assert.match(await page.textContent('#census'), /^\d+ more objects/);
+    assert.match(await page.textContent('#census'), /^\d{3} objects/);
     assert.deepEqual(Object.values(last.cards).filter(({ reach }) => reach !== 'live'), []);
     assert.deepEqual(await layoutFaults(page), []);
   });
 });
 
-test('earlier output, a class and a far object are a click away', async () => {
+test('earlier output and a class are a click away', async () => {
   const recording = await studio.record('Workloads', { options: ['--record-limit=4000'], args: ['collections'], traced: false });
   await studio.visit(recording, async (page) => {
-    const { output: tail, cards } = await screen(page, 'End');
+    const { output: tail } = await screen(page, 'End');
     await page.click('#output .fold');
     const { output } = await screen(page);
     assert.ok(output.length > tail.length && recording.stdout.startsWith(output));
 
     await page.click('.class .title');
     assert.equal((await screen(page)).classes.Workloads.isOpen, false);
-
-    const far = await page.$$eval('.card[data-shape=map] .slot', (slots, cards) =>
-      slots.map((slot) => slot.dataset.to).find((id) => !cards[id].title), cards);
-    await page.locator(`.card[data-shape=map] [data-ref="${far}"]`).dispatchEvent('click');
-    assert.equal((await screen(page)).cards[far].title, 'ArrayList');
   });
 });
 
@@ -140,9 +136,9 @@ test('ten thousand frames fold and unfold', async () => {
     await screen(page, 'Shift+ArrowRight');
     const thread = async () => (await screen(page)).threads[1];
     assert.deepEqual([(await thread()).status, (await thread()).folded], ['10,002 frames', '⋯ 9,994 more frames']);
-    await page.click('.fold');
+    await page.click('#threads .fold');
     assert.equal((await thread()).frames.length, 33);
-  }, { link: '#step=70023' });
+  }, { link: '#step=70023&view=full' });
 });
 
 test('a recording with no steps says why', async () => {
@@ -156,3 +152,38 @@ test('a damaged page says so', async () => {
   fs.writeFileSync(file, fs.readFileSync(simple.file, 'utf8').slice(0, -200));
   await studio.visit({ file }, async (page) => assert.match(await page.textContent('#notice'), /may be damaged/));
 });
+
+test('the first sight is simple, and steps by line', () => studio.visit(simple, async (page) => {
+  assert.deepEqual(await page.locator('section:visible h2 > span:visible').allTextContents(), ['Source', 'Variables', 'Objects', 'Output']);
+  const [first, second] = await screens(page, ['ArrowRight']);
+  assert.match(first.sentence, /^Test.main\(String\[\]\) is called, and begins at line \d+\.$/);
+  assert.equal(second.link, '#step=5');
+  await page.getByRole('button', { name: 'Machine' }).click();
+  assert.equal((await screen(page)).op, 'aload_0');
+}, { link: '' }));
+
+test('keys go to the control that has the focus', () => studio.visit(simple, async (page) => {
+  const position = async () => (await screen(page)).link;
+  await page.setViewportSize({ width: 1280, height: 520 });
+  await page.focus('#source');
+  await page.keyboard.press('Tab');
+  await page.keyboard.press('ArrowDown');
+  await page.waitForFunction(() => document.activeElement.scrollTop > 0);
+  assert.equal(await position(), '#step=1');
+
+  await page.getByRole('button', { name: 'Next instruction' }).press('Space');
+  assert.deepEqual([await position(), await page.getAttribute('#play', 'aria-pressed')], ['#step=1.1', 'false']);
+
+  await page.focus('#speed');
+  await page.keyboard.press('ArrowRight');
+  assert.deepEqual([await position(), await page.inputValue('#speed')], ['#step=1.2', '1200']);
+
+  await screen(page, 'ArrowDown');
+  await page.getByRole('button', { name: 'Test.main' }).press('Enter');
+  assert.equal(await page.evaluate(() => document.activeElement.closest('.frame[data-focus]')?.dataset.depth), '1');
+}));
+
+test('a link that makes no sense opens the first step', () => studio.visit(simple, async (page) => {
+  const { link, question } = await screen(page);
+  assert.deepEqual([link, question], ['#step=1', undefined]);
+}, { link: '#step=x&view=compiler&frame=9.9&object=99&ask=[{]&lang=fr&code=7' }));

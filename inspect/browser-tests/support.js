@@ -8,6 +8,7 @@ import path from 'node:path';
 import { fileURLToPath, pathToFileURL } from 'node:url';
 import { promisify } from 'node:util';
 import { chromium } from 'playwright-core';
+import { assertNoGreySurvives, assertRealOwners } from './invariants.js';
 
 const run = promisify(execFile);
 const here = path.dirname(fileURLToPath(import.meta.url));
@@ -34,25 +35,30 @@ export async function openStudio(sources) {
   let recordings = 0;
 
   return {
+    folder,
+    javac,
+
     /** Runs `main` with its `//! vm` options. `trace` is the JSON trace of that same run. */
-    async record(main, { options = [], args = [], traced = true } = {}) {
+    async record(main, { options = [], args = [], traced = true, input = '', launch = ['-cp', folder, main] } = {}) {
       const [file, traceFile] = ['html', 'jsonl'].map((ending) => path.join(folder, `${recordings}.${ending}`));
       recordings++;
-      const source = fs.readFileSync(path.join(folder, `${main}.java`), 'utf8');
+      const source = fs.readFileSync(launch.length === 1 ? launch[0] : path.join(folder, `${main}.java`), 'utf8');
       const own = JSON.parse(/^\/\/! vm = (.*)/m.exec(source)?.[1] ?? '[]');
       const tracing = traced ? ['--trace-format=json', `--trace-file=${traceFile}`] : [];
-      const command = [...own, ...options, `--record=${file}`, ...tracing, '-cp', folder, main, ...args];
+      const command = [...own, ...options, `--record=${file}`, ...tracing, ...launch, ...args];
       const env = { ...process.env, LC_ALL: 'C.UTF-8' };
-      const outcome = await run(setting('CORTADO'), command, { env, timeout: 300_000 }).catch((failure) => failure);
+      const running = run(setting('CORTADO'), command, { env, timeout: 300_000 });
+      running.child.stdin.end(input);
+      const outcome = await running.catch((failure) => failure);
       assert.ok(fs.existsSync(file), `no page was written: ${outcome.stderr || outcome}`);
       const trace = traced ? fs.readFileSync(traceFile, 'utf8').trimEnd().split('\n').map((line) => JSON.parse(line)) : [];
-      return { file, source, trace, stdout: outcome.stdout };
+      return { file, source, trace, stdout: outcome.stdout, stderr: outcome.stderr, isChecked: false };
     },
 
-    /** Calls `use` with the open page, which must raise no error and ask for nothing from outside. */
-    async visit({ file }, use, { link = '', ...settings } = {}) {
-      const page = await browser.newPage({ viewport: { width: 1366, height: 700 }, locale: 'en-US', ...settings });
-      const address = pathToFileURL(file).href;
+    /** Calls `use` with the open page, which must raise no error, ask for nothing from outside and keep the invariants. */
+    async visit(recording, use, { link = '#view=full', ...settings } = {}) {
+      const page = await browser.newPage({ viewport: { width: 1280, height: 720 }, locale: 'en-US', ...settings });
+      const address = pathToFileURL(recording.file).href;
       const complaints = [];
       page.on('pageerror', (error) => complaints.push(error.stack));
       page.on('console', (message) => complaints.push(message.text()));
@@ -60,7 +66,13 @@ export async function openStudio(sources) {
       try {
         await page.goto(address + link);
         await page.waitForSelector('#op:not(:empty), #notice:not(:empty)');
-        return await use(page);
+        const result = await use(page);
+        if (recording.isChecked === false) {
+          recording.isChecked = true;
+          await assertNoGreySurvives(page);
+          await assertRealOwners(page, recording.trace);
+        }
+        return result;
       } finally {
         await page.close();
         assert.deepEqual(complaints, []);
@@ -72,74 +84,4 @@ export async function openStudio(sources) {
       fs.rmSync(folder, { recursive: true });
     },
   };
-}
-
-/** Presses each of `keys`, and returns what the page shows at first and after each. */
-export function screens(page, keys = []) {
-  return page.evaluate((keys) => {
-    const all = (selector, root = document) => [...root.querySelectorAll(selector)];
-    const text = (selector, root = document) => root.querySelector(selector)?.textContent;
-    const slots = (selector, root) => all(`${selector} > .value`, root).map((value) => value.textContent);
-    const read = () => ({
-      link: document.querySelector('#position').hash,
-      kind: document.querySelector('#headline').dataset.kind,
-      op: text('#op'),
-      sentence: text('#sentence'),
-      notice: text('#notice'),
-      line: text('#source [aria-current] .text'),
-      pc: text('#bytecode [aria-current] .number'),
-      threads: Object.fromEntries(all('.thread').map((thread) => [thread.dataset.thread, {
-        status: text('h3 small', thread),
-        folded: text('.fold', thread),
-        frames: all('.frame', thread).map((frame) => ({
-          kind: frame.dataset.kind,
-          title: text('.title > span', frame),
-          pc: text('.pc', frame),
-          locals: all('.locals .slot', frame).map((slot) => [slot.dataset.slot, text('.label .clipped', slot), text('.value', slot)]),
-          stack: slots('.operands .slot', frame),
-        })),
-      }])),
-      cards: Object.fromEntries(all('.card').map((card) => [card.dataset.id, {
-        title: text('b', card),
-        reach: card.dataset.reach,
-        place: `${card.style.left} ${card.style.top}`,
-        rows: all('.slot, .cell, .text, .more', card).map((row) => row.textContent),
-      }])),
-      arrows: all('[data-arrow]').map((arrow) => arrow.dataset.arrow).sort(),
-      tlabs: all('.tlab').map((tlab) => `${text('span', tlab)}: ${text('small', tlab)}`),
-      classes: Object.fromEntries(all('.class').map((box) => [box.dataset.class, {
-        state: box.dataset.state,
-        statics: all('.slot', box).map((slot) => slot.textContent),
-        direct: all('.constant:has(.direct)', box).map((row) => Number(row.dataset.index)),
-        isOpen: box.querySelector('[aria-expanded=true]') !== null,
-      }])),
-      interned: slots('#interned'),
-      output: text('#output'),
-    });
-    return [read(), ...keys.map((name) => {
-      dispatchEvent(new KeyboardEvent('keydown', { key: name.replace('Shift+', ''), shiftKey: name.startsWith('Shift+') }));
-      return read();
-    })];
-  }, keys);
-}
-
-/** What the page shows after `keys`. */
-export async function screen(page, ...keys) {
-  return (await screens(page, keys)).at(-1);
-}
-
-export function times(count, key) {
-  return Array(count).fill(key);
-}
-
-/** What spills out of its box or lies over a card. */
-export function layoutFaults(page) {
-  return page.evaluate(() => {
-    const boxes = document.querySelectorAll('html, header, #headline, section, .pane, .frame, .class');
-    const spilling = [...boxes].filter((box) => box.scrollWidth > box.clientWidth + 1).map((box) => box.id || box.className);
-    const cards = [...document.querySelectorAll('.card')].map((card) => card.getBoundingClientRect());
-    const overlap = (a, b) => a !== b && a.left < b.right && b.left < a.right && a.top < b.bottom && b.top < a.bottom;
-    const isTooTall = document.documentElement.scrollHeight > innerHeight;
-    return [...spilling, ...(isTooTall ? ['height'] : []), ...cards.filter((a) => cards.some((b) => overlap(a, b))).map(() => 'card')];
-  });
 }

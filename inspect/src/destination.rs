@@ -29,7 +29,10 @@ impl OutputKind {
 
     fn starts_like(self, head: &str) -> bool {
         match self {
-            OutputKind::Trace => head.starts_with("== thread ") || head.starts_with(r#"{"event":"trace","version":"#),
+            OutputKind::Trace => {
+                ["== thread ", "== compiled ", "== ... "].iter().any(|start| head.starts_with(start))
+                    || head.starts_with(r#"{"event":"trace","version":"#)
+            }
             OutputKind::Page => head.starts_with("<!doctype html>") && head.contains("<title>Cortado</title>"),
         }
     }

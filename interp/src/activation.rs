@@ -33,6 +33,10 @@ pub(crate) unsafe fn prepare(
         method.countdown.store(remaining - 1, Relaxed);
     } else if method.is_watched() {
         // Its countdown stays at zero, so that every call comes here.
+        if events::is_waiting() {
+            // SAFETY: by this function's contract.
+            unsafe { execution::holding(method, arguments, &mut || events::note_awaited_call(thread)) };
+        }
         if events::is_watching() {
             translation = translation.watched();
         }

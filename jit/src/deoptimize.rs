@@ -20,8 +20,11 @@
 use std::sync::Arc;
 use std::sync::atomic::Ordering::{Relaxed, Release};
 
+use runtime::events::{self, Deoptimization, RebuiltView};
 use runtime::threads::monitor;
-use runtime::{ClassId, Kind, Object, RebuiltFrame, Resumption, Rooted, Slot, Thread, Unrooted, heap, vm};
+use runtime::{
+    ClassId, JavaValue, Kind, Object, RebuiltFrame, Resumption, Rooted, Slot, StackFrame, Thread, Unrooted, heap, vm,
+};
 use rustc_hash::FxHashMap;
 
 use crate::code::{Code, FrameLink, chosen_frames};
@@ -94,7 +97,8 @@ fn rebuild(
         // SAFETY: it was alive at the frame's last safepoint, or has been made since.
         unsafe { object.object() }.pin();
     }
-    note_exit(engine, thread, code, exit.kind, &recipes, was_chosen);
+    let is_first_failure = code.penalty.load(Relaxed) == 0;
+    let blame = note_exit(engine, code, exit.kind, &recipes, was_chosen);
     rebuilder.move_objects(thread, &recipes, code.exits.frame_bytes);
     rebuilder.make_objects(thread, &recipes[0].objects);
     let has_made_objects = !(rebuilder.moved.is_empty() && rebuilder.objects.is_empty());
@@ -103,6 +107,10 @@ fn rebuild(
     }
     // SAFETY: the frame is the innermost, and its objects have been moved.
     unsafe { thread.frame_objects.release(code.exits.frame_bytes) };
+    if let Some(blame) = blame {
+        let is_shown = is_first_failure && events::is_code_shown(code.target.method);
+        engine.announce_failure(thread, code.target, is_shown.then(|| rebuilder.describe(blame, &recipes)).as_ref());
+    }
     let mut frames: Vec<_> = recipes.iter().rev().map(|recipe| rebuilder.frame(recipe)).collect();
     let innermost = frames.last_mut().expect("an exit has a frame");
     innermost.pc = next_pc.unwrap_or(innermost.pc);
@@ -118,28 +126,29 @@ fn rebuild(
     (frames, Resumption::Thrown)
 }
 
-/// Counts the exit against the code, if that is at fault.
+/// Counts the exit against the code if that is at fault, and then says which guard is to blame.
 fn note_exit(
     engine: &Jit,
-    thread: &Thread,
     code: &Arc<Code>,
     kind: ExitKind,
     recipes: &[&FrameRecipe],
     was_chosen: bool,
-) {
+) -> Option<Blame> {
     let FrameLayout { method, pc, .. } = recipes[0].layout;
-    let log_request =
-        |place| engine.log(format_args!("deoptimised {}: on request, {place} in {method} at {pc}", code.target));
+    let log_request = |place| {
+        engine.log(format_args!("deoptimised {}: on request, {place} in {method} at {pc}", code.target));
+        None
+    };
     let blame = match kind {
-        ExitKind::Stress => return,
+        ExitKind::Stress => return None,
         ExitKind::Poll => return log_request("at a poll"),
         ExitKind::AfterCall { .. } if was_chosen => return log_request("after a call"),
         ExitKind::AfterCall { .. } => Blame { method, pc, reason: Reason::Exception },
         ExitKind::Guard(blame) => blame,
     };
     engine.history.note_deoptimized(recipes.iter().map(|recipe| recipe.layout.method));
-    engine.announce(thread, code.target, None);
     note_failure(engine, code, blame);
+    Some(blame)
 }
 
 /// Reports a failure, and has the next compilation do without what has failed.
@@ -178,6 +187,8 @@ impl<'a> Rebuilder<'a> {
 
     fn value(&self, origin: Origin) -> Slot {
         Slot::from_bits(match origin {
+            Origin::Unused => 0,
+            Origin::Fixed(bits) => bits.into(),
             Origin::Constant([low, high]) => u64::from(high) << 32 | u64::from(low),
             Origin::Word(index) => self.words[index as usize],
             Origin::HalfWord(index) | Origin::Reference(index) => (self.words[index as usize] as u32).into(),
@@ -307,6 +318,27 @@ impl<'a> Rebuilder<'a> {
             }
             object.field(species.payload().offset).store(Kind::Reference, Some(payload.unrooted()).into(), Release);
         }
+    }
+
+    /// For an observer, once the objects have been made.
+    fn describe(&self, Blame { method, pc, reason }: Blame, recipes: &[&FrameRecipe]) -> Deoptimization {
+        let value = |&origin: &Origin| match origin {
+            Origin::Unused => None,
+            Origin::Constant(_) | Origin::Word(_) | Origin::HalfWord(_) | Origin::Condition { .. } => {
+                Some(JavaValue::Primitive(self.value(origin)))
+            }
+            _ => Some(JavaValue::Reference(self.object(origin).map(Object::root))),
+        };
+        let view = |FrameRecipe { layout, slots, .. }: &FrameRecipe| {
+            let (locals, rest) = slots.split_at(layout.locals.into());
+            RebuiltView {
+                at: StackFrame { method: layout.method, pc: layout.pc },
+                locals: locals.iter().map(value).collect(),
+                stack: rest[..layout.stack.into()].iter().map(value).collect(),
+            }
+        };
+        let frames = recipes.iter().copied().map(view).collect();
+        Deoptimization { guard: StackFrame { method, pc }, reason: explain::why(reason), frames }
     }
 
     fn frame(&self, FrameRecipe { layout, slots, .. }: &FrameRecipe) -> RebuiltFrame {

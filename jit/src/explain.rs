@@ -2,6 +2,7 @@
 
 use std::fmt::Write;
 
+use runtime::events::Decision;
 use runtime::{ClassId, MethodId};
 
 use crate::graph::{Graph, Note, Op, Order, Reason, SiteId};
@@ -12,7 +13,7 @@ pub fn name(method: MethodId) -> String {
     format!("{}.{}", method.class, method.name())
 }
 
-fn line(method: MethodId, pc: u32) -> String {
+pub fn line(method: MethodId, pc: u32) -> String {
     method.line_number(pc).map_or_else(|| format!("offset {pc}"), |line| format!("line {line}"))
 }
 
@@ -28,52 +29,67 @@ struct Made {
 }
 
 pub fn compilation(target: Target, graph: &Graph, order: &Order, bytes: usize) -> String {
+    let mut text = format!("compiled {} to {bytes} bytes", title(target));
+    for Decision { outcome, subject, reason, origin } in decisions(graph, order) {
+        let reason = reason.unwrap_or_default();
+        let fate = match outcome {
+            "inlined" => format!("inlined {subject}"),
+            "intrinsic" => format!("replaced {subject} with the compiler's own code"),
+            "called" => format!("called {subject}: {reason}"),
+            _ => format!("new {subject}: {reason}"),
+        };
+        let indent = 2 * origin.len();
+        let _ = write!(text, "\n{:indent$}{}: {fate}", "", line(origin[0].method, origin[0].pc));
+    }
+    text
+}
+
+pub fn decisions(graph: &Graph, order: &Order) -> Vec<Decision> {
     let made: Vec<Made> = (order.blocks.iter().flat_map(|&block| &graph[block].nodes))
         .filter_map(|node| {
             let is_in_frame = graph.frame_places.contains_key(node);
             Some(Made { site: graph[*node].site?, class: graph[*node].op.allocated_class()?, is_in_frame })
         })
         .collect();
-    let mut text = format!("compiled {} to {bytes} bytes", title(target));
+    let mut decisions = Vec::new();
     for &(site, note) in &graph.notes {
-        let fate = match note {
-            Note::Inlined(method) => format!("inlined {}", name(method)),
-            Note::Intrinsic(method) => format!("replaced {} with the compiler's own code", name(method)),
-            Note::Called(method, reason) => format!("called {}: {reason}", name(method)),
+        let (outcome, subject, reason) = match note {
+            Note::Inlined(method) => ("inlined", name(method), None),
+            Note::Intrinsic(method) => ("intrinsic", name(method), None),
+            Note::Called(method, reason) => ("called", name(method), Some(reason.to_owned())),
             Note::Allocates(class) => {
-                format!("new {}: {}", type_name(class), allocation(graph, &made, site, class))
+                let [on_stack, in_heap] = [true, false].map(|is_in_frame| fate(graph, &made, site, class, is_in_frame));
+                let (outcome, reason) = match (on_stack, in_heap) {
+                    (Some(first), Some(second)) => ("heap", format!("{first}; and {second}")),
+                    (None, Some(reason)) => ("heap", reason),
+                    (Some(reason), None) => ("stack", reason),
+                    (None, None) => ("scalars", "scalars, as it never escapes".to_owned()),
+                };
+                (outcome, type_name(class), Some(reason))
             }
             Note::Escapes(..) => continue,
         };
-        let indent = 2 * std::iter::successors(Some(site), |&site| graph[site].caller).count();
-        let _ = write!(text, "\n{:indent$}{}: {fate}", "", line(graph[site].method, graph[site].pc));
+        decisions.push(Decision { outcome, subject, reason, origin: graph.origin(Some(site)) });
     }
-    text
+    decisions
 }
 
-/// What has become of the `new` at `site`.
-fn allocation(graph: &Graph, made: &[Made], site: SiteId, class: ClassId) -> String {
-    let fates = [true, false].into_iter().filter_map(|is_in_frame| {
-        let is_made = |at| made.iter().any(|it| (it.site, it.class, it.is_in_frame) == (at, class, is_in_frame));
-        let escapes = graph.notes.iter().filter_map(|&(origin, note)| match note {
-            Note::Escapes(at, cause) if origin == site && is_made(at) => Some(escape(graph, at, cause)),
-            _ => None,
-        });
-        let places = Vec::from_iter(escapes.collect::<indexmap::IndexSet<_>>()).join("; and ");
-        Some(match (is_in_frame, places.is_empty()) {
-            (_, true) if !is_made(site) => return None,
-            (true, true) => "on the stack, as it dies with its frame but cannot be split".to_owned(),
-            (true, false) => format!("on the stack, as it dies with its frame but is needed whole {places}"),
-            (false, true) if !graph.drops_objects => "in the heap, as escape analysis is off".to_owned(),
-            (false, true) => {
-                "in the heap, as it cannot be split, and is large, rare or may outlive its frame".to_owned()
-            }
-            (false, false) => format!("in the heap, only {places}"),
-        })
+/// Why the `new` at `site` is made on the stack, or in the heap, if it is.
+fn fate(graph: &Graph, made: &[Made], site: SiteId, class: ClassId, is_in_frame: bool) -> Option<String> {
+    let is_made = |at| made.iter().any(|it| (it.site, it.class, it.is_in_frame) == (at, class, is_in_frame));
+    let escapes = graph.notes.iter().filter_map(|&(origin, note)| match note {
+        Note::Escapes(at, cause) if origin == site && is_made(at) => Some(escape(graph, at, cause)),
+        _ => None,
     });
-    fates
-        .reduce(|first, second| first + "; and " + &second)
-        .unwrap_or_else(|| "scalars, as it never escapes".to_owned())
+    let places = Vec::from_iter(escapes.collect::<indexmap::IndexSet<_>>()).join("; and ");
+    Some(match (is_in_frame, places.is_empty()) {
+        (_, true) if !is_made(site) => return None,
+        (true, true) => "on the stack, as it dies with its frame but cannot be split".to_owned(),
+        (true, false) => format!("on the stack, as it dies with its frame but is needed whole {places}"),
+        (false, true) if !graph.drops_objects => "in the heap, as escape analysis is off".to_owned(),
+        (false, true) => "in the heap, as it cannot be split, and is large, rare or may outlive its frame".to_owned(),
+        (false, false) => format!("in the heap, only {places}"),
+    })
 }
 
 fn type_name(class: ClassId) -> String {
@@ -94,7 +110,11 @@ fn escape(graph: &Graph, at: SiteId, cause: Op) -> String {
 }
 
 pub fn deoptimization(target: Target, method: MethodId, pc: u32, reason: Reason) -> String {
-    let why = match reason {
+    format!("deoptimised {} at {} of {}: {}", title(target), line(method, pc), name(method), why(reason))
+}
+
+pub fn why(reason: Reason) -> &'static str {
+    match reason {
         Reason::Exception => "an exception was thrown",
         Reason::Untaken => "a path was taken for the first time",
         Reason::Class => "a new class was met",
@@ -106,6 +126,5 @@ pub fn deoptimization(target: Target, method: MethodId, pc: u32, reason: Reason)
         Reason::Intrinsic => "the arguments were unusual",
         Reason::Fault => "a mapped file had been truncated",
         Reason::OutOfMemory => "the heap was full",
-    };
-    format!("deoptimised {} at {} of {}: {why}", title(target), line(method, pc), name(method))
+    }
 }

@@ -19,6 +19,7 @@
 //! | `helpers` | the functions that compiled code calls |
 //! | `deoptimize` | rebuilding interpreter frames from a compiled one |
 //! | `state` | what outlasts a compilation: the options, the queue, and what code depends on |
+//! | `listing` | the graph and the machine code, line by line, for `-XX:+PrintAssembly` and the replay |
 //! | `explain` | the text of `--explain-jit` |
 //! | `code` | the sixth stage: the code cache, and the frames of installed code |
 //! | `assemble` | the fifth: writing machine code |
@@ -68,6 +69,7 @@ mod graph;
 mod helpers;
 mod history;
 mod lir;
+mod listing;
 mod loops;
 mod lower;
 mod machine;

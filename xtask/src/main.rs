@@ -7,6 +7,7 @@ mod dist;
 mod generate;
 mod install;
 mod jdk;
+mod lessons;
 
 use std::env;
 use std::ffi::OsString;
@@ -32,6 +33,7 @@ Tasks:
   generate SEED COUNT [VM]    Check that generated programs agree on `java`, the interpreter and the compiler
   damage SEED COUNT [VM]      Check that no such program with a byte changed brings the VM down
   compile-everything [VM]     Compile each method of java.base, with the graph's checker on
+  lessons [FOLDER [VM]]       Write the lessons and their replays as a static site, in target/lessons by default
   dist                        Write bin/cortado and lib/libjvm.so to target/dist, and an archive of them
 
 The JDK is JAVA_HOME's, else that of the `java` on PATH. It may be 17, 21 or 25, but `test`
@@ -59,6 +61,7 @@ fn perform(args: &[OsString]) -> Result<()> {
         }
         Some("test") => hand_over(command::cargo("test").arg("--workspace").args(args)),
         Some("browser") => browser::run(args),
+        Some("lessons") => lessons::run(args),
         Some("generate") => generate::run(args),
         Some("compile-everything") => compile_everything(args),
         Some("damage") => generate::damage::run(args),

@@ -141,6 +141,7 @@ impl Options {
             "DoEscapeAnalysis" => self.jit.escape_analysis = on,
             "OmitStackTraceInFastThrow" => self.jit.omits_traces = on,
             "PrintCompilation" => self.jit.print_compilation = on,
+            "PrintAssembly" => self.jit.print_assembly = on,
             "PerfMap" => self.jit.perf_map = on,
             _ => return false,
         }

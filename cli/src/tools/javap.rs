@@ -1,6 +1,6 @@
 //! `--javap`: its options, what an operand names, and the lines about the file above a verbose listing.
 
-use std::ffi::OsStr;
+use std::ffi::{OsStr, OsString};
 use std::io::{self, IsTerminal, Write};
 use std::path::Path;
 
@@ -60,11 +60,7 @@ pub fn run(arguments: &mut Arguments<'_>, console: &mut Console) -> Result<(), S
     options.access = access.unwrap_or_default();
     options.escape_controls = io::stdout().is_terminal();
 
-    let mut finder = Finder {
-        jdk: JdkClasses::new(),
-        module: module.map(|name| name.to_string_lossy().into_owned()),
-        path: ClassPath::open(ClassPath::parts(path), console),
-    };
+    let mut finder = Finder::new(path, module, console);
     for operand in operands {
         let file = Path::new(operand);
         if !(Jar::is_name_of_one(file) && file.is_file()) {
@@ -81,15 +77,23 @@ pub fn run(arguments: &mut Arguments<'_>, console: &mut Console) -> Result<(), S
     Ok(())
 }
 
-struct Finder {
+pub(super) struct Finder {
     jdk: JdkClasses,
     module: Option<String>,
     path: ClassPath,
 }
 
 impl Finder {
+    pub(super) fn new(path: Option<OsString>, module: Option<OsString>, console: &mut Console) -> Finder {
+        Finder {
+            jdk: JdkClasses::new(),
+            module: module.map(|name| name.to_string_lossy().into_owned()),
+            path: ClassPath::open(ClassPath::parts(path), console),
+        }
+    }
+
     /// The one class that an operand names: by a URL, by a path, or by its name.
-    fn find(&mut self, operand: &OsStr) -> Result<Source, String> {
+    pub(super) fn find(&mut self, operand: &OsStr) -> Result<Source, String> {
         let text = operand.to_string_lossy();
         let file = Path::new(operand);
         let not_found = |excuse| format!("class not found: {text}{excuse}");

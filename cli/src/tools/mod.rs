@@ -123,16 +123,24 @@ impl<'a> Arguments<'a> {
 }
 
 const HEXDUMP_USAGE: &str = "\
-Usage: cortado --hexdump FILE
+Usage: cortado --hexdump [-cp PATH] FILE|CLASS
 
 Shows each byte of a class file beside its meaning. A damaged file is shown up to its first fault.
 ";
 
 fn hexdump(arguments: &mut Arguments<'_>, console: &mut Console) -> Result<(), Stop> {
-    let [file] = arguments.parse(|_, _| Ok(false))?[..] else {
-        return Err(Stop::Usage("--hexdump takes one file".into()));
+    let mut path = None;
+    let operands = arguments.parse(|option, arguments| {
+        path = arguments.value(option, class_path::OPTIONS)?;
+        Ok(path.is_some())
+    })?;
+    let [operand] = operands[..] else {
+        return Err(Stop::Usage("--hexdump takes one file or class".into()));
     };
-    if let Some(source) = console.check(source::Source::file(Path::new(file)))
+    let file = Path::new(operand);
+    let found =
+        if file.is_file() { source::Source::file(file) } else { javap::Finder::new(path, None, console).find(operand) };
+    if let Some(source) = console.check(found)
         && let Some(fault) = classfile::hexdump::write(&source.bytes, &mut console.out)?
     {
         console.fail(source.damaged(&fault));

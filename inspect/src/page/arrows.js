@@ -21,12 +21,12 @@ function drawArrows() {
     entry(columns, box.left, () => ({ left: box.left, right: box.right, cards: [] })).cards.push(box);
   }
 
-  const shapes = [...document.querySelectorAll('main [data-to]:not([data-passed])')].map((slot) => {
+  const shapes = [...document.querySelectorAll('#run [data-to]:not([data-passed])')].map((slot) => {
     const id = slot.getAttribute('data-to');
     const [target, pane] = [cards.get(id), slot.closest('.pane')?.getBoundingClientRect()];
-    if (!target || !pane) return undefined;
+    if (!target || !pane?.width) return undefined;
     const row = slot.getBoundingClientRect();
-    const owner = (slot.closest('.card, .frame, .class') ?? slot).getBoundingClientRect();
+    const owner = (slot.closest('.card, .frame, .class, .statics') ?? slot).getBoundingClientRect();
     const [fromY, toY] = [(row.top + row.bottom) / 2, target.top + (CARD.row * rem) / 2];
     const isBeside = pane.top < heap.bottom && heap.top < pane.bottom;
     if (!isBeside || fromY < pane.top || fromY > pane.bottom || toY < heap.top || toY > heap.bottom) return undefined;

@@ -27,8 +27,8 @@ function append(parent, child) {
 }
 
 /**
- * Gives `element` new children. Old nodes that equal the new ones stay, which saves laying them out again and keeps the
- * keyboard's focus; so a child must carry no listener of its own.
+ * Gives `element` new children. Old elements are changed to equal the new ones, which saves laying them out again and keeps
+ * the keyboard's focus; so a child must carry no listener of its own.
  * @template {Element} E
  * @param {E} element
  * @param {...Child} children
@@ -50,10 +50,25 @@ function patch(parent, model) {
     const old = olds[index];
     if (!old) parent.appendChild(node);
     else if (old.isEqualNode(node)) return;
-    else if (old.hasChildNodes() && old.cloneNode().isEqualNode(node.cloneNode())) patch(old, node);
+    else if (old instanceof HTMLElement && node instanceof HTMLElement && old.tagName === node.tagName) imitate(old, node);
     else old.replaceWith(node);
   });
   for (const old of olds.slice(news.length)) old.remove();
+}
+
+/**
+ * @param {HTMLElement} element
+ * @param {HTMLElement} model
+ */
+function imitate(element, model) {
+  for (const name of element.getAttributeNames()) if (!model.hasAttribute(name)) element.removeAttribute(name);
+  for (const { name, value } of model.attributes) {
+    if (element.getAttribute(name) === value) continue;
+    // The content security policy forbids the attribute, but not the property.
+    if (name === 'style') element.style.cssText = value;
+    else element.setAttribute(name, value);
+  }
+  patch(element, model);
 }
 
 /**

@@ -9,6 +9,7 @@
  * @property {Child[]} values the operands that it takes, bottom first
  * @property {Child} result what it leaves on top of the stack
  * @property {Child} local the local variable that it names
+ * @property {Push | undefined} call the virtual one that it makes
  * @property {RegExpExecArray} match of its mnemonic
  *
  * @typedef {number | ((step: Step) => number)} Takes how many operands an instruction takes
@@ -76,8 +77,7 @@ const RULES = [
   [/^invokestatic$/, argumentCount, (s) => say('Call the static method {0}{1}.', '调用静态方法 {0}{1}。',
     member(s), passing(s.values))],
   [/^invokespecial$/, argumentCount, explainSpecialCall],
-  [/^invoke(virtual|interface)$/, argumentCount, (s) => say('Call {0} on {1}{2}; the object’s class picks the method.',
-    '在 {1} 上调用 {0}{2}；具体方法由对象的实际类型决定。', member(s), s.values[0], passing(s.values.slice(1)))],
+  [/^invoke(virtual|interface)$/, argumentCount, explainVirtualCall],
   [/^invokedynamic$/, argumentCount, (s) => say('Run the call site {0}{1}; a bootstrap method links it on first use.',
     '执行动态调用点 {0}{1}；它在首次使用时由引导方法链接。', member(s), passing(s.values))],
 
@@ -118,9 +118,10 @@ function operandsTaken(step) {
 /**
  * @param {Step} step
  * @param {Step | Search | undefined} outcome
+ * @param {Push | undefined} call
  * @returns {Child}
  */
-function explain(step, outcome) {
+function explain(step, outcome, call) {
   const [mnemonics, , sentence] = ruleFor(step);
   const next = outcome?.event === 'step' ? outcome : undefined;
   const result = next?.stack.at(-1);
@@ -129,6 +130,7 @@ function explain(step, outcome) {
   const words = sentence({
     step,
     next,
+    call,
     values: topOperands(step, operandsTaken(step)).map(chip),
     result: result ? chip(result) : code('?'),
     local: slotName ? say('local {0}, {1}', '局部变量 {0} {1}', slot, code(slotName)) : say('local {0}', '局部变量 {0}', slot),
@@ -190,6 +192,16 @@ function explainSpecialCall(situation) {
   }
   return say('Call exactly {0} on {1}{2}, whatever overrides it.', '在 {1} 上直接调用 {0}{2}，不考虑方法重写。',
     member(situation), receiver, passing(rest));
+}
+
+/** @param {Situation} situation */
+function explainVirtualCall(situation) {
+  const { values: [receiver, ...rest], call } = situation;
+  const parts = [member(situation), receiver, passing(rest)];
+  if (!call?.dispatch) return say('Call {0} on {1}{2}.', '在 {1} 上调用 {0}{2}。', ...parts);
+  const table = call.dispatch.interface === undefined ? t('vtable', '虚方法表') : t('itable', '接口方法表');
+  return say('Call {0} on {1}{2}. Slot {3} of its class’s {4} leads to {5}.', '在 {1} 上调用 {0}{2}。其类的{4}槽位 {3} 指向 {5}。',
+    ...parts, call.dispatch.slot, table, code(memberName(`${call.class}.${call.method}`)));
 }
 
 /** @param {Child[]} values */

@@ -11,37 +11,65 @@ const KEYS = {
   Home: ['all', -1], End: ['all', 1],
 };
 
+const SCROLLING_KEYS = ['ArrowUp', 'ArrowDown', 'PageUp', 'PageDown', 'Home', 'End', ' '];
+
 /** @param {Player} player */
-function connectControls(player) {
+function connectButtons(player) {
+  /** @type {(id: string, action: () => void) => void} */
+  const onClick = (id, action) => byId(id).addEventListener('click', action);
   for (const button of document.querySelectorAll('[data-stride]')) {
     const stride = /** @type {Stride} */ (button.getAttribute('data-stride'));
     button.addEventListener('click', () => player.step(stride, Number(button.getAttribute('data-direction'))));
   }
-  byId('play').addEventListener('click', () => player.togglePlaying());
-  byId('theme').addEventListener('click', () => {
-    const { style } = document.documentElement;
-    const isDark = style.colorScheme ? style.colorScheme === 'dark' : matchMedia('(prefers-color-scheme: dark)').matches;
-    style.colorScheme = isDark ? 'light' : 'dark';
+  for (const tab of byId('views').children) {
+    const view = tab.getAttribute('data-tab') ?? '';
+    tab.addEventListener('click', () => player.choose({ view: view === 'simple' ? undefined : view }, true));
+    if (view === 'compiler') set(tab, { hidden: player.recording.compilations.length === 0 });
+  }
+  onClick('play', () => player.togglePlaying());
+  onClick('theme', () => {
+    const current = player.choices.theme ?? (matchMedia('(prefers-color-scheme: dark)').matches ? 'dark' : 'light');
+    player.choose({ theme: current === 'dark' ? 'light' : 'dark' });
   });
-  byId('language').addEventListener('click', () => {
-    isChinese = !isChinese;
-    translateFixedWords();
-    showMemory(player.recording);
-    player.draw(true);
-  });
+  onClick('language', () => player.choose({ lang: isChinese ? 'en' : 'zh' }, true));
+  onClick('earlier', () => player.stepThroughAnswer(-1));
+  onClick('later', () => player.stepThroughAnswer(1));
+  onClick('forget', () => player.choose({ ask: undefined }));
+  onClick('close', () => player.choose({ object: undefined }));
+  byId('compiled').addEventListener('change', () => player.choose({ code: fieldValue('compiled'), line: undefined }));
+  addEventListener('click', ({ target }) => target instanceof Element && player.click(target));
+}
 
+/** @param {string} id */
+function fieldValue(id) {
+  return /** @type {HTMLInputElement | HTMLSelectElement} */ (byId(id)).value;
+}
+
+/** @param {Player} player */
+function connectKeyboard(player) {
+  // A pane that was reached with Tab scrolls. One that was only clicked in leaves the keys to the replay.
+  let hasTabbed = false;
+  addEventListener('pointerdown', () => (hasTabbed = false));
   addEventListener('keydown', (event) => {
-    if (event.ctrlKey || event.metaKey || event.altKey || event.target instanceof HTMLSelectElement) return;
-    const motion = KEYS[`${event.shiftKey ? 'Shift ' : ''}${event.key}`];
+    const { key, target } = event;
+    hasTabbed ||= key === 'Tab';
+    if (event.ctrlKey || event.metaKey || event.altKey || event.isComposing) return;
+    if (target === byId('wanted')) {
+      if (key === 'Enter' && fieldValue('wanted').trim() !== '') player.search(fieldValue('sought'), fieldValue('wanted').trim());
+      if (key === 'Escape') byId('wanted').blur();
+      return;
+    }
+    const isScroller = target instanceof HTMLSelectElement || (hasTabbed && target instanceof Element && target.matches('.pane'));
+    if ((isScroller && SCROLLING_KEYS.includes(key)) || (key === ' ' && target instanceof HTMLButtonElement)) return;
+    const motion = KEYS[`${event.shiftKey ? 'Shift ' : ''}${key}`];
     if (motion) player.step(...motion);
-    else if (event.key === ' ') player.togglePlaying();
+    else if (key === ' ') player.togglePlaying();
+    else if (key === 'n' || key === 'N') player.stepThroughAnswer(key === 'n' ? 1 : -1);
+    else if (key === '/') byId('wanted').focus();
+    else if (key === 'Escape' && !document.querySelector(':popover-open')) player.choose({ ask: undefined, object: undefined });
     else return;
     event.preventDefault();
   });
-  addEventListener('hashchange', () => player.goTo(follow(player.recording, location.hash)));
-  addEventListener('resize', () => player.draw(true));
-  addEventListener('scroll', () => player.afterScroll(), { capture: true });
-  addEventListener('click', ({ target }) => target instanceof Element && player.click(target));
 }
 
 async function openReplay() {
@@ -52,11 +80,14 @@ async function openReplay() {
   const [mainClass] = recording.classes.keys();
   if (mainClass) document.title = `${visible(mainClass)} · Cortado`;
   buildTimeline(recording, (index) => player.goTo(index));
-  translateFixedWords();
-  showMemory(recording);
+  player.choices = choicesIn(location.hash);
   player.rehearse();
-  connectControls(player);
-  player.goTo(follow(recording, location.hash));
+  connectButtons(player);
+  connectKeyboard(player);
+  addEventListener('hashchange', () => player.open(choicesIn(location.hash)));
+  addEventListener('resize', () => player.draw(true));
+  addEventListener('scroll', () => player.afterScroll(), { capture: true });
+  player.open(player.choices);
 }
 
 openReplay().catch((error) => {

@@ -7,13 +7,16 @@ use base64::engine::general_purpose::STANDARD;
 use sha2::{Digest, Sha256};
 
 const TEMPLATE: &str = include_str!("index.html");
-const STYLE: &str = concat!(include_str!("page.css"), include_str!("panels.css"));
+const STYLE: &str = concat!(include_str!("page.css"), include_str!("panels.css"), include_str!("compiler.css"));
 const SCRIPT: &str = concat!(
     include_str!("format.js"),
     include_str!("series.js"),
     include_str!("decode.js"),
     include_str!("recording.js"),
-    include_str!("reach.js"),
+    include_str!("objects.js"),
+    include_str!("locks.js"),
+    include_str!("questions.js"),
+    include_str!("choices.js"),
     include_str!("navigation.js"),
     include_str!("dom.js"),
     include_str!("words.js"),
@@ -23,7 +26,13 @@ const SCRIPT: &str = concat!(
     include_str!("code-view.js"),
     include_str!("threads-view.js"),
     include_str!("heap-layout.js"),
+    include_str!("cards.js"),
     include_str!("heap-view.js"),
+    include_str!("object-view.js"),
+    include_str!("chart-view.js"),
+    include_str!("locks-view.js"),
+    include_str!("compiler-view.js"),
+    include_str!("ask-view.js"),
     include_str!("arrows.js"),
     include_str!("tlab-view.js"),
     include_str!("classes-view.js"),
@@ -35,7 +44,7 @@ const SCRIPT: &str = concat!(
     include_str!("main.js"),
 );
 
-/// The page's text before and after the recording, which is base64 of gzipped JSON Lines.
+/// The page's text before and after the recording, whose two parts are base64 of gzipped JSON Lines.
 pub(crate) fn parts() -> (String, String) {
     let (before, after) = TEMPLATE.split_once("{{recording}}").expect("index.html has a place for the recording");
     let before = before

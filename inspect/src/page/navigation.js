@@ -1,13 +1,14 @@
 // Where each way of stepping leads, and how a link names a moment.
 
-/** @typedef {'instruction' | 'line' | 'over' | 'call' | 'mark' | 'all'} Stride */
+/** @typedef {'instruction' | 'event' | 'line' | 'over' | 'call' | 'mark' | 'all'} Stride */
 
 /**
- * The index of the moment that one `stride` leads to, or of the first or last one if there is no such moment.
+ * The index of the moment that one `stride` leads to, or of the first step or the last moment if there is no such moment.
  * @param {Recording} recording
  * @param {number} from
  * @param {Stride} stride
  * @param {number} direction 1 or -1
+ * @returns {number}
  */
 function move(recording, from, stride, direction) {
   const { moments } = recording;
@@ -15,20 +16,20 @@ function move(recording, from, stride, direction) {
   /** @type {Record<Stride, (moment: Moment) => boolean>} */
   const stops = {
     instruction: () => true,
-    line: (moment) => startsLine(recording, moment),
-    over: (moment) => isLevelWith(start, moment) && startsLine(recording, moment),
-    call: (moment) => moment.kind === 'push' || (moment.kind === 'step' && changesFrame(moment)),
-    mark: (moment) => markOf(moment) !== undefined,
+    event: (moment) => moment.startsLine || ['search', 'collect', 'blocked', 'lost'].includes(moment.kind),
+    line: (moment) => moment.startsLine,
+    over: (moment) => moment.startsLine && isLevelWith(start, moment),
+    call: (moment) => moment.kind === 'push' || (moment.kind === 'step' && moment.frame !== moment.previous?.frame),
+    mark: (moment) => markOf(recording, moment) !== undefined,
     all: () => false,
   };
-  let index = from + direction;
-  while (index > 0 && index < moments.length - 1 && !stops[stride](moments[index])) index += direction;
-  return Math.max(0, Math.min(moments.length - 1, index));
-}
-
-/** @param {Moment} moment */
-function changesFrame(moment) {
-  return moment.frame !== moment.previous?.frame;
+  for (let index = from + direction; index >= 0 && index < moments.length; index += direction) {
+    if (stops[stride](moments[index])) return index;
+  }
+  // A thread that has no more lines hands over to the one that runs next.
+  const outermost = stride === 'over' && direction > 0 && start.thread?.last;
+  if (outermost) return move(recording, Math.max(from, outermost.index), 'line', direction);
+  return direction > 0 ? moments.length - 1 : Math.min(from, firstMomentOf(recording, 1));
 }
 
 /**
@@ -41,44 +42,36 @@ function isLevelWith(start, moment) {
 }
 
 /**
- * Whether `moment` is its frame's first step on a line. Without line numbers, every step is.
+ * What the timeline marks at `moment`, if anything. An exception is marked where its search begins.
  * @param {Recording} recording
  * @param {Moment} moment
+ * @returns {Mark | undefined}
  */
-function startsLine(recording, moment) {
-  if (moment.kind !== 'step' || !moment.frame) return false;
-  const before = recording.stepMoment(moment.frame, moment.time - 1);
-  const line = recording.sourceLine(moment);
-  return !before || line === undefined || line !== recording.sourceLine(before);
+function markOf(recording, { kind, phase, previous, thread, time }) {
+  if (phase === 'roots') return 'collection';
+  if (kind === 'lost') return 'lost';
+  if ((kind === 'blocked' || kind === 'push') && thread && circleThrough(recording, thread, time)) return 'deadlock';
+  return kind === 'search' && previous?.kind !== 'search' ? 'exception' : undefined;
 }
 
 /**
- * What the timeline marks at `moment`, if anything. An exception is marked where its search begins.
- * @param {Moment} moment
- */
-function markOf(moment) {
-  if (moment.kind === 'collect') return 'collection';
-  return moment.kind === 'search' && moment.previous?.kind !== 'search' ? 'exception' : undefined;
-}
-
-/**
- * `#step=12` is the twelfth step, and `#step=12.1` the first stop between it and the next.
+ * `12` is the twelfth step, and `12.1` the first stop between it and the next.
  * @param {Recording} recording
  * @param {number} index
  */
-function linkTo(recording, index) {
+function momentName(recording, index) {
   const { step } = recording.moments[index];
   const offset = index - firstMomentOf(recording, step);
-  return `#step=${step}${offset > 0 ? `.${offset}` : ''}`;
+  return `${step}${offset > 0 ? `.${offset}` : ''}`;
 }
 
 /**
- * The index of the moment nearest to the one that `link` names. With no link, the replay opens at the first step.
+ * The index of the moment nearest to the one that is so named, or else of the first step.
  * @param {Recording} recording
- * @param {string} link
+ * @param {string} name
  */
-function follow(recording, link) {
-  const [, step = 1, offset = 0] = /^#step=(\d+)(?:\.(\d+))?$/.exec(link) ?? [];
+function momentNamed(recording, name) {
+  const [, step = 1, offset = 0] = /^(\d+)(?:\.(\d+))?$/.exec(name) ?? [];
   return Math.min(recording.moments.length - 1, firstMomentOf(recording, Number(step)) + Number(offset));
 }
 

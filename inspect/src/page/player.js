@@ -1,15 +1,38 @@
 // Where the replay is, and drawing that.
 
+/**
+ * What every view draws from.
+ * @typedef {object} Scene
+ * @property {Recording} recording
+ * @property {Moment} moment
+ * @property {number} time
+ * @property {number} since what has changed after this time is yellow
+ * @property {Frame | undefined} focus the frame whose code is shown
+ * @property {CodePlace | undefined} place where that frame is
+ * @property {Step | undefined} step the same, with its slots, if it is watched
+ * @property {() => Map<number | undefined, Root>} roots
+ * @property {boolean} isSimple
+ * @property {number | undefined} inspected the object whose card is open
+ * @property {number} unfolded how many times the user has asked for more frames or constants
+ * @property {boolean} isAllOutput whether the user has asked for all of it
+ */
+
 /** Browsers refuse a page that rewrites its address too often. */
 const ADDRESS_DELAY_MS = 150;
-const REHEARSALS = 4;
+const REHEARSALS = 2;
 
 class Player {
   index = 0;
-  /** @type {{frame?: Frame, unfolded?: number, isAllOutput?: boolean}} what the user has asked for since the last move */
-  #asked = {};
+  /** @type {Choices} */
+  choices = {};
+  /** What the user has asked for since the last move. */
+  #extra = { unfolded: 0, isAllOutput: false };
+  /** @type {{ask: string | undefined, found: Answer | undefined}} */
+  #answered = { ask: undefined, found: undefined };
   /** @type {{scene: Scene, heap: HeapPlan, scrolled: number} | undefined} */
   #drawn;
+  /** @type {string | undefined} */
+  #language;
   /** @type {number | undefined} */
   #playTimer;
   /** @type {number | undefined} */
@@ -20,13 +43,31 @@ class Player {
     this.recording = recording;
   }
 
-  /** Draws a few moments unseen, so that the first jump finds objects parsed, fonts loaded and this script compiled. */
+  get view() {
+    const { view = 'simple' } = this.choices;
+    return view === 'compiler' && this.recording.compilations.length === 0 ? 'full' : view;
+  }
+
+  /** Draws a few moments unseen, so that the first jump finds fonts loaded and this script compiled. */
   rehearse() {
     for (let part = 1; part <= REHEARSALS; part++) {
       this.index = Math.ceil((this.recording.moments.length * part) / REHEARSALS) - 1;
       this.draw();
     }
-    [this.index, this.#drawn, heapLayout] = [0, undefined, new HeapLayout(0)];
+  }
+
+  /** @param {Choices} choices */
+  open(choices) {
+    this.pause();
+    this.choices = choices;
+    this.index = momentNamed(this.recording, choices.step ?? '');
+    this.draw(true);
+  }
+
+  /** @param {Choices} choices */
+  choose(choices, follows = false) {
+    this.choices = { ...this.choices, ...choices };
+    this.draw(follows);
   }
 
   /** @param {number} index of a moment */
@@ -40,14 +81,39 @@ class Player {
    * @param {number} direction
    */
   step(stride, direction) {
-    this.goTo(move(this.recording, this.index, stride, direction));
+    if (this.view !== 'compiler') return this.goTo(this.#after(stride, direction));
+    const { length } = this.recording.compilations;
+    const index = this.#compilation() + direction * (stride === 'all' ? length : 1);
+    this.choose({ code: String(Math.max(0, Math.min(length - 1, index))), line: undefined });
+  }
+
+  /**
+   * Goes to the next or the last moment that answers the question.
+   * @param {number} direction
+   */
+  stepThroughAnswer(direction) {
+    const moments = this.#answered.found?.moments ?? [];
+    const index = direction > 0 ? moments.find((each) => each > this.index) : moments.findLast((each) => each < this.index);
+    if (index !== undefined) this.goTo(index);
+  }
+
+  /**
+   * @param {string} kind `value`, `output` or `step`
+   * @param {string} text
+   */
+  search(kind, text) {
+    if (kind === 'step') return this.goTo(momentNamed(this.recording, text.replace(/[,\s]/g, '')));
+    const id = kind === 'value' ? /^#(\d+)$/.exec(text)?.[1] : undefined;
+    this.choices = { ...this.choices, ask: JSON.stringify(id ? ['object', Number(id)] : [kind, text]), object: id ?? this.choices.object };
+    const moments = this.#answer()?.moments ?? [];
+    this.goTo(moments.find((each) => each > this.index) ?? moments[0] ?? this.index);
   }
 
   togglePlaying() {
-    if (this.#playTimer !== undefined) return this.pause();
+    if (this.#playTimer !== undefined || this.view === 'compiler') return this.pause();
     const last = this.recording.moments.length - 1;
     const advance = () => {
-      this.#show(this.index === last ? 0 : this.index + 1);
+      this.#show(this.index === last ? this.#after('all', -1) : this.#after('instruction', 1));
       this.#playTimer = setTimeout(advance, Number(/** @type {HTMLSelectElement} */ (byId('speed')).value));
       if (this.index === last) this.pause();
     };
@@ -63,25 +129,33 @@ class Player {
 
   /** @param {boolean} follows whether to scroll each pane to where the action is */
   draw(follows = false) {
-    const { recording, index } = this;
+    const { recording, index, choices, view } = this;
+    this.#applyChoices();
+    const link = linkFor({ ...choices, step: momentName(recording, index) });
+    showPosition(recording, index, link);
+    clearTimeout(this.#addressTimer);
+    this.#addressTimer = setTimeout(() => history.replaceState(null, '', link), ADDRESS_DELAY_MS);
+    showAnswer(this.#answer(), index);
+    fill(byId('notice'), view !== 'compiler' && shortfall(recording));
+    if (view === 'compiler') {
+      this.#drawn = undefined;
+      return showCompiler(recording, this.#compilation(), choices.line === undefined ? undefined : Number(choices.line));
+    }
     const scene = this.#scene();
     const heap = planHeap(scene);
-    const [label, sentence] = headline(recording, scene.moment);
+    const [label, sentence] = headline(scene, heap);
     set(byId('headline'), { 'data-kind': scene.moment.kind });
     fill(byId('op'), label);
     fill(byId('sentence'), sentence);
-    fill(byId('notice'), shortfall(recording));
-    showPosition(recording, index);
-    for (const show of [showSource, showBytecode, showThreads, showTlabs, showClasses, showInterned, showLog, showOutput]) {
-      show(scene);
-    }
+    for (const show of [showSource, showThreads, showLocks, showChart, showInspector, showOutput]) show(scene);
+    if (!scene.isSimple) for (const show of [showBytecode, showTlabs, showClasses, showInterned, showLog]) show(scene);
     // Measuring only after all that lays the page out once.
     if (follows) followAction(scene, heap, this.#drawn?.scene.focus !== scene.focus);
     this.#drawn = { scene, heap, scrolled: NaN };
     this.afterScroll();
   }
 
-  /** Fills in the cards that have come into sight, and moves the arrows with what they join. */
+  /** Draws the cards that have come into sight, and moves the arrows with what they join. */
   afterScroll() {
     if (!this.#drawn) return;
     const { scrollTop } = byId('heap');
@@ -91,57 +165,105 @@ class Player {
   }
 
   /**
-   * Acts on a click inside the panels.
+   * Acts on a click on something that the views have drawn.
    * @param {Element} target
    */
   click(target) {
     /** @param {string} key */
-    const around = (key) => target.closest(`[${key}]`)?.getAttribute(key) ?? '';
-    if (around('data-ref')) return this.#findObject(Number(around('data-ref')));
-    if (!target.closest('main button')) return;
-    if (around('data-class')) openedByHand.set(around('data-class'), around('aria-expanded') !== 'true');
-    else if (around('data-depth')) this.#asked.frame = this.#frameAt(Number(around('data-thread')), Number(around('data-depth')));
-    else if (around('data-thread')) this.#asked.unfolded = (this.#asked.unfolded ?? 0) + 1;
-    else this.#asked.isAllOutput = true;
+    const around = (key) => target.closest(`[data-${key}]`)?.getAttribute(`data-${key}`) ?? undefined;
+    if (around('ref')) return this.#openObject(Number(around('ref')));
+    if (around('compilation')) return this.choose({ code: around('compilation'), line: undefined });
+    if (target.closest('#compiler .row')) return this.choose({ line: around('line') });
+    if (around('ask')) return this.choose({ ask: around('ask') });
+    if (around('pool')) return this.#openPool(around('pool') ?? '');
+    if (around('unfold') !== undefined) this.#extra.unfolded++;
+    else if (around('earlier') !== undefined) this.#extra.isAllOutput = true;
+    else if (target.closest('.class > button.title')) openedByHand.set(around('class') ?? '', !target.closest('[aria-expanded=true]'));
+    else if (target.closest('.frame > button.title')) this.choices.frame = `${around('thread')}.${around('depth')}`;
+    else return;
     this.draw();
-    if (this.#asked.frame) followCode();
+    if (this.choices.frame) followCode();
   }
 
   /** @param {number} id */
-  #findObject(id) {
+  #openObject(id) {
+    this.choose({ object: String(id), ask: JSON.stringify(['object', id]) });
     if (this.#drawn) revealObject(this.#drawn.heap, id);
     this.afterScroll();
-    const flash = { boxShadow: ['0 0 0 0.6rem var(--accent)', '0 0 0 0 transparent'] };
-    document.querySelector(`.card[data-id="${id}"]`)?.animate(flash, 900);
+    flash(document.querySelector(`.card[data-id="${id}"]`));
+    byId('inspected').scrollIntoView({ block: 'nearest' });
+  }
+
+  /** @param {string} className */
+  #openPool(className) {
+    openedByHand.set(className, true);
+    this.choose({ object: undefined });
+    const box = [...byId('classes').children].find((each) => each.getAttribute('data-class') === className);
+    reveal(byId('classes'), box?.querySelector('.pool'));
+    flash(box);
+  }
+
+  #applyChoices() {
+    const { object, theme, lang = BROWSER_LANGUAGE } = this.choices;
+    set(document.body, { 'data-view': this.view, 'data-inspecting': object !== undefined });
+    for (const tab of byId('views').children) set(tab, { 'aria-pressed': String(tab.getAttribute('data-tab') === this.view) });
+    document.documentElement.style.colorScheme = theme ?? '';
+    if (lang === this.#language) return;
+    [this.#language, isChinese] = [lang, lang === 'zh'];
+    translateFixedWords();
+    showMemory(this.recording);
+  }
+
+  #answer() {
+    const { ask } = this.choices;
+    if (ask !== this.#answered.ask) {
+      this.#answered = { ask, found: answer(this.recording, questionIn(ask)) };
+      markAnswer(this.recording, this.#answered.found);
+    }
+    return this.#answered.found;
+  }
+
+  #compilation() {
+    return Math.min(Number(this.choices.code ?? 0), this.recording.compilations.length - 1);
   }
 
   /**
-   * @param {number} thread
-   * @param {number} depth
+   * The simple view has no instructions, so its smallest stride is a line or an event.
+   * @param {Stride} stride
+   * @param {number} direction
    */
-  #frameAt(thread, depth) {
-    let frame = this.recording.threads.get(thread)?.top.at(this.recording.moments[this.index].time);
-    while (frame && frame.depth > depth) frame = frame.caller;
-    return frame;
+  #after(stride, direction) {
+    return move(this.recording, this.index, stride === 'instruction' && this.view === 'simple' ? 'event' : stride, direction);
   }
 
   /** @returns {Scene} */
   #scene() {
-    const { recording, index } = this;
+    const { recording, index, choices } = this;
     const moment = recording.moments[index];
-    const { time } = moment;
-    const { frame = moment.frame, unfolded = 0, isAllOutput = false } = this.#asked;
-    let focus = frame;
-    while (focus && !recording.stepMoment(focus, time)) focus = focus.caller;
-    const since = recording.moments[index - 1]?.time ?? -1;
-    return { recording, moment, time, since, focus, step: focus && recording.step(focus, time), unfolded, isAllOutput };
+    const { time, since } = moment;
+    const [thread, depth] = choices.frame?.split('.').map(Number) ?? [];
+    let focus = recording.threads.get(thread)?.top.at(time) ?? moment.frame;
+    while (focus && (focus.depth > depth || !recording.place(focus, time))) focus = focus.caller;
+    /** @type {Map<number | undefined, Root> | undefined} */
+    let roots;
+    return {
+      recording, moment, time, since, focus, ...this.#extra,
+      place: focus && recording.place(focus, time),
+      step: focus && recording.step(focus, time),
+      roots: () => (roots ??= rootsAt(recording, moment)),
+      isSimple: this.view === 'simple',
+      inspected: choices.object === undefined ? undefined : Number(choices.object),
+    };
   }
 
   /** @param {number} index */
   #show(index) {
-    [this.index, this.#asked] = [index, {}];
-    this.draw(true);
-    clearTimeout(this.#addressTimer);
-    this.#addressTimer = setTimeout(() => history.replaceState(null, '', linkTo(this.recording, index)), ADDRESS_DELAY_MS);
+    [this.index, this.#extra] = [index, { unfolded: 0, isAllOutput: false }];
+    this.choose({ frame: undefined }, true);
   }
+}
+
+/** @param {Element | null | undefined} element */
+function flash(element) {
+  element?.animate({ boxShadow: ['0 0 0 0.6rem var(--accent)', '0 0 0 0 transparent'] }, 900);
 }

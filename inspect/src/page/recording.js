@@ -1,20 +1,27 @@
-// An index of a recording: for each thread, frame, object and class, the lines at which it changed.
+// An index of a recording: for each thread, frame and class, the lines at which it changed.
 //
 // Steps and objects' contents are most of a recording, and are parsed only when they are shown.
 
 /**
  * A place where the replay can stop: before an instruction, at an event that is worth a look, or at the end.
  * @typedef {object} Moment
- * @property {'step' | 'push' | 'search' | 'collect' | 'end'} kind
+ * @property {'step' | 'push' | 'search' | 'collect' | 'link' | 'blocked' | 'lost' | 'end'} kind
+ * @property {number} index among all moments
  * @property {number} time
  * @property {number} step how many steps have been reached, this one included
  * @property {ThreadRecord | undefined} thread
  * @property {Frame | undefined} frame the top one of that thread
  * @property {Moment | undefined} previous in that thread
+ * @property {number} since when that thread last began a line, before this
+ * @property {number} pc of a step
+ * @property {boolean} startsLine whether it is its frame's first step on a line, this time round
+ * @property {Phase | undefined} phase of a collection
+ *
+ * @typedef {'roots' | 'mark' | 'sweep' | 'move'} Phase
  *
  * @typedef {object} Frame
- * @property {number} time of its `push`
- * @property {string} kind
+ * @property {Push} push
+ * @property {MethodRecord | undefined} method if its class has a definition
  * @property {number} depth
  * @property {Frame | undefined} caller
  * @property {Series<Moment>} moments its steps, and the searches of its exception table
@@ -24,39 +31,29 @@
  * @property {string | undefined} name
  * @property {number} born
  * @property {number} ended
+ * @property {Value | undefined} uncaught
  * @property {Series<Frame | undefined>} top
  * @property {Series<Monitor>} monitors
  * @property {Map<number, Series<Allocate>>} tlabs by size class
  * @property {Moment | undefined} last
  *
- * @typedef {object} ObjectRecord
- * @property {number} id
- * @property {Allocate | undefined} allocation absent if unwatched code made it
- * @property {Series<number>} versions the times of its `object` events
- * @property {Series<Write>} writes
- * @property {Series<number>} given objects that were handed to it, which it may hold unseen
- * @property {Series<Monitor>} monitors
- * @property {number} escaped when unwatched code got hold of it
- * @property {number} interned
- * @property {number} freed
+ * @typedef {object} MethodRecord
+ * @property {MethodDefinition} definition
+ * @property {Map<number, Instruction>} instructions by pc
+ * @property {Moment[]} steps
  *
  * @typedef {object} ClassRecord
  * @property {Definition} definition
+ * @property {Map<string, MethodRecord>} methods
  * @property {number} born
  * @property {Series<string>} state
- * @property {Series<number>} statics the times of its `statics` events
+ * @property {Series<Value[]>} statics
  * @property {Map<number, {time: number, event: Resolve}>} resolved
  */
 
-// A quote inside a JSON string is escaped, so these match keys only.
-const EVENT_KEY = /"event":"(\w+)"/;
-const THREAD_KEY = /"thread":(\d+)/;
-const KIND_KEY = /"kind":"(\w+)"/;
-const ID_KEY = /"id":(\d+)/;
-const LINE_KEY = /"line":(\d+)/;
-
-/** Classes whose methods do not leave their receiver anywhere that the recording cannot see. */
-const SELF_CONTAINED = /^java\.(util\.(?!Timer)[^.]+|lang\.(\w*String\w*|Object|Throwable))$/;
+const EVENT_KEY = '{"event":"';
+const LOGGED = new Set(['push', 'pop', 'class', 'link', 'resolve', 'intern', 'allocate', 'write', 'collect', 'search', 'monitor',
+  'thread', 'compile', 'deoptimize']);
 const PARSED_LINES_KEPT = 50_000;
 
 class Recording {
@@ -64,20 +61,27 @@ class Recording {
   moments = [];
   /** @type {Map<number, ThreadRecord>} */
   threads = new Map();
-  /** @type {Map<number, ObjectRecord>} */
-  objects = new Map();
+  objects = new Objects();
   /** @type {Map<string, ClassRecord>} */
   classes = new Map();
-  /** @type {Series<ObjectRecord>} */
-  allocated = new Series();
-  /** @type {Series<Value>} */
-  interned = new Series();
+  /** @type {Map<string, Layout>} */
+  layouts = new Map();
+  /** @type {Map<string, string[]>} */
+  vtables = new Map();
+  /** @type {Map<Moment, Push>} the virtual calls that steps make */
+  dispatches = new Map();
   /** @type {Series<Output>} */
   output = new Series();
   /** @type {Series<Collect>} */
   collections = new Series();
+  /** @type {Series<HeapUse>} */
+  heapUse = new Series();
+  /** @type {(Code | Guard)[]} */
+  compilations = [];
   /** @type {Series<number>} the times of the events that the log tells of */
   log = new Series();
+  /** @type {Begin | undefined} */
+  begin;
   /** @type {End | undefined} */
   end;
   steps = 0;
@@ -88,11 +92,7 @@ class Recording {
   constructor(lines) {
     this.lines = lines;
     lines.forEach((line, time) => this.#index(line, time));
-    const time = lines.length;
-    // After `System.exit` or the limit, there is still a frame to show.
-    const thread = this.moments.at(-1)?.thread;
-    const frame = thread?.top.at(time);
-    this.moments.push({ kind: 'end', time, step: this.steps, thread: frame && thread, frame, previous: undefined });
+    if (!this.end) throw new Error('it has no end');
   }
 
   /**
@@ -102,6 +102,20 @@ class Recording {
   event(time) {
     if (this.#parsed.size > PARSED_LINES_KEPT) this.#parsed.clear();
     return entry(this.#parsed, time, () => JSON.parse(this.lines[time]));
+  }
+
+  /**
+   * The first moment that shows what happened at `time`.
+   * @param {number} time
+   */
+  momentAt(time) {
+    let [low, high] = [0, this.moments.length - 1];
+    while (low < high) {
+      const middle = (low + high) >> 1;
+      if (this.moments[middle].time < time) low = middle + 1;
+      else high = middle;
+    }
+    return this.moments[low];
   }
 
   /**
@@ -126,6 +140,17 @@ class Recording {
   }
 
   /**
+   * Where `frame` is in its code, if that can be shown. A caller from before the watching began has no steps.
+   * @param {Frame} frame
+   * @param {number} time
+   * @returns {CodePlace | undefined}
+   */
+  place(frame, time) {
+    const { push, method } = frame;
+    return this.step(frame, time) ?? (method && push.pc !== undefined ? { ...push, pc: push.pc } : undefined);
+  }
+
+  /**
    * What came of the step at `moment`: its frame's next step, or the search for the exception that it threw.
    * @param {Moment} moment
    * @returns {Step | Search | undefined}
@@ -135,57 +160,20 @@ class Recording {
     return next && this.event(next.time);
   }
 
-  /** @param {Moment} moment a step */
-  sourceLine(moment) {
-    return LINE_KEY.exec(this.lines[moment.time])?.[1];
-  }
-
   /** @param {{class: string, method: string}} place */
   method(place) {
-    return this.classes.get(place.class)?.definition.methods.find((method) => method.method === place.method);
+    return this.classes.get(place.class)?.methods.get(place.method);
   }
 
   /**
-   * An object as it was last seen, with the writes made to it since.
+   * An object as it was last seen.
    * @param {number} id
    * @param {number} time
    * @returns {Contents | undefined}
    */
   contents(id, time) {
-    const object = this.objects.get(id);
-    // An exception is first looked at where it is caught, but it is the same while it searches for that place.
-    const seen = object?.versions.at(time) ?? (this.#isThrown(id, time) ? object?.versions.values[0] : undefined);
-    if (!object || seen === undefined) return undefined;
-    /** @type {Contents} */
-    const contents = this.event(seen);
-    const writes = object.writes.values.slice(object.writes.countAt(seen), object.writes.countAt(time));
-    if (writes.length === 0 || !['fields', 'array'].includes(contents.shape)) return contents;
-    const slots = [...contents.slots];
-    for (const write of writes) {
-      const named = slots.flatMap((slot, index) => (slot.name === write.field ? [index] : []));
-      // A field that hides another of the same name cannot be told from it here, so it waits for the next look.
-      const index = write.index ?? (named.length === 1 ? named[0] : Infinity);
-      if (index < slots.length) slots[index] = { ...write.value, name: slots[index].name };
-    }
-    return { ...contents, slots };
-  }
-
-  /**
-   * @param {ClassRecord} record
-   * @param {number} time
-   * @returns {Value[]}
-   */
-  statics(record, time) {
-    const seen = record.statics.at(time);
-    return seen === undefined ? [] : this.event(seen).fields;
-  }
-
-  /**
-   * @param {number} id
-   * @param {number} time
-   */
-  #isThrown(id, time) {
-    return this.lines[time]?.startsWith('{"event":"search"') && objectId(this.event(time).exception) === id;
+    const seen = this.objects.get(id).versions.at(time);
+    return seen === undefined ? undefined : this.event(seen);
   }
 
   /**
@@ -193,138 +181,138 @@ class Recording {
    * @param {number} time
    */
   #index(line, time) {
-    const kind = EVENT_KEY.exec(line)?.[1];
-    if (kind === 'object') return this.#object(Number(ID_KEY.exec(line)?.[1])).versions.add(time, time);
-    if (kind === 'end') this.end = JSON.parse(line);
-    const threadId = THREAD_KEY.exec(line)?.[1];
-    const thread = threadId === undefined ? undefined : this.#thread(Number(threadId), time);
-    if (kind === 'step' && thread) {
-      this.steps++;
-      return this.#addMoment('step', time, thread);
-    }
-    if (kind === 'push' && thread) this.#indexPush(KIND_KEY.exec(line)?.[1] ?? '', time, thread);
-    else if (kind === 'pop' && thread) this.#indexPop(time, thread);
-    else this.#indexEvent(JSON.parse(line), time, thread);
-    if (!['trace', 'definition', 'statics', 'output', 'end'].includes(kind ?? '')) this.log.add(time, time);
+    const kind = line.slice(EVENT_KEY.length, line.indexOf('"', EVENT_KEY.length));
+    if (kind === 'step') return this.#indexStep(line, time);
+    if (kind === 'object') return this.objects.addVersion(line, time);
+    const event = JSON.parse(line);
+    if (event.thread !== undefined) this.#indexOfThread(event, time, this.#thread(event.thread, time));
+    this.#indexEvent(event, time);
+    this.objects.index(event, time, this.steps);
+    if (LOGGED.has(kind)) this.log.add(time, time);
   }
 
   /**
-   * @param {string} kind
+   * @param {string} line
    * @param {number} time
-   * @param {ThreadRecord} thread
    */
-  #indexPush(kind, time, thread) {
-    const caller = thread.top.values.at(-1);
-    thread.top.add(time, { time, kind, depth: (caller?.depth ?? 0) + 1, caller, moments: new Series() });
-    if (kind === 'watched') return;
-    this.#addMoment('push', time, thread);
-    const call = caller && this.step(caller, time);
-    if (!call) return;
-    const operands = topOperands(call, argumentCount(call));
-    const receiver = operands.length > parameterTypes(call.operand ?? '').length ? operands.shift() : undefined;
-    for (const operand of operands) this.#handOver(operand, receiver, time);
-    if (objectId(receiver) === undefined || receiver?.uninitialized) return;
-    if (!SELF_CONTAINED.test(this.event(time).class)) this.#handOver(receiver, undefined, time);
-  }
-
-  /**
-   * @param {number} time
-   * @param {ThreadRecord} thread
-   */
-  #indexPop(time, thread) {
-    const caller = thread.top.values.at(-1)?.caller;
-    thread.top.add(time, caller);
-    if (caller?.kind === 'watched') return;
-    /** @type {Pop} */
-    const pop = this.event(time);
-    this.#handOver(pop.value ?? pop.exception, undefined, time);
+  #indexStep(line, time) {
+    const thread = this.#thread(numberAfter(line, line.lastIndexOf('"thread":'), '"thread":') ?? 0, time);
+    const frame = thread.top.values.at(-1);
+    const before = frame?.moments.values.at(-1);
+    this.steps++;
+    const moment = this.#addMoment('step', time, thread);
+    moment.pc = numberAfter(line, line.indexOf('"pc":'), '"pc":') ?? 0;
+    const sourceLine = lineOf(moment);
+    // Without line numbers, every step starts a line.
+    moment.startsLine = before?.kind !== 'step' || sourceLine === undefined || sourceLine !== lineOf(before) || moment.pc <= before.pc;
+    frame?.method?.steps.push(moment);
   }
 
   /**
    * @param {TraceEvent} event
    * @param {number} time
-   * @param {ThreadRecord | undefined} thread
+   * @param {ThreadRecord} thread
    */
-  #indexEvent(event, time, thread) {
+  #indexOfThread(event, time, thread) {
+    const top = thread.top.values.at(-1);
     switch (event.event) {
-      case 'definition': {
-        const record = { born: time, state: new Series(), statics: new Series(), resolved: new Map() };
-        return entry(this.classes, event.class, () => ({ definition: event, ...record }));
+      case 'push': {
+        const call = top?.moments.values.at(-1);
+        if (call && event.dispatch) this.dispatches.set(call, event);
+        thread.top.add(time, { push: event, method: this.method(event), depth: (top?.depth ?? 0) + 1, caller: top, moments: new Series() });
+        return event.kind !== 'watched' && this.#addMoment('push', time, thread);
       }
-      case 'class':
-        return this.classes.get(event.class)?.state.add(time, event.state);
-      case 'statics':
-        return this.classes.get(event.class)?.statics.add(time, time);
-      case 'resolve': {
-        const resolved = this.classes.get(event.class)?.resolved;
-        return resolved && entry(resolved, event.index, () => ({ time, event }));
-      }
-      case 'intern': {
-        const string = this.#object(Number(event.value.value));
-        if (string.interned === Infinity) this.interned.add((string.interned = time), event.value);
-        return;
-      }
-      case 'allocate': {
-        const object = this.#object(Number(event.value.value));
-        object.allocation = event;
-        this.allocated.add(time, object);
-        return thread && event.tlab && entry(thread.tlabs, event.tlab.cell, () => new Series()).add(time, event);
-      }
-      case 'write':
-        return this.#indexWrite(event, time);
-      case 'collect':
-        for (const id of event.freed) this.#object(id).freed = time;
-        this.collections.add(time, event);
-        return thread && this.#addMoment('collect', time, thread);
+      case 'pop':
+        return thread.top.add(time, top?.caller);
+      case 'link':
       case 'search':
-        return thread && this.#addMoment('search', time, thread);
-      case 'monitor':
-        thread?.monitors.add(time, event);
-        return this.#object(Number(event.object.value)).monitors.add(time, event);
-      case 'thread':
-        if (thread) thread.name = event.name;
-        if (thread && event.action === 'ended') thread.ended = time;
+        return this.#addMoment(event.event, time, thread);
+      case 'allocate':
+        return event.tlab && entry(thread.tlabs, event.tlab.cell, () => new Series()).add(time, event);
+      case 'write':
+        return event.overwrites !== undefined && this.#addMoment('lost', time, thread);
+      case 'collect':
+        this.collections.add(time, event);
+        for (const phase of phasesOf(event)) this.#addMoment('collect', time, thread).phase = phase;
         return;
-      case 'output':
-        return this.output.add(time, event);
+      case 'monitor':
+        thread.monitors.add(time, event);
+        return event.action === 'blocked' && this.#addMoment('blocked', time, thread);
+      case 'thread':
+        thread.name = event.name;
+        thread.uncaught = event.exception;
+        if (event.action === 'ended') thread.ended = time;
     }
   }
 
   /**
-   * @param {Write} write
+   * @param {TraceEvent} event
    * @param {number} time
    */
-  #indexWrite(write, time) {
-    const id = objectId(write.object);
-    const isShown = id === undefined ? this.classes.has(write.class ?? '') : (write.index ?? 0) < ELEMENTS_RECORDED;
-    if (id !== undefined && isShown) this.#object(id).writes.add(time, write);
-    if (!isShown || (id !== undefined && !this.#object(id).allocation)) this.#handOver(write.value, write.object, time);
+  #indexEvent(event, time) {
+    switch (event.event) {
+      case 'definition':
+        return entry(this.classes, event.class, () => classRecord(event, time));
+      case 'class':
+        return this.classes.get(event.class)?.state.add(time, event.state);
+      case 'link':
+        return this.classes.get(event.class)?.state.add(time, event.step);
+      case 'statics':
+        return this.classes.get(event.class)?.statics.add(time, event.fields);
+      case 'resolve': {
+        const resolved = this.classes.get(event.class)?.resolved;
+        return resolved && entry(resolved, event.index, () => ({ time, event }));
+      }
+      case 'layout':
+        return this.layouts.set(event.class, event);
+      case 'vtable':
+        return this.vtables.set(event.class, event.methods);
+      case 'output':
+      case 'input':
+        return this.output.add(time, event);
+      case 'heap':
+        return this.heapUse.add(time, event);
+      case 'code':
+      case 'guard':
+        return this.compilations.push(event);
+      case 'begin':
+        return this.#beginAfresh(event);
+      case 'end': {
+        this.end = event;
+        // After `System.exit` or the limit, there is still a frame to show.
+        const thread = this.moments.at(-1)?.thread;
+        return this.#addMoment('end', time, thread?.top.at(time) && thread);
+      }
+    }
   }
 
   /**
-   * Notes that `value` went where the recording may not see it: into `holder`, or to unwatched code at large.
-   * @param {Value | undefined} value
-   * @param {Value | undefined} holder
-   * @param {number} time
+   * What came before only sets the scene.
+   * @param {Begin} begin
    */
-  #handOver(value, holder, time) {
-    const [id, holderId] = [objectId(value), objectId(holder)];
-    if (id === undefined) return;
-    const keeper = holderId === undefined ? undefined : this.#object(holderId);
-    if (keeper?.allocation) keeper.given.add(time, id);
-    else this.#object(id).escaped = Math.min(time, this.#object(id).escaped);
+  #beginAfresh(begin) {
+    [this.begin, this.moments, this.log, this.steps] = [begin, [], new Series(), 0];
+    for (const thread of this.threads.values()) [thread.last, thread.tlabs] = [undefined, new Map()];
+    for (const { methods } of this.classes.values()) for (const method of methods.values()) method.steps = [];
   }
 
   /**
    * @param {Moment['kind']} kind
    * @param {number} time
-   * @param {ThreadRecord} thread
+   * @param {ThreadRecord | undefined} thread
    */
   #addMoment(kind, time, thread) {
-    const frame = thread.top.values.at(-1);
-    thread.last = { kind, time, step: this.steps, thread, frame, previous: thread.last };
-    this.moments.push(thread.last);
-    if (kind === 'step' || kind === 'search') frame?.moments.add(time, thread.last);
+    const [frame, previous] = [thread?.top.values.at(-1), thread?.last];
+    const before = previous ?? this.moments.at(-1);
+    const since = before?.startsLine ? before.time : before?.since ?? time - 1;
+    /** @type {Moment} */
+    const moment = {
+      kind, index: this.moments.length, time, step: this.steps, thread, frame, previous, since, pc: 0, startsLine: false, phase: undefined,
+    };
+    this.moments.push(moment);
+    if (thread) thread.last = moment;
+    if (kind === 'step' || kind === 'search') frame?.moments.add(time, moment);
+    return moment;
   }
 
   /**
@@ -333,16 +321,41 @@ class Recording {
    */
   #thread(id, born) {
     return entry(this.threads, id, () => ({
-      id, name: undefined, born, ended: Infinity, top: new Series(), monitors: new Series(), tlabs: new Map(),
+      id, name: undefined, born, ended: Infinity, uncaught: undefined, top: new Series(), monitors: new Series(), tlabs: new Map(),
       last: undefined,
     }));
   }
+}
 
-  /** @param {number} id */
-  #object(id) {
-    return entry(this.objects, id, () => ({
-      id, allocation: undefined, versions: new Series(), writes: new Series(), given: new Series(),
-      monitors: new Series(), escaped: Infinity, interned: Infinity, freed: Infinity,
-    }));
-  }
+/**
+ * @param {Definition} definition
+ * @param {number} born
+ * @returns {ClassRecord}
+ */
+function classRecord(definition, born) {
+  const methods = new Map(definition.methods.map((method) => {
+    const instructions = new Map(method.code.map((instruction) => [instruction.pc, instruction]));
+    return [method.method, { definition: method, instructions, steps: [] }];
+  }));
+  const state = new Series();
+  state.add(born, definition.state);
+  return { definition, methods, born, state, statics: new Series(), resolved: new Map() };
+}
+
+/** @param {Moment} moment a step */
+function instructionOf({ frame, pc }) {
+  return frame?.method?.instructions.get(pc);
+}
+
+/** @param {Moment} moment a step */
+function lineOf(moment) {
+  return instructionOf(moment)?.line;
+}
+
+/**
+ * @param {Collect} collection
+ * @returns {Phase[]}
+ */
+function phasesOf({ moved, promoted }) {
+  return moved || promoted ? ['roots', 'mark', 'sweep', 'move'] : ['roots', 'mark', 'sweep'];
 }

@@ -42,6 +42,14 @@ class Series {
   }
 
   /**
+   * When the value that holds at `time` was added, or -1.
+   * @param {number} time
+   */
+  changedAt(time) {
+    return this.times[this.countAt(time) - 1] ?? -1;
+  }
+
+  /**
    * The last `limit` values added by `time`, oldest first.
    * @param {number} time
    */

@@ -7,9 +7,9 @@ const DIGITS_PER_BAR = 24;
 /** @param {Scene} scene */
 function showTlabs({ recording, time, since }) {
   // A collection takes back every TLAB.
-  const retired = recording.collections.times[recording.collections.countAt(time - 1) - 1] ?? -1;
+  const retired = recording.collections.changedAt(time - 1);
   const all = [...recording.threads.values()].flatMap((thread) => [...thread.tlabs.values()].map((series) => (
-    { thread, series, used: series.times[series.countAt(time) - 1] ?? -1 })));
+    { thread, series, used: series.changedAt(time) })));
   const recent = all.filter(({ used }) => used > retired).sort((a, b) => b.used - a.used).slice(0, TLABS_SHOWN);
   const rows = all.filter((each) => recent.includes(each)).map(({ thread, series, used }) =>
     set(tlabRow(thread, series.upTo(time, MOST_CELLS_DRAWN)), { 'data-fresh': used > since }));

@@ -11,6 +11,7 @@ function valueText(value) {
     case 'reference':
       if (value.value === null) return 'null';
       if (value.text === undefined) return simpleName(value.class ?? '');
+      if (value.class === 'java.lang.Class') return `${simpleName(value.text)}.class`;
       return /^java\.lang\.String/.test(value.class ?? '') ? `"${value.text}"` : value.text;
     case 'long':
       return `${value.value}L`;
@@ -47,7 +48,7 @@ function idTag(id) {
 function chip(value) {
   const id = objectId(value);
   const text = valueText(value);
-  const tooltip = id === undefined ? `${value.type} ${text}` : `${value.class} #${id} ${value.text ?? ''}`;
+  const tooltip = id === undefined ? `${value.class ?? value.type} ${text}` : `${value.class} #${id} ${value.text ?? ''}`;
   const element = el('span.value', clipped('span', text, tooltip), id !== undefined && idTag(id));
   return set(element, {
     'data-type': value.type, 'data-null': value.value === null, 'data-raw': value.uninitialized,
@@ -90,4 +91,9 @@ function threadTitle(thread) {
 /** @param {number} count */
 function byteCount(count) {
   return `${grouped(count)} B`;
+}
+
+/** @param {number} bytes */
+function roundedBytes(bytes) {
+  return bytes >= 1 << 20 ? `${(bytes / (1 << 20)).toFixed(1)} MiB` : `${grouped(Math.round(bytes / 1024))} KiB`;
 }

@@ -1,7 +1,8 @@
 // The page's own words, in English and Chinese. Each pair is written where it is used, so that neither can go missing.
 
-/** Whether the page speaks Chinese: at first, if the browser ranks it above English. */
-let isChinese = /^zh\b/i.test(navigator.languages.find((language) => /^(zh|en)\b/i.test(language)) ?? '');
+/** Chinese, if the browser ranks it above English. */
+const BROWSER_LANGUAGE = /^zh\b/i.test(navigator.languages.find((language) => /^(zh|en)\b/i.test(language)) ?? '') ? 'zh' : 'en';
+let isChinese = BROWSER_LANGUAGE === 'zh';
 
 /**
  * @param {string} english

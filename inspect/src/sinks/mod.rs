@@ -1,5 +1,6 @@
 //! Where the lines of a trace go: to text for people, to JSON Lines, or into a page.
 
+mod limits;
 mod recording;
 mod text;
 
@@ -8,14 +9,18 @@ use std::io::{self, BufWriter, Write};
 use std::path::Path;
 
 use anstream::{AutoStream, ColorChoice};
+pub(crate) use limits::{FirstSteps, LastSteps};
 pub(crate) use recording::Recording;
 pub(crate) use text::TextTrace;
 
 use crate::record::{Line, Record};
 
 pub(crate) trait Sink: Send {
-    /// Returns false once it wants no more.
+    /// Returns false once it has [cut](Sink::cut) itself.
     fn write(&mut self, line: &Line) -> io::Result<bool>;
+
+    /// No more steps come, though the program runs on. A recording still gets the lines that [outlast](Record::outlasts_steps) them.
+    fn cut(&mut self, why: Cut) -> io::Result<()>;
 
     /// The program is ending with `status`.
     fn finish(&mut self, status: i32) -> io::Result<()>;
@@ -29,6 +34,16 @@ pub(crate) trait Sink: Send {
     fn name(&self) -> String {
         "the trace".to_owned()
     }
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Cut {
+    /// With the number of steps.
+    Limit(u64),
+    /// The call that watching began with has ended.
+    Returned,
+    /// A thread has ended with an exception.
+    Uncaught,
 }
 
 pub(crate) struct Output {
@@ -49,6 +64,16 @@ pub(crate) fn open(path: Option<&Path>) -> Result<Output, String> {
 }
 
 impl Output {
+    fn cut(&mut self, why: Cut) -> io::Result<()> {
+        self.writer.flush()?;
+        if let Cut::Limit(steps) = why {
+            runtime::report(format_args!(
+                "cortado: the trace stopped after {steps} steps (--trace-limit); the program runs on"
+            ));
+        }
+        Ok(())
+    }
+
     /// Catches up before the program prints, or goes where it may wait.
     fn flush_after(&mut self, record: &Record) -> io::Result<bool> {
         match record {
@@ -79,6 +104,10 @@ impl Sink for JsonLines {
     fn write(&mut self, line: &Line) -> io::Result<bool> {
         write_json(&mut self.0.writer, line)?;
         self.0.flush_after(&line.record)
+    }
+
+    fn cut(&mut self, why: Cut) -> io::Result<()> {
+        self.0.cut(why)
     }
 
     fn finish(&mut self, _: i32) -> io::Result<()> {

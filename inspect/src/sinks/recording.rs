@@ -1,5 +1,7 @@
-//! The recording: lines are compressed in memory, and become a page in one step when it ends. So the page at its path is
-//! always a whole one.
+//! The recording: lines are compressed in memory, and become a page in one step. So the page at its path is always a whole one.
+//!
+//! If the steps end before the program does, the page is written then. What the compiler and the collector do afterwards
+//! goes in a second part, and the page is written again at the end.
 
 use std::fs::Permissions;
 use std::io::{self, Write};
@@ -12,26 +14,55 @@ use flate2::write::GzEncoder;
 use runtime::{Thread, footprint};
 use tempfile::NamedTempFile;
 
-use super::{Sink, write_json};
+use super::{Cut, Sink, write_json};
 use crate::record::{Line, Record, Region};
 use crate::{printable, stats};
 
 /// A browser holds the lines in memory, so their size is limited as well as the number of steps.
 const MAX_BYTES: usize = 256 << 20;
+const MAX_BYTES_AFTERWARDS: usize = 32 << 20;
 const BATCH_BYTES: usize = 64 << 10;
 
 pub(crate) struct Recording {
     path: PathBuf,
-    limit: u64,
     steps: u64,
+    part: Part,
+    /// The part with the steps, in base64, once that has ended.
+    first_part: Option<String>,
+}
+
+struct Part {
     bytes: usize,
     batch: Vec<u8>,
     compressed: GzEncoder<Vec<u8>>,
 }
 
+impl Part {
+    fn new() -> Part {
+        Part { bytes: 0, batch: Vec::new(), compressed: GzEncoder::new(Vec::new(), Compression::new(3)) }
+    }
+
+    fn add(&mut self, line: &Line) -> io::Result<()> {
+        write_json(&mut self.batch, line)?;
+        if self.batch.len() >= BATCH_BYTES {
+            self.bytes += self.batch.len();
+            self.compressed.write_all(&self.batch)?;
+            self.batch.clear();
+        }
+        Ok(())
+    }
+
+    /// Gives it in base64, and starts afresh.
+    fn close(&mut self) -> io::Result<String> {
+        let Part { batch, mut compressed, .. } = std::mem::replace(self, Part::new());
+        compressed.write_all(&batch)?;
+        Ok(base64::engine::general_purpose::STANDARD.encode(compressed.finish()?))
+    }
+}
+
 impl Recording {
     /// It fails now if the page could not be written later.
-    pub(crate) fn new(path: &Path, limit: u64) -> Result<Recording, String> {
+    pub(crate) fn new(path: &Path) -> Result<Recording, String> {
         let check = || {
             // Through a link, it is the linked file that is replaced.
             let path = path.canonicalize().or_else(|_| std::path::absolute(path))?;
@@ -41,33 +72,32 @@ impl Recording {
             }
         };
         let path = check().map_err(|error| format!("cannot write the page {}: {error}", path.display()))?;
-        let compressed = GzEncoder::new(Vec::new(), Compression::new(3));
-        Ok(Recording { path, limit, steps: 0, bytes: 0, batch: Vec::new(), compressed })
+        Ok(Recording { path, steps: 0, part: Part::new(), first_part: None })
     }
 
-    fn add(&mut self, line: &Line) -> io::Result<()> {
-        write_json(&mut self.batch, line)?;
-        if self.batch.len() >= BATCH_BYTES || matches!(line.record, Record::End { .. }) {
-            self.bytes += self.batch.len();
-            self.compressed.write_all(&self.batch)?;
-            self.batch.clear();
-        }
-        Ok(())
+    fn end_steps(&mut self, reason: &'static str, status: Option<i32>) -> io::Result<()> {
+        let record = Record::End { reason, steps: self.steps, status, memory: memory_map() };
+        self.part.add(&Line { record, thread: None })?;
+        self.first_part = Some(self.part.close()?);
+        self.write_page("")
     }
 
-    fn write_page(&mut self, reason: &'static str, status: Option<i32>) -> io::Result<()> {
-        self.add(&Line {
-            record: Record::End { reason, steps: self.steps, status, memory: memory_map() },
-            thread: None,
-        })?;
-        self.compressed.try_finish()?;
+    fn write_page(&self, second_part: &str) -> io::Result<()> {
         let (before, after) = crate::page::parts();
-        let payload = base64::engine::general_purpose::STANDARD.encode(self.compressed.get_ref());
         let mut draft = draft_beside(&self.path)?;
-        for part in [before, payload, after] {
-            draft.as_file_mut().write_all(part.as_bytes())?;
+        for text in [&before, self.first_part.as_deref().unwrap_or_default(), "\n", second_part, &after] {
+            draft.as_file_mut().write_all(text.as_bytes())?;
         }
         draft.persist(&self.path).map(drop).map_err(|failure| failure.error)
+    }
+
+    fn stop_at_limit(&mut self, limit: &str) -> io::Result<()> {
+        self.end_steps("limit", None)?;
+        let (steps, path) = (self.steps, printable(&self.path.to_string_lossy()));
+        runtime::report(format_args!(
+            "cortado: the recording stopped after {steps} steps ({limit}) and is in {path}; the program runs on"
+        ));
+        Ok(())
     }
 }
 
@@ -91,25 +121,30 @@ fn draft_beside(path: &Path) -> io::Result<NamedTempFile> {
 
 impl Sink for Recording {
     fn write(&mut self, line: &Line) -> io::Result<bool> {
-        let is_step = matches!(line.record, Record::Step { .. });
-        let too_long = is_step && self.steps == self.limit;
-        let too_large = self.bytes > MAX_BYTES;
-        if !too_long && !too_large {
-            self.steps += u64::from(is_step);
-            return self.add(line).map(|()| true);
+        if self.first_part.is_some() {
+            return if self.part.bytes > MAX_BYTES_AFTERWARDS { Ok(true) } else { self.part.add(line).map(|()| true) };
         }
-        self.write_page("limit", None)?;
-        let why = if too_long { "--record-limit".to_owned() } else { format!("{} MiB of events", MAX_BYTES >> 20) };
-        let steps = self.steps;
-        let path = printable(&self.path.to_string_lossy());
-        runtime::report(format_args!(
-            "cortado: the recording stopped after {steps} steps ({why}) and is in {path}; the program runs on"
-        ));
-        Ok(false)
+        if self.part.bytes > MAX_BYTES {
+            return self.stop_at_limit(&format!("{} MiB of events", MAX_BYTES >> 20)).map(|()| false);
+        }
+        self.steps += u64::from(line.record.is_step());
+        self.part.add(line).map(|()| true)
+    }
+
+    fn cut(&mut self, why: Cut) -> io::Result<()> {
+        match why {
+            Cut::Limit(_) => self.stop_at_limit("--record-limit"),
+            Cut::Returned => self.end_steps("returned", None),
+            Cut::Uncaught => self.end_steps("uncaught", None),
+        }
     }
 
     fn finish(&mut self, status: i32) -> io::Result<()> {
-        self.write_page("exit", Some(status))
+        if self.first_part.is_none() {
+            return self.end_steps("exit", Some(status));
+        }
+        let second_part = self.part.close()?;
+        self.write_page(&second_part)
     }
 
     fn is_replay(&self) -> bool {

@@ -6,7 +6,7 @@ use std::io::{self, Write};
 use anstyle::{AnsiColor, Style};
 use rustc_hash::FxHashMap;
 
-use super::{Output, Sink};
+use super::{Cut, Output, Sink};
 use crate::printable;
 use crate::record::{Line, Record, Scalar, Tlab, Value};
 
@@ -70,8 +70,9 @@ impl TextTrace {
                 let stack = format!("[{}] ", stack.join(", "));
                 self.print(before, &[(QUIET, &pc), (Style::new(), &instruction), (OPERANDS, &stack), (QUIET, &locals)])
             }
-            Record::Push { class, method, kind } => {
-                let kind = if *kind == "watched" { String::new() } else { format!("  ({kind})") };
+            Record::Push { class, method, kind, line, .. } => {
+                let line = line.map(|line| format!(", at line {line}")).unwrap_or_default();
+                let kind = if *kind == "watched" { String::new() } else { format!("  ({kind}{line})") };
                 let depth = if before > MAX_INDENT { format!("  (depth {before})") } else { String::new() };
                 self.print(before, &[(FRAME, &format!("-> {class}.{method}")), (QUIET, &kind), (QUIET, &depth)])
             }
@@ -81,7 +82,7 @@ impl TextTrace {
                 let exception = exception.as_ref().map(|exception| format!(" throws {exception}")).unwrap_or_default();
                 self.print(before.saturating_sub(1), &[(FRAME, &name), (OPERANDS, &value), (EXCEPTION, &exception)])
             }
-            Record::Thread { action, name } => {
+            Record::Thread { action, name, .. } => {
                 self.print(0, &[(THREADS, &format!("== thread {thread} \"{name}\" {action}"))])
             }
             _ => sentence(record)
@@ -93,6 +94,7 @@ impl TextTrace {
 fn sentence(record: &Record) -> Option<(Style, String)> {
     Some(match record {
         Record::Class { class, state } => (LINKING, format!("class {class} {state}")),
+        Record::Link { class, step } => (LINKING, format!("class {class} {step}")),
         Record::Resolve { index, symbolic, direct, .. } => {
             (LINKING, format!("constant {index} resolved: {symbolic} => {direct}"))
         }
@@ -110,10 +112,15 @@ fn sentence(record: &Record) -> Option<(Style, String)> {
                 ),
             )
         }
-        Record::Write { value, object, class, field, index } => {
+        Record::Write { value, object, class, field, index, overwrites, .. } => {
             let holder = object.as_ref().map(Value::to_string).or(class.as_deref().map(str::to_owned))?;
             let part = field.as_ref().map(|field| format!(".{field}")).or(index.map(|index| format!("[{index}]")))?;
-            (HEAP, format!("wrote {holder}{part} = {value}"))
+            match overwrites {
+                Some(other) => {
+                    (EXCEPTION, format!("wrote {holder}{part} = {value}, and lost the update of thread {other}"))
+                }
+                None => (HEAP, format!("wrote {holder}{part} = {value}")),
+            }
         }
         Record::Collect { kind, requested, freed, aged, promoted, moved } => {
             let names = if freed.is_empty() { "none of the objects shown".to_owned() } else { list_objects(freed) };
@@ -130,13 +137,22 @@ fn sentence(record: &Record) -> Option<(Style, String)> {
             (EXCEPTION, format!("{exception} at {pc} of {class}.{}: {outcome}", method.split('(').next()?))
         }
         Record::Monitor { action, object } => (THREADS, format!("monitor of {object}: {action}")),
-        Record::Compile { class, method, size, .. } => (QUIET, format!("== compiled {class}.{method} to {size} bytes")),
-        Record::Deoptimize { class, method, .. } => (QUIET, format!("== deoptimised {class}.{method}")),
+        Record::Compile { class, method, size, r#loop } => {
+            (QUIET, format!("== compiled {}{class}.{method} to {size} bytes", loop_of(*r#loop)))
+        }
+        Record::Deoptimize { class, method, r#loop } => {
+            (QUIET, format!("== deoptimised {}{class}.{method}", loop_of(*r#loop)))
+        }
+        Record::Begin { skipped: Some(steps), .. } => (QUIET, format!("== ... {steps} steps left out")),
         _ => return None,
     })
 }
 
-/// `3`, `3L`, `null`, `Number#1` or `"text"#2`.
+fn loop_of(pc: Option<u32>) -> String {
+    pc.map(|pc| format!("the loop at {pc} of ")).unwrap_or_default()
+}
+
+/// `3`, `3L`, `'A'`, `null`, `Number#1` or `"text"#2`.
 impl Display for Value {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match (&self.value, &self.class) {
@@ -147,6 +163,10 @@ impl Display for Value {
                 None => write!(f, "{}#{id}", short_name(class)),
             },
             (Some(Scalar::Number(number)), None) if self.r#type == "boolean" => write!(f, "{}", *number != 0),
+            (Some(Scalar::Number(unit)), None) if self.r#type == "char" => match char::from_u32(*unit as u32) {
+                Some(character) => write!(f, "'{character}'"),
+                None => write!(f, "'\\u{unit:04x}'"),
+            },
             (Some(Scalar::Number(pc)), None) if self.r#type == "returnAddress" => write!(f, "@{pc}"),
             (Some(Scalar::Number(number)), None) => write!(f, "{number}"),
             (Some(Scalar::Text(text)), _) if self.r#type == "long" => write!(f, "{text}L"),
@@ -175,6 +195,10 @@ impl Sink for TextTrace {
             self.print(0, &[(style, &text)])?;
         }
         self.output.flush_after(&line.record)
+    }
+
+    fn cut(&mut self, why: Cut) -> io::Result<()> {
+        self.output.cut(why)
     }
 
     fn finish(&mut self, _: i32) -> io::Result<()> {

@@ -1,12 +1,14 @@
-//! What is in an object, as the replay shows it: the fields of the user's classes, and the elements of arrays and of the
-//! JDK's common collections. It runs no Java code, and bears with an object that is half built or changing.
+//! What is in an object, as the replay shows it: the fields of the user's classes and a few of the JDK's, and the elements of
+//! arrays and of the JDK's common collections. It runs no Java code, and bears with an object that is half built or changing.
 
-use runtime::{FieldId, JavaValue, Kind, Object, Reference, Rooted, known};
+use runtime::{ClassId, FieldId, JavaValue, Kind, Object, Reference, Rooted, known};
 
 use super::values::{string, word};
 use crate::record::Shape;
 
 const MAX_ELEMENTS: usize = 32;
+/// Of views of collections.
+const MAX_NESTING: usize = 3;
 const MAX_FIELDS: usize = 64;
 /// How far to look for the first entries of a sparse table.
 const MAX_BUCKETS: usize = 1024;
@@ -16,6 +18,8 @@ pub(super) struct Contents {
     pub text: Option<String>,
     pub length: Option<usize>,
     pub slots: Vec<Held>,
+    /// Those that a collection has besides its elements.
+    pub fields: Vec<Held>,
 }
 
 pub(super) struct Held {
@@ -58,21 +62,49 @@ pub(super) fn read(object: &Object) -> Contents {
         let kind = class.element_kind();
         let indices = 0..object.length().min(MAX_ELEMENTS);
         let slots = indices.map(|index| Held { field: None, kind, value: object.element(index) }).collect();
-        return Contents { shape: Shape::Array, text: None, length: Some(object.length()), slots };
+        return Contents { shape: Shape::Array, text: None, length: Some(object.length()), slots, fields: Vec::new() };
     }
+    let fields = shown_fields(object);
     if let Some(contents) = collection(object, 0) {
-        return contents;
+        return Contents { fields, ..contents };
     }
     let text = word(object).or_else(|| {
         let detail = [(known::THROWABLE.name(), "detailMessage"), (known::THREAD.name(), "name")];
         detail.into_iter().find_map(|(owner, name)| string(&*object_field(object, owner, name)?))
     });
-    let mut shown: Vec<_> =
-        class.ancestry().filter(|class| class.is_watched() || !class.loader.is_privileged()).collect();
-    shown.reverse();
-    let fields = shown.iter().flat_map(|class| class.fields()).filter(|field| !field.is_static());
-    let slots = fields.take(MAX_FIELDS).map(|field| Held::in_field(object, field)).collect();
-    Contents { shape: if shown.is_empty() { Shape::Opaque } else { Shape::Fields }, text, length: None, slots }
+    let is_opaque = fields.is_empty() && !class.ancestry().any(shows_all_fields);
+    let shape = if is_opaque { Shape::Opaque } else { Shape::Fields };
+    Contents { shape, text, length: None, slots: fields, fields: Vec::new() }
+}
+
+fn shows_all_fields(class: ClassId) -> bool {
+    class.is_watched() || !class.loader.is_privileged()
+}
+
+/// Those of its superclasses come first.
+fn shown_fields(object: &Object) -> Vec<Held> {
+    let mut owners: Vec<ClassId> = object.class().ancestry().collect();
+    owners.reverse();
+    let fields = owners.iter().flat_map(|class| class.fields()).filter(|field| !field.is_static());
+    let shown = fields.filter(|&field| shows_all_fields(field.class) || is_telling(object, field));
+    shown.take(MAX_FIELDS).map(|field| Held::in_field(object, field)).collect()
+}
+
+/// Whether a field of one of the JDK's classes says what the object stands for.
+fn is_telling(object: &Object, field: FieldId) -> bool {
+    let owner = field.class.name().as_bytes();
+    let holds_another = || field.get(object).object().is_some_and(|held| held != object);
+    match field.name().as_bytes() {
+        b"value" => {
+            owner.starts_with(b"java/util/concurrent/atomic/Atomic") || owner.starts_with(b"java/util/Optional")
+        }
+        b"referent" => owner == b"java/lang/ref/Reference",
+        // A throwable with no cause has itself there.
+        b"cause" => owner == b"java/lang/Throwable" && holds_another(),
+        // An iterator or a view leads to its collection.
+        b"comparator" | b"this$0" => owner.starts_with(b"java/util/") && holds_another(),
+        _ => false,
+    }
 }
 
 type Items = Vec<Reference>;
@@ -97,10 +129,10 @@ fn collection(object: &Object, nesting: usize) -> Option<Contents> {
     let (shape, length, items) = owners.find_map(|owner| {
         let owner = str::from_utf8(owner.name().as_bytes()).ok()?.to_owned();
         let list = list(object, &owner, nesting).map(|(length, items)| (Shape::List, length, items));
-        list.or_else(|| map(object, &owner).map(|(length, items)| (Shape::Map, length, items)))
+        list.or_else(|| map(object, &owner, nesting).map(|(length, items)| (Shape::Map, length, items)))
     })?;
     let slots = items.into_iter().map(|item| Held { field: None, kind: Kind::Reference, value: item.into() });
-    Some(Contents { shape, text: None, length: Some(length), slots: slots.collect() })
+    Some(Contents { shape, text: None, length: Some(length), slots: slots.collect(), fields: Vec::new() })
 }
 
 fn list(object: &Object, owner: &str, nesting: usize) -> Option<(usize, Items)> {
@@ -109,11 +141,8 @@ fn list(object: &Object, owner: &str, nesting: usize) -> Option<(usize, Items)> 
     let prefix = |array, length: usize| Some((length, elements(array).take(length.min(MAX_ELEMENTS)).collect()));
     let whole = |array: Option<Rooted>| prefix(array.clone(), array?.length());
     let keys = |name| {
-        if nesting > 0 {
-            return None;
-        }
-        let map = collection(&*reference(name)?, nesting + 1).filter(|map| map.shape == Shape::Map)?;
-        Some((map.length?, map.slots.iter().step_by(2).map(Held::object).collect()))
+        let (length, entries) = backing(reference(name), Shape::Map, nesting)?;
+        Some((length, entries.into_iter().step_by(2).collect()))
     };
     match owner.strip_prefix("java/util/")? {
         "ArrayList" => prefix(reference("elementData"), integer("size")?),
@@ -146,10 +175,34 @@ fn list(object: &Object, owner: &str, nesting: usize) -> Option<(usize, Items)> 
                 (0..length.min(MAX_ELEMENTS)).map(|index| ring.get_element((head + index) % ring.length())).collect(),
             ))
         }
+        "ImmutableCollections$SetN" => {
+            let items = elements(reference("elements")).filter(Option::is_some).take(MAX_ELEMENTS).collect();
+            Some((integer("size")?, items))
+        }
+        "Collections$UnmodifiableCollection" | "Collections$SynchronizedCollection" => {
+            backing(reference("c"), Shape::List, nesting)
+        }
         "HashSet" => keys("map"),
         "TreeSet" => keys("m"),
         _ => None,
     }
+}
+
+/// The contents of the collection that another is a view of.
+fn backing(inner: Reference, shape: Shape, nesting: usize) -> Option<(usize, Items)> {
+    if nesting == MAX_NESTING {
+        return None;
+    }
+    let contents = collection(&*inner?, nesting + 1).filter(|contents| contents.shape == shape)?;
+    Some((contents.length?, contents.slots.iter().map(Held::object).collect()))
+}
+
+/// A `ConcurrentHashMap` spreads its count over cells, under contention.
+fn concurrent_size(map: &Object, owner: &str) -> Option<usize> {
+    const CELL: &str = "java/util/concurrent/ConcurrentHashMap$CounterCell";
+    let cells = elements(object_field(map, owner, "counterCells")).flatten();
+    let counts = cells.filter_map(|cell| field(&cell, CELL, "value")).chain(field(map, owner, "baseCount"));
+    counts.map(|count| count.value.get::<i64>()).sum::<i64>().try_into().ok()
 }
 
 fn is_empty_marker(object: &Object) -> bool {
@@ -158,7 +211,7 @@ fn is_empty_marker(object: &Object) -> bool {
     marker.is_some_and(|marker| marker.get_static().object() == Some(object))
 }
 
-fn map(object: &Object, owner: &str) -> Option<(usize, Items)> {
+fn map(object: &Object, owner: &str, nesting: usize) -> Option<(usize, Items)> {
     const HASH_MAP: &str = "java/util/HashMap";
     const HASH_NODE: &str = "java/util/HashMap$Node";
     const TREE_NODE: &str = "java/util/TreeMap$Entry";
@@ -182,6 +235,18 @@ fn map(object: &Object, owner: &str) -> Option<(usize, Items)> {
             });
             Some((integer_field(object, owner, "size")?, entries(in_order, TREE_NODE, ["key", "value"])))
         }
+        "concurrent/ConcurrentHashMap" => {
+            const NODE: &str = "java/util/concurrent/ConcurrentHashMap$Node";
+            // A bucket that has become a tree starts with a node of no key, which has the chain.
+            let heads = elements(reference("table")).take(MAX_BUCKETS).flatten();
+            let heads = heads.map(|head| {
+                object_field(&head, "java/util/concurrent/ConcurrentHashMap$TreeBin", "first").or(Some(head))
+            });
+            let nodes =
+                heads.flat_map(|head| chain(head, NODE, "next")).filter(|it| object_field(it, NODE, "key").is_some());
+            Some((concurrent_size(object, owner)?, entries(nodes, NODE, ["key", "val"])))
+        }
+        "Collections$UnmodifiableMap" | "Collections$SynchronizedMap" => backing(reference("m"), Shape::Map, nesting),
         "ImmutableCollections$Map1" => Some((1, vec![reference("k0"), reference("v0")])),
         "ImmutableCollections$MapN" => {
             let items = elements(reference("table")).filter(Option::is_some).take(2 * MAX_ELEMENTS).collect();

@@ -6,11 +6,11 @@ use std::ops::Range;
 use classfile::verify::{Hierarchy, MethodTypes, SlotType, method_types};
 use classfile::{JavaStr, JavaString, NameAndType};
 use runtime::events::FrameView;
-use runtime::{JavaValue, Kind, MethodId, Object, Rooted};
+use runtime::{Kind, MethodId, Object, Rooted};
 
 use super::listing;
 use super::values::Names;
-use crate::record::{Instruction, Record, Scalar, Text, Value};
+use crate::record::{Instruction, Record, Text, Value};
 
 /// What every step of a method needs, worked out once.
 pub(super) struct MethodView {
@@ -50,41 +50,41 @@ impl MethodView {
         }
     }
 
-    /// The step that `frame` is about to take. The objects in it are added to `objects`.
-    pub(super) fn step(&self, frame: &FrameView, names: &mut Names, objects: &mut Vec<Rooted>) -> Record {
-        let mut read = |slot_type: &SlotType, slot: &JavaValue, declared: Option<Kind>| match slot_type {
+    /// The locals and the operands before the instruction at `pc`. `describe` makes the value of one that has this kind.
+    pub(super) fn slots<'a, S>(
+        &self,
+        pc: u32,
+        [locals, stack]: [&'a [S]; 2],
+        mut describe: impl FnMut(Kind, &'a S) -> Value,
+    ) -> [Vec<Value>; 2] {
+        let Some(types) = self.types.as_ref().and_then(|types| types.at(pc)) else { return Default::default() };
+        let mut read = |slot_type: &SlotType, slot: &'a S, declared: Option<Kind>| match slot_type {
             SlotType::Top => Value::new("unset", None),
             SlotType::SecondHalf => Value::new("half", None),
-            SlotType::ReturnAddress(_) => {
-                Value::new("returnAddress", Some(Scalar::Number(slot.slot().get::<i32>().into())))
-            }
-            SlotType::Int => {
-                names.value(declared.filter(|kind| kind.widened() == Kind::Int).unwrap_or(Kind::Int), slot)
-            }
-            SlotType::Float => names.value(Kind::Float, slot),
-            SlotType::Long => names.value(Kind::Long, slot),
-            SlotType::Double => names.value(Kind::Double, slot),
-            reference => {
-                objects.extend(slot.object().map(Object::root));
-                let value = names.value(Kind::Reference, slot);
-                match reference {
-                    SlotType::Uninitialized(_) | SlotType::UninitializedThis => value.uninitialized(),
-                    _ => value,
-                }
-            }
+            SlotType::ReturnAddress(_) => Value { r#type: "returnAddress", ..describe(Kind::Int, slot) },
+            SlotType::Int => describe(declared.filter(|kind| kind.widened() == Kind::Int).unwrap_or(Kind::Int), slot),
+            SlotType::Float => describe(Kind::Float, slot),
+            SlotType::Long => describe(Kind::Long, slot),
+            SlotType::Double => describe(Kind::Double, slot),
+            SlotType::Uninitialized(_) | SlotType::UninitializedThis => describe(Kind::Reference, slot).uninitialized(),
+            _ => describe(Kind::Reference, slot),
         };
-        let mut locals = Vec::new();
-        let mut stack = Vec::new();
-        if let Some(types) = self.types.as_ref().and_then(|types| types.at(frame.pc)) {
-            let in_scope: Vec<&Variable> = self.variables.iter().filter(|it| it.range.contains(&frame.pc)).collect();
-            for (index, (slot_type, slot)) in types.locals().zip(&frame.locals).enumerate() {
-                let variable = in_scope.iter().find(|variable| variable.slot == index);
-                locals
-                    .push(read(slot_type, slot, variable.map(|it| it.kind)).named(variable.map(|it| it.name.clone())));
-            }
-            let operands = types.stack().zip(&frame.stack).filter(|(slot_type, _)| **slot_type != SlotType::SecondHalf);
-            stack.extend(operands.map(|(slot_type, slot)| read(slot_type, slot, None)));
+        let in_scope: Vec<&Variable> = self.variables.iter().filter(|it| it.range.contains(&pc)).collect();
+        let mut named = Vec::new();
+        for (index, (slot_type, slot)) in types.locals().zip(locals).enumerate() {
+            let variable = in_scope.iter().find(|variable| variable.slot == index);
+            named.push(read(slot_type, slot, variable.map(|it| it.kind)).named(variable.map(|it| it.name.clone())));
         }
+        let operands = types.stack().zip(stack).filter(|(slot_type, _)| **slot_type != SlotType::SecondHalf);
+        [named, operands.map(|(slot_type, slot)| read(slot_type, slot, None)).collect()]
+    }
+
+    /// The step that `frame` is about to take. The objects in it are added to `objects`.
+    pub(super) fn step(&self, frame: &FrameView, names: &mut Names, objects: &mut Vec<Rooted>) -> Record {
+        let [locals, stack] = self.slots(frame.pc, [&frame.locals, &frame.stack], |kind, slot| {
+            objects.extend(slot.object().map(Object::root));
+            names.value(kind, slot)
+        });
         let index = self.instructions.partition_point(|instruction| instruction.pc < frame.pc);
         let Instruction { pc, op, operand, line, .. } = self.instructions[index].clone();
         Record::Step { class: self.class.clone(), method: self.name.clone(), pc, op, stack, locals, operand, line }

@@ -4,8 +4,10 @@ use runtime::events::Target;
 use runtime::method_area::ClassState;
 use runtime::{ClassId, Kind, MethodId};
 
+use super::sources::Unreadable;
 use super::{State, listing};
-use crate::record::Record;
+use crate::printable;
+use crate::record::{Dispatch, Record};
 
 pub(super) fn state_name(state: ClassState) -> &'static str {
     match state {
@@ -27,18 +29,58 @@ fn how_to_call(method: MethodId) -> String {
 }
 
 impl State {
-    /// Gives the replay the class's definition, if it lacks it.
-    pub(super) fn define(&mut self, class: ClassId, location: Option<&str>) {
-        if self.is_recording()
-            && self.defined.insert(class)
-            && let Some(record) = listing::definition(class, location)
-        {
-            self.emit(record);
+    /// Notes where a class came from. Its definition may be wanted much later, by when its id may be another's.
+    pub(super) fn locate(&mut self, class: ClassId, location: Option<&str>) {
+        if let Some(location) = location.filter(|_| self.has_page()) {
+            self.locations.insert(class.to_string(), location.to_owned());
         }
     }
 
-    pub(super) fn change_class(&mut self, class: ClassId, state: &'static str, location: Option<&str>) {
-        self.define(class, location);
+    /// Gives the replay the class's definition, if it lacks it.
+    pub(super) fn define(&mut self, class: ClassId) {
+        let name = class.to_string();
+        if !self.has_page() || self.defined.contains(&name) {
+            return;
+        }
+        let location = self.locations.get(&name).map(String::as_str);
+        let read = class.source_file().map_or(Ok(None), |file| self.sources.read(class, &file.to_str(), location));
+        let (source, unreadable) = match read {
+            Ok(source) => (source, None),
+            Err(Unreadable::TooLarge) => (None, Some("size")),
+            Err(Unreadable::Encoding(path, encoding)) => {
+                let path = printable(&path.to_string_lossy());
+                let advice = "name its encoding, as in --source-encoding=GBK";
+                self.complaints.insert(format!("the page lacks {path}, which is not in {encoding}; {advice}"));
+                (None, Some("encoding"))
+            }
+        };
+        self.defined.insert(name);
+        if let Some(record) = listing::definition(class, source, unreadable) {
+            self.announce(record);
+        }
+    }
+
+    pub(super) fn link(&mut self, class: ClassId, step: &'static str) {
+        self.define(class);
+        let class = self.names.class(class);
+        self.emit(Record::Link { class, step });
+    }
+
+    /// How the receiver's class has selected the method that is about to be called, unless nothing could override that.
+    pub(super) fn dispatch(&mut self, resolved: MethodId, receiver: ClassId) -> Option<Dispatch> {
+        let slot = resolved.slot().filter(|_| !resolved.is_statically_bound())?;
+        let interface = if resolved.class.is_interface() { Some(self.names.class(resolved.class)) } else { None };
+        let class = self.names.class(receiver);
+        if self.is_recording() && interface.is_none() && self.vtables.insert(receiver) {
+            let methods = (0..).map_while(|slot| receiver.virtual_method(slot));
+            let methods = methods.map(|method| format!("{}.{}", method.class, listing::method_name(method))).collect();
+            self.announce(Record::Vtable { class: class.clone(), methods });
+        }
+        Some(Dispatch { receiver: class, slot, interface })
+    }
+
+    pub(super) fn change_class(&mut self, class: ClassId, state: &'static str) {
+        self.define(class);
         if class.state() > ClassState::Linked {
             self.snapshots.use_class(class);
         }
@@ -47,7 +89,7 @@ impl State {
     }
 
     pub(super) fn resolve(&mut self, class: ClassId, index: u16, target: &Target) {
-        self.define(class, None);
+        self.define(class);
         let value = if let Target::Value(kind, value) = target { Some(self.names.value(*kind, value)) } else { None };
         let direct = match target {
             Target::Class(class) => format!("the loaded class {class}"),

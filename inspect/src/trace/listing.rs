@@ -1,16 +1,13 @@
 //! Class files spelt out for people: constants, instructions, and a whole class for the replay.
 
-use std::path::PathBuf;
-
 use classfile::bytecode::{Format, Instruction, Opcode};
 use classfile::{Constant, ConstantPool, FieldType, JavaStr, MemberKind};
 use runtime::method_area::dotted;
-use runtime::{Body, ClassId, MethodId};
+use runtime::{Body, ClassId, FieldId, MethodId};
 
-use super::values::{floating, shortened};
+use super::contents::object_field;
+use super::values::{floating, shortened, string};
 use crate::record::{self, Record};
-
-const MAX_SOURCE_BYTES: u64 = 1 << 20;
 
 fn class_name(name: JavaStr) -> String {
     match FieldType::parse(name.as_bytes()) {
@@ -96,11 +93,17 @@ pub(super) fn method_name(method: MethodId) -> String {
     format!("{}{}", method.name(), method.descriptor())
 }
 
-/// `location` is where the class's loader says that it came from.
-pub(super) fn definition(class: ClassId, location: Option<&str>) -> Option<Record> {
+/// Its source may be `unreadable` for some reason.
+pub(super) fn definition(class: ClassId, source: Option<String>, unreadable: Option<&'static str>) -> Option<Record> {
     let pool = class.file()?.pool();
     let constants = pool.indices().filter_map(|index| {
-        spell(pool, index).ok().map(|(kind, text, lazy)| record::Constant { index, kind, text, lazy })
+        spell(pool, index).ok().map(|(kind, text, lazy)| record::Constant {
+            index,
+            kind,
+            text,
+            lazy,
+            resolved: lazy && class.pool.is_resolved(index),
+        })
     });
     let methods = class.methods().map(|method| {
         let handlers = method.code().into_iter().flat_map(|code| code.handlers()).map(|row| record::Handler {
@@ -124,25 +127,31 @@ pub(super) fn definition(class: ClassId, location: Option<&str>) -> Option<Recor
         constants: constants.collect(),
         methods: methods.collect(),
         superclass: class.superclass.map(|superclass| superclass.to_string().into()),
-        source: file.as_deref().and_then(|file| find_source(class, file, location)),
+        state: super::linking::state_name(class.state()),
+        loader: loader_name(class),
+        source,
+        unreadable,
         file,
     })
 }
 
-/// Looks beside the class file, and then where projects keep their sources.
-fn find_source(class: ClassId, file: &str, location: Option<&str>) -> Option<String> {
-    // The name is the class file's claim, and must not put just any file in a page that is passed around.
-    let is_source = [".java", ".kt", ".scala", ".groovy", ".clj"].iter().any(|ending| file.ends_with(ending));
-    let package = JavaStr::new(class.package.name()).to_str();
-    if !is_source || file.contains('/') || package.starts_with('/') || class.loader.is_privileged() {
-        return None;
-    }
-    let own = location.and_then(|url| url.strip_prefix("file:"));
-    let own = own.map(|path| PathBuf::from(&*percent_encoding::percent_decode_str(path).decode_utf8_lossy()));
-    let roots = own.into_iter().chain([".", "src", "src/main/java", "src/test/java"].map(PathBuf::from));
-    let mut paths = roots.flat_map(|root| [root.join(&*package).join(file), root.join(file)]);
-    let path =
-        paths.find(|path| path.metadata().is_ok_and(|found| found.is_file() && found.len() <= MAX_SOURCE_BYTES))?;
-    let text = String::from_utf8_lossy(&std::fs::read(path).ok()?).into_owned();
-    Some(text.trim_start_matches('\u{feff}').replace("\r\n", "\n").replace('\r', "\n"))
+/// By the name that it was given, or else by its class.
+fn loader_name(class: ClassId) -> String {
+    let Some(loader) = class.loader.object() else { return "bootstrap".to_owned() };
+    let name = object_field(&loader, "java/lang/ClassLoader", "name").and_then(|name| string(&name));
+    name.unwrap_or_else(|| loader.class().to_string())
+}
+
+/// Whether the program itself names the constant, as a literal or as a field's value. Others are for bootstrap methods.
+pub(super) fn is_literal(class: ClassId, index: u16) -> bool {
+    let is_loaded_by = |method: MethodId| {
+        let Some(code) = method.code() else { return false };
+        code.bytecode.instructions().map_while(Result::ok).any(|(_, instruction)| instruction.constant() == Some(index))
+    };
+    let is_value_of = |field: FieldId| {
+        field
+            .declaration()
+            .is_some_and(|declared| matches!(declared.attributes().constant_value(), Ok(Some(it)) if it == index))
+    };
+    class.fields().any(is_value_of) || class.methods().any(is_loaded_by)
 }

@@ -1,19 +1,15 @@
-//! Noticing what the program prints: the native calls that write to the first two file descriptors.
+//! Noticing what the program prints and reads: the native calls on the first three file descriptors.
 
 use runtime::{JavaValue, MethodId};
 
 use super::contents::{integer_field, object_field};
 
 const STREAM: &str = "java/io/FileOutputStream";
+const INPUT_STREAM: &str = "java/io/FileInputStream";
 
 /// The stream, 0 for standard output and 1 for standard error, and the bytes that this native call writes to it.
 pub(super) fn written(method: MethodId, arguments: &[JavaValue]) -> Option<(usize, Vec<u8>)> {
-    if method.class.name() != STREAM || method.is_static() {
-        return None;
-    }
-    let descriptor = object_field(arguments[0].object()?, STREAM, "fd")?;
-    let stream =
-        integer_field(&descriptor, "java/io/FileDescriptor", "fd")?.checked_sub(1).filter(|&stream| stream < 2)?;
+    let stream = descriptor_of(method, STREAM, arguments)?.checked_sub(1).filter(|&stream| stream < 2)?;
     let bytes = match (method.name().as_bytes(), arguments) {
         (b"write", [_, byte, _]) => vec![byte.slot().get::<i32>() as u8],
         (b"writeBytes", [_, array, start, count, _]) => {
@@ -23,6 +19,29 @@ pub(super) fn written(method: MethodId, arguments: &[JavaValue]) -> Option<(usiz
         _ => return None,
     };
     Some((stream, bytes))
+}
+
+/// The bytes that this native call, which has returned `result`, has read from standard input.
+pub(super) fn read(method: MethodId, arguments: &[JavaValue], result: i32) -> Option<Vec<u8>> {
+    if descriptor_of(method, INPUT_STREAM, arguments)? != 0 {
+        return None;
+    }
+    match (method.name().as_bytes(), arguments) {
+        (b"read0", _) => Some(vec![result.try_into().ok()?]),
+        (b"readBytes", [_, array, start, _]) => {
+            let start = usize::try_from(start.slot().get::<i32>()).ok()?;
+            Some(array.object()?.bytes().get(start..)?.get(..result.try_into().ok()?)?.to_vec())
+        }
+        _ => None,
+    }
+}
+
+/// The file descriptor of the receiver, if the method is one of the class `stream`.
+fn descriptor_of(method: MethodId, stream: &str, arguments: &[JavaValue]) -> Option<usize> {
+    if method.class.name() != stream || method.is_static() {
+        return None;
+    }
+    integer_field(&*object_field(arguments[0].object()?, stream, "fd")?, "java/io/FileDescriptor", "fd")
 }
 
 /// Takes the text out of `bytes`, and leaves a character whose end has yet to be written.

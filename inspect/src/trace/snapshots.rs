@@ -4,22 +4,25 @@
 use std::collections::VecDeque;
 
 use runtime::heap::Survivors;
-use runtime::{ClassId, FieldId, Kind, Object, Rooted, Slot, Unrooted};
+use runtime::{ClassId, FieldId, Kind, Object, Rooted, Slot, Unrooted, known};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::contents::{self, Contents, Held};
 use super::values::Names;
-use crate::record::{Record, Shape, Value};
+use crate::record::{Field, Memory, Record, Shape, Value};
 
 const MAX_OBJECTS: usize = 200;
 const MAX_CLASSES: usize = 32;
 const MAX_STATICS: usize = 64;
+const MAX_BYTES: usize = 64;
 
 #[derive(Default)]
 pub(super) struct Snapshots {
     objects: FxHashMap<Unrooted, Recorded>,
     /// The classes that were used last come first.
     statics: VecDeque<(ClassId, Option<Bits>)>,
+    /// The classes whose layouts the replay has.
+    laid_out: FxHashSet<ClassId>,
     /// Whether something may have changed that no step has shown.
     stale: bool,
 }
@@ -31,6 +34,7 @@ struct Recorded {
     text: Option<String>,
     length: Option<usize>,
     slots: Bits,
+    bytes: Vec<u8>,
 }
 
 #[derive(PartialEq)]
@@ -53,10 +57,41 @@ impl Bits {
 }
 
 fn values(slots: &[Held], names: &mut Names) -> Vec<Value> {
-    slots
-        .iter()
-        .map(|held| names.value(held.kind, &held.value).named(held.field.map(|field| field.name().to_str().into())))
-        .collect()
+    let label = |field: FieldId| match is_hidden_among(field, slots.iter().filter_map(|held| held.field)) {
+        true => format!("{}.{}", simple_name(field.class), field.name()).into(),
+        false => field.name().to_str().into(),
+    };
+    slots.iter().map(|held| names.value(held.kind, &held.value).named(held.field.map(label))).collect()
+}
+
+/// Whether another of `fields` has its name.
+pub(super) fn is_hidden_among(field: FieldId, mut fields: impl Iterator<Item = FieldId>) -> bool {
+    fields.any(|other| other != field && other.name() == field.name())
+}
+
+pub(super) fn simple_name(class: ClassId) -> String {
+    class.to_string().rsplit(['.', '$']).next().unwrap_or_default().to_owned()
+}
+
+pub(super) fn instance_fields(class: ClassId) -> impl Iterator<Item = FieldId> {
+    class.ancestry().flat_map(|owner| owner.all_fields()).filter(|field| !field.is_static())
+}
+
+fn memory(object: &Object, bytes: &[u8]) -> Memory {
+    let bytes = bytes.iter().flat_map(|byte| [byte >> 4, byte & 15]).filter_map(|it| char::from_digit(it.into(), 16));
+    Memory { address: format!("{:x}", object.address()), size: object.room(), bytes: bytes.collect() }
+}
+
+fn layout(class: ClassId, names: &mut Names) -> Record {
+    let describe = |field: FieldId| Field {
+        name: field.name().to_string(),
+        class: names.class(field.class),
+        r#type: if field.kind == Kind::Reference { "reference" } else { field.kind.name() },
+        offset: field.offset,
+        size: field.kind.size(),
+    };
+    let fields = instance_fields(class).map(describe).collect();
+    Record::Layout { class: names.class(class), id: class.bits(), fields }
 }
 
 impl Snapshots {
@@ -105,18 +140,45 @@ impl Snapshots {
             if !thorough && self.objects.contains_key(&object.unrooted()) || !visited.insert(object.unrooted()) {
                 continue;
             }
-            let Contents { shape, text, length, slots } = contents::read(&object);
-            pending.extend(slots.iter().filter_map(Held::object));
-            let current = Recorded { shape, text: text.clone(), length, slots: Bits::of(&slots) };
-            if self.objects.get(&object.unrooted()) != Some(&current) {
-                let id = names.id(&object);
-                let class = names.class(object.class());
-                let size = object.size();
-                records.push(Record::Object { id, class, size, shape, slots: values(&slots, names), text, length });
-                self.objects.insert(object.unrooted(), current);
-            }
+            let contents = contents::read(&object);
+            pending.extend(contents.fields.iter().chain(&contents.slots).filter_map(Held::object));
+            self.record(&object, contents, names, &mut records);
         }
         records
+    }
+
+    /// Adds the object's record, if it has changed.
+    fn record(&mut self, object: &Object, contents: Contents, names: &mut Names, records: &mut Vec<Record>) {
+        let Contents { shape, text, length, slots, fields } = contents;
+        let mut bits = Bits::of(&slots);
+        bits.0.extend(Bits::of(&fields).0);
+        let current = Recorded { shape, text: text.clone(), length, slots: bits, bytes: object.raw_bytes(MAX_BYTES) };
+        if self.objects.get(&object.unrooted()) == Some(&current) {
+            return;
+        }
+        let class = object.class();
+        if self.laid_out.insert(class) {
+            records.push(layout(class, names));
+        }
+        let array = if known::STRING.is(class) { known::STRING_VALUE.get(object) } else { None };
+        records.push(Record::Object {
+            id: names.id(object),
+            class: names.class(class),
+            shape,
+            slots: values(&slots, names),
+            old: object.is_old(),
+            memory: memory(object, &current.bytes),
+            fields: if fields.is_empty() { None } else { Some(values(&fields, names)) },
+            array: array.map(|array| memory(&array, &array.raw_bytes(MAX_BYTES))),
+            text,
+            length,
+        });
+        self.objects.insert(object.unrooted(), current);
+    }
+
+    /// The classes whose static fields are on show.
+    pub(super) fn classes(&self) -> impl Iterator<Item = ClassId> {
+        self.statics.iter().map(|&(class, _)| class)
     }
 
     /// A dead object's address may come back as another's, so whatever names one is forgotten.

@@ -44,6 +44,15 @@ impl Names {
         self.objects.contains_key(&object.unrooted())
     }
 
+    /// The number of an object that has one.
+    pub(super) fn find(&self, object: Unrooted) -> Option<u64> {
+        self.objects.get(&object).map(|name| name.id)
+    }
+
+    pub(super) fn all(&self) -> impl ExactSizeIterator<Item = (Unrooted, u64)> {
+        self.objects.iter().map(|(&object, name)| (object, name.id))
+    }
+
     pub(super) fn id(&mut self, object: &Object) -> u64 {
         let name = self.objects.entry(object.unrooted()).or_insert_with(|| {
             self.last_id += 1;
@@ -58,15 +67,7 @@ impl Names {
     }
 
     pub(super) fn value(&mut self, kind: Kind, value: &JavaValue) -> Value {
-        let slot = value.slot();
-        match (kind, value.object()) {
-            (Kind::Reference, Some(object)) => self.object(object),
-            (Kind::Reference, None) => Value::new("reference", Some(Scalar::Null)),
-            (Kind::Long | Kind::Float | Kind::Double, _) => {
-                Value::new(kind.name(), Some(Scalar::Text(primitive(kind, slot))))
-            }
-            _ => Value::new(kind.name(), Some(Scalar::Number(slot.get::<i32>().into()))),
-        }
+        value.object().map_or_else(|| Value::plain(kind, value.slot()), |object| self.object(object))
     }
 
     /// Call it after each collection, so that an object keeps its number wherever it is moved.
@@ -95,6 +96,16 @@ impl Names {
 }
 
 impl Value {
+    /// A primitive, or null.
+    pub(super) fn plain(kind: Kind, slot: Slot) -> Value {
+        let scalar = match kind {
+            Kind::Reference => Scalar::Null,
+            Kind::Long | Kind::Float | Kind::Double => Scalar::Text(primitive(kind, slot)),
+            _ => Scalar::Number(slot.get::<i32>().into()),
+        };
+        Value::new(if kind == Kind::Reference { "reference" } else { kind.name() }, Some(scalar))
+    }
+
     pub(super) fn uninitialized(self) -> Value {
         Value { uninitialized: Some(true), text: None, ..self }
     }

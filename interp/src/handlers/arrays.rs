@@ -3,7 +3,6 @@
 use std::sync::atomic::Ordering::Relaxed;
 
 use classfile::bytecode::{ElementKind, Instruction};
-use runtime::events::Event;
 use runtime::method_area::primitive_class;
 use runtime::{ClassId, JavaResult, Kind, Place, Thread, Unrooted, Value, heap, linking};
 
@@ -133,9 +132,14 @@ pub(crate) fn new_multi(ip: Ip, fp: Fp, thread: &Thread) -> Next {
     position.attempt(thread, 1, || {
         let class: ClassId = linking::resolve_class(thread, position.method().class, index)?;
         let lengths: Vec<i32> = fp.slots(ip.b(), dimensions.into()).iter().map(|length| length.get()).collect();
-        let object = &heap::new_multi_array(thread, class, &lengths)?;
+        let object = if fp.translation().is_watched {
+            heap::new_multi_array_with(thread, class, &lengths, &mut |class, length| {
+                watched::allocate_on_show(thread, class, Some(length))
+            })?
+        } else {
+            heap::new_multi_array(thread, class, &lengths)?
+        };
         fp.set(ip.a(), object.unrooted());
-        watched::report(fp, thread, || Event::Allocated { object, tlab: None });
         Ok(())
     })
 }

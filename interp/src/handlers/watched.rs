@@ -3,7 +3,7 @@
 use classfile::bytecode::Instruction;
 use runtime::events::{self, Event, FrameView, MonitorAction};
 use runtime::linking::{self, Call};
-use runtime::{Body, JavaResult, Thread, heap};
+use runtime::{Body, ClassId, JavaResult, MethodId, Rooted, Thread, heap};
 
 use super::{arrays, calls};
 use crate::cell::{Ip, Next};
@@ -65,16 +65,20 @@ pub(crate) fn report_monitor(fp: Fp, thread: &Thread, action: MonitorAction, obj
 pub(crate) fn allocate(ip: Ip, fp: Fp, thread: &Thread) -> Next {
     let position = Position { ip, fp };
     position.attempt(thread, 1, || {
-        let (object, tlab) = match position.instruction() {
-            Instruction::New(index) => {
-                heap::new_on_show(thread, linking::resolve_class(thread, position.method().class, index)?, None)?
-            }
-            _ => heap::new_on_show(thread, arrays::class_to_make(position, thread)?, Some(fp.get(ip.b())))?,
+        let (class, length) = match position.instruction() {
+            Instruction::New(index) => (linking::resolve_class(thread, position.method().class, index)?, None),
+            _ => (arrays::class_to_make(position, thread)?, Some(fp.get(ip.b()))),
         };
-        fp.set(ip.a(), object.unrooted());
-        events::report(thread, || Event::Allocated { object: &object, tlab });
+        fp.set(ip.a(), allocate_on_show(thread, class, length)?.unrooted());
         Ok(())
     })
+}
+
+/// An array has a `length`.
+pub(super) fn allocate_on_show(thread: &Thread, class: ClassId, length: Option<i32>) -> JavaResult<Rooted> {
+    let (object, tlab) = heap::new_on_show(thread, class, length)?;
+    events::report(thread, || Event::Allocated { object: &object, tlab });
+    Ok(object)
 }
 
 /// Any invoke instruction.
@@ -95,10 +99,10 @@ fn call(position: Position, thread: &Thread) -> JavaResult<Position> {
             linking::check_special_receiver(thread, receiver_class()?, position.method().class)?;
             method
         }
-        Call::Virtual(method) => linking::select(thread, receiver_class()?, method)?,
+        Call::Virtual(method) => select(thread, receiver_class()?, method)?,
         Call::Interface { method, required } => {
             linking::check_receiver(thread, receiver_class()?, required)?;
-            linking::select(thread, receiver_class()?, method)?
+            select(thread, receiver_class()?, method)?
         }
         Call::Linked { target, appendix } => {
             if !is_dynamic {
@@ -118,4 +122,10 @@ fn call(position: Position, thread: &Thread) -> JavaResult<Position> {
         events::report(thread, || Event::Calling { method });
     }
     calls::call(position, thread, method)
+}
+
+fn select(thread: &Thread, receiver: ClassId, resolved: MethodId) -> JavaResult<MethodId> {
+    let selected = linking::select(thread, receiver, resolved)?;
+    events::report(thread, || Event::Selected { resolved, receiver });
+    Ok(selected)
 }

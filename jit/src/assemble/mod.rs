@@ -16,6 +16,7 @@ mod conditions;
 mod floats;
 mod integers;
 mod layout;
+mod marks;
 mod memory;
 mod moves;
 mod subtypes;
@@ -27,8 +28,9 @@ use rustc_hash::FxHashMap;
 
 use self::conditions::Targets;
 use self::layout::Layout;
+use self::marks::Mark;
 use self::wide_registers::WideRegisters;
-use crate::graph::{Graph, Helper};
+use crate::graph::{Graph, Helper, SiteId};
 use crate::lir::{Allocation, BlockId, Form, Function, Op, Place, Placed, Step};
 use crate::machine::{ExitKind, Exits, HelperCall, Location, MachineCode, Safepoint, Safepoints, WORD_BYTES};
 use crate::x86_64::opcodes::*;
@@ -42,7 +44,12 @@ const LOOP_ALIGNMENT: usize = 32;
 const KERNEL_ALIGNMENT: usize = 64;
 
 /// The recipes of the exits are left to the caller.
-pub fn assemble(graph: &Graph, function: &Function, allocation: &Allocation) -> Result<MachineCode, &'static str> {
+pub fn assemble(
+    graph: &Graph,
+    function: &Function,
+    allocation: &Allocation,
+    is_listed: bool,
+) -> Result<MachineCode, &'static str> {
     let mut out = Assembler::default();
     let wide_registers = WideRegisters::if_used(function, &mut out);
     let slots = allocation.slot_count + if wide_registers.is_some() { WideRegisters::SLOTS } else { 0 };
@@ -64,12 +71,15 @@ pub fn assemble(graph: &Graph, function: &Function, allocation: &Allocation) -> 
         following: None,
         unwind: None,
         wide_registers,
+        site: None,
+        marks: is_listed.then(Vec::new),
         constants: FxHashMap::default(),
         helper_calls: Vec::new(),
         safepoints: Vec::new(),
         exits: Vec::new(),
         locations: Vec::new(),
     };
+    writer.mark(None);
     writer.enter_frame(frame_bytes);
     for (position, &block) in layout.blocks.iter().enumerate() {
         if layout.is_aligned(block) {
@@ -93,6 +103,9 @@ struct Writer<'a> {
     /// Leaves the frame with an exception pending.
     unwind: Option<Label>,
     wide_registers: Option<WideRegisters>,
+    /// Of the instruction that is being written.
+    site: Option<SiteId>,
+    marks: Option<Vec<(Section, Label, Mark)>>,
     /// Floating-point ones, by their bits.
     constants: FxHashMap<i64, Label>,
     /// Each of these two with the end of its call.
@@ -148,6 +161,8 @@ impl Writer<'_> {
     }
 
     fn write(&mut self, it: &Placed, block: BlockId) {
+        self.site = it.instruction.site;
+        self.mark(None);
         match it.instruction.op {
             Op::Copy => self.copy(it),
             Op::StackParameter(word) => {
@@ -237,6 +252,7 @@ impl Writer<'_> {
     fn out_of_line(&mut self, start: Label, write: impl FnOnce(&mut Self)) {
         self.out.section = Section::Rare;
         self.out.place(start);
+        self.mark(Some("slow path"));
         write(self);
         self.out.section = Section::Main;
     }
@@ -265,11 +281,21 @@ impl Writer<'_> {
 
     fn kernel(&mut self, number: usize) -> Label {
         let code = &self.function.kernels[number];
-        self.data(KERNEL_ALIGNMENT, |out, _| out.bytes(code))
+        self.out.section = Section::Data;
+        self.out.align(KERNEL_ALIGNMENT);
+        let start = self.out.here();
+        self.mark(Some("vector loop"));
+        self.out.bytes(code);
+        self.add_mark(Mark::End);
+        self.out.section = Section::Main;
+        start
     }
 
     fn finish(mut self, graph: &Graph) -> MachineCode {
+        self.add_mark(Mark::End);
         self.out.section = Section::Rare;
+        self.site = None;
+        self.mark(Some("exits"));
         if let Some(unwind) = self.unwind {
             self.out.place(unwind);
             self.load(Form::Int, RAX, Place::Constant(0));
@@ -277,6 +303,7 @@ impl Writer<'_> {
         }
         let exits = self.write_exits();
         self.write_wide_routines();
+        self.add_mark(Mark::End);
         let done = self.out.finish();
         let offset_of = |label: Label| done.offset_of(label) as u32;
         let helper_call = |&(end, helper): &(Label, Helper)| HelperCall {
@@ -298,6 +325,7 @@ impl Writer<'_> {
                 frame_bytes: self.function.object_bytes,
                 ..Exits::default()
             },
+            stretches: marks::stretches(self.marks.unwrap_or_default(), &done),
             bytes: done.bytes,
         }
     }

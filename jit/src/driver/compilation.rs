@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::Instant;
 
-use runtime::{Thread, heap};
+use runtime::{Thread, events, heap};
 
 use crate::code::{Code, Provenance};
 use crate::graph::{Graph, Order, Site};
@@ -14,7 +14,7 @@ use crate::machine::MachineCode;
 use crate::parse::{Parsed, confines, parse};
 use crate::state::{Jit, Task, dependencies, report};
 use crate::target::Target;
-use crate::{assemble, explain, lower, passes, registers};
+use crate::{assemble, explain, listing, lower, passes, registers};
 
 /// From this many earlier compilations on, a target speculates no more.
 pub const STOP_SPECULATING: u32 = 7;
@@ -41,6 +41,11 @@ impl Jit {
         let Translated { graph, order, machine } =
             self.recovery.guarded(thread, target, || self.translate(thread, target, earlier, tunings))?;
         let dependencies = dependencies::of(thread, &graph);
+        let is_shown = events::is_code_shown(target.method);
+        let shown = is_shown.then(|| listing::list(thread, target, &graph, &order, &machine, replaced.is_some()));
+        if self.prints_assembly(target) {
+            report(&listing::assembly(target, &listing::disassemble(&graph, &machine)));
+        }
         let written = self.written.fetch_add(machine.bytes.len(), Relaxed);
         if written > SWEEP_BYTES || written > SWEEP_BYTES_WHEN_FULL && !cache.has_room(machine.bytes.len()) {
             self.written.store(0, Relaxed);
@@ -62,7 +67,7 @@ impl Jit {
             code.addresses.len(),
             start.elapsed().as_micros()
         ));
-        self.announce(thread, target, Some(code.addresses.len()));
+        self.announce_code(thread, target, code.addresses.len(), shown.as_ref());
         if self.explains(target) {
             report(&explain::compilation(target, &graph, &order, code.addresses.len()));
         }
@@ -95,6 +100,7 @@ impl Jit {
         }
         let must_fail = self.options.fail_on.as_ref().is_some_and(|text| target.to_string().contains(text));
         assert!(!must_fail, "-XX:FailCompilation asks for this");
+        let is_listed = self.prints_assembly(target) || events::is_code_shown(target.method);
         let machine = thread.blocking(|| {
             graph.verify(&order, "stack allocation");
             if self.options.print_graph.as_ref().is_some_and(|pattern| target.to_string().contains(pattern)) {
@@ -103,7 +109,7 @@ impl Jit {
             let probes =
                 lower::Probes { samples_calls: tunings < MAX_TUNINGS, fails_guards: self.options.stress_deopt };
             let function = lower::lower(&graph, &order, target, probes)?;
-            let mut machine = assemble::assemble(&graph, &function, &registers::allocate(&function))?;
+            let mut machine = assemble::assemble(&graph, &function, &registers::allocate(&function), is_listed)?;
             machine.exits.frames = function.recipes.into();
             Ok::<_, &str>(machine)
         })?;

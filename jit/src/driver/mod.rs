@@ -68,6 +68,10 @@ impl runtime::Compiler for Jit {
         }
     }
 
+    fn withdraw_all(&self) {
+        self.queue.withdraw_all();
+    }
+
     unsafe fn walk(&self, frame: usize, visit: FrameVisitor) -> ControlFlow<()> {
         // SAFETY: by this function's contract.
         unsafe { self.frames(frame) }.try_for_each(|frame| frame.walk(visit))
@@ -132,6 +136,7 @@ impl Jit {
             thread.blocking(|| self.queue.wait_for_request());
             // No safepoint comes between taking a target and pinning its class.
             let Some(task) = self.queue.take(self.options.waits()) else { continue };
+            let was_waiting = events::is_waiting();
             // SAFETY: the code lists what it depends on, and no safepoint comes before the queue has it.
             let code = unsafe { thread.with_pins(|| self.compile(&thread, &task)) };
             let Task { target, replaced, .. } = task;
@@ -144,6 +149,10 @@ impl Jit {
             }
             let is_in_loop = code.is_ok() && target.loop_pc.is_some();
             self.queue.finish(target, code.ok());
+            // Watching has begun meanwhile, and the code may have inlined what is now watched.
+            if was_waiting && !events::is_waiting() {
+                self.queue.withdraw_all();
+            }
             if let Some(replaced) = replaced.filter(|_| is_in_loop) {
                 self.evict_frames(&thread, &replaced);
             }

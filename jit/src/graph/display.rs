@@ -4,44 +4,54 @@ use std::fmt::{self, Display, Formatter};
 
 use cranelift_entity::SecondaryMap;
 
-use super::{BlockId, Graph, NodeId, Op, Order, Type};
+use super::{BlockId, Graph, NodeId, Op, Order, SiteId, Type};
 
 struct Printer<'a> {
     graph: &'a Graph,
     values: SecondaryMap<NodeId, usize>,
-    blocks: SecondaryMap<BlockId, usize>,
+    with_states: bool,
 }
 
 impl Display for Graph {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
+        for (line, _) in self.lines(f.alternate()) {
+            writeln!(f, "{line}")?;
+        }
+        Ok(())
+    }
+}
+
+impl Graph {
+    /// A line for each block's name and each node, with its site. Those `with_states` also have the sites in words.
+    pub fn lines(&self, with_states: bool) -> Vec<(String, Option<SiteId>)> {
         let order = Order::new(self);
-        let mut printer = Printer { graph: self, values: SecondaryMap::new(), blocks: SecondaryMap::new() };
+        let mut printer = Printer { graph: self, values: SecondaryMap::new(), with_states };
         let nodes = |block: BlockId| self[block].phis.iter().chain(&self[block].nodes).copied();
         let values = order.blocks.iter().flat_map(|&block| nodes(block)).filter(|&node| self[node].ty != Type::Void);
         for (number, node) in values.enumerate() {
             printer.values[node] = number;
         }
+        let mut numbers = SecondaryMap::<BlockId, usize>::new();
         for (number, &block) in order.blocks.iter().enumerate() {
-            printer.blocks[block] = number;
+            numbers[block] = number;
         }
+        let mut lines = Vec::new();
         for &block in &order.blocks {
-            write!(f, "b{}:", printer.blocks[block])?;
+            lines.push((format!("b{}:", numbers[block]), None));
             for node in nodes(block) {
-                printer.node(f, node)?;
+                lines.push((fmt::from_fn(|f| printer.node(f, node)).to_string(), self[node].site));
             }
-            for &successor in &self[block].successors {
-                write!(f, " b{}", printer.blocks[successor])?;
-            }
-            writeln!(f)?;
+            let (exit, _) = lines.last_mut().expect("a block has an exit");
+            exit.extend(self[block].successors.iter().map(|&successor| format!(" b{}", numbers[successor])));
         }
-        Ok(())
+        lines
     }
 }
 
 impl Printer<'_> {
     fn node(&self, f: &mut Formatter<'_>, id: NodeId) -> fmt::Result {
         let node = &self.graph[id];
-        write!(f, "\n  ")?;
+        write!(f, "  ")?;
         if node.ty != Type::Void {
             write!(f, "v{} = ", self.values[id])?;
         }
@@ -61,8 +71,7 @@ impl Printer<'_> {
         if let Some(place) = self.graph.frame_places.get(&id) {
             write!(f, " in the frame at {}", place.offset)?;
         }
-        // The alternate form adds states and sites.
-        if !f.alternate() {
+        if !self.with_states {
             return Ok(());
         }
         if let Some(state) = node.state {

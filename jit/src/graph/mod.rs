@@ -16,7 +16,7 @@ use std::ops::{Index, IndexMut};
 
 use cranelift_entity::{PrimaryMap, entity_impl};
 use indexmap::IndexMap;
-use runtime::{Class, ClassId, FieldId, MethodId, Object, Unrooted};
+use runtime::{Class, ClassId, FieldId, MethodId, Object, StackFrame, Unrooted};
 use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
 
@@ -295,6 +295,12 @@ impl Graph {
             *deeper = self[*deeper].dominator.expect("the entry dominates every block");
         }
         first
+    }
+
+    /// The instruction at `site`, and then each call into which it was inlined.
+    pub fn origin(&self, site: Option<SiteId>) -> Vec<StackFrame> {
+        let sites = std::iter::successors(site, |&site| self[site].caller);
+        sites.map(|site| StackFrame { method: self[site].method, pc: self[site].pc }).collect()
     }
 
     /// `state` and those of its callers.

@@ -150,6 +150,8 @@ pub struct Instruction {
     pub kept: SmallVec<[Value; 2]>,
     pub exit: Option<Box<Exit>>,
     pub safepoint: Option<Box<Safepoint>>,
+    /// Of the node that it was made for.
+    pub site: Option<SiteId>,
 }
 
 /// The way out to the interpreter.

@@ -208,6 +208,8 @@ impl Lowering<'_> {
     fn origin(&self, id: NodeId, listing: &mut Listing) -> Origin {
         let node = &self.graph[id];
         match node.op {
+            Op::Const(_) if node.ty == Type::Void => return Origin::Unused,
+            Op::Const(bits) if node.ty == Type::Ref => return Origin::Fixed(bits as u32),
             Op::Const(bits) => {
                 return Origin::constant(if node.ty.is_wide() { bits as u64 } else { (bits as u32).into() });
             }

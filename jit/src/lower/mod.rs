@@ -60,6 +60,7 @@ pub fn lower(graph: &Graph, order: &Order, target: Target, probes: Probes) -> Re
         wide: held_as_addresses(graph, order),
         behind: exits::references_behind(graph, order),
         fresh: None,
+        site: None,
         states: FxHashMap::default(),
         exit_values: 0,
         strips: FxHashMap::default(),
@@ -85,6 +86,8 @@ struct Lowering<'a> {
     behind: exits::Behind,
     /// An object that was made since the last safepoint, and so needs no write barrier.
     fresh: Option<NodeId>,
+    /// Of the node that is being lowered.
+    site: Option<graph::SiteId>,
     states: FxHashMap<graph::StateId, exits::LoweredState>,
     /// How many values the exits list, all together.
     exit_values: usize,
@@ -128,6 +131,7 @@ impl Lowering<'_> {
                 self.receive_parameters(target);
             }
             for &node in &graph[block].nodes {
+                self.site = graph[node].site;
                 self.keep_what_is_behind(node);
                 self.lower(node);
             }
@@ -271,8 +275,15 @@ impl Lowering<'_> {
     }
 
     fn push(&mut self, op: lir::Op, inputs: &[Input]) -> &mut Instruction {
-        let instruction =
-            Instruction { op, inputs: inputs.into(), output: None, kept: SmallVec::new(), exit: None, safepoint: None };
+        let instruction = Instruction {
+            op,
+            inputs: inputs.into(),
+            output: None,
+            kept: SmallVec::new(),
+            exit: None,
+            safepoint: None,
+            site: self.site,
+        };
         self.function.blocks[self.block].instructions.push(instruction);
         self.latest()
     }

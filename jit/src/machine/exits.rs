@@ -80,6 +80,10 @@ pub struct ObjectRecipe {
 /// Where a value comes from.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub enum Origin {
+    /// Nothing reads the slot.
+    Unused,
+    /// Null, or an object that the code depends on.
+    Fixed(u32),
     /// The low half, and the high.
     Constant([u32; 2]),
     /// The word of the exit's value with this index, or its low half.

@@ -18,6 +18,8 @@ pub struct Options {
     pub code_cache_bytes: usize,
     /// Report each compilation and deoptimisation on standard error.
     pub print_compilation: bool,
+    /// Print the machine code of each method.
+    pub print_assembly: bool,
     /// Say what was done to each method whose name has this in it.
     pub explain: Option<String>,
     /// Print the optimised graph of each method whose name has this in it.
@@ -47,6 +49,7 @@ impl Default for Options {
             omits_traces: true,
             code_cache_bytes: 240 << 20,
             print_compilation: false,
+            print_assembly: false,
             explain: None,
             print_graph: None,
             fail_on: None,

@@ -184,6 +184,14 @@ impl Queue {
         }
     }
 
+    pub fn withdraw_all(&self) {
+        let mut state = self.state.lock();
+        state.waiting.clear();
+        for (&target, record) in state.records.iter_mut().filter(|(_, record)| record.code.is_some()) {
+            record.withdraw(target);
+        }
+    }
+
     pub fn wait_for(&self, target: Target) {
         self.finished.wait_while(&mut self.state.lock(), |state| state.is_pending(target));
     }

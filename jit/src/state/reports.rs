@@ -3,7 +3,7 @@
 use std::fs::File;
 
 use runtime::Thread;
-use runtime::events::{self, Event};
+use runtime::events::{self, CodeListing, Deoptimization, Event};
 
 use super::Jit;
 use crate::explain;
@@ -21,8 +21,19 @@ pub(super) fn create_perf_map() -> Option<File> {
 }
 
 impl Jit {
-    pub(crate) fn announce(&self, thread: &Thread, target @ Target { method, loop_pc }: Target, bytes: Option<usize>) {
-        events::report(thread, || Event::Compiled { method, loop_pc, bytes, is_explained: self.explains(target) });
+    pub(crate) fn announce_code(&self, thread: &Thread, target: Target, bytes: usize, listing: Option<&CodeListing>) {
+        let Target { method, loop_pc } = target;
+        events::emit(thread, &Event::Compiled { method, loop_pc, bytes, is_explained: self.explains(target), listing });
+    }
+
+    pub(crate) fn announce_failure(&self, thread: &Thread, target: Target, details: Option<&Deoptimization>) {
+        let Target { method, loop_pc } = target;
+        events::emit(thread, &Event::Deoptimized { method, loop_pc, is_explained: self.explains(target), details });
+    }
+
+    /// `--explain-jit` narrows the choice of methods.
+    pub(crate) fn prints_assembly(&self, target: Target) -> bool {
+        self.options.print_assembly && (self.options.explain.is_none() || self.explains(target))
     }
 
     pub(crate) fn explains(&self, target: Target) -> bool {

@@ -15,5 +15,5 @@ mod registers;
 mod tests;
 
 pub use assembler::{Condition, Memory, Operand, Size};
-pub use labels::{Assembler, Label, Section};
+pub use labels::{Assembled, Assembler, Label, Section};
 pub use registers::*;

@@ -3,11 +3,11 @@
 use std::ffi::{OsStr, OsString};
 use std::os::unix::ffi::OsStrExt;
 
-use runtime::{Thread, vm};
+use runtime::{JavaResult, Rooted, Thread, vm};
 
 use super::launcher::{self, Command};
 use crate::installation::{Installation, Jdk, Launch, Main};
-use crate::jni::platform_text::{platform_strings, vm_arguments};
+use crate::jni::platform_text::platform_strings;
 use crate::state::installation;
 
 /// Where JNI libraries are installed, on Debian's kin and on Red Hat's.
@@ -21,8 +21,20 @@ natives! {
         },
     }
     "jdk/internal/misc/VM" {
-        "getRuntimeArguments" "()[Ljava/lang/String;" => vm_arguments,
+        "getRuntimeArguments" "()[Ljava/lang/String;" => runtime_arguments,
     }
+}
+
+/// The JDK's launcher of source files keeps the names of locals only for a debugger, which it looks for here. A watcher wants
+/// those names too, so that one caller is told of a debugger.
+fn runtime_arguments(thread: &Thread) -> JavaResult<Rooted> {
+    let mut arguments = installation().launch.vm_arguments.clone();
+    let caller = thread.find_in_stack(|frame| frame.method.code().map(|_| frame.method.class));
+    let is_launcher = caller.is_some_and(|class| class.name().as_bytes().starts_with(b"com/sun/tools/javac/launcher/"));
+    if is_launcher && (runtime::events::is_watching() || runtime::events::is_waiting()) {
+        arguments.push("-Xrunjdwp:".into());
+    }
+    platform_strings(thread, &arguments)
 }
 
 /// The JDK takes them in one array, and keeps the last of a name.

@@ -136,6 +136,9 @@ pub trait Compiler: Any + Send + Sync {
     /// a Java frame that it stands for.
     fn deoptimize(&self, world: &StoppedWorld, thread: &Thread, is_chosen: &mut dyn FnMut(StackFrame) -> bool);
 
+    /// Keeps later calls out of all the code that there is. Methods are compiled again once they are hot again.
+    fn withdraw_all(&self);
+
     /// Visits the frames of one stretch of compiled code, innermost first.
     ///
     /// # Safety

@@ -50,8 +50,8 @@ pub unsafe fn call_unchecked(
     let mut arguments = arguments.into_iter();
     let next = |_| arguments.next().expect("an argument for each parameter");
     // The stretch tells this call from one that the engine beneath has made itself.
-    // SAFETY: by this function's contract.
     lay_out(method, next, |slots| {
+        // SAFETY: by this function's contract.
         thread.pc_register.enter(Engine::Runtime, || unsafe { pass_on(thread, method, slots) })
     })
 }
@@ -247,7 +247,18 @@ unsafe fn call_native(thread: &Thread, method: MethodId, slots: &[Slot]) -> Java
         thread.with_pins(|| {
             let function = method.native_function(thread, method)?;
             events::report(thread, || Event::NativeCalled { method, arguments: values(method, slots) });
-            let Some(locked) = method.object_to_lock(slots) else { return function(thread, method, slots) };
+            let Some(locked) = method.object_to_lock(slots) else {
+                let result = function(thread, method, slots)?;
+                if method.result == Kind::Int {
+                    let arguments = || values(method, slots);
+                    events::report(thread, || Event::NativeReturned {
+                        method,
+                        arguments: arguments(),
+                        result: result.get(),
+                    });
+                }
+                return Ok(result);
+            };
             monitor::enter(thread, locked.object());
             let result = function(thread, method, slots);
             monitor::exit(thread, locked.object()).and(result)

@@ -248,13 +248,23 @@ pub fn collect_array<T, R: Into<crate::JavaValue>>(
 
 /// `multianewarray`. `class` has at least as many dimensions as there are `lengths`, of which there is at least one.
 pub fn new_multi_array(thread: &Thread, class: ClassId, lengths: &[i32]) -> JavaResult<Rooted> {
+    new_multi_array_with(thread, class, lengths, &mut |class, length| new_array(thread, class, length))
+}
+
+/// The same, with each of its arrays from `make`.
+pub fn new_multi_array_with(
+    thread: &Thread,
+    class: ClassId,
+    lengths: &[i32],
+    make: &mut impl FnMut(ClassId, i32) -> JavaResult<Rooted>,
+) -> JavaResult<Rooted> {
     if let Some(negative) = lengths.iter().find(|&&length| length < 0) {
         return Err(thread.throw(&known::NEGATIVE_ARRAY_SIZE_EXCEPTION, negative));
     }
-    let array = new_array(thread, class, lengths[0])?;
+    let array = make(class, lengths[0])?;
     if let Some(component) = class.component.filter(|_| lengths.len() > 1) {
         for index in 0..array.length() {
-            array.set_element(index, Some(new_multi_array(thread, component, &lengths[1..])?));
+            array.set_element(index, Some(new_multi_array_with(thread, component, &lengths[1..], make)?));
             // There may be millions of rows.
             thread.poll_or_throw()?;
         }

@@ -70,9 +70,7 @@ pub(super) fn run(thread: &Thread, world: &StoppedWorld, kind: CollectionKind, c
 
 fn report_roots(world: &StoppedWorld, marker: &mut Marker) {
     vm().heap.roots.lock().report(marker);
-    let alive = vm().threads.alive.lock();
-    let of_threads = alive.iter().flat_map(|thread| [thread.0.object.get(), thread.0.async_exception.get()]);
-    for object in of_threads.chain([vm().heap.pending.head()]).flatten() {
+    for object in other_roots() {
         marker.keep(object.0);
     }
     let with_classes = vm().method_area.unloading.lock().has_classes();
@@ -85,6 +83,13 @@ fn report_roots(world: &StoppedWorld, marker: &mut Marker) {
         }
         thread_roots(world, thread, with_classes, &mut |object| marker.keep(object.0));
     }
+}
+
+/// The objects of the threads that are alive, what they have been told to throw, and the references that await their queues.
+pub(super) fn other_roots() -> Vec<Unrooted> {
+    let alive = vm().threads.alive.lock();
+    let of_threads = alive.iter().flat_map(|thread| [thread.0.object.get(), thread.0.async_exception.get()]);
+    of_threads.chain([vm().heap.pending.head()]).flatten().collect()
 }
 
 /// Visits the objects in the heap that `thread` keeps. `with_classes` adds the mirrors of the methods in progress.

@@ -112,6 +112,25 @@ impl Object {
         }
     }
 
+    /// The bytes that it takes in the heap, padding included.
+    pub fn room(&self) -> usize {
+        let is_mirror = crate::known::CLASS.is_class_of(self);
+        gc::Heap::room_for(if is_mirror { Class::mirrored_by(self).layout.mirror_size as usize } else { self.size() })
+    }
+
+    /// Whether only a full collection can free it.
+    pub fn is_old(&self) -> bool {
+        Thread::assert_running();
+        super::memory().is_old(self.unrooted().0)
+    }
+
+    /// Up to so many of its first bytes, header and padding included, to be looked at.
+    pub fn raw_bytes(&self, most: usize) -> Vec<u8> {
+        let offsets = (0..self.room().min(most) as u32).step_by(size_of::<i32>());
+        // SAFETY: its cell is that large, and each word is only read, as an `int`.
+        offsets.flat_map(|offset| unsafe { self.field(offset) }.get::<i32>().to_ne_bytes()).collect()
+    }
+
     /// The length of an array.
     #[inline(always)]
     pub fn length(&self) -> usize {

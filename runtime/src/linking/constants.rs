@@ -48,9 +48,9 @@ fn constant_value(thread: &Thread, class: ClassId, index: u16) -> JavaResult<(Ki
         Constant::Float(value) => return Ok((Kind::Float, value.into())),
         Constant::Double(value) => return Ok((Kind::Double, value.into())),
         Constant::Class { .. } => resolve_class(thread, class, index)?.mirror(),
-        Constant::String { .. } => {
-            object(&|| strings::intern_java_str(thread, read(thread, &class, |pool| pool.string(index))?))?
-        }
+        Constant::String { .. } => object(&|| {
+            strings::intern_constant(thread, class, index, read(thread, &class, |pool| pool.string(index))?)
+        })?,
         Constant::MethodType { .. } => {
             object(&|| method_type(thread, class, read(thread, &class, |pool| pool.method_type(index))?.as_bytes()))?
         }

@@ -4,6 +4,7 @@
 use std::sync::atomic::Ordering::SeqCst;
 
 use super::{constraints, selection, verification, vtables};
+use crate::events::{self, Event};
 use crate::method_area::ClassState;
 use crate::{Class, ClassId, JavaResult, MethodId, Thread, Thrown, vm};
 
@@ -28,6 +29,9 @@ impl Class {
         if self.state() == ClassState::Loaded {
             if !self.is_interface() {
                 join_hierarchy(self.id);
+            }
+            if !self.loader.is_boot() {
+                events::report_of(thread, self, || Event::Verified { class: self.id });
             }
             self.set_state(ClassState::Linked);
             self.report_state(thread, ClassState::Linked);

@@ -42,6 +42,8 @@ pub struct Method {
     few_narrow_integers: bool,
     pub(crate) overridden: AtomicBool,
     pub(crate) watched: AtomicBool,
+    /// Whether a call of it may begin the watching.
+    pub(crate) awaited: AtomicBool,
     pub(crate) hash: u32,
     name: IdSlice<u8>,
     descriptor: IdSlice<u8>,
@@ -125,6 +127,7 @@ impl Method {
                 && kinds.iter().all(|kind| kind.slots() == 1 && !kind.is_floating()),
             overridden: AtomicBool::new(false),
             watched: AtomicBool::new(false),
+            awaited: AtomicBool::new(false),
             hash: signature_hash(&name, &descriptor),
             name,
             descriptor,

@@ -63,6 +63,22 @@ pub fn all() -> Vec<Rooted> {
     platform_threads(&vm().threads.alive.lock()).collect()
 }
 
+/// Whether the thread of `object` will stay as it is until another thread does something, or time has passed.
+pub fn is_dormant(object: &Object) -> bool {
+    let Some(awaited) = Thread::of(object).map(|thread| thread.0.awaited()) else { return true };
+    match (STATUS.get(object), awaited) {
+        (status, _) if status == ThreadStatus::Runnable as i32 => false,
+        (status, awaited) if status == ThreadStatus::Blocked as i32 => {
+            awaited.is_some_and(|lock| monitor::owner(&lock).is_some_and(|owner| Some(owner) != Thread::of(object)))
+        }
+        // A thread that has ended is about to wake those that join it.
+        (_, Some(joined)) if known::THREAD.has_instance(&joined) => {
+            STATUS.get(&joined) != ThreadStatus::Terminated as i32
+        }
+        _ => true,
+    }
+}
+
 fn platform_threads(alive: &[ThreadId]) -> impl Iterator<Item = Rooted> {
     alive.iter().filter_map(|alive| alive.object()).filter(|object| !fields::is_virtual(object))
 }
@@ -230,7 +246,8 @@ impl Thread {
     /// Ends the `java.lang.Thread`: reports the pending exception, if any, and wakes the threads that join it.
     pub fn end(&self) {
         let Some(object) = &self.object() else { return };
-        if let Some(uncaught) = self.take_exception()
+        let uncaught = self.take_exception();
+        if let Some(uncaught) = &uncaught
             && known::THREAD_DISPATCH_UNCAUGHT.call(self, &[object.into(), uncaught.into()]).is_err()
             && let Some(second) = self.take_exception()
         {
@@ -244,7 +261,7 @@ impl Thread {
         let _ = known::THREAD_EXIT.call(self, &[object.into()]);
         self.take_exception();
         monitor::release_remaining(self);
-        events::report(self, || Event::ThreadEnded);
+        events::report(self, || Event::ThreadEnded { uncaught: uncaught.as_deref() });
         monitor::enter(self, object);
         self.set_status(ThreadStatus::Terminated);
         self.unbind(object);

@@ -33,8 +33,8 @@ pub use fields::{DAEMON, STATUS, ThreadField, is_virtual};
 pub use jvm_stack::JvmStack;
 pub(crate) use lifecycle::Threads;
 pub use lifecycle::{
-    Census, ThreadStatus, all, attach_current, census, make_daemon, native_stack_size, reset_peak, spawn_os_thread,
-    start, wait_for_non_daemons,
+    Census, ThreadStatus, all, attach_current, census, is_dormant, make_daemon, native_stack_size, reset_peak,
+    spawn_os_thread, start, wait_for_non_daemons,
 };
 pub use local_references::LocalReferences;
 pub use native_method_stack::NativeMethodStack;

@@ -11,7 +11,7 @@ use hashbrown::HashTable;
 
 use crate::events::{self, Event};
 use crate::heap::{Fate, Survivors};
-use crate::{JavaResult, Object, Reference, Rooted, Thread, Unrooted, heap, known, vm};
+use crate::{ClassId, JavaResult, Object, Reference, Rooted, Thread, Unrooted, heap, known, vm};
 
 const LATIN1: i8 = 0;
 const UTF16: i8 = 1;
@@ -80,40 +80,48 @@ pub fn to_internal_name(string: &Object) -> Vec<u8> {
 
 /// `String.intern`.
 pub fn intern(string: &Object) -> Rooted {
-    let (coder, value) = contents(string);
-    let mut table = vm().interned.lock();
-    let earlier = table.find(coder, value.bytes());
-    let found = earlier.is_some();
-    let interned = earlier.unwrap_or_else(|| table.insert(string));
-    drop(table);
-    reported(interned, found)
+    let (string, found) = find_or_add(string);
+    if events::is_watching()
+        && let Some(thread) = Thread::current()
+    {
+        events::report(&thread, || Event::Interned { string: &string, found, constant: None });
+    }
+    string
 }
 
-/// The interned string of a literal or a name.
-pub fn intern_java_str(thread: &Thread, text: JavaStr) -> JavaResult<Rooted> {
-    if text.as_bytes().is_ascii() {
-        // The table is unlocked again before an observer hears of it.
-        let found = vm().interned.lock().find(LATIN1, text.as_bytes());
-        if let Some(string) = found {
-            return Ok(reported(string, true));
-        }
+/// The interned string, and whether it was there already.
+fn find_or_add(string: &Object) -> (Rooted, bool) {
+    let (coder, value) = contents(string);
+    let mut table = vm().interned.lock();
+    match table.find(coder, value.bytes()) {
+        Some(earlier) => (earlier, true),
+        None => (table.insert(string), false),
     }
-    let string = from_java_str(thread, text)?;
-    Ok(intern(&string))
+}
+
+/// The interned string of a name.
+pub fn intern_java_str(thread: &Thread, text: JavaStr) -> JavaResult<Rooted> {
+    find_or_make(thread, text).map(|(string, _)| string)
+}
+
+/// The string of the constant at `index` of `class`.
+pub(crate) fn intern_constant(thread: &Thread, class: ClassId, index: u16, text: JavaStr) -> JavaResult<Rooted> {
+    let (string, found) = find_or_make(thread, text)?;
+    events::report_of(thread, &class, || Event::Interned { string: &string, found, constant: Some((class, index)) });
+    Ok(string)
+}
+
+fn find_or_make(thread: &Thread, text: JavaStr) -> JavaResult<(Rooted, bool)> {
+    if text.as_bytes().is_ascii()
+        && let Some(string) = vm().interned.lock().find(LATIN1, text.as_bytes())
+    {
+        return Ok((string, true));
+    }
+    Ok(find_or_add(&*from_java_str(thread, text)?))
 }
 
 pub fn interned_count() -> usize {
     vm().interned.lock().strings.len()
-}
-
-#[inline]
-fn reported(string: Rooted, found: bool) -> Rooted {
-    if events::is_watching()
-        && let Some(thread) = Thread::current()
-    {
-        events::report(&thread, || Event::Interned { string: &string, found });
-    }
-    string
 }
 
 /// The table wants entropy in both ends of a hash.

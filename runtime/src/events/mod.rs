@@ -1,16 +1,21 @@
 //! What the runtime tells those who watch it. An observer can look, but cannot change a run's result.
 //!
-//! Class loads and collections are always reported. The rest is reported only while the VM [is watching](is_watching),
+//! Class loads, collections and compilations are always reported. The rest is reported only while the VM [is watching](is_watching),
 //! and mostly of *watched* classes and methods, which an observer picks as they are defined.
 
-use std::sync::atomic::Ordering::Relaxed;
+mod code;
+mod watching;
+
 use std::time::Duration;
 
 use classfile::bytecode::Instruction;
+pub use code::{CodeLine, CodeListing, Decision, Deoptimization, RebuiltView};
+pub(crate) use watching::{BOOTING, choose_watched};
+pub use watching::{is_booting, is_waiting, is_watching, note_awaited_call, start_watching, stop_watching};
 
 use crate::heap::{Survivors, TlabUse};
 use crate::method_area::ClassState;
-use crate::{Class, ClassId, FieldId, JavaValue, Kind, Method, MethodId, Object, Thread, vm};
+use crate::{Class, ClassId, FieldId, JavaValue, Kind, MethodId, Object, Thread, vm};
 
 pub enum Event<'a> {
     /// A class was defined. `source` is where its loader says that it came from.
@@ -31,6 +36,12 @@ pub enum Event<'a> {
         class: ClassId,
         state: ClassState,
     },
+    /// A watched class has passed verification.
+    Verified {
+        class: ClassId,
+    },
+    /// Watching has begun late, at the call that the thread is about to make. The world is stopped.
+    Began,
     /// A constant of a watched class has been resolved.
     Resolved {
         class: ClassId,
@@ -44,6 +55,11 @@ pub enum Event<'a> {
     },
     /// The events from here to `Allocated` are those of the innermost watched frame.
     Step(FrameView<'a>),
+    /// The class of its receiver has selected the method that it is about to call.
+    Selected {
+        resolved: MethodId,
+        receiver: ClassId,
+    },
     /// It calls a method that is not watched.
     Calling {
         method: MethodId,
@@ -71,21 +87,40 @@ pub enum Event<'a> {
         action: MonitorAction,
         object: &'a Object,
     },
+    /// By `String.intern`, or else for the `constant` with this index.
     Interned {
         string: &'a Object,
         found: bool,
+        constant: Option<(ClassId, u16)>,
     },
     NativeCalled {
         method: MethodId,
         arguments: Vec<JavaValue>,
     },
-    ThreadEnded,
-    /// The compiler has made `bytes` of code for a method, or for one of its loops. With none, that code has given up.
+    /// A native method has returned an `int`.
+    NativeReturned {
+        method: MethodId,
+        arguments: Vec<JavaValue>,
+        result: i32,
+    },
+    ThreadEnded {
+        uncaught: Option<&'a Object>,
+    },
+    /// The compiler has made `bytes` of code for a method, or for one of its loops. It is listed if an observer
+    /// [shows it](Observer::shows_code).
     Compiled {
         method: MethodId,
         loop_pc: Option<u32>,
-        bytes: Option<usize>,
+        bytes: usize,
         is_explained: bool,
+        listing: Option<&'a CodeListing>,
+    },
+    /// A guard in that code has failed. Only its first failure has details, and only if it is shown.
+    Deoptimized {
+        method: MethodId,
+        loop_pc: Option<u32>,
+        is_explained: bool,
+        details: Option<&'a Deoptimization>,
     },
 }
 
@@ -147,7 +182,7 @@ impl CollectionCause {
     }
 }
 
-/// None of its methods may allocate in the heap or call Java code.
+/// None of its methods may allocate in the heap or call Java code. Only at a [`Event::Step`] may it pass a safepoint.
 pub trait Observer: Send + Sync {
     fn observe(&self, thread: &Thread, event: &Event);
 
@@ -161,6 +196,25 @@ pub trait Observer: Send + Sync {
         false
     }
 
+    /// Whether watching is to wait for a call of one of the methods that it [awaits](Observer::awaits).
+    fn begins_late(&self) -> bool {
+        false
+    }
+
+    fn awaits(&self, _method: MethodId) -> bool {
+        false
+    }
+
+    /// It is told of each call of such a method, and says whether watching begins with this one.
+    fn begins_now(&self) -> bool {
+        false
+    }
+
+    /// Whether it wants to see what the compiler makes of `method`.
+    fn shows_code(&self, _method: MethodId) -> bool {
+        false
+    }
+
     /// Whether it will ask for the [map of the process](crate::footprint::regions).
     fn reads_footprint(&self) -> bool {
         false
@@ -170,59 +224,12 @@ pub trait Observer: Send + Sync {
     fn finish(&self, _status: i32) {}
 }
 
-/// Watching starts once the JDK has booted, and never starts again once it has stopped.
-pub(crate) const BOOTING: u8 = 0;
-const WATCHING: u8 = 1;
-const STOPPED: u8 = 2;
-
-pub fn start_watching() {
-    let next = if vm().observers.iter().any(|observer| observer.is_watcher()) { WATCHING } else { STOPPED };
-    let _ = vm().watch.compare_exchange(BOOTING, next, Relaxed, Relaxed);
-}
-
-pub fn is_booting() -> bool {
-    vm().watch.load(Relaxed) == BOOTING
-}
-
-/// Lets watched methods run like any other from here on.
-pub fn stop_watching() {
-    vm().watch.store(STOPPED, Relaxed);
+pub fn is_code_shown(method: MethodId) -> bool {
+    vm().observers.iter().any(|observer| observer.shows_code(method))
 }
 
 #[inline]
-pub fn is_watching() -> bool {
-    vm().watch.load(Relaxed) == WATCHING
-}
-
-impl Class {
-    #[inline]
-    pub fn is_watched(&self) -> bool {
-        self.watched.load(Relaxed) && vm().watch.load(Relaxed) != STOPPED
-    }
-}
-
-impl Method {
-    /// A watched method is never compiled, inlined or replaced by an intrinsic.
-    #[inline]
-    pub fn is_watched(&self) -> bool {
-        self.watched.load(Relaxed) && vm().watch.load(Relaxed) != STOPPED
-    }
-}
-
-/// Asks the observers about a class that no other thread has seen.
-pub(crate) fn choose_watched(class: ClassId) {
-    for observer in vm().observers.iter().filter(|observer| observer.watches(class, None)) {
-        class.watched.store(true, Relaxed);
-        for method in class.methods() {
-            if method.code().is_some() && observer.watches(class, Some(method)) {
-                method.watched.store(true, Relaxed);
-            }
-        }
-    }
-}
-
-#[inline]
-pub(crate) fn emit(thread: &Thread, event: &Event) {
+pub fn emit(thread: &Thread, event: &Event) {
     for observer in &vm().observers {
         observer.observe(thread, event);
     }
