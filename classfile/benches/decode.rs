@@ -1,4 +1,4 @@
-//! Times decoding everything in the JDK's `java.base`, here and with noak: `cargo bench -p classfile`.
+//! Times decoding and rewriting the JDK's `java.base`, here and with noak and ASM: `cargo bench -p classfile`.
 //!
 //! Both sides do the same work: each constant with its text checked, each member, each attribute
 //! with its rows, and each instruction with its cases. They take turns, and each one's best round counts.
@@ -8,11 +8,12 @@ mod decode;
 #[path = "../tests/support/jdk.rs"]
 mod jdk;
 
+use std::process::Command;
 use std::time::{Duration, Instant};
 
 use classfile::ClassFile;
-use classfile::build::ClassBuilder;
-use classfile::verify::{ClassPath, verify};
+use classfile::build::{ClassBuilder, Transform};
+use classfile::verify::{ClassPath, Hierarchy, LoadError, verify};
 use decode::keep;
 use noak::error::DecodeError;
 use noak::reader::attributes::{AttributeContent, RawInstruction, StackMapFrame};
@@ -30,14 +31,16 @@ fn main() {
 
     type Job<'a> = (&'a str, &'a mut dyn FnMut(&[u8]));
     let mut class_path = ClassPath::new(|name| jdk::CLASSES.get(name).cloned());
-    let mut jobs: [Job; 5] = [
+    let mut superclasses = ClassPath::new(|name| jdk::CLASSES.get(name).cloned());
+    let mut jobs: [Job; 6] = [
         ("decode everything", &mut |bytes| keep(decode::everything(bytes).unwrap())),
         ("decode everything with noak", &mut |bytes| keep(with_noak(bytes).unwrap())),
         ("check the format", &mut |bytes| ClassFile::parse(bytes).unwrap().check_format().unwrap()),
         ("verify", &mut |bytes| verify(&ClassFile::parse(bytes).unwrap(), &mut class_path).unwrap()),
         ("write back", &mut |bytes| keep(ClassBuilder::edit(&ClassFile::parse(bytes).unwrap()).finish().unwrap())),
+        ("rewrite with new frames", &mut |bytes| keep(rewrite(bytes, &mut superclasses))),
     ];
-    let mut best = [Duration::MAX; 5];
+    let mut best = [Duration::MAX; 6];
     for _ in 0..ROUNDS {
         for ((_, job), best) in jobs.iter_mut().zip(&mut best) {
             let start = Instant::now();
@@ -49,6 +52,32 @@ fn main() {
         println!("{name:28} {:7.1} ms {:7.0} MB/s", time * 1e3, size as f64 / 1e6 / time);
     }
     println!("decoding takes {:.2} of noak's time", best[0].div_duration_f64(best[1]));
+    let asm = with_asm();
+    println!("rewriting takes {:.2} of ASM's {:.1} ms", best[5].div_duration_f64(asm), asm.as_secs_f64() * 1e3);
+}
+
+fn rewrite(bytes: &[u8], hierarchy: &mut impl Hierarchy<Error = LoadError>) -> Vec<u8> {
+    struct Identity;
+    impl Transform for Identity {}
+
+    let class = ClassFile::parse(bytes).unwrap();
+    let mut builder = ClassBuilder::edit(&class);
+    builder.transform_code(&mut Identity);
+    builder.finish_with(hierarchy).unwrap()
+}
+
+/// The best round of `Asm.java`, with the jar that `ASM_JAR` names, or else Debian's.
+fn with_asm() -> Duration {
+    let jar = std::env::var("ASM_JAR").unwrap_or("/usr/share/java/asm.jar".into());
+    let mut java = Command::new(jdk::home().join("bin/java"));
+    java.args(["-XX:+UseSerialGC", "-Xms1g", "-cp", &jar, concat!(env!("CARGO_MANIFEST_DIR"), "/benches/Asm.java")]);
+    let output = java.arg(ROUNDS.to_string()).output().unwrap();
+    assert!(
+        output.status.success(),
+        "ASM did not run; install libasm-java: {}",
+        String::from_utf8_lossy(&output.stderr)
+    );
+    Duration::from_nanos(String::from_utf8_lossy(&output.stdout).trim().parse().unwrap())
 }
 
 fn with_noak(bytes: &[u8]) -> Result<usize, DecodeError> {

@@ -5,7 +5,9 @@
 //! | to | start at |
 //! | --- | --- |
 //! | read a class | [`ClassFile::parse`], then [`attribute`] and [`bytecode`] |
-//! | make or change one | [`build::ClassBuilder`] |
+//! | make or change one | [`build::ClassBuilder`], with attributes from the [`model`] |
+//! | instrument its methods, or rename what it names | [`build::Transform`], [`build::Renames`] |
+//! | read or write a generic signature | [`signature`] |
 //! | find out whether a VM would take it | [`ClassFile::check_format`], [`verify::verify`] |
 //!
 //! # Write
@@ -60,7 +62,8 @@
 //! # Transform
 //!
 //! What is not edited is written back byte for byte. Rewritten code is seen one instruction at a
-//! time; its jumps, handlers, line numbers and frames are put right afterwards.
+//! time; its jumps, handlers, line numbers and frames are put right afterwards. A [`build::Transform`] also
+//! has hooks at a method's start and at each exit.
 //!
 //! ```
 //! use classfile::ClassFile;
@@ -87,7 +90,8 @@
 //! # Verify
 //!
 //! The verifier learns of other classes through a [`verify::Hierarchy`]. A [`verify::ClassPath`]
-//! makes one from any function that finds class files, in a folder, a jar or a map.
+//! makes one from any function that finds class files. With the feature `library`, a
+//! `library::Library` is one over jars, folders and a JDK.
 //!
 //! ```
 //! use classfile::ClassFile;
@@ -118,8 +122,8 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 //!
-//! The `examples` folder has whole programs: `dependencies` lists what a jar needs, `rename_method`
-//! edits a class, and `generate` makes one that a VM runs.
+//! The `examples` folder has whole programs: `dependencies` lists what a jar needs, `timer` instruments
+//! one, `shade` moves its packages, `rename_method` edits a class, and `generate` makes one that a VM runs.
 
 #![forbid(unsafe_code)]
 #![warn(missing_docs)]
@@ -134,9 +138,13 @@ mod flags;
 mod format;
 pub mod hexdump;
 pub mod javap;
+#[cfg(feature = "library")]
+pub mod library;
+pub mod model;
 mod parse;
 mod pool;
 mod release;
+pub mod signature;
 mod string;
 mod table;
 pub mod verify;

@@ -95,13 +95,23 @@ impl JavaString {
 
 impl From<&str> for JavaString {
     fn from(text: &str) -> Self {
-        Self::from_utf16(text.encode_utf16())
+        // The two encodings differ only in NUL and the supplementary characters.
+        if text.bytes().any(|byte| byte == 0 || byte >= 0xF0) {
+            return Self::from_utf16(text.encode_utf16());
+        }
+        Self(text.as_bytes().to_vec())
     }
 }
 
 impl From<String> for JavaString {
     fn from(text: String) -> Self {
         text.as_str().into()
+    }
+}
+
+impl From<&JavaString> for JavaString {
+    fn from(text: &JavaString) -> Self {
+        text.clone()
     }
 }
 

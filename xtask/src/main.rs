@@ -6,6 +6,7 @@ mod command;
 mod dist;
 mod generate;
 mod install;
+mod jars;
 mod jdk;
 mod lessons;
 
@@ -33,6 +34,7 @@ Tasks:
   generate SEED COUNT [VM]    Check that generated programs agree on `java`, the interpreter and the compiler
   damage SEED COUNT [VM]      Check that no such program with a byte changed brings the VM down
   compile-everything [VM]     Compile each method of java.base, with the graph's checker on
+  transform-jars [JAR]        Check `classfile`'s timer and shader on Debian's jars; JAR is Kotlin's library
   lessons [FOLDER [VM]]       Write the lessons and their replays as a static site, in target/lessons by default
   dist                        Write bin/cortado and lib/libjvm.so to target/dist, and an archive of them
 
@@ -61,6 +63,7 @@ fn perform(args: &[OsString]) -> Result<()> {
         }
         Some("test") => hand_over(command::cargo("test").arg("--workspace").args(args)),
         Some("browser") => browser::run(args),
+        Some("transform-jars") => jars::run(args),
         Some("lessons") => lessons::run(args),
         Some("generate") => generate::run(args),
         Some("compile-everything") => compile_everything(args),

@@ -126,7 +126,7 @@ pub(super) fn list_by_parameter(input: &[u8]) -> Parsed<'_, Vec<Vec<Annotation>>
 }
 
 impl Annotation {
-    fn parse(input: &[u8], depth: u32) -> Parsed<'_, Self> {
+    pub(crate) fn parse(input: &[u8], depth: u32) -> Parsed<'_, Self> {
         let element = (u2("an element's name"), |input| ElementValue::parse(input, depth));
         (u2("an annotation's type"), counted("the number of elements", element))
             .map(|(descriptor, elements)| Self { descriptor, elements })
@@ -155,7 +155,7 @@ impl ElementValue {
 }
 
 impl<'a> TypeAnnotation<'a> {
-    pub(super) fn parse(start: &'a [u8]) -> Parsed<'a, Self> {
+    pub(crate) fn parse(start: &'a [u8]) -> Parsed<'a, Self> {
         let (input, target_type) = u1("a type annotation's target")(start)?;
         let byte = u1("a target's position");
         let short = u2("a target's position");

@@ -113,6 +113,10 @@ impl<'a> Attribute<'a> {
         self.bytes
     }
 
+    pub(crate) fn pool(&self) -> &'a ConstantPool<'a> {
+        self.pool
+    }
+
     /// Where the contents start in the class file.
     pub fn offset(&self) -> usize {
         offset_in(self.pool.file, self.bytes)

@@ -1,49 +1,44 @@
-//! From items and labels to a `Code` attribute: what is live, where each item goes, and the tables.
+//! From blocks and labels to a [`Body`]: what is live, where each block goes, and the tables.
 
-use std::collections::HashSet;
+use std::ops::Range;
 
-use super::code::{Item, Jump};
+use hashbrown::HashSet;
+
+use super::body::Body;
+use super::code::{Block, BlockExit, Handler, Jump, Place, Rank};
 use super::encode::opcode;
-use super::output::{AttributeList, Output, Unwritable, Written};
-use super::{CodeBuilder, Label, PoolBuilder, stack_map};
+use super::output::{Unwritable, Written};
+use super::{CodeBuilder, CodeTarget, Label};
+use crate::attribute::{ExceptionHandler, LineNumber, LocalVariable};
 use crate::bytecode::{Format, Instruction, Opcode};
-use crate::verify::Shape;
 
-/// A method's body, but for what the verifier will work out.
-#[derive(Clone)]
-pub(super) struct Assembled {
-    /// `max_stack` and `max_locals`, if they are not to be computed.
-    pub limits: Option<(u16, u16)>,
-    locals_used: usize,
-    /// The code's length, the code and the exception table.
-    contents: Vec<u8>,
-    attributes: AttributeList<'static>,
+/// What becomes of one block.
+#[derive(Clone, Copy, Default)]
+struct Fate {
+    /// The first of its bytes that something leads to.
+    live_from: Option<u32>,
+    is_far: bool,
+    offset: u32,
 }
 
-/// For each item, and for the end of the code:
-struct Layout {
-    is_live: Vec<bool>,
-    offsets: Vec<u16>,
-}
-
-impl Item {
+impl BlockExit {
     fn labels(&self) -> impl Iterator<Item = Label> {
         let (first, cases) = match self {
-            Self::Plain { .. } => (None, &[][..]),
+            Self::Stop => (None, &[][..]),
             Self::Jump(_, target) => (Some(*target), &[][..]),
             Self::Switch(default, cases) => (Some(*default), &cases[..]),
         };
         first.into_iter().chain(cases.iter().map(|&(_, target)| target))
     }
 
-    /// Whether the next item may run after it, at once or when a subroutine returns.
+    /// Whether the next block may run after it, at once or when a subroutine returns.
     fn continues(&self) -> bool {
-        matches!(self, Self::Plain { falls_through: true, .. } | Self::Jump(Jump::If(..) | Jump::Jsr, _))
+        matches!(self, Self::Jump(Jump::If(..) | Jump::Jsr, _))
     }
 
     fn size(&self, offset: usize, is_far: bool) -> usize {
         match self {
-            Self::Plain { bytes, .. } => bytes.len(),
+            Self::Stop => 0,
             Self::Jump(..) if !is_far => 3,
             Self::Jump(Jump::If(..), _) => 8,
             Self::Jump(..) => 5,
@@ -61,149 +56,223 @@ fn table_span(cases: &[(i32, Label)]) -> Option<usize> {
 }
 
 impl CodeBuilder<'_> {
-    pub(super) fn assemble(mut self) -> Written<Assembled> {
+    /// `moves` pairs numbers with offsets of the code that was transformed. The body has the new offsets in their place.
+    pub(super) fn assemble(mut self, mut moves: Vec<(u16, u16)>) -> Written<Body<'static>> {
         self.mistake.take().map_or(Ok(()), |mistake| Err(Unwritable(mistake)))?;
-        let handlers = self.handlers.iter().flat_map(|(range, handler, _)| [range.start, range.end, *handler]);
-        let variables = self.variables.iter().flat_map(|variable| [variable.range.start, variable.range.end]);
-        let mut used = self.items.iter().flat_map(Item::labels).chain(handlers).chain(variables);
-        if used.any(|label| self.labels.get(label.0 as usize).copied().flatten().is_none()) {
-            return Err(Unwritable("a label is used, but never bound".into()));
-        }
-        drop(used);
-        let layout = self.lay_out(self.live_items())?;
-        let mut contents = self.code(&layout)?;
-        let mut handlers = Vec::new();
-        for (range, handler, class) in &self.handlers {
-            let [start, end, handler] = [range.start, range.end, *handler].map(|label| self.offset(&layout, label));
-            if start != end {
-                handlers.push([start, end, handler, *class]);
+        self.check_labels()?;
+        self.end_block(BlockExit::Stop);
+        let mut fates = self.find_live_code();
+        self.lay_out(&mut fates)?;
+        let code = self.code(&fates)?;
+        let length = code.len() as u32;
+        let offset = |label| self.offset(&fates, label);
+        let live_offset = |label| Some(offset(label)).filter(|&offset| offset < length && self.is_live(&fates, label));
+
+        let mut order = self.handler_order();
+        order.retain(|&position| {
+            offset(self.handlers[position].range.start) != offset(self.handlers[position].range.end)
+        });
+        let handlers = order.iter().map(|&position| {
+            let Handler { range, target, class, .. } = &self.handlers[position];
+            ExceptionHandler {
+                start: offset(range.start),
+                end: offset(range.end),
+                handler: offset(*target),
+                catch_type: *class,
             }
+        });
+        let lines = self.lines.as_ref().map(|lines| {
+            lines.iter().filter_map(|&(label, line)| Some(LineNumber { start: live_offset(label)?, line })).collect()
+        });
+        let range =
+            |range: &Range<Label>| Some(offset(range.start)..offset(range.end)).filter(|range| range.start < length);
+        let annotations = self.annotations.each_ref().map(|annotations| {
+            let handler = |added| order.iter().position(|&position| position == added);
+            Some(annotations.as_ref()?.iter().filter_map(|it| it.moved(range, live_offset, handler)).collect())
+        });
+        let variables = [0, 1].map(|which| self.variable_rows(which, range));
+        let slots =
+            |row: &LocalVariable| if matches!(self.pool.text(row.descriptor).as_bytes(), b"J" | b"D") { 2 } else { 1 };
+        let named_locals = variables.iter().flatten().flatten().map(|row| usize::from(row.slot) + slots(row)).max();
+        for (_, place) in &mut moves {
+            *place = offset(self.numbered((*place).into())) as u16;
         }
-        contents.table(&handlers, "exception handlers")?;
-        let mut locals_used = self.debug_tables(&layout)?;
-        for (item, is_live) in self.items.iter().zip(&layout.is_live) {
-            if let (Item::Plain { locals_needed, .. }, true) = (item, is_live) {
-                locals_used = locals_used.max(*locals_needed);
-            }
-        }
-        Ok(Assembled { limits: self.limits, locals_used, contents, attributes: self.attributes })
+        Ok(Body {
+            limits: self.limits,
+            locals: self.locals.max(named_locals.unwrap_or(0)),
+            code: code.into(),
+            handlers: handlers.collect(),
+            lines,
+            variables,
+            annotations,
+            has_subroutines: self
+                .blocks
+                .iter()
+                .zip(&fates)
+                .any(|(block, fate)| fate.live_from.is_some() && matches!(block.exit, BlockExit::Jump(Jump::Jsr, _))),
+            other_attributes: self.attributes,
+            former_frames: Default::default(),
+            moves,
+        })
     }
 
-    fn position(&self, label: Label) -> usize {
-        self.labels[label.0 as usize].unwrap_or(self.items.len())
+    fn check_labels(&self) -> Written {
+        let mut used = Vec::new();
+        for annotation in self.annotations.iter().flatten().flatten() {
+            match annotation.target {
+                CodeTarget::LocalVariable(ref ranges) => {
+                    used.extend(ranges.iter().flat_map(|(it, _)| [it.start, it.end]))
+                }
+                CodeTarget::Instruction(label) | CodeTarget::TypeArgument(label, _) => used.push(label),
+                CodeTarget::Catch(position) if position < self.handlers.len() => {}
+                CodeTarget::Catch(position) => {
+                    return Err(Unwritable(format!("there is no handler {position} to annotate")));
+                }
+            }
+        }
+        let jumps = self.blocks.iter().flat_map(|block| block.exit.labels());
+        let handlers = self.handlers.iter().flat_map(|it| [it.range.start, it.range.end, it.target]);
+        let variables = self.variables.iter().flatten().flatten().flat_map(|it| [it.range.start, it.range.end]);
+        jumps.chain(handlers).chain(variables).chain(used).try_for_each(|label| {
+            if !self.owns(label) {
+                return Err(Unwritable("a label belongs to other code".into()));
+            }
+            match self.labels.get(label.index as usize) {
+                Some(Some(_)) => Ok(()),
+                _ => Err(Unwritable("a label is used, but never bound".into())),
+            }
+        })
     }
 
-    fn offset(&self, layout: &Layout, label: Label) -> u16 {
-        layout.offsets[self.position(label)]
+    /// Labels are checked to be bound before they come here.
+    fn place(&self, label: Label) -> Place {
+        self.labels[label.index as usize].unwrap_or(Place { block: 0, byte: 0 })
+    }
+
+    fn is_live(&self, fates: &[Fate], label: Label) -> bool {
+        let Place { block, byte } = self.place(label);
+        fates[block as usize].live_from.is_some_and(|first| first <= byte)
+    }
+
+    /// That of the next live instruction.
+    fn offset(&self, fates: &[Fate], label: Label) -> u32 {
+        let Place { block, byte } = self.place(label);
+        let Fate { live_from, offset, .. } = fates[block as usize];
+        offset + byte.saturating_sub(live_from.unwrap_or(byte))
     }
 
     /// Dead code would need frames that nothing determines, so it is left out.
-    fn live_items(&self) -> Vec<bool> {
-        let mut is_live = vec![self.limits.is_some(); self.items.len() + 1];
-        let mut waiting: Vec<_> = self.handlers.iter().collect();
-        let mut pending = vec![0];
-        while let Some(start) = pending.pop() {
-            let mut end = start;
-            while let Some(item) = self.items.get(end)
-                && !is_live[end]
+    fn find_live_code(&self) -> Vec<Fate> {
+        let mut fates = vec![Fate::default(); self.blocks.len()];
+        if self.limits.is_some() {
+            for (fate, start) in fates.iter_mut().zip([0].into_iter().chain(self.blocks.iter().map(|block| block.end)))
             {
-                is_live[end] = true;
-                end += 1;
-                pending.extend(item.labels().map(|label| self.position(label)));
-                if !item.continues() {
-                    break;
-                }
+                fate.live_from = Some(start);
             }
-            if start < end {
-                let covers = |range: &std::ops::Range<Label>| {
-                    self.position(range.start).max(start) < self.position(range.end).min(end)
-                };
-                let reached = waiting.extract_if(.., |(range, ..)| covers(range));
-                pending.extend(reached.map(|(_, handler, _)| self.position(*handler)));
-            }
+            return fates;
         }
-        is_live
+        let mut waiting: Vec<_> = self.handlers.iter().collect();
+        let mut pending = vec![Place { block: 0, byte: 0 }];
+        while let Some(start) = pending.pop() {
+            let (Block { end, exit }, fate) = (&self.blocks[start.block as usize], &mut fates[start.block as usize]);
+            let after = Place { block: start.block + 1, byte: *end };
+            match fate.live_from {
+                Some(first) if first <= start.byte => continue,
+                Some(_) => {}
+                None => pending
+                    .extend(exit.labels().map(|label| self.place(label)).chain(exit.continues().then_some(after))),
+            }
+            fate.live_from = Some(start.byte);
+            let covers =
+                |it: &mut &Handler| self.place(it.range.start).max(start) < self.place(it.range.end).min(after);
+            pending.extend(waiting.extract_if(.., covers).map(|handler| self.place(handler.target)));
+        }
+        fates
     }
 
     /// Starts with every jump near, and widens those that do not reach until all do.
-    fn lay_out(&self, is_live: Vec<bool>) -> Written<Layout> {
-        let mut is_far = vec![false; self.items.len()];
-        let mut layout = Layout { offsets: vec![0; is_live.len()], is_live };
+    fn lay_out(&self, fates: &mut [Fate]) -> Written {
         loop {
-            for (position, item) in self.items.iter().enumerate() {
-                let offset = usize::from(layout.offsets[position]);
-                let size = if layout.is_live[position] { item.size(offset, is_far[position]) } else { 0 };
-                let end = u16::try_from(offset + size);
-                layout.offsets[position + 1] =
-                    end.map_err(|_| Unwritable("the code is over 65535 bytes long".into()))?;
+            let mut offset = 0;
+            for (block, fate) in self.blocks.iter().zip(&mut *fates) {
+                fate.offset = offset as u32;
+                if let Some(first) = fate.live_from {
+                    offset += (block.end - first) as usize;
+                    offset += block.exit.size(offset, fate.is_far);
+                }
+                if offset > u16::MAX.into() {
+                    return Err(Unwritable("the code is over 65535 bytes long".into()));
+                }
+            }
+            if offset <= i16::MAX as usize {
+                return Ok(());
             }
             let mut is_settled = true;
-            for (position, item) in self.items.iter().enumerate() {
-                if let Item::Jump(_, target) = *item
-                    && i16::try_from(self.distance(&layout, position, target)).is_err()
-                {
-                    is_settled &= std::mem::replace(&mut is_far[position], true);
+            for (position, block) in self.blocks.iter().enumerate() {
+                if let (BlockExit::Jump(_, target), Some(first)) = (&block.exit, fates[position].live_from) {
+                    let from = fates[position].offset + block.end - first;
+                    if i16::try_from(self.offset(fates, *target) as i32 - from as i32).is_err() {
+                        is_settled &= std::mem::replace(&mut fates[position].is_far, true);
+                    }
                 }
             }
             if is_settled {
-                return Ok(layout);
+                return Ok(());
             }
         }
     }
 
-    fn distance(&self, layout: &Layout, from: usize, target: Label) -> i32 {
-        i32::from(self.offset(layout, target)) - i32::from(layout.offsets[from])
-    }
-
-    /// The length of the code, and the code.
-    fn code(&self, layout: &Layout) -> Written<Vec<u8>> {
-        let mut out = u32::from(layout.offsets[self.items.len()]).to_be_bytes().to_vec();
-        for (position, item) in self.items.iter().enumerate().filter(|&(position, _)| layout.is_live[position]) {
-            let distance = |target| self.distance(layout, position, target);
-            match item {
-                Item::Plain { bytes, .. } => out.extend_from_slice(&self.bytes[bytes.clone()]),
-                Item::Jump(jump, target) => {
-                    let is_far = layout.offsets[position + 1] - layout.offsets[position] > 3;
-                    write_jump(&mut out, *jump, distance(*target), is_far)?;
-                }
-                Item::Switch(default, cases) => write_switch(&mut out, cases, *default, distance),
+    fn code(&self, fates: &[Fate]) -> Written<Vec<u8>> {
+        let mut out = Vec::with_capacity(self.bytes.len() + 3 * self.blocks.len());
+        for (block, fate) in self.blocks.iter().zip(fates) {
+            let Some(first) = fate.live_from else { continue };
+            out.extend_from_slice(&self.bytes[first as usize..block.end as usize]);
+            let from = out.len() as i32;
+            let distance = |target| self.offset(fates, target) as i32 - from;
+            match &block.exit {
+                BlockExit::Stop => {}
+                BlockExit::Jump(jump, target) => write_jump(&mut out, *jump, distance(*target), fate.is_far)?,
+                BlockExit::Switch(default, cases) => write_switch(&mut out, cases, *default, distance),
             }
         }
         Ok(out)
     }
 
-    /// Adds the tables of lines and variables, and gives the number of locals that they need.
-    fn debug_tables(&mut self, layout: &Layout) -> Written<usize> {
-        let mut locals_used = 0;
-        let length = layout.offsets[self.items.len()];
-        let live_lines = self.lines.iter().filter(|(label, _)| layout.is_live[self.position(*label)]);
-        let lines = live_lines.map(|&(label, line)| [self.offset(layout, label), line]).filter(|row| row[0] < length);
-        self.add_table("LineNumberTable", &lines.collect::<Vec<_>>())?;
-
-        for (name, is_generic) in [("LocalVariableTable", false), ("LocalVariableTypeTable", true)] {
-            let mut rows = Vec::new();
-            let mut seen = HashSet::new();
-            for variable in self.variables.iter().filter(|variable| variable.is_generic == is_generic) {
-                let [start, end] = [variable.range.start, variable.range.end].map(|label| self.offset(layout, label));
-                // Ranges that differed only in dead code are now the same, which the format forbids.
-                if start < length && seen.insert((start, end, variable.name, variable.slot)) {
-                    rows.push([start, end.wrapping_sub(start), variable.name, variable.descriptor, variable.slot]);
-                    let is_wide = matches!(self.pool.text(variable.descriptor).as_bytes(), b"J" | b"D");
-                    locals_used = locals_used.max(usize::from(variable.slot) + 1 + usize::from(is_wide));
-                }
+    /// The positions of the handlers, in the order in which they are to be tried.
+    fn handler_order(&self) -> Vec<usize> {
+        let extent = |handler: &Handler| (self.place(handler.range.start), self.place(handler.range.end));
+        let first_original =
+            self.handlers.iter().position(|it| it.rank == Rank::Original).unwrap_or(self.handlers.len());
+        let surrounds =
+            |outer: (Place, Place), inner: (Place, Place)| outer != inner && outer.0 <= inner.0 && inner.1 <= outer.1;
+        let mut order: Vec<usize> = (0..self.handlers.len()).collect();
+        order.sort_by_cached_key(|&position| match &self.handlers[position] {
+            Handler { rank: Rank::Original, .. } => 2 * position + 1,
+            Handler { rank: Rank::Last, .. } => usize::MAX,
+            added => {
+                let is_inside = |it: &Handler| it.rank == Rank::Original && surrounds(extent(added), extent(it));
+                2 * (first_original
+                    + self.handlers[first_original..].iter().rposition(is_inside).map_or(0, |last| last + 1))
             }
-            self.add_table(name, &rows)?;
-        }
-        Ok(locals_used)
+        });
+        order
     }
 
-    fn add_table<const WIDTH: usize>(&mut self, name: &str, rows: &[[u16; WIDTH]]) -> Written {
-        if !rows.is_empty() {
-            let mut contents = Vec::new();
-            contents.table(rows, &format!("rows of a {name}"))?;
-            self.set_attribute(name, contents);
-        }
-        Ok(())
+    fn variable_rows(
+        &self,
+        which: usize,
+        range: impl Fn(&Range<Label>) -> Option<Range<u32>>,
+    ) -> Option<Vec<LocalVariable>> {
+        let variables = self.variables[which].as_ref()?;
+        let mut seen = HashSet::with_capacity(variables.len());
+        let rows = variables.iter().filter_map(|variable| {
+            let Range { start, end } = range(&variable.range)?;
+            let (length, name, descriptor, slot) =
+                (end.wrapping_sub(start), variable.name, variable.descriptor, variable.slot);
+            // Ranges that differed only in dead code are now the same, which the format forbids.
+            seen.insert((start, end, name, slot)).then_some(LocalVariable { start, length, name, descriptor, slot })
+        });
+        Some(rows.collect())
     }
 }
 
@@ -224,7 +293,7 @@ fn write_jump(out: &mut Vec<u8>, jump: Jump, distance: i32, is_far: bool) -> Wri
     Ok(())
 }
 
-/// `out` holds the code so far after four other bytes, so its length gives the padding.
+/// `out` holds the code so far, so its length gives the padding.
 fn write_switch(out: &mut Vec<u8>, cases: &[(i32, Label)], default: Label, distance: impl Fn(Label) -> i32) {
     let span = table_span(cases);
     out.push(if span.is_some() { Opcode::Tableswitch } else { Opcode::Lookupswitch } as u8);
@@ -242,24 +311,4 @@ fn write_switch(out: &mut Vec<u8>, cases: &[(i32, Label)], default: Label, dista
         words.extend(cases.iter().flat_map(|&(key, target)| [key, distance(target)]));
     }
     out.extend(words.into_iter().flat_map(i32::to_be_bytes));
-}
-
-impl Assembled {
-    /// The contents of the `Code` attribute of a method whose arguments take so many slots.
-    pub fn write(&self, pool: &mut PoolBuilder, arguments: usize, shape: Option<Shape>) -> Written<Vec<u8>> {
-        let mut out = Vec::new();
-        if let Some((max_stack, max_locals)) = self.limits {
-            out.shorts([max_stack, max_locals]);
-        } else {
-            out.shorts([shape.as_ref().map_or(u16::MAX, |shape| shape.max_stack)]);
-            out.count(self.locals_used.max(arguments), "local variables")?;
-        }
-        out.extend_from_slice(&self.contents);
-        let mut attributes = self.attributes.clone();
-        if let Some(shape) = shape.filter(|shape| !shape.frames.is_empty()) {
-            attributes.set(pool, "StackMapTable", stack_map::encode(&shape)?);
-        }
-        attributes.write(&mut out)?;
-        Ok(out)
-    }
 }

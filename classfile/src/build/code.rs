@@ -2,43 +2,72 @@
 
 use std::fmt;
 use std::ops::Range;
+use std::sync::atomic::{AtomicU32, Ordering};
 
-use super::PoolBuilder;
+use super::body::CodeAnnotation;
 use super::output::AttributeList;
+use super::{CodeTarget, PoolBuilder};
 use crate::bytecode::{Condition, FieldOp, IfOperands, Instruction, InvokeKind};
-use crate::{JavaString, MemberKind};
+use crate::{JavaStr, JavaString, Kind, MemberKind, MethodFlags, model};
 
 /// The code of one method.
 ///
-/// The builder picks each instruction's shortest encoding, widens the jumps that need it, leaves
+/// The builder picks each new instruction's shortest encoding, widens the jumps that need it, leaves
 /// out code that nothing leads to, and computes `max_stack`, `max_locals` and the `StackMapTable`.
 pub struct CodeBuilder<'b> {
     pub(super) pool: &'b mut PoolBuilder,
-    pub(super) items: Vec<Item>,
-    /// The encodings of the items that do not jump.
+    pub(super) method: Declaration,
+    /// Tells its labels from those of all other code.
+    id: u32,
+    /// The encodings of the instructions that do not jump.
     pub(super) bytes: Vec<u8>,
-    /// For each label, the position of the item that it is bound before.
-    pub(super) labels: Vec<Option<usize>>,
-    /// The labels below this number stand for the offsets of the code that is being rewritten.
+    /// All but the last, which is still open.
+    pub(super) blocks: Vec<Block>,
+    pub(super) labels: Vec<Option<Place>>,
+    /// The labels below this number stand for the offsets of the code that is being transformed, and the next for its end.
     pub(super) original_offsets: u32,
-    pub(super) handlers: Vec<(Range<Label>, Label, u16)>,
-    pub(super) lines: Vec<(Label, u16)>,
-    pub(super) variables: Vec<Variable>,
+    /// The instruction that is being transformed, and its encoding.
+    pub(super) original: Option<(Instruction<'b>, &'b [u8])>,
+    pub(super) original_offset: Option<u32>,
+    pub(super) locals: usize,
+    pub(super) handlers: Vec<Handler>,
+    pub(super) lines: Option<Vec<(Label, u16)>>,
+    /// With descriptors, and with generic signatures.
+    pub(super) variables: [Option<Vec<Variable>>; 2],
+    /// The visible, and the invisible.
+    pub(super) annotations: [Option<Vec<CodeAnnotation<Label>>>; 2],
     pub(super) attributes: AttributeList<'static>,
     pub(super) limits: Option<(u16, u16)>,
     pub(super) mistake: Option<String>,
 }
 
-/// A place in the code of the [`CodeBuilder`] that made it.
+/// A place in the code of the [`CodeBuilder`] that made it. Any other refuses it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub struct Label(pub(super) u32);
+pub struct Label {
+    builder: u32,
+    pub(super) index: u32,
+}
 
-pub(super) enum Item {
-    Plain {
-        bytes: Range<usize>,
-        falls_through: bool,
-        locals_needed: usize,
-    },
+/// The method that code belongs to.
+#[derive(Clone, Copy)]
+pub(super) struct Declaration {
+    pub class: u16,
+    pub flags: MethodFlags,
+    pub name: u16,
+    pub descriptor: u16,
+    /// With the receiver's.
+    pub argument_slots: usize,
+}
+
+/// The bytes from the end of the block before up to `end`, and then a way out.
+pub(super) struct Block {
+    pub end: u32,
+    pub exit: BlockExit,
+}
+
+pub(super) enum BlockExit {
+    /// Its last instruction returns or throws, or the code ends.
+    Stop,
     Jump(Jump, Label),
     /// The default, and the cases in the order of their keys.
     Switch(Label, Vec<(i32, Label)>),
@@ -51,26 +80,53 @@ pub(super) enum Jump {
     If(Condition, IfOperands),
 }
 
+/// Places compare in the order of the code.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) struct Place {
+    pub block: u32,
+    /// A position in all the bytes.
+    pub byte: u32,
+}
+
+pub(super) struct Handler {
+    pub range: Range<Label>,
+    pub target: Label,
+    pub class: u16,
+    pub rank: Rank,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Rank {
+    Added,
+    Last,
+    Original,
+}
+
 pub(super) struct Variable {
     pub range: Range<Label>,
     pub name: u16,
     pub descriptor: u16,
     pub slot: u16,
-    /// Whether it belongs in the `LocalVariableTypeTable`.
-    pub is_generic: bool,
 }
 
 impl<'b> CodeBuilder<'b> {
-    pub(super) fn new(pool: &'b mut PoolBuilder) -> Self {
+    pub(super) fn new(pool: &'b mut PoolBuilder, method: Declaration) -> Self {
+        static BUILDERS: AtomicU32 = AtomicU32::new(0);
         Self {
             pool,
-            items: Vec::new(),
+            method,
+            id: BUILDERS.fetch_add(1, Ordering::Relaxed),
             bytes: Vec::new(),
+            blocks: Vec::new(),
             labels: Vec::new(),
             original_offsets: 0,
+            original: None,
+            original_offset: None,
+            locals: method.argument_slots,
             handlers: Vec::new(),
-            lines: Vec::new(),
-            variables: Vec::new(),
+            lines: None,
+            variables: [None, None],
+            annotations: [None, None],
             attributes: AttributeList::default(),
             limits: None,
             mistake: None,
@@ -82,9 +138,21 @@ impl<'b> CodeBuilder<'b> {
         self
     }
 
-    fn push(&mut self, item: Item) -> &mut Self {
-        self.items.push(item);
+    pub(super) fn end_block(&mut self, exit: BlockExit) -> &mut Self {
+        self.blocks.push(Block { end: self.bytes.len() as u32, exit });
         self
+    }
+
+    pub(super) fn here(&self) -> Place {
+        Place { block: self.blocks.len() as u32, byte: self.bytes.len() as u32 }
+    }
+
+    pub(super) fn numbered(&self, index: u32) -> Label {
+        Label { builder: self.id, index }
+    }
+
+    pub(super) fn owns(&self, label: Label) -> bool {
+        label.builder == self.id
     }
 
     /// The constant pool.
@@ -92,31 +160,81 @@ impl<'b> CodeBuilder<'b> {
         self.pool
     }
 
+    /// The name of the class that the method is in.
+    pub fn class_name(&self) -> JavaStr<'_> {
+        self.pool.class_name(self.method.class).unwrap_or_default()
+    }
+
+    /// The method's name.
+    pub fn method_name(&self) -> JavaStr<'_> {
+        self.pool.text(self.method.name)
+    }
+
+    /// The method's descriptor.
+    pub fn method_descriptor(&self) -> JavaStr<'_> {
+        self.pool.text(self.method.descriptor)
+    }
+
+    /// The method's access flags.
+    pub fn method_flags(&self) -> MethodFlags {
+        self.method.flags
+    }
+
+    /// The offset that the instruction being [transformed](super::Transform) had in the class file, whatever
+    /// transforms came before. What an earlier one has added has that of the instruction that it was added for, if any.
+    pub fn original_offset(&self) -> Option<u32> {
+        self.original_offset
+    }
+
+    /// The range of the code that is being transformed, without what is added at its start and its end.
+    pub fn original_code(&self) -> Range<Label> {
+        self.numbered(0)..self.numbered(self.original_offsets)
+    }
+
+    /// A slot that no parameter, no code that is being transformed and no instruction so far uses.
+    pub fn fresh_local(&mut self, kind: Kind) -> u16 {
+        let slot = self.locals;
+        self.locals += usize::from(kind.slots());
+        // Too many are reported when the code is written.
+        slot as u16
+    }
+
     /// Adds an instruction. A number too large for an opcode of its own goes in the constant pool.
     ///
     /// The target of a jump is an offset in the code that is being
-    /// [rewritten](super::MemberBuilder::rewrite_code). New jumps take a [`Label`] instead.
+    /// [transformed](super::MemberBuilder::transform_code). New jumps take a [`Label`] instead.
     pub fn emit(&mut self, instruction: Instruction<'_>) -> &mut Self {
-        if let Some(target) = instruction.targets().find(|&target| target >= self.original_offsets) {
-            return self.fail(format_args!("a jump to offset {target} has no original instruction to go to"));
-        }
         match instruction {
-            Instruction::Goto(target) => self.goto(Label(target)),
-            Instruction::Jsr(target) => self.jsr(Label(target)),
-            Instruction::If { condition, operands, target } => self.branch(condition, operands, Label(target)),
+            Instruction::Goto(target) => self.jump_to_offset(Jump::Goto, target),
+            Instruction::Jsr(target) => self.jump_to_offset(Jump::Jsr, target),
+            Instruction::If { condition, operands, target } => {
+                self.jump_to_offset(Jump::If(condition, operands), target)
+            }
             Instruction::Switch(switch) => {
-                self.switch(switch.cases().map(|(key, target)| (key, Label(target))), Label(switch.default_target()))
+                let cases: Vec<_> = switch.cases().map(|(key, target)| (key, self.label_of_target(target))).collect();
+                let default = self.label_of_target(switch.default_target());
+                self.switch(cases, default)
             }
             _ => {
-                let start = self.bytes.len();
                 if self.encode(instruction).is_none() {
                     return self.fail(format_args!("there is no instruction {instruction:?}"));
                 }
-                let bytes = start..self.bytes.len();
-                let falls_through = instruction.falls_through();
-                self.push(Item::Plain { bytes, falls_through, locals_needed: locals_needed(instruction) })
+                self.locals = self.locals.max(locals_needed(instruction));
+                if instruction.falls_through() { self } else { self.end_block(BlockExit::Stop) }
             }
         }
+    }
+
+    fn jump_to_offset(&mut self, jump: Jump, target: u32) -> &mut Self {
+        let target = self.label_of_target(target);
+        self.end_block(BlockExit::Jump(jump, target))
+    }
+
+    fn label_of_target(&mut self, target: u32) -> Label {
+        if target >= self.original_offsets {
+            self.fail(format_args!("a jump to offset {target} has no original instruction to go to"));
+        }
+        self.numbered(target)
     }
 
     /// Adds an instruction that names a class: `code.emit_class(Instruction::New, "java/lang/Object")`.
@@ -147,8 +265,11 @@ impl<'b> CodeBuilder<'b> {
         self.emit(Instruction::Field { op, index })
     }
 
-    /// Calls a method. To call an interface's static, private or `super` method, add an
-    /// [interface member](PoolBuilder::member) and [emit](Self::emit) the call.
+    /// Calls a method.
+    ///
+    /// A static, private or `super` call must say whether `class` is an interface. `finish` finds that out from its
+    /// hierarchy, from the class being built, or from a list of the JDK's interfaces. For any other interface, use
+    /// [`invoke_in_interface`](Self::invoke_in_interface).
     pub fn invoke(
         &mut self,
         kind: InvokeKind,
@@ -156,21 +277,40 @@ impl<'b> CodeBuilder<'b> {
         name: impl Into<JavaString>,
         descriptor: impl Into<JavaString>,
     ) -> &mut Self {
-        let member = if kind == InvokeKind::Interface { MemberKind::InterfaceMethod } else { MemberKind::Method };
-        let index = self.pool.member(member, class, name, descriptor);
+        if kind == InvokeKind::Interface {
+            return self.invoke_in_interface(kind, class, name, descriptor);
+        }
+        let first_new = self.pool.count();
+        let index = self.pool.member(MemberKind::Method, class, name, descriptor);
+        if index >= first_new {
+            self.pool.calls.push((index, kind));
+        }
+        self.emit(Instruction::Invoke { kind, index })
+    }
+
+    /// Calls a method of what is known to be an interface.
+    pub fn invoke_in_interface(
+        &mut self,
+        kind: InvokeKind,
+        interface: impl Into<JavaString>,
+        name: impl Into<JavaString>,
+        descriptor: impl Into<JavaString>,
+    ) -> &mut Self {
+        let index = self.pool.member(MemberKind::InterfaceMethod, interface, name, descriptor);
         self.emit(Instruction::Invoke { kind, index })
     }
 
     /// Makes a label, to be bound once, before or after it is used.
     pub fn label(&mut self) -> Label {
         self.labels.push(None);
-        Label(self.labels.len() as u32 - 1)
+        self.numbered(self.labels.len() as u32 - 1)
     }
 
     /// Binds a label to the next instruction.
     pub fn bind(&mut self, label: Label) -> &mut Self {
-        match self.labels.get_mut(label.0 as usize) {
-            Some(position @ None) => *position = Some(self.items.len()),
+        let (here, is_own) = (self.here(), self.owns(label));
+        match self.labels.get_mut(label.index as usize) {
+            Some(place @ None) if is_own => *place = Some(here),
             _ => return self.fail("a label is bound twice, or belongs to other code"),
         }
         self
@@ -178,17 +318,17 @@ impl<'b> CodeBuilder<'b> {
 
     /// Jumps.
     pub fn goto(&mut self, target: Label) -> &mut Self {
-        self.push(Item::Jump(Jump::Goto, target))
+        self.end_block(BlockExit::Jump(Jump::Goto, target))
     }
 
     /// Calls a subroutine, which classes may do up to version 50.
     pub fn jsr(&mut self, target: Label) -> &mut Self {
-        self.push(Item::Jump(Jump::Jsr, target))
+        self.end_block(BlockExit::Jump(Jump::Jsr, target))
     }
 
     /// Pops the operands, and jumps if the condition holds between them.
     pub fn branch(&mut self, condition: Condition, operands: IfOperands, target: Label) -> &mut Self {
-        self.push(Item::Jump(Jump::If(condition, operands), target))
+        self.end_block(BlockExit::Jump(Jump::If(condition, operands), target))
     }
 
     /// Pops an `int` and jumps by it, with whichever of the two switch instructions is shorter.
@@ -197,22 +337,33 @@ impl<'b> CodeBuilder<'b> {
         cases.sort_by_key(|&(key, _)| key);
         match cases.array_windows().find(|[first, second]| first.0 == second.0) {
             Some([(key, _), _]) => self.fail(format_args!("a switch has two cases for {key}")),
-            None => self.push(Item::Switch(default, cases)),
+            None => self.end_block(BlockExit::Switch(default, cases)),
         }
     }
 
-    /// Sends the exceptions of a class, or all, that a range of code throws to a handler. Handlers
-    /// are tried in the order in which they are added, and those of rewritten code come last.
+    /// Sends the exceptions of a class, or all, that a range of code throws to a handler.
+    ///
+    /// Handlers are tried in the order in which they are added. In transformed code they nest as `try` statements do:
+    /// one comes after the original handlers whose ranges it surrounds, and before the others.
     pub fn catch(&mut self, range: Range<Label>, class: Option<&str>, handler: Label) -> &mut Self {
+        self.add_handler(range, class, handler, Rank::Added)
+    }
+
+    /// As [`catch`](Self::catch), but it is tried after all those and all the original handlers.
+    pub fn catch_last(&mut self, range: Range<Label>, class: Option<&str>, handler: Label) -> &mut Self {
+        self.add_handler(range, class, handler, Rank::Last)
+    }
+
+    fn add_handler(&mut self, range: Range<Label>, class: Option<&str>, target: Label, rank: Rank) -> &mut Self {
         let class = class.map_or(0, |name| self.pool.class(name));
-        self.handlers.push((range, handler, class));
+        self.handlers.push(Handler { range, target, class, rank });
         self
     }
 
     /// Says that the code from here on comes from this line of the source file.
     pub fn line(&mut self, line: u16) -> &mut Self {
         let here = self.label();
-        self.lines.push((here, line));
+        self.lines.get_or_insert_default().push((here, line));
         self.bind(here)
     }
 
@@ -225,7 +376,33 @@ impl<'b> CodeBuilder<'b> {
         descriptor: impl Into<JavaString>,
     ) -> &mut Self {
         let (name, descriptor) = (self.pool.utf8(name), self.pool.utf8(descriptor));
-        self.variables.push(Variable { range, name, descriptor, slot, is_generic: false });
+        self.variables[0].get_or_insert_default().push(Variable { range, name, descriptor, slot });
+        self
+    }
+
+    /// Gives a [variable](Self::variable) its generic signature too.
+    pub fn variable_signature(
+        &mut self,
+        range: Range<Label>,
+        slot: u16,
+        name: impl Into<JavaString>,
+        signature: impl Into<JavaString>,
+    ) -> &mut Self {
+        let (name, descriptor) = (self.pool.utf8(name), self.pool.utf8(signature));
+        self.variables[1].get_or_insert_default().push(Variable { range, name, descriptor, slot });
+        self
+    }
+
+    /// Annotates a use of a type in the code.
+    pub fn annotate(
+        &mut self,
+        retention: model::Retention,
+        annotation: &model::TypeAnnotation<CodeTarget>,
+    ) -> &mut Self {
+        match CodeAnnotation::new(annotation, self.pool) {
+            Ok(annotation) => self.annotations[retention as usize].get_or_insert_default().push(annotation),
+            Err(mistake) => return self.fail(mistake.0),
+        }
         self
     }
 
@@ -255,6 +432,6 @@ fn locals_needed(instruction: Instruction<'_>) -> usize {
 
 impl fmt::Debug for CodeBuilder<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("CodeBuilder").field("instructions", &self.items.len()).finish_non_exhaustive()
+        f.debug_struct("CodeBuilder").field("method", &self.method_name()).finish_non_exhaustive()
     }
 }

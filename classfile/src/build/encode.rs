@@ -2,6 +2,8 @@
 
 use std::sync::LazyLock;
 
+use hashbrown::HashMap;
+
 use super::CodeBuilder;
 use super::output::Output;
 use crate::bytecode::{Bytecode, Format, Instruction, InvokeKind, Opcode};
@@ -9,14 +11,19 @@ use crate::{Constant, MethodDescriptor};
 
 /// The opcode of a format that means `blank` when all its operands are zero.
 pub(super) fn opcode(format: Format, blank: Instruction<'_>) -> Option<u8> {
+    type Meanings = HashMap<Format, Vec<(Opcode, Instruction<'static>)>>;
     static ZEROED: LazyLock<Vec<[u8; 5]>> =
         LazyLock::new(|| Opcode::ALL.iter().map(|&opcode| [opcode as u8, 0, 0, 0, 0]).collect());
-    static MEANINGS: LazyLock<Vec<(Opcode, Instruction<'static>)>> = LazyLock::new(|| {
-        let meaning =
-            |(&opcode, bytes): (_, &'static [u8; 5])| Some((opcode, Bytecode::new(bytes).decode_at(0).ok()?.0));
-        Opcode::ALL.iter().zip(ZEROED.iter()).filter_map(meaning).collect()
+    static MEANINGS: LazyLock<Meanings> = LazyLock::new(|| {
+        let mut meanings = Meanings::new();
+        for (&opcode, bytes) in Opcode::ALL.iter().zip(ZEROED.iter()) {
+            if let Ok((meaning, _)) = Bytecode::new(bytes).decode_at(0) {
+                meanings.entry(opcode.format()).or_default().push((opcode, meaning));
+            }
+        }
+        meanings
     });
-    let found = MEANINGS.iter().find(|(opcode, meaning)| *meaning == blank && opcode.format() == format);
+    let found = MEANINGS.get(&format)?.iter().find(|(_, meaning)| *meaning == blank);
     found.map(|&(opcode, _)| opcode as u8)
 }
 
@@ -28,6 +35,9 @@ impl CodeBuilder<'_> {
             // These equal the zeros that have opcodes, but are not the same.
             FloatConstant(value) if value.is_sign_negative() => self.constant(Constant::Float(value)),
             DoubleConstant(value) if value.is_sign_negative() => self.constant(Constant::Double(value)),
+            _ if let Some((_, bytes)) = self.original.filter(|(original, _)| *original == instruction) => {
+                self.bytes.extend_from_slice(bytes);
+            }
             _ if let Some(opcode) = opcode(Format::None, instruction) => self.bytes.push(opcode),
             IntConstant(value) => match (i8::try_from(value), i16::try_from(value)) {
                 (Ok(byte), _) => self.bytes.extend([Opcode::Bipush as u8, byte as u8]),

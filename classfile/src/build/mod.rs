@@ -3,32 +3,55 @@
 //! A [`ClassBuilder`] keeps whatever is not edited exactly as it was, so an untouched class comes
 //! back byte for byte, and every index into an edited class's constant pool stays valid. No call
 //! but [`finish`](ClassBuilder::finish) fails: the first mistake is remembered, and reported there.
+//!
+//! | to | use |
+//! | --- | --- |
+//! | instrument methods | a [`Transform`], with [`ClassBuilder::transform_code`] |
+//! | rename classes, packages and members | [`Renames`], or a [`Remapper`] of your own |
+//! | write an attribute or an annotation | [`ClassBuilder::set`] and [`ClassBuilder::annotate`], or the same on a member |
+//! | take a member from another class | [`ClassBuilder::copy_method`], [`ClassBuilder::copy_field`] |
+//! | make a class smaller | [`ClassBuilder::strip_debug`], [`ClassBuilder::compact_pool`] |
 
 mod assemble;
+mod attributes;
+mod body;
+mod calls;
 mod code;
+mod compact;
+mod construction;
+mod copy;
 mod encode;
 mod member;
 mod output;
 mod pool;
-mod rewrite;
+mod references;
+mod remap;
+mod renames;
+mod shared_texts;
 mod stack_map;
+mod transform;
 
 use std::fmt;
 
+pub use body::CodeTarget;
 pub use code::{CodeBuilder, Label};
 pub use member::{FieldBuilder, MemberBuilder, MethodBuilder};
 pub use pool::PoolBuilder;
+pub use remap::Remapper;
+pub use renames::Renames;
+pub use transform::{Exit, Transform};
 
 use crate::class::MAGIC;
-use crate::verify::{self, ClassPath, Hierarchy, LoadError, VerifyError};
-use crate::{ClassFile, ClassFlags, FieldFlags, JavaString, MethodFlags, Version};
+use crate::verify::{self, ClassPath, Hierarchy, LoadError, Unshaped, VerifyError};
+use crate::{ClassFile, ClassFlags, FieldFlags, JavaString, MethodFlags, Version, model};
 use member::Draft;
 use output::{AttributeList, Output, Written};
 
 /// A class that is being made or edited.
 #[derive(Clone)]
 pub struct ClassBuilder<'a> {
-    source: Option<&'a ClassFile<'a>>,
+    /// The length of the class that is being edited.
+    expected_bytes: usize,
     version: Version,
     pool: PoolBuilder,
     flags: ClassFlags,
@@ -38,6 +61,7 @@ pub struct ClassBuilder<'a> {
     fields: Vec<Draft<'a>>,
     methods: Vec<Draft<'a>>,
     attributes: AttributeList<'a>,
+    compacts_pool: bool,
 }
 
 /// Why a class could not be built. `E` is the error of the [`Hierarchy`].
@@ -54,7 +78,7 @@ impl<'a> ClassBuilder<'a> {
     pub fn new(version: Version, name: impl Into<JavaString>) -> Self {
         let mut pool = PoolBuilder::new();
         Self {
-            source: None,
+            expected_bytes: 0,
             version,
             flags: ClassFlags::PUBLIC | ClassFlags::SUPER,
             this_class: pool.class(name),
@@ -64,13 +88,14 @@ impl<'a> ClassBuilder<'a> {
             fields: Vec::new(),
             methods: Vec::new(),
             attributes: AttributeList::default(),
+            compacts_pool: false,
         }
     }
 
     /// Starts from an existing class.
     pub fn edit(class: &'a ClassFile<'a>) -> Self {
         Self {
-            source: Some(class),
+            expected_bytes: class.bytes().len(),
             version: class.version(),
             pool: PoolBuilder::copy(class),
             flags: class.flags(),
@@ -80,6 +105,7 @@ impl<'a> ClassBuilder<'a> {
             fields: class.fields().map(Draft::copy).collect(),
             methods: class.methods().map(Draft::copy).collect(),
             attributes: AttributeList::copy(class.attributes()),
+            compacts_pool: false,
         }
     }
 
@@ -112,6 +138,18 @@ impl<'a> ClassBuilder<'a> {
         self
     }
 
+    /// Adds an attribute of the class, or replaces those of its name.
+    pub fn set(&mut self, attribute: &model::Attribute) -> &mut Self {
+        self.attributes.set_typed(&mut self.pool, attribute);
+        self
+    }
+
+    /// Adds an annotation of the class, or replaces the one of its type.
+    pub fn annotate(&mut self, retention: model::Retention, annotation: &model::Annotation) -> &mut Self {
+        self.attributes.annotate(&mut self.pool, retention, annotation);
+        self
+    }
+
     /// Adds an attribute of the class with these contents, or replaces those of that name.
     pub fn set_attribute(&mut self, name: &str, contents: Vec<u8>) -> &mut Self {
         self.attributes.set(&mut self.pool, name, contents);
@@ -132,7 +170,7 @@ impl<'a> ClassBuilder<'a> {
         descriptor: impl Into<JavaString>,
     ) -> FieldBuilder<'_, 'a> {
         let draft = Draft::new(flags.bits(), self.pool.utf8(name), self.pool.utf8(descriptor));
-        MemberBuilder::new(&mut self.pool, self.fields.push_mut(draft), None)
+        MemberBuilder::new(&mut self.pool, self.fields.push_mut(draft), self.this_class)
     }
 
     /// Adds a method, which needs [code](MemberBuilder::set_code) unless it is abstract or native.
@@ -143,60 +181,111 @@ impl<'a> ClassBuilder<'a> {
         descriptor: impl Into<JavaString>,
     ) -> MethodBuilder<'_, 'a> {
         let draft = Draft::new(flags.bits(), self.pool.utf8(name), self.pool.utf8(descriptor));
-        MemberBuilder::new(&mut self.pool, self.methods.push_mut(draft), None)
+        MemberBuilder::new(&mut self.pool, self.methods.push_mut(draft), self.this_class)
     }
 
     /// The field at a position in [`ClassFile::fields`]. Added ones follow, and removing one moves no other.
     pub fn field(&mut self, position: usize) -> Option<FieldBuilder<'_, 'a>> {
         let draft = self.fields.get_mut(position).filter(|draft| !draft.is_removed)?;
-        Some(MemberBuilder::new(&mut self.pool, draft, None))
+        Some(MemberBuilder::new(&mut self.pool, draft, self.this_class))
     }
 
     /// The method at a position in [`ClassFile::methods`]. Added ones follow, and removing one moves no other.
     pub fn method(&mut self, position: usize) -> Option<MethodBuilder<'_, 'a>> {
         let draft = self.methods.get_mut(position).filter(|draft| !draft.is_removed)?;
-        Some(MemberBuilder::new(&mut self.pool, draft, self.source.and_then(|class| class.method(position))))
+        Some(MemberBuilder::new(&mut self.pool, draft, self.this_class))
+    }
+
+    /// Passes the code of each method through `transform`, as [`MemberBuilder::transform_code`] does.
+    pub fn transform_code(&mut self, transform: &mut (impl Transform + ?Sized)) -> &mut Self {
+        for position in 0..self.methods.len() {
+            if let Some(mut method) = self.method(position) {
+                method.transform_code(transform);
+            }
+        }
+        self
+    }
+
+    /// Removes the name of the source file, line numbers and the names of local variables. `MethodParameters` stays,
+    /// since reflection shows it.
+    pub fn strip_debug(&mut self) -> &mut Self {
+        for position in 0..self.methods.len() {
+            if let Some(mut method) = self.method(position) {
+                method
+                    .remove_attribute(body::LINES)
+                    .remove_attribute(body::VARIABLES[0])
+                    .remove_attribute(body::VARIABLES[1]);
+            }
+        }
+        self.remove_attribute("SourceFile").remove_attribute("SourceDebugExtension")
+    }
+
+    /// Makes `finish` leave out the constants and bootstrap methods that nothing refers to. It then refuses a class
+    /// with an attribute that it does not know, whose references it could not follow.
+    pub fn compact_pool(&mut self) -> &mut Self {
+        self.compacts_pool = true;
+        self
     }
 
     /// Writes the class, which then passes the format checks.
     ///
-    /// It fails if new code brings instances of two different classes together in one slot, since
-    /// the `StackMapTable` must name a superclass of both. Use [`finish_with`](Self::finish_with) then.
+    /// Where instances of two classes meet in one slot, the `StackMapTable` must name a supertype of both. Transformed
+    /// code keeps the one that it had. If new code brings two together and then uses that slot, it needs
+    /// [`finish_with`](Self::finish_with).
     pub fn finish(self) -> Result<Vec<u8>, BuildError> {
         self.finish_with(&mut ClassPath::new(|_| None))
     }
 
-    /// Writes the class, and asks `hierarchy` for the common superclasses that its new code needs.
+    /// Writes the class, and asks `hierarchy` for common superclasses. A class that it lacks is an error only where
+    /// [`finish`](Self::finish) would fail too.
     ///
     /// New code is refused if it misuses the stack or a local. Whether each class fits where it is
     /// used is left to [`verify`](verify::verify).
     pub fn finish_with<H: Hierarchy>(mut self, hierarchy: &mut H) -> Result<Vec<u8>, BuildError<H::Error>> {
         self.fields.retain(|draft| !draft.is_removed);
         self.methods.retain(|draft| !draft.is_removed);
-        if let Some(table) = self.pool.new_bootstrap_table()? {
-            self.set_attribute("BootstrapMethods", table);
-        }
+        self.settle_calls(hierarchy)?;
+        self.store_bootstraps()?;
         for method in &mut self.methods {
-            method.store_code(&mut self.pool, None)?;
+            method.store_code(&mut self.pool, self.this_class)?;
         }
+        self.check_replaced_texts()?;
         let bytes = self.write()?;
         let class = ClassFile::parse(&bytes).map_err(VerifyError::Format)?;
         class.check_format().map_err(VerifyError::Format)?;
 
         // The verifier reads the class as written so far, to find what its new code still lacks.
-        let unshaped: Vec<usize> = (0..self.methods.len()).filter(|&at| self.methods[at].needs_shape()).collect();
-        if unshaped.is_empty() {
+        let unshaped = self.methods.iter().enumerate().filter_map(|(position, method)| {
+            let code = method.new_code.as_ref().filter(|code| code.limits.is_none())?;
+            Some(Unshaped {
+                position,
+                has_subroutines: code.has_subroutines,
+                frames: &code.former_frames,
+                moves: &code.moves,
+            })
+        });
+        let unshaped: Vec<Unshaped<'_>> = unshaped.collect();
+        if unshaped.is_empty() && !self.compacts_pool {
             return Ok(bytes);
         }
-        let shapes = verify::shapes(&class, &unshaped, hierarchy, |name| self.pool.class(name))?;
-        for (position, shape) in unshaped.into_iter().zip(shapes) {
-            self.methods[position].store_code(&mut self.pool, Some(shape))?;
+        for (position, shape) in verify::shapes(&class, &unshaped, hierarchy, |name| self.pool.class(name))? {
+            self.methods[position].store_shape(&mut self.pool, &shape)?;
+        }
+        if self.compacts_pool {
+            self.compact()?;
         }
         Ok(self.write()?)
     }
 
+    fn store_bootstraps(&mut self) -> Written {
+        if let Some(table) = self.pool.new_bootstrap_table()? {
+            self.set_attribute("BootstrapMethods", table);
+        }
+        Ok(())
+    }
+
     fn write(&self) -> Written<Vec<u8>> {
-        let mut out = Vec::with_capacity(self.source.map_or(0, |class| class.bytes().len()));
+        let mut out = Vec::with_capacity(self.expected_bytes + self.expected_bytes / 8);
         out.extend(MAGIC.to_be_bytes());
         out.shorts([self.version.minor, self.version.major]);
         self.pool.write(&mut out)?;

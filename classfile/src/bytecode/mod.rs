@@ -42,6 +42,12 @@ impl<'a> Bytecode<'a> {
         Instructions { code: self.0, rest: self.0 }
     }
 
+    /// The instructions from the one at `pc` on.
+    #[inline]
+    pub(crate) fn instructions_from(self, pc: u32) -> Instructions<'a> {
+        Instructions { code: self.0, rest: self.0.get(pc as usize..).unwrap_or_default() }
+    }
+
     /// The instruction that starts at `pc`, and its length in bytes.
     pub fn decode_at(self, pc: u32) -> Result<(Instruction<'a>, u32)> {
         let input = &self.0[self.0.len().min(pc as usize)..];

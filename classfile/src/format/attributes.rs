@@ -1,6 +1,6 @@
 //! Which attributes count where (JVMS tables 4.7-B and C), and the format checks of a class's own.
 
-use std::collections::HashSet;
+use hashbrown::HashSet;
 
 use super::Checker;
 use crate::attribute::{Attributes, BootstrapMethod, Contents, EnclosingMethod, InnerClass, RecordComponent};

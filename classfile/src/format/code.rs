@@ -1,6 +1,6 @@
 //! The format checks of a method's body (JVMS §4.7.3) and of its tables for debuggers.
 
-use std::collections::HashSet;
+use hashbrown::HashSet;
 
 use super::Checker;
 use super::attributes::Place;

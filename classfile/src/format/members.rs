@@ -1,6 +1,6 @@
 //! The format checks of fields (JVMS §4.5) and methods (§4.6).
 
-use std::collections::HashSet;
+use hashbrown::HashSet;
 
 use super::Checker;
 use super::attributes::Place;

@@ -19,8 +19,9 @@ mod constants;
 mod members;
 mod names;
 
-use std::collections::HashSet;
 use std::fmt;
+
+use hashbrown::HashSet;
 
 use crate::pool::tag;
 use crate::{ClassFile, ClassFlags, ConstantPool, Error, JavaStr, Result, release};

@@ -1,6 +1,6 @@
 //! Which names and descriptors are legal (JVMS §4.2, §4.3), with each verdict remembered.
 
-use std::collections::HashMap;
+use hashbrown::HashMap;
 
 use super::Checker;
 use crate::string::first_unit;
@@ -33,7 +33,10 @@ enum Role {
 
 impl Texts<'_> {
     pub fn new(pool: &ConstantPool<'_>) -> Self {
-        Self { known: vec![Text::default(); pool.count().into()], first_with: HashMap::new() }
+        Self {
+            known: vec![Text::default(); pool.count().into()],
+            first_with: HashMap::with_capacity(usize::from(pool.count()) / 4),
+        }
     }
 }
 
@@ -59,18 +62,41 @@ fn is_identifier(name: &[u8], qualified: bool) -> bool {
         && !name.windows(2).any(|pair| pair == b"//")
 }
 
+const NEVER: u8 = 1;
+const SLASH: u8 = 2;
+const ANGLE: u8 = 4;
+
+/// The bytes that some names may not have. Looking them up takes no branch.
+const MARKS: [u8; 256] = {
+    let mut marks = [0; 256];
+    [marks[b'.' as usize], marks[b';' as usize], marks[b'[' as usize]] = [NEVER; 3];
+    [marks[b'<' as usize], marks[b'>' as usize], marks[b'/' as usize]] = [ANGLE, ANGLE, SLASH];
+    marks
+};
+
+fn marks_in(name: &[u8]) -> u8 {
+    name.iter().fold(0, |marks, &byte| marks | MARKS[usize::from(byte)])
+}
+
 fn is_unqualified(name: &[u8], major: u16) -> bool {
     if major < release::JAVA_5 {
         return is_identifier(name, false);
     }
-    !name.is_empty() && !name.iter().any(|byte| matches!(byte, b'.' | b';' | b'[' | b'/'))
+    !name.is_empty() && marks_in(name) & (NEVER | SLASH) == 0
 }
 
 fn is_qualified(name: &[u8], major: u16) -> bool {
     if major < release::JAVA_5 {
         return is_identifier(name, true);
     }
-    name.split(|&byte| byte == b'/').all(|part| is_unqualified(part, major))
+    // With a slash before the first byte and after the last, no two may be neighbours.
+    let (mut faults, mut before) = (0, SLASH);
+    for &byte in name {
+        let mark = MARKS[usize::from(byte)];
+        faults |= mark & (NEVER | before & SLASH);
+        before = mark;
+    }
+    faults | before & SLASH == 0
 }
 
 fn is_legal_type(parsed: FieldType<'_>, major: u16) -> bool {
@@ -102,8 +128,7 @@ impl Checker<'_> {
             Role::ClassName | Role::FieldDescriptor => FieldType::parse(text).is_some_and(|t| is_legal_type(t, major)),
             Role::FieldName => is_unqualified(text, major),
             Role::MethodName => {
-                matches!(text, b"<init>" | b"<clinit>")
-                    || (is_unqualified(text, major) && !text.iter().any(|byte| matches!(byte, b'<' | b'>')))
+                matches!(text, b"<init>" | b"<clinit>") || (is_unqualified(text, major) && marks_in(text) & ANGLE == 0)
             }
             Role::MethodDescriptor => MethodDescriptor::parse(text).is_some_and(|parsed| {
                 known.slots = parsed.parameter_slots().try_into().unwrap_or(u16::MAX);

@@ -1,7 +1,8 @@
 //! A [`Hierarchy`] for tools, which reads class files as they are needed.
 
-use std::collections::{HashMap, HashSet};
 use std::fmt;
+
+use hashbrown::{HashMap, HashSet};
 
 use super::Hierarchy;
 use crate::{ClassFile, ClassFlags, Error, FieldFlags, JavaStr, JavaString, MethodFlags, NameAndType};
@@ -11,9 +12,18 @@ use crate::{ClassFile, ClassFlags, Error, FieldFlags, JavaStr, JavaString, Metho
 /// It remembers what it has read, so use one for many classes.
 pub struct ClassPath<F> {
     find: F,
-    classes: Vec<Outline>,
-    by_name: HashMap<JavaString, LoadedClass>,
+    outlines: Outlines,
 }
+
+/// The classes that have been read.
+#[derive(Default)]
+pub(crate) struct Outlines {
+    classes: Vec<Outline>,
+    by_name: HashMap<Vec<u8>, LoadedClass>,
+}
+
+/// Gives the class file of the class with a name, if there is one.
+type Find<'f> = &'f mut dyn FnMut(&str) -> Result<Option<Vec<u8>>, LoadError>;
 
 /// A class that a [`ClassPath`] has read. It means nothing to any other.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -29,6 +39,8 @@ pub enum LoadError {
     Malformed(String, Error),
     /// It is its own supertype.
     Circular(String),
+    /// Its file could not be read, for this reason.
+    Unreadable(String, String),
 }
 
 struct Outline {
@@ -63,24 +75,66 @@ impl Outline {
     }
 }
 
+fn read(name: &JavaString, find: Find<'_>) -> Result<(Outline, Vec<JavaString>), LoadError> {
+    let text = name.to_string();
+    // A name comes from a class file, and `find` may well make a path of it.
+    let is_legal = !text.contains('.') && !text.split('/').any(str::is_empty);
+    if !is_legal {
+        return Err(LoadError::NotFound(text));
+    }
+    match find(&text)?.map(|bytes| Outline::read(&bytes)) {
+        Some(Ok(read)) if read.0.name == *name => Ok(read),
+        Some(Err(error)) => Err(LoadError::Malformed(text, error)),
+        _ => Err(LoadError::NotFound(text)),
+    }
+}
+
+impl Outlines {
+    pub fn load(&mut self, name: JavaStr<'_>, find: Find<'_>) -> Result<LoadedClass, LoadError> {
+        if let Some(&class) = self.by_name.get(name.as_bytes()) {
+            return Ok(class);
+        }
+        // Each class here waits for its remaining supertypes, of which the next entry is one.
+        let mut waiting = vec![read(&name.into(), find)?];
+        let mut started: HashSet<JavaString> = HashSet::from_iter([name.into()]);
+        while let Some((outline, mut supertypes)) = waiting.pop() {
+            let Some(next) = supertypes.pop() else {
+                self.by_name.insert(outline.name.as_bytes().to_vec(), LoadedClass(self.classes.len()));
+                self.classes.push(outline);
+                continue;
+            };
+            waiting.push((outline, supertypes));
+            if !self.by_name.contains_key(next.as_bytes()) {
+                if !started.insert(next.clone()) {
+                    return Err(LoadError::Circular(next.to_string()));
+                }
+                waiting.push(read(&next, find)?);
+            }
+        }
+        Ok(self.by_name[name.as_bytes()])
+    }
+
+    pub fn name(&self, class: &LoadedClass) -> JavaString {
+        self.classes[class.0].name.clone()
+    }
+
+    pub fn superclass(&self, class: &LoadedClass) -> Option<LoadedClass> {
+        self.by_name.get(self.classes[class.0].superclass.as_ref()?.as_bytes()).copied()
+    }
+
+    pub fn is_interface(&self, class: &LoadedClass) -> bool {
+        self.classes[class.0].is_interface
+    }
+
+    pub fn is_protected(&self, class: &LoadedClass, member: NameAndType<'_>) -> Option<bool> {
+        self.classes[class.0].members.get(&member_key(member.name, member.descriptor)).copied()
+    }
+}
+
 impl<F: FnMut(&str) -> Option<Vec<u8>>> ClassPath<F> {
     /// A hierarchy that calls `find` for each class that it needs.
     pub fn new(find: F) -> Self {
-        Self { find, classes: Vec::new(), by_name: HashMap::new() }
-    }
-
-    fn read(&mut self, name: &JavaString) -> Result<(Outline, Vec<JavaString>), LoadError> {
-        let text = name.to_string();
-        // A name comes from a class file, and `find` may well make a path of it.
-        let is_legal = !text.contains('.') && !text.split('/').any(str::is_empty);
-        if !is_legal {
-            return Err(LoadError::NotFound(text));
-        }
-        match (self.find)(&text).map(|bytes| Outline::read(&bytes)) {
-            Some(Ok(read)) if read.0.name == *name => Ok(read),
-            Some(Err(error)) => Err(LoadError::Malformed(text, error)),
-            _ => Err(LoadError::NotFound(text)),
-        }
+        Self { find, outlines: Outlines::default() }
     }
 }
 
@@ -89,50 +143,29 @@ impl<F: FnMut(&str) -> Option<Vec<u8>>> Hierarchy for ClassPath<F> {
     type Error = LoadError;
 
     fn load(&mut self, name: JavaStr<'_>) -> Result<LoadedClass, LoadError> {
-        let name = JavaString::from(name);
-        if let Some(&class) = self.by_name.get(&name) {
-            return Ok(class);
-        }
-        // Each class here waits for its remaining supertypes, of which the next entry is one.
-        let mut waiting = vec![self.read(&name)?];
-        let mut started = HashSet::from([name.clone()]);
-        while let Some((outline, mut supertypes)) = waiting.pop() {
-            let Some(next) = supertypes.pop() else {
-                self.by_name.insert(outline.name.clone(), LoadedClass(self.classes.len()));
-                self.classes.push(outline);
-                continue;
-            };
-            waiting.push((outline, supertypes));
-            if !self.by_name.contains_key(&next) {
-                if !started.insert(next.clone()) {
-                    return Err(LoadError::Circular(next.to_string()));
-                }
-                waiting.push(self.read(&next)?);
-            }
-        }
-        Ok(self.by_name[&name])
+        self.outlines.load(name, &mut |name| Ok((self.find)(name)))
     }
 
     fn name(&self, class: &LoadedClass) -> JavaString {
-        self.classes[class.0].name.clone()
+        self.outlines.name(class)
     }
 
     fn superclass(&self, class: &LoadedClass) -> Option<LoadedClass> {
-        self.by_name.get(self.classes[class.0].superclass.as_ref()?).copied()
+        self.outlines.superclass(class)
     }
 
     fn is_interface(&self, class: &LoadedClass) -> bool {
-        self.classes[class.0].is_interface
+        self.outlines.is_interface(class)
     }
 
     fn is_protected(&self, class: &LoadedClass, member: NameAndType<'_>) -> Option<bool> {
-        self.classes[class.0].members.get(&member_key(member.name, member.descriptor)).copied()
+        self.outlines.is_protected(class, member)
     }
 }
 
 impl<F> fmt::Debug for ClassPath<F> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("ClassPath").field("loaded", &self.classes.len()).finish_non_exhaustive()
+        f.debug_struct("ClassPath").field("loaded", &self.outlines.classes.len()).finish_non_exhaustive()
     }
 }
 
@@ -141,6 +174,7 @@ impl fmt::Display for LoadError {
         match self {
             Self::NotFound(name) => write!(f, "cannot find class {name}"),
             Self::Malformed(name, error) => write!(f, "class {name} is damaged {error}"),
+            Self::Unreadable(name, reason) => write!(f, "cannot read class {name}: {reason}"),
             Self::Circular(name) => write!(f, "class {name} is its own supertype"),
         }
     }

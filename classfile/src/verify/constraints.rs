@@ -51,10 +51,10 @@ impl Body<'_, '_> {
             require!(self.is_instruction(target), "Illegal target of jump or branch");
             self.marks[target as usize] |= Marks::TARGET;
         }
-        if self.context.mode == Mode::Check {
+        if self.context.mode != Mode::Infer {
             return Ok(());
         }
-        // Inference never comes to dead code, but these constraints hold there too.
+        // Inference never comes to dead code, but these constraints hold there too. The builder leaves no dead code.
         for (pc, instruction) in self.code.bytecode.instructions().flatten() {
             self.pc = pc;
             self.operands(instruction)?;

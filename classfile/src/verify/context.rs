@@ -37,6 +37,10 @@ pub(super) struct Context<'a> {
     pub superclasses: Vec<Name>,
     /// Set once a `StackMapTable` has proved unreadable, for which even version 50 gets no second chance.
     pub has_unreadable_table: bool,
+    /// The class that has last failed to load.
+    pub missing: Name,
+    /// The supertypes that the [former frames](super::former) of the method at hand have shown for each class.
+    pub evident_supertypes: Vec<(Type, Type)>,
     steps_left: usize,
     /// What each `Utf8` constant means as a class's name, as a field's descriptor and as a method's.
     meanings: Vec<Meanings>,
@@ -78,6 +82,8 @@ impl<'a> Context<'a> {
             names,
             superclasses: Vec::new(),
             has_unreadable_table: false,
+            missing: Name::OBJECT,
+            evident_supertypes: Vec::new(),
             steps_left: class.bytes().len().saturating_mul(STEPS_PER_BYTE).saturating_add(STEPS_FOR_ANY_CLASS),
             meanings: vec![Meanings::default(); class.pool().count().into()],
         });

@@ -1,7 +1,8 @@
 //! How the verifier learns of other classes.
 
-use std::collections::HashMap;
 use std::hash::Hash;
+
+use hashbrown::HashMap;
 
 use super::VerifyError;
 use super::error::{Checked, Stop};

@@ -4,7 +4,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::rc::Rc;
 
 use super::constraints::Marks;
-use super::error::Checked;
+use super::error::{Checked, Stop};
+use super::former::Slot;
 use super::frame::Frame;
 use super::method::Body;
 use super::subroutines::{Active, Subroutine};
@@ -30,7 +31,12 @@ pub(super) struct Flow {
 impl Body<'_, '_> {
     pub fn infer(&mut self) -> Checked<Flow> {
         let mut flow = Flow::default();
-        self.reach(&mut flow, 0, &Active::default(), None)?;
+        if self.marks[0].contains(Marks::TARGET) {
+            self.reach(&mut flow, 0, &Active::default(), None)?;
+        } else {
+            // Most methods have only this block, and so need no state to be kept.
+            self.run_block(&mut flow, Active::default())?;
+        }
         while let Some(start) = flow.pending.pop_first() {
             self.pc = start;
             let state = &flow.states[&start];
@@ -43,9 +49,9 @@ impl Body<'_, '_> {
     }
 
     fn run_block(&mut self, flow: &mut Flow, mut active: Active) -> Checked {
-        loop {
-            let (instruction, length) = self.code.bytecode.decode_at(self.pc)?;
-            let next = self.pc + length;
+        let mut instructions = self.code.bytecode.instructions_from(self.pc);
+        while let Some(decoded) = instructions.next() {
+            let ((_, instruction), next) = (decoded?, instructions.pc());
             self.context.spend(8 + active.depth())?;
             if !active.is_empty() {
                 self.note_use(instruction, &mut active)?;
@@ -64,6 +70,7 @@ impl Body<'_, '_> {
             }
             self.pc = next;
         }
+        Err(Stop::refused(format_args!("Falling off the end of the code")))
     }
 
     /// Notes which locals an instruction in a subroutine uses.
@@ -119,8 +126,11 @@ impl Body<'_, '_> {
         known.is_unconstructed |= frame.is_unconstructed;
         let mut stack_has_changed = false;
         let mut unusable = None;
-        for (slot, &found) in known.stack.iter_mut().zip(stack) {
-            let joined = context.join(*slot, found)?;
+        for (position, (slot, &found)) in known.stack.iter_mut().zip(stack).enumerate() {
+            let joined = self.former.join(context, *slot, found, target, Slot::Stack(position))?;
+            if let Type::Unjoined(missing) = joined {
+                return Err(context.lacks(missing));
+            }
             if joined == Type::Top && unusable.is_none() {
                 unusable = Some((*slot, found));
             }
@@ -131,8 +141,9 @@ impl Body<'_, '_> {
             return Err(context.mismatch(format_args!("Mismatched stack types at {target}"), expected, found));
         }
         has_changed |= stack_has_changed;
-        for slot in 0..known.locals.len() {
-            let joined = context.join(known.locals[slot], frame.local(slot))?;
+        let differing = if Rc::ptr_eq(&known.locals, &frame.locals) { 0 } else { known.locals.len() };
+        for slot in 0..differing {
+            let joined = self.former.join(context, known.locals[slot], frame.local(slot), target, Slot::Local(slot))?;
             if joined != known.locals[slot] {
                 Rc::make_mut(&mut known.locals)[slot] = joined;
                 has_changed = true;

@@ -75,6 +75,7 @@ impl Body<'_, '_> {
         self.slots(slot, kind.slots())?;
         match (kind, self.frame.local(slot.into())) {
             (Kind::Reference, found) if found.is_reference() => Ok(found),
+            (Kind::Reference, Type::Unjoined(missing)) => Err(self.context.lacks(missing)),
             (Kind::Reference, found) => Err(self.context.unexpected(BAD_LOCAL, "a reference", found)),
             (_, found) if found == Type::of(kind) => Ok(found),
             (_, found) => Err(self.context.mismatch(BAD_LOCAL, Type::of(kind), found)),

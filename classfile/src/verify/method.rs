@@ -7,6 +7,7 @@ use super::VerifyError;
 use super::constraints::Marks;
 use super::context::{Context, Mode};
 use super::error::{Checked, Stop};
+use super::former::Former;
 use super::frame::Frame;
 use super::types::{Name, Type};
 use crate::attribute::Code;
@@ -14,6 +15,8 @@ use crate::bytecode::Instruction;
 use crate::{Error, Method, MethodFlags};
 
 const MAX_KEPT_SLOTS: usize = 1 << 24;
+/// Room for so many saves most frames from growing.
+const USUAL_SLOTS: usize = 8;
 
 pub(super) struct Body<'c, 'a> {
     pub context: &'c mut Context<'a>,
@@ -33,6 +36,8 @@ pub(super) struct Body<'c, 'a> {
     pub deepest: usize,
     /// The frame before each instruction, if they are wanted.
     pub record: Option<BTreeMap<u32, Frame>>,
+    /// The frames that the code had before it was transformed.
+    pub former: Former<'c>,
     kept_slots: usize,
 }
 
@@ -60,6 +65,7 @@ impl<'c, 'a> Body<'c, 'a> {
             constructs_this: false,
             deepest: 0,
             record: None,
+            former: Former::default(),
             kept_slots: 0,
         }))
     }
@@ -78,8 +84,11 @@ impl<'c, 'a> Body<'c, 'a> {
         let is_unconstructed = self.method.name()? == "<init>" && self.context.this != Name::OBJECT;
         let receiver = if is_unconstructed { Type::UninitializedThis } else { self.context.this_type() };
         let receiver = (!self.method.effective_flags().contains(MethodFlags::STATIC)).then_some(receiver);
-        let locals = receiver.iter().chain(&signature.parameters).flat_map(|value| value.slots()).collect();
-        self.frame = Frame { locals: Rc::new(locals), stack: Vec::new(), is_unconstructed };
+        let mut locals = Vec::with_capacity(signature.slots + USUAL_SLOTS);
+        for value in receiver.iter().chain(&signature.parameters) {
+            locals.extend(value.slots());
+        }
+        self.frame = Frame { locals: Rc::new(locals), stack: Vec::with_capacity(USUAL_SLOTS), is_unconstructed };
         self.result = signature.result;
         self.static_constraints()?;
         self.pc = 0;

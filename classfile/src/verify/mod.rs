@@ -23,6 +23,7 @@ mod class_path;
 mod constraints;
 mod context;
 mod error;
+mod former;
 mod frame;
 mod hierarchy;
 mod inference;
@@ -35,10 +36,12 @@ mod subtyping;
 mod types;
 mod view;
 
+#[cfg(feature = "library")]
+pub(crate) use class_path::Outlines;
 pub use class_path::{ClassPath, LoadError, LoadedClass};
 pub use error::{CodeError, Mismatch, VerifyError};
 pub use hierarchy::Hierarchy;
-pub(crate) use shape::{Shape, StoredFrame, shapes};
+pub(crate) use shape::{Shape, StoredFrame, Unshaped, shapes};
 pub use view::{FrameTypes, MethodTypes, SlotType};
 
 use crate::{ClassFile, release};

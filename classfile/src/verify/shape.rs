@@ -1,15 +1,15 @@
 //! What the builder asks of the verifier: how deep a method's stack gets, and its frames.
 
-use std::collections::HashMap;
+use hashbrown::HashMap;
 
 use super::constraints::Marks;
 use super::context::{Context, Mode};
 use super::error::Checked;
+use super::former::Former;
 use super::method::Body;
 use super::types::Type;
 use super::{Hierarchy, VerifyError};
 use crate::attribute::VerificationType;
-use crate::bytecode::Instruction;
 use crate::{ClassFile, JavaString, release};
 
 /// A frame as a `StackMapTable` lists it: one entry for each value, and no `Top` at the end of the locals.
@@ -27,43 +27,71 @@ pub(crate) struct Shape {
     pub frames: Vec<StoredFrame>,
 }
 
-/// Infers the shape of the methods at these positions, in a class that has passed the format checks.
+/// A method whose code is new.
+pub(crate) struct Unshaped<'u> {
+    pub position: usize,
+    pub has_subroutines: bool,
+    /// If it has been transformed: the `StackMapTable` that it had, and each offset then and now.
+    pub frames: &'u [u8],
+    pub moves: &'u [(u16, u16)],
+}
+
+/// Infers the shapes of methods in a class that has passed the format checks, and gives each with its position.
 ///
 /// `intern` gives the index of the `Class` constant with a name.
 pub(crate) fn shapes<H: Hierarchy>(
     class: &ClassFile<'_>,
-    positions: &[usize],
+    methods: &[Unshaped<'_>],
     hierarchy: &mut H,
     mut intern: impl FnMut(JavaString) -> u16,
-) -> Result<Vec<Shape>, VerifyError<H::Error>> {
+) -> Result<Vec<(usize, Shape)>, VerifyError<H::Error>> {
     Context::run(class, hierarchy, |context| {
-        let mut shapes = Vec::new();
-        for method in positions.iter().filter_map(|&position| context.class.method(position)) {
+        let mut shapes = Vec::with_capacity(methods.len());
+        let mut classes = Classes { indices: HashMap::new(), intern: &mut intern };
+        for unshaped in methods {
+            let Some(method) = context.class.method(unshaped.position) else { continue };
             if let Some(mut body) = Body::new(context, method)? {
-                shapes.push(body.shape(&mut intern).map_err(|stop| body.locate(stop))?);
+                shapes.push((unshaped.position, body.shape(unshaped, &mut classes).map_err(|stop| body.locate(stop))?));
             }
         }
         Ok(shapes)
     })
 }
 
-impl Body<'_, '_> {
-    fn shape(&mut self, intern: &mut dyn FnMut(JavaString) -> u16) -> Checked<Shape> {
-        let has_jsr = self.code.bytecode.instructions().any(|next| matches!(next, Ok((_, Instruction::Jsr(_)))));
-        let needs_frames = self.context.major >= release::JAVA_6 && !has_jsr;
+/// The `Class` constants that frames name.
+struct Classes<'c> {
+    indices: HashMap<Type, u16>,
+    intern: &'c mut dyn FnMut(JavaString) -> u16,
+}
+
+impl<'c> Body<'c, '_> {
+    fn shape(&mut self, method: &Unshaped<'c>, classes: &mut Classes<'_>) -> Checked<Shape> {
+        let needs_frames = self.context.major >= release::JAVA_6 && !method.has_subroutines;
         self.context.mode = if needs_frames { Mode::Compute } else { Mode::Measure };
+        self.context.evident_supertypes.clear();
         self.enter()?;
         let entry = self.frame.locals.clone();
+        self.former = Former::new(method.frames, method.moves, entry.clone());
         let mut states = self.infer()?.states;
         states.retain(|&offset, _| needs_frames && self.marks[offset as usize].contains(Marks::TARGET));
+        for (&offset, state) in &states {
+            // A stored frame can say that `this` is unconstructed only by having it in a local.
+            self.pc = offset;
+            require!(
+                !state.frame.is_unconstructed || state.frame.locals.contains(&Type::UninitializedThis),
+                "No handler may cover, and no jump may cross, the call of super() or this(); Transform::exit keeps clear of it"
+            );
+        }
 
         let names = &self.context.names;
-        let mut classes = HashMap::new();
         let mut store = |slots: &[Type]| -> Vec<VerificationType> {
-            let length = slots.iter().rposition(|slot| !matches!(slot, Type::Top | Type::Half)).map_or(0, |at| at + 1);
+            let length = slots
+                .iter()
+                .rposition(|slot| !matches!(slot, Type::Top | Type::Half | Type::Unjoined(_)))
+                .map_or(0, |at| at + 1);
             let values = (0..length).filter(|&at| at == 0 || !slots[at - 1].is_wide());
             let stored = values.map(|at| match slots[at] {
-                Type::Top | Type::Half | Type::ReturnAddress(_) => VerificationType::Top,
+                Type::Top | Type::Half | Type::ReturnAddress(_) | Type::Unjoined(_) => VerificationType::Top,
                 Type::Int => VerificationType::Integer,
                 Type::Float => VerificationType::Float,
                 Type::Long => VerificationType::Long,
@@ -72,7 +100,7 @@ impl Body<'_, '_> {
                 Type::UninitializedThis => VerificationType::UninitializedThis,
                 Type::Uninitialized(offset) => VerificationType::Uninitialized(offset),
                 class @ Type::Reference(depth, element) => VerificationType::Object(
-                    *classes.entry(class).or_insert_with(|| intern(names.class_name(depth, element))),
+                    *classes.indices.entry(class).or_insert_with(|| (classes.intern)(names.class_name(depth, element))),
                 ),
             });
             stored.collect()

@@ -15,11 +15,11 @@ fn package(name: JavaStr<'_>) -> &[u8] {
 }
 
 impl Context<'_> {
-    fn load(&mut self, name: Name) -> Checked<Handle> {
+    pub fn load(&mut self, name: Name) -> Checked<Handle> {
         if let Some(class) = *self.names.class(name) {
             return Ok(class);
         }
-        let class = self.loader.load(self.names.text(name))?;
+        let class = self.loader.load(self.names.text(name)).inspect_err(|_| self.missing = name)?;
         Ok(*self.names.class(name).insert(class))
     }
 
@@ -104,6 +104,8 @@ impl Context<'_> {
         };
         Ok(match (first, second) {
             _ if first == second => first,
+            (Type::Unjoined(_), Type::Null | Type::Reference(..) | Type::Unjoined(_)) => first,
+            (Type::Null | Type::Reference(..), Type::Unjoined(_)) => second,
             // HotSpot keeps the type that came first if the other fits it, as anything does an interface.
             _ if self.mode == Mode::Infer && self.fits(second, first)? => first,
             (Type::Null, other @ Type::Reference(..)) | (other @ Type::Reference(..), Type::Null) => other,

@@ -1,7 +1,8 @@
 //! The verifier's types (JVMS §4.10.1.2). Names are interned, so a type is a word and compares as one.
 
 use std::borrow::Cow;
-use std::collections::HashMap;
+
+use hashbrown::HashMap;
 
 use super::SlotType;
 use super::hierarchy::Handle;
@@ -25,6 +26,8 @@ pub(super) enum Type {
     ReturnAddress(u16),
     /// An object of class `element`, or an array with so many dimensions of it.
     Reference(u8, Name),
+    /// In a frame that is being computed: a reference whose class could be known only by loading this missing one.
+    Unjoined(Name),
 }
 
 /// A class's name, or a primitive type as the element of an array.
@@ -141,7 +144,7 @@ impl<'a> Names<'a> {
     /// The type as the public sees it.
     pub fn spell(&self, slot: Type) -> SlotType {
         match slot {
-            Type::Top => SlotType::Top,
+            Type::Top | Type::Unjoined(_) => SlotType::Top,
             Type::Int => SlotType::Int,
             Type::Float => SlotType::Float,
             Type::Long => SlotType::Long,

@@ -1,7 +1,8 @@
 //! Everything that can be done with bytes that may be damaged, and what must hold whatever they are.
 
 use classfile::ClassFile;
-use classfile::build::ClassBuilder;
+use classfile::build::{ClassBuilder, CodeBuilder, Exit, Remapper, Renames, Transform};
+use classfile::bytecode::Instruction;
 use classfile::verify::{self, Hierarchy};
 
 /// Writes a class anew from its instructions, with its frames and limits dropped and computed again.
@@ -15,6 +16,14 @@ pub fn reassemble<'a>(class: &'a ClassFile<'a>) -> ClassBuilder<'a> {
     builder
 }
 
+struct AtExits;
+
+impl Transform for AtExits {
+    fn exit(&mut self, code: &mut CodeBuilder<'_>, _: Exit) {
+        code.emit(Instruction::Nop);
+    }
+}
+
 /// Panics only if the library has a bug.
 pub fn exercise(bytes: &[u8], hierarchy: &mut impl Hierarchy) {
     let _ = super::decode::everything(bytes);
@@ -22,6 +31,11 @@ pub fn exercise(bytes: &[u8], hierarchy: &mut impl Hierarchy) {
     let written = ClassBuilder::edit(&class).finish();
     assert_eq!(written.ok().as_deref(), class.check_format().ok().map(|()| bytes));
     let _ = reassemble(&class).finish_with(hierarchy);
+    let _ = Renames::default().rename_package("java", "moved").remap(&class);
+    let mut host = ClassBuilder::new(class.version(), "Host");
+    host.copy_method(&class, 0).transform_code(&mut AtExits);
+    let _ = host.finish();
+    class.attributes().for_each(|attribute| drop(classfile::model::Attribute::read(&attribute)));
     if verify::verify(&class, hierarchy).is_ok() {
         let _ = verify::method_types(&class, 0, hierarchy);
     }
