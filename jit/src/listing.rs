@@ -38,7 +38,7 @@ pub fn list(
 pub fn disassemble(graph: &Graph, machine: &MachineCode) -> Vec<CodeLine> {
     let mut lines = Vec::new();
     let mut last_title = None;
-    for stretch in &machine.stretches {
+    for stretch in machine.stretches.iter().filter(|stretch| !stretch.offsets.is_empty()) {
         if let Some(title) = stretch.title.filter(|&title| last_title.replace(title) != Some(title)) {
             lines.push(CodeLine { text: format!("{title}:"), origin: Vec::new() });
         }

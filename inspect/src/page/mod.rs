@@ -14,6 +14,7 @@ const SCRIPT: &str = concat!(
     include_str!("decode.js"),
     include_str!("recording.js"),
     include_str!("objects.js"),
+    include_str!("sightings.js"),
     include_str!("locks.js"),
     include_str!("questions.js"),
     include_str!("choices.js"),

@@ -223,8 +223,12 @@ class Player {
     return this.#answered.found;
   }
 
+  /** At first, the one with the most to tell. */
   #compilation() {
-    return Math.min(Number(this.choices.code ?? 0), this.recording.compilations.length - 1);
+    const { compilations } = this.recording;
+    if (this.choices.code !== undefined) return Math.min(Number(this.choices.code), compilations.length - 1);
+    const counts = compilations.map((each) => (each.event === 'code' ? each.decisions.length : 0));
+    return counts.indexOf(counts.reduce((most, count) => Math.max(most, count)));
   }
 
   /**

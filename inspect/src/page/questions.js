@@ -43,7 +43,7 @@ function answer(recording, [kind, first, second, third, fourth]) {
     case 'object':
       return answered(() => say('{0} changes', '{0} 发生变化', idTag(Number(first))), historyOf(recording, Number(first)));
     case 'value':
-      return answered(() => say('{0} turns up', '出现 {0}', code(first)), sightingsOf(recording, String(first)));
+      return answered(() => say('{0} turns up', '出现 {0}', code(first)), recording.sightings.of(String(first)));
     case 'output':
       return answered(() => say('{0} is in the output', '输出中出现 {0}', code(first)), printingsOf(recording, String(first)));
     default:
@@ -149,47 +149,6 @@ function changesOfField(recording, id, list, index) {
 function historyOf(recording, id) {
   const { versions, writes, lost, owners, freed } = recording.objects.get(id);
   return momentsShowing(recording, [...versions.times, ...writes.times, ...lost.times, ...owners.times, freed]);
-}
-
-/**
- * The steps at which a value is new on top of the operand stack, or in the local that has just been set.
- * @param {Recording} recording
- * @param {string} wanted a number, a character in quotes, `true`, `false` or `null`; or a part of a string or of a class's name
- */
-function sightingsOf({ moments, lines }, wanted) {
-  const needle = wanted.replace(/^"(.*)"$/s, '$1').toLowerCase();
-  const isExact = /^(-?[\d.]+(e-?\d+)?[lf]?|'.'|true|false|null)$/.test(needle);
-  // Most values are passed over without being parsed.
-  const clue = /^'.'$|^true$|^false$/.test(needle) ? '' : JSON.stringify(isExact ? needle.replace(/(?<=\d)[lf]$/, '') : needle).slice(1, -1);
-  /** @type {Map<string, boolean>} */
-  const verdicts = new Map();
-  /** @param {string} json */
-  const matches = (json) => json !== '' && json.toLowerCase().includes(clue) && entry(verdicts, json, () => {
-    /** @type {Value} */
-    const value = JSON.parse(json);
-    const texts = [value.text, valueText(value), objectId(value) === undefined ? String(value.value) : undefined];
-    if (/^'.'$/.test(needle)) return ['int', 'char'].includes(value.type) && value.value === wanted.charCodeAt(1);
-    return texts.some((text) => (isExact ? text?.toLowerCase() === needle : text?.toLowerCase().includes(needle)));
-  });
-  /** @type {Map<Instruction | undefined, number | undefined>} */
-  const written = new Map();
-  return moments.filter((moment) => {
-    if (moment.kind !== 'step') return false;
-    const [line, { previous }] = [lines[moment.time], moment];
-    const before = previous?.kind === 'step' && previous.frame === moment.frame ? previous : undefined;
-    const instruction = before && instructionOf(before);
-    if (!written.has(instruction)) written.set(instruction, localWritten(instruction));
-    const slot = written.get(instruction);
-    if (slot !== undefined) return matches(valueInLine(line, 'locals', slot));
-    const top = topInLine(line);
-    return matches(top) && !(before && topInLine(lines[before.time]) === top);
-  });
-}
-
-/** @param {string} line a step */
-function topInLine(line) {
-  const end = line.indexOf('],"locals":');
-  return line[end - 1] === '[' ? '' : line.slice(line.lastIndexOf('{"type":', end), end);
 }
 
 /**

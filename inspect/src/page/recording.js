@@ -62,6 +62,7 @@ class Recording {
   /** @type {Map<number, ThreadRecord>} */
   threads = new Map();
   objects = new Objects();
+  sightings = new Sightings();
   /** @type {Map<string, ClassRecord>} */
   classes = new Map();
   /** @type {Map<string, Layout>} */
@@ -206,6 +207,7 @@ class Recording {
     // Without line numbers, every step starts a line.
     moment.startsLine = before?.kind !== 'step' || sourceLine === undefined || sourceLine !== lineOf(before) || moment.pc <= before.pc;
     frame?.method?.steps.push(moment);
+    this.sightings.add(moment, line);
   }
 
   /**
@@ -291,7 +293,7 @@ class Recording {
    * @param {Begin} begin
    */
   #beginAfresh(begin) {
-    [this.begin, this.moments, this.log, this.steps] = [begin, [], new Series(), 0];
+    [this.begin, this.moments, this.log, this.sightings, this.steps] = [begin, [], new Series(), new Sightings(), 0];
     for (const thread of this.threads.values()) [thread.last, thread.tlabs] = [undefined, new Map()];
     for (const { methods } of this.classes.values()) for (const method of methods.values()) method.steps = [];
   }

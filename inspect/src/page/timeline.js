@@ -39,7 +39,8 @@ function buildTimeline(recording, goTo) {
   const outline = depths.map((depth) => `V${height - depth}h1`).join('');
   fill(set(byId('profile'), { viewBox: `0 0 ${columns} ${height}` }), set(svg('path'), { d: `M0 ${height}${outline}V${height}z` }));
   byId('marks').append(...marks.values());
-  if (lanes.size > 1) fill(byId('lanes'), [...lanes].slice(0, LANES_SHOWN).map(([thread, runs]) => lane(recording, thread, runs, columns)));
+  const shown = [...lanes].sort(([a], [b]) => a.id - b.id).slice(0, LANES_SHOWN);
+  if (shown.length > 1) fill(byId('lanes'), shown.map(([thread, runs]) => lane(recording, thread, runs, columns)));
 
   const scrubber = /** @type {HTMLInputElement} */ (set(byId('scrubber'), { max: moments.length - 1 }));
   scrubber.addEventListener('input', () => goTo(scrubber.valueAsNumber));
