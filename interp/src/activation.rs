@@ -49,7 +49,8 @@ pub(crate) unsafe fn prepare(
     if !thread.jvm_stack.admits(translation.frame_end(base)) {
         // SAFETY: by this function's contract.
         unsafe { execution::holding(method, arguments, &mut || thread.poll_tripped()) }?;
-        if thread.jvm_stack.overflows(translation.frame_end(base)) {
+        let end = translation.frame_end(base);
+        if thread.jvm_stack.overflows(end) && (thread.jvm_stack.exhausts_reserve(end) || !thread.is_rebinding()) {
             return Err(thread.throw_stack_overflow());
         }
     }

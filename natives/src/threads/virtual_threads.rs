@@ -15,7 +15,8 @@ natives! {
         "currentCarrierThread" "()Ljava/lang/Thread;" => Thread::object,
         "scopedValueCache" "()[Ljava/lang/Object;" => scoped_value_cache,
         "setScopedValueCache" "([Ljava/lang/Object;)V" => set_scoped_value_cache,
-        // HotSpot drops a thread's bindings when its stack overflows, and finds them again in its frames. We keep them.
+        // HotSpot drops a thread's bindings when its stack overflows, and finds them again in its frames. We keep them,
+        // and see to it that they are undone: `Thread::is_rebinding`.
         "ensureMaterializedForStackWalk" "(Ljava/lang/Object;)V" => || (),
         "findScopedValueBindings" "()Ljava/lang/Object;" => || None::<&Object>,
     }

@@ -95,6 +95,23 @@ impl Thread {
         make().map_or_else(|thrown| thrown, |throwable| self.throw_object(&throwable))
     }
 
+    /// Whether it is binding a scoped value, or undoing that. An overflow then would leave the binding in place, so these few
+    /// calls may go past the stack's limit. Having made the binding proves no room for them: a deoptimised frame is larger.
+    #[cold]
+    pub fn is_rebinding(&self) -> bool {
+        const MOST_CALLS: usize = 6;
+        let mut calls = 0;
+        let verdict = self.find_in_stack(|frame| {
+            calls += 1;
+            let class = frame.method.class.name();
+            if calls > MOST_CALLS || class == "jdk/internal/vm/ScopedValueContainer" {
+                return Some(false);
+            }
+            (class == "java/lang/ScopedValue$Carrier" && frame.method.name() == "runWith").then_some(true)
+        });
+        verdict == Some(true)
+    }
+
     /// Runs no constructor, as there is no stack for one.
     #[cold]
     pub fn throw_stack_overflow(&self) -> Thrown {

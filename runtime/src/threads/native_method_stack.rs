@@ -10,6 +10,8 @@ use crate::{JavaResult, Thread, arch};
 
 /// Room below the limit for code that makes no checks: the JDK's libraries, the collector, a large compiled frame.
 pub(super) const RESERVE: usize = 256 << 10;
+/// How much of that a thread may use to finish [rebinding](Thread::is_rebinding).
+const GRACE: usize = 64 << 10;
 
 #[derive(Default)]
 #[repr(C)]
@@ -53,6 +55,10 @@ impl Thread {
     fn native_stack_tripped(&self) -> JavaResult<()> {
         self.poll_tripped()?;
         // Compiled code compares its own, higher, stack pointer; either way a deeper call would fail soon.
-        if arch::stack_pointer() < self.native_stack.limit.get() { Err(self.throw_stack_overflow()) } else { Ok(()) }
+        match self.native_stack.limit.get().saturating_sub(arch::stack_pointer()) {
+            0 => Ok(()),
+            ..GRACE if self.is_rebinding() => Ok(()),
+            _ => Err(self.throw_stack_overflow()),
+        }
     }
 }
