@@ -159,7 +159,7 @@ impl<'a> ClassFile<'a> {
     }
 
     /// Where the access flags are in the file: just after the constant pool.
-    pub(crate) fn flags_offset(&self) -> usize {
+    pub fn flags_offset(&self) -> usize {
         self.interfaces.offset_in(self.bytes()) - 8
     }
 

@@ -12,6 +12,9 @@ use super::{CodeBuilder, CodeTarget, Label};
 use crate::attribute::{ExceptionHandler, LineNumber, LocalVariable};
 use crate::bytecode::{Format, Instruction, Opcode};
 
+/// So many are compared faster than they are hashed.
+const FEW_VARIABLES: usize = 32;
+
 /// What becomes of one block.
 #[derive(Clone, Copy, Default)]
 struct Fate {
@@ -82,7 +85,9 @@ impl CodeBuilder<'_> {
             }
         });
         let lines = self.lines.as_ref().map(|lines| {
-            lines.iter().filter_map(|&(label, line)| Some(LineNumber { start: live_offset(label)?, line })).collect()
+            let mut rows = Vec::with_capacity(lines.len());
+            rows.extend(lines.iter().filter_map(|&(label, line)| Some(LineNumber { start: live_offset(label)?, line })));
+            rows
         });
         let range =
             |range: &Range<Label>| Some(offset(range.start)..offset(range.end)).filter(|range| range.start < length);
@@ -172,7 +177,8 @@ impl CodeBuilder<'_> {
             return fates;
         }
         let mut waiting: Vec<_> = self.handlers.iter().collect();
-        let mut pending = vec![Place { block: 0, byte: 0 }];
+        let mut pending = Vec::with_capacity(self.blocks.len());
+        pending.push(Place { block: 0, byte: 0 });
         while let Some(start) = pending.pop() {
             let (Block { end, exit }, fate) = (&self.blocks[start.block as usize], &mut fates[start.block as usize]);
             let after = Place { block: start.block + 1, byte: *end };
@@ -264,15 +270,23 @@ impl CodeBuilder<'_> {
         range: impl Fn(&Range<Label>) -> Option<Range<u32>>,
     ) -> Option<Vec<LocalVariable>> {
         let variables = self.variables[which].as_ref()?;
-        let mut seen = HashSet::with_capacity(variables.len());
-        let rows = variables.iter().filter_map(|variable| {
-            let Range { start, end } = range(&variable.range)?;
+        let mut seen = HashSet::new();
+        let mut rows: Vec<LocalVariable> = Vec::with_capacity(variables.len());
+        for variable in variables {
+            let Some(Range { start, end }) = range(&variable.range) else { continue };
             let (length, name, descriptor, slot) =
                 (end.wrapping_sub(start), variable.name, variable.descriptor, variable.slot);
             // Ranges that differed only in dead code are now the same, which the format forbids.
-            seen.insert((start, end, name, slot)).then_some(LocalVariable { start, length, name, descriptor, slot })
-        });
-        Some(rows.collect())
+            let is_new = if variables.len() <= FEW_VARIABLES {
+                !rows.iter().any(|row| (row.slot, row.name, row.start, row.length) == (slot, name, start, length))
+            } else {
+                seen.insert((start, end, name, slot))
+            };
+            if is_new {
+                rows.push(LocalVariable { start, length, name, descriptor, slot });
+            }
+        }
+        Some(rows)
     }
 }
 

@@ -3,13 +3,13 @@
 use std::borrow::Cow;
 use std::ops::Range;
 
-use super::output::{AttributeList, Output, Written, write_attribute};
+use super::output::{AttributeList, Output, Unwritable, Written, write_attribute};
 use super::{Label, PoolBuilder, stack_map};
 use crate::attribute::{ExceptionHandler, LineNumber, LocalVariable, Target, TypeAnnotation};
 use crate::parse::{self, Parsed, bytes, u2, u4};
 use crate::table::Row;
 use crate::verify::Shape;
-use crate::{Table, model};
+use crate::{JavaStr, Table, model};
 
 pub(super) const LINES: &str = "LineNumberTable";
 /// Of descriptors, and of generic signatures.
@@ -136,7 +136,7 @@ impl<'a> Body<'a> {
 
     /// The contents of the `Code` attribute. Until [`add_shape`](Self::add_shape), its stack has no limit.
     pub fn write(&self, pool: &mut PoolBuilder, argument_slots: usize) -> Written<Vec<u8>> {
-        let mut out = Vec::with_capacity(2 * self.code.len() + 128);
+        let mut out = Vec::with_capacity(self.expected_bytes());
         if let Some((max_stack, max_locals)) = self.limits {
             out.shorts([max_stack, max_locals]);
         } else {
@@ -150,29 +150,44 @@ impl<'a> Body<'a> {
             out.shorts([row.start as u16, row.end as u16, row.handler as u16, row.catch_type]);
         }
 
-        let mut attributes = self.other_attributes.clone();
-        if self.limits.is_none() {
-            attributes.remove(pool, FRAMES);
+        let count_at = out.len();
+        out.shorts([0]);
+        let mut count = 0;
+        let others = self.other_attributes.0.iter().filter(|(name, _)| !self.supersedes(pool.text(*name)));
+        for (name, contents) in others {
+            write_attribute(&mut out, *name, contents)?;
+            count += 1;
         }
-        let mut add = |name: &'static str, contents: Vec<u8>| {
-            let name = pool.name(name);
-            attributes.0.retain(|(other, _)| *other != name);
-            attributes.0.push((name, contents.into()));
-        };
         if let Some(lines) = &self.lines {
-            add(LINES, rows(lines, "line numbers", |row| [row.start as u16, row.line])?);
+            write_table(&mut out, pool.name(LINES), lines, "line numbers", |row| [row.start as u16, row.line])?;
+            count += 1;
         }
         for (name, variables) in VARIABLES.into_iter().zip(&self.variables) {
             let Some(variables) = variables else { continue };
             let row = |row: &LocalVariable| [row.start as u16, row.length as u16, row.name, row.descriptor, row.slot];
-            add(name, rows(variables, "local variables", row)?);
+            write_table(&mut out, pool.name(name), variables, "local variables", row)?;
+            count += 1;
         }
         for (name, annotations) in ANNOTATIONS.into_iter().zip(&self.annotations) {
             let Some(annotations) = annotations else { continue };
-            add(name, write_annotations(annotations)?);
+            write_attribute(&mut out, pool.name(name), &write_annotations(annotations)?)?;
+            count += 1;
         }
-        attributes.write(&mut out)?;
+        set_attribute_count(&mut out[count_at..], count)?;
         Ok(out)
+    }
+
+    fn expected_bytes(&self) -> usize {
+        let (lines, variables) = (self.lines.iter().flatten().count(), self.variables.iter().flatten().flatten().count());
+        64 + self.code.len() + 8 * self.handlers.len() + 4 * lines + 10 * variables + self.former_frames.len()
+    }
+
+    /// Whether an attribute of this name is written from one of the tables, or is computed.
+    fn supersedes(&self, name: JavaStr<'_>) -> bool {
+        (self.limits.is_none() && name == FRAMES)
+            || (self.lines.is_some() && name == LINES)
+            || (0..2).any(|which| self.variables[which].is_some() && name == VARIABLES[which])
+            || (0..2).any(|which| self.annotations[which].is_some() && name == ANNOTATIONS[which])
     }
 
     /// Completes what [`write`](Self::write) has given.
@@ -182,20 +197,33 @@ impl<'a> Body<'a> {
             return Ok(());
         }
         let at = 10 + self.code.len() + 8 * self.handlers.len();
-        let mut count = Vec::new();
-        count.count(usize::from(u16::from_be_bytes([contents[at], contents[at + 1]])) + 1, "attributes")?;
-        contents[at..at + 2].copy_from_slice(&count);
+        let count = u16::from_be_bytes([contents[at], contents[at + 1]]);
+        set_attribute_count(&mut contents[at..], usize::from(count) + 1)?;
         write_attribute(contents, pool.name(FRAMES), &stack_map::encode(shape)?)
     }
 }
 
-fn rows<T, const WIDTH: usize>(rows: &[T], what: &str, numbers: impl Fn(&T) -> [u16; WIDTH]) -> Written<Vec<u8>> {
-    let mut out = Vec::with_capacity(2 + 2 * WIDTH * rows.len());
+fn set_attribute_count(list: &mut [u8], count: usize) -> Written {
+    let count = u16::try_from(count).map_err(|_| Unwritable(format!("{count} attributes are more than 65535")))?;
+    list[..2].copy_from_slice(&count.to_be_bytes());
+    Ok(())
+}
+
+/// Writes an attribute that holds only a table.
+fn write_table<T, const WIDTH: usize>(
+    out: &mut Vec<u8>,
+    name: u16,
+    rows: &[T],
+    what: &str,
+    numbers: impl Fn(&T) -> [u16; WIDTH],
+) -> Written {
+    out.shorts([name]);
+    out.extend_from_slice(&((2 + 2 * WIDTH * rows.len()) as u32).to_be_bytes());
     out.count(rows.len(), what)?;
     for row in rows {
-        out.shorts(numbers(row));
+        out.extend_from_slice(numbers(row).map(u16::to_be_bytes).as_flattened());
     }
-    Ok(out)
+    Ok(())
 }
 
 fn write_annotations(annotations: &[CodeAnnotation<u32>]) -> Written<Vec<u8>> {
@@ -205,8 +233,10 @@ fn write_annotations(annotations: &[CodeAnnotation<u32>]) -> Written<Vec<u8>> {
         out.push(*target_type);
         match *target {
             CodeTarget::LocalVariable(ref ranges) => {
-                let row = |(range, slot): &(Range<u32>, u16)| [range.start as u16, range.len() as u16, *slot];
-                out.extend(rows(ranges, "ranges of a variable", row)?);
+                out.count(ranges.len(), "ranges of a variable")?;
+                for (range, slot) in ranges {
+                    out.shorts([range.start as u16, range.len() as u16, *slot]);
+                }
             }
             CodeTarget::Catch(position) => out.shorts([position as u16]),
             CodeTarget::Instruction(offset) => out.shorts([offset as u16]),

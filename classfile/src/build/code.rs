@@ -203,6 +203,7 @@ impl<'b> CodeBuilder<'b> {
     ///
     /// The target of a jump is an offset in the code that is being
     /// [transformed](super::MemberBuilder::transform_code). New jumps take a [`Label`] instead.
+    #[inline]
     pub fn emit(&mut self, instruction: Instruction<'_>) -> &mut Self {
         match instruction {
             Instruction::Goto(target) => self.jump_to_offset(Jump::Goto, target),
@@ -375,9 +376,7 @@ impl<'b> CodeBuilder<'b> {
         name: impl Into<JavaString>,
         descriptor: impl Into<JavaString>,
     ) -> &mut Self {
-        let (name, descriptor) = (self.pool.utf8(name), self.pool.utf8(descriptor));
-        self.variables[0].get_or_insert_default().push(Variable { range, name, descriptor, slot });
-        self
+        self.add_variable(0, range, slot, [name.into(), descriptor.into()])
     }
 
     /// Gives a [variable](Self::variable) its generic signature too.
@@ -388,8 +387,12 @@ impl<'b> CodeBuilder<'b> {
         name: impl Into<JavaString>,
         signature: impl Into<JavaString>,
     ) -> &mut Self {
-        let (name, descriptor) = (self.pool.utf8(name), self.pool.utf8(signature));
-        self.variables[1].get_or_insert_default().push(Variable { range, name, descriptor, slot });
+        self.add_variable(1, range, slot, [name.into(), signature.into()])
+    }
+
+    fn add_variable(&mut self, table: usize, range: Range<Label>, slot: u16, texts: [JavaString; 2]) -> &mut Self {
+        let [name, descriptor] = texts.map(|text| self.pool.utf8(text));
+        self.variables[table].get_or_insert_default().push(Variable { range, name, descriptor, slot });
         self
     }
 

@@ -29,6 +29,7 @@ pub(super) fn opcode(format: Format, blank: Instruction<'_>) -> Option<u8> {
 
 impl CodeBuilder<'_> {
     /// Appends an instruction that does not jump, unless the JVM has none such.
+    #[inline]
     pub(super) fn encode(&mut self, instruction: Instruction<'_>) -> Option<()> {
         use Instruction::*;
         match instruction {
@@ -36,8 +37,17 @@ impl CodeBuilder<'_> {
             FloatConstant(value) if value.is_sign_negative() => self.constant(Constant::Float(value)),
             DoubleConstant(value) if value.is_sign_negative() => self.constant(Constant::Double(value)),
             _ if let Some((_, bytes)) = self.original.filter(|(original, _)| *original == instruction) => {
-                self.bytes.extend_from_slice(bytes);
+                // Too few to be worth a call of `memcpy`.
+                bytes.iter().for_each(|&byte| self.bytes.push(byte));
             }
+            _ => return self.encode_anew(instruction),
+        }
+        Some(())
+    }
+
+    fn encode_anew(&mut self, instruction: Instruction<'_>) -> Option<()> {
+        use Instruction::*;
+        match instruction {
             _ if let Some(opcode) = opcode(Format::None, instruction) => self.bytes.push(opcode),
             IntConstant(value) => match (i8::try_from(value), i16::try_from(value)) {
                 (Ok(byte), _) => self.bytes.extend([Opcode::Bipush as u8, byte as u8]),

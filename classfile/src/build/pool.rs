@@ -12,6 +12,8 @@ use crate::parse::offset_in;
 use crate::pool::tag;
 use crate::{ClassFile, Constant, JavaStr, JavaString, MemberKind, MemberRef};
 
+const ROOM_FOR_NEW_CONSTANTS: usize = 256;
+
 /// The constants of a class that is being built. Adding one gives its index, or that of an equal one.
 #[derive(Clone)]
 pub struct PoolBuilder {
@@ -23,6 +25,8 @@ pub struct PoolBuilder {
     indices: HashTable<u16>,
     indexed: usize,
     hasher: DefaultHashBuilder,
+    /// What [`name`](Self::name) has given.
+    attribute_names: Vec<u16>,
     /// Each bootstrap method's handle, then its arguments.
     pub(super) bootstraps: Vec<Vec<u16>>,
     bootstrap_positions: HashMap<Vec<u16>, u16>,
@@ -42,6 +46,7 @@ impl PoolBuilder {
             indices: HashTable::new(),
             indexed: 1,
             hasher: DefaultHashBuilder::default(),
+            attribute_names: Vec::new(),
             bootstraps: Vec::new(),
             bootstrap_positions: HashMap::new(),
             has_new_bootstraps: false,
@@ -60,8 +65,10 @@ impl PoolBuilder {
             [] => 0..0,
             stored => offset_in(bytes, stored)..offset_in(bytes, stored) + stored.len(),
         };
+        let mut own_bytes = Vec::with_capacity(bytes.len() + ROOM_FOR_NEW_CONSTANTS);
+        own_bytes.extend_from_slice(bytes);
         Self {
-            bytes: bytes.to_vec(),
+            bytes: own_bytes,
             entries: (0..pool.count()).map(entry).collect(),
             bootstrap_positions: bootstraps.iter().cloned().zip(0..=u16::MAX).collect(),
             bootstraps,
@@ -197,8 +204,17 @@ impl PoolBuilder {
     }
 
     /// Adds a `Utf8` constant for a name that is ASCII.
+    ///
+    /// These few are searched for, so that a class to which nothing is added is never indexed.
     pub(super) fn name(&mut self, name: &'static str) -> u16 {
-        self.add(Constant::Utf8(JavaStr::new(name.as_bytes())))
+        if let Some(&index) = self.attribute_names.iter().find(|&&index| self.text(index) == name) {
+            return index;
+        }
+        let has_length = |index: &u16| self.entries[usize::from(*index)].len() == 3 + name.len();
+        let found = (1..self.count()).filter(has_length).find(|&index| self.text(index) == name);
+        let index = found.unwrap_or_else(|| self.add(Constant::Utf8(JavaStr::new(name.as_bytes()))));
+        self.attribute_names.push(index);
+        index
     }
 
     /// Adds a `Utf8` constant.

@@ -62,7 +62,7 @@ impl<'b> CodeBuilder<'b> {
         self.original_offsets = length;
         self.locals = self.locals.max(body.locals);
         self.bytes.reserve(body.code.len());
-        self.blocks.reserve(4 + body.code.len() / 16);
+        self.blocks.reserve(4 + body.code.len() / 8);
         self.labels.reserve(length as usize + 8);
         self.labels.resize(length as usize + 1, None);
         let entry = self.label();
@@ -184,7 +184,7 @@ impl<'b> CodeBuilder<'b> {
             let rows = Vec::from_iter(
                 rows.iter().map(|row| (if row.start == 0 { entry } else { self.near(row.start) }, row.line)),
             );
-            self.lines.get_or_insert_default().extend(rows);
+            append(&mut self.lines, rows);
         }
         for (which, rows) in body.variables.iter().enumerate() {
             let Some(rows) = rows else { continue };
@@ -193,7 +193,7 @@ impl<'b> CodeBuilder<'b> {
                 let range = if is_parameter { entry } else { self.near(row.start) }..self.near(row.start + row.length);
                 Variable { range, name: row.name, descriptor: row.descriptor, slot: row.slot }
             }));
-            self.variables[which].get_or_insert_default().extend(rows);
+            append(&mut self.variables[which], rows);
         }
     }
 
@@ -229,6 +229,13 @@ impl<'b> CodeBuilder<'b> {
         let label = self.label();
         self.labels[label.index as usize] = Some(Place { block, byte });
         Some(label)
+    }
+}
+
+fn append<T>(table: &mut Option<Vec<T>>, rows: Vec<T>) {
+    match table {
+        Some(table) => table.extend(rows),
+        None => *table = Some(rows),
     }
 }
 

@@ -10,6 +10,7 @@ use super::method::Body;
 use super::types::Type;
 use super::{Hierarchy, VerifyError};
 use crate::attribute::VerificationType;
+use crate::pool::tag;
 use crate::{ClassFile, JavaString, release};
 
 /// A frame as a `StackMapTable` lists it: one entry for each value, and no `Top` at the end of the locals.
@@ -64,6 +65,18 @@ struct Classes<'c> {
     intern: &'c mut dyn FnMut(JavaString) -> u16,
 }
 
+impl Classes<'_> {
+    /// Nearly all that frames name are there already, and `intern` would first index the whole pool.
+    fn add_those_of_the_pool(&mut self, context: &mut Context<'_>) -> Checked {
+        for index in 1..context.pool.count() {
+            if context.pool.tag(index) == tag::CLASS {
+                self.indices.entry(context.class_type(index)?).or_insert(index);
+            }
+        }
+        Ok(())
+    }
+}
+
 impl<'c> Body<'c, '_> {
     fn shape(&mut self, method: &Unshaped<'c>, classes: &mut Classes<'_>) -> Checked<Shape> {
         let needs_frames = self.context.major >= release::JAVA_6 && !method.has_subroutines;
@@ -83,6 +96,12 @@ impl<'c> Body<'c, '_> {
             );
         }
 
+        if states.is_empty() {
+            return Ok(Shape { max_stack: self.deepest as u16, entry: Vec::new(), frames: Vec::new() });
+        }
+        if classes.indices.is_empty() {
+            classes.add_those_of_the_pool(self.context)?;
+        }
         let names = &self.context.names;
         let mut store = |slots: &[Type]| -> Vec<VerificationType> {
             let length = slots
@@ -103,9 +122,11 @@ impl<'c> Body<'c, '_> {
                     *classes.indices.entry(class).or_insert_with(|| (classes.intern)(names.class_name(depth, element))),
                 ),
             });
-            stored.collect()
+            let mut list = Vec::with_capacity(length);
+            list.extend(stored);
+            list
         };
-        let entry = if states.is_empty() { Vec::new() } else { store(&entry) };
+        let entry = store(&entry);
         let frames = states.into_iter().map(|(offset, state)| StoredFrame {
             offset,
             locals: store(&state.frame.locals),
