@@ -76,7 +76,11 @@ fn execute(request: Request) -> Result<i32, String> {
         show_version();
         return start::run(jdk, options);
     }
-    let status = if options.launch.reports.is_empty() { 0 } else { start::run(jdk, options)? };
+    let status = if options.launch.reports.is_empty() && options.launch.agents.is_empty() {
+        0
+    } else {
+        start::run(jdk, options)?
+    };
     show_version();
     Ok(status)
 }

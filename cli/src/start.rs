@@ -36,7 +36,8 @@ pub fn create(jdk: Jdk, options: &Options) -> Result<(), String> {
     if !options.keep_file_limit {
         runtime::os::raise_file_limit();
     }
-    runtime::create(set_up(jdk, options)?)
+    runtime::create(set_up(jdk, options)?)?;
+    jvmti::start(&options.launch.agents)
 }
 
 /// Makes the caller the VM's first thread.
@@ -79,6 +80,7 @@ fn set_up(jdk: Jdk, options: &Options) -> Result<Setup, String> {
         compiler: (!options.interpret_only).then(|| Box::new(jit::Jit::new(options.jit.clone())) as _),
         natives: Box::new(natives),
         observers: observers(options)?,
+        tools: Box::new(jvmti::Agents::default()),
     })
 }
 

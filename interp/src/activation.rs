@@ -3,11 +3,13 @@
 use std::sync::atomic::Ordering::{Relaxed, Release};
 
 use runtime::threads::Engine;
+use runtime::tools::is_debugging;
 use runtime::{JavaResult, MethodId, Slot, Thread, events, execution, vm};
 
 use crate::Interpreter;
 use crate::cell::Next;
 use crate::frame::{Fp, Position};
+use crate::handlers::hooked;
 use crate::translation::{Translation, TranslationId};
 
 /// Whether handlers count calls, branches and classes. Only a compiler has a use for that.
@@ -29,7 +31,10 @@ pub(crate) unsafe fn prepare(
 ) -> JavaResult<Option<TranslationId>> {
     let mut translation = Translation::of(thread, method)?;
     let remaining = method.countdown.load(Relaxed);
-    if remaining > 0 {
+    if is_debugging() && thread.needs_hooks(method) {
+        // The countdown of a hooked method stays at zero, and the stack of a hooked thread stays tripped.
+        translation = translation.hooked();
+    } else if remaining > 0 {
         method.countdown.store(remaining - 1, Relaxed);
     } else if method.is_watched() {
         // Its countdown stays at zero, so that every call comes here.
@@ -48,7 +53,7 @@ pub(crate) unsafe fn prepare(
     }
     if !thread.jvm_stack.admits(translation.frame_end(base)) {
         // SAFETY: by this function's contract.
-        unsafe { execution::holding(method, arguments, &mut || thread.poll_tripped()) }?;
+        unsafe { execution::holding(translation.method(), arguments, &mut || thread.poll_tripped()) }?;
         let end = translation.frame_end(base);
         if thread.jvm_stack.overflows(end) && (thread.jvm_stack.exhausts_reserve(end) || !thread.is_rebinding()) {
             return Err(thread.throw_stack_overflow());
@@ -63,7 +68,7 @@ pub(crate) unsafe fn prepare(
 /// As for [`prepare`].
 #[cold]
 unsafe fn grant_calls(thread: &Thread, translation: TranslationId, arguments: &[Slot]) -> bool {
-    let method = translation.method;
+    let method = translation.method();
     let Some(compiler) = &vm().compiler else {
         method.countdown.store(i32::MAX, Release);
         return true;
@@ -73,6 +78,10 @@ unsafe fn grant_calls(thread: &Thread, translation: TranslationId, arguments: &[
     if granted > 0 {
         // SAFETY: by this function's contract.
         unsafe { execution::holding(method, arguments, &mut || compiler.method_is_hot(thread, method)) };
+    }
+    // That may have been a safepoint.
+    if translation.method() != method || method.is_hooked() {
+        return true;
     }
     if method.compiled_code().is_some() {
         return false;
@@ -114,7 +123,9 @@ pub(crate) fn drive(
     thread.pc_register.enter(Engine::Interpreter, || {
         let pins = thread.pin_mark();
         let mut next = start();
-        while let Some(Position { ip, fp }) = next {
+        let is_debugging = is_debugging();
+        while let Some(position) = next {
+            let Position { ip, fp } = if is_debugging { hooked::follow(position, thread) } else { position };
             next = ip.handler()(ip, fp, thread);
             // SAFETY: a handler leaves nothing behind but what is in the frames.
             unsafe { thread.unpin(pins) };

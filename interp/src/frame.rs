@@ -69,6 +69,12 @@ impl Fp {
         unsafe { (*(self.0 as *mut FrameData)).translation = translation };
     }
 
+    /// Has it return to another cell of the same caller.
+    pub(crate) fn set_return_address(self, ip: Ip) {
+        // SAFETY: as for `set_translation`.
+        unsafe { (*(self.0 as *mut FrameData)).return_address = ip.address() as u32 };
+    }
+
     /// Where control goes when this frame returns.
     #[inline(always)]
     pub(crate) fn continuation(self) -> Position {
@@ -144,7 +150,7 @@ impl Fp {
     /// What a synchronized method holds locked. In any other frame the slot is never written.
     #[inline(always)]
     pub(crate) fn locked(&self) -> Option<Operand<'_>> {
-        if self.translation().method.is_synchronized() { self.object(LOCKED) } else { None }
+        if self.translation().method().is_synchronized() { self.object(LOCKED) } else { None }
     }
 
     #[inline(always)]
@@ -218,6 +224,10 @@ impl Position {
         Position { ip: *interpreter.exit.get_or_init(make), fp: Fp(0) }
     }
 
+    pub(crate) fn is_exit(self) -> bool {
+        self.fp.0 == 0
+    }
+
     /// # Safety
     /// The two came from [`Position::record`], and the frame is still on the stack.
     pub(crate) unsafe fn recorded(frame: usize, pc: usize) -> Position {
@@ -259,7 +269,12 @@ impl Position {
     }
 
     pub(crate) fn method(self) -> MethodId {
-        self.fp.translation().method
+        self.fp.translation().method()
+    }
+
+    /// The version of the class whose constants its instructions name.
+    pub(crate) fn version(self) -> runtime::VersionId {
+        self.fp.translation().version
     }
 
     pub(crate) fn origin(self) -> Origin {

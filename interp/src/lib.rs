@@ -78,4 +78,19 @@ impl runtime::Interpreter for Interpreter {
         // SAFETY: by this function's contract.
         reference_map::scan(unsafe { Position::recorded(frame, pc) }, has_passed_arguments, visit);
     }
+
+    fn retire(&self, _: &runtime::threads::StoppedWorld, method: MethodId, retired: MethodId) {
+        translation::Translation::retire(method, retired);
+    }
+
+    unsafe fn add_hooks(&self, thread: &Thread, frame: usize, pc: usize) {
+        // SAFETY: by this function's contract.
+        handlers::hooked::add_to_callers(unsafe { Position::recorded(frame, pc) }, thread);
+    }
+
+    unsafe fn locals(&self, frame: usize, pc: usize, depth: usize) -> *mut Slot {
+        // SAFETY: by this function's contract.
+        let fp = unsafe { Position::recorded(frame, pc) }.and_callers().nth(depth).expect("the stretch has it").fp;
+        fp.address_of(fp.first_local()) as *mut Slot
+    }
 }

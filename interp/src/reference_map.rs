@@ -78,8 +78,8 @@ fn reference_in(fp: Fp, slot: i32) -> Option<Unrooted> {
 /// Gives `action` the slots that hold references before the instruction at `pc`, in ascending order.
 fn with_slots<R>(translation: TranslationId, pc: u32, action: impl FnOnce(&[i32]) -> R) -> R {
     let mut maps = translation.maps.lock();
-    let maps = maps.get_or_insert_with(|| Box::new(ReferenceMaps::new(translation.method)));
-    action(maps.slots(translation.method, pc))
+    let maps = maps.get_or_insert_with(|| Box::new(ReferenceMaps::new(translation.method())));
+    action(maps.slots(translation.method(), pc))
 }
 
 pub(crate) struct ReferenceMaps {
@@ -163,9 +163,9 @@ struct References<'a> {
 
 impl References<'_> {
     fn of(method: &MethodId) -> (Code<'_>, References<'_>) {
-        let (code, file) = method.code().zip(method.class.file()).expect("an interpreted method has code");
+        let code = method.code().expect("an interpreted method has code");
         let locals = code.max_locals.into();
-        (code, References { pool: file.pool(), locals })
+        (code, References { pool: method.file().pool(), locals })
     }
 }
 

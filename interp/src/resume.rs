@@ -38,13 +38,18 @@ pub(crate) struct Pushed {
 /// Puts `frames` on the stack from `base`, which is free.
 pub(crate) fn push_frames(
     thread: &Thread,
-    frames: Vec<RebuiltFrame>,
+    mut frames: Vec<RebuiltFrame>,
     mut base: usize,
     mut continuation: Position,
 ) -> JavaResult<Pushed> {
+    thread.apply_writes(&mut frames);
+    if let Some((caller, arguments)) = frames.last_mut().zip(thread.take_repeated_call()) {
+        caller.stack.extend(arguments);
+    }
     let mut pushed: Option<Pushed> = None;
     for frame in &frames {
-        let translation = Translation::of(thread, frame.method)?.plain();
+        let first = Translation::of(thread, frame.method)?;
+        let translation = if thread.needs_hooks(frame.method) { first.hooked() } else { first.plain() };
         if thread.jvm_stack.exhausts_reserve(translation.frame_end(base)) {
             runtime::fatal(format_args!("the stack has no room to deoptimise {}; raise -Xss", frame.method));
         }
@@ -58,7 +63,7 @@ pub(crate) fn push_frames(
         fp.set_locked(frame.locked);
         let ip = translation.cell(translation.entry(frame.pc).expect("compiled code was at an instruction").cell);
         base = fp.address_of(STACK_BASE + frame.stack.len() as i32);
-        continuation = Position { ip: ip.skip(CALL_CELLS), fp };
+        continuation = Position { ip: ip.skip(CALL_CELLS + isize::from(translation.has_hooks)), fp };
         let outermost = pushed.map_or(fp, |earlier| earlier.outermost);
         pushed = Some(Pushed { outermost, innermost: Position { ip, fp } });
     }

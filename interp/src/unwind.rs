@@ -4,10 +4,12 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use runtime::events::{Event, MonitorAction};
 use runtime::threads::monitor;
+use runtime::tools::{self, Needs};
 use runtime::{Rooted, Thread, Thrown, linking};
 
 use crate::cell::Next;
 use crate::frame::{Position, STACK_BASE};
+use crate::handlers::hooked;
 use crate::handlers::watched::{report, report_monitor};
 use crate::tables::Catch;
 
@@ -20,7 +22,13 @@ pub(crate) fn raise(position: Position, thread: &Thread, throw: impl FnOnce() ->
 /// Goes to the handler of the pending exception. If the stretch has none, the exception stays pending.
 #[inline(never)]
 pub(crate) fn unwind(thrower: Position, thread: &Thread) -> Next {
-    for position in thrower.and_callers() {
+    if tools::needs(Needs::EXCEPTIONS)
+        && let Some(departed) = hooked::report_throw(thrower, thread)
+    {
+        return Some(departed);
+    }
+    let mut next = Some(thrower);
+    while let Some(position) = next {
         let fp = position.fp;
         let translation = position.fp.translation();
         let catches = &translation.tables.catches;
@@ -36,7 +44,15 @@ pub(crate) fn unwind(thrower: Position, thread: &Thread) -> Next {
             thread.poll();
             fp.set(STACK_BASE, exception.unrooted());
             let ip = translation.cell(translation.entry(catch.pc).expect("each handler is an entry").cell);
+            if tools::is_debugging() {
+                hooked::report_catch(Position { ip, fp }, thread, &exception);
+            }
             return Some(Position { ip, fp });
+        }
+        if tools::is_debugging()
+            && let Some(departed) = hooked::report_unwinding(position, thread)
+        {
+            return Some(departed);
         }
         let exception = &thread.pending_exception()?;
         report(fp, thread, || Event::Searched { pc: position.pc(), exception, handler: None });
@@ -46,6 +62,8 @@ pub(crate) fn unwind(thrower: Position, thread: &Thread) -> Next {
             let _ = monitor::exit(thread, &locked);
         }
         report(fp, thread, || Event::Unwinding { exception });
+        // A debugger may have moved the caller to another form meanwhile, so it is read only now.
+        next = fp.caller();
     }
     None
 }
@@ -61,7 +79,7 @@ fn find_catch<'a>(position: Position, catches: &'a [Catch], thread: &Thread) -> 
         if catch.class_index == 0 {
             return Some((catch, exception));
         }
-        match linking::resolve_class(thread, position.method().class, catch.class_index) {
+        match linking::resolve_class(thread, position.version(), catch.class_index) {
             Ok(class) if exception.is_instance_of(class) => return Some((catch, exception)),
             Ok(_) => {}
             // The search goes on for the error that resolving the class threw.

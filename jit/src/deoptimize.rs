@@ -22,15 +22,16 @@ use std::sync::atomic::Ordering::{Relaxed, Release};
 
 use runtime::events::{self, Deoptimization, RebuiltView};
 use runtime::threads::monitor;
+use runtime::tools::{self, Needs};
 use runtime::{
-    ClassId, JavaValue, Kind, Object, RebuiltFrame, Resumption, Rooted, Slot, StackFrame, Thread, Unrooted, heap, vm,
+    JavaValue, Kind, Object, RebuiltFrame, Resumption, Rooted, Slot, StackFrame, Thread, Unrooted, heap, vm,
 };
 use rustc_hash::FxHashMap;
 
 use crate::code::{Code, FrameLink, chosen_frames};
-use crate::graph::{BoxCache, FrameLayout, Nulls, Op, Reason, Relation, Species, Type, VECTOR_WORDS};
+use crate::graph::{BoxCache, FrameLayout, Reason, Species, VECTOR_WORDS};
 use crate::history::Blame;
-use crate::machine::{ConditionRecipe, Exit, ExitKind, FrameRecipe, Location, ObjectRecipe, Origin};
+use crate::machine::{Exit, ExitKind, FrameRecipe, Location, ObjectRecipe, Origin};
 use crate::state::{Jit, engine, report};
 use crate::{classes, explain};
 
@@ -88,7 +89,7 @@ fn rebuild(
     let pending = thread.take_exception();
     let thrown = if may_have_thrown { pending } else { None };
     let (next_pc, result) = match exit.kind {
-        ExitKind::AfterCall { next_pc, result } if thrown.is_none() => (next_pc, result),
+        ExitKind::AfterCall { next_pc, result } if thrown.is_none() && !thread.is_repeating_call() => (next_pc, result),
         _ => (None, None),
     };
     thread.forget_fault();
@@ -112,6 +113,9 @@ fn rebuild(
         engine.announce_failure(thread, code.target, is_shown.then(|| rebuilder.describe(blame, &recipes)).as_ref());
     }
     let mut frames: Vec<_> = recipes.iter().rev().map(|recipe| rebuilder.frame(recipe)).collect();
+    for frame in &mut frames {
+        frame.method = code.as_compiled(frame.method);
+    }
     let innermost = frames.last_mut().expect("an exit has a frame");
     innermost.pc = next_pc.unwrap_or(innermost.pc);
     if let Some(result) = result {
@@ -146,6 +150,10 @@ fn note_exit(
         ExitKind::AfterCall { .. } => Blame { method, pc, reason: Reason::Exception },
         ExitKind::Guard(blame) => blame,
     };
+    // For a debugger, the code is meant to leave whenever something throws.
+    if blame.reason == Reason::Exception && tools::needs(Needs::EXCEPTIONS) {
+        return None;
+    }
     engine.history.note_deoptimized(recipes.iter().map(|recipe| recipe.layout.method));
     note_failure(engine, code, blame);
     Some(blame)
@@ -186,36 +194,19 @@ impl<'a> Rebuilder<'a> {
     }
 
     fn value(&self, origin: Origin) -> Slot {
-        Slot::from_bits(match origin {
-            Origin::Unused => 0,
-            Origin::Fixed(bits) => bits.into(),
-            Origin::Constant([low, high]) => u64::from(high) << 32 | u64::from(low),
-            Origin::Word(index) => self.words[index as usize],
-            Origin::HalfWord(index) | Origin::Reference(index) => (self.words[index as usize] as u32).into(),
-            Origin::Address(index) => self.words[index as usize] >> gc::REF_SHIFT,
+        match origin {
             Origin::InFrame(index) => {
                 let object = self.value(Origin::Address(index)).get::<Option<Unrooted>>();
-                object.and_then(|object| self.moved.get(&object)).map_or(0, |moved| moved.unrooted().bits().into())
+                object.and_then(|object| self.moved.get(&object)).map(|moved| moved.unrooted()).into()
             }
-            Origin::Object(number) => self.objects.get(&number).map_or(0, |object| object.unrooted().bits().into()),
+            Origin::Object(number) => self.objects.get(&number).map(|object| object.unrooted()).into(),
             Origin::Condition { recipe, index } => {
-                self.holds(&self.recipes[recipe as usize].conditions[index as usize]).into()
+                let condition = &self.recipes[recipe as usize].conditions[index as usize];
+                let operands: Vec<Slot> = condition.operands.iter().map(|&operand| self.value(operand)).collect();
+                // SAFETY: by the invariant, or else they have been made here.
+                unsafe { condition.holds(&operands) }.into()
             }
-        })
-    }
-
-    fn holds(&self, ConditionRecipe { op, ty, operands }: &ConditionRecipe) -> bool {
-        let is_instance = |class: ClassId, nulls: Nulls| {
-            self.object(operands[0]).map_or(nulls == Nulls::Pass, |object| object.is_instance_of(class))
-        };
-        match *op {
-            Op::Compare(relation) => compare(relation, *ty, self.value(operands[0]), self.value(operands[1])),
-            Op::InstanceOf(class, nulls) => is_instance(class, nulls),
-            Op::IsInstance(nulls) => {
-                let class = classes::class_with_id(self.value(operands[1]).bits() as u32);
-                class.is_some_and(|class| is_instance(class, nulls))
-            }
-            op => unreachable!("{op:?} is no value of the bytecode's"),
+            _ => origin.plain_value(self.recipes, &self.words).unwrap_or_default(),
         }
     }
 
@@ -347,19 +338,4 @@ impl<'a> Rebuilder<'a> {
         let stack = values.by_ref().take(layout.stack.into()).collect();
         RebuiltFrame { method: layout.method, pc: layout.pc, locals, stack, locked: values.next().and_then(Slot::get) }
     }
-}
-
-fn compare(relation: Relation, ty: Type, left: Slot, right: Slot) -> bool {
-    let order = match ty {
-        _ if relation == Relation::Below => Some(left.bits().cmp(&right.bits())),
-        Type::Float => left.get::<f32>().partial_cmp(&right.get()),
-        Type::Double => left.get::<f64>().partial_cmp(&right.get()),
-        Type::Long => Some(left.get::<i64>().cmp(&right.get())),
-        _ => Some(left.get::<i32>().cmp(&right.get())),
-    };
-    order.is_some_and(|order| match relation {
-        Relation::Equal => order.is_eq(),
-        Relation::Less | Relation::Below => order.is_lt(),
-        Relation::AtMost => order.is_le(),
-    })
 }

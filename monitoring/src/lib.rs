@@ -1,6 +1,7 @@
-//! What a running program, or its operator, can learn of the VM: the management beans, counters and thread dumps.
+//! What a running program, or its operator, can learn of the VM: the management beans, counters, thread dumps, and
+//! the protocol by which tools [attach].
 //!
-//! It only looks: nothing here changes a run's result. It is built on `natives`, which knows it only as a [`Monitoring`].
+//! It only looks, unless a tool asks it to load an agent. It is built on `natives`, which knows it only as a [`Monitoring`].
 //!
 //! | native methods | file |
 //! | --- | --- |
@@ -11,6 +12,7 @@
 //! | `ThreadSnapshot`, for `dumpThreads`; beside it is the dump on `SIGQUIT` | `threads/dump.rs` |
 //! | `Perf` | `counters.rs` |
 
+mod attach;
 mod counters;
 mod management;
 mod memory;
@@ -21,6 +23,7 @@ use std::any::Any;
 use natives::Monitoring;
 use natives::table::Table;
 use runtime::Thread;
+use runtime::tools::{self, Notice};
 
 /// Every `natives!` table of this crate.
 static TABLES: &[Table] = &[
@@ -35,6 +38,7 @@ static TABLES: &[Table] = &[
 /// All that the beans keep.
 #[derive(Default)]
 pub struct VmMonitoring {
+    listener: attach::Listener,
     pools: memory::pools::State,
     memory_beans: memory::beans::State,
     notifications: memory::notifications::State,
@@ -54,8 +58,21 @@ impl Monitoring for VmMonitoring {
         TABLES
     }
 
-    fn print_thread_dump(&self, thread: &Thread) {
-        threads::dump::print(thread);
+    fn start(&self) {
+        self.listener.prepare();
+    }
+
+    fn answer_quit(&self, thread: &Thread) {
+        if attach::is_requested() {
+            return self.listener.start();
+        }
+        let dump = threads::dump::text(thread);
+        thread.blocking(|| runtime::say(format_args!("{dump}")));
+        tools::notify(thread, || Notice::DumpRequested);
+    }
+
+    fn finish(&self) {
+        self.listener.finish();
     }
 }
 

@@ -7,7 +7,7 @@ use runtime::{control_group, os};
 use crate::state::{ProcessorQuota, installation, state};
 
 /// It follows the affinity mask and a container's quota, either of which may change during the run.
-pub(crate) fn processor_count() -> i32 {
+pub fn processor_count() -> i32 {
     let launch = &installation().launch;
     launch.processors.unwrap_or_else(|| {
         let quota = if launch.ignore_container { None } else { processor_quota() };

@@ -47,9 +47,10 @@
 //! | `Unsafe`'s accesses, fences and allocation; the rest of it; `ScopedMemoryAccess` | `unsafe_access/memory.rs`; `objects.rs`; `scopes.rs` |
 //! | `jdk.internal.foreign` | `foreign/mod.rs` |
 //! | `Signal` | `signals.rs` |
-//! | the VM's properties and arguments; a jar's agent | `startup/properties.rs`; `launcher.rs` |
+//! | the VM's properties and arguments | `startup/properties.rs` |
 //! | `Object`, `String`, `Float`, `Double`; `java.lang.ref` | `lang/object.rs`; `references.rs` |
-//! | `System`, `Runtime`, `Shutdown`; `Math`, `StrictMath`; `CRC32`, `Adler32` | `lang/system.rs`; `math.rs`; `checksums.rs` |
+//! | `Shutdown` | `threads/shutdown.rs` |
+//! | `System`, `Runtime`; `Math`, `StrictMath`; `CRC32`, `Adler32` | `lang/system.rs`; `math.rs`; `checksums.rs` |
 //! | what the VM supports: `VM`, `CDS`, previews, vectors, containers | `lang/internals.rs` |
 
 #[macro_use]
@@ -74,7 +75,9 @@ pub mod state;
 pub mod threads;
 mod unsafe_access;
 
-pub use installation::{Assertions, Image, Installation, Jdk, JdkError, Launch, Main, Report};
+pub use installation::{Agent, Assertions, Image, Installation, Jdk, JdkError, Launch, Library, Main, Report, is_jar};
 pub use linker::TABLES;
+pub use reflection::loading::system_loader;
 pub use startup::launcher::{run, start};
+pub use startup::properties::{set_vm_property, vm_property, vm_property_names};
 pub use state::{JdkNatives, Monitoring};

@@ -36,9 +36,9 @@ pub static TABLES: &[Table] = &[
     stack::frame_info::NATIVES,
     stack::traces::NATIVES,
     stack::walker::NATIVES,
-    startup::launcher::NATIVES,
     startup::properties::NATIVES,
     threads::lifecycle::NATIVES,
+    threads::shutdown::NATIVES,
     threads::virtual_threads::NATIVES,
     threads::waiting::NATIVES,
     unsafe_access::memory::NATIVES,
@@ -75,7 +75,8 @@ impl Natives for JdkNatives {
         if known::METHOD_HANDLE.is(method.class) && method.name() == "linkToNative" {
             return Ok(foreign::link_to_native);
         }
-        let Some(function) = self.index.find(method) else { return Ok(jni::call_library_method) };
+        let in_tables = jni::unprefixed_names(&method).into_iter().find_map(|name| self.index.find(method, name));
+        let Some(function) = in_tables else { return Ok(jni::call_library_method) };
         if let Some(pure) = lang::math::pure_function(method) {
             method.library_function.store(pure, Ordering::Release);
         }

@@ -169,7 +169,7 @@ fn attach_and_dispatch(signal: c_int) -> Result<(), String> {
 
 fn dispatch(thread: &Thread, signal: c_int) -> JavaResult<()> {
     if signal == libc::SIGQUIT {
-        monitoring().print_thread_dump(thread);
+        monitoring().answer_quit(thread);
         return Ok(());
     }
     join_group(thread, groups().system, Some("Signal Dispatcher"), true)?;

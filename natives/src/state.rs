@@ -1,6 +1,7 @@
 //! What the native methods keep. A native method gets no context but its thread, so it finds this through the VM.
 
 use std::any::Any;
+use std::ffi::OsString;
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicBool, AtomicI64};
 use std::time::Instant;
@@ -28,8 +29,14 @@ pub trait Monitoring: Any + Send + Sync {
     /// Its native methods.
     fn tables(&self) -> &'static [Table];
 
+    /// The JDK has booted.
+    fn start(&self);
+
     /// The answer to `SIGQUIT`. The caller has no `java.lang.Thread`, and the heap may be full.
-    fn print_thread_dump(&self, thread: &Thread);
+    fn answer_quit(&self, thread: &Thread);
+
+    /// The process is about to end.
+    fn finish(&self);
 }
 
 /// What changes as the class library runs.
@@ -44,6 +51,8 @@ pub(crate) struct State {
     pub(crate) defining_module: Mutex<()>,
     pub(crate) processor_quota: Mutex<Option<ProcessorQuota>>,
     pub(crate) stubs: Mutex<Stubs>,
+    /// The system properties that agents have set before the boot.
+    pub(crate) agent_properties: Mutex<Vec<(OsString, OsString)>>,
 }
 
 /// The two thread groups that the VM makes.

@@ -13,6 +13,7 @@
 //! | `linking` | loading, linking, resolving and initialising |
 //! | `execution` | calling a method in any engine, exceptions and their stack traces |
 //! | `threads` | threads, their stacks, monitors and safepoints |
+//! | `tools` | what agents and debuggers are told, and how they control a thread |
 //! | `bytecode` | analyses that the engines share |
 //! | `jdk` | the JDK's releases, and the classes of it that the VM names |
 //! | `os`, `arch` | signals, limits and the process; calling conventions |
@@ -28,6 +29,7 @@ pub mod linking;
 pub mod method_area;
 pub mod os;
 pub mod threads;
+pub mod tools;
 mod values;
 mod vm;
 
@@ -39,7 +41,8 @@ pub use heap::{Object, Place, Reference, Rooted, Unrooted};
 pub use jdk::{known, release};
 pub use known::{KnownClass, KnownField, KnownMethod};
 pub use method_area::{
-    Body, Class, ClassId, Field, FieldId, Loader, LoaderId, Method, MethodId, MethodTraits, Module, ModuleId,
+    Body, Class, ClassId, Field, FieldId, Loader, LoaderId, Method, MethodId, MethodTraits, Module, ModuleId, Version,
+    VersionId,
 };
 pub use os::{control_group, faults, footprint};
 pub use threads::{JvmStack, NativeMethodStack, PcRegister, StackFrame, Thread, ThreadId};

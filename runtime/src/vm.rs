@@ -15,6 +15,7 @@ use crate::release::Release;
 use crate::strings::InternTable;
 use crate::threads::monitor::Monitors;
 use crate::threads::{Handshake, Threads};
+use crate::tools::{Tooling, Tools};
 use crate::{Arena, Compiler, Interpreter, JavaResult, KnownClass, Loader, LoaderId, Natives, Outlasting, Thread};
 use crate::{arena, heap, known, linking};
 
@@ -47,6 +48,7 @@ pub struct Setup {
     pub compiler: Option<Box<dyn Compiler>>,
     pub natives: Box<dyn Natives>,
     pub observers: Vec<Box<dyn Observer>>,
+    pub tools: Box<dyn Tools>,
 }
 
 pub struct Vm {
@@ -54,6 +56,8 @@ pub struct Vm {
     pub interpreter: Box<dyn Interpreter>,
     pub compiler: Option<Box<dyn Compiler>>,
     pub natives: Box<dyn Natives>,
+    pub tools: Box<dyn Tools>,
+    pub(crate) tooling: Tooling,
     pub release: Release,
     boot_loader: Outlasting<LoaderId>,
     /// For records that belong to no class loader.
@@ -97,7 +101,7 @@ pub(crate) fn try_vm() -> Option<&'static Vm> {
 }
 
 /// Makes the VM, with no thread and no class. The error is for the user.
-pub fn create(Setup { options, interpreter, compiler, natives, observers }: Setup) -> Result<(), String> {
+pub fn create(Setup { options, interpreter, compiler, natives, observers, tools }: Setup) -> Result<(), String> {
     crate::os::crash::install_panic_hook();
     crate::faults::install_handlers();
     // Its card table needs a low address too, and the method area takes the most that is left.
@@ -114,6 +118,8 @@ pub fn create(Setup { options, interpreter, compiler, natives, observers }: Setu
         // SAFETY: it is never unloaded.
         boot_loader: unsafe { Outlasting::new(boot_loader) },
         arena: Arena::default(),
+        tools,
+        tooling: Tooling::default(),
         footprint: observers.iter().any(|observer| observer.reads_footprint()).then(Claims::default),
         observers,
         watch: AtomicU8::new(crate::events::BOOTING),

@@ -86,7 +86,9 @@ impl CodeBuilder<'_> {
         });
         let lines = self.lines.as_ref().map(|lines| {
             let mut rows = Vec::with_capacity(lines.len());
-            rows.extend(lines.iter().filter_map(|&(label, line)| Some(LineNumber { start: live_offset(label)?, line })));
+            rows.extend(
+                lines.iter().filter_map(|&(label, line)| Some(LineNumber { start: live_offset(label)?, line })),
+            );
             rows
         });
         let range =

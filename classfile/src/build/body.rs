@@ -178,7 +178,8 @@ impl<'a> Body<'a> {
     }
 
     fn expected_bytes(&self) -> usize {
-        let (lines, variables) = (self.lines.iter().flatten().count(), self.variables.iter().flatten().flatten().count());
+        let (lines, variables) =
+            (self.lines.iter().flatten().count(), self.variables.iter().flatten().flatten().count());
         64 + self.code.len() + 8 * self.handlers.len() + 4 * lines + 10 * variables + self.former_frames.len()
     }
 

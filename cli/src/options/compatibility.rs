@@ -26,8 +26,8 @@ const ACCEPTED_FLAGS: &str = "\
     UseBiasedLocking UseThreadPriorities ThreadPriorityPolicy MaxJavaStackTraceDepth \
     BytecodeVerification* SharedArchiveFile AutoCreateSharedArchive UseSharedSpaces AOTCache AOTMode \
     HeapDump* ErrorFile OnError CreateCoredumpOnCrash NativeMemoryTracking Print* DisplayVMOutputToStdout \
-    DebugNonSafepoints PreserveFramePointer UsePerfData PerfDisableSharedMem DisableAttachMechanism \
-    EnableDynamicAgentLoading UnlockExperimentalVMOptions UnlockDiagnosticVMOptions \
+    DebugNonSafepoints PreserveFramePointer UsePerfData PerfDisableSharedMem \
+    UnlockExperimentalVMOptions UnlockDiagnosticVMOptions \
     CompactStrings UseFastJNIAccessors UseBootstrapCallInfo ScavengeRootsInCode VerifyMethodHandles UseCondCardMark \
     ResizePLAB OldSize PretenureSizeThreshold MarkSweep* ShrinkHeapInSteps AggressiveHeap \
     AlwaysActAsServerClassMachine NeverActAsServerClassMachine UseNUMAInterleaving AllocatePrefetch* \
@@ -39,8 +39,7 @@ const ACCEPTED_FLAGS: &str = "\
     ErrorFileTo* SuppressFatalErrorMessage";
 
 /// Options, and why they cannot be honoured.
-const REFUSED: [(&str, &str); 6] = [
-    ("-javaagent* -agentlib* -agentpath* -Xrun*", "Cortado runs no agents, debuggers or profilers"),
+const REFUSED: [(&str, &str); 5] = [
     ("-XX:StartFlightRecording* -XX:FlightRecorderOptions* -XX:+FlightRecorder", "Cortado has no Flight Recorder"),
     ("-Xshare:dump -XX:ArchiveClassesAtExit=* -XX:AOTCacheOutput=*", "Cortado writes no class-data archives"),
     ("-Xbootclasspath:* -Xbootclasspath/p:*", "use --patch-module or -Xbootclasspath/a"),

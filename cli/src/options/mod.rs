@@ -1,5 +1,6 @@
 //! The options of the VM itself, from the launcher and from `JAVA_TOOL_OPTIONS` and `_JAVA_OPTIONS`.
 
+mod agents;
 mod compatibility;
 mod heap_size;
 pub mod modules;
@@ -86,7 +87,7 @@ impl Options {
             bytes if let Some(path) = bytes.strip_prefix(b"-XX:HeapDumpPath=") => {
                 self.heap_dump_path = owned(path).into()
             }
-            _ if self.watch.set(option)? => {}
+            _ if self.watch.set(option)? || agents::apply(launch, option)? => {}
             _ => return Ok(modules::apply(launch, option)? || self.apply_text(&option.to_string_lossy())?),
         }
         Ok(true)
@@ -120,6 +121,8 @@ impl Options {
         match name {
             "CompileEverything" => self.compile_everything = on,
             "CrashOnOutOfMemoryError" => self.abort_on_out_of_memory = on,
+            "DisableAttachMechanism" => self.launch.refuses_attach = on,
+            "EnableDynamicAgentLoading" => self.launch.allows_late_agents = Some(on),
             "DisableExplicitGC" => self.launch.ignore_explicit_gc = on,
             "DisplayVMOutputToStderr" => self.output_to_stderr = on,
             "ExitOnOutOfMemoryError" => self.exit_on_out_of_memory = on,

@@ -61,7 +61,7 @@ impl Access {
                 (Part::Element(below(width + 1).slot().get()), width, false)
             }
             Instruction::Field { op, index } => {
-                let descriptor = frame.method.class.file()?.pool().member_ref(index).ok()?.descriptor;
+                let descriptor = frame.method.file().pool().member_ref(index).ok()?.descriptor;
                 let width = if op.is_put() { Kind::of_descriptor(descriptor.as_bytes()).slots() } else { 0 };
                 (Part::Field(index), width, op.is_static())
             }
@@ -109,7 +109,7 @@ impl State {
         let holder: Option<&Object> = access.holder.as_deref();
         let (field, index, kind) = match access.part {
             Part::Element(index) => (None, Some(index), holder?.class().element_kind()),
-            Part::Field(constant) => method.class.resolved_field(constant).map(|it| (Some(it), None, it.kind))?,
+            Part::Field(constant) => method.version().resolved_field(constant).map(|it| (Some(it), None, it.kind))?,
         };
         let variable = (holder.map(|holder| self.names.id(holder)), field, index);
         let Some(written) = &access.written else {

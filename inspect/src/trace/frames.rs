@@ -31,7 +31,7 @@ struct Variable {
 
 impl MethodView {
     pub(super) fn new(method: MethodId, class: Text) -> MethodView {
-        let file = method.class.file().expect("a watched method has a class file");
+        let file = method.file();
         let declared = method.code().and_then(|code| code.local_variables().ok()).unwrap_or_default();
         let variables = declared.iter().filter_map(|variable| {
             Some(Variable {

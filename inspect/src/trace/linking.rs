@@ -43,7 +43,8 @@ impl State {
             return;
         }
         let location = self.locations.get(&name).map(String::as_str);
-        let read = class.source_file().map_or(Ok(None), |file| self.sources.read(class, &file.to_str(), location));
+        let version = class.original();
+        let read = version.source_file().map_or(Ok(None), |file| self.sources.read(class, &file.to_str(), location));
         let (source, unreadable) = match read {
             Ok(source) => (source, None),
             Err(Unreadable::TooLarge) => (None, Some("size")),

@@ -72,7 +72,7 @@ fn operand(pool: &ConstantPool, opcode: Opcode, instruction: Instruction) -> Opt
 
 /// The method's instructions, in order. A widened one goes by the name of what it widens.
 pub(super) fn instructions(method: MethodId) -> Vec<record::Instruction> {
-    let Some((code, file)) = method.code().zip(method.class.file()) else { return Vec::new() };
+    let (Some(code), file) = (method.code(), method.file()) else { return Vec::new() };
     let mut lines = code.line_numbers().unwrap_or_default();
     lines.sort_by_key(|entry| entry.start);
     let listed = code.bytecode.instructions().map_while(Result::ok).filter_map(|(pc, instruction)| {
@@ -102,7 +102,7 @@ pub(super) fn definition(class: ClassId, source: Option<String>, unreadable: Opt
             kind,
             text,
             lazy,
-            resolved: lazy && class.pool.is_resolved(index),
+            resolved: lazy && class.original().pool.is_resolved(index),
         })
     });
     let methods = class.methods().map(|method| {
@@ -121,7 +121,7 @@ pub(super) fn definition(class: ClassId, source: Option<String>, unreadable: Opt
             handlers: handlers.collect(),
         }
     });
-    let file = class.source_file().map(|name| name.to_string());
+    let file = class.original().source_file().map(|name| name.to_string());
     Some(Record::Definition {
         class: class.to_string().into(),
         constants: constants.collect(),

@@ -93,7 +93,7 @@ pub(crate) fn length(ip: Ip, fp: Fp, thread: &Thread) -> Next {
 pub(super) fn class_to_make(position: Position, thread: &Thread) -> JavaResult<ClassId> {
     let component = match position.instruction() {
         Instruction::NewArray(primitive) => primitive_class(primitive.into()),
-        Instruction::NewReferenceArray(index) => linking::resolve_class(thread, position.method().class, index)?,
+        Instruction::NewReferenceArray(index) => linking::resolve_class(thread, position.version(), index)?,
         other => unreachable!("{other:?} makes no array"),
     };
     component.array_class(thread)
@@ -130,7 +130,7 @@ pub(crate) fn new_multi(ip: Ip, fp: Fp, thread: &Thread) -> Next {
         unreachable!("only `multianewarray` has this handler")
     };
     position.attempt(thread, 1, || {
-        let class: ClassId = linking::resolve_class(thread, position.method().class, index)?;
+        let class: ClassId = linking::resolve_class(thread, position.version(), index)?;
         let lengths: Vec<i32> = fp.slots(ip.b(), dimensions.into()).iter().map(|length| length.get()).collect();
         let object = if fp.translation().is_watched {
             heap::new_multi_array_with(thread, class, &lengths, &mut |class, length| {

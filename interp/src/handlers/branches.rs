@@ -118,15 +118,19 @@ fn poll(ip: Ip, fp: Fp, thread: &Thread) -> Next {
 #[inline(never)]
 fn hot_loop(ip: Ip, fp: Fp, thread: &Thread) -> Next {
     let position = Position { ip, fp }.record(thread);
-    let method = position.method();
     ip.next().word(0).store(vm().options.hot_loops, Relaxed);
     if thread.poll_or_throw().is_err() {
         return unwind(position, thread);
     }
-    let compiler = vm().compiler.as_ref().filter(|_| !method.is_watched());
+    let method = position.method();
+    let compiler = vm().compiler.as_ref().filter(|_| !method.is_watched() && !thread.needs_hooks(method));
     let Some(code) = compiler.and_then(|compiler| compiler.loop_is_hot(thread, method, position.pc())) else {
         return Some(Position { ip: ip.target(), fp });
     };
+    // Waiting for the code is a safepoint, in which the method may have been redefined or a debugger may have come.
+    if position.method() != method || thread.needs_hooks(method) {
+        return Some(Position { ip: ip.target(), fp });
+    }
     // The next activation need not wait for the code.
     ip.next().word(0).store(1, Relaxed);
     position.hide(thread);

@@ -6,8 +6,10 @@ use classfile::bytecode::Instruction;
 use runtime::events::MonitorAction;
 use runtime::linking::{self, Call};
 use runtime::threads::monitor;
+use runtime::tools::is_debugging;
 use runtime::{Body, JavaResult, Kind, MethodId, Slot, Thread, Value, execution};
 
+use super::hooked;
 use super::null_pointer;
 use super::watched::report_monitor;
 use crate::activation::{is_profiling, prepare};
@@ -52,18 +54,23 @@ pub(super) fn call(Position { ip, fp }: Position, thread: &Thread, mut method: M
         method = unsafe { adapter.target(thread, arguments(method)) }?;
     }
     let base = fp.address_of(ip.a());
-    let continuation = Position { ip: ip.skip(CALL_CELLS), fp };
     if method.body() == Body::Bytecode
-        && method.compiled_code().is_none()
+        && (method.compiled_code().is_none() || thread.is_hooked())
         // SAFETY: the frame has the arguments.
         && let Some(translation) = unsafe { prepare(thread, method, arguments(method), base) }?
     {
+        // It may have come to need hooks in that safepoint.
+        let call = if is_debugging() { hooked::at_call(Position { ip, fp }, thread) } else { ip };
+        let continuation = Position { ip: call.skip(CALL_CELLS), fp };
         // SAFETY: the caller uses nothing above its arguments, and `prepare` found room.
         return Ok(Position { ip: translation.first(), fp: unsafe { Fp::push(base, translation, continuation) } });
     }
     // SAFETY: the frame has the arguments, and gets the result at once.
     fp.set(ip.a(), unsafe { execution::pass_on(thread, method, arguments(method)) }?);
-    Ok(continuation)
+    if thread.is_repeating_call() {
+        return Ok(hooked::repeat_call(Position { ip, fp }, thread));
+    }
+    Ok(Position { ip: ip.skip(CALL_CELLS), fp })
 }
 
 fn call_direct<const HAS_RECEIVER: bool, const PROFILE: bool>(ip: Ip, fp: Fp, thread: &Thread) -> Next {
@@ -124,11 +131,7 @@ fn select_slowly(ip: Ip, fp: Fp, thread: &Thread) -> Next {
     let position = Position { ip, fp }.record(thread);
     let select = || {
         let class = thread.non_null(fp.object(ip.a()))?.class();
-        linking::check_receiver(
-            thread,
-            class,
-            linking::resolve_class(thread, position.method().class, ip.b() as u16)?,
-        )?;
+        linking::check_receiver(thread, class, linking::resolve_class(thread, position.version(), ip.b() as u16)?)?;
         Site::of(ip).count_class(class);
         call(position, thread, linking::select(thread, class, ip.id())?)
     };
@@ -155,7 +158,7 @@ pub(super) fn resolve_instruction(position: Position, thread: &Thread) -> JavaRe
     let caller = position.method();
     Ok(match position.instruction() {
         Instruction::Invoke { kind, index } => {
-            Resolved { call: linking::resolve_call(thread, caller.class, index, kind)?, index, is_dynamic: false }
+            Resolved { call: linking::resolve_call(thread, position.version(), index, kind)?, index, is_dynamic: false }
         }
         Instruction::InvokeDynamic(index) => {
             let call = linking::resolve_call_site(thread, caller, position.pc(), index)?;
@@ -196,8 +199,7 @@ fn resolve_and_call(position: Position, thread: &Thread) -> JavaResult<Position>
             return call(position, thread, method);
         }
         Call::Interface { method, required } => {
-            let member = caller.class.file().and_then(|file| file.pool().member_ref(index).ok());
-            let class_index = member.expect("the reference has just been resolved").class_index;
+            let class_index = position.version().file().pool().member_ref(index).expect("it is resolved").class_index;
             rewrite(
                 specialize!(call_interface [] required != method.class, profile),
                 class_index.into(),

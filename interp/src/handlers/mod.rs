@@ -17,6 +17,7 @@ pub(crate) mod arrays;
 pub(crate) mod branches;
 pub(crate) mod calls;
 pub(crate) mod fields;
+pub(crate) mod hooked;
 pub(crate) mod moves;
 pub(crate) mod objects;
 pub(crate) mod switches;

@@ -50,7 +50,7 @@ pub(crate) fn resolve_constant(ip: Ip, fp: Fp, thread: &Thread) -> Next {
     let position = Position { ip, fp };
     let Instruction::LoadConstant(index) = position.instruction() else { unreachable!("only `ldc` has this handler") };
     position.attempt(thread, 1, || {
-        let (_, value) = linking::resolve_constant(thread, position.method().class, index)?;
+        let (_, value) = linking::resolve_constant(thread, position.version(), index)?;
         // The class keeps it alive.
         let value = value.slot();
         if let Ok(bits) = u32::try_from(value.bits()) {
@@ -59,6 +59,11 @@ pub(crate) fn resolve_constant(ip: Ip, fp: Fp, thread: &Thread) -> Next {
         fp.set(ip.a(), value);
         Ok(())
     })
+}
+
+/// It gives a bytecode that needs no instruction a cell of its own.
+pub(crate) fn nothing(ip: Ip, fp: Fp, thread: &Thread) -> Next {
+    dispatch(ip.next(), fp, thread)
 }
 
 /// Zeroes slot `c`.
@@ -74,7 +79,7 @@ pub(crate) fn begin_shadows(ip: Ip, fp: Fp, _: &Thread) -> Next {
     for shadow in ip.c()..0 {
         fp.set(shadow, Slot::ZERO);
     }
-    let method = fp.translation().method;
+    let method = fp.translation().method();
     let mut local = 0;
     for &kind in method.argument_kinds() {
         if kind == Kind::Reference {

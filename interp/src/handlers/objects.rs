@@ -18,7 +18,7 @@ pub(crate) fn resolve_new(ip: Ip, fp: Fp, thread: &Thread) -> Next {
     let position = Position { ip, fp };
     let Instruction::New(index) = position.instruction() else { unreachable!("only `new` has this handler") };
     position.attempt(thread, 1, || {
-        let class = linking::resolve_class(thread, position.method().class, index)?;
+        let class = linking::resolve_class(thread, position.version(), index)?;
         fp.set(ip.a(), heap::new_instance(thread, class)?.unrooted());
         if class.is_initialized() {
             ip.rewrite(resolve_new, new, None, class.bits());
@@ -64,8 +64,8 @@ pub(crate) fn resolve_type_test(ip: Ip, fp: Fp, thread: &Thread) -> Next {
         Instruction::InstanceOf(index) => (index, false),
         other => unreachable!("{other:?} tests no type"),
     };
-    let class = position.method().class;
-    if fp.object(ip.b()).is_none() && !class.pool.is_resolved(index) {
+    let version = position.version();
+    if fp.object(ip.b()).is_none() && !version.pool.is_resolved(index) {
         Site::of(ip).count_null();
         if !is_cast {
             fp.set(ip.a(), false);
@@ -73,7 +73,7 @@ pub(crate) fn resolve_type_test(ip: Ip, fp: Fp, thread: &Thread) -> Next {
         return Some(Position { ip: ip.skip(2), fp });
     }
     position.attempt(thread, 0, || {
-        let tested = linking::resolve_class(thread, class, index)?;
+        let tested = linking::resolve_class(thread, version, index)?;
         ip.rewrite(resolve_type_test, specialize!(type_test [] is_cast, is_profiling()), None, tested.bits());
         Ok(())
     })
@@ -121,7 +121,7 @@ pub(crate) fn throw(ip: Ip, fp: Fp, thread: &Thread) -> Next {
 pub(crate) fn monitor_enter(ip: Ip, fp: Fp, thread: &Thread) -> Next {
     Position { ip, fp }.attempt(thread, 1, || {
         let object = thread.non_null(fp.object(ip.b()))?;
-        match fp.translation().method.has_structured_locks() {
+        match fp.translation().method().has_structured_locks() {
             true => monitor::enter(thread, &object),
             false => monitor::enter_unstructured(thread, &object),
         }
@@ -138,7 +138,7 @@ pub(crate) fn monitor_exit(ip: Ip, fp: Fp, thread: &Thread) -> Next {
         if fp.translation().is_watched && monitor::is_held(thread, &object) {
             report_monitor(fp, thread, MonitorAction::Released, Some(object));
         }
-        match fp.translation().method.has_structured_locks() {
+        match fp.translation().method().has_structured_locks() {
             true => monitor::exit(thread, &object),
             false => monitor::exit_unstructured(thread, &object),
         }

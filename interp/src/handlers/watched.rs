@@ -66,7 +66,7 @@ pub(crate) fn allocate(ip: Ip, fp: Fp, thread: &Thread) -> Next {
     let position = Position { ip, fp };
     position.attempt(thread, 1, || {
         let (class, length) = match position.instruction() {
-            Instruction::New(index) => (linking::resolve_class(thread, position.method().class, index)?, None),
+            Instruction::New(index) => (linking::resolve_class(thread, position.version(), index)?, None),
             _ => (arrays::class_to_make(position, thread)?, Some(fp.get(ip.b()))),
         };
         fp.set(ip.a(), allocate_on_show(thread, class, length)?.unrooted());

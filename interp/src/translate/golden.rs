@@ -74,6 +74,7 @@ fn list_class(class: &ClassFile, text: &str) -> String {
             is_synchronized: method.flags().contains(MethodFlags::SYNCHRONIZED),
             is_root_constructor: false,
             profiling,
+            is_debugging: false,
             hot_loops: 1000,
         };
         listings.push(format!("{name}{descriptor}\n{}", listing(source, form)));

@@ -248,6 +248,9 @@ impl<'a> Translator<'a> {
 
     fn leave(&mut self, kind: Kind) {
         let value = if kind == Kind::Void { 0 } else { self.pop(kind) };
+        if self.form == super::Form::Hooked {
+            return self.emit(crate::handlers::hooked::leave, 0, value, 0);
+        }
         if self.source.is_synchronized {
             self.emit(calls::unlock_method, 0, 0, 0);
         }

@@ -39,6 +39,7 @@ use runtime::Kind;
 use self::operands::Operand;
 use crate::cell::{C_WORD, CELL_WORDS, Cell, Handler};
 use crate::frame::STACK_BASE;
+use crate::handlers::hooked;
 use crate::handlers::{branches, calls, moves, watched};
 use crate::tables::{Catch, Draft, Entry, Origin, Probe, ProbeSort, Tables, Word};
 
@@ -53,10 +54,15 @@ pub(crate) const MAX_STACK: usize = i16::MAX as usize - STACK_BASE as usize - SP
 pub(crate) enum Form {
     /// Loads, constants and stores are folded into the instructions that use or feed them.
     Fused,
+    /// The fused form, but around each instruction that may call out the frame is just as the JVMS describes it. It takes the
+    /// place of that form under a debugger, since there a frame can change to the hooked one.
+    Settled,
     /// Each bytecode has cells of its own, and before each the frame is just as the JVMS describes it.
     Plain,
     /// The plain form, with instructions that report each step.
     Watched,
+    /// The plain form, with [hooks](crate::handlers::hooked) for a debugger.
+    Hooked,
 }
 
 /// All that a method's translation depends on.
@@ -71,6 +77,8 @@ pub(crate) struct Source<'a> {
     pub profiling: bool,
     /// If so, the turns after which a loop is hot.
     pub hot_loops: u32,
+    /// Whether a frame must be able to tell from its cell which entry it is at.
+    pub is_debugging: bool,
 }
 
 /// What is known of the bytecode at one offset.
@@ -138,6 +146,9 @@ pub(crate) fn translate(source: Source, form: Form) -> Option<Draft> {
     if translator.source.is_synchronized {
         translator.emit(calls::lock_method, 0, 0, 0);
     }
+    if form == Form::Hooked {
+        translator.emit(hooked::begin, 0, 0, 0);
+    }
     if translator.source.is_root_constructor {
         translator.emit(crate::handlers::objects::make_finalizable, 0, 0, translator.local_slot(0));
     }
@@ -149,6 +160,17 @@ pub(crate) fn translate(source: Source, form: Form) -> Option<Draft> {
         return None;
     }
     Some(translator.finish())
+}
+
+/// Whether the instruction may run Java code, or wait, and then go on.
+fn may_call_out(instruction: Instruction) -> bool {
+    use Instruction::*;
+    match instruction {
+        Field { op, .. } => op.is_static(),
+        Invoke { .. } | InvokeDynamic(_) | LoadConstant(_) | CheckCast(_) | InstanceOf(_) | MonitorEnter => true,
+        New(_) | NewArray(_) | NewReferenceArray(_) | NewMultiArray { .. } => true,
+        _ => false,
+    }
 }
 
 impl<'a> Translator<'a> {
@@ -188,23 +210,38 @@ impl<'a> Translator<'a> {
     fn translate_from(&mut self, mut pc: u32) {
         let Label { depth: Some(depth), cell: None, .. } = self.labels[pc as usize] else { return };
         self.reset_stack(depth.into());
+        let mut follows_call_out = false;
         loop {
-            if self.labels[pc as usize].starts_block || self.form != Form::Fused {
+            let (instruction, length) = self.decode(pc);
+            let is_exact = match self.form {
+                Form::Fused => false,
+                Form::Settled => {
+                    std::mem::replace(&mut follows_call_out, may_call_out(instruction)) || follows_call_out
+                }
+                Form::Plain | Form::Watched | Form::Hooked => true,
+            };
+            if self.labels[pc as usize].starts_block || is_exact {
                 self.settle_from(0);
                 self.producer = None;
                 self.origin = Origin { pc: pc as u16, elided: 0 };
                 if self.labels[pc as usize].cell.is_some() {
                     return self.emit_jump(branches::goto, 0, 0, pc);
                 }
+                let latest_entry = self.entries.last().and_then(|&entry| self.labels[entry as usize].cell);
+                if self.source.is_debugging && latest_entry == Some(self.cells.len() as u32) {
+                    self.emit(moves::nothing, 0, 0, 0);
+                }
                 let depth = Some(self.stack.len() as u16);
                 let cell = Some(self.cells.len() as u32);
                 self.labels[pc as usize] = Label { starts_block: true, depth, cell };
-                if self.form == Form::Plain {
+                if matches!(self.form, Form::Settled | Form::Plain | Form::Hooked) {
                     self.entries.push(pc);
+                }
+                if self.form == Form::Hooked {
+                    self.emit(hooked::step, 0, self.stack.len() as i16, 0);
                 }
                 self.emit_if_watched(watched::step, self.stack.len() as i16);
             }
-            let (instruction, length) = self.decode(pc);
             self.origin = Origin { pc: pc as u16, elided: self.elided };
             self.next_pc = pc + length;
             let last = self.instruction(instruction);
@@ -217,7 +254,7 @@ impl<'a> Translator<'a> {
 
     /// The next bytecode, if it may be fused with this one.
     fn peek(&self) -> Option<(Instruction<'a>, u32)> {
-        if self.form != Form::Fused || self.labels[self.next_pc as usize].starts_block {
+        if !matches!(self.form, Form::Fused | Form::Settled) || self.labels[self.next_pc as usize].starts_block {
             return None;
         }
         Some(self.decode(self.next_pc))

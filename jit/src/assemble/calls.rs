@@ -1,13 +1,16 @@
 //! The machine code for calls, for the checks that come with them, and for exits.
 
 use runtime::threads::{BULK_BYTES, CompiledState};
+use runtime::tools::is_debugging;
 use runtime::{Method, Thread, Unrooted};
 use smallvec::SmallVec;
 
 use super::{PendingExit, Writer};
 use crate::graph::{Convention, Helper, IfThrown, VECTOR_WORDS};
+use crate::lir::Op;
 use crate::lir::{Callee, Form, Input, Move, Place, Placed, Value};
 use crate::machine::{HeldMonitor, Locked, Root, Safepoint, WORD_BYTES};
+use crate::machine::{Location, View};
 use crate::x86_64::opcodes::*;
 use crate::x86_64::{
     Argument, Arguments, Condition, INTEGER_ARGUMENTS, Label, Memory, RAX, RSP, SCRATCH, Size, THREAD,
@@ -131,7 +134,11 @@ impl Writer<'_> {
         };
         let roots = it.roots.iter().map(root).collect();
         let monitors = safepoint.monitors.iter().filter_map(monitor).collect();
-        self.safepoints.push((end, Safepoint { site: safepoint.site, roots, monitors }));
+        // The exit of any other instruction may have an earlier state.
+        let is_exact = matches!(it.instruction.op, Op::Call(_) | Op::Lock | Op::Poll);
+        let exit = it.instruction.exit.as_ref().filter(|_| is_exact && is_debugging());
+        let view = exit.map(|exit| View { recipe: exit.recipe, locations: self.locations_of_exit(it).into() });
+        self.safepoints.push((end, Safepoint { site: safepoint.site, roots, monitors, view }));
     }
 
     pub(super) fn unwind_label(&mut self) -> Label {
@@ -191,17 +198,24 @@ impl Writer<'_> {
         let exit = it.instruction.exit.as_ref().expect("the instruction has an exit");
         let label = self.out.new_label();
         let first_location = self.locations.len() as u32;
-        let mut vector_words = 0;
-        for (&value, &place) in exit.values.iter().zip(&it.exit) {
-            if self.function.form(value) == Form::Vector {
-                self.locations.push(self.location_of_word(place, vector_words % VECTOR_WORDS));
-                vector_words += 1;
-            } else {
-                self.locations.push(self.location(place));
-            }
-        }
+        self.locations.extend(self.locations_of_exit(it));
         self.exits.push(PendingExit { label, frame: exit.recipe, first_location, kind: exit.record, may_unwind });
         label
+    }
+
+    fn locations_of_exit(&self, it: &Placed) -> Vec<Location> {
+        let values = it.instruction.exit.iter().flat_map(|exit| exit.values.iter());
+        let mut locations = Vec::with_capacity(it.exit.len());
+        let mut vector_words = 0;
+        for (&value, &place) in values.zip(&it.exit) {
+            if self.function.form(value) == Form::Vector {
+                locations.push(self.location_of_word(place, vector_words % VECTOR_WORDS));
+                vector_words += 1;
+            } else {
+                locations.push(self.location(place));
+            }
+        }
+        locations
     }
 
     /// Gives each with the end of its call.

@@ -136,12 +136,16 @@ impl CodeCache {
         self.codes.read().range(..=return_address).next_back().map(|(_, code)| code.clone())
     }
 
-    /// Frees the code that can no longer be called, by what `is_current` says, and that has no frame.
-    pub fn sweep(&self, thread: &Thread, is_current: impl Fn(&Arc<Code>) -> bool) {
-        let codes: Vec<_> = self.codes.read().values().cloned().collect();
-        let withdrawn: Vec<_> = codes.into_iter().filter(|code| !is_current(code)).collect();
+    /// In use or not.
+    pub fn all(&self) -> Vec<Arc<Code>> {
+        self.codes.read().values().cloned().collect()
+    }
+
+    /// Frees the code that can no longer be called, by what `is_current` says, and that has no frame. It gives that code.
+    pub fn sweep(&self, thread: &Thread, is_current: impl Fn(&Arc<Code>) -> bool) -> Vec<Arc<Code>> {
+        let withdrawn: Vec<_> = self.all().into_iter().filter(|code| !is_current(code)).collect();
         if withdrawn.is_empty() {
-            return;
+            return withdrawn;
         }
         // No safepoint comes between reading an entry point and calling it.
         let dead = thread.stop_the_world(|world| {
@@ -155,8 +159,10 @@ impl CodeCache {
         });
         let mut free = self.free.lock();
         let mut codes = self.codes.write();
-        for code in dead.iter().filter_map(|start| codes.remove(start)) {
+        let freed: Vec<_> = dead.iter().filter_map(|start| codes.remove(start)).collect();
+        for code in &freed {
             free.give_back(code.addresses.start..code.addresses.end.next_multiple_of(ALIGNMENT));
         }
+        freed
     }
 }

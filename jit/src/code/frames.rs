@@ -5,10 +5,12 @@
 
 use std::ops::ControlFlow;
 
+use runtime::Slot;
 use runtime::threads::{FrameVisitor, LocksVisitor};
 use runtime::{StackFrame, Thread, Unrooted};
 
 use super::{Code, CodeCache, FrameLink};
+use crate::machine::{FrameRecipe, Location};
 use crate::machine::{Locked, Record, Root};
 
 /// A machine frame that is stopped at a safepoint.
@@ -41,10 +43,7 @@ pub unsafe fn frames(cache: &CodeCache, mut callee: usize) -> impl Iterator<Item
 ///
 /// # Safety
 /// The thread is the caller's own, or is stopped, for as long as the frames are used.
-pub(super) unsafe fn frames_of<'a>(
-    cache: &'a CodeCache,
-    thread: &'a Thread,
-) -> impl Iterator<Item = CompiledFrame<'a>> {
+pub unsafe fn frames_of<'a>(cache: &'a CodeCache, thread: &'a Thread) -> impl Iterator<Item = CompiledFrame<'a>> {
     // SAFETY: by this function's contract.
     thread.compiled_stretches().flat_map(|stretch| unsafe { frames(cache, stretch) })
 }
@@ -64,7 +63,21 @@ impl<'a> CompiledFrame<'a> {
 
     /// The Java frames that it stands for, innermost first.
     pub fn java_frames(&self) -> impl Iterator<Item = StackFrame> {
-        self.code.safepoints.java_frames(self.record)
+        let code = self.code;
+        code.safepoints
+            .java_frames(self.record)
+            .map(|frame| StackFrame { method: code.as_compiled(frame.method), ..frame })
+    }
+
+    /// A local of the Java frame that is `depth` below its innermost, if the safepoint has a record of that.
+    pub fn local(&self, depth: usize, local: usize) -> Option<Slot> {
+        let (view, recipes) = (self.code.safepoints.view(self.record)?, &self.code.exits.frames);
+        let recipe = std::iter::successors(Some(view.recipe), |&callee| recipes[callee as usize].caller).nth(depth)?;
+        let FrameRecipe { layout, slots, .. } = &recipes[recipe as usize];
+        // SAFETY: each location is a word of the frame, or a register that the callee has saved.
+        let read = |location: &Location| unsafe { (location.address(self.pointer, self.callee) as *const u64).read() };
+        let words: Vec<u64> = view.locations.iter().map(read).collect();
+        slots[..layout.locals.into()].get(local)?.plain_value(recipes, &words)
     }
 
     pub fn walk(&self, visit: FrameVisitor) -> ControlFlow<()> {

@@ -9,7 +9,8 @@ use std::ops::Range;
 use std::sync::atomic::AtomicU32;
 
 pub use cache::{CodeCache, Thunk};
-pub use frames::{CompiledFrame, frames};
+pub use frames::{CompiledFrame, frames, frames_of};
+use runtime::MethodId;
 use runtime::Unrooted;
 
 use crate::machine::{Exits, MachineCode, Safepoints};
@@ -27,6 +28,7 @@ pub struct Code {
     pub penalty: AtomicU32,
     /// The objects that it names, and the mirrors of the classes that it relies on.
     pub dependencies: Box<[Unrooted]>,
+    pub sources: Sources,
     /// How many of its frames are deoptimising. No walk sees those, and yet they will return through it.
     pub hidden_frames: AtomicU32,
     pub exits: Exits,
@@ -42,13 +44,36 @@ unsafe impl Sync for Code {}
 pub struct Provenance {
     pub target: Target,
     pub dependencies: Box<[Unrooted]>,
+    pub sources: Sources,
     pub has_loops: bool,
     pub tunings: u8,
 }
 
+/// The bytecode that a compilation has read. Its ids are only compared.
+#[derive(Default)]
+pub struct Sources {
+    /// The [epoch](runtime::method_area::epoch) in which it did.
+    pub epoch: u32,
+    /// The methods that the code stands for.
+    pub methods: Box<[MethodId]>,
+    /// Those that it trusts not to keep an object which is on its stack.
+    pub borrowers: Box<[MethodId]>,
+}
+
+impl Sources {
+    pub fn all(&self) -> impl Iterator<Item = MethodId> {
+        self.methods.iter().chain(&self.borrowers).copied()
+    }
+}
+
 impl Code {
+    /// What one of its methods has become: a retired copy, if its class has been redefined since.
+    pub fn as_compiled(&self, method: MethodId) -> MethodId {
+        method.as_of(self.sources.epoch).expect("code with a frame keeps its versions alive")
+    }
+
     fn new(start: usize, machine: MachineCode, provenance: Provenance) -> Code {
-        let Provenance { target, dependencies, has_loops, tunings } = provenance;
+        let Provenance { target, dependencies, sources, has_loops, tunings } = provenance;
         let MachineCode { bytes, safepoints, exits, .. } = machine;
         Code {
             target,
@@ -57,6 +82,7 @@ impl Code {
             tunings,
             samples: AtomicU32::new(0),
             penalty: AtomicU32::new(0),
+            sources,
             dependencies,
             hidden_frames: AtomicU32::new(0),
             exits,

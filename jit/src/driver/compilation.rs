@@ -1,12 +1,16 @@
 //! One compilation, from a request to code in the cache.
 
+use std::cell::RefCell;
 use std::io::Write;
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::Instant;
 
+use runtime::method_area;
+use runtime::tools::{self, Notice};
 use runtime::{Thread, events, heap};
 
+use crate::code::Sources;
 use crate::code::{Code, Provenance};
 use crate::graph::{Graph, Order, Site};
 use crate::history::MAX_TUNINGS;
@@ -26,6 +30,7 @@ pub struct Translated {
     graph: Graph,
     order: Order,
     machine: MachineCode,
+    sources: Sources,
 }
 
 impl Jit {
@@ -34,13 +39,13 @@ impl Jit {
         let &Task { target, earlier, ref replaced } = task;
         let start = Instant::now();
         let cache = self.cache().ok_or("there is no code cache")?;
-        if !target.method.class.pin() {
+        if !target.method.class.pin() || !target.method.unpinned_version().pin() {
             return Err("its class has been unloaded".to_owned());
         }
         let tunings = self.history.tunings(target.method).max(replaced.as_ref().map_or(0, |code| code.tunings + 1));
-        let Translated { graph, order, machine } =
+        let Translated { graph, order, machine, sources } =
             self.recovery.guarded(thread, target, || self.translate(thread, target, earlier, tunings))?;
-        let dependencies = dependencies::of(thread, &graph);
+        let dependencies = dependencies::of(thread, &graph, &sources);
         let is_shown = events::is_code_shown(target.method);
         let shown = is_shown.then(|| listing::list(thread, target, &graph, &order, &machine, replaced.is_some()));
         if self.prints_assembly(target) {
@@ -49,9 +54,12 @@ impl Jit {
         let written = self.written.fetch_add(machine.bytes.len(), Relaxed);
         if written > SWEEP_BYTES || written > SWEEP_BYTES_WHEN_FULL && !cache.has_room(machine.bytes.len()) {
             self.written.store(0, Relaxed);
-            cache.sweep(thread, |code| self.queue.is_current(code));
+            for code in cache.sweep(thread, |code| self.queue.is_current(code)) {
+                let (method_bits, address) = (code.target.method.bits(), code.addresses.start);
+                tools::notify(thread, || Notice::CodeFreed { method_bits, address });
+            }
         }
-        let provenance = Provenance { target, dependencies, has_loops: !order.loops.is_empty(), tunings };
+        let provenance = Provenance { target, dependencies, sources, has_loops: !order.loops.is_empty(), tunings };
         let code = cache.add(machine, provenance).ok_or("the code cache is full")?;
         self.dependents.add(&code);
         let nodes = size_of(&graph, &order);
@@ -68,6 +76,7 @@ impl Jit {
             start.elapsed().as_micros()
         ));
         self.announce_code(thread, target, code.addresses.len(), shown.as_ref());
+        tools::notify(thread, || Notice::Compiled { method: target.method, addresses: code.addresses.clone() });
         if self.explains(target) {
             report(&explain::compilation(target, &graph, &order, code.addresses.len()));
         }
@@ -85,17 +94,19 @@ impl Jit {
         tunings: u8,
     ) -> Result<Translated, String> {
         let speculates = earlier < STOP_SPECULATING;
-        let Parsed { graph, wanted_natives } = parse(thread, &self.history, target, speculates, tunings > 0)?;
+        let Parsed { graph, wanted_natives, methods } = parse(thread, &self.history, target, speculates, tunings > 0)?;
         for method in wanted_natives {
             self.queue.request(Target { method, loop_pc: None });
         }
         let may_assume = |site: &Site, reason| speculates && !self.history.has_failed(site.method, site.pc, reason);
         // Code that has overdrawn the heap must not be replaced by code that will do so again.
-        let escape_analysis = self.options.escape_analysis && !heap::is_overdrawn();
+        // A debugger may ask for any object that a frame has.
+        let escape_analysis = self.options.escape_analysis && !heap::is_overdrawn() && !tools::is_debugging();
         let (mut graph, order) = thread.blocking(|| passes::optimize(graph, escape_analysis, &may_assume));
+        let borrowers = RefCell::new(Vec::new());
         if escape_analysis {
             passes::stack::place_objects(&mut graph, &order, &|method, local, class| {
-                confines(thread, method, local, class)
+                confines(thread, method, local, class).map(|methods| borrowers.borrow_mut().extend(methods)).is_some()
             });
         }
         let must_fail = self.options.fail_on.as_ref().is_some_and(|text| target.to_string().contains(text));
@@ -106,14 +117,19 @@ impl Jit {
             if self.options.print_graph.as_ref().is_some_and(|pattern| target.to_string().contains(pattern)) {
                 report(&format!("{target}\n{graph:#}"));
             }
-            let probes =
-                lower::Probes { samples_calls: tunings < MAX_TUNINGS, fails_guards: self.options.stress_deopt };
+            let probes = lower::Probes {
+                samples_calls: tunings < MAX_TUNINGS,
+                fails_guards: self.options.stress_deopt,
+                shows_locals: tools::is_debugging(),
+            };
             let function = lower::lower(&graph, &order, target, probes)?;
             let mut machine = assemble::assemble(&graph, &function, &registers::allocate(&function), is_listed)?;
             machine.exits.frames = function.recipes.into();
             Ok::<_, &str>(machine)
         })?;
-        Ok(Translated { graph, order, machine })
+        let sources =
+            Sources { epoch: method_area::epoch(), methods: methods.into(), borrowers: borrowers.take().into() };
+        Ok(Translated { graph, order, machine, sources })
     }
 }
 

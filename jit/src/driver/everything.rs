@@ -41,10 +41,12 @@ pub fn compile_everything(thread: &Thread) {
 fn resolve_all(thread: &Thread, method: MethodId) {
     for (pc, instruction) in method.code().iter().flat_map(|code| code.bytecode.instructions()).flatten() {
         let _ = match instruction {
-            Instruction::LoadConstant(index) => linking::resolve_constant(thread, method.class, index).map(drop),
-            Instruction::Invoke { kind, index } => linking::resolve_call(thread, method.class, index, kind).map(drop),
+            Instruction::LoadConstant(index) => linking::resolve_constant(thread, method.version(), index).map(drop),
+            Instruction::Invoke { kind, index } => {
+                linking::resolve_call(thread, method.version(), index, kind).map(drop)
+            }
             Instruction::InvokeDynamic(index) => linking::resolve_call_site(thread, method, pc, index).map(drop),
-            Instruction::NewReferenceArray(index) => linking::resolve_class(thread, method.class, index)
+            Instruction::NewReferenceArray(index) => linking::resolve_class(thread, method.version(), index)
                 .and_then(|class| class.array_class(thread))
                 .map(drop),
             _ => Ok(()),

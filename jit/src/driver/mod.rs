@@ -5,8 +5,10 @@ mod everything;
 mod stress;
 
 use std::ops::ControlFlow;
+use std::ops::Range;
 
 pub use everything::compile_everything;
+use runtime::Slot;
 use runtime::heap::Survivors;
 use runtime::threads::{self, FrameVisitor, LocksVisitor, StoppedWorld};
 use runtime::{MethodId, StackFrame, Thread, Unrooted, events};
@@ -70,6 +72,57 @@ impl runtime::Compiler for Jit {
 
     fn withdraw_all(&self) {
         self.queue.withdraw_all();
+    }
+
+    fn pause(&self, thread: &Thread) {
+        thread.blocking(|| self.queue.pause());
+    }
+
+    fn resume(&self) {
+        self.queue.resume();
+    }
+
+    fn evict(&self, world: &StoppedWorld, is_stale: &dyn Fn(MethodId) -> bool) {
+        let is_stale_code = |code: &Code| code.sources.all().any(is_stale);
+        self.queue.evict(is_stale_code, is_stale);
+        let Some(Some(cache)) = self.cache.get() else { return };
+        for thread in world.threads() {
+            chosen_frames::choose(cache, world, thread, &mut |frame| is_stale_code(frame.code()));
+        }
+    }
+
+    fn has_lent_objects(&self, world: &StoppedWorld, is_stale: &dyn Fn(MethodId) -> bool) -> bool {
+        let Some(Some(cache)) = self.cache.get() else { return false };
+        world.threads().any(|thread| {
+            // SAFETY: the world is stopped.
+            unsafe { code::frames_of(cache, thread) }.any(|frame| {
+                let borrowers = &frame.code().sources.borrowers;
+                let is_borrowing = |running: StackFrame| borrowers.contains(&running.method.latest()).then_some(());
+                borrowers.iter().any(|&borrower| is_stale(borrower))
+                    && frame.roots().any(|object| thread.frame_objects.contains(object))
+                    && thread.find_in_stack(is_borrowing).is_some()
+            })
+        })
+    }
+
+    fn installed_code(&self) -> Vec<(MethodId, Range<usize>)> {
+        let Some(Some(cache)) = self.cache.get() else { return Vec::new() };
+        let installed = cache.all().into_iter().filter(|code| self.queue.is_current(code));
+        installed
+            .filter(|code| code.target.method.class.pin())
+            .map(|code| (code.target.method, code.addresses.clone()))
+            .collect()
+    }
+
+    unsafe fn local(&self, frame: usize, mut depth: usize, local: usize) -> Option<Slot> {
+        // SAFETY: by this function's contract.
+        for frame in unsafe { self.frames(frame) } {
+            match depth.checked_sub(frame.java_frames().count()) {
+                Some(rest) => depth = rest,
+                None => return frame.local(depth, local),
+            }
+        }
+        None
     }
 
     unsafe fn walk(&self, frame: usize, visit: FrameVisitor) -> ControlFlow<()> {

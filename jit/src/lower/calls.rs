@@ -5,6 +5,7 @@ use runtime::{Body, ClassId, MethodId};
 
 use super::Lowering;
 use crate::graph::{self, BoxCache, Convention, Helper, IfThrown, Node, NodeId, Reason, Type};
+use crate::lir::Exit;
 use crate::lir::{Callee, Form, Input, NewObject, Op, Value};
 use crate::x86_64::{Argument, Arguments};
 
@@ -35,11 +36,22 @@ impl Lowering<'_> {
         }
         self.function.outgoing_words = self.function.outgoing_words.max(arguments.stack_words);
         let result = if node.ty == Type::Void { None } else { Some(self.new_value(Form::of(node.ty))) };
+        let view = self.view_during(id);
         self.push(Op::Call(callee), &inputs).output = result;
+        self.latest().exit = view;
         if is_safepoint {
             self.make_safepoint(id);
         }
         result
+    }
+
+    /// For a debugger: an exit that is never taken, and only says where the locals are while a call or a lock is in progress.
+    /// They are those of the exit that follows it.
+    fn view_during(&mut self, id: NodeId) -> Option<Box<Exit>> {
+        let graph = self.graph;
+        let nodes = if self.probes.shows_locals { &graph[graph[id].block].nodes[..] } else { &[] };
+        let next = &graph[*nodes.iter().skip_while(|&&node| node != id).nth(1)?];
+        matches!(next.op, graph::Op::AfterCall { .. }).then(|| self.exit_from_poll(next))
     }
 
     /// Counts towards the next sample, if the node calls a method that might be inlined.
@@ -113,7 +125,8 @@ impl Lowering<'_> {
         let node = &self.graph[id];
         let object = self.in_register(node.inputs[0]);
         if node.op == graph::Op::Lock {
-            self.push(Op::Lock, &[object]);
+            let view = self.view_during(id);
+            self.push(Op::Lock, &[object]).exit = view;
             return self.make_safepoint(id);
         }
         let exit = node.state.map(|_| self.exit(Reason::Exception, node));

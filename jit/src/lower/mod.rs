@@ -37,6 +37,8 @@ pub struct Probes {
     pub samples_calls: bool,
     /// At random, for `-XX:+StressDeopt`.
     pub fails_guards: bool,
+    /// To a debugger.
+    pub shows_locals: bool,
 }
 
 pub fn lower(graph: &Graph, order: &Order, target: Target, probes: Probes) -> Result<Function, &'static str> {

@@ -1,9 +1,12 @@
 //! What each exit from compiled code leaves behind, and the recipes that make interpreter frames of it.
 
+use runtime::Slot;
 use runtime::{ClassId, Unrooted};
 
 use super::Location;
+use crate::classes;
 use crate::graph::{FrameLayout, Op, Species, Type};
+use crate::graph::{Nulls, Relation};
 use crate::history::Blame;
 
 #[derive(Default)]
@@ -107,4 +110,57 @@ impl Origin {
     pub fn constant(bits: u64) -> Origin {
         Origin::Constant([bits as u32, (bits >> 32) as u32])
     }
+
+    /// Its value among the `words` of an exit, unless it is an object that has yet to be made or moved.
+    pub fn plain_value(self, recipes: &[FrameRecipe], words: &[u64]) -> Option<Slot> {
+        Some(Slot::from_bits(match self {
+            Origin::Fixed(bits) => bits.into(),
+            Origin::Constant([low, high]) => u64::from(high) << 32 | u64::from(low),
+            Origin::Word(index) => words[index as usize],
+            Origin::HalfWord(index) | Origin::Reference(index) => (words[index as usize] as u32).into(),
+            Origin::Address(index) => words[index as usize] >> gc::REF_SHIFT,
+            Origin::Condition { recipe, index } => {
+                let condition = &recipes[recipe as usize].conditions[index as usize];
+                let operands = condition.operands.iter().map(|operand| operand.plain_value(recipes, words));
+                // SAFETY: an exit keeps alive the objects that its conditions test.
+                unsafe { condition.holds(&operands.collect::<Option<Vec<_>>>()?) }.into()
+            }
+            Origin::Unused | Origin::InFrame(_) | Origin::Object(_) => return None,
+        }))
+    }
+}
+
+impl ConditionRecipe {
+    /// # Safety
+    /// The objects among the `operands` are alive.
+    pub unsafe fn holds(&self, operands: &[Slot]) -> bool {
+        let is_instance = |class: ClassId, nulls: Nulls| {
+            let object = operands[0].get::<Option<Unrooted>>();
+            // SAFETY: by this function's contract.
+            object.map_or(nulls == Nulls::Pass, |object| unsafe { object.object() }.is_instance_of(class))
+        };
+        match self.op {
+            Op::Compare(relation) => compare(relation, self.ty, operands[0], operands[1]),
+            Op::InstanceOf(class, nulls) => is_instance(class, nulls),
+            Op::IsInstance(nulls) => {
+                classes::class_with_id(operands[1].bits() as u32).is_some_and(|class| is_instance(class, nulls))
+            }
+            op => unreachable!("{op:?} is no value of the bytecode's"),
+        }
+    }
+}
+
+fn compare(relation: Relation, ty: Type, left: Slot, right: Slot) -> bool {
+    let order = match ty {
+        _ if relation == Relation::Below => Some(left.bits().cmp(&right.bits())),
+        Type::Float => left.get::<f32>().partial_cmp(&right.get()),
+        Type::Double => left.get::<f64>().partial_cmp(&right.get()),
+        Type::Long => Some(left.get::<i64>().cmp(&right.get())),
+        _ => Some(left.get::<i32>().cmp(&right.get())),
+    };
+    order.is_some_and(|order| match relation {
+        Relation::Equal => order.is_eq(),
+        Relation::Less | Relation::Below => order.is_lt(),
+        Relation::AtMost => order.is_le(),
+    })
 }

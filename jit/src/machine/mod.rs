@@ -8,7 +8,7 @@ use std::ops::Range;
 
 pub use exits::{ConditionRecipe, Exit, ExitKind, Exits, FrameRecipe, ObjectRecipe, Origin};
 pub use locations::{Location, SavedRegisters, WORD_BYTES};
-pub use safepoints::{HeldMonitor, Locked, Record, Root, Safepoint, Safepoints};
+pub use safepoints::{HeldMonitor, Locked, Record, Root, Safepoint, Safepoints, View};
 
 use crate::graph::SiteId;
 

@@ -40,6 +40,14 @@ pub struct Safepoint {
     pub roots: Vec<Root>,
     /// The latest first.
     pub monitors: Vec<HeldMonitor>,
+    pub view: Option<View>,
+}
+
+/// Where a debugger finds the locals: the recipe of the innermost frame, and the locations of its values, as in an exit.
+#[derive(Clone)]
+pub struct View {
+    pub recipe: u32,
+    pub locations: Box<[Location]>,
 }
 
 /// The safepoints of one compilation, packed.
@@ -49,6 +57,8 @@ pub struct Safepoints {
     positions: Box<[Position]>,
     roots: Box<[Root]>,
     monitors: Box<[HeldMonitor]>,
+    /// Each with the offset of its record.
+    views: Box<[(u32, View)]>,
 }
 
 /// A place in the source, which all the safepoints that are inlined there share.
@@ -74,6 +84,7 @@ impl Safepoints {
         let mut records = Vec::new();
         let mut roots = Vec::new();
         let mut monitors = Vec::new();
+        let mut views = Vec::new();
         for (offset, safepoint) in all {
             let chain: Vec<SiteId> = std::iter::successors(Some(safepoint.site), |&site| graph[site].caller).collect();
             let mut position = None;
@@ -88,6 +99,7 @@ impl Safepoints {
             let roots = append(&mut roots, &safepoint.roots);
             let monitors = append(&mut monitors, &safepoint.monitors);
             records.push(Record { offset, position, roots, monitors });
+            views.extend(safepoint.view.clone().map(|view| (offset, view)));
         }
         records.sort_unstable_by_key(|record| record.offset);
         Safepoints {
@@ -95,6 +107,7 @@ impl Safepoints {
             positions: positions.into(),
             roots: roots.into(),
             monitors: monitors.into(),
+            views: views.into(),
         }
     }
 
@@ -109,6 +122,10 @@ impl Safepoints {
         let position = |index: u32| &self.positions[index as usize];
         let innermost = position(record.position);
         std::iter::successors(Some(innermost), move |callee| callee.caller.map(position)).map(|position| position.frame)
+    }
+
+    pub fn view(&self, record: &Record) -> Option<&View> {
+        self.views.iter().find(|(offset, _)| *offset == record.offset).map(|(_, view)| view)
     }
 
     pub fn roots(&self, record: &Record) -> &[Root] {

@@ -6,6 +6,8 @@ use std::ops::Range;
 
 use classfile::attribute::ExceptionHandler;
 use classfile::bytecode::{self, Instruction};
+use runtime::bytecode::LocalKinds;
+use runtime::tools::is_debugging;
 use runtime::{Kind, MethodId};
 
 /// The liveness table may have this many words. A larger method stays interpreted.
@@ -25,6 +27,8 @@ pub struct Bytecode {
     /// For each instruction, the set of locals that may be read before they are next written.
     live: Vec<u64>,
     words: usize,
+    /// Only under a debugger.
+    kinds: Option<LocalKinds>,
 }
 
 /// What the analyses keep asking of one instruction.
@@ -90,9 +94,24 @@ impl Bytecode {
         }
         let bytes = code.bytecode.as_bytes().into();
         let live = vec![0; steps.len() * words];
-        let mut bytecode =
-            Bytecode { bytes, steps, targets, enters_monitors, handlers, max_locals, max_stack, indices, live, words };
-        while bytecode.propagate_liveness() {}
+        let mut bytecode = Bytecode {
+            bytes,
+            steps,
+            targets,
+            enters_monitors,
+            handlers,
+            max_locals,
+            max_stack,
+            indices,
+            live,
+            words,
+            kinds: None,
+        };
+        if is_debugging() {
+            bytecode.keep_all_locals(method).ok_or("its locals cannot be followed")?;
+        } else {
+            while bytecode.propagate_liveness() {}
+        }
         Ok(bytecode)
     }
 
@@ -146,6 +165,20 @@ impl Bytecode {
         self.live[index * self.words + local / 64] >> (local % 64) & 1 != 0
     }
 
+    /// A debugger may read any local that has a value.
+    fn keep_all_locals(&mut self, method: MethodId) -> Option<()> {
+        let kinds = LocalKinds::of(method)?;
+        for (index, step) in self.steps.iter().enumerate() {
+            for (local, _) in
+                kinds.before(step.pc).iter().flatten().enumerate().filter(|(_, kind)| **kind != Kind::Void)
+            {
+                self.live[index * self.words + local / 64] |= 1 << (local % 64);
+            }
+        }
+        self.kinds = Some(kinds);
+        Some(())
+    }
+
     /// Goes backwards over the code once, and says whether anything changed.
     fn propagate_liveness(&mut self) -> bool {
         let mut changed = false;
@@ -178,6 +211,9 @@ impl Bytecode {
 
     /// The kind of a local that is live at `start`, as the next instruction to read it has it.
     pub fn kind_of_local(&self, start: usize, local: usize) -> Kind {
+        if let Some(kinds) = self.kinds.as_ref().and_then(|kinds| kinds.before(self.pc_of(start))) {
+            return kinds[local];
+        }
         let mut pending = vec![start];
         let mut seen = vec![false; self.steps.len()];
         while let Some(index) = pending.pop() {

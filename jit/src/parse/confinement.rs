@@ -18,19 +18,22 @@ use std::ops::ControlFlow;
 use classfile::bytecode::{FieldOp, Instruction, InvokeKind, StackOp};
 use runtime::bytecode::dataflow::{self, Analysis};
 use runtime::linking::{self, Call};
+use runtime::tools::{self, Needs};
 use runtime::{Body, ClassId, MethodId, Thread};
 use rustc_hash::FxHashSet;
 
 /// How many instructions are looked at for one object, in all the methods that get it.
 const BUDGET: usize = 2000;
 
-/// Whether `method` confines an object of just this `class`, which it is given in `local`.
-pub fn confines(thread: &Thread, method: MethodId, local: u32, class: ClassId) -> bool {
-    if local >= SlotSet::CAPACITY {
-        return false;
+/// Whether `method` confines an object of just this `class`, which it is given in `local`. If so, it gives the methods
+/// whose code that rests on.
+pub fn confines(thread: &Thread, method: MethodId, local: u32, class: ClassId) -> Option<Vec<MethodId>> {
+    // An agent may change those while one of them has the object.
+    if local >= SlotSet::CAPACITY || (tools::needs(Needs::REDEFINITION) && method.body() == Body::Bytecode) {
+        return None;
     }
     let mut search = Search { thread, class, seen: FxHashSet::default(), budget: BUDGET };
-    search.is_confined_in(method, SlotSet::only(local))
+    search.is_confined_in(method, SlotSet::only(local)).then(|| search.seen.into_iter().map(|(it, _)| it).collect())
 }
 
 /// Follows one object through the methods that it is given to.
@@ -49,7 +52,7 @@ impl Search<'_> {
             return is("java/lang/System", "arraycopy") || is("java/lang/Object", "getClass");
         }
         let locks_it = method.is_synchronized() && !method.is_static() && locals.contains(0);
-        if locks_it || method.is_watched() {
+        if locks_it || method.must_be_interpreted() {
             return false;
         }
         if !self.seen.insert((method, locals)) {
@@ -96,8 +99,7 @@ impl Analysis for InMethod<'_, '_> {
         }
         self.search.budget -= 1;
 
-        let Some(file) = self.method.class.file() else { return ESCAPES };
-        let Some(effect) = runtime::bytecode::effect(file.pool(), instruction) else { return ESCAPES };
+        let Some(effect) = runtime::bytecode::effect(self.method.file().pool(), instruction) else { return ESCAPES };
         let popped = u32::from(effect.popped);
         let operands = stack.pop(popped);
         stack.push_clear(effect.pushed.slots().into());
@@ -148,7 +150,7 @@ impl InMethod<'_, '_> {
     /// The method that a call gives the object to, if there is no doubt.
     fn callee(&self, kind: InvokeKind, index: u16, arguments: SlotSet) -> Option<MethodId> {
         let Search { thread, class, .. } = *self.search;
-        match linking::resolve_call(thread, self.method.class, index, kind).ok()? {
+        match linking::resolve_call(thread, self.method.version(), index, kind).ok()? {
             Call::Static(callee) | Call::Direct(callee) | Call::FromInterface(callee) => Some(callee),
             Call::Virtual(callee) if callee.is_statically_bound() => Some(callee),
             // The receiver alone may be the object, and only when it is does it matter what runs.

@@ -105,6 +105,7 @@ impl Parser<'_> {
             let locked = if method.is_static() { self.object_constant(&method.class.mirror()) } else { arguments[0] };
             self.lock(locked);
             self.scope.locked = Some(locked);
+            self.after_lock(None);
         }
         if method.is_root_constructor() {
             self.make_finalizable(arguments[0], false);

@@ -1,5 +1,6 @@
 //! Throwing and catching. What has never thrown, or never been caught, is left to the interpreter.
 
+use runtime::tools::is_debugging;
 use runtime::{MethodId, linking};
 
 use super::Parser;
@@ -11,7 +12,7 @@ const THROW_PROBABILITY: f32 = 0.001;
 
 impl Scope {
     pub(super) fn catches_out_of_memory(&self) -> bool {
-        let Some(file) = self.method.class.file() else { return false };
+        let file = self.method.file();
         let mut caught = self.source.code.handlers_at(self.pc).flat_map(|row| file.pool().class_name(row.catch_type));
         caught.any(|name| name == "java/lang/OutOfMemoryError" || name == "java/lang/VirtualMachineError")
     }
@@ -24,7 +25,7 @@ impl Scope {
 impl Parser<'_> {
     /// Unless the condition holds, throws what `thrower` makes of `arguments`.
     pub(super) fn check(&mut self, condition: Condition, thrower: Helper, arguments: &[NodeId]) {
-        if self.may_assume(Reason::Exception) {
+        if self.reports_exceptions || self.may_assume(Reason::Exception) {
             return self.guard(condition, Reason::Exception);
         }
         let [holds, fails] = self.branch(condition, 1.0 - THROW_PROBABILITY);
@@ -92,6 +93,15 @@ impl Parser<'_> {
         nothing
     }
 
+    /// Under a debugger, a frame that has waited for a lock can leave as soon as it has it. Unless there is a `next_pc`, it goes on
+    /// with the current instruction.
+    pub(super) fn after_lock(&mut self, next_pc: Option<u32>) {
+        if is_debugging() && self.out.is_reachable() {
+            let state = self.state_here(self.scope.top);
+            self.out.append(Op::AfterCall { next_pc, if_thrown: IfThrown::Deoptimize }, Type::Void, &[], Some(state));
+        }
+    }
+
     /// Emits a safepoint whose effects must not happen twice.
     fn run_once(&mut self, op: Op, ty: Type, inputs: &[NodeId]) -> NodeId {
         let state = self.checkpoint_if_protected();
@@ -109,7 +119,9 @@ impl Parser<'_> {
     }
 
     fn if_thrown(&self) -> IfThrown {
-        if !self.is_protected() {
+        if self.reports_exceptions {
+            IfThrown::Deoptimize
+        } else if !self.is_protected() {
             IfThrown::Unwind
         } else if self.may_assume(Reason::Exception) && !self.scopes().any(Scope::has_caught_here) {
             IfThrown::Deoptimize
@@ -157,12 +169,15 @@ impl Parser<'_> {
     /// Throws an exception, which is not pending, from the current instruction.
     pub(super) fn throw(&mut self, exception: NodeId) {
         let source = self.scope.source.clone();
-        let class = self.scope.method.class;
+        if self.reports_exceptions {
+            return self.throw_in_interpreter(exception, Reason::Exception);
+        }
+        let version = self.scope.method.version();
         for handler in source.code.handlers_at(self.scope.pc) {
             let catches = if handler.catch_type == 0 {
                 self.out.int(1).into()
             } else {
-                let Ok(caught) = linking::resolve_class(self.thread, class, handler.catch_type) else {
+                let Ok(caught) = linking::resolve_class(self.thread, version, handler.catch_type) else {
                     return self.throw_in_interpreter(exception, Reason::Unresolved);
                 };
                 self.out.instance_of(exception, caught, Nulls::Absent)

@@ -97,7 +97,7 @@ impl Parser<'_> {
     ) -> Result<Rc<Source>, &'static str> {
         require(method.body() == Body::Bytecode, "it has no bytecode")?;
         require(!method.traits.contains(MethodTraits::DONT_INLINE), "the JDK forbids inlining it")?;
-        require(!method.is_watched(), "it is being watched")?;
+        require(!method.must_be_interpreted(), "it is being watched")?;
         self.weigh(method, arguments, share)?;
         self.sources.entry(method).or_insert_with(|| Source::new(self.thread, method, None).map(Rc::new)).clone()
     }

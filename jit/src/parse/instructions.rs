@@ -10,7 +10,7 @@ impl Parser<'_> {
     /// Gives `None` where the path has ended early.
     pub(super) fn parse_instruction(&mut self, instruction: Instruction) -> Option<()> {
         let thread = self.thread;
-        let class = self.scope.method.class;
+        let version = self.scope.method.version();
         let value = match instruction {
             Instruction::Null => self.out.null(),
             Instruction::IntConstant(value) => self.out.int(value),
@@ -18,7 +18,7 @@ impl Parser<'_> {
             Instruction::FloatConstant(value) => self.value_constant(Kind::Float, &value.into()),
             Instruction::DoubleConstant(value) => self.value_constant(Kind::Double, &value.into()),
             Instruction::LoadConstant(index) => {
-                let (kind, value) = self.resolved(linking::resolve_constant(thread, class, index))?;
+                let (kind, value) = self.resolved(linking::resolve_constant(thread, version, index))?;
                 self.value_constant(kind, &value)
             }
             Instruction::Load { slot, .. } => self.scope.slots[usize::from(slot)],
@@ -43,7 +43,7 @@ impl Parser<'_> {
                 self.new_array_of(runtime::method_area::primitive_class(primitive.into()), length)?
             }
             Instruction::NewReferenceArray(index) => {
-                let component = self.resolved(linking::resolve_class(thread, class, index))?;
+                let component = self.resolved(linking::resolve_class(thread, version, index))?;
                 let length = self.pop();
                 self.new_array_of(component, length)?
             }
@@ -77,7 +77,8 @@ impl Parser<'_> {
             Instruction::Return(_) => self.parse_return(),
             Instruction::Field { op, index } => self.parse_field(op, index)?,
             Instruction::Invoke { kind, index } => {
-                let call = self.resolved(linking::resolve_call(self.thread, self.scope.method.class, index, kind))?;
+                let call =
+                    self.resolved(linking::resolve_call(self.thread, self.scope.method.version(), index, kind))?;
                 self.parse_call(call, kind != classfile::bytecode::InvokeKind::Static)?;
             }
             Instruction::InvokeDynamic(index) => {
@@ -101,6 +102,7 @@ impl Parser<'_> {
                 let object = self.pop_object();
                 self.checkpoint_if_protected();
                 self.lock(object);
+                self.after_lock(Some(self.scope.source.code.pc_of(self.scope.index + 1)));
             }
             Instruction::MonitorExit => {
                 let object = self.pop();

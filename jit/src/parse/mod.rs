@@ -32,6 +32,7 @@ mod objects;
 use std::rc::Rc;
 
 use runtime::bytecode::LockedLocals;
+use runtime::tools::{self, Needs};
 use runtime::{Body, JavaValue, Kind, MethodId, Object, Profile, Thread, Unrooted, vm};
 use rustc_hash::FxHashMap;
 
@@ -52,6 +53,8 @@ pub struct Parsed {
     pub graph: Graph,
     /// Native methods that the code may call through a table, and that have an intrinsic to be compiled from.
     pub wanted_natives: Vec<MethodId>,
+    /// Those whose code the graph stands for.
+    pub methods: Vec<MethodId>,
 }
 
 /// A method that can be parsed.
@@ -78,6 +81,8 @@ struct Parser<'a> {
     speculates: bool,
     /// Whether earlier code has shown the method to be among the hottest, and has sampled its calls.
     is_tuned: bool,
+    /// Whether a debugger is to hear of each exception, so that all are left to the interpreter.
+    reports_exceptions: bool,
     out: Emitter,
     scope: Scope,
     /// The scopes into which the current one is inlined, outermost first.
@@ -90,6 +95,8 @@ struct Parser<'a> {
     final_values: FxHashMap<(NodeId, u32), NodeId>,
     /// For each constant array that came from a `@Stable` field, how many of its dimensions are stable.
     stable_arrays: FxHashMap<NodeId, u8>,
+    /// The methods that intrinsics have replaced.
+    replaced: Vec<MethodId>,
     wanted_natives: Vec<MethodId>,
 }
 
@@ -104,7 +111,7 @@ pub fn parse(
     let method = target.method;
     if method.body() == Body::Native {
         let graph = intrinsics::native_body(method).ok_or("it is native")?;
-        return Ok(Parsed { graph, wanted_natives: Vec::new() });
+        return Ok(Parsed { graph, wanted_natives: Vec::new(), methods: vec![method] });
     }
     let mut out = Emitter::new(Graph::default());
     let scope = Scope::new(method, Rc::new(Source::new(thread, method, target.loop_pc)?), out.dead());
@@ -121,6 +128,8 @@ pub fn parse(
         sizes: FxHashMap::default(),
         final_values: FxHashMap::default(),
         stable_arrays: FxHashMap::default(),
+        replaced: Vec::new(),
+        reports_exceptions: tools::needs(Needs::EXCEPTIONS),
         wanted_natives: Vec::new(),
     };
     match target.loop_pc {
@@ -132,7 +141,8 @@ pub fn parse(
     if parser.is_too_large() {
         return Err("it is too large");
     }
-    Ok(Parsed { graph: parser.out.graph, wanted_natives: parser.wanted_natives })
+    let methods = parser.sources.into_keys().chain(parser.replaced).chain([method]).collect();
+    Ok(Parsed { graph: parser.out.graph, wanted_natives: parser.wanted_natives, methods })
 }
 
 impl Parser<'_> {

@@ -30,7 +30,7 @@ impl Parser<'_> {
     }
 
     pub(super) fn parse_new(&mut self, index: u16) -> Option<NodeId> {
-        let class = self.resolved(linking::resolve_class(self.thread, self.scope.method.class, index))?;
+        let class = self.resolved(linking::resolve_class(self.thread, self.scope.method.version(), index))?;
         Some(self.new_instance(class))
     }
 
@@ -79,7 +79,7 @@ impl Parser<'_> {
     }
 
     pub(super) fn parse_new_multi_array(&mut self, index: u16, dimensions: u8) -> Option<NodeId> {
-        let class = self.resolved(linking::resolve_class(self.thread, self.scope.method.class, index))?;
+        let class = self.resolved(linking::resolve_class(self.thread, self.scope.method.version(), index))?;
         let lengths = self.pop_many(dimensions.into());
         if let [rows, columns] = lengths[..] {
             return self.new_grid(class, rows, columns);
@@ -134,7 +134,7 @@ impl Parser<'_> {
     /// resolved, only null has come here.
     fn prepare_type_test(&mut self, reference: NodeId, index: u16, nulls: Nulls) -> Option<ClassId> {
         let is_null = self.out.is_zero(reference);
-        let Ok(class) = linking::resolve_class(self.thread, self.scope.method.class, index) else {
+        let Ok(class) = linking::resolve_class(self.thread, self.scope.method.version(), index) else {
             self.guard(is_null, Reason::Unresolved);
             return None;
         };

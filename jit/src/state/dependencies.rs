@@ -16,10 +16,11 @@ use rustc_hash::FxHashSet;
 
 use super::queue::Queue;
 use crate::code::Code;
+use crate::code::Sources;
 use crate::graph::Graph;
 
 /// The dependencies of `graph`, which `thread` has just compiled and still keeps alive.
-pub fn of(thread: &Thread, graph: &Graph) -> Box<[Unrooted]> {
+pub fn of(thread: &Thread, graph: &Graph, sources: &Sources) -> Box<[Unrooted]> {
     let named: Vec<&Object> = graph.nodes.keys().filter_map(|node| graph.object(node)).collect();
     // SAFETY: they are pinned.
     let pinned = thread.pinned().into_iter().map(|object| unsafe { object.object() });
@@ -33,6 +34,8 @@ pub fn of(thread: &Thread, graph: &Graph) -> Box<[Unrooted]> {
         }
     }
     dependencies.extend(named.into_iter().filter(|object| !known::CLASS.is_class_of(object)).map(Object::fix_address));
+    // A frame of the code may go on in any of these versions.
+    dependencies.extend(sources.methods.iter().filter_map(|method| method.version().anchor()));
     dependencies.into_iter().collect()
 }
 

@@ -24,6 +24,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::time::{Duration, Instant};
 
 use parking_lot::Condvar;
+use runtime::MethodId;
 use runtime::{Body, HoldsIds, IdTable, UnloadedRecords};
 use rustc_hash::FxHashMap;
 
@@ -61,6 +62,8 @@ struct State {
     waiting: FxHashMap<Target, Request>,
     compiling: Option<Target>,
     is_tuning: bool,
+    /// How many threads want no compilation to begin.
+    pauses: usize,
 }
 
 #[derive(Default)]
@@ -138,7 +141,10 @@ impl Queue {
     }
 
     fn enqueue(&self, state: &mut State, target: Target, time: Option<Instant>) {
-        if state.compiling != Some(target) && !state.records.get(&target).is_some_and(|record| record.is_hopeless) {
+        if state.compiling != Some(target)
+            && !target.method.is_hooked()
+            && !state.records.get(&target).is_some_and(|record| record.is_hopeless)
+        {
             let request = state.waiting.entry(target).or_default();
             *request = Request { repeats: request.repeats.saturating_add(1), time };
             self.requested.notify_one();
@@ -192,6 +198,32 @@ impl Queue {
         }
     }
 
+    /// Withdraws the code that `is_stale`, and forgets all that it knows of the methods that are.
+    pub fn evict(&self, is_stale_code: impl Fn(&Code) -> bool, is_stale: impl Fn(MethodId) -> bool) {
+        let mut state = self.state.lock();
+        state.waiting.retain(|target, _| !is_stale(target.method));
+        state.records.retain(|&target, record| {
+            if record.code.as_deref().is_some_and(&is_stale_code) {
+                record.compilations = record.compilations.saturating_sub(1);
+                record.withdraw(target);
+            }
+            !is_stale(target.method)
+        });
+        self.finished.notify_all();
+    }
+
+    /// Returns once nothing is being compiled.
+    pub fn pause(&self) {
+        let mut state = self.state.lock();
+        state.pauses += 1;
+        self.finished.wait_while(&mut state, |state| state.compiling.is_some());
+    }
+
+    pub fn resume(&self) {
+        self.state.lock().pauses -= 1;
+        self.requested.notify_one();
+    }
+
     pub fn wait_for(&self, target: Target) {
         self.finished.wait_while(&mut self.state.lock(), |state| state.is_pending(target));
     }
@@ -201,13 +233,17 @@ impl Queue {
     }
 
     pub fn wait_for_request(&self) {
-        self.requested
-            .wait_while(&mut self.state.lock(), |state| state.waiting.is_empty() || state.compiling.is_some());
+        self.requested.wait_while(&mut self.state.lock(), |state| {
+            state.waiting.is_empty() || state.compiling.is_some() || state.pauses > 0
+        });
     }
 
     /// Gives the most pressing request.
     pub fn take(&self, keeps_stale: bool) -> Option<Task> {
         let mut state = self.state.lock();
+        if state.pauses > 0 {
+            return None;
+        }
         let now = Instant::now();
         state.waiting.retain(|_, request| keeps_stale || request.time.is_none_or(|time| now - time < STALE));
         // Of two loops in one method, the inner is the hotter, and its code covers the outer too.

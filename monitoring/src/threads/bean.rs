@@ -17,9 +17,9 @@ use crate::VmMonitoring;
 
 /// `ThreadInfo`'s value for a time that is not measured, or a stack depth that is not known.
 const UNKNOWN: i32 = -1;
-/// The low bits of the id of a thread's clock in Linux.
-const TOTAL_TIME: i32 = 6;
-const USER_TIME: i32 = 5;
+/// Whether a thread's time includes that in the kernel.
+const TOTAL_TIME: bool = true;
+const USER_TIME: bool = false;
 
 known! {
     THREAD_INFO = "java/lang/management/ThreadInfo" {}
@@ -159,25 +159,25 @@ fn reported_millis(sleeps: Sleeps) -> i64 {
     if state().tells_contention.load(Relaxed) { sleeps.time().as_millis() as i64 } else { UNKNOWN.into() }
 }
 
-fn read_cpu_clock(os_id: i32, kind: i32) -> i64 {
-    clocks::read(!os_id << 3 | kind).unwrap_or(UNKNOWN.into())
+fn read_cpu_clock(os_id: i32, with_kernel: bool) -> i64 {
+    clocks::thread_cpu_time(os_id, with_kernel).unwrap_or(UNKNOWN.into())
 }
 
 /// An id of zero is the caller.
-fn cpu_time<const KIND: i32>(thread: &Thread, id: i64) -> i64 {
-    if id == 0 { read_cpu_clock(0, KIND) } else { cpu_times_of(thread, [id], KIND)[0] }
+fn cpu_time<const WITH_KERNEL: bool>(thread: &Thread, id: i64) -> i64 {
+    if id == 0 { read_cpu_clock(0, WITH_KERNEL) } else { cpu_times_of(thread, [id], WITH_KERNEL)[0] }
 }
 
-fn cpu_times<const KIND: i32>(thread: &Thread, ids: &Object, result: &Object) {
-    for (index, time) in cpu_times_of(thread, ids.elements(), KIND).into_iter().enumerate() {
+fn cpu_times<const WITH_KERNEL: bool>(thread: &Thread, ids: &Object, result: &Object) {
+    for (index, time) in cpu_times_of(thread, ids.elements(), WITH_KERNEL).into_iter().enumerate() {
         result.set_element(index, time);
     }
 }
 
-fn cpu_times_of(thread: &Thread, ids: impl IntoIterator<Item = i64>, kind: i32) -> Vec<i64> {
+fn cpu_times_of(thread: &Thread, ids: impl IntoIterator<Item = i64>, with_kernel: bool) -> Vec<i64> {
     let all = snapshot::of_all(thread, false, |_| 0);
     let time = |snapshot: &Snapshot| {
-        if snapshot.activity.os_id == 0 { 0 } else { read_cpu_clock(snapshot.activity.os_id, kind) }
+        if snapshot.activity.os_id == 0 { 0 } else { read_cpu_clock(snapshot.activity.os_id, with_kernel) }
     };
     ids.into_iter().map(|id| all.get(&id).map_or(UNKNOWN.into(), time)).collect()
 }

@@ -37,13 +37,12 @@ natives! {
     }
 }
 
-pub(crate) fn print(thread: &Thread) {
+pub(crate) fn text(thread: &Thread) -> String {
     let dump: String = thread.stop_the_world(|world| {
         let locks = locks::by_owner(world);
         world.threads().filter_map(|other| describe(other, locks.get(&other.object()?)?)).collect()
     });
-    // A closed stream is no reason to stop.
-    thread.blocking(|| runtime::say(format_args!("Full thread dump Cortado:\n\n{}\n", dump.trim_end())));
+    format!("Full thread dump Cortado:\n\n{}\n", dump.trim_end())
 }
 
 fn describe(thread: &Thread, held: &Held) -> Option<String> {
@@ -84,7 +83,7 @@ fn state(status: i32) -> &'static str {
 }
 
 fn place(StackFrame { method, pc }: StackFrame) -> String {
-    match (method.body(), method.class.source_file(), method.line_number(pc)) {
+    match (method.body(), method.source_file(), method.line_number(pc)) {
         (Body::Native, ..) => "Native Method".to_owned(),
         (_, Some(file), Some(line)) => format!("{file}:{line}"),
         (_, Some(file), None) => file.to_string(),

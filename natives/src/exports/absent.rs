@@ -82,7 +82,7 @@ absent! {
     JVM_CurrentCarrierThread JVM_EnsureMaterializedForStackWalk_func JVM_FindScopedValueBindings JVM_GetClassFileVersion
     JVM_GetNextThreadIdOffset JVM_GetStackTrace JVM_IsContainerized JVM_IsContinuationsSupported
     JVM_IsFinalizationEnabled JVM_IsForeignLinkerSupported JVM_IsPreviewEnabled
-    JVM_PrintWarningAtDynamicAgentLoad JVM_RegisterContinuationMethods JVM_ReportFinalizationComplete
+     JVM_RegisterContinuationMethods JVM_ReportFinalizationComplete
     JVM_ScopedValueCache JVM_SetCurrentThread JVM_SetScopedValueCache JVM_SetStackWalkContinuation JVM_VirtualThreadEnd
     JVM_VirtualThreadHideFrames JVM_VirtualThreadMount JVM_VirtualThreadStart JVM_VirtualThreadUnmount
 }

@@ -31,6 +31,12 @@ extern "C" fn JVM_MaxObjectInspectionAge() -> i64 {
     since.elapsed().as_millis() as i64
 }
 
+/// From JDK 21, the JDK's library for Java agents asks this.
+#[unsafe(no_mangle)]
+extern "C" fn JVM_PrintWarningAtDynamicAgentLoad() -> bool {
+    installation().launch.allows_late_agents.is_none()
+}
+
 entries! {
     /// The JDK's launcher finds its helper classes with this. A class that is missing is no error.
     #[unsafe(no_mangle)]

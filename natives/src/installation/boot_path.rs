@@ -5,10 +5,10 @@
 use std::ffi::OsStr;
 use std::fs::File;
 use std::io::{BufReader, Read};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use classfile::JavaStr;
-use parking_lot::Mutex;
+use parking_lot::{Mutex, RwLock};
 use runtime::BootClass;
 use rustc_hash::FxHashMap;
 use zip::ZipArchive;
@@ -20,7 +20,8 @@ const LARGEST_CLASS: u64 = 64 << 20;
 
 pub(crate) struct BootPath {
     patches: Vec<(String, Vec<Entry>)>,
-    appended: Vec<Entry>,
+    /// An agent may add to them.
+    appended: RwLock<Vec<Entry>>,
     /// The entry that gave each package of the appended path its first class.
     locations: Mutex<FxHashMap<Vec<u8>, String>>,
 }
@@ -36,9 +37,13 @@ impl BootPath {
         let entries = |path: &OsStr| std::env::split_paths(path).map(Entry::open).collect::<Vec<_>>();
         BootPath {
             patches: launch.patches.iter().map(|(module, path)| (module.clone(), entries(path))).collect(),
-            appended: launch.boot_class_path.iter().flat_map(|path| entries(path)).collect(),
+            appended: RwLock::new(launch.boot_class_path.iter().flat_map(|path| entries(path)).collect()),
             locations: Mutex::default(),
         }
+    }
+
+    pub(super) fn append(&self, path: &Path) {
+        self.appended.write().push(Entry::open(path.to_owned()));
     }
 
     /// Searches the module's patch, then the image, and for a class in no module the appended path.
@@ -57,7 +62,7 @@ impl BootPath {
         if module.is_some() {
             return None;
         }
-        let class = search(&self.appended)?;
+        let class = search(&self.appended.read())?;
         let package = &name[..name.iter().rposition(|&byte| byte == b'/').unwrap_or(0)];
         self.locations.lock().entry(package.to_vec()).or_insert(class.location.clone()?);
         Some(class)
@@ -67,6 +72,10 @@ impl BootPath {
     pub(crate) fn location_of(&self, package: &[u8]) -> Option<String> {
         self.locations.lock().get(package).cloned()
     }
+}
+
+pub fn is_jar(path: &Path) -> bool {
+    Entry::open(path.to_owned()).jar.is_some()
 }
 
 impl Entry {

@@ -127,7 +127,7 @@ impl Jdk {
     }
 
     /// A file in the JDK's `lib` folder.
-    pub(crate) fn lib(&self, name: &str) -> PathBuf {
+    pub fn lib(&self, name: &str) -> PathBuf {
         self.home.join("lib").join(name)
     }
 }

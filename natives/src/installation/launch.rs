@@ -42,6 +42,21 @@ pub struct Launch {
     pub exit_hook: Option<extern "C" fn(i32)>,
     /// The options that `RuntimeMXBean.getInputArguments` reports.
     pub vm_arguments: Vec<OsString>,
+    /// In the order in which they start.
+    pub agents: Vec<Agent>,
+    /// `-XX:+DisableAttachMechanism`.
+    pub refuses_attach: bool,
+    /// `-XX:±EnableDynamicAgentLoading`. If it is not given, agents may attach, but from JDK 21 with a warning.
+    pub allows_late_agents: Option<bool>,
+}
+
+/// A library that uses the tool interface.
+#[derive(Clone, Debug, Default)]
+pub struct Agent {
+    /// A path, or a name such as `jdwp`.
+    pub library: OsString,
+    pub is_path: bool,
+    pub options: Option<OsString>,
 }
 
 /// Where the main method is.

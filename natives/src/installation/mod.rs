@@ -11,22 +11,28 @@ use std::time::Instant;
 
 pub use assertions::Assertions;
 use boot_path::BootPath;
+pub use boot_path::is_jar;
 pub use image::Image;
 pub use jdk::{Jdk, JdkError};
-pub use launch::{Launch, Main, Report};
-pub(crate) use library::Library;
+pub use launch::{Agent, Launch, Main, Report};
+pub use library::Library;
 
 /// The JDK, and how the VM was launched on it.
 pub struct Installation {
     pub launch: Launch,
     pub started: Instant,
-    pub(crate) jdk: Jdk,
+    pub jdk: Jdk,
     pub(crate) image: Image,
     pub(crate) libjava: Library,
     pub(crate) boot_path: BootPath,
 }
 
 impl Installation {
+    /// Has the boot loader search a folder or a jar after all others.
+    pub fn append_to_boot_path(&self, path: &std::path::Path) {
+        self.boot_path.append(path);
+    }
+
     /// Opens the JDK's image and its core library.
     pub(crate) fn open(jdk: Jdk, launch: &Launch) -> Result<Installation, JdkError> {
         let started = Instant::now();

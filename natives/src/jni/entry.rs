@@ -57,6 +57,11 @@ pub struct Env(*const std::ffi::c_void);
 impl Env {
     pub(crate) const NULL: Env = Env(std::ptr::null());
 
+    /// `GetEnv` gives a `jvmtiEnv*` in the same place.
+    pub(crate) fn of_tools(environment: *mut std::ffi::c_void) -> Env {
+        Env(environment)
+    }
+
     pub(crate) fn of(thread: &Thread) -> Env {
         Env(std::ptr::from_ref(thread).cast())
     }
@@ -90,6 +95,7 @@ impl Env {
         // SAFETY: by this function's contract.
         let thread = unsafe { self.thread() };
         let serve = || {
+            thread.wait_while_suspended();
             let earlier = thread.take_exception();
             let run = || {
                 let Ok(result) = body(thread) else { return R::FAILURE };

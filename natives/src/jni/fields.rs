@@ -3,6 +3,8 @@
 use std::sync::atomic::Ordering;
 
 use classfile::JavaStr;
+use runtime::Kind;
+use runtime::tools::{self, Needs, Notice};
 use runtime::{ClassId, FieldId, JavaResult, JavaType, JavaValue, Object, Place, Thread, known, linking};
 
 use super::Handle;
@@ -31,8 +33,17 @@ fn load<T: JavaType>(place: Place) -> T {
     unsafe { JavaValue::from_slot(T::KIND, place.load(T::KIND, Ordering::Acquire)) }.get()
 }
 
-fn store<T: JavaType>(place: Place, field: FieldId, value: T) -> JavaResult<()> {
-    place.store(T::KIND, value.into().slot(), if field.is_volatile() { Ordering::SeqCst } else { Ordering::Release });
+/// Tells a debugger of the use of a field. Only then is this a safepoint.
+fn report(thread: &Thread, field: FieldId, object: Option<&Object>, value: Option<&JavaValue>) {
+    if tools::needs(Needs::FIELDS)
+        && let Some(at) = thread.find_in_stack(Some)
+    {
+        tools::notify(thread, || Notice::FieldUsed { at, field, object, value });
+    }
+}
+
+fn store(place: Place, field: FieldId, value: JavaValue, kind: Kind) -> JavaResult<()> {
+    place.store(kind, value.slot(), if field.is_volatile() { Ordering::SeqCst } else { Ordering::Release });
     Ok(())
 }
 
@@ -45,23 +56,29 @@ entries! {
         find(thread, class, name, descriptor, true)
     }
 
-    [Any] fn get_field<T: FieldValue>(_, object: &Object, field: FieldId) -> T {
+    [Any] fn get_field<T: FieldValue>(thread, object: &Object, field: FieldId) -> T {
+        report(thread, field, Some(object), None);
         // SAFETY: JNI requires a field of this type, and of the object or class.
         Ok(load(unsafe { object.field(field.offset) }))
     }
 
-    [Any] fn set_field<T: FieldValue>(_, object: &Object, field: FieldId, value: T) {
+    [Any] fn set_field<T: FieldValue>(thread, object: &Object, field: FieldId, value: T) {
+        let value = value.into();
+        report(thread, field, Some(object), Some(&value));
         // SAFETY: JNI requires a field of this type, and of the object or class.
-        store(unsafe { object.field(field.offset) }, field, value)
+        store(unsafe { object.field(field.offset) }, field, value, T::KIND)
     }
 
-    [Any] fn get_static_field<T: FieldValue>(_, _class: Handle, field: FieldId) -> T {
+    [Any] fn get_static_field<T: FieldValue>(thread, _class: Handle, field: FieldId) -> T {
+        report(thread, field, None, None);
         // SAFETY: JNI requires a field of this type, and of the object or class.
         Ok(load(unsafe { field.static_place() }))
     }
 
-    [Any] fn set_static_field<T: FieldValue>(_, _class: Handle, field: FieldId, value: T) {
+    [Any] fn set_static_field<T: FieldValue>(thread, _class: Handle, field: FieldId, value: T) {
+        let value = value.into();
+        report(thread, field, None, Some(&value));
         // SAFETY: JNI requires a field of this type, and of the object or class.
-        store(unsafe { field.static_place() }, field, value)
+        store(unsafe { field.static_place() }, field, value, T::KIND)
     }
 }

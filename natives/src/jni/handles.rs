@@ -29,10 +29,10 @@ const WEAK_GLOBAL_REF: i32 = 3;
 pub struct Handle(usize);
 
 impl Handle {
-    pub(crate) const NULL: Handle = Handle(0);
+    pub const NULL: Handle = Handle(0);
 
     #[inline]
-    pub(crate) fn local(thread: &Thread, object: Option<&Object>) -> Handle {
+    pub fn local(thread: &Thread, object: Option<&Object>) -> Handle {
         let Some(object) = object else { return Handle::NULL };
         let slot = thread.local_references().add(object);
         Handle(slot << ADDRESS_BITS | object.address())
@@ -42,7 +42,7 @@ impl Handle {
     /// The handle is null or has not been deleted, and the calling thread is running. The object is used only until the
     /// handle is deleted, and within the current [scope of pins](Thread::with_pins).
     #[inline]
-    pub(crate) unsafe fn object<'a>(self) -> Option<&'a Object> {
+    pub unsafe fn object<'a>(self) -> Option<&'a Object> {
         // SAFETY: by this function's contract.
         unsafe {
             let Some(root) = self.root() else { return Some(Unrooted::from_address(self.0)?.object()) };
@@ -73,14 +73,14 @@ impl Handle {
         Handle(word as usize)
     }
 
-    pub(super) fn word(self) -> u64 {
+    pub fn word(self) -> u64 {
         self.0 as u64
     }
 }
 
 /// Runs a native method, and then frees its local references, whether or not it popped the frames that it pushed.
 #[inline]
-pub(crate) fn with_local_frame<R>(thread: &Thread, action: impl FnOnce() -> R) -> R {
+pub fn with_local_frame<R>(thread: &Thread, action: impl FnOnce() -> R) -> R {
     let depth = thread.local_references().begin_call();
     let result = action();
     thread.local_references().end_call(depth);

@@ -72,6 +72,13 @@ extern "C" fn JNI_GetCreatedJavaVMs(first: Option<&mut JavaVm>, capacity: i32, c
     OK.0
 }
 
+impl JavaVm {
+    /// The one that there is.
+    pub fn get() -> JavaVm {
+        JavaVm(&JAVA_VM)
+    }
+}
+
 fn exists() -> bool {
     has_main_thread() && !threads::is_stopped_for_ever()
 }
@@ -104,6 +111,10 @@ pub(super) extern "C" fn get_java_vm(_: Env, vm: &mut JavaVm) -> Status {
 
 extern "C" fn get_env(_: JavaVm, env: &mut Env, version: i32) -> i32 {
     *env = Env::NULL;
+    if let Some(tools) = runtime::vm().tools.environment(version) {
+        *env = Env::of_tools(tools);
+        return OK.0;
+    }
     let Some(thread) = Thread::current() else { return DETACHED };
     if !versions::is_supported(version) {
         return BAD_VERSION;

@@ -1,5 +1,6 @@
 //! Native methods that a library implements: finding them by name, `RegisterNatives`, and calling them.
 
+use std::cell::Cell;
 use std::ffi::{CString, c_char};
 use std::fmt::Write;
 use std::sync::atomic::Ordering::{Acquire, Release};
@@ -8,6 +9,7 @@ use classfile::JavaStr;
 use runtime::arch::DynamicCall;
 use runtime::method_area::external_signature;
 use runtime::release::Release::{Jdk17, Jdk21, Jdk25};
+use runtime::tools::{self, Notice};
 use runtime::{
     Body, ClassId, JavaResult, Kind, MethodId, Object, Slot, Thread, Unrooted, execution, known, linking, strings, vm,
 };
@@ -31,11 +33,7 @@ known! {
 /// The slots are the method's arguments, which have roots.
 pub(crate) unsafe fn call_library_method(thread: &Thread, method: MethodId, slots: &[Slot]) -> JavaResult<Slot> {
     let function = match method.library_function.load(Acquire) {
-        0 => {
-            let function = find(thread, method)?;
-            method.library_function.store(function, Release);
-            function
-        }
+        0 => bind(thread, method, find(thread, method)?),
         function => function,
     };
     with_local_frame(thread, || {
@@ -66,24 +64,54 @@ pub(crate) unsafe fn call_library_method(thread: &Thread, method: MethodId, slot
 }
 
 #[cold]
+/// Gives `method` its function, or the one that an agent wants in its place, and says which.
+fn bind(thread: &Thread, method: MethodId, function: usize) -> usize {
+    let function = Cell::new(function);
+    tools::notify(thread, || Notice::Binding { method, function: &function });
+    method.library_function.store(function.get(), Release);
+    function.get()
+}
+
+/// The method's name and, if agents have wrapped it under a prefix, the name of each wrapper, from the innermost.
+pub(crate) fn unprefixed_names(method: &MethodId) -> Vec<JavaStr<'_>> {
+    let mut names = vec![method.name()];
+    for prefix in vm().tools.native_prefixes().iter().rev() {
+        let stripped = names[names.len() - 1].as_bytes().strip_prefix(prefix.as_slice());
+        let wrapper = stripped.and_then(|name| method.class.declared_method(name, method.descriptor().as_bytes()));
+        if let Some(name) = stripped.filter(|_| wrapper.is_some_and(|it| it.body() != Body::Native)) {
+            names.push(JavaStr::new(name));
+        }
+    }
+    names
+}
+
 fn find(thread: &Thread, method: MethodId) -> JavaResult<usize> {
-    let names = symbol_names(method.class.name(), method.name(), method.descriptor());
+    for name in unprefixed_names(&method) {
+        if let Some(function) = find_named(thread, method, name)? {
+            return Ok(function);
+        }
+    }
+    Err(thread.throw(&known::UNSATISFIED_LINK_ERROR, format_args!("'{}'", method.external_name())))
+}
+
+fn find_named(thread: &Thread, method: MethodId, name: JavaStr) -> JavaResult<Option<usize>> {
+    let names = symbol_names(method.class.name(), name, method.descriptor());
+    let symbols = || names.iter().filter_map(|name| CString::new(name.as_str()).ok());
     // libjava is needed long before Java code can load a library.
-    let in_libjava = |name: &String| installation().libjava.symbol(&CString::new(name.as_str()).ok()?);
     if method.class.loader.is_boot()
-        && let Some(function) = names.iter().find_map(in_libjava)
+        && let Some(function) = symbols().find_map(|symbol| installation().libjava.symbol(&symbol))
     {
-        return Ok(function.addr().get());
+        return Ok(Some(function.addr().get()));
     }
     if known::CLASS_LOADER.if_loaded().is_some_and(|class| class.is_initialized()) {
         for name in &names {
             let function = find_in_loader(thread, method, name)?;
             if function != 0 {
-                return Ok(function);
+                return Ok(Some(function));
             }
         }
     }
-    Err(thread.throw(&known::UNSATISFIED_LINK_ERROR, format_args!("'{}'", method.external_name())))
+    Ok(symbols().find_map(|symbol| vm().tools.find_symbol(&symbol)))
 }
 
 /// The address of `symbol` among the libraries of the method's loader, or zero. JDK 25 also checks native access.
@@ -132,9 +160,16 @@ pub(crate) struct Registration {
 }
 
 fn register(thread: &Thread, class: ClassId, name: &[u8], descriptor: &[u8], function: usize) -> JavaResult<()> {
-    let problem = match linking::lookup_method(class, name, descriptor) {
+    let is_wrapped = |method: &MethodId| {
+        method.descriptor().as_bytes() == descriptor && unprefixed_names(method).contains(&JavaStr::new(name))
+    };
+    let found = linking::lookup_method(class, name, descriptor).map(|named| match named.body() {
+        Body::Native => named,
+        _ => named.class.methods().filter(|method| method.body() == Body::Native).find(is_wrapped).unwrap_or(named),
+    });
+    let problem = match found {
         Some(method) if method.body() == Body::Native => {
-            method.library_function.store(function, Release);
+            bind(thread, method, function);
             return Ok(());
         }
         Some(_) => "is not declared as native",

@@ -22,10 +22,10 @@ pub mod versions;
 pub use entry::Env;
 use entry::Status;
 pub(crate) use functions::functions;
-use handles::Handle;
+pub use handles::{Handle, with_local_frame};
 pub use invocation::{JavaVm, hand_over};
 pub(crate) use invocation::{attach_as_daemon, detach};
-pub(crate) use library_methods::call_library_method;
+pub(crate) use library_methods::{call_library_method, unprefixed_names};
 use runtime::{JavaResult, Thread, known};
 
 const OK: Status = Status(0);

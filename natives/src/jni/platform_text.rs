@@ -20,7 +20,7 @@ pub(crate) fn platform_strings(thread: &Thread, texts: &[OsString]) -> JavaResul
 }
 
 /// Decodes `text` as the JDK decodes file names: by the locale.
-pub(crate) fn platform_string(thread: &Thread, text: &OsStr) -> JavaResult<Rooted> {
+pub fn platform_string(thread: &Thread, text: &OsStr) -> JavaResult<Rooted> {
     let bytes = match CString::new(text.as_bytes()) {
         Ok(bytes) if !text.is_ascii() => bytes,
         // ASCII is the same in every locale, and C cannot be given a NUL.

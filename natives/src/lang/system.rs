@@ -1,7 +1,7 @@
-//! `System`, `Runtime` and the end of the process.
+//! `System` and `Runtime`.
 
 use runtime::os::clocks;
-use runtime::{Object, Reference, Thread, events, heap, known, os};
+use runtime::{Object, Reference, Thread, heap, known};
 
 use crate::host;
 use crate::state::installation;
@@ -36,21 +36,9 @@ natives! {
             }
         },
     }
-    "java/lang/Shutdown" {
-        "beforeHalt" "()V" => || (),
-        "halt0" "(I)V" => halt,
-    }
 }
 
 fn free_memory() -> i64 {
     let usage = heap::usage();
     usage.committed.saturating_sub(usage.used) as i64
-}
-
-fn halt(thread: &Thread, status: i32) {
-    events::finish(status);
-    if let Some(hook) = installation().launch.exit_hook {
-        thread.blocking(|| hook(status));
-    }
-    os::exit(status)
 }

@@ -54,7 +54,7 @@ natives! {
 }
 
 fn pool_of(thread: &Thread, class: ClassId) -> JavaResult<Reference> {
-    if class.file().is_none() {
+    if class.reflected().is_none() {
         return Ok(None);
     }
     let pool = heap::new_instance(thread, CONSTANT_POOL.get(thread)?)?;
@@ -63,7 +63,7 @@ fn pool_of(thread: &Thread, class: ClassId) -> JavaResult<Reference> {
 }
 
 fn size(class: ClassId) -> i32 {
-    class.file().map_or(0, |file| file.pool().count().into())
+    class.reflected().map_or(0, |file| file.pool().count().into())
 }
 
 /// What `select` makes of the constant at `index`. It gives nothing for a constant of the wrong type.
@@ -73,7 +73,7 @@ fn read<'a, T>(
     index: i32,
     select: impl FnOnce(&'a ConstantPool<'a>, u16) -> Option<T>,
 ) -> JavaResult<T> {
-    let file = match class.file() {
+    let file = match class.reflected() {
         Some(file) if (1..size(*class)).contains(&index) => file,
         _ => return Err(illegal_argument(thread, "Constant pool index out of bounds")),
     };
@@ -96,8 +96,8 @@ fn string(thread: &Thread, _: &Object, class: ClassId, index: i32) -> JavaResult
 /// Unless it `LOADS`, it gives null for a class that the loader has yet to be asked for.
 fn class<const LOADS: bool>(thread: &Thread, _: &Object, class: ClassId, index: i32) -> JavaResult<Option<ClassId>> {
     let name = read(thread, &class, index, |pool, index| pool.class_name(index).ok())?;
-    if LOADS || class.pool.is_resolved(index as u16) {
-        return linking::resolve_class(thread, class, index as u16).map(Some);
+    if LOADS || class.original().pool.is_resolved(index as u16) {
+        return super::reflected_class(thread, class, index as u16).map(Some);
     }
     Ok(class.loader.find_loaded(name.as_bytes()))
 }

@@ -43,7 +43,7 @@ natives! {
 }
 
 /// The loader of the application's classes, or the boot loader while the JDK boots.
-pub(crate) fn system_loader() -> LoaderId {
+pub fn system_loader() -> LoaderId {
     Loader::of(SYSTEM_LOADER.get_static().as_deref())
 }
 

@@ -4,7 +4,7 @@
 
 use classfile::attribute::{Attributes, RecordComponent};
 use classfile::{ClassFlags, FieldFlags, FieldType, MethodFlags};
-use runtime::linking::{load_type, resolve_class};
+use runtime::linking::load_type;
 use runtime::{
     Class, ClassId, FieldId, JavaResult, KnownField, MethodId, Object, Reference, Rooted, Thread, heap, known, strings,
 };
@@ -125,11 +125,11 @@ pub(super) fn parameter_types(executable: &Object) -> Rooted {
 }
 
 fn field_attributes(field: &FieldId) -> Option<Attributes<'_>> {
-    field.declaration().map(|declared| declared.attributes())
+    field.class.reflected()?.field(field.index.into()).map(|declared| declared.attributes())
 }
 
 fn method_attributes(method: &MethodId) -> Option<Attributes<'_>> {
-    method.declaration().map(|declared| declared.attributes())
+    method.class.reflected()?.method(method.index.into()).map(|declared| declared.attributes())
 }
 
 fn type_mirror(thread: &Thread, user: ClassId, field_type: Option<FieldType>) -> JavaResult<Reference> {
@@ -173,7 +173,7 @@ pub(crate) fn reflect_method(thread: &Thread, method: MethodId) -> JavaResult<Ro
         METHOD_ANNOTATION_DEFAULT.set(&object, raw("AnnotationDefault")?);
     }
     let exceptions = attributes.as_ref().and_then(|attributes| attributes.exceptions().ok()?).unwrap_or_default();
-    let resolve = |index| resolve_class(thread, class, index).map(|exception| exception.mirror());
+    let resolve = |index| super::reflected_class(thread, class, index).map(|exception| exception.mirror());
     fields.exception_types.set(&object, Some(heap::collect_array(thread, class_class, exceptions, resolve)?));
     fields.signature.set(&object, generic_signature(thread, class, attributes.clone())?);
     fields.annotations.set(&object, raw(ANNOTATIONS)?);
@@ -224,7 +224,8 @@ fn record_components(thread: &Thread, class: ClassId) -> JavaResult<Reference> {
 }
 
 fn reflect_component(thread: &Thread, class: ClassId, component: RecordComponent) -> JavaResult<Rooted> {
-    let text = |index| class.file().and_then(|file| file.pool().utf8(index).ok()).map_or(&[][..], |it| it.as_bytes());
+    let text =
+        |index| class.reflected().and_then(|file| file.pool().utf8(index).ok()).map_or(&[][..], |it| it.as_bytes());
     let name = text(component.name);
     let descriptor = text(component.descriptor);
     let accessor = class.declared_method(name, &[b"()", descriptor].concat());

@@ -14,6 +14,7 @@ pub(crate) mod nesting;
 mod values;
 
 use classfile::attribute::Attributes;
+use runtime::linking;
 use runtime::{ClassId, JavaResult, Reference, Rooted, Thread, Thrown, heap, known, strings};
 
 const ANNOTATIONS: &str = "RuntimeVisibleAnnotations";
@@ -32,7 +33,7 @@ fn raw_attribute(thread: &Thread, attributes: Option<Attributes>, name: &str) ->
 
 /// The interned text of the `Utf8` constant at `index` of `class`, if there is one.
 fn text_at(thread: &Thread, class: ClassId, index: u16) -> JavaResult<Reference> {
-    let text = class.file().and_then(|file| file.pool().utf8(index).ok());
+    let text = class.reflected().and_then(|file| file.pool().utf8(index).ok());
     text.map(|text| strings::intern_java_str(thread, text)).transpose()
 }
 
@@ -43,7 +44,7 @@ fn generic_signature(thread: &Thread, class: ClassId, attributes: Option<Attribu
 
 /// The class's own attributes, unless its file is older than the `release` of Java that gave them a meaning.
 fn attributes_since(class: &ClassId, release: u16) -> Option<Attributes<'_>> {
-    class.file().filter(|file| file.version().major >= release + 44).map(|file| file.attributes())
+    class.reflected().filter(|file| file.version().major >= release + 44).map(|file| file.attributes())
 }
 
 fn attributes(class: &ClassId) -> Option<Attributes<'_>> {
@@ -52,4 +53,17 @@ fn attributes(class: &ClassId) -> Option<Attributes<'_>> {
 
 pub(crate) fn illegal_argument(thread: &Thread, message: impl std::fmt::Display) -> Thrown {
     thread.throw(&known::ILLEGAL_ARGUMENT_EXCEPTION, message)
+}
+
+/// The class that a `Class` constant of the [reflected file](runtime::Class::reflected) names.
+fn reflected_class(thread: &Thread, class: ClassId, index: u16) -> JavaResult<ClassId> {
+    let original = class.original();
+    match class
+        .reflected()
+        .filter(|_| index >= original.file().pool().count())
+        .map(|file| file.pool().class_name(index))
+    {
+        Some(Ok(name)) => linking::load_class_for(thread, class, name.as_bytes()),
+        _ => linking::resolve_class(thread, original, index),
+    }
 }

@@ -23,14 +23,14 @@ natives! {
 
 fn declaring_class(thread: &Thread, class: ClassId) -> JavaResult<Option<ClassId>> {
     let Some(row) = class.own_inner_class().filter(|row| row.outer != 0) else { return Ok(None) };
-    let outer = resolve_class(thread, class, row.outer)?;
+    let outer = resolve_class(thread, class.original(), row.outer)?;
     check_member(thread, outer, class).map(|()| Some(outer))
 }
 
 /// A class is a member of another only if that one says so.
 fn check_member(thread: &Thread, outer: ClassId, inner: ClassId) -> JavaResult<()> {
     for row in outer.inner_classes().filter(|row| outer.names(row.outer, outer) && outer.names(row.inner, inner)) {
-        if resolve_class(thread, outer, row.inner)? == inner {
+        if resolve_class(thread, outer.original(), row.inner)? == inner {
             return Ok(());
         }
     }
@@ -40,7 +40,7 @@ fn check_member(thread: &Thread, outer: ClassId, inner: ClassId) -> JavaResult<(
 
 fn declared_classes(thread: &Thread, class: ClassId) -> JavaResult<Rooted> {
     let members = class.inner_classes().filter(|row| row.inner != 0 && class.names(row.outer, class));
-    let members = members.map(|row| resolve_class(thread, class, row.inner));
+    let members = members.map(|row| resolve_class(thread, class.original(), row.inner));
     class_array(thread, &members.collect::<JavaResult<Vec<_>>>()?)
 }
 
@@ -50,7 +50,7 @@ fn enclosing_method(thread: &Thread, class: ClassId) -> JavaResult<Reference> {
         return Ok(None);
     };
     let parts = heap::new_array_of(thread, known::OBJECT.get(thread)?, 3)?;
-    parts.set_element(0, Some(resolve_class(thread, class, enclosing.class)?.mirror()));
+    parts.set_element(0, Some(resolve_class(thread, class.original(), enclosing.class)?.mirror()));
     if let Some(method) = class.file().and_then(|file| file.pool().name_and_type(enclosing.method).ok()) {
         parts.set_element(1, Some(strings::intern_java_str(thread, method.name)?));
         parts.set_element(2, Some(strings::intern_java_str(thread, method.descriptor)?));
@@ -62,7 +62,7 @@ fn enclosing_method(thread: &Thread, class: ClassId) -> JavaResult<Reference> {
 fn loadable(thread: &Thread, class: ClassId, indices: impl Iterator<Item = u16>) -> JavaResult<Vec<ClassId>> {
     let mut classes = Vec::new();
     for index in indices {
-        match resolve_class(thread, class, index) {
+        match resolve_class(thread, class.original(), index) {
             Ok(resolved) => classes.push(resolved),
             Err(thrown) => _ = thread.catch_unless(&known::VIRTUAL_MACHINE_ERROR).ok_or(thrown)?,
         }

@@ -48,6 +48,7 @@ natives! {
 
 /// Up to JDK 21.
 pub(super) fn set_member(thread: &Thread, info: &Object, frame: StackFrame) -> JavaResult<()> {
+    let frame = lasting(frame);
     let member = thread.non_null(FRAME_MEMBER.get(info))?;
     member_name::set_method(&member, frame.method);
     FRAME_PC.set(info, frame.pc as i32);
@@ -61,7 +62,8 @@ pub(super) fn set_class(info: &Object, method: MethodId) {
 }
 
 /// From JDK 25, for any other walk.
-pub(super) fn set_method(thread: &Thread, info: &Object, StackFrame { method, pc }: StackFrame) -> JavaResult<()> {
+pub(super) fn set_method(thread: &Thread, info: &Object, frame: StackFrame) -> JavaResult<()> {
+    let StackFrame { method, pc } = lasting(frame);
     add_flags(info, method);
     let resolved = heap::new_instance(thread, RESOLVED_METHOD.get(thread)?)?;
     RESOLVED_CLASS.set(&resolved, Some(method.class.mirror()));
@@ -69,6 +71,11 @@ pub(super) fn set_method(thread: &Thread, info: &Object, StackFrame { method, pc
     FRAME_PC.set(info, pc as i32);
     FRAME_SUBJECT.set(info, Some(resolved));
     Ok(())
+}
+
+/// A retired method may be freed before the frame's description is.
+fn lasting(StackFrame { method, pc }: StackFrame) -> StackFrame {
+    StackFrame { method: method.latest(), pc: if method.is_obsolete() { StackFrame::UNKNOWN_PC } else { pc } }
 }
 
 fn add_flags(info: &Object, method: MethodId) {

@@ -18,7 +18,7 @@ const MAX_NESTING: u32 = 32;
 /// `None` if the instruction in progress dereferences nothing, as when the program made the exception itself.
 pub(super) fn describe(StackFrame { method, pc }: StackFrame) -> Option<String> {
     let code = method.code()?;
-    let pool = method.class.file()?.pool();
+    let pool = method.file().pool();
     let (instruction, _) = code.bytecode.decode_at(pc).ok()?;
     let action = failed_action(pool, instruction)?;
     // The null reference is the deepest of the instruction's operands.

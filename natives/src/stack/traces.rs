@@ -76,7 +76,8 @@ pub(super) fn describe(thread: &Thread, element: &Object, StackFrame { method, p
     }
     ELEMENT_CLASS_NAME.set(element, Some(class::name(thread, class)?));
     ELEMENT_METHOD_NAME.set(element, Some(strings::intern_java_str(thread, method.name())?));
-    ELEMENT_FILE_NAME.set(element, class.source_file().map(|name| strings::intern_java_str(thread, name)).transpose()?);
+    let file = method.source_file().filter(|_| pc != StackFrame::UNKNOWN_PC);
+    ELEMENT_FILE_NAME.set(element, file.map(|name| strings::intern_java_str(thread, name)).transpose()?);
     let missing = if method.flags.contains(MethodFlags::NATIVE) { NATIVE_LINE } else { UNKNOWN_LINE };
     ELEMENT_LINE.set(element, method.line_number(pc).map_or(missing, i32::from));
     Ok(())

@@ -1,7 +1,9 @@
 //! Starting the JDK's class library, in the order that it expects of its VM.
 
+use runtime::tools::{self, Notice};
 use runtime::{JavaResult, KnownClass, Thread, events, known};
 
+use crate::state::monitoring;
 use crate::threads::attaching::make_main_thread;
 use crate::{host, signals};
 
@@ -50,8 +52,12 @@ pub(super) fn start(thread: &Thread) -> JavaResult<bool> {
     if PHASE_2.call(thread, &[to_stderr.into(), with_stack_trace.into()])?.get::<i32>() != 0 {
         return Ok(false);
     }
+    tools::notify(thread, || Notice::Started);
     PHASE_3.call(thread, &[])?;
     events::start_watching();
+    monitoring().start();
+    tools::notify(thread, || Notice::Initialized);
+    tools::notify(thread, || Notice::ThreadStarted);
     Ok(true)
 }
 

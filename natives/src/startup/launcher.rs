@@ -4,9 +4,7 @@ use std::ffi::OsString;
 use std::fmt::Display;
 
 use runtime::threads::CurrentThread;
-use runtime::{
-    Class, JavaResult, JavaValue, Object, Rooted, Thread, backtrace, events, exceptions, known, strings, vm,
-};
+use runtime::{Class, JavaResult, JavaValue, Object, Rooted, Thread, backtrace, exceptions, known, vm};
 
 use super::advice::{explain_bad_jar, explain_missing_class, explain_unreadable};
 use super::{boot, main_method};
@@ -31,16 +29,6 @@ known! {
         method SHOW_RESOLVED_MODULES = "showResolvedModules" "()V";
         method LIST_MODULES = "listModules" "()V";
         method DESCRIBE_MODULE = "describeModule" "(Ljava/lang/String;)V";
-    }
-}
-
-natives! {
-    // Only a jar's `Launcher-Agent-Class` leads here.
-    "sun/instrument/InstrumentationImpl" {
-        "loadAgent0" "(Ljava/lang/String;)V" => |jar: &Object| -> () {
-            let jar = strings::to_rust(jar);
-            events::exit(complain(format_args!("the Launcher-Agent-Class of {jar} is not supported; Cortado runs no agents")))
-        },
     }
 }
 

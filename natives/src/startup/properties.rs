@@ -4,15 +4,24 @@ use std::ffi::{OsStr, OsString};
 use std::os::unix::ffi::OsStrExt;
 
 use runtime::{JavaResult, Rooted, Thread, vm};
+use runtime::{Object, strings};
 
 use super::launcher::{self, Command};
 use crate::installation::{Installation, Jdk, Launch, Main};
+use crate::jni::platform_text::platform_string;
 use crate::jni::platform_text::platform_strings;
 use crate::state::installation;
+use crate::state::state;
 
 /// Where JNI libraries are installed, on Debian's kin and on Red Hat's.
 const SYSTEM_LIBRARY_PATH: &str = "/usr/java/packages/lib:/usr/lib/x86_64-linux-gnu/jni:/lib/x86_64-linux-gnu:\
     /usr/lib/x86_64-linux-gnu:/usr/lib/jni:/usr/lib64:/lib64:/lib:/usr/lib";
+
+runtime::known! {
+    PROPERTIES = "java/util/Properties" {
+        method PUT = "put" "(Ljava/lang/Object;Ljava/lang/Object;)Ljava/lang/Object;";
+    }
+}
 
 natives! {
     "jdk/internal/util/SystemProps$Raw" {
@@ -20,6 +29,10 @@ natives! {
             platform_strings(thread, &properties().names_and_values)
         },
     }
+    "jdk/internal/vm/VMSupport" {
+        "initAgentProperties" "(Ljava/util/Properties;)Ljava/util/Properties;" => describe_to_agents,
+    }
+
     "jdk/internal/misc/VM" {
         "getRuntimeArguments" "()[Ljava/lang/String;" => runtime_arguments,
     }
@@ -35,6 +48,35 @@ fn runtime_arguments(thread: &Thread) -> JavaResult<Rooted> {
         arguments.push("-Xrunjdwp:".into());
     }
     platform_strings(thread, &arguments)
+}
+
+/// Fills in the properties that a tool which attaches can ask for, and to which agents add their addresses.
+fn describe_to_agents(thread: &Thread, table: &Object) -> JavaResult<Rooted> {
+    let command = vm_property("sun.java.command".as_ref()).unwrap_or_default();
+    let arguments = installation().launch.vm_arguments.join(OsStr::new(" "));
+    for (name, value) in
+        [("sun.java.command", command), ("sun.jvm.flags", OsString::new()), ("sun.jvm.args", arguments)]
+    {
+        PUT.call(thread, &[table.into(), strings::new(thread, name)?.into(), platform_string(thread, &value)?.into()])?;
+    }
+    Ok(table.root())
+}
+
+/// The names of the properties that the VM gives the JDK.
+pub fn vm_property_names() -> Vec<OsString> {
+    let mut names: Vec<OsString> = properties().names_and_values.into_iter().step_by(2).collect();
+    names.sort();
+    names.dedup();
+    names
+}
+
+pub fn vm_property(name: &OsStr) -> Option<OsString> {
+    properties().names_and_values.as_chunks().0.iter().rfind(|[other, _]| other == name).map(|[_, value]| value.clone())
+}
+
+/// It counts only before the JDK boots.
+pub fn set_vm_property(name: &OsStr, value: &OsStr) {
+    state().agent_properties.lock().push((name.into(), value.into()));
 }
 
 /// The JDK takes them in one array, and keeps the last of a name.
@@ -73,6 +115,9 @@ fn properties() -> Properties {
     // It has no say in the rest.
     describe_vm(&mut properties, jdk);
     describe_launch(&mut properties, launch);
+    for (name, value) in state().agent_properties.lock().iter() {
+        properties.set(name, value);
+    }
     properties
 }
 

@@ -80,12 +80,13 @@ impl Index {
         }
     }
 
-    pub(crate) fn find(&self, method: MethodId) -> Option<NativeFn> {
+    /// `name` is the one that the JDK has given the method.
+    pub(crate) fn find(&self, method: MethodId, name: classfile::JavaStr) -> Option<NativeFn> {
         if !method.class.loader.is_boot() {
             return None;
         }
         let mut natives = self.by_class.get(method.class.name().as_bytes())?.iter().copied().flatten();
-        let found = natives.find(|native| method.name() == native.name && method.descriptor() == native.descriptor)?;
+        let found = natives.find(|native| name == native.name && method.descriptor() == native.descriptor)?;
         Some(found.function)
     }
 }

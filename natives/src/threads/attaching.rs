@@ -18,6 +18,7 @@
 
 use runtime::release::Release::{Jdk17, Jdk21, Jdk25};
 use runtime::threads::{self, ThreadStatus};
+use runtime::tools::{self, Notice};
 use runtime::{JavaResult, Object, Rooted, Thread, execution, heap, known, strings, vm};
 
 use crate::state::{Groups, state};
@@ -63,6 +64,8 @@ pub fn join_group(thread: &Thread, group: &Object, name: Option<&str>, daemon: b
     if joined.is_err() {
         thread.take_exception();
         thread.end();
+    } else {
+        tools::notify(thread, || Notice::ThreadStarted);
     }
     joined
 }

@@ -3,7 +3,6 @@
 use runtime::{JavaResult, Object, Rooted, Thread, heap, known, strings, threads};
 
 use crate::host;
-use crate::lang::unsupported;
 use crate::state::state;
 
 natives! {
@@ -19,9 +18,8 @@ natives! {
     "java/lang/Thread" [17] {
         "isAlive" "()Z" => |this: &Object| Thread::of(this).is_some(),
         "stop0" "(Ljava/lang/Object;)V" => Thread::stop,
-        "suspend0" "()V" => |thread: &Thread| Err::<(), _>(unsupported(thread, "Thread.suspend")),
-        // No thread is ever suspended.
-        "resume0" "()V" => || (),
+        "suspend0" "()V" => |thread: &Thread, this: &Object| _ = thread.suspend(&[this]),
+        "resume0" "()V" => |thread: &Thread, this: &Object| _ = thread.resume(&[this]),
     }
     "java/lang/Thread" [21..] {
         "getNextThreadIdOffset" "()J" => || state().next_thread_id.as_ptr().expose_provenance() as i64,

@@ -1,14 +1,31 @@
-//! The end of a run in which nobody calls `System.exit`: it comes when the last thread that is no daemon has ended.
+//! The end of a run: at `System.exit` or, if nobody calls that, when the last thread that is no daemon has ended.
 
 use runtime::threads::{self, CurrentThread};
+use runtime::tools::{self, Notice};
 use runtime::{Thread, events, known};
 
 use super::attaching::{groups, join_group};
+use crate::state::{installation, monitoring};
 
 known! {
     SHUTDOWN = "java/lang/Shutdown" {
         method RUN_SHUTDOWN = "shutdown" "()V";
     }
+}
+
+natives! {
+    "java/lang/Shutdown" {
+        "beforeHalt" "()V" => || (),
+        "halt0" "(I)V" => halt,
+    }
+}
+
+fn halt(thread: &Thread, status: i32) {
+    announce_end(thread, status);
+    if let Some(hook) = installation().launch.exit_hook {
+        thread.blocking(|| hook(status));
+    }
+    runtime::os::exit(status)
 }
 
 /// Ends the main thread, which reports its pending exception; waits for the other threads; runs the shutdown hooks.
@@ -28,8 +45,15 @@ pub(crate) fn finish(current: CurrentThread, status: i32) {
     }
     // A library's thread-local destructors may call JNI as this thread exits, and must find it detached.
     thread.take_exception();
+    announce_end(thread, status);
     thread.end();
-    events::finish(status);
     // SAFETY: the record is not used again.
     unsafe { thread.detach() };
+}
+
+/// Tells all who must know that the process is about to end. The shutdown hooks have run.
+fn announce_end(thread: &Thread, status: i32) {
+    tools::notify(thread, || Notice::Dying);
+    monitoring().finish();
+    events::finish(status);
 }

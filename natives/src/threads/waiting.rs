@@ -6,6 +6,7 @@ use std::time::Duration;
 
 use runtime::os::clocks;
 use runtime::threads::monitor;
+use runtime::tools::{self, Notice};
 use runtime::{JavaResult, Object, Thread, known};
 
 natives! {
@@ -22,7 +23,7 @@ natives! {
     "java/lang/Thread" {
         "holdsLock" "(Ljava/lang/Object;)Z" => monitor::is_held,
         // Java code has set the flag, which the thread reads when it wakes.
-        "interrupt0" "()V" => wake,
+        "interrupt0" "()V" => interrupt,
         // Only Windows has an event to clear.
         "clearInterruptEvent" "()V" => || (),
     }
@@ -84,6 +85,13 @@ fn unpark(_unsafe: Option<&Object>, target: Option<&Object>) {
         && known::THREAD.has_instance(target)
     {
         wake(target);
+    }
+}
+
+fn interrupt(thread: &Thread, target: &Object) {
+    wake(target);
+    if let Some(target) = Thread::of(target) {
+        tools::notify(thread, || Notice::Interrupted(target));
     }
 }
 

@@ -2,7 +2,9 @@
 
 pub mod dataflow;
 mod effect;
+mod local_kinds;
 mod structured_locking;
 
 pub use effect::{Effect, constant_kind, effect, field_kind};
+pub use local_kinds::LocalKinds;
 pub use structured_locking::LockedLocals;

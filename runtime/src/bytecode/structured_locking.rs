@@ -13,6 +13,8 @@
 //! unlock another than the latest, or leave the method with any. Only the monitors of other methods
 //! [are listed](crate::threads::monitor::enter_unstructured).
 
+use std::sync::atomic::Ordering::Relaxed;
+
 use classfile::attribute::Code;
 use classfile::bytecode::{Instruction, StackOp};
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -45,7 +47,13 @@ impl Method {
     /// Whether the method is certain to leave each monitor that its own `monitorenter` instructions have entered.
     #[inline]
     pub fn has_structured_locks(&self) -> bool {
-        *self.structured_locks.get_or_init(|| self.code().and_then(|code| prove(&code)).is_some())
+        const PROVEN: u8 = 1;
+        const UNPROVEN: u8 = 2;
+        if self.structured_locks.load(Relaxed) == 0 {
+            let proof = self.code().and_then(|code| prove(&code));
+            self.structured_locks.store(if proof.is_some() { PROVEN } else { UNPROVEN }, Relaxed);
+        }
+        self.structured_locks.load(Relaxed) == PROVEN
     }
 }
 

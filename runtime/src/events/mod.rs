@@ -11,7 +11,9 @@ use std::time::Duration;
 use classfile::bytecode::Instruction;
 pub use code::{CodeLine, CodeListing, Decision, Deoptimization, RebuiltView};
 pub(crate) use watching::{BOOTING, choose_watched};
-pub use watching::{is_booting, is_waiting, is_watching, note_awaited_call, start_watching, stop_watching};
+pub use watching::{
+    has_watcher, is_booting, is_waiting, is_watching, note_awaited_call, start_watching, stop_watching,
+};
 
 use crate::heap::{Survivors, TlabUse};
 use crate::method_area::ClassState;

@@ -26,6 +26,11 @@ pub fn start_watching() {
     let _ = vm().watch.compare_exchange(BOOTING, next, Relaxed, Relaxed);
 }
 
+/// Whether the run is traced or recorded.
+pub fn has_watcher() -> bool {
+    vm().observers.iter().any(|observer| observer.is_watcher())
+}
+
 /// Lets watched methods run like any other from here on.
 pub fn stop_watching() {
     vm().watch.store(STOPPED, Relaxed);

@@ -11,6 +11,10 @@ const INTS_PER_FRAME: usize = 2;
 /// Marks the first frame's offset when the real innermost frame was hidden.
 const BELOW_HIDDEN: i32 = 1 << 30;
 
+/// Above an offset are the low bits of the epoch of its method's version.
+const EPOCH_SHIFT: u32 = 16;
+const EPOCH_MASK: u32 = (1 << 14) - 1;
+
 /// `Throwable.fillInStackTrace`.
 pub fn fill(thread: &Thread, throwable: &Object) -> JavaResult<()> {
     let capture = capture(thread, throwable, MAX_DEPTH);
@@ -59,7 +63,13 @@ pub unsafe fn stored_frames(storage: Option<&Object>, depth: i32) -> impl Iterat
             // SAFETY: only `store` writes the array, and the JDK only hands it back.
             let method: MethodId = unsafe { Id::from_bits(method as u32) }?;
             method.class.pin();
-            Some(StackFrame { method, pc: (pc & !BELOW_HIDDEN) as u32 })
+            let epoch = pc as u32 >> EPOCH_SHIFT & EPOCH_MASK;
+            let is_then = |other: u32| other & EPOCH_MASK == epoch;
+            let then = if is_then(method.version().epoch) { Some(method) } else { method.retired_where(is_then) };
+            Some(match then {
+                Some(method) => StackFrame { method, pc: u32::from(pc as u16) },
+                None => StackFrame { method, pc: StackFrame::UNKNOWN_PC },
+            })
         })
     })
 }
@@ -100,9 +110,15 @@ fn capture(thread: &Thread, throwable: &Object, max_depth: usize) -> Capture {
 impl Capture {
     fn store(&self, throwable: &Object, storage: &Object) {
         let mut ints = Vec::with_capacity(self.frames.len() * INTS_PER_FRAME);
-        for (index, frame) in self.frames.iter().enumerate() {
+        let has_versions = crate::method_area::epoch() != 0;
+        for (index, &StackFrame { mut method, mut pc }) in self.frames.iter().enumerate() {
+            if has_versions {
+                // A retired method may be freed before the throwable is.
+                pc |= (method.unpinned_version().epoch & EPOCH_MASK) << EPOCH_SHIFT;
+                method = method.latest();
+            }
             let mark = if index == 0 && self.top_is_hidden { BELOW_HIDDEN } else { 0 };
-            ints.extend([frame.method.bits() as i32, frame.pc as i32 | mark].map(i32::to_ne_bytes));
+            ints.extend([method.bits() as i32, pc as i32 | mark].map(i32::to_ne_bytes));
         }
         storage.write_bytes(0, ints.as_flattened());
         known::THROWABLE_BACKTRACE.set(throwable, Some(storage));

@@ -49,6 +49,21 @@ pub trait Interpreter: Any + Send + Sync {
     /// # Safety
     /// As for [`Interpreter::walk`].
     unsafe fn scan(&self, frame: usize, pc: usize, has_passed_arguments: bool, visit: &mut dyn FnMut(Unrooted));
+
+    /// The class of `method` is being redefined. What runs its present code becomes a frame of `retired`.
+    fn retire(&self, world: &StoppedWorld, method: MethodId, retired: MethodId);
+
+    /// Moves those frames of one stretch that [need hooks](Thread::needs_hooks) to a form that has them.
+    ///
+    /// # Safety
+    /// As for [`Interpreter::walk`], and the VM [is debugging](crate::tools::is_debugging).
+    unsafe fn add_hooks(&self, thread: &Thread, frame: usize, pc: usize);
+
+    /// The address of local 0 in the frame of one stretch that is `depth` below the innermost.
+    ///
+    /// # Safety
+    /// As for [`Interpreter::walk`], and the stretch has such a frame.
+    unsafe fn locals(&self, frame: usize, pc: usize, depth: usize) -> *mut Slot;
 }
 
 /// An interpreter frame that deoptimisation has rebuilt.
@@ -138,6 +153,26 @@ pub trait Compiler: Any + Send + Sync {
 
     /// Keeps later calls out of all the code that there is. Methods are compiled again once they are hot again.
     fn withdraw_all(&self);
+
+    /// Waits for the compilation in progress, and begins none until [`Compiler::resume`]. This is a safepoint.
+    fn pause(&self, thread: &Thread);
+
+    fn resume(&self);
+
+    /// Withdraws the code that has read a method which `is_stale`, and makes its frames leave. The compiler is paused.
+    fn evict(&self, world: &StoppedWorld, is_stale: &dyn Fn(MethodId) -> bool);
+
+    /// Whether a call is in progress that has an object on its caller's stack, and may pass it to such a method.
+    fn has_lent_objects(&self, world: &StoppedWorld, is_stale: &dyn Fn(MethodId) -> bool) -> bool;
+
+    /// The method and the addresses of each piece of code that is in use.
+    fn installed_code(&self) -> Vec<(MethodId, std::ops::Range<usize>)>;
+
+    /// A local of the frame of one stretch that is `depth` below the innermost, unless the code has no record of it.
+    ///
+    /// # Safety
+    /// As for [`Compiler::walk`].
+    unsafe fn local(&self, frame: usize, depth: usize, local: usize) -> Option<Slot>;
 
     /// Visits the frames of one stretch of compiled code, innermost first.
     ///

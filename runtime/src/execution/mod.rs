@@ -13,6 +13,7 @@ use crate::arch::{self, DynamicCall, IncomingCall};
 use crate::events::{self, Event};
 use crate::method_area::Body;
 use crate::threads::{Engine, monitor};
+use crate::tools::{self, Notice};
 use crate::{JavaResult, JavaValue, Kind, MethodId, Object, Rooted, Slot, Thread, Thrown, Unrooted};
 use crate::{heap, known, linking, vm};
 
@@ -64,7 +65,11 @@ pub unsafe fn pass_on(thread: &Thread, method: MethodId, slots: &[Slot]) -> Java
     debug_assert_eq!(slots.len(), usize::from(method.argument_slots), "arguments of {method}");
     if thread.native_stack.is_tripped() {
         // SAFETY: by this function's contract.
-        unsafe { holding(method, slots, &mut || thread.check_native_stack()) }?;
+        unsafe { holding(method, slots, &mut || thread.check_before_call()) }?;
+        if thread.is_hooked() && method.body() == Body::Bytecode {
+            // SAFETY: by this function's contract.
+            return unsafe { vm().interpreter.run(thread, method, slots) };
+        }
     }
     match method.body() {
         Body::Bytecode => match method.compiled_code() {
@@ -94,7 +99,7 @@ pub unsafe fn pass_on(thread: &Thread, method: MethodId, slots: &[Slot]) -> Java
 #[cold]
 pub unsafe fn holding<R>(method: MethodId, slots: &[Slot], action: &mut dyn FnMut() -> R) -> R {
     // SAFETY: by this function's contract.
-    let _roots = (method.class.mirror(), unsafe { values(method, slots) });
+    let _roots = (method.class.mirror(), method.unpinned_version().rooted_anchor(), unsafe { values(method, slots) });
     action()
 }
 
@@ -245,23 +250,37 @@ unsafe fn call_native(thread: &Thread, method: MethodId, slots: &[Slot]) -> Java
     thread.pc_register.enter(Engine::Native(method), || unsafe {
         thread.pc_register.record(slots.as_ptr().expose_provenance(), 0);
         thread.with_pins(|| {
-            let function = method.native_function(thread, method)?;
-            events::report(thread, || Event::NativeCalled { method, arguments: values(method, slots) });
-            let Some(locked) = method.object_to_lock(slots) else {
-                let result = function(thread, method, slots)?;
-                if method.result == Kind::Int {
-                    let arguments = || values(method, slots);
-                    events::report(thread, || Event::NativeReturned {
-                        method,
-                        arguments: arguments(),
-                        result: result.get(),
-                    });
-                }
-                return Ok(result);
-            };
-            monitor::enter(thread, locked.object());
-            let result = function(thread, method, slots);
-            monitor::exit(thread, locked.object()).and(result)
+            if thread.is_hooked() {
+                tools::notify(thread, || Notice::MethodEntered(method));
+            }
+            let result = run_native(thread, method, slots);
+            if thread.must_poll() || result.is_err() { tools::leave_native(thread, method, result) } else { result }
         })
     })
+}
+
+/// # Safety
+/// As for [`pass_on`], and the PC register has the arguments.
+#[inline(always)]
+unsafe fn run_native(thread: &Thread, method: MethodId, slots: &[Slot]) -> JavaResult<Slot> {
+    let function = method.native_function(thread, method)?;
+    // SAFETY: by this function's contract.
+    unsafe {
+        events::report(thread, || Event::NativeCalled { method, arguments: values(method, slots) });
+        let Some(locked) = method.object_to_lock(slots) else {
+            let result = function(thread, method, slots)?;
+            if method.result == Kind::Int {
+                let arguments = || values(method, slots);
+                events::report(thread, || Event::NativeReturned {
+                    method,
+                    arguments: arguments(),
+                    result: result.get(),
+                });
+            }
+            return Ok(result);
+        };
+        monitor::enter(thread, locked.object());
+        let result = function(thread, method, slots);
+        monitor::exit(thread, locked.object()).and(result)
+    }
 }

@@ -10,6 +10,7 @@ use super::model::{self, Model};
 use super::{Place, Survivors, Unrooted, statistics};
 use crate::events::{self, CollectionCause, Event};
 use crate::threads::StoppedWorld;
+use crate::tools::{self, Notice};
 use crate::{Thread, vm};
 
 /// A thread that has not run for so many collections holds only old objects, and young collections pass over it.
@@ -38,6 +39,13 @@ pub(crate) fn look_for_old_garbage(thread: &Thread, cause: CollectionCause, is_n
 }
 
 pub(super) fn run(thread: &Thread, world: &StoppedWorld, kind: CollectionKind, cause: CollectionCause) {
+    tools::notify(thread, || Notice::CollectionStarted);
+    // SAFETY: a collection keeps no id. Reading a frame's code pins its version.
+    unsafe { thread.with_pins(|| collect_and_sweep(thread, world, kind, cause)) };
+    tools::notify(thread, || Notice::CollectionFinished);
+}
+
+fn collect_and_sweep(thread: &Thread, world: &StoppedWorld, kind: CollectionKind, cause: CollectionCause) {
     let started = Instant::now();
     let heap = &vm().heap;
     thread.idle_collections.store(0, Relaxed);
@@ -57,6 +65,7 @@ pub(super) fn run(thread: &Thread, world: &StoppedWorld, kind: CollectionKind, c
     if let Some(compiler) = &vm().compiler {
         compiler.sweep(&survivors);
     }
+    tools::notify(thread, || Notice::Swept(survivors));
     vm().method_area.unload(world, &survivors);
     heap.roots.lock().sweep(&survivors);
     heap.pending.add(&collection.pending);
@@ -73,7 +82,7 @@ fn report_roots(world: &StoppedWorld, marker: &mut Marker) {
     for object in other_roots() {
         marker.keep(object.0);
     }
-    let with_classes = vm().method_area.unloading.lock().has_classes();
+    let with_classes = vm().method_area.unloading.lock().has_classes() || crate::method_area::epoch() != 0;
     for thread in world.threads() {
         let idle_collections = thread.idle_collections.load(Relaxed);
         if idle_collections < COLLECTIONS_UNTIL_OLD {
@@ -92,13 +101,14 @@ pub(super) fn other_roots() -> Vec<Unrooted> {
     of_threads.chain([vm().heap.pending.head()]).flatten().collect()
 }
 
-/// Visits the objects in the heap that `thread` keeps. `with_classes` adds the mirrors of the methods in progress.
+/// Visits the objects in the heap that `thread` keeps. `with_classes` adds the mirrors and the versions of the methods in progress.
 pub(super) fn thread_roots(_: &StoppedWorld, thread: &Thread, with_classes: bool, keep: &mut dyn FnMut(Unrooted)) {
     if with_classes {
         thread.walk_unpinned(|frame| {
             if frame.method.class.is_collectable() {
                 keep(frame.method.class.unrooted_mirror());
             }
+            frame.method.unpinned_version().anchor().into_iter().for_each(&mut *keep);
             ControlFlow::Continue(())
         });
     }

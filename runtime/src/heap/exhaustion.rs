@@ -8,6 +8,7 @@ use crate::{Thread, events, say, vm};
 
 pub(super) fn announce(thread: &Thread, message: &str) {
     let options = &vm().options;
+    crate::tools::notify(thread, || crate::tools::Notice::Exhausted(message));
     // Another thread that has run out waits here, so that it does not end the process before these are done.
     let mut has_run_out = thread.lock(&vm().heap.has_run_out);
     if !std::mem::replace(&mut *has_run_out, true) {

@@ -57,6 +57,10 @@ impl FrameObjects {
         self.capacity.set(if start.is_some() { REGION_BYTES } else { NO_ROOM });
     }
 
+    pub fn contains(&self, object: crate::Unrooted) -> bool {
+        self.capacity.get() == REGION_BYTES && object.address().wrapping_sub(self.start.get()) < REGION_BYTES
+    }
+
     /// The thread has no frames.
     pub(crate) fn give_up(&self) {
         if self.capacity.take() == REGION_BYTES {

@@ -34,7 +34,7 @@ pub use histogram::{Tally, for_each_object, histogram};
 pub use native_memory::{make_native_room, note_native_allocation, note_native_release};
 pub use object::Object;
 use parking_lot::Mutex;
-pub use paths::{Holder, Paths};
+pub use paths::{Holder, Paths, for_each_root};
 pub use place::Place;
 pub use references::{has_pending_references, take_pending_references, wait_for_pending_references};
 pub(crate) use rooted::RootTable;

@@ -10,6 +10,7 @@ use rustc_hash::FxHashMap;
 
 use super::model::Model;
 use super::{Object, Place, Unrooted, collection};
+use crate::Thread;
 use crate::threads::StoppedWorld;
 use crate::{ThreadId, vm};
 
@@ -63,14 +64,9 @@ impl<'a> Paths<'a> {
     }
 
     fn reach_roots(&mut self) {
-        let world = self.world;
-        for thread in world.threads() {
-            collection::thread_roots(world, thread, true, &mut |root| self.reach(root, Holder::Thread(thread.id())));
-        }
-        let roots = vm().heap.roots.lock();
-        for root in roots.permanent.iter().copied().chain(roots.strong()).chain(collection::other_roots()) {
-            self.reach(root, Holder::Vm);
-        }
+        for_each_root(self.world, |thread, root| {
+            self.reach(root.unrooted(), thread.map_or(Holder::Vm, |thread| Holder::Thread(thread.id())));
+        });
     }
 
     /// Says whether `is_last` has ended the search.
@@ -83,6 +79,22 @@ impl<'a> Paths<'a> {
             model.scan(holder.0, &mut Edges { paths: self, holder });
         }
         false
+    }
+}
+
+/// Visits what the VM itself keeps alive, and with `Some` what each thread does.
+pub fn for_each_root(world: &StoppedWorld, mut visit: impl FnMut(Option<&Thread>, &Object)) {
+    let mut roots = Vec::new();
+    for thread in world.threads() {
+        collection::thread_roots(world, thread, true, &mut |root| roots.push((Some(thread), root)));
+    }
+    let of_vm = vm().heap.roots.lock();
+    let others = of_vm.permanent.iter().copied().chain(of_vm.strong()).chain(collection::other_roots());
+    roots.extend(others.map(|root| (None, root)));
+    drop(of_vm);
+    for (thread, root) in roots {
+        // SAFETY: it is a root, and the world is stopped.
+        visit(thread, unsafe { root.object() });
     }
 }
 

@@ -260,6 +260,7 @@ known! {
     pub CLASS = "java/lang/Class" {
         field CLASS_ID: i32 = "vmClass";
         field CLASS_CONSTANTS: Reference = "vmConstants";
+        field CLASS_VERSION: Reference = "vmVersion";
         field CLASS_PROTECTION_DOMAIN: Reference = "protectionDomain";
         field CLASS_SIGNERS: Reference = "signers";
         field CLASS_CLASS_LOADER: Reference = "classLoader";

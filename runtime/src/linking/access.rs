@@ -137,7 +137,7 @@ fn claimed_host(thread: &Thread, class: ClassId) -> JavaResult<Result<ClassId, S
         Some((index, file.pool().class_name(index).ok()?))
     });
     let Some((index, name)) = claim else { return Ok(Ok(class)) };
-    let host = match resolve_class(thread, class, index) {
+    let host = match resolve_class(thread, class.original(), index) {
         Ok(host) => host,
         Err(thrown) => {
             let error = exceptions::describe(&*thread.catch_unless(&known::VIRTUAL_MACHINE_ERROR).ok_or(thrown)?);

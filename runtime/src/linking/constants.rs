@@ -4,60 +4,57 @@ use classfile::bytecode::InvokeKind;
 use classfile::{Constant, DynamicRef, FieldType, HandleKind, MemberKind, MethodDescriptor};
 
 use super::access::check_class_access;
-use super::resolution::{once, read};
+use super::resolution::{once, read, report_resolved};
 use super::{find_field, find_method, load_type, plan_call, resolve_class};
-use crate::events::{self, Event, Target};
+use crate::events::Target;
 use crate::{
-    ClassId, JavaResult, JavaValue, Kind, MethodTraits, Reference, Rooted, Thread, Thrown, Unrooted, boxing, heap,
-    known, strings,
+    ClassId, JavaResult, JavaValue, Kind, MethodTraits, Reference, Rooted, Thread, Thrown, Unrooted, VersionId, boxing,
+    heap, known, strings,
 };
 
-/// The value of the loadable constant at `index` of `class`, and its kind on the operand stack. The class keeps it alive.
-pub fn resolve_constant(thread: &Thread, class: ClassId, index: u16) -> JavaResult<(Kind, JavaValue)> {
-    let was_resolved = class.pool.is_resolved(index);
-    let (kind, value) = constant_value(thread, class, index)?;
+/// The value of the loadable constant at `index` of `version`, and its kind on the operand stack. The class keeps it alive.
+pub fn resolve_constant(thread: &Thread, version: VersionId, index: u16) -> JavaResult<(Kind, JavaValue)> {
+    let was_resolved = version.pool.is_resolved(index);
+    let (kind, value) = constant_value(thread, version, index)?;
     // A class reports itself, and a number needs no resolving.
     if !was_resolved
-        && class.pool.is_resolved(index)
-        && read(thread, &class, |pool| Ok(pool.class_name(index).is_err()))?
+        && version.pool.is_resolved(index)
+        && read(thread, &version, |pool| Ok(pool.class_name(index).is_err()))?
     {
-        events::report_of(thread, &class, || Event::Resolved {
-            class,
-            index,
-            target: Target::Value(kind, value.clone()),
-        });
+        report_resolved(thread, version, index, || Target::Value(kind, value.clone()));
     }
     Ok((kind, value))
 }
 
-fn constant_value(thread: &Thread, class: ClassId, index: u16) -> JavaResult<(Kind, JavaValue)> {
+fn constant_value(thread: &Thread, version: VersionId, index: u16) -> JavaResult<(Kind, JavaValue)> {
+    let class = version.class;
     let object = |make: &dyn Fn() -> JavaResult<Rooted>| {
-        let bits = once(thread, class, index, || {
+        let bits = once(thread, version, index, || {
             if thread.is_passive() {
                 return Err(Thrown::silent());
             }
             let object = make()?;
-            class.keep_alive(thread, &object).map(|()| object.unrooted().bits())
+            version.keep_alive(thread, &object).map(|()| object.unrooted().bits())
         })?;
         // SAFETY: the constant is one whose entry is an object, which the class keeps alive.
         Ok(unsafe { Unrooted::from_bits(bits).expect("a resolved entry is not zero").root() })
     };
-    let reference = match read(thread, &class, |pool| pool.get(index))? {
+    let reference = match read(thread, &version, |pool| pool.get(index))? {
         Constant::Integer(value) => return Ok((Kind::Int, value.into())),
         Constant::Long(value) => return Ok((Kind::Long, value.into())),
         Constant::Float(value) => return Ok((Kind::Float, value.into())),
         Constant::Double(value) => return Ok((Kind::Double, value.into())),
-        Constant::Class { .. } => resolve_class(thread, class, index)?.mirror(),
+        Constant::Class { .. } => resolve_class(thread, version, index)?.mirror(),
         Constant::String { .. } => object(&|| {
-            strings::intern_constant(thread, class, index, read(thread, &class, |pool| pool.string(index))?)
+            strings::intern_constant(thread, class, index, read(thread, &version, |pool| pool.string(index))?)
         })?,
         Constant::MethodType { .. } => {
-            object(&|| method_type(thread, class, read(thread, &class, |pool| pool.method_type(index))?.as_bytes()))?
+            object(&|| method_type(thread, class, read(thread, &version, |pool| pool.method_type(index))?.as_bytes()))?
         }
-        Constant::MethodHandle { .. } => object(&|| method_handle(thread, class, index))?,
+        Constant::MethodHandle { .. } => object(&|| method_handle(thread, version, index))?,
         _ => {
-            let dynamic = read(thread, &class, |pool| pool.dynamic(index))?;
-            let value: Reference = object(&|| dynamic_constant(thread, class, index, dynamic))?.get_element(0);
+            let dynamic = read(thread, &version, |pool| pool.dynamic(index))?;
+            let value: Reference = object(&|| dynamic_constant(thread, version, index, dynamic))?.get_element(0);
             let kind = Kind::of_descriptor(dynamic.descriptor.as_bytes());
             if kind != Kind::Reference
                 && let Some((_, primitive)) = value.as_deref().and_then(boxing::unwrap)
@@ -90,10 +87,11 @@ pub fn method_type(thread: &Thread, accessor: ClassId, descriptor: &[u8]) -> Jav
     thread.non_null(known::FIND_METHOD_TYPE.call(thread, &[result.into(), parameters.into()])?.get())
 }
 
-fn method_handle(thread: &Thread, class: ClassId, index: u16) -> JavaResult<Rooted> {
-    let handle = read(thread, &class, |pool| pool.method_handle(index))?;
+fn method_handle(thread: &Thread, version: VersionId, index: u16) -> JavaResult<Rooted> {
+    let class = version.class;
+    let handle = read(thread, &version, |pool| pool.method_handle(index))?;
     let member = handle.member;
-    let owner = resolve_class(thread, class, member.class_index)?;
+    let owner = resolve_class(thread, version, member.class_index)?;
     // The JDK would turn an error of these steps into an `IllegalAccessError`, so they are taken here first. The member
     // comes before its type (JVMS §5.4.3.5).
     owner.link(thread)?;
@@ -125,8 +123,8 @@ fn method_handle(thread: &Thread, class: ClassId, index: u16) -> JavaResult<Root
 }
 
 /// The value, which may be null, is the one element of the array that this returns.
-fn dynamic_constant(thread: &Thread, class: ClassId, index: u16, dynamic: DynamicRef) -> JavaResult<Rooted> {
-    let arguments = bootstrap_arguments(thread, class, index, dynamic, field_type)?;
+fn dynamic_constant(thread: &Thread, version: VersionId, index: u16, dynamic: DynamicRef) -> JavaResult<Rooted> {
+    let arguments = bootstrap_arguments(thread, version, index, dynamic, field_type)?;
     let value: Reference = super::linkers::link_dynamic_constant(thread, &arguments)?.get();
     heap::collect_array(thread, known::OBJECT.get(thread)?, [value], Ok)
 }
@@ -135,23 +133,24 @@ fn dynamic_constant(thread: &Thread, class: ClassId, index: u16, dynamic: Dynami
 /// bootstrap method, the name, the type and the static arguments.
 pub(super) fn bootstrap_arguments(
     thread: &Thread,
-    class: ClassId,
+    version: VersionId,
     index: u16,
     dynamic: DynamicRef,
     resolve_type: fn(&Thread, ClassId, &[u8]) -> JavaResult<Rooted>,
 ) -> JavaResult<[JavaValue; 6]> {
     // A constant may be among its own arguments.
     thread.check_native_stack()?;
-    let methods = class.file().and_then(|file| file.attributes().bootstrap_methods().ok()?);
+    let class = version.class;
+    let methods = version.file().attributes().bootstrap_methods().ok().flatten();
     let bootstrap = methods.and_then(|mut methods| methods.nth(dynamic.bootstrap.into()));
     let bootstrap =
         bootstrap.ok_or_else(|| thread.throw(&known::CLASS_FORMAT_ERROR, "a bootstrap method is missing"))?;
-    let (_, method) = resolve_constant(thread, class, bootstrap.method)?;
+    let (_, method) = resolve_constant(thread, version, bootstrap.method)?;
     let name = strings::intern_java_str(thread, dynamic.name)?;
     let resolved_type = resolve_type(thread, class, dynamic.descriptor.as_bytes())?;
     let statics = heap::collect_array(thread, known::OBJECT.get(thread)?, bootstrap.arguments, |argument| {
-        let (kind, value) = resolve_constant(thread, class, argument)?;
-        let declared = read(thread, &class, |pool| Ok(pool.dynamic(argument).ok()))?;
+        let (kind, value) = resolve_constant(thread, version, argument)?;
+        let declared = read(thread, &version, |pool| Ok(pool.dynamic(argument).ok()))?;
         boxing::wrap(thread, declared.map_or(kind, |dynamic| Kind::of_descriptor(dynamic.descriptor.as_bytes())), value)
     })?;
     Ok([class.mirror().into(), i32::from(index).into(), method, name.into(), resolved_type.into(), statics.into()])

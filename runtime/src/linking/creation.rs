@@ -10,7 +10,7 @@ use classfile::{ClassFile, ClassFlags, FieldFlags, MethodFlags};
 use super::{Hidden, injection, layout, vtables};
 use crate::arena::IdSlice;
 use crate::heap::AtomicObject;
-use crate::method_area::{ClassState, PackageId, Role, RuntimeConstantPool, STATICS_OFFSET, Supertypes, java_base};
+use crate::method_area::{ClassState, PackageId, Role, STATICS_OFFSET, Supertypes, Version, java_base};
 use crate::{
     ArenaId, AtomicId, Body, Class, ClassId, Field, JavaResult, Kind, LoaderId, Method, MethodTraits, Reference, Thread,
 };
@@ -31,6 +31,8 @@ pub(super) struct Blueprint<'a> {
     pub interfaces: Vec<ClassId>,
     pub levels: u16,
     pub hidden: Option<Hidden>,
+    /// What a retransformation starts from, if that is not the file.
+    pub initial_bytes: Option<&'a [u8]>,
 }
 
 /// A class with no members, in the state in which array classes and primitive types start.
@@ -54,7 +56,7 @@ fn blank(id: ClassId, arena: ArenaId, package: PackageId, name: &[u8], supertype
         package,
         flags: ClassFlags::PUBLIC | ClassFlags::FINAL | ClassFlags::ABSTRACT,
         modifiers: OnceLock::new(),
-        reassigns_finals: OnceLock::new(),
+
         kind: Kind::Reference,
         has_subclass: AtomicBool::new(false),
         watched: AtomicBool::new(false),
@@ -66,8 +68,8 @@ fn blank(id: ClassId, arena: ArenaId, package: PackageId, name: &[u8], supertype
         fields: IdSlice::default(),
         methods: IdSlice::default(),
         method_hashes: IdSlice::default(),
-        pool: RuntimeConstantPool::new(&arena, 0),
-        file: None,
+        original: None,
+        latest: AtomicId::none(),
     }
 }
 
@@ -80,7 +82,9 @@ pub(super) fn from_class_file(thread: &Thread, blueprint: Blueprint) -> JavaResu
     let layout = layout::lay_out(&blueprint, &mut fields);
     let has_finalizer = blueprint.has_finalizer(&methods);
 
-    let Blueprint { arena: arena_id, package, name, file, superclass, interfaces, levels, hidden, .. } = blueprint;
+    let Blueprint {
+        arena: arena_id, package, name, file, superclass, interfaces, levels, hidden, initial_bytes, ..
+    } = blueprint;
     let arena = &*arena_id;
     let mut flags = file.flags();
     let is_interface = flags.contains(ClassFlags::INTERFACE);
@@ -105,8 +109,7 @@ pub(super) fn from_class_file(thread: &Thread, blueprint: Blueprint) -> JavaResu
         })),
         fields: arena.add_all(fields.into_iter().map(|field| Field { class: id, ..field })),
         interfaces: arena.add_all(interfaces.iter().copied()),
-        pool: RuntimeConstantPool::new(arena, file.pool().count().into()),
-        file: Some(file),
+        original: Some(arena.add(Version::new(id, arena_id, file, initial_bytes))),
         ..blank(
             id,
             arena_id,
@@ -119,9 +122,9 @@ pub(super) fn from_class_file(thread: &Thread, blueprint: Blueprint) -> JavaResu
     if let Some(hidden) = hidden {
         class.nest_host.set(hidden.nest_host.unwrap_or(class));
     }
-    if let Some(file) = class.file() {
-        // A hidden class is in no loader's table, so this is the only way in which it can name itself.
-        let _ = class.pool.settle(file.this_class(), Ok(class.bits()));
+    class.latest.set(class.original());
+    for method in class.methods() {
+        method.version.set(class.original());
     }
     Ok(class)
 }
@@ -259,7 +262,11 @@ impl Class {
         {
             self.keep_alive(thread, &mirror)?;
         }
-        Ok(self.array.set_if_none(array))
+        let first = self.array.set_if_none(array);
+        if first == array {
+            vm().method_area.classes.lock().0.push(array);
+        }
+        Ok(first)
     }
 }
 

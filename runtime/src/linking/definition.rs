@@ -9,6 +9,7 @@ use super::creation::{self, Blueprint};
 use super::{constraints, package_access, verification};
 use crate::arena::IdSlice;
 use crate::events::{self, Event};
+use crate::tools::{self, Notice, Transformed};
 use crate::{Arena, ArenaId, ClassId, JavaResult, LoaderId, Object, Thread, Thrown, Unrooted, known, vm};
 
 /// What a loader says about the class that it defines.
@@ -25,6 +26,8 @@ pub struct Definition<'a> {
     pub may_race: bool,
     /// Whether it is from the JDK's image, and so needs no checks.
     pub is_of_jdk: bool,
+    /// What a retransformation starts from, if agents have made the bytes of something else.
+    pub initial_bytes: Option<&'a [u8]>,
 }
 
 #[derive(Clone, Copy, Default)]
@@ -41,6 +44,15 @@ pub struct Hidden {
 pub fn define_class(thread: &Thread, loader: LoaderId, bytes: &[u8], definition: Definition) -> JavaResult<ClassId> {
     // Each supertype is a level of recursion.
     thread.check_native_stack()?;
+    let Some(Transformed { bytes, initial_bytes }) = tools::transform(thread, loader, &definition, bytes) else {
+        return define_as_given(thread, loader, bytes, definition);
+    };
+    let definition = Definition { is_of_jdk: false, initial_bytes: initial_bytes.as_deref(), ..definition };
+    let class = define_as_given(thread, loader, &bytes, definition)?;
+    tools::let_module_read_agents(thread, class).map(|()| class)
+}
+
+fn define_as_given(thread: &Thread, loader: LoaderId, bytes: &[u8], definition: Definition) -> JavaResult<ClassId> {
     if definition.is_of_jdk {
         let stored = Stored::new(thread, loader.arena, bytes)?;
         let admitted = admit(thread, loader, &stored.file, &definition)?;
@@ -90,8 +102,9 @@ fn derive(
     made: &mut Option<Unrooted>,
 ) -> JavaResult<ClassId> {
     let name = definition.name.unwrap_or(file.name().map_err(|error| malformed(thread, error))?.as_bytes());
-    let hidden = definition.hidden;
-    let blueprint = Blueprint { loader, arena, package, name, bytes, file, superclass, interfaces, levels, hidden };
+    let Definition { hidden, initial_bytes, .. } = definition;
+    let blueprint =
+        Blueprint { loader, arena, package, name, bytes, file, superclass, interfaces, levels, hidden, initial_bytes };
     let class = creation::from_class_file(thread, blueprint)?;
     events::choose_watched(class);
 
@@ -120,7 +133,9 @@ fn derive(
     }
     package.has_classes.store(true, Relaxed);
     vm().method_area.loaded.fetch_add(1, Relaxed);
+    vm().method_area.classes.lock().0.push(class);
     events::emit(thread, &Event::ClassLoaded { class, source: definition.source });
+    tools::notify(thread, || Notice::ClassLoaded(class));
     Ok(class)
 }
 

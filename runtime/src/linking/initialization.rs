@@ -114,7 +114,7 @@ impl Class {
     fn set_constant_fields(&self, thread: &Thread) -> JavaResult<()> {
         for field in self.fields().filter(|field| field.is_static()) {
             if let Some(index) = field.declaration().and_then(|declared| declared.attributes().constant_value().ok()?) {
-                let (_, value) = resolve_constant(thread, self.id, index)?;
+                let (_, value) = resolve_constant(thread, self.original(), index)?;
                 // SAFETY: the format's checks have matched the constant to the field's type.
                 unsafe { field.static_place() }.store(field.kind, value.slot(), Relaxed);
             }
@@ -144,12 +144,12 @@ impl Class {
         }
         known::THROWABLE_DEPTH.set(summary, known::THROWABLE_DEPTH.get(failure));
         self.keep_alive(thread, summary)?;
-        self.pool.settle_linkage(Site::Initialization, Linkage::Failed(summary.unrooted()));
+        self.original().pool.settle_linkage(Site::Initialization, Linkage::Failed(summary.unrooted()));
         Ok(())
     }
 
     fn throw_earlier_failure(&self, thread: &Thread) -> Thrown {
-        let cause = match self.pool.linkage(Site::Initialization) {
+        let cause = match self.original().pool.linkage(Site::Initialization) {
             // SAFETY: the class keeps it alive.
             Some(Linkage::Failed(summary)) => Some(unsafe { summary.object() }),
             _ => None,

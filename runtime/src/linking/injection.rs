@@ -7,10 +7,14 @@ use crate::{ClassId, Object, known, vm};
 pub(super) fn fields(name: &[u8]) -> &'static [(&'static str, &'static str)] {
     const OBJECT: &str = "Ljava/lang/Object;";
     match (name, vm().release) {
-        (b"java/lang/Class", Jdk17 | Jdk21) => {
-            &[("vmClass", "I"), ("vmConstants", OBJECT), ("protectionDomain", OBJECT), ("signers", OBJECT)]
-        }
-        (b"java/lang/Class", Jdk25) => &[("vmClass", "I"), ("vmConstants", OBJECT)],
+        (b"java/lang/Class", Jdk17 | Jdk21) => &[
+            ("vmClass", "I"),
+            ("vmConstants", OBJECT),
+            ("vmVersion", OBJECT),
+            ("protectionDomain", OBJECT),
+            ("signers", OBJECT),
+        ],
+        (b"java/lang/Class", Jdk25) => &[("vmClass", "I"), ("vmConstants", OBJECT), ("vmVersion", OBJECT)],
         (b"java/lang/ClassLoader", _) => &[("vmLoader", "I"), ("vmKept", OBJECT)],
         (b"java/lang/Throwable", _) => &[("vmClasses", OBJECT)],
         (b"java/lang/Module", _) => &[("vmModule", "I")],

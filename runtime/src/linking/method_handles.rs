@@ -6,13 +6,13 @@
 use classfile::{HandleKind, MethodDescriptor, MethodFlags};
 
 use super::constants::{bootstrap_arguments, method_type};
-use super::resolution::{catch_linkage_error, read, throw_again};
+use super::resolution::{catch_linkage_error, read, report_resolved, throw_again};
 use super::{Call, select};
-use crate::events::{self, Event, Target};
+use crate::events::Target;
 use crate::method_area::{Linkage, Site};
 use crate::{
-    Body, ClassId, Id, JavaResult, JavaValue, Kind, KnownField, Method, MethodId, MethodTraits, Object, Reference,
-    Slot, Unrooted,
+    Body, Id, JavaResult, JavaValue, Kind, KnownField, Method, MethodId, MethodTraits, Object, Reference, Slot,
+    Unrooted, VersionId,
 };
 use crate::{Thread, Thrown, heap, known, strings, vm};
 
@@ -110,15 +110,16 @@ pub fn primitive_method(thread: &Thread, declared: MethodId, descriptor: &[u8]) 
         let mut method = method.expect("an erased descriptor is valid");
         method.body = body;
         method.index = declared.index;
+        method.version.set(declared.class.original());
         method.traits = MethodTraits::HIDDEN | MethodTraits::LAMBDA_FORM;
         arena.add(method)
     })))
 }
 
-/// The call for the constant at `index` of `class`, which has resolved to the signature polymorphic `method`.
+/// The call for the constant at `index` of `version`, which has resolved to the signature polymorphic `method`.
 pub(super) fn link_polymorphic(
     thread: &Thread,
-    class: ClassId,
+    version: VersionId,
     index: u16,
     method: MethodId,
     descriptor: &[u8],
@@ -128,10 +129,11 @@ pub(super) fn link_polymorphic(
     }
     link(
         thread,
-        class,
+        version,
         Site::Polymorphic(index),
         |thread, arguments| known::LINK_METHOD.call(thread, arguments),
         || {
+            let class = version.class;
             let call_type = method_type(thread, class, descriptor)?;
             let name = strings::intern_java_str(thread, method.name())?;
             let kind = HandleKind::InvokeVirtual as i32;
@@ -142,13 +144,19 @@ pub(super) fn link_polymorphic(
 
 /// The call that the `invokedynamic` instruction at `pc` of `method` makes. Its constant is at `index`.
 pub fn resolve_call_site(thread: &Thread, method: MethodId, pc: u32, index: u16) -> JavaResult<Call> {
-    let class = method.class;
-    let is_first = class.is_watched() && class.pool.linkage(Site::Instruction(method, pc)).is_none();
-    let call = link(thread, class, Site::Instruction(method, pc), super::linkers::link_call_site, || {
-        bootstrap_arguments(thread, class, index, read(thread, &class, |pool| pool.invoke_dynamic(index))?, method_type)
+    let (version, site) = (method.version(), Site::Instruction { method: method.index, pc });
+    let is_first = method.class.is_watched() && version.pool.linkage(site).is_none();
+    let call = link(thread, version, site, super::linkers::link_call_site, || {
+        bootstrap_arguments(
+            thread,
+            version,
+            index,
+            read(thread, &version, |pool| pool.invoke_dynamic(index))?,
+            method_type,
+        )
     })?;
     if is_first {
-        events::report(thread, || Event::Resolved { class, index, target: Target::CallSite });
+        report_resolved(thread, version, index, || Target::CallSite);
     }
     Ok(call)
 }
@@ -156,7 +164,7 @@ pub fn resolve_call_site(thread: &Thread, method: MethodId, pc: u32, index: u16)
 /// Links `site`, if this is the first time, by calling `linker` with `arguments` and a place for the appendix.
 fn link<const N: usize>(
     thread: &Thread,
-    class: ClassId,
+    version: VersionId,
     site: Site,
     linker: fn(&Thread, &[JavaValue]) -> JavaResult<JavaValue>,
     arguments: impl FnOnce() -> JavaResult<[JavaValue; N]>,
@@ -167,21 +175,21 @@ fn link<const N: usize>(
         let arguments: smallvec::SmallVec<[JavaValue; 8]> = arguments.into_iter().chain([(&kept).into()]).collect();
         let member: Reference = linker(thread, &arguments)?.get();
         if let Some(member) = &member {
-            class.keep_alive(thread, member)?;
+            version.keep_alive(thread, member)?;
         }
-        class.keep_alive(thread, &kept)?;
+        version.keep_alive(thread, &kept)?;
         let target = require_target(thread, member.as_deref())?;
         target.class.initialize(thread)?;
         Ok(Linkage::Call { target, appendix: kept.element(0).object().map(Object::fix_address) })
     };
-    let linkage = match class.pool.linkage(site) {
+    let linkage = match version.pool.linkage(site) {
         // SAFETY: the class keeps its errors alive.
         Some(Linkage::Failed(error)) => return Err(throw_again(thread, unsafe { error.object() })),
         Some(linked) => linked,
         None if thread.is_passive() => return Err(Thrown::silent()),
         None => {
-            let outcome = ask().or_else(|thrown| catch_linkage_error(thread, class, thrown).map(Linkage::Failed))?;
-            class.pool.settle_linkage(site, outcome)
+            let outcome = ask().or_else(|thrown| catch_linkage_error(thread, version, thrown).map(Linkage::Failed))?;
+            version.pool.settle_linkage(site, outcome)
         }
     };
     match linkage {

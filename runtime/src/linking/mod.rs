@@ -4,6 +4,7 @@
 
 mod access;
 mod admission;
+mod compatibility;
 mod constants;
 mod constraints;
 mod creation;
@@ -17,12 +18,14 @@ mod lookup;
 mod method_handles;
 pub mod package_access;
 mod preparation;
+mod redefinition;
 mod resolution;
 mod selection;
 mod verification;
 mod vtables;
 
 pub use access::{are_nestmates, nest_host};
+pub use compatibility::Refusal;
 pub use constants::{method_type, resolve_constant};
 pub(crate) use creation::start_making_mirrors;
 pub use definition::{Definition, Hidden, define_class};
@@ -31,6 +34,7 @@ pub use loading::{find_class, load_class, load_class_for, load_type};
 pub use lookup::{find_field, find_method, lookup_field, lookup_method};
 pub use method_handles::{Adapter, member_name_target, primitive_method, resolve_call_site};
 use parking_lot::{Condvar, Mutex};
+pub use redefinition::{Redefinition, is_modifiable, redefine};
 pub use resolution::{Call, plan_call, resolve_call, resolve_class, resolve_field, resolve_method};
 use rustc_hash::FxHashMap;
 pub use selection::{check_receiver, check_special_receiver, select};
@@ -43,6 +47,8 @@ pub(crate) struct Linker {
     constraints: IdTable<constraints::Constraints>,
     /// Held while a class joins the hierarchy and becomes linked.
     hierarchy: Mutex<()>,
+    /// Held while new versions are made and put in place.
+    redefining: Mutex<()>,
     /// The initialisation lock, which all classes share since it is held only to change a state.
     initialization: Mutex<()>,
     initialized: Condvar,

@@ -6,6 +6,7 @@ use std::sync::atomic::Ordering::SeqCst;
 use super::{constraints, selection, verification, vtables};
 use crate::events::{self, Event};
 use crate::method_area::ClassState;
+use crate::tools::{self, Notice};
 use crate::{Class, ClassId, JavaResult, MethodId, Thread, Thrown, vm};
 
 impl Class {
@@ -22,10 +23,10 @@ impl Class {
             parent.link(thread)?;
         }
         if !self.loader.is_boot() {
-            verification::verify(thread, self.id)?;
+            verification::verify(thread, self.id, self.original().file())?;
             constrain_overrides(thread, self.id)?;
         }
-        let _changing = thread.lock(&vm().linker.hierarchy);
+        let changing = thread.lock(&vm().linker.hierarchy);
         if self.state() == ClassState::Loaded {
             if !self.is_interface() {
                 join_hierarchy(self.id);
@@ -35,6 +36,8 @@ impl Class {
             }
             self.set_state(ClassState::Linked);
             self.report_state(thread, ClassState::Linked);
+            drop(changing);
+            tools::notify(thread, || Notice::ClassPrepared(self.id));
         }
         Ok(())
     }

@@ -12,7 +12,8 @@ use super::{find_field, find_method, load_class_for, method_handles, selection};
 use crate::events::{self, Event, Target};
 use crate::method_area::{Linkage, Site, external_signature};
 use crate::{
-    Body, ClassId, FieldId, Id, JavaResult, MethodId, MethodTraits, Object, Thread, Thrown, Unrooted, execution, known,
+    Body, ClassId, FieldId, Id, JavaResult, MethodId, MethodTraits, Object, Thread, Thrown, Unrooted, VersionId,
+    execution, known,
 };
 
 /// How to make a call. All but `Static` and an `invokedynamic` first check the receiver for null.
@@ -35,15 +36,14 @@ pub enum Call {
     Linked { target: MethodId, appendix: Option<Unrooted> },
 }
 
-/// Reads a constant of `class`. Only a class that has escaped verification can fail here.
+/// Reads a constant of `version`. Only a class that has escaped verification can fail here.
 pub(super) fn read<'a, T>(
     thread: &Thread,
-    class: &'a ClassId,
+    version: &'a VersionId,
     read: impl FnOnce(&'a ConstantPool<'a>) -> classfile::Result<T>,
 ) -> JavaResult<T> {
-    let pool = class.file().expect("only a class with a file has constants").pool();
-    read(pool).map_err(|error| {
-        thread.throw(&known::CLASS_FORMAT_ERROR, format_args!("{error} in class file {}", class.name()))
+    read(version.file().pool()).map_err(|error| {
+        thread.throw(&known::CLASS_FORMAT_ERROR, format_args!("{error} in class file {}", version.class.name()))
     })
 }
 
@@ -51,26 +51,26 @@ pub(super) fn read<'a, T>(
 #[inline]
 pub(super) fn once(
     thread: &Thread,
-    class: ClassId,
+    version: VersionId,
     index: u16,
     resolve: impl FnOnce() -> JavaResult<u32>,
 ) -> JavaResult<u32> {
-    if let Some(bits) = class.pool.entry(index) {
+    if let Some(bits) = version.pool.entry(index) {
         return Ok(bits);
     }
-    let outcome = match class.pool.linkage(Site::Constant(index)) {
+    let outcome = match version.pool.linkage(Site::Constant(index)) {
         // SAFETY: the class keeps its errors alive.
         Some(Linkage::Failed(error)) => return Err(throw_again(thread, unsafe { error.object() })),
-        _ => resolve().map(Ok).or_else(|thrown| catch_linkage_error(thread, class, thrown).map(Err))?,
+        _ => resolve().map(Ok).or_else(|thrown| catch_linkage_error(thread, version, thrown).map(Err))?,
     };
     // SAFETY: likewise.
-    class.pool.settle(index, outcome).map_err(|error| thread.throw_object(unsafe { error.object() }))
+    version.pool.settle(index, outcome).map_err(|error| thread.throw_object(unsafe { error.object() }))
 }
 
-/// Catches the pending exception if it is of the kind that makes a resolution fail for good, and has `class` keep it.
-pub(super) fn catch_linkage_error(thread: &Thread, class: ClassId, thrown: Thrown) -> JavaResult<Unrooted> {
+/// Catches the pending exception if it is of the kind that makes a resolution fail for good, and has `version` keep it.
+pub(super) fn catch_linkage_error(thread: &Thread, version: VersionId, thrown: Thrown) -> JavaResult<Unrooted> {
     let error = thread.catch(&known::LINKAGE_ERROR).ok_or(thrown)?;
-    class.keep_alive(thread, &error).map(|()| error.unrooted())
+    version.keep_alive(thread, &error).map(|()| error.unrooted())
 }
 
 /// Throws a new error with the class, message and cause of `error`.
@@ -92,35 +92,43 @@ pub(super) fn throw_again(thread: &Thread, error: &Object) -> Thrown {
 #[inline]
 unsafe fn once_id<T>(
     thread: &Thread,
-    class: ClassId,
+    version: VersionId,
     index: u16,
     target: fn(Id<T>) -> Target,
     resolve: impl FnOnce() -> JavaResult<Id<T>>,
 ) -> JavaResult<Id<T>> {
-    let report =
-        |&id: &Id<T>| events::report_of(thread, &class, || Event::Resolved { class, index, target: target(id) });
-    let bits = once(thread, class, index, || resolve().inspect(report).map(Id::bits))?;
+    let report = |&id: &Id<T>| report_resolved(thread, version, index, || target(id));
+    let bits = once(thread, version, index, || resolve().inspect(report).map(Id::bits))?;
     // SAFETY: by this function's contract.
     Ok(unsafe { Id::from_bits(bits) }.expect("a resolved entry is not zero"))
 }
 
-/// The `Class` constant at `index` of `class`.
-pub fn resolve_class(thread: &Thread, class: ClassId, index: u16) -> JavaResult<ClassId> {
-    let name = read(thread, &class, |pool| pool.class_name(index))?;
+/// A watcher has been shown only the original's constants.
+pub(super) fn report_resolved(thread: &Thread, version: VersionId, index: u16, target: impl FnOnce() -> Target) {
+    if version.is_original() {
+        let class = version.class;
+        events::report_of(thread, &class, || Event::Resolved { class, index, target: target() });
+    }
+}
+
+/// The `Class` constant at `index` of `version`.
+pub fn resolve_class(thread: &Thread, version: VersionId, index: u16) -> JavaResult<ClassId> {
+    let class = version.class;
+    let name = read(thread, &version, |pool| pool.class_name(index))?;
     let resolve = || {
         let resolved = load_class_for(thread, class, name.as_bytes())?;
         check_class_access(thread, class, resolved).map(|()| resolved)
     };
     // SAFETY: the constant has just been read as a class.
-    unsafe { once_id(thread, class, index, Target::Class, resolve) }
+    unsafe { once_id(thread, version, index, Target::Class, resolve) }
 }
 
-fn member<'a>(thread: &Thread, class: &'a ClassId, index: u16, is_field: bool) -> JavaResult<MemberRef<'a>> {
-    let member = read(thread, class, |pool| pool.member_ref(index))?;
+fn member<'a>(thread: &Thread, version: &'a VersionId, index: u16, is_field: bool) -> JavaResult<MemberRef<'a>> {
+    let member = read(thread, version, |pool| pool.member_ref(index))?;
     if (member.kind == MemberKind::Field) != is_field {
         return Err(thread.throw(
             &known::VERIFY_ERROR,
-            format_args!("Illegal type at constant pool entry {index} in class {class}"),
+            format_args!("Illegal type at constant pool entry {index} in class {}", version.class),
         ));
     }
     Ok(member)
@@ -128,23 +136,23 @@ fn member<'a>(thread: &Thread, class: &'a ClassId, index: u16, is_field: bool) -
 
 /// The field of a field instruction in `user`.
 pub fn resolve_field(thread: &Thread, user: MethodId, index: u16, op: FieldOp) -> JavaResult<FieldId> {
-    let class = user.class;
-    let MemberRef { class_index, name, descriptor, .. } = member(thread, &class, index, true)?;
+    let (class, version) = (user.class, user.version());
+    let MemberRef { class_index, name, descriptor, .. } = member(thread, &version, index, true)?;
     let resolve = || {
         find_field(
             thread,
             Some(class),
-            resolve_class(thread, class, class_index)?,
+            resolve_class(thread, version, class_index)?,
             name.as_bytes(),
             descriptor.as_bytes(),
         )
     };
     // SAFETY: the constant has just been read as a field reference.
-    let field = unsafe { once_id(thread, class, index, Target::Field, resolve) }?;
+    let field = unsafe { once_id(thread, version, index, Target::Field, resolve) }?;
 
     let sort = if op.is_static() { "static" } else { "non-static" };
     if field.is_static() != op.is_static() {
-        let referenced = resolve_class(thread, class, class_index)?;
+        let referenced = resolve_class(thread, version, class_index)?;
         return Err(incompatible(thread, format_args!("Expected {sort} field {referenced}.{name}")));
     }
     if !op.is_put() || !field.is_final() {
@@ -153,7 +161,7 @@ pub fn resolve_field(thread: &Thread, user: MethodId, index: u16, op: FieldOp) -
     let initializer = if op.is_static() { "<clinit>" } else { "<init>" };
     let origin = if field.class != class {
         format!("class ({class}) than the field's declaring class")
-    } else if user.name() != initializer && class.file().is_some_and(|file| file.version().major >= 53) {
+    } else if user.name() != initializer && version.file().version().major >= 53 {
         format!("method ({}) than the initializer method {initializer} ", user.name())
     } else {
         return Ok(field);
@@ -162,30 +170,30 @@ pub fn resolve_field(thread: &Thread, user: MethodId, index: u16, op: FieldOp) -
     Err(thread.throw(&known::ILLEGAL_ACCESS_ERROR, message))
 }
 
-impl crate::Class {
+impl crate::Version {
     /// The field that the constant at `index` has been resolved to.
     pub fn resolved_field(&self, index: u16) -> Option<FieldId> {
-        self.file()?.pool().member_ref(index).ok().filter(|member| member.kind == MemberKind::Field)?;
+        self.file().pool().member_ref(index).ok().filter(|member| member.kind == MemberKind::Field)?;
         // SAFETY: the constant has just been read as a field reference.
         unsafe { Id::from_bits(self.pool.entry(index)?) }
     }
 }
 
-/// The `Methodref` or `InterfaceMethodref` at `index` of `class`.
-pub fn resolve_method(thread: &Thread, class: ClassId, index: u16) -> JavaResult<MethodId> {
-    let MemberRef { kind, class_index, name, descriptor, .. } = member(thread, &class, index, false)?;
+/// The `Methodref` or `InterfaceMethodref` at `index` of `version`.
+pub fn resolve_method(thread: &Thread, version: VersionId, index: u16) -> JavaResult<MethodId> {
+    let MemberRef { kind, class_index, name, descriptor, .. } = member(thread, &version, index, false)?;
     let resolve = || {
-        let referenced = resolve_class(thread, class, class_index)?;
-        find_method(thread, Some(class), kind, referenced, name.as_bytes(), descriptor.as_bytes())
+        let referenced = resolve_class(thread, version, class_index)?;
+        find_method(thread, Some(version.class), kind, referenced, name.as_bytes(), descriptor.as_bytes())
     };
     // SAFETY: the constant has just been read as a method reference.
-    unsafe { once_id(thread, class, index, Target::Method, resolve) }
+    unsafe { once_id(thread, version, index, Target::Method, resolve) }
 }
 
-/// The call that an invoke instruction in `class` makes.
-pub fn resolve_call(thread: &Thread, class: ClassId, index: u16, kind: InvokeKind) -> JavaResult<Call> {
-    let member = member(thread, &class, index, false)?;
-    let referenced = resolve_class(thread, class, member.class_index)?;
+/// The call that an invoke instruction in `version` makes.
+pub fn resolve_call(thread: &Thread, version: VersionId, index: u16, kind: InvokeKind) -> JavaResult<Call> {
+    let member = member(thread, &version, index, false)?;
+    let referenced = resolve_class(thread, version, member.class_index)?;
     // These two instructions take either kind of constant, so it is the constant that is at fault.
     if matches!(kind, InvokeKind::Static | InvokeKind::Special)
         && (member.kind == MemberKind::InterfaceMethod) != referenced.is_interface()
@@ -194,10 +202,10 @@ pub fn resolve_call(thread: &Thread, class: ClassId, index: u16, kind: InvokeKin
         let constant = if referenced.is_interface() { "InterfaceMethodref" } else { "Methodref" };
         return Err(incompatible(thread, format_args!("Method '{signature}' must be {constant} constant")));
     }
-    let method = resolve_method(thread, class, index)?;
-    let call = plan_call(thread, Some(class), referenced, method, kind)?;
+    let method = resolve_method(thread, version, index)?;
+    let call = plan_call(thread, Some(version.class), referenced, method, kind)?;
     match method.traits.contains(MethodTraits::POLYMORPHIC) {
-        true => method_handles::link_polymorphic(thread, class, index, method, member.descriptor.as_bytes()),
+        true => method_handles::link_polymorphic(thread, version, index, method, member.descriptor.as_bytes()),
         false => Ok(call),
     }
 }

@@ -74,12 +74,12 @@ fn throw_malformed(thread: &Thread, error: &classfile::Error, name: JavaStr) -> 
 }
 
 /// Verifies the code of a class whose supertypes are linked.
-pub(super) fn verify(thread: &Thread, class: ClassId) -> JavaResult<()> {
+pub(super) fn verify(thread: &Thread, class: ClassId, file: &ClassFile) -> JavaResult<()> {
     // The accessors that reflection generates break the rules on purpose.
     if class.ancestry().any(|ancestor| known::MAGIC_ACCESSOR.is(ancestor)) {
         return Ok(());
     }
-    let Some(file) = class.file() else { return Ok(()) };
+
     verify::verify(file, &mut LoadedClasses { thread, verified: class }).map_err(|error| match error {
         VerifyError::Format(error) => throw_malformed(thread, &error, class.name()),
         VerifyError::Code(error) => thread.throw(&known::VERIFY_ERROR, details(&error)),

@@ -8,7 +8,7 @@ use std::sync::atomic::{AtomicBool, AtomicU8, AtomicU32};
 
 use classfile::{ClassFile, ClassFlags, JavaStr};
 
-use super::{Field, FieldId, LoaderId, Method, MethodId, ModuleId, PackageId, RuntimeConstantPool, Supertypes};
+use super::{Field, FieldId, LoaderId, Method, MethodId, ModuleId, PackageId, Supertypes, Version, VersionId};
 use crate::arena::IdSlice;
 use crate::heap::AtomicObject;
 use crate::{ArenaId, AtomicId, Id, JavaResult, Kind, Object, Rooted, Thread, Unrooted, heap, known};
@@ -46,7 +46,7 @@ pub struct Class {
     /// As the class file has them, without what `InnerClasses` adds.
     pub flags: ClassFlags,
     pub(crate) modifiers: OnceLock<u16>,
-    pub(crate) reassigns_finals: OnceLock<bool>,
+
     /// `Reference`, unless it is a primitive type.
     pub(crate) kind: Kind,
     pub(crate) has_subclass: AtomicBool,
@@ -61,9 +61,8 @@ pub struct Class {
     pub(crate) fields: IdSlice<Field>,
     pub(crate) methods: IdSlice<Method>,
     pub(crate) method_hashes: IdSlice<u32>,
-    pub pool: RuntimeConstantPool,
-    /// It borrows from the arena.
-    pub(crate) file: Option<ClassFile<'static>>,
+    pub(crate) original: Option<VersionId>,
+    pub(crate) latest: AtomicId<Version>,
 }
 
 /// What the allocator and the collector need to know about instances.
@@ -132,14 +131,10 @@ impl Class {
         JavaStr::new(&self.name)
     }
 
-    /// The class file, which arrays and primitive types lack.
+    /// The class file that it was defined from, which arrays and primitive types lack. It has the members and the nest of
+    /// every [version](Version), but its code may have been replaced.
     pub fn file(&self) -> Option<&ClassFile<'_>> {
-        self.file.as_ref()
-    }
-
-    pub fn source_file(&self) -> Option<JavaStr<'_>> {
-        let file = self.file()?;
-        file.pool().utf8(file.attributes().source_file().ok()??).ok()
+        self.original.as_deref().map(Version::file)
     }
 
     /// The `java.lang.Class` object. Panics if the class [is unloaded](Class::is_unloaded).

@@ -1,7 +1,7 @@
 //! A class's runtime constant pool (JVMS §2.5.5): what each symbolic reference has resolved to so far.
 //!
 //! Invariant: the first outcome to be recorded stands, whether it is a success or a failure (JVMS §5.4.3). The objects
-//! that are recorded here are [kept alive](super::Class::keep_alive) by the class.
+//! that are recorded here are [kept alive](super::Version::keep_alive) by its version of the class.
 
 use std::sync::atomic::AtomicU32;
 use std::sync::atomic::Ordering::{Acquire, Release};
@@ -26,7 +26,10 @@ pub(crate) enum Site {
     /// A reference to a signature polymorphic method, which also has the method as its entry.
     Polymorphic(u16),
     /// Each `invokedynamic` instruction is a call site of its own.
-    Instruction(MethodId, u32),
+    Instruction {
+        method: u16,
+        pc: u32,
+    },
     /// The class's own initialisation.
     Initialization,
 }

@@ -6,7 +6,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use classfile::bytecode::Instruction;
 use classfile::{FieldFlags, JavaStr};
 
-use super::{ClassId, MethodId};
+use super::{ClassId, Version};
 use crate::arena::IdSlice;
 use crate::{Id, JavaValue, Kind, Object, Place};
 
@@ -35,7 +35,7 @@ impl Field {
         JavaStr::new(&self.descriptor)
     }
 
-    /// The field in its class file. An injected field is in none.
+    /// The field in its class's original file. An injected field is in none.
     pub fn declaration(&self) -> Option<classfile::Field<'_>> {
         self.class.file()?.field(self.index.into())
     }
@@ -67,9 +67,7 @@ impl Field {
     /// Whether the field is final, and only an initialiser has an instruction that assigns it. Before version 53, any
     /// method of a class may assign its final fields.
     pub fn is_assigned_once(&self) -> bool {
-        let is_old = self.class.file().is_some_and(|file| file.version().major < 53);
-        let reassigns = || self.class.methods().any(assigns_final_field_late);
-        self.is_final() && !(is_old && *self.class.reassigns_finals.get_or_init(reassigns))
+        self.is_final() && !self.class.latest().is_some_and(|version| version.reassigns_finals())
     }
 
     /// The value of an instance field. Panics unless `object` has it.
@@ -96,19 +94,26 @@ impl Field {
     }
 }
 
-/// Whether `method` may assign a final field of its class, without being the initialiser for that kind of field.
-fn assigns_final_field_late(method: MethodId) -> bool {
-    let (Some(file), Some(code)) = (method.class.file(), method.code()) else { return false };
-    code.bytecode.instructions().flatten().any(|(_, instruction)| {
-        let Instruction::Field { op, index } = instruction else { return false };
-        if !op.is_put() || method.name() == if op.is_static() { "<clinit>" } else { "<init>" } {
-            return false;
-        }
-        // The class in the reference does not matter, since a subclass's name leads to the same field.
-        let Ok(member) = file.pool().member_ref(index) else { return false };
-        let field = method.class.declared_field(member.name.as_bytes(), member.descriptor.as_bytes());
-        field.is_some_and(|field| field.is_final())
-    })
+impl Version {
+    /// Whether a method may assign a final field of the class, without being the initialiser for that kind of field.
+    pub(crate) fn reassigns_finals(&self) -> bool {
+        let search = || self.file().methods().any(|method| self.assigns_final_field_late(method));
+        self.file().version().major < 53 && *self.reassigns_finals.get_or_init(search)
+    }
+
+    fn assigns_final_field_late(&self, method: classfile::Method) -> bool {
+        let (Ok(name), Ok(Some(code))) = (method.name(), method.code()) else { return false };
+        code.bytecode.instructions().flatten().any(|(_, instruction)| {
+            let Instruction::Field { op, index } = instruction else { return false };
+            if !op.is_put() || name == if op.is_static() { "<clinit>" } else { "<init>" } {
+                return false;
+            }
+            // The class in the reference does not matter, since a subclass's name leads to the same field.
+            let Ok(member) = self.file().pool().member_ref(index) else { return false };
+            let field = self.class.declared_field(member.name.as_bytes(), member.descriptor.as_bytes());
+            field.is_some_and(|field| field.is_final())
+        })
+    }
 }
 
 impl fmt::Display for Field {

@@ -25,6 +25,7 @@ pub struct Loader {
     pub(crate) classes: RwLock<IndexMap<Box<[u8]>, ClassId, FxBuildHasher>>,
     packages: Mutex<FxHashMap<Box<[u8]>, PackageId>>,
     unnamed_module: OnceLock<ModuleId>,
+    pub(super) modules: Mutex<Vec<ModuleId>>,
     /// The classes that each protection domain of its own classes has been allowed to name.
     pub(crate) approved: Mutex<FxHashSet<(ClassId, Unrooted)>>,
 }
@@ -36,7 +37,7 @@ impl Loader {
             vm().method_area.unloading.lock().add_arena(arena, object);
         }
         arena.add_with_tail(0, |id| {
-            let (classes, packages, unnamed_module, approved) = Default::default();
+            let (classes, packages, unnamed_module, modules, approved) = Default::default();
             Loader {
                 id,
                 is_neither_send_nor_sync: PhantomData,
@@ -46,6 +47,7 @@ impl Loader {
                 classes,
                 packages,
                 unnamed_module,
+                modules,
                 approved,
             }
         })
@@ -108,6 +110,17 @@ impl Loader {
     /// The package of that internal name, if a module lists it or a class has been defined in it.
     pub fn find_package(&self, name: &[u8]) -> Option<PackageId> {
         self.packages.lock().get(name).copied()
+    }
+
+    /// Its unnamed module, and each named one that has been defined.
+    pub fn modules(&self) -> Vec<ModuleId> {
+        let unnamed = self.unnamed_module();
+        self.modules
+            .lock()
+            .iter()
+            .copied()
+            .filter(|module| *module == unnamed || module.definition().is_some())
+            .collect()
     }
 
     pub fn packages(&self) -> Vec<PackageId> {

@@ -5,16 +5,16 @@ use std::hash::Hasher;
 use std::mem::offset_of;
 use std::sync::OnceLock;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
-use std::sync::atomic::{AtomicBool, AtomicI32, AtomicU32, AtomicUsize};
+use std::sync::atomic::{AtomicBool, AtomicI32, AtomicU8, AtomicU32, AtomicUsize};
 
 use classfile::attribute::Code;
-use classfile::{ClassFlags, JavaStr, MethodDescriptor, MethodFlags};
+use classfile::{ClassFile, ClassFlags, JavaStr, MethodDescriptor, MethodFlags};
 use smallvec::SmallVec;
 
-use super::ClassId;
+use super::{ClassId, Version, VersionId};
 use crate::arena::IdSlice;
 use crate::linking::Adapter;
-use crate::{Arena, Id, JavaResult, Kind, NativeFn, Slot, Thread, Unrooted, arch, vm};
+use crate::{Arena, AtomicId, Id, JavaResult, Kind, NativeFn, Slot, Thread, Unrooted, arch, vm};
 
 pub type MethodId = Id<Method>;
 
@@ -30,11 +30,14 @@ pub struct Method {
     /// The interpreter's own form of the method.
     pub translation: AtomicU32,
     pub class: ClassId,
+    pub(crate) version: AtomicId<Version>,
+    /// The epoch of the last version that has changed its code.
+    pub(crate) changed_in: AtomicU32,
     pub(crate) slot: u32,
     /// The locals that the receiver and the parameters take.
     pub argument_slots: u16,
     pub flags: MethodFlags,
-    /// The position among the methods of the class file. It means nothing for an adapter.
+    /// The position among the methods of the original class file. It means nothing for an adapter.
     pub index: u16,
     pub traits: MethodTraits,
     pub result: Kind,
@@ -44,12 +47,16 @@ pub struct Method {
     pub(crate) watched: AtomicBool,
     /// Whether a call of it may begin the watching.
     pub(crate) awaited: AtomicBool,
+    /// Whether a debugger has a breakpoint in it, or watches a field that it names.
+    pub(crate) hooked: AtomicBool,
+    is_retired: bool,
     pub(crate) hash: u32,
     name: IdSlice<u8>,
     descriptor: IdSlice<u8>,
     argument_kinds: IdSlice<Kind>,
     native: OnceLock<NativeFn>,
-    pub(crate) structured_locks: OnceLock<bool>,
+    /// Zero until that is known: see [`Method::has_structured_locks`].
+    pub(crate) structured_locks: AtomicU8,
     /// The JNI function of a native method, once a library has supplied one.
     pub library_function: AtomicUsize,
 }
@@ -133,7 +140,11 @@ impl Method {
             descriptor,
             argument_kinds: arena.add_all(kinds.into_iter()),
             native: OnceLock::new(),
-            structured_locks: OnceLock::new(),
+            structured_locks: AtomicU8::new(0),
+            version: AtomicId::none(),
+            changed_in: AtomicU32::new(0),
+            hooked: AtomicBool::new(false),
+            is_retired: false,
             library_function: AtomicUsize::new(0),
         })
     }
@@ -169,12 +180,63 @@ impl Method {
         self.body
     }
 
+    /// The version of its class that it is of, [pinned](Version::pin).
+    pub fn version(&self) -> VersionId {
+        self.version.get().inspect(|version| _ = version.pin()).expect("a method has a version")
+    }
+
+    /// For code that passes no safepoint, or holds a frame of the method.
+    pub fn unpinned_version(&self) -> VersionId {
+        self.version.get().expect("a method has a version")
+    }
+
+    fn version_record(&self) -> &Version {
+        // SAFETY: it is pinned.
+        unsafe { &*(self.version().bits() as usize as *const Version) }
+    }
+
+    /// The class file whose constants its code names.
+    pub fn file(&self) -> &ClassFile<'_> {
+        self.version_record().file()
+    }
+
+    pub fn source_file(&self) -> Option<JavaStr<'_>> {
+        self.version_record().source_file()
+    }
+
+    /// Whether it is the copy in which frames go on after their class has been redefined.
+    pub fn is_retired(&self) -> bool {
+        self.is_retired
+    }
+
+    /// Whether it is retired, and the method has other code now.
+    pub fn is_obsolete(&self) -> bool {
+        self.is_retired
+            && self.unpinned_version().epoch < self.class.method_at(self.index.into()).changed_in.load(Relaxed)
+    }
+
+    /// Whether an agent has given it other code than its class was defined with.
+    pub fn has_changed(&self) -> bool {
+        self.is_retired || self.changed_in.load(Relaxed) != 0
+    }
+
+    /// A retired copy, in the arena of the present version.
+    pub(crate) fn retired_copy(&self) -> Method {
+        let version = self.unpinned_version();
+        let mut copy =
+            Method::new(&version.arena, self.class, self.flags, self.name, self.descriptor).expect("it is made");
+        copy.version.set(version);
+        (copy.slot, copy.index, copy.traits, copy.body) = (self.slot, self.index, self.traits, self.body);
+        copy.is_retired = true;
+        copy
+    }
+
     /// The method in its class file. An adapter is in none.
     pub fn declaration(&self) -> Option<classfile::Method<'_>> {
         if matches!(self.body, Body::Adapter(_)) {
             return None;
         }
-        self.class.file()?.method(self.index.into())
+        self.version_record().method(self.index)
     }
 
     /// The `Code` attribute, decoded afresh.
@@ -184,7 +246,7 @@ impl Method {
 
     /// The source line of the instruction at `pc`.
     pub fn line_number(&self, pc: u32) -> Option<u16> {
-        let lines = self.code()?.line_numbers().ok()?;
+        let lines = self.code().filter(|_| pc != crate::StackFrame::UNKNOWN_PC)?.line_numbers().ok()?;
         let exact = lines.iter().find(|entry| entry.start == pc);
         let before = || lines.iter().filter(|entry| entry.start < pc).max_by_key(|entry| entry.start);
         exact.or_else(before).map(|entry| entry.line)

@@ -13,10 +13,11 @@ mod modifiers;
 mod module;
 mod subtyping;
 mod unloading;
+mod version;
 
 use std::sync::OnceLock;
-use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicU32, AtomicUsize};
 
 pub use class::{Class, ClassId, ClassState};
 pub(crate) use class::{Layout, STATICS_OFFSET, Shape};
@@ -31,8 +32,10 @@ pub(crate) use module::{Label, describe_place, describe_places};
 use parking_lot::Mutex;
 pub(crate) use subtyping::Role;
 pub use subtyping::{Secondary, Supertypes};
+pub(crate) use version::Later;
+pub use version::{Version, VersionId};
 
-use crate::{AtomicId, IdTable, Kind, Outlasting, vm};
+use crate::{AtomicId, HoldsIds, IdTable, Kind, Outlasting, UnloadedRecords, vm};
 
 pub(crate) struct MethodArea {
     java_base: Outlasting<ModuleId>,
@@ -41,6 +44,10 @@ pub(crate) struct MethodArea {
     pub(crate) early_classes: Outlasting<Mutex<Vec<ClassId>>>,
     pub(crate) unloading: Outlasting<Mutex<unloading::Unloading>>,
     grants: IdTable<module::Grants>,
+    /// Every class that has been defined, and every array class, oldest first.
+    pub(crate) classes: IdTable<AllClasses>,
+    pub(crate) former_versions: IdTable<version::FormerVersions>,
+    pub(crate) epoch: AtomicU32,
     pub(crate) loaded: AtomicUsize,
     unloaded: AtomicUsize,
     /// `java.lang.Class`, once mirrors can be made.
@@ -58,12 +65,36 @@ impl MethodArea {
                 early_classes: Outlasting::new(Mutex::default()),
                 unloading: Outlasting::new(Mutex::default()),
                 grants: IdTable::default(),
+                classes: IdTable::default(),
+                former_versions: IdTable::default(),
+                epoch: AtomicU32::new(0),
                 loaded: AtomicUsize::new(0),
                 unloaded: AtomicUsize::new(0),
                 class_class: Outlasting::new(OnceLock::new()),
             }
         }
     }
+}
+
+#[derive(Default)]
+pub(crate) struct AllClasses(pub(crate) Vec<ClassId>);
+
+// SAFETY: it holds only these ids.
+unsafe impl HoldsIds for AllClasses {
+    fn forget(&mut self, unloaded: &UnloadedRecords) {
+        self.0.retain(|&class| !unloaded.has(class));
+    }
+}
+
+/// The classes and array classes that are loaded, oldest first, and [pinned](Class::pin).
+pub fn all_classes() -> Vec<ClassId> {
+    vm().method_area.classes.lock().0.iter().copied().filter(|class| class.pin()).collect()
+}
+
+/// How many redefinitions there have been.
+#[inline]
+pub fn epoch() -> u32 {
+    vm().method_area.epoch.load(Relaxed)
 }
 
 /// How many classes have come and gone, arrays apart, and the bytes that the VM's records take.

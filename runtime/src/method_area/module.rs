@@ -24,6 +24,8 @@ pub struct Module {
     /// The `java.lang.Module`, which the loader keeps alive.
     object: AtomicObject,
     reads: Mutex<FxHashSet<Audience>>,
+    /// Whether an agent has changed one of its classes, and so it reads the modules that agents are in.
+    pub(crate) reads_agents: AtomicBool,
 }
 
 #[derive(Clone, Default)]
@@ -103,10 +105,12 @@ fn includes(audiences: &Mutex<FxHashSet<Audience>>, module: ModuleId) -> bool {
 
 impl Module {
     pub(super) fn new(loader: LoaderId, name: Option<&str>) -> ModuleId {
-        loader.arena.add_with_tail(0, |id| {
-            let (definition, object, reads) = Default::default();
-            Module { id, loader, name: name.map(Box::from), definition, object, reads }
-        })
+        let module = loader.arena.add_with_tail(0, |id| {
+            let (definition, object, reads, reads_agents) = Default::default();
+            Module { id, loader, name: name.map(Box::from), definition, object, reads, reads_agents }
+        });
+        loader.modules.lock().push(module);
+        module
     }
 
     /// Records the named module `object`, with `packages` in internal form. The caller has made sure that no other

@@ -135,7 +135,7 @@ impl Class {
     }
 
     /// Every interface that this class implements or this interface extends, directly or not.
-    pub(crate) fn all_interfaces(&self) -> impl Iterator<Item = ClassId> {
+    pub fn all_interfaces(&self) -> impl Iterator<Item = ClassId> {
         self.secondaries().filter(|&other| other != self.id && other.is_interface())
     }
 

@@ -4,6 +4,8 @@
 //! arena has an *anchor* in the heap: the `ClassLoader`, or the mirror. Classes are *unloaded* by the collection that
 //! finds their mirrors dead. Arenas whose anchors are dead are *freed* in batches, since that searches every table.
 //!
+//! A [version](super::version) that has been replaced is freed in the same way.
+//!
 //! Invariant: an id of an unloaded class or of its members is only where this list says.
 //!
 //! - No live object or record has one: whatever names a class keeps its mirror alive.
@@ -72,6 +74,7 @@ impl MethodArea {
             class.mirror.set(None);
             self.unloaded.fetch_add(usize::from(!class.is_array()), Relaxed);
         }
+        self.former_versions.lock().sweep(survivors);
         for (arena, _) in state.arenas.take_dead(survivors, |&(_, anchor)| survivors.fate(anchor)) {
             state.add_arena(arena, None);
         }

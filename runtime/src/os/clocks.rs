@@ -25,3 +25,11 @@ pub fn since_epoch() -> Duration {
 pub fn current_time_millis() -> i64 {
     since_epoch().as_millis() as i64
 }
+
+/// The nanoseconds that the thread with this kernel id has run, with or without those in the kernel. Zero is the caller.
+pub fn thread_cpu_time(os_id: i32, with_kernel: bool) -> Option<i64> {
+    // Linux's ids of the clocks of one thread.
+    const USER: i32 = 5;
+    const SCHEDULED: i32 = 6;
+    read(!os_id << 3 | if with_kernel { SCHEDULED } else { USER })
+}

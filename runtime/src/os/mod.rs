@@ -178,3 +178,22 @@ pub(crate) fn trim_malloc() {
     // SAFETY: `malloc_trim` has no precondition.
     unsafe { libc::malloc_trim(0) };
 }
+
+/// The effective user and group of the process.
+pub fn user() -> (u32, u32) {
+    // SAFETY: neither has a precondition.
+    unsafe { (libc::geteuid(), libc::getegid()) }
+}
+
+/// The same of the process at the other end of a socket.
+pub fn peer_user(socket: &std::os::unix::net::UnixStream) -> io::Result<(u32, u32)> {
+    use std::os::fd::AsRawFd;
+    let mut peer = libc::ucred { pid: 0, uid: 0, gid: 0 };
+    let mut size = size_of::<libc::ucred>() as libc::socklen_t;
+    // SAFETY: the descriptor is open, and the structure has that size.
+    let failed = unsafe {
+        libc::getsockopt(socket.as_raw_fd(), libc::SOL_SOCKET, libc::SO_PEERCRED, (&raw mut peer).cast(), &mut size)
+            != 0
+    };
+    if failed { Err(io::Error::last_os_error()) } else { Ok((peer.uid, peer.gid)) }
+}

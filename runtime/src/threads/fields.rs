@@ -6,6 +6,8 @@ use crate::{Assignable, JavaType, KnownField, Object, Reference, Rooted, known, 
 /// A [`ThreadStatus`](super::ThreadStatus), or zero before the thread has been started.
 pub static STATUS: ThreadField<i32> = ThreadField::new("threadStatus");
 pub static DAEMON: ThreadField<bool> = ThreadField::new("daemon");
+pub static PRIORITY: ThreadField<i32> = ThreadField::new("priority");
+pub static GROUP: ThreadField<Reference> = ThreadField::new("group");
 pub(super) static STACK_SIZE: ThreadField<i64> = ThreadField::new("stackSize");
 
 known! {

@@ -11,6 +11,7 @@ use super::fields::{self, DAEMON, STACK_SIZE, STATUS};
 use super::{Activity, CURRENT, CurrentThread, PinMark, Sleeps, Thread, ThreadId, monitor, native_method_stack};
 use crate::events::{self, Event};
 use crate::footprint::{self, Area};
+use crate::tools::{self, Notice};
 use crate::{JavaResult, Object, Rooted, faults, known, os, vm};
 
 /// Smaller stacks are rounded up to this, which still lets a thread load a class or print a stack trace.
@@ -115,6 +116,14 @@ fn new_record(stack_size: usize) -> io::Result<ThreadId> {
 
 /// `Thread.start`.
 pub fn start(thread: &Thread, object: &Object) -> JavaResult<()> {
+    start_with(thread, object, |thread| {
+        // An exception stays pending for `end`.
+        let _ = known::THREAD_RUN.call(thread, &[thread.object().into()]);
+    })
+}
+
+/// Starts the thread of `object` with `body` in the place of its `run` method.
+pub fn start_with(thread: &Thread, object: &Object, body: impl FnOnce(&Thread) + Send + 'static) -> JavaResult<()> {
     let requested = usize::try_from(STACK_SIZE.get(object)).ok().filter(|&size| size > 0);
     let stack_size = requested.unwrap_or(vm().options.stack_size);
     let name = known::THREAD_NAME.get(object).as_deref().map(crate::strings::to_rust).unwrap_or_default();
@@ -122,7 +131,7 @@ pub fn start(thread: &Thread, object: &Object) -> JavaResult<()> {
     let record = if has_room { new_record(stack_size) } else { Err(io::ErrorKind::OutOfMemory.into()) };
     let started = record.and_then(|new| {
         new.0.bind(object);
-        spawn_os_thread(&name, stack_size, move || new.run()).inspect_err(|_| {
+        spawn_os_thread(&name, stack_size, move || new.run(body)).inspect_err(|_| {
             new.0.unbind(object);
             STATUS.set(object, 0);
             new.0.recycle();
@@ -155,13 +164,15 @@ pub fn wait_for_non_daemons(thread: &Thread) {
 
 impl ThreadId {
     /// What the OS thread of a `java.lang.Thread` does.
-    fn run(self) {
+    fn run(self, body: impl FnOnce(&Thread)) {
         let thread = CurrentThread(self.0);
         if let Err(error) = thread.attach() {
             crate::fatal(format_args!("cannot find the stack of a new thread: {error}"));
         }
-        // An exception stays pending for `end`.
-        let _ = known::THREAD_RUN.call(&thread, &[thread.object().into()]);
+        // Attaching has rearmed its stack, and it may have been suspended already.
+        thread.trip();
+        tools::notify(&thread, || Notice::ThreadStarted);
+        body(&thread);
         thread.end();
         // SAFETY: the record is not used again.
         unsafe { thread.detach() };
@@ -240,6 +251,7 @@ impl Thread {
         alive.retain(|&other| other != self.id);
         self.object.set(None);
         self.take_async_exception();
+        self.release_control();
         vm().threads.ended.notify_all();
     }
 
@@ -261,10 +273,12 @@ impl Thread {
         let _ = known::THREAD_EXIT.call(self, &[object.into()]);
         self.take_exception();
         monitor::release_remaining(self);
+        tools::notify(self, || Notice::ThreadEnding);
         events::report(self, || Event::ThreadEnded { uncaught: uncaught.as_deref() });
         monitor::enter(self, object);
         self.set_status(ThreadStatus::Terminated);
         self.unbind(object);
+        tools::notify(self, || Notice::ThreadGone);
         let _ = monitor::notify(self, object, usize::MAX);
         monitor::release(self, object);
     }
@@ -293,6 +307,10 @@ impl Thread {
         record(|sleeps| Sleeps { count: sleeps.count + 1, since: Some(Instant::now()), ..sleeps });
         self.set_status(status);
         self.blocking(action);
+        // One that has got a monitor must first give that back.
+        if status != ThreadStatus::Blocked {
+            self.wait_while_suspended();
+        }
         record(|sleeps| Sleeps { ended: sleeps.time(), since: None, ..sleeps });
         self.set_status(ThreadStatus::Runnable);
     }

@@ -15,7 +15,7 @@ mod native_method_stack;
 mod parking;
 mod pc_register;
 mod pins;
-mod protocols;
+pub(crate) mod protocols;
 mod roots;
 mod safepoint;
 mod stack_walk;
@@ -29,12 +29,12 @@ use std::sync::atomic::{AtomicU8, AtomicU32};
 use std::time::{Duration, Instant};
 
 pub use compiled_state::*;
-pub use fields::{DAEMON, STATUS, ThreadField, is_virtual};
+pub use fields::{DAEMON, GROUP, PRIORITY, STATUS, ThreadField, is_virtual};
 pub use jvm_stack::JvmStack;
 pub(crate) use lifecycle::Threads;
 pub use lifecycle::{
     Census, ThreadStatus, all, attach_current, census, is_dormant, make_daemon, native_stack_size, reset_peak,
-    spawn_os_thread, start, wait_for_non_daemons,
+    spawn_os_thread, start, start_with, wait_for_non_daemons,
 };
 pub use local_references::LocalReferences;
 pub use native_method_stack::NativeMethodStack;
@@ -46,6 +46,7 @@ pub use stack_walk::{FrameLock, FrameVisitor, LocksVisitor, StackFrame};
 
 use crate::arena::Id;
 use crate::heap::{AtomicObject, FrameObjects, RootTable};
+use crate::tools::Control;
 use crate::{ClassId, LoaderId, RebuiltFrame, Reference, Resumption, Unrooted, arch};
 
 /// Names a thread to the others, which may use its [`Thread`] only while it is [stopped](StoppedWorld).
@@ -70,6 +71,10 @@ impl ThreadId {
     pub(crate) unsafe fn from_bits(bits: u32) -> Option<ThreadId> {
         // SAFETY: by this function's contract.
         unsafe { Id::from_bits(bits) }.map(ThreadId)
+    }
+
+    pub fn is_suspended(self) -> bool {
+        self.0.is_suspended()
     }
 
     /// See [`Thread::object`].
@@ -103,7 +108,7 @@ impl std::ops::Deref for CurrentThread {
 pub struct Thread {
     /// The JNI function table.
     jni_functions: Cell<*const c_void>,
-    status: protocols::handshake::Status,
+    pub(crate) status: protocols::handshake::Status,
     /// How many collections there have been since it last ran, up to a few.
     pub(crate) idle_collections: AtomicU8,
     /// Set when an access of compiled code has [faulted](crate::faults).
@@ -140,6 +145,7 @@ pub struct Thread {
     /// The `doPrivileged` calls that are in progress, outermost first.
     pub privileges: RefCell<Vec<Privilege>>,
     loop_frames: Cell<Option<(Vec<RebuiltFrame>, Resumption)>>,
+    pub(crate) control: Control,
     pub(crate) recovery_point: arch::RecoveryPoint,
     bulk_operations: Cell<u64>,
     /// Whether it is asking the `SecurityManager` about [a package](crate::linking::package_access).
@@ -256,6 +262,7 @@ impl Thread {
             unstructured_locks: RefCell::default(),
             stack_walks: RefCell::default(),
             loop_frames: Cell::default(),
+            control: Control::default(),
             recovery_point: arch::RecoveryPoint::default(),
             bulk_operations: Cell::default(),
             is_asking_manager: Cell::default(),
@@ -284,6 +291,11 @@ impl Thread {
     }
 
     #[inline]
+    /// Whether it may touch the heap, and does not count as stopped.
+    pub fn is_running(&self) -> bool {
+        !self.status.is_blocked()
+    }
+
     pub(crate) fn assert_running() {
         Thread::with_running(|_| ());
     }

@@ -34,6 +34,7 @@ pub use super::protocols::lock_word::{HASHED, INFLATED, REENTRY, REENTRY_MASK};
 use super::{StoppedWorld, Thread, ThreadId, ThreadStatus};
 use crate::arena::Id;
 use crate::events::{self, Event, MonitorAction};
+use crate::tools::{self, Notice};
 use crate::{JavaResult, Object, Thrown, Unrooted, known, vm};
 
 const _: () = assert!(align_of::<Thread>() > REENTRY_MASK as usize, "a thread's id leaves room for the reentries");
@@ -95,7 +96,7 @@ pub fn enter(thread: &Thread, object: &Object) {
     }
     let mut backoff = Backoff::default();
     if !word(object).enter_thin(thread.id.bits(), || backoff.pause()) {
-        inflate(object).enter(thread, object);
+        inflate(object).enter(thread, object, true);
     }
 }
 
@@ -164,6 +165,7 @@ pub fn wait(thread: &Thread, object: &Object, timeout: Option<Duration>) -> Java
     if !is_held(thread, object) {
         return Err(not_owner(thread));
     }
+    tools::notify(thread, || Notice::Waiting { object, timeout });
     thread.check_interrupt(None)?;
     let monitor = inflate(object);
     thread.parker.signal(|signals| signals.notified = false);
@@ -183,7 +185,8 @@ pub fn wait(thread: &Thread, object: &Object, timeout: Option<Duration>) -> Java
         waiters.remove(place);
     }
     drop(waiters);
-    monitor.enter(thread, object);
+    tools::notify(thread, || Notice::Waited { object, has_timed_out: gave_up && !thread.is_interrupted() });
+    monitor.enter(thread, object, false);
     monitor.lock.restore(reentries);
     events::report(thread, || Event::Monitor { action: MonitorAction::Woke, object });
     monitor.sleepers.fetch_sub(1, Relaxed);
@@ -247,16 +250,37 @@ impl Id<Monitor> {
 }
 
 impl Monitor {
-    fn enter(&self, thread: &Thread, object: &Object) {
+    /// Tools hear only of the contention of a first entry, and not of that after a `wait`.
+    fn enter(&self, thread: &Thread, object: &Object, is_first: bool) {
         let me = thread.id.bits();
         let mut backoff = Backoff::default();
         while !self.lock.try_enter(me) {
             if !backoff.pause() {
                 self.sleepers.fetch_add(1, Relaxed);
-                thread.awaiting(object, || thread.blocking_as(ThreadStatus::Blocked, || self.lock.enter(me)));
+                if is_first {
+                    thread.awaiting(object, || tools::notify(thread, || Notice::Contending(object)));
+                }
+                thread.awaiting(object, || self.sleep_until_entered(thread));
                 self.sleepers.fetch_sub(1, Relaxed);
+                if is_first {
+                    tools::notify(thread, || Notice::Contended(object));
+                }
                 return;
             }
+        }
+    }
+
+    /// A thread that has been suspended meanwhile does not keep the others out.
+    fn sleep_until_entered(&self, thread: &Thread) {
+        let me = thread.id.bits();
+        loop {
+            thread.blocking_as(ThreadStatus::Blocked, || self.lock.enter(me));
+            if !thread.is_suspended() {
+                return;
+            }
+            self.lock.release(me);
+            thread.set_status(ThreadStatus::Blocked);
+            thread.wait_while_suspended();
         }
     }
 }

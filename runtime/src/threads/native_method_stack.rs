@@ -45,6 +45,14 @@ impl NativeMethodStack {
 }
 
 impl Thread {
+    /// [`Thread::check_native_stack`], where a suspended thread that is in the VM's own code waits too.
+    pub(crate) fn check_before_call(&self) -> JavaResult<()> {
+        if self.pc_register.engine() == super::Engine::Runtime {
+            self.wait_while_suspended();
+        }
+        self.check_native_stack()
+    }
+
     /// Throws `StackOverflowError` if the native stack is nearly full. This is a safepoint.
     #[inline]
     pub fn check_native_stack(&self) -> JavaResult<()> {

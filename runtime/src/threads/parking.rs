@@ -71,6 +71,10 @@ impl Thread {
         });
     }
 
+    pub fn is_interrupted(&self) -> bool {
+        self.object().is_some_and(|object| known::THREAD_INTERRUPTED.get(&object))
+    }
+
     /// `Thread.sleep`.
     pub fn sleep(&self, duration: Duration) -> JavaResult<()> {
         self.doze(ThreadStatus::Sleeping, Some(duration), |_| false);

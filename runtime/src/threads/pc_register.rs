@@ -69,11 +69,11 @@ impl PcRegister {
         self.frame.get()
     }
 
-    pub(super) fn pc(&self) -> usize {
+    pub(crate) fn pc(&self) -> usize {
         self.pc.get()
     }
 
-    pub(crate) fn engine(&self) -> Engine {
+    pub fn engine(&self) -> Engine {
         self.engine.get()
     }
 

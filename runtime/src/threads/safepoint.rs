@@ -48,6 +48,12 @@ impl StoppedWorld<'_> {
     pub fn thread(&self, id: ThreadId) -> Option<&Thread> {
         self.threads().find(|thread| thread.id == id)
     }
+
+    /// The thread that runs `object`, if that is alive. One that has yet to attach has no frames.
+    pub fn thread_of(&self, object: &crate::Object) -> Option<&Thread> {
+        // SAFETY: records are never freed, and this one passes to no other thread while the world is stopped.
+        Thread::of(object).map(|id| unsafe { &*std::ptr::from_ref::<Thread>(&id.0) })
+    }
 }
 
 impl Thread {
@@ -70,7 +76,17 @@ impl Thread {
     pub fn poll_tripped(&self) -> JavaResult<()> {
         self.native_stack.rearm();
         self.jvm_stack.rearm();
-        self.poll_or_throw()
+        let outcome = self.poll_or_throw();
+        if self.status.is_controlled() {
+            self.trip();
+        }
+        outcome
+    }
+
+    /// Makes the next call of each engine take its slow path.
+    pub(crate) fn trip(&self) {
+        self.native_stack.trip();
+        self.jvm_stack.trip();
     }
 
     /// Runs `action`, which may take long, while the thread counts as stopped. It may read and write the primitive
@@ -171,8 +187,7 @@ fn stop<'a>(threads: impl Iterator<Item = &'a ThreadId>) -> usize {
     let mut expected = 0;
     for ThreadId(thread) in threads {
         if thread.status.ask_to_stop() {
-            thread.native_stack.trip();
-            thread.jvm_stack.trip();
+            thread.trip();
             expected += 1;
         }
     }

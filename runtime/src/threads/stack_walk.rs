@@ -13,6 +13,11 @@ pub struct StackFrame {
     pub pc: u32,
 }
 
+impl StackFrame {
+    /// In a stack trace, the offset of a frame whose code has since been replaced and freed.
+    pub const UNKNOWN_PC: u32 = u32::MAX;
+}
+
 pub type FrameVisitor<'a> = &'a mut dyn FnMut(StackFrame) -> ControlFlow<()>;
 /// It gets a frame, and the objects that it has locked, the latest first.
 pub type LocksVisitor<'a> = &'a mut dyn FnMut(StackFrame, &[Unrooted]);
@@ -33,6 +38,7 @@ impl Thread {
         }
         self.walk_unpinned(|frame| {
             frame.method.class.pin();
+            frame.method.unpinned_version().pin();
             visit(frame)
         });
     }
@@ -62,6 +68,12 @@ impl Thread {
         compiled.map(|register| register.frame()).filter(|&frame| frame != 0)
     }
 
+    /// The objects that it has [locked outside any frame's record](monitor::enter_unstructured).
+    pub fn unstructured_locks(&self) -> Vec<Rooted> {
+        // SAFETY: the list is their root.
+        self.unstructured_locks.borrow().iter().map(|object| unsafe { object.root() }).collect()
+    }
+
     /// The locks of the frames, innermost first.
     pub fn frame_locks(&self) -> Vec<FrameLock> {
         let mut locks = Vec::new();
@@ -84,7 +96,7 @@ impl Thread {
 impl PcRegister {
     /// Visits the frames of the stretch that this is the position of.
     #[inline]
-    pub(super) fn walk(&self, visit: FrameVisitor) -> ControlFlow<()> {
+    pub(crate) fn walk(&self, visit: FrameVisitor) -> ControlFlow<()> {
         let (frame, pc) = (self.frame(), self.pc());
         // SAFETY: each engine gets back the position that it recorded, for frames that are still on the stack.
         unsafe {

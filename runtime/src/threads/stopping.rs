@@ -29,17 +29,21 @@ impl Thread {
         if self.object.get() == Some(victim.unrooted()) {
             return Err(self.throw_object(throwable));
         }
+        self.send_exception(victim, throwable);
+        Ok(())
+    }
+
+    /// Like [`Thread::stop`], but even the caller's own thread throws only at a later poll.
+    pub fn send_exception(&self, victim: &Object, throwable: &Object) {
         assert!(known::THROWABLE.has_instance(throwable));
         self.stop_the_world(|_| {
             let Some(ThreadId(target)) = Thread::of(victim) else { return };
             target.async_exception.set(Some(throwable.unrooted()));
             target.status.set_has_async_exception(true);
-            target.native_stack.trip();
-            target.jvm_stack.trip();
+            target.trip();
             known::THREAD_INTERRUPTED.set(victim, true);
             target.id.unpark();
         });
-        Ok(())
     }
 
     /// [`Thread::poll`], where an exception may be thrown.
@@ -49,6 +53,10 @@ impl Thread {
             return Ok(());
         }
         self.poll();
+        // A debugger's threads go on to the start of an instruction.
+        if !crate::tools::is_debugging() {
+            self.wait_while_suspended();
+        }
         match self.take_async_exception() {
             Some(throwable) => Err(self.throw_object(&throwable)),
             None => Ok(()),

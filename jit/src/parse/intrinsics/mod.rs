@@ -59,9 +59,16 @@ pub fn is_candidate(method: MethodId) -> bool {
 impl Parser<'_> {
     /// The call's result, unless the method is to be called or inlined.
     pub(super) fn intrinsic(&mut self, method: MethodId, arguments: &[NodeId]) -> Option<NodeId> {
-        if method.is_watched() {
+        // An agent's code may do more than the JDK's.
+        if method.must_be_interpreted() || method.has_changed() {
             return None;
         }
+        let result = self.expand(method, arguments)?;
+        self.replaced.push(method);
+        Some(result)
+    }
+
+    fn expand(&mut self, method: MethodId, arguments: &[NodeId]) -> Option<NodeId> {
         let call = Call { method, arguments };
         if downcalls::is_link_to_native(method) {
             return self.downcall(call);

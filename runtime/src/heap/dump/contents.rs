@@ -90,7 +90,7 @@ impl<W: Write> Dump<W> {
     fn stack(&mut self, number: u32, thread: &Thread) {
         let first = self.frame_count + 1;
         thread.walk_unpinned(|StackFrame { method, pc }| {
-            let file = method.class.source_file().map_or(&b"Unknown Source"[..], |file| file.as_bytes());
+            let file = method.source_file().map_or(&b"Unknown Source"[..], |file| file.as_bytes());
             let [name, descriptor, file] =
                 [method.name().as_bytes(), method.descriptor().as_bytes(), file].map(|text| self.out.text(text));
             let line = match method.body() {

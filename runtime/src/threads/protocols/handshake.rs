@@ -33,6 +33,8 @@ const BLOCKED: u8 = 1;
 const STOP: u8 = 2;
 /// Keeps the thread polling until it has taken the exception of a `Thread.stop`.
 const ASYNC_EXCEPTION: u8 = 4;
+/// Keeps it polling while it is suspended, or a debugger follows it.
+const CONTROLLED: u8 = 8;
 
 #[derive(Default)]
 #[repr(transparent)]
@@ -49,9 +51,22 @@ impl Status {
     }
 
     pub fn set_has_async_exception(&self, is_pending: bool) {
-        match is_pending {
-            true => self.0.fetch_or(ASYNC_EXCEPTION, SeqCst),
-            false => self.0.fetch_and(!ASYNC_EXCEPTION, SeqCst),
+        self.keep(ASYNC_EXCEPTION, is_pending);
+    }
+
+    #[inline]
+    pub fn is_controlled(&self) -> bool {
+        self.0.load(Relaxed) & CONTROLLED != 0
+    }
+
+    pub fn set_is_controlled(&self, is_controlled: bool) {
+        self.keep(CONTROLLED, is_controlled);
+    }
+
+    fn keep(&self, bit: u8, is_set: bool) {
+        match is_set {
+            true => self.0.fetch_or(bit, SeqCst),
+            false => self.0.fetch_and(!bit, SeqCst),
         };
     }
 
@@ -116,6 +131,6 @@ impl Handshake {
     fn wait_for_resumption(&self, status: &Status) -> u8 {
         assert!(status.is_blocked(), "the thread is already running");
         self.resumption.wait_while(&mut self.arrived.lock(), |_| status.0.load(SeqCst) & STOP != 0);
-        status.0.load(SeqCst) & ASYNC_EXCEPTION
+        status.0.load(SeqCst) & (ASYNC_EXCEPTION | CONTROLLED)
     }
 }

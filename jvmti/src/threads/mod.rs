@@ -1,0 +1,223 @@
+//! Threads: their states, suspending them, and an agent's own.
+
+pub(crate) mod groups;
+pub(crate) mod monitors;
+pub(crate) mod raw_monitors;
+
+use std::ffi::c_void;
+use std::sync::atomic::Ordering::SeqCst;
+
+use natives::jni::{Handle, with_local_frame};
+use runtime::threads::{self, DAEMON, Engine, GROUP, PRIORITY, STATUS, ThreadStatus, is_virtual};
+use runtime::tools::Unchanged;
+use runtime::{Object, Reference, Rooted, Thread, execution, known, os, strings};
+
+use crate::capabilities::Can;
+use crate::entry::{FromC, Out, Target, Text, array, give_objects, give_text, handle};
+use crate::environment::{Environment, agents};
+use crate::error::{Error, Result, code_of, require};
+
+/// The bits of a state that a [`ThreadStatus`] lacks.
+const SUSPENDED: i32 = 0x10_0000;
+const INTERRUPTED: i32 = 0x20_0000;
+const IN_NATIVE: i32 = 0x40_0000;
+
+runtime::known! {
+    THREAD = "java/lang/Thread" {
+        field CONTEXT_LOADER: Reference = "contextClassLoader";
+        method INTERRUPT = "interrupt" "()V";
+    }
+}
+
+/// A `jvmtiThreadInfo`.
+#[repr(C)]
+pub(crate) struct ThreadInfo {
+    name: Text,
+    priority: i32,
+    is_daemon: bool,
+    group: Handle,
+    context_loader: Handle,
+}
+
+/// `thread` is that of `object`, if it is alive, and is stopped or is the caller.
+pub(crate) fn state_of(object: &Object, thread: Option<&Thread>) -> i32 {
+    let status = STATUS.get(object);
+    let Some(thread) = thread else { return status };
+    let is_in_native =
+        status == ThreadStatus::Runnable as i32 && matches!(thread.pc_register.engine(), Engine::Native(_));
+    let bits = [(thread.is_suspended(), SUSPENDED), (thread.is_interrupted(), INTERRUPTED), (is_in_native, IN_NATIVE)];
+    bits.into_iter().filter(|&(is_set, _)| is_set).fold(status, |state, (_, bit)| state | bit)
+}
+
+fn set_suspended(thread: &Thread, targets: &[&Object], is_suspended: bool) -> Vec<Result> {
+    let outcomes = if is_suspended { thread.suspend(targets) } else { thread.resume(targets) };
+    let error = |unchanged| match unchanged {
+        Unchanged::NotAlive => Error::ThreadNotAlive,
+        Unchanged::Already if is_suspended => Error::ThreadSuspended,
+        Unchanged::Already => Error::ThreadNotSuspended,
+    };
+    outcomes.into_iter().map(|outcome| outcome.map_err(error)).collect()
+}
+
+/// In a list, null is no thread.
+///
+/// # Safety
+/// The list has `count` valid handles, and the calling thread is running.
+pub(crate) unsafe fn targets_in(list: *const Handle, count: i32) -> Result<Vec<Result<Target>>> {
+    // SAFETY: by this function's contract.
+    let target =
+        |&it: &Handle| if it == Handle::NULL { Err(Error::InvalidThread) } else { unsafe { Target::from_c(it) } };
+    // SAFETY: likewise.
+    Ok(unsafe { array(list, count) }?.iter().map(target).collect())
+}
+
+/// # Safety
+/// As for [`targets_in`], and there is room for as many `results`.
+unsafe fn set_all_suspended(
+    thread: &Thread,
+    count: i32,
+    list: *const Handle,
+    results: Out<i32>,
+    is_on: bool,
+) -> Result {
+    // SAFETY: by this function's contract.
+    let targets = unsafe { targets_in(list, count) }?;
+    let valid: Vec<&Object> = targets.iter().flatten().map(|target| &*target.0).collect();
+    let mut outcomes = set_suspended(thread, &valid, is_on).into_iter();
+    let outcome = |target: &Result<Target>| match target {
+        Ok(_) => outcomes.next().expect("each valid one has an outcome"),
+        Err(error) => Err(*error),
+    };
+    // SAFETY: by this function's contract.
+    unsafe { results.fill(targets.iter().map(outcome).map(code_of)) };
+    Ok(())
+}
+
+/// # Safety
+/// As for [`targets_in`], but an empty list may be null.
+unsafe fn set_virtual_suspended(thread: &Thread, count: i32, spared: *const Handle, is_on: bool) -> Result {
+    // SAFETY: by this function's contract.
+    let spared = if count == 0 { Vec::new() } else { unsafe { targets_in(spared, count) }? };
+    let spared: Vec<Target> = spared.into_iter().collect::<Result<_>>()?;
+    require(spared.iter().all(|target| is_virtual(&target.0)), Error::InvalidThread)?;
+    agents().suspends_virtual_threads.store(is_on, SeqCst);
+    let mut all: Vec<Rooted> = thread.stop_the_world(|world| world.threads().filter_map(Thread::object).collect());
+    all.retain(|object| is_virtual(object) && spared.iter().all(|target| target.0 != *object));
+    set_suspended(thread, &Vec::from_iter(all.iter().map(|object| &**object)), is_on);
+    Ok(())
+}
+
+fn cpu_time_of(os_id: i32) -> Result<i64> {
+    os::clocks::thread_cpu_time(os_id, true).ok_or(Error::ThreadNotAlive)
+}
+
+in_vm! {
+    fn get_all_threads(_, thread, count: Out<i32>, list: Out<*mut Handle>) {
+        give_objects(thread, count, list, threads::all())
+    }
+
+    fn get_current_thread(_, thread, result: Out<Handle>) {
+        result.set(handle(thread, thread.object()))
+    }
+
+    fn get_thread_state(_, thread, target: Target, result: Out<i32>) {
+        let of_live = target.examine(thread, |live| Ok(state_of(&target.0, Some(live))));
+        result.set(of_live.unwrap_or_else(|_| state_of(&target.0, None)))
+    }
+
+    fn get_thread_info(_, thread, target: Target, result: Out<ThreadInfo>) {
+        let object = &target.0;
+        let name = known::THREAD_NAME.get(object).map(|name| strings::to_java_string(&name)).unwrap_or_default();
+        let has_ended = STATUS.get(object) == ThreadStatus::Terminated as i32;
+        result.set(ThreadInfo {
+            name: give_text(name.as_bytes())?,
+            priority: PRIORITY.get(object),
+            is_daemon: DAEMON.get(object),
+            group: handle(thread, GROUP.get(object).filter(|_| !has_ended)),
+            context_loader: handle(thread, CONTEXT_LOADER.get(object)),
+        })
+    }
+
+    [SUSPEND] fn suspend_thread(_, thread, target: Target) {
+        set_suspended(thread, &[&target.0], true)[0]
+    }
+
+    [SUSPEND] fn resume_thread(_, thread, target: Target) {
+        set_suspended(thread, &[&target.0], false)[0]
+    }
+
+    [SUSPEND] fn suspend_thread_list(_, thread, count: i32, list: *const Handle, results: Out<i32>) {
+        // SAFETY: the specification requires that of the arguments.
+        unsafe { set_all_suspended(thread, count, list, results, true) }
+    }
+
+    [SUSPEND] fn resume_thread_list(_, thread, count: i32, list: *const Handle, results: Out<i32>) {
+        // SAFETY: the specification requires that of the arguments.
+        unsafe { set_all_suspended(thread, count, list, results, false) }
+    }
+
+    [SUSPEND, SUPPORT_VIRTUAL_THREADS] fn suspend_all_virtual_threads(_, thread, count: i32, spared: *const Handle) {
+        // SAFETY: the specification requires that of the arguments.
+        unsafe { set_virtual_suspended(thread, count, spared, true) }
+    }
+
+    [SUSPEND, SUPPORT_VIRTUAL_THREADS] fn resume_all_virtual_threads(_, thread, count: i32, spared: *const Handle) {
+        // SAFETY: the specification requires that of the arguments.
+        unsafe { set_virtual_suspended(thread, count, spared, false) }
+    }
+
+    [SIGNAL_THREAD] fn stop_thread(_, thread, target: Target, exception: Rooted) {
+        require(known::THROWABLE.has_instance(&exception), Error::InvalidObject)?;
+        require(Thread::of(&target.0).is_some(), Error::ThreadNotAlive)?;
+        thread.send_exception(&target.0, &exception);
+        Ok(())
+    }
+
+    [SIGNAL_THREAD] fn interrupt_thread(_, thread, target: Target) {
+        require(Thread::of(&target.0).is_some(), Error::ThreadNotAlive)?;
+        // `Thread`'s own, since a subclass may override it to do anything.
+        execution::call(thread, INTERRUPT.id(thread)?, &[target.0.into()]).or(Err(Error::AccessDenied)).map(drop)
+    }
+
+    fn run_agent_thread(env, thread, target: Target, start: *const c_void, argument: *const c_void, priority: i32) {
+        require(!start.is_null(), Error::NullPointer)?;
+        require((1..=10).contains(&priority), Error::InvalidPriority)?;
+        require(!is_virtual(&target.0), Error::UnsupportedOperation)?;
+        require(STATUS.get(&target.0) == 0, Error::InvalidThread)?;
+        PRIORITY.set(&target.0, priority);
+        DAEMON.set(&target.0, true);
+        let (start, argument) = (start.expose_provenance(), argument.expose_provenance());
+        Ok(threads::start_with(thread, &target.0, move |own| {
+            type Start = unsafe extern "C" fn(&Environment, &Thread, usize);
+            // SAFETY: the agent has passed a `jvmtiStartFunction`.
+            let run = || unsafe { std::mem::transmute::<usize, Start>(start)(env, own, argument) };
+            with_local_frame(own, || own.in_native_code(run));
+        })?)
+    }
+
+    fn get_thread_local_storage(env, _, target: Target, result: Out<usize>) {
+        let id = Thread::of(&target.0).ok_or(Error::ThreadNotAlive)?;
+        result.set(env.state.lock().threads.get(&id).map_or(0, |own| own.storage))
+    }
+
+    fn set_thread_local_storage(env, _, target: Target, data: *const c_void) {
+        // With the lock held, a thread that is ending has yet to be forgotten.
+        let mut state = env.state.lock();
+        let id = Thread::of(&target.0).ok_or(Error::ThreadNotAlive)?;
+        state.threads.entry(id).or_default().storage = data.expose_provenance();
+        Ok(())
+    }
+
+    [THREAD_CPU_TIME] fn get_thread_cpu_time(_, thread, target: Target, result: Out<i64>) {
+        // One that has yet to attach has no id, and has not run.
+        let read = |target: &Thread| Some(target.activity().os_id).filter(|&id| id != 0).map_or(Ok(0), cpu_time_of);
+        result.set(target.examine(thread, read)?)
+    }
+}
+
+anywhere! {
+    fn get_current_thread_cpu_time(env, result: Out<i64>) {
+        env.needs(Can::CURRENT_THREAD_CPU_TIME)?;
+        result.set(cpu_time_of(0)?)
+    }
+}
