@@ -4,6 +4,7 @@
 //! `options` applies them, and serves `libjvm.so` too, whose options come from another launcher.
 
 mod command_line;
+mod home;
 mod options;
 mod start;
 mod tools;
@@ -13,8 +14,8 @@ use std::ffi::OsString;
 use std::io::Write;
 use std::path::Path;
 
-use command_line::Request;
-use natives::{Jdk, Launch, Main};
+use command_line::{Request, Stream};
+use natives::{Jdk, Launch, Main, Report};
 use options::Options;
 use runtime::arch::JavaFloatMode;
 use runtime::threads::CurrentThread;
@@ -22,13 +23,10 @@ pub use start::DEFAULT_STACK_SIZE;
 
 /// Does what the arguments ask, and gives the exit status.
 pub fn run(arguments: Vec<OsString>) -> i32 {
-    let status = match tools::run(&arguments) {
-        Some(status) => status.into(),
-        None => command_line::parse(arguments).and_then(execute).unwrap_or_else(|problem| {
-            complain(&problem);
-            1
-        }),
-    };
+    let status = dispatch(arguments).unwrap_or_else(|problem| {
+        complain(&problem);
+        1
+    });
     let _ = std::io::stdout().flush();
     status
 }
@@ -57,30 +55,51 @@ fn complain(problem: &str) {
     runtime::report(format_args!("cortado: {}", inspect::printable(problem)));
 }
 
-fn execute(request: Request) -> Result<i32, String> {
+fn dispatch(arguments: Vec<OsString>) -> Result<i32, String> {
+    let started_from = home::of_process();
+    let made_home = started_from.as_ref().map(|(home, _)| home.as_path());
+    if let Some((home, tool)) = &started_from
+        && let Some(line) = home::tools::command_line(home, tool, &arguments)?
+    {
+        return execute(command_line::parse_for_tool(line)?, made_home);
+    }
+    if let [option, rest @ ..] = &arguments[..]
+        && option == "--make-home"
+    {
+        let [folder] = rest else { return Err("--make-home needs one folder after it".to_owned()) };
+        Stream::Output.write(&home::make(folder.as_ref())?);
+        return Ok(0);
+    }
+    match tools::run(&arguments) {
+        Some(status) => Ok(status.into()),
+        None => execute(command_line::parse(arguments)?, made_home),
+    }
+}
+
+/// `made_home` is the one that the process was started from.
+fn execute(request: Request, made_home: Option<&Path>) -> Result<i32, String> {
     if let Some(stream) = request.help {
         stream.write(include_str!("help.txt"));
         return Ok(0);
     }
     // A preloaded library may have changed it, and threads inherit it.
     let _mode = JavaFloatMode::enter();
-    let options = Options::read(request.launch, request.vm_options, false)?;
-    let jdk = Jdk::find().map_err(|error| error.to_string())?;
-    let version = version(&jdk);
-    let show_version = || {
-        if let Some(stream) = request.version {
-            stream.write(&version);
-        }
-    };
-    if options.launch.main != Main::None {
-        show_version();
-        return start::run(jdk, options);
+    let mut options = Options::read(request.launch, request.vm_options, false)?;
+    let jdk = made_home.map_or_else(Jdk::find, |home| Jdk::examine(home, "this `java`'s home"));
+    let jdk = jdk.map_err(|error| error.to_string())?;
+    let mut version = request.version.map(|stream| (stream, version(&jdk)));
+    // What takes it for `java` expects all three of the JDK's lines.
+    if let Some((stream, _)) = version.take_if(|_| made_home.is_some()) {
+        options.launch.reports.push(Report::Version { to_stderr: stream == Stream::Error });
     }
-    let status = if options.launch.reports.is_empty() && options.launch.agents.is_empty() {
-        0
-    } else {
-        start::run(jdk, options)?
-    };
+    let show_version = || version.iter().for_each(|(stream, text)| stream.write(text));
+    let Launch { main, reports, agents, .. } = &options.launch;
+    if *main != Main::None {
+        show_version();
+        return start::run(home::with_own_home(jdk), options);
+    }
+    let has_nothing_to_do = reports.is_empty() && agents.is_empty() && options.logs.is_empty();
+    let status = if has_nothing_to_do { 0 } else { start::run(home::with_own_home(jdk), options)? };
     show_version();
     Ok(status)
 }

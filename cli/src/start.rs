@@ -1,18 +1,20 @@
 //! Making a VM from the options, and running the program on its main thread.
 
 use std::path::Path;
+use std::time::Duration;
 
 use monitoring::VmMonitoring;
 use natives::{Jdk, JdkNatives, Launch, Main};
 use runtime::Setup;
 use runtime::events::Observer;
+use runtime::flags::{Flag, Flags};
+use runtime::linking::Contended;
 use runtime::threads::{self, CurrentThread};
 
 use crate::options::Options;
 
 pub const DEFAULT_STACK_SIZE: usize = 1 << 20;
 const LARGEST_STACK_SIZE: usize = 1 << 30;
-const HOT_CALLS: u32 = 2000;
 /// A trip round a loop counts as this much less than a call.
 const TRIPS_PER_CALL: u32 = 4;
 
@@ -22,7 +24,7 @@ pub fn run(jdk: Jdk, options: Options) -> Result<i32, String> {
     // The size of the process's first stack is the shell's to choose, so Java code runs on one of our own.
     let main = threads::spawn_os_thread("main", runtime::vm().options.stack_size, move || {
         let thread = attach_main()?;
-        let compiles_everything = options.compile_everything && !options.interpret_only;
+        let compiles_everything = options.flags.is_on(Flag::CompileEverything) && !options.interpret_only;
         Ok(natives::run(thread, &options.launch, |thread| {
             if compiles_everything {
                 jit::compile_everything(thread)
@@ -33,7 +35,7 @@ pub fn run(jdk: Jdk, options: Options) -> Result<i32, String> {
 }
 
 pub fn create(jdk: Jdk, options: &Options) -> Result<(), String> {
-    if !options.keep_file_limit {
+    if options.flags.is_on(Flag::MaxFDLimit) {
         runtime::os::raise_file_limit();
     }
     runtime::create(set_up(jdk, options)?)?;
@@ -52,32 +54,44 @@ fn cannot_start(error: std::io::Error) -> String {
 }
 
 fn set_up(jdk: Jdk, options: &Options) -> Result<Setup, String> {
-    let stack_size = options.stack_size.unwrap_or(DEFAULT_STACK_SIZE);
+    let flags = &options.flags;
+    let stack_size = match flags.number(Flag::ThreadStackSize) as usize {
+        0 => DEFAULT_STACK_SIZE,
+        kib => kib.saturating_mul(1024),
+    };
     if stack_size > LARGEST_STACK_SIZE {
         return Err("-Xss is too large; a stack can have at most 1g".to_owned());
     }
-    let monitoring = Box::new(VmMonitoring::default());
+    let monitoring = Box::new(VmMonitoring::new(&options.logs)?);
     let natives = JdkNatives::new(jdk, &options.launch, monitoring).map_err(|error| error.to_string())?;
-    let (hot_calls, hot_loops) = match options.compile_threshold {
-        None if options.jit.stress_jit => (1, 1),
-        None => (HOT_CALLS, HOT_CALLS * TRIPS_PER_CALL),
-        Some(calls) => (calls, calls.saturating_mul(TRIPS_PER_CALL)),
+    let (hot_calls, hot_loops) = match flags.number(Flag::CompileThreshold) as u32 {
+        _ if flags.is_on(Flag::StressJit) && !flags.is_given(Flag::CompileThreshold) => (1, 1),
+        calls => (calls, calls.saturating_mul(TRIPS_PER_CALL)),
     };
+    let trace_depth = match flags.number(Flag::MaxJavaStackTraceDepth) {
+        _ if !flags.is_on(Flag::StackTraceInThrowable) => 0,
+        0 => usize::MAX,
+        depth => depth as usize,
+    };
+    let contended = Contended {
+        is_enabled: flags.is_on(Flag::EnableContended),
+        is_restricted: flags.is_on(Flag::RestrictContended),
+        padding: flags.number(Flag::ContendedPaddingWidth) as u32,
+    };
+    let compiler = || Box::new(jit::Jit::new(jit::Options::new(flags, options.explain.clone()))) as _;
     Ok(Setup {
+        flags: flags.clone(),
         options: runtime::Options {
-            heap: heap_config(options),
+            heap: heap_config(flags),
             stack_size,
             hot_calls,
             hot_loops,
-            contended: options.contended,
-            exit_on_out_of_memory: options.exit_on_out_of_memory,
-            abort_on_out_of_memory: options.abort_on_out_of_memory,
-            output_to_stderr: options.output_to_stderr,
-            out_of_memory_commands: options.out_of_memory_commands.clone(),
-            heap_dump_path: options.dump_on_out_of_memory.then(|| options.heap_dump_path.clone()),
+            contended,
+            trace_depth,
+            shows_hidden_frames: flags.is_on(Flag::ShowHiddenFrames),
         },
         interpreter: Box::new(interp::Interpreter::default()),
-        compiler: (!options.interpret_only).then(|| Box::new(jit::Jit::new(options.jit.clone())) as _),
+        compiler: (!options.interpret_only).then(compiler),
         natives: Box::new(natives),
         observers: observers(options)?,
         tools: Box::new(jvmti::Agents::default()),
@@ -85,10 +99,7 @@ fn set_up(jdk: Jdk, options: &Options) -> Result<Setup, String> {
 }
 
 fn observers(options: &Options) -> Result<Vec<Box<dyn Observer>>, String> {
-    let mut observers: Vec<Box<dyn Observer>> = Vec::new();
-    if options.verbose_class || options.verbose_gc {
-        observers.push(Box::new(inspect::VerboseLog::new(options.verbose_class, options.verbose_gc)));
-    }
+    let mut observers: Vec<Box<dyn Observer>> = vec![Box::new(monitoring::Reporter::default())];
     if let Some(watcher) = options.watch.observer(&inputs(&options.launch), source_file(&options.launch))? {
         observers.push(watcher);
     }
@@ -116,17 +127,15 @@ fn inputs(launch: &Launch) -> Vec<&Path> {
     inputs
 }
 
-fn heap_config(options: &Options) -> gc::Config {
-    let (max_bytes, initial_bytes) = options.heap_size.choose(options.launch.ignore_container);
-    let defaults = gc::Config::with_max(max_bytes);
+fn heap_config(flags: &Flags) -> gc::Config {
     gc::Config {
-        max_bytes,
-        initial_bytes,
-        stress_bytes: options.stress_gc_bytes,
-        verify: options.verify_heap,
-        marking_threads: options.marking_threads,
-        pause_goal: options.pause_goal.unwrap_or(defaults.pause_goal),
-        stress_moving: options.stress_moving,
-        stress_marking: options.stress_marking,
+        max_bytes: flags.number(Flag::MaxHeapSize) as usize,
+        initial_bytes: flags.number(Flag::InitialHeapSize) as usize,
+        stress_bytes: flags.given_size(Flag::StressGC).map(|kib| kib << 10),
+        verify: flags.is_on(Flag::VerifyHeap),
+        marking_threads: flags.given_size(Flag::ParallelGCThreads).filter(|&count| count > 0),
+        pause_goal: Duration::from_millis(flags.number(Flag::MaxGCPauseMillis) as u64),
+        stress_moving: flags.is_on(Flag::StressCompaction),
+        stress_marking: flags.is_on(Flag::StressConcurrentMark),
     }
 }

@@ -32,8 +32,17 @@ pub fn split_plain(text: &[u8]) -> Option<Vec<OsString>> {
     open_quote.is_none().then(|| words.finish())
 }
 
-/// The words of an argument file. A byte-order mark says how it is encoded; without one, its bytes are used as they are.
 pub fn of_file(path: &Path) -> Result<Vec<OsString>, String> {
+    Ok(split_file(&read(path)?))
+}
+
+/// The words of a `-XX:VMOptionsFile`, which is written as a variable is.
+pub fn of_options_file(path: &Path) -> Result<Vec<OsString>, String> {
+    split_plain(&read(path)?).ok_or_else(|| format!("{} has a quote that is not closed", path.display()))
+}
+
+/// A byte-order mark says how the file is encoded; without one, its bytes are used as they are.
+fn read(path: &Path) -> Result<Vec<u8>, String> {
     let problem = |cause: &dyn std::fmt::Display| format!("cannot read the argument file {}: {cause}", path.display());
     let mut text = Vec::new();
     let decoded = |file| DecodeReaderBytesBuilder::new().build(file);
@@ -46,7 +55,7 @@ pub fn of_file(path: &Path) -> Result<Vec<OsString>, String> {
     if text.contains(&0) {
         return Err(problem(&"it holds a NUL byte; save it as UTF-8 text"));
     }
-    Ok(split_file(&text))
+    Ok(text)
 }
 
 /// Unlike a variable, a file has comments, escapes inside quotes, and quotes that end with their line.

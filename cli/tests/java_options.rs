@@ -124,8 +124,7 @@ fn jars_come_from_wildcards_and_manifests() {
         same_as_java(&folder, &[], "-jar -Da=b app.jar open property:sun.java.command").lines().next(),
         Some("true")
     );
-    jar_with("Launcher-Agent-Class: Show");
-    assert_refused(&folder, &[], "-jar app.jar", "Launcher-Agent-Class");
+
     jar_with("no colon");
     assert_refused(&folder, &[], "-jar app.jar", "invalid header field (line 4)");
     assert_refused(&folder, &[], "-jar Show.class", "cannot read the jar");
@@ -204,7 +203,7 @@ fn flags_are_honoured_accepted_or_refused() {
     let both = launch(cortado(), &folder, &[], "--show-version Show ran").stdout;
     assert!(both.starts_with("openjdk version") && both.ends_with("[ran]\n"), "{both}");
 
-    for option in ["-javaagent:a.jar", "-agentlib:jdwp=server=y", "-XX:StartFlightRecording", "-Xshare:dump"] {
+    for option in ["-XX:StartFlightRecording", "-Xshare:dump"] {
         let line = format!("-XX:+IgnoreUnrecognizedVMOptions {option} -version");
         assert_refused(&folder, &[], &line, &format!("{option} is not supported"));
     }

@@ -38,6 +38,9 @@ pub struct Heap {
     /// Copies of figures in `state`, which can be read during a collection.
     used: AtomicUsize,
     committed: AtomicUsize,
+    new: AtomicUsize,
+    aged: AtomicUsize,
+    eden: AtomicUsize,
     /// How many objects concurrent marking should have reached by now, and how many it has: all, once it is dry.
     marking_due: AtomicUsize,
     pub(crate) marking_done: AtomicUsize,
@@ -93,6 +96,9 @@ impl Heap {
             pins: Mutex::default(),
             used: AtomicUsize::new(0),
             committed: AtomicUsize::new(0),
+            new: AtomicUsize::new(0),
+            aged: AtomicUsize::new(0),
+            eden: AtomicUsize::new(0),
             marking_due: AtomicUsize::new(0),
             marking_done: AtomicUsize::new(0),
         })
@@ -101,7 +107,9 @@ impl Heap {
     /// Allocates `bytes` of zeroed memory, refilling `tlab` if need be. On failure, stop the world and call
     /// [`Heap::allocate_in_pause`].
     pub fn allocate(&self, tlab: &mut Tlab, bytes: usize) -> Result<Ref, NeedsCollection> {
-        let Some(class) = SizeClass::of(bytes) else { return self.allocate_large(bytes, Budget::Respect) };
+        let Some(class) = SizeClass::of(bytes) else {
+            return self.allocate_large(bytes, Budget::Respect).inspect(|_| tlab.count_outside(bytes));
+        };
         loop {
             if let Some(object) = tlab.allocate(bytes) {
                 return Ok(object);
@@ -232,7 +240,11 @@ impl Heap {
     pub fn usage(&self) -> Usage {
         let used = self.used.load(Relaxed);
         let committed = self.committed.load(Relaxed).max(used).max(self.config.initial_bytes);
-        Usage { used, committed, max: self.config.max_bytes }
+        // The copies may be from either side of a change.
+        let new = self.new.load(Relaxed).min(used);
+        let aged = self.aged.load(Relaxed).min(used - new);
+        let eden = self.eden.load(Relaxed).clamp(new, committed - (used - new));
+        Usage { used, committed, max: self.config.max_bytes, new, aged, eden }
     }
 
     fn allocate_one(&self, bytes: usize, budget: Budget) -> Result<Ref, NeedsCollection> {
@@ -291,6 +303,9 @@ impl Heap {
     pub(crate) fn publish(&self, State { space, policy, marking_schedule, .. }: &State) {
         self.used.store(space.kept.bytes + space.new_bytes, Relaxed);
         self.committed.store(space.pages.committed_bytes(), Relaxed);
+        self.new.store(space.new_bytes, Relaxed);
+        self.aged.store(space.aged_bytes, Relaxed);
+        self.eden.store(policy.budget(), Relaxed);
         let share_of_eden = (space.new_bytes as f64 / policy.budget() as f64).min(1.0);
         let due = marking_schedule.start + (marking_schedule.len() as f64 * share_of_eden) as usize;
         self.marking_due.store(due, Relaxed);
@@ -305,6 +320,24 @@ pub struct Usage {
     /// Memory taken from the OS, or the initial size if that is more.
     pub committed: usize,
     pub max: usize,
+    /// The part of `used` that has been allocated since the last collection.
+    pub new: usize,
+    /// The part that has survived one, and is still young.
+    pub aged: usize,
+    /// The part of `committed` that new objects have, or may take before the next collection.
+    pub eden: usize,
+}
+
+impl Usage {
+    /// The bytes of new, aged and old objects.
+    pub fn ages(&self) -> [usize; 3] {
+        [self.new, self.aged, self.used - self.new - self.aged]
+    }
+
+    /// How `committed` is divided among those.
+    pub fn capacities(&self) -> [usize; 3] {
+        [self.eden, self.aged, self.committed - self.eden - self.aged]
+    }
 }
 
 /// The heap is full, or enough has been allocated that a collection is due.

@@ -28,6 +28,8 @@ const MAX_DOUBLINGS: u8 = (CHUNK_BYTES / FIRST_LEASE_BYTES).ilog2() as u8;
 #[repr(C)]
 pub struct Tlab {
     runs: [Run; SizeClass::COUNT],
+    /// The bytes that have been allocated, and what is left of the runs.
+    taken: u64,
 }
 
 /// Invariant: `top..end` is whole, zeroed cells, and so is whatever is unmarked in the rest of the lease.
@@ -52,7 +54,7 @@ impl Tlab {
             runs[class.index()].cell_bytes = class.cell_bytes();
             bytes = class.cell_bytes() + 1;
         }
-        Tlab { runs }
+        Tlab { runs, taken: 0 }
     }
 
     /// Where the address of the next free cell of `class` is kept.
@@ -87,8 +89,19 @@ impl Tlab {
         self.runs[class.index()].end - self.runs[class.index()].top
     }
 
+    /// What has been allocated from it, or [beside it](Tlab::count_outside).
+    pub fn allocated_bytes(&self) -> u64 {
+        self.taken - self.runs.iter().map(|run| (run.end - run.top) as u64).sum::<u64>()
+    }
+
+    /// Its owner has got memory in another way.
+    pub fn count_outside(&mut self, bytes: usize) {
+        self.taken += bytes as u64;
+    }
+
     /// Gives up the unused cells, and tells their size.
     pub(crate) fn retire(&mut self, marks: &Marks) -> usize {
+        self.taken = self.allocated_bytes();
         let mut unused = 0;
         for run in &mut self.runs {
             let rest = run.end..run.end + run.lease_rest as usize;
@@ -105,6 +118,7 @@ impl Tlab {
         let run = &mut self.runs[class.index()];
         let lease_end = run.end + run.lease_rest as usize;
         let Some(free) = free_run(run.end..lease_end, class, marks) else { return false };
+        self.taken += free.len() as u64;
         (run.top, run.end, run.lease_rest) = (free.start, free.end, (lease_end - free.end) as u32);
         true
     }
@@ -117,6 +131,7 @@ impl Tlab {
     /// Takes over `lease`, whose unmarked cells are zeroed.
     pub(crate) fn accept(&mut self, class: SizeClass, lease: Range<usize>) {
         let run = &mut self.runs[class.index()];
+        self.taken -= (run.end - run.top) as u64;
         (run.top, run.end, run.lease_rest) = (lease.start, lease.start, lease.len() as u32);
         run.doublings = MAX_DOUBLINGS.min(run.doublings + 1);
     }

@@ -12,9 +12,7 @@ mod sinks;
 mod stats;
 mod text;
 mod trace;
-mod verbose;
 
 pub use options::WatchOptions;
-pub use stats::Stats;
+pub use stats::{Stats, memory_map};
 pub use text::printable;
-pub use verbose::VerboseLog;

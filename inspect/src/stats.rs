@@ -30,7 +30,7 @@ impl Observer for Stats {
             && !self.is_done.swap(true, Relaxed)
         {
             let mut text = String::new();
-            let _ = write_map(&mut text)
+            let _ = write_map(&mut text, footprint::regions())
                 .and_then(|()| write_activity(&mut text))
                 .and_then(|()| write_histogram(&mut text, &thread));
             runtime::report(format_args!("{}", text.trim_end()));
@@ -61,8 +61,15 @@ pub(crate) fn addresses(region: &Region) -> String {
     format!("{:012x}-{:012x}", region.addresses.start, region.addresses.end)
 }
 
-fn write_map(text: &mut String) -> fmt::Result {
-    let regions = match footprint::regions() {
+/// The same map, and the same figures of the heap, while the program runs. This is a safepoint.
+pub fn memory_map(thread: &Thread) -> String {
+    let mut text = String::new();
+    let _ = write_map(&mut text, footprint::regions_on_demand(thread)).and_then(|()| write_activity(&mut text));
+    text
+}
+
+fn write_map(text: &mut String, regions: std::io::Result<Vec<Region>>) -> fmt::Result {
+    let regions = match regions {
         Ok(regions) => regions,
         Err(error) => return writeln!(text, "Memory: cannot read the process's mappings from /proc: {error}"),
     };

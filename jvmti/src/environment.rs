@@ -71,6 +71,13 @@ impl Agents {
         self.phase.fetch_max(index, SeqCst) < index
     }
 
+    /// No notice comes until there is an environment, so the first may find that the JDK has booted.
+    pub(crate) fn catch_up(&self) {
+        if !runtime::events::is_booting() {
+            self.enter(Phase::Live);
+        }
+    }
+
     pub(crate) fn environments(&self) -> Vec<&'static Environment> {
         self.environments.read().clone()
     }

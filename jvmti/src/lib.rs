@@ -59,6 +59,7 @@ impl Tools for Agents {
     }
 
     fn environment(&self, version: i32) -> Option<*mut c_void> {
+        self.catch_up();
         let create = || std::ptr::from_ref(Environment::create(&functions::FUNCTIONS)).cast_mut().cast();
         system::is_supported(version).then(create)
     }

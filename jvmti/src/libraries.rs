@@ -7,6 +7,7 @@ use std::path::Path;
 use natives::jni::{JavaVm, with_local_frame};
 use natives::state::installation;
 use natives::{Agent, Library};
+use runtime::flags::Flag;
 use runtime::release::Release;
 use runtime::{Thread, vm};
 
@@ -29,11 +30,9 @@ pub fn start(all: &[Agent]) -> Result<(), String> {
 }
 
 pub(crate) fn attach(thread: &Thread, name: &OsStr, is_path: bool, options: &OsStr) -> Result<i32, String> {
-    // With no agent so far, nothing has said that the JDK has booted.
-    agents().enter(Phase::Live);
     let (library, start) = thread.blocking(|| open(name, is_path, c"Agent_OnAttach"))?;
     // The library of Java agents has a warning of its own.
-    if vm().release >= Release::Jdk21 && installation().launch.allows_late_agents.is_none() && name != "instrument" {
+    if vm().release >= Release::Jdk21 && !vm().flags.is_given(Flag::EnableDynamicAgentLoading) && name != "instrument" {
         runtime::report(format_args!("WARNING: A JVM TI agent has been loaded dynamically ({name:?})"));
     }
     let code = with_local_frame(thread, || thread.in_native_code(|| call(start, Some(options))));

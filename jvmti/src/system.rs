@@ -60,7 +60,7 @@ anywhere! {
     }
 
     fn get_system_properties(_, count: Out<i32>, list: Out<*mut Text>) {
-        let names = natives::vm_property_names().into_iter().map(|name| give_text(name.as_bytes()));
+        let names = natives::vm_properties().into_keys().map(|name| give_text(name.as_bytes()));
         give_list(count, list, names.collect::<Result<Vec<_>>>()?)
     }
 

@@ -32,8 +32,8 @@ fn java_runs_a_program_on_cortado() {
     assert_eq!((java.status, java.stdout.as_str()), (Some(1), "Cortado App é\n64\nhook\n"), "{java:?}");
     assert!(java.stderr.starts_with("Exception in thread \"main\" java.lang.IllegalStateException: é"), "{java:?}");
 
-    let refused = run(jdk_tool("java").args([&option(), "-javaagent:a.jar", "-version"]));
-    assert!(refused.status == Some(1) && refused.stderr.starts_with("cortado: -javaagent:a.jar is not"), "{refused:?}");
+    let refused = run(jdk_tool("java").args([&option(), "-Xshare:dump", "-version"]));
+    assert!(refused.status == Some(1) && refused.stderr.starts_with("cortado: -Xshare:dump is not"), "{refused:?}");
     let version = run(jdk_tool("java").env("JDK_ALTERNATE_VM", library_folder()).arg("-version"));
     assert!(version.stderr.contains("\nCortado 64-Bit VM"), "{version:?}");
 }

@@ -1,4 +1,4 @@
-//! The VM's own clocks, counts and flags in `java.lang.management`, and the refusal of what the beans cannot do.
+//! The VM's own clocks and counts in `java.lang.management`, and the refusal of what the beans cannot do.
 //!
 //! The tables replace libmanagement's native methods, which would only forward to a table of HotSpot's design.
 
@@ -7,7 +7,9 @@ use natives::lang::unsupported;
 use natives::natives;
 use natives::state::installation;
 use runtime::os::clocks;
-use runtime::{JavaResult, Rooted, Thread, heap, known, method_area, strings};
+use runtime::{JavaResult, Object, Thread, known, method_area, strings, vm};
+
+use crate::log::{Topic, log};
 
 /// The version of the management interface in JDK 17.
 const VERSION: i32 = 0x2003_0000;
@@ -19,6 +21,9 @@ known! {
     VM_MANAGEMENT = "sun/management/VMManagementImpl" {
         field CURRENT_CPU_TIME: bool = "currentThreadCpuTimeSupport";
         field OTHER_CPU_TIME: bool = "otherThreadCpuTimeSupport";
+        field COMPILATION_TIME: bool = "compTimeMonitoringSupport";
+        field ALLOCATED_BYTES: bool = "threadAllocatedMemorySupport";
+        field COMMANDS: bool = "remoteDiagnosticCommandsSupport";
         field CONTENTION: bool = "threadContentionMonitoringSupport";
         field MONITOR_USAGE: bool = "objectMonitorUsageSupport";
         field SYNCHRONIZER_USAGE: bool = "synchronizerUsageSupport";
@@ -29,35 +34,42 @@ natives! {
     "sun/management/VMManagementImpl" {
         "getVersion0" "()Ljava/lang/String;" => |thread: &Thread| strings::new(thread, "3.0"),
         "initOptionalSupportFields" "()V" => declare_optional_features,
-        "isThreadAllocatedMemoryEnabled" "()Z" => || false,
-        "isThreadCpuTimeEnabled" "()Z" => || true,
         "getTotalClassCount" "()J" => || method_area::usage().loaded as i64,
         "getUnloadedClassCount" "()J" => || method_area::usage().unloaded as i64,
-        "getVerboseClass" "()Z" => || has_option("-verbose:class") || has_option("-verbose"),
-        "getVerboseGC" "()Z" => || has_option("-verbose:gc"),
+        "getVerboseClass" "()Z" => || log().is_verbose(Topic::Loading),
+        "getVerboseGC" "()Z" => || log().is_verbose(Topic::Collections),
         "getProcessId" "()I" => || std::process::id() as i32,
         "getVmArguments0" "()[Ljava/lang/String;" => platform_text::vm_arguments,
-        "getStartupTime" "()J" => || clocks::since_epoch().saturating_sub(installation().started.elapsed()).as_millis() as i64,
+        "getStartupTime" "()J" => start_millis,
+        "getTotalCompileTime" "()J" => || vm().compiler.as_ref().map_or(0, |it| it.totals().time.as_millis() as i64),
         "getUptime0" "()J" => || installation().started.elapsed().as_millis() as i64,
     }
-    // HotSpot's flags do not exist here, so asking for one by name fails as for any unknown flag.
-    "com/sun/management/internal/Flag" {
-        "getInternalFlagCount" "()I" => || 0,
-        "getFlags" "([Ljava/lang/String;[Lcom/sun/management/internal/Flag;I)I" => || 0,
-        "getAllFlagNames" "()[Ljava/lang/String;" => |thread: &Thread| -> JavaResult<Rooted> {
-            heap::new_array_of(thread, known::STRING.get(thread)?, 0)
-        },
+    "sun/management/ClassLoadingImpl" {
+        "setVerboseClass" "(Z)V" => |is_verbose: bool| log().set_verbose("class+load*,class+unload", is_verbose),
     }
+    "sun/management/MemoryImpl" {
+        "setVerboseGC" "(Z)V" => |_: &Object, is_verbose: bool| log().set_verbose("gc", is_verbose),
+    }
+}
+
+/// When the VM started, since the epoch.
+pub(crate) fn start_millis() -> i64 {
+    clocks::since_epoch().saturating_sub(installation().started.elapsed()).as_millis() as i64
 }
 
 fn declare_optional_features() {
-    for feature in [&CURRENT_CPU_TIME, &OTHER_CPU_TIME, &CONTENTION, &MONITOR_USAGE, &SYNCHRONIZER_USAGE] {
+    for feature in [
+        &CURRENT_CPU_TIME,
+        &OTHER_CPU_TIME,
+        &CONTENTION,
+        &MONITOR_USAGE,
+        &SYNCHRONIZER_USAGE,
+        &ALLOCATED_BYTES,
+        &COMMANDS,
+    ] {
         feature.set_static(true);
     }
-}
-
-fn has_option(option: &str) -> bool {
-    installation().launch.vm_arguments.iter().any(|argument| argument == option)
+    COMPILATION_TIME.set_static(vm().compiler.is_some());
 }
 
 /// Any other native method of the management libraries ends here.

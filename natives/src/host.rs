@@ -2,17 +2,20 @@
 
 use std::time::{Duration, Instant};
 
+use runtime::flags::Flag;
+use runtime::vm;
 use runtime::{control_group, os};
 
-use crate::state::{ProcessorQuota, installation, state};
+use crate::state::{ProcessorQuota, state};
 
 /// It follows the affinity mask and a container's quota, either of which may change during the run.
 pub fn processor_count() -> i32 {
-    let launch = &installation().launch;
-    launch.processors.unwrap_or_else(|| {
-        let quota = if launch.ignore_container { None } else { processor_quota() };
-        os::allowed_processors().min(quota.unwrap_or(usize::MAX)) as i32
-    })
+    let chosen = vm().flags.number(Flag::ActiveProcessorCount);
+    if chosen > 0 {
+        return chosen as i32;
+    }
+    let quota = if Flag::UseContainerSupport.is_on() { processor_quota() } else { None };
+    os::allowed_processors().min(quota.unwrap_or(usize::MAX)) as i32
 }
 
 /// Some libraries ask for each task that they run, so the files are read again only after a while.

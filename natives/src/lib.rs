@@ -79,5 +79,5 @@ pub use installation::{Agent, Assertions, Image, Installation, Jdk, JdkError, La
 pub use linker::TABLES;
 pub use reflection::loading::system_loader;
 pub use startup::launcher::{run, start};
-pub use startup::properties::{set_vm_property, vm_property, vm_property_names};
+pub use startup::properties::{set_vm_property, vm_properties, vm_property};
 pub use state::{JdkNatives, Monitoring};

@@ -51,8 +51,8 @@ impl JdkNatives {
     pub fn new(jdk: Jdk, launch: &Launch, monitoring: Box<dyn Monitoring>) -> Result<JdkNatives, JdkError> {
         let installation = Installation::open(jdk, launch)?;
         let mut index = Index::default();
-        index.add(TABLES);
-        index.add(monitoring.tables());
+        index.add(TABLES, installation.jdk.feature());
+        index.add(monitoring.tables(), installation.jdk.feature());
         Ok(JdkNatives { installation, index, monitoring, state: State::new() })
     }
 }

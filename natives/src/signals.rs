@@ -21,9 +21,10 @@ use std::os::fd::AsRawFd;
 use std::sync::OnceLock;
 
 use libc::{SIG_DFL, SIG_ERR, SIG_IGN, sighandler_t};
+use runtime::flags::Flag;
 use runtime::{JavaResult, Object, Thread, exceptions, faults, known, os, strings, threads, vm};
 
-use crate::state::{installation, monitoring};
+use crate::state::monitoring;
 use crate::threads::attaching::{groups, join_group};
 
 /// `Signal.handle0`'s value for a handler that is written in Java. Zero and one are `SIG_DFL` and `SIG_IGN`.
@@ -68,7 +69,7 @@ pub(crate) fn start() {
     }
     // The JDK wakes a thread that is blocked in I/O with this one.
     os::unblock_signals(&[libc::SIGRTMAX() - 2]);
-    if !installation().launch.leave_signals_alone {
+    if !Flag::ReduceSignalUsage.is_on() {
         os::unblock_signals(&[SHUTDOWN.as_slice(), &[libc::SIGQUIT]].concat());
     }
     let Ok((reader, writer)) = io::pipe() else { return };
@@ -76,7 +77,7 @@ pub(crate) fn start() {
         // SAFETY: the descriptor is open. A handler must not block, so a flood of signals loses some.
         unsafe { libc::fcntl(writer.as_raw_fd(), libc::F_SETFL, libc::O_NONBLOCK) };
         PIPE.get_or_init(|| writer);
-        if !installation().launch.leave_signals_alone {
+        if !Flag::ReduceSignalUsage.is_on() {
             set_action(libc::SIGQUIT, Some(as_handler(forward)));
         }
     }
@@ -95,7 +96,7 @@ fn number(name: &str) -> Option<c_int> {
 
 /// Installs a handler, and returns the one that it replaces.
 fn handle(signal: i32, handler: i64) -> i64 {
-    let is_left_alone = SHUTDOWN.contains(&signal) && installation().launch.leave_signals_alone;
+    let is_left_alone = SHUTDOWN.contains(&signal) && Flag::ReduceSignalUsage.is_on();
     if is_left_alone || RESERVED.contains(&signal) || PIPE.get().is_none() {
         return REFUSED;
     }

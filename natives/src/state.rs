@@ -30,13 +30,10 @@ pub trait Monitoring: Any + Send + Sync {
     fn tables(&self) -> &'static [Table];
 
     /// The JDK has booted.
-    fn start(&self);
+    fn start(&self, thread: &Thread) -> runtime::JavaResult<()>;
 
     /// The answer to `SIGQUIT`. The caller has no `java.lang.Thread`, and the heap may be full.
     fn answer_quit(&self, thread: &Thread);
-
-    /// The process is about to end.
-    fn finish(&self);
 }
 
 /// What changes as the class library runs.

@@ -15,6 +15,7 @@
 //! | `threads` | threads, their stacks, monitors and safepoints |
 //! | `tools` | what agents and debuggers are told, and how they control a thread |
 //! | `bytecode` | analyses that the engines share |
+//! | `flags` | the table of `-XX:` options |
 //! | `jdk` | the JDK's releases, and the classes of it that the VM names |
 //! | `os`, `arch` | signals, limits and the process; calling conventions |
 
@@ -23,6 +24,7 @@ mod arena;
 pub mod bytecode;
 pub mod events;
 pub mod execution;
+pub mod flags;
 pub mod heap;
 mod jdk;
 pub mod linking;
@@ -58,7 +60,7 @@ pub fn report(message: std::fmt::Arguments) {
 /// Writes a line of what HotSpot calls the VM's output: to standard output, unless the options say otherwise.
 pub fn say(message: std::fmt::Arguments) {
     use std::io::Write;
-    match vm().options.output_to_stderr {
+    match flags::Flag::DisplayVMOutputToStderr.is_on() {
         true => report(message),
         false => _ = writeln!(std::io::stdout(), "{message}"),
     }

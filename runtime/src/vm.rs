@@ -1,12 +1,12 @@
 //! The one VM of the process: its parts, and the first steps of its life.
 
-use std::path::PathBuf;
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicBool, AtomicU8, Ordering};
 
 use parking_lot::Mutex;
 
 use crate::events::Observer;
+use crate::flags::Flags;
 use crate::footprint::Claims;
 use crate::heap::Heap;
 use crate::linking::Linker;
@@ -19,6 +19,7 @@ use crate::tools::{Tooling, Tools};
 use crate::{Arena, Compiler, Interpreter, JavaResult, KnownClass, Loader, LoaderId, Natives, Outlasting, Thread};
 use crate::{arena, heap, known, linking};
 
+/// What follows from the flags, and is read often.
 #[derive(Clone, Debug)]
 pub struct Options {
     pub heap: gc::Config,
@@ -29,20 +30,14 @@ pub struct Options {
     /// How many back edges pass before, and between, the calls of [`Compiler::loop_is_hot`].
     pub hot_loops: u32,
     pub contended: crate::linking::Contended,
-    /// Whether a full heap ends the process, rather than throwing.
-    pub exit_on_out_of_memory: bool,
-    /// Whether it ends the process with `SIGABRT`.
-    pub abort_on_out_of_memory: bool,
-    /// `-XX:+DisplayVMOutputToStderr`.
-    pub output_to_stderr: bool,
-    /// The shell commands of `-XX:OnOutOfMemoryError`.
-    pub out_of_memory_commands: String,
-    /// Where the first `OutOfMemoryError` dumps the heap, if it does: a file or a folder, or empty for the current one.
-    pub heap_dump_path: Option<PathBuf>,
+    /// The most frames that a stack trace has.
+    pub trace_depth: usize,
+    pub shows_hidden_frames: bool,
 }
 
 /// What a VM is made of.
 pub struct Setup {
+    pub flags: Flags,
     pub options: Options,
     pub interpreter: Box<dyn Interpreter>,
     pub compiler: Option<Box<dyn Compiler>>,
@@ -52,6 +47,7 @@ pub struct Setup {
 }
 
 pub struct Vm {
+    pub flags: Flags,
     pub options: Options,
     pub interpreter: Box<dyn Interpreter>,
     pub compiler: Option<Box<dyn Compiler>>,
@@ -65,7 +61,7 @@ pub struct Vm {
     pub(crate) observers: Vec<Box<dyn Observer>>,
     /// How far [watching](crate::events::is_watching) has got.
     pub(crate) watch: AtomicU8,
-    pub(crate) footprint: Option<Claims>,
+    pub(crate) footprint: Claims,
     pub(crate) heap: Heap,
     pub(crate) method_area: MethodArea,
     pub(crate) linker: Linker,
@@ -101,7 +97,7 @@ pub(crate) fn try_vm() -> Option<&'static Vm> {
 }
 
 /// Makes the VM, with no thread and no class. The error is for the user.
-pub fn create(Setup { options, interpreter, compiler, natives, observers, tools }: Setup) -> Result<(), String> {
+pub fn create(Setup { flags, options, interpreter, compiler, natives, observers, tools }: Setup) -> Result<(), String> {
     crate::os::crash::install_panic_hook();
     crate::faults::install_handlers();
     // Its card table needs a low address too, and the method area takes the most that is left.
@@ -110,6 +106,7 @@ pub fn create(Setup { options, interpreter, compiler, natives, observers, tools 
     let boot_loader = Loader::new(None, true);
     let vm = Vm {
         heap,
+        flags,
         options,
         interpreter,
         compiler,
@@ -120,7 +117,7 @@ pub fn create(Setup { options, interpreter, compiler, natives, observers, tools 
         arena: Arena::default(),
         tools,
         tooling: Tooling::default(),
-        footprint: observers.iter().any(|observer| observer.reads_footprint()).then(Claims::default),
+        footprint: Claims::new(observers.iter().any(|observer| observer.reads_footprint())),
         observers,
         watch: AtomicU8::new(crate::events::BOOTING),
         method_area: MethodArea::new(boot_loader),

@@ -22,13 +22,13 @@ pub struct Arguments {
 
 impl Arguments {
     pub fn new(typed: Vec<OsString>) -> Result<Arguments, String> {
-        Ok(Arguments {
-            from_file: VecDeque::new(),
-            from_variable: words::of_variable(VARIABLE, "NOTE: Picked up")?.into(),
-            typed: typed.into(),
-            expands_files: true,
-            in_variable: false,
-        })
+        let from_variable = words::of_variable(VARIABLE, "NOTE: Picked up")?.into();
+        Ok(Arguments { from_variable, expands_files: true, ..Arguments::only(typed) })
+    }
+
+    pub fn only(typed: Vec<OsString>) -> Arguments {
+        let (from_file, from_variable) = Default::default();
+        Arguments { from_file, from_variable, typed: typed.into(), expands_files: false, in_variable: false }
     }
 
     pub fn take(&mut self) -> Result<Option<OsString>, String> {

@@ -6,11 +6,16 @@ use std::path::Path;
 
 use crate::options::owned;
 
-/// The option that sets `class_path`, with its wildcards expanded. One that matches nothing stays.
+/// The option that sets `class_path`, with its wildcards expanded.
 pub fn option(class_path: &OsStr) -> OsString {
+    OsString::from_iter(["-Djava.class.path=".into(), expand(class_path)])
+}
+
+/// A wildcard that matches nothing stays.
+pub fn expand(class_path: &OsStr) -> OsString {
     let entries = class_path.as_bytes().split(|&byte| byte == b':');
     let expanded = entries.flat_map(|entry| jars(entry).unwrap_or_else(|| vec![entry.to_vec()]));
-    owned(&[b"-Djava.class.path=".as_slice(), &expanded.collect::<Vec<_>>().join(&b':')].concat())
+    owned(&expanded.collect::<Vec<_>>().join(&b':'))
 }
 
 /// They come in the folder's own order, so that where two hold the same class, the one that `java` takes wins.

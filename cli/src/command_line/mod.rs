@@ -3,7 +3,7 @@
 //! Only the launcher's options are understood here. The VM's are passed on, spelt as `java` would pass them to it.
 
 mod arguments;
-mod class_path;
+pub mod class_path;
 
 use std::ffi::{OsStr, OsString};
 use std::io::Write;
@@ -24,7 +24,7 @@ pub struct Request {
     pub version: Option<Stream>,
 }
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 pub enum Stream {
     Output,
     Error,
@@ -47,9 +47,17 @@ impl Stream {
 
 /// The error is one line for the user.
 pub fn parse(arguments: Vec<OsString>) -> Result<Request, String> {
-    let arguments = Arguments::new(arguments)?;
-    let mut parser = Parser { arguments, request: Request::default(), mode: Mode::Unknown };
-    parser.request.vm_options.extend(std::env::var_os("CLASSPATH").as_deref().map(class_path::option));
+    let vm_options = Vec::from_iter(std::env::var_os("CLASSPATH").as_deref().map(class_path::option));
+    parse_from(Arguments::new(arguments)?, Request { vm_options, ..Request::default() })
+}
+
+/// The same for one of the JDK's tools, to whose launcher the variables and argument files of `java` mean nothing.
+pub fn parse_for_tool(arguments: Vec<OsString>) -> Result<Request, String> {
+    parse_from(Arguments::only(arguments), Request::default())
+}
+
+fn parse_from(arguments: Arguments, request: Request) -> Result<Request, String> {
+    let mut parser = Parser { arguments, request, mode: Mode::Unknown };
     while let Some(argument) = parser.arguments.take()? {
         let in_variable = parser.arguments.in_variable;
         let mode = parser.mode;

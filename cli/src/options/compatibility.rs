@@ -1,60 +1,88 @@
-//! HotSpot's options that Cortado does not act on. Those that only tune or log are accepted, so that scripts work
-//! unchanged. Those without which a program would behave differently are refused by name.
+//! HotSpot's options that Cortado does not act on. Those that only tune are accepted, so that scripts work unchanged. One
+//! whose absence a program or an operator could notice comes with a warning, or is refused by name.
 //!
-//! In these lists a `*` at the end stands for any text. `docs/command-line.md` repeats them.
+//! In these lists a `*` at the end stands for any text. `docs/command-line.md` repeats all but the longest.
 
 use std::ffi::OsStr;
 
-const ACCEPTED: &str = "\
-    -Xshare:* -Xmn* -Xverify* -noverify -verify -verifyremote -Xfuture -Xcomp -Xnoclassgc -noclassgc \
-    -Xcheck:jni -Xdebug -Xlog* -verbose:jni -verbose:module -splash:* --illegal-access=* --finalization=enabled";
+use runtime::flags::{Access, Flag};
 
-/// The names of `-XX:` flags, whether they are switches or take a value.
-const ACCEPTED_FLAGS: &str = "\
-    UseG1GC UseSerialGC UseParallelGC UseZGC UseShenandoahGC G1* ZGenerational ZCollectionInterval ZUncommit* \
-    Shenandoah* ConcGCThreads ParallelRefProcEnabled UseDynamicNumberOf* \
-    GCPauseIntervalMillis GCTimeRatio GCTimeLimit GCHeapFreeLimit GCLockerRetryAllocationCount UseGCOverheadLimit \
-    InitiatingHeapOccupancyPercent ExplicitGCInvokesConcurrent ScavengeBeforeFullGC UseAdaptiveSizePolicy \
-    AdaptiveSizePolicyWeight NewSize MaxNewSize NewRatio SurvivorRatio TargetSurvivorRatio MaxTenuringThreshold \
-    InitialTenuringThreshold MinHeapSize SoftMaxHeapSize MinHeapFreeRatio MaxHeapFreeRatio SoftRefLRUPolicyMSPerMB \
-    UseStringDeduplication UseTLAB ResizeTLAB TLABSize ClassUnloading* \
-    MetaspaceSize CompressedClassSpaceSize InitialCodeCacheSize \
-    UseCodeCacheFlushing SegmentedCodeCache UseCompressedOops UseCompressedClassPointers UseCompactObjectHeaders \
-    AlwaysPreTouch UseLargePages LargePageSizeInBytes UseTransparentHugePages UseNUMA StringTableSize AutoBoxCacheMax \
-    Tier* CICompilerCount* CompileThresholdScaling CompileCommand* BackgroundCompilation Inline* MaxInline* FreqInlineSize \
-    OptimizeStringConcat DontCompileHugeMethods UseCountedLoopSafepoints UseSuperWord UseAVX \
-    UseBiasedLocking UseThreadPriorities ThreadPriorityPolicy MaxJavaStackTraceDepth \
-    BytecodeVerification* SharedArchiveFile AutoCreateSharedArchive UseSharedSpaces AOTCache AOTMode \
-    HeapDump* ErrorFile OnError CreateCoredumpOnCrash NativeMemoryTracking Print* DisplayVMOutputToStdout \
-    DebugNonSafepoints PreserveFramePointer UsePerfData PerfDisableSharedMem \
-    UnlockExperimentalVMOptions UnlockDiagnosticVMOptions \
-    CompactStrings UseFastJNIAccessors UseBootstrapCallInfo ScavengeRootsInCode VerifyMethodHandles UseCondCardMark \
-    ResizePLAB OldSize PretenureSizeThreshold MarkSweep* ShrinkHeapInSteps AggressiveHeap \
-    AlwaysActAsServerClassMachine NeverActAsServerClassMachine UseNUMAInterleaving AllocatePrefetch* \
-    StringDeduplication* MinMetaspace* MaxMetaspace* ObjectAlignmentInBytes \
-    BiasedLocking* StackShadowPages TrimNativeHeapInterval NonNMethodCodeHeapSize \
-    ProfiledCodeHeapSize NonProfiledCodeHeapSize NmethodSweepActivity CompileOnly CompilerThread* Eliminate* Loop* \
-    MaxNodeLimit NodeLimitFudgeFactor MaxTrivialSize PerMethod* PerBytecode* TypeProfile* UseAES* UseSSE* \
-    UseVectorCmov UseFastUnorderedTimeStamps SafepointTimeout* GuaranteedSafepointInterval LogVMOutput LogFile \
-    ErrorFileTo* SuppressFatalErrorMessage";
+const ACCEPTED: &str = "-Xshare:* -Xmn* -Xverify* -verify -verifyremote -Xfuture -Xcomp -Xdebug --finalization=enabled";
+
+/// The names of the other `-XX:` flags of HotSpot 17, 21 and 25, as its `-XX:+PrintFlagsFinal` lists them.
+const ACCEPTED_FLAGS: &str = include_str!("hotspot_flags.txt");
+
+/// Options, and why they have no effect.
+const WARNED_OF: [(&str, &str); 8] = [
+    (
+        "-noverify -Xverify:none -Xverify:all -XX:-BytecodeVerificationRemote -XX:+BytecodeVerificationLocal",
+        "all classes but the JDK's own are verified",
+    ),
+    ("-Xcheck:jni -XX:+CheckJNICalls", "Cortado does not check JNI calls"),
+    (
+        "-verbose:jni -verbose:module -XX:+Print* -XX:+Trace* -XX:+LogVMOutput -XX:+LogCompilation -XX:+CITime \
+         -XX:+SafepointTimeout -XX:+DumpPerfMapAtExit -XX:+PerfDataSaveToFile -XX:PerfDataSaveFile=* \
+         -XX:DumpLoadedClassList=* -XX:DiagnoseSyncOnValueBasedClasses=* -XX:+HeapDumpBeforeFullGC \
+         -XX:+HeapDumpAfterFullGC",
+        "Cortado writes no such report",
+    ),
+    ("-XX:NativeMemoryTracking=summary -XX:NativeMemoryTracking=detail", "use `jcmd PID VM.memory_map`"),
+    (
+        "-XX:-CompactStrings -XX:-UseCompressedOops -XX:hashCode=* -XX:AllocateHeapAt=*",
+        "objects have one form and one place",
+    ),
+    (
+        "-XX:+AbortVMOn* -XX:AbortVMOnException=* -XX:+ShowMessageBoxOnError -XX:+PauseAt* -XX:SelfDestructTimer=*",
+        "Cortado does not stop for that",
+    ),
+    (
+        "-splash:* -XX:+UseJVMCICompiler -XX:+EnableJVMCI -XX:+WhiteBoxAPI -XX:+PreserveAllAnnotations \
+         -XX:+RelaxAccessControlCheck -XX:+AllowParallelDefineClass -XX:ThreadPriorityPolicy=1",
+        "Cortado does not have that",
+    ),
+    ("--illegal-access=*", "use --add-opens, as on any JDK from 17"),
+];
 
 /// Options, and why they cannot be honoured.
-const REFUSED: [(&str, &str); 5] = [
-    ("-XX:StartFlightRecording* -XX:FlightRecorderOptions* -XX:+FlightRecorder", "Cortado has no Flight Recorder"),
+const REFUSED: [(&str, &str); 4] = [
+    ("-XX:StartFlightRecording*", "Cortado has no Flight Recorder"),
     ("-Xshare:dump -XX:ArchiveClassesAtExit=* -XX:AOTCacheOutput=*", "Cortado writes no class-data archives"),
     ("-Xbootclasspath:* -Xbootclasspath/p:*", "use --patch-module or -Xbootclasspath/a"),
-    ("-XX:Flags=* -XX:VMOptionsFile=*", "put the options in an argument file, and name it as @FILE"),
     ("--finalization=disabled", "finalizers always run"),
 ];
 
-/// Whether `option` is accepted without effect. The error says that it is refused.
-pub fn has_no_effect(option: &str) -> Result<bool, String> {
-    if let Some((_, reason)) = REFUSED.iter().find(|(options, _)| is_listed(option, options)) {
+fn reason_in(lists: &[(&str, &'static str)], option: &str) -> Option<&'static str> {
+    lists.iter().find(|(options, _)| is_listed(option, options)).map(|&(_, reason)| reason)
+}
+
+/// Warns of `option` or refuses it, if it is one of those. A launch that `is_lenient` has said that it can do without
+/// `-XX:` options that the VM lacks.
+pub fn check(option: &str, is_lenient: bool) -> Result<(), String> {
+    let is_own = flag_name(option).and_then(Flag::named).is_some_and(|flag| flag.describe().access != Access::Fixed);
+    if is_own || option.starts_with("-D") {
+        return Ok(());
+    }
+    let refusal = reason_in(&REFUSED, option);
+    if let Some(reason) = refusal.filter(|_| !is_lenient || !option.starts_with("-XX:")) {
         return Err(format!("{option} is not supported; {reason}"));
     }
-    let setting = || Some(option.strip_prefix("-XX:")?.split_once('=')?.0);
-    let flag = super::switch(option).map(|(name, _)| name).or_else(setting);
-    Ok(flag.map_or_else(|| is_listed(option, ACCEPTED), |name| is_listed(name, ACCEPTED_FLAGS)))
+    if let Some(reason) = refusal.or_else(|| reason_in(&WARNED_OF, option)) {
+        crate::complain(&format!("{option} has no effect; {reason}"));
+    }
+    Ok(())
+}
+
+/// Whether an option that Cortado does not act on is one of HotSpot's.
+pub fn is_accepted(option: &str) -> bool {
+    match flag_name(option) {
+        Some(name) => is_listed(name, ACCEPTED_FLAGS),
+        None => is_listed(option, ACCEPTED) || reason_in(&WARNED_OF, option).is_some(),
+    }
+}
+
+fn flag_name(option: &str) -> Option<&str> {
+    let setting = || Some(option.strip_prefix("-XX:")?.split_once(['=', ':'])?.0);
+    super::switch(option).map(|(name, _)| name).or_else(setting)
 }
 
 /// Refuses the folders of jars that JDK 8 searched, as `java` does: their classes would silently be missing.
@@ -69,7 +97,8 @@ pub fn check_property(name: &OsStr, value: &OsStr) -> Result<(), String> {
 }
 
 fn is_listed(text: &str, list: &str) -> bool {
-    list.split(' ').any(|entry| entry.strip_suffix('*').map_or(text == entry, |prefix| text.starts_with(prefix)))
+    list.split_ascii_whitespace()
+        .any(|entry| entry.strip_suffix('*').map_or(text == entry, |prefix| text.starts_with(prefix)))
 }
 
 #[cfg(test)]
@@ -79,9 +108,11 @@ mod tests {
     #[test]
     fn the_manual_lists_each_of_them() {
         let manual = include_str!("../../../docs/command-line.md");
-        let lists = REFUSED.iter().map(|(options, _)| *options).chain([ACCEPTED, ACCEPTED_FLAGS]);
-        let missing: Vec<_> =
-            lists.flat_map(|list| list.split(' ')).filter(|entry| !manual.contains(&format!("`{entry}`"))).collect();
+        let lists = REFUSED.iter().chain(&WARNED_OF).map(|(options, _)| *options).chain([ACCEPTED]);
+        let missing: Vec<_> = lists
+            .flat_map(|list| list.split_ascii_whitespace())
+            .filter(|entry| !manual.contains(&format!("`{entry}`")))
+            .collect();
         assert!(missing.is_empty(), "{missing:?}");
     }
 }

@@ -89,6 +89,11 @@ impl CodeCache {
         self.memory.addresses().contains(&address)
     }
 
+    /// The bytes that hold code, that can be used at once, and that are reserved.
+    pub fn sizes(&self) -> [usize; 3] {
+        [self.free.lock().taken(), *self.committed.lock(), self.memory.addresses().len()]
+    }
+
     pub fn has_room(&self, bytes: usize) -> bool {
         self.free.lock().has_room(bytes)
     }

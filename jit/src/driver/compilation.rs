@@ -9,7 +9,9 @@ use std::time::Instant;
 use runtime::method_area;
 use runtime::tools::{self, Notice};
 use runtime::{Thread, events, heap};
+use runtime::{linking, threads};
 
+use crate::code::CodeCache;
 use crate::code::Sources;
 use crate::code::{Code, Provenance};
 use crate::graph::{Graph, Order, Site};
@@ -25,6 +27,8 @@ pub const STOP_SPECULATING: u32 = 7;
 /// Dead code is looked for, which stops the world, each time that this much has been compiled.
 const SWEEP_BYTES: usize = 4 << 20;
 const SWEEP_BYTES_WHEN_FULL: usize = 32 << 10;
+
+const MOST_EXPLAINED: usize = 20;
 
 pub struct Translated {
     graph: Graph,
@@ -84,6 +88,32 @@ impl Jit {
             let _ = writeln!(map, "{:x} {:x} {target}", code.addresses.start, code.addresses.len());
         }
         Ok(code)
+    }
+
+    /// Compiles afresh what has code in use, only to say what becomes of it. The caller is a new thread.
+    pub(super) fn explain_installed(&self, pattern: &str) -> std::io::Result<Vec<String>> {
+        let thread = threads::attach_current()?;
+        thread.set_passive(true);
+        let texts = linking::without_redefinition(&thread, || {
+            let mut codes = self.cache.get().and_then(Option::as_ref).map(CodeCache::all).unwrap_or_default();
+            codes.retain(|code| {
+                self.queue.is_current(code)
+                    && code.target.method.class.pin()
+                    && explain::name(code.target.method).contains(pattern)
+            });
+            let explain = |code: &Arc<Code>| match self.translate(&thread, code.target, 0, code.tunings) {
+                Ok(it) => explain::compilation(code.target, &it.graph, &it.order, it.machine.bytes.len()),
+                Err(reason) => format!("would not compile {} now: {reason}", explain::title(code.target)),
+            };
+            let mut texts = Vec::from_iter(codes.iter().take(MOST_EXPLAINED).map(explain));
+            if codes.len() > MOST_EXPLAINED {
+                texts.push(format!("{} more have that in their names", codes.len() - MOST_EXPLAINED));
+            }
+            texts
+        });
+        // SAFETY: neither the record nor an id is used again.
+        unsafe { thread.detach() };
+        Ok(texts)
     }
 
     pub(super) fn translate(

@@ -6,8 +6,10 @@ mod stress;
 
 use std::ops::ControlFlow;
 use std::ops::Range;
+use std::time::Instant;
 
 pub use everything::compile_everything;
+use runtime::CompilerTotals;
 use runtime::Slot;
 use runtime::heap::Survivors;
 use runtime::threads::{self, FrameVisitor, LocksVisitor, StoppedWorld};
@@ -105,6 +107,19 @@ impl runtime::Compiler for Jit {
         })
     }
 
+    fn totals(&self) -> CompilerTotals {
+        let cache = self.cache.get().and_then(Option::as_ref);
+        let [used, committed, capacity] = cache.map_or([0, 0, self.options.code_cache_bytes], CodeCache::sizes);
+        CompilerTotals { used, committed, capacity, ..*self.totals.lock() }
+    }
+
+    fn explain(&self, thread: &Thread, pattern: &str) -> Vec<String> {
+        let pattern = pattern.to_owned();
+        let helper = threads::spawn_os_thread("Explainer", STACK_BYTES, move || engine().explain_installed(&pattern));
+        let texts = helper.and_then(|helper| thread.blocking(|| helper.join()).expect("a panic ends the process"));
+        texts.unwrap_or_else(|error| vec![format!("cannot start a thread: {error}")])
+    }
+
     fn installed_code(&self) -> Vec<(MethodId, Range<usize>)> {
         let Some(Some(cache)) = self.cache.get() else { return Vec::new() };
         let installed = cache.all().into_iter().filter(|code| self.queue.is_current(code));
@@ -190,9 +205,15 @@ impl Jit {
             // No safepoint comes between taking a target and pinning its class.
             let Some(task) = self.queue.take(self.options.waits()) else { continue };
             let was_waiting = events::is_waiting();
+            let started = Instant::now();
             // SAFETY: the code lists what it depends on, and no safepoint comes before the queue has it.
             let code = unsafe { thread.with_pins(|| self.compile(&thread, &task)) };
             let Task { target, replaced, .. } = task;
+            let mut totals = self.totals.lock();
+            totals.time += started.elapsed();
+            totals.compiled += u64::from(code.is_ok());
+            totals.failed += u64::from(code.is_err());
+            drop(totals);
             match &code {
                 Ok(_) => {}
                 Err(reason) if self.explains(target) => {

@@ -16,11 +16,13 @@ use std::time::Instant;
 
 use dependencies::Dependents;
 pub use options::Options;
+use parking_lot::Mutex;
 use queue::Queue;
 pub use queue::Task;
 use recovery::Recovery;
 use reports::create_perf_map;
 pub use reports::report;
+use runtime::CompilerTotals;
 use throws::Throws;
 
 use crate::code::CodeCache;
@@ -38,6 +40,8 @@ pub struct Jit {
     pub(crate) recovery: Recovery,
     /// The bytes of code since the cache was last swept.
     pub(crate) written: AtomicUsize,
+    /// Its figures of the code cache are not kept up.
+    pub(crate) totals: Mutex<CompilerTotals>,
     pub(crate) perf_map: Option<File>,
     start: Instant,
 }
@@ -60,6 +64,7 @@ impl Jit {
             throws: Throws::default(),
             recovery: Recovery::default(),
             written: AtomicUsize::new(0),
+            totals: Mutex::default(),
             start: Instant::now(),
         }
     }

@@ -1,5 +1,7 @@
 //! The compiler's options.
 
+use runtime::flags::{Flag, Flags};
+
 #[derive(Clone, Debug)]
 pub struct Options {
     /// Wait for the code of each method that is asked for.
@@ -35,25 +37,24 @@ impl Options {
     pub(crate) fn waits(&self) -> bool {
         self.batch || self.stress_jit
     }
-}
 
-impl Default for Options {
-    fn default() -> Options {
+    pub fn new(flags: &Flags, explain: Option<String>) -> Options {
+        let text = |flag| flags.is_given(flag).then(|| flags.text(flag).to_string_lossy().into_owned());
         Options {
-            batch: false,
-            stress_jit: false,
-            stress_deopt: false,
-            stress_async_deopt: false,
-            tune_threshold: 400_000,
-            escape_analysis: true,
-            omits_traces: true,
-            code_cache_bytes: 240 << 20,
-            print_compilation: false,
-            print_assembly: false,
-            explain: None,
-            print_graph: None,
-            fail_on: None,
-            perf_map: false,
+            batch: !flags.is_on(Flag::BackgroundCompilation),
+            stress_jit: flags.is_on(Flag::StressJit),
+            stress_deopt: flags.is_on(Flag::StressDeopt),
+            stress_async_deopt: flags.is_on(Flag::StressAsyncDeopt),
+            tune_threshold: flags.number(Flag::TuneThreshold) as u32,
+            escape_analysis: flags.is_on(Flag::DoEscapeAnalysis),
+            omits_traces: flags.is_on(Flag::OmitStackTraceInFastThrow),
+            code_cache_bytes: flags.number(Flag::ReservedCodeCacheSize) as usize,
+            print_compilation: flags.is_on(Flag::PrintCompilation),
+            print_assembly: flags.is_on(Flag::PrintAssembly),
+            explain,
+            print_graph: text(Flag::PrintGraph),
+            fail_on: text(Flag::FailCompilation),
+            perf_map: flags.is_on(Flag::PerfMap),
         }
     }
 }

@@ -44,7 +44,13 @@ fn is_marked_synthetic(attributes: Option<Attributes>) -> bool {
 }
 
 fn variables(method: MethodId, code: &Code) -> Result<Vec<Variable>> {
-    require(code.attributes().get("LocalVariableTable").is_some(), Error::AbsentInformation)?;
+    // A compiler leaves the table out of a method with no variables, so it is the class that has the information or not.
+    let has_table = |code: &Code| code.attributes().get("LocalVariableTable").is_some();
+    let mut of_class = method.class.methods();
+    require(
+        has_table(code) || of_class.any(|it| it.code().is_some_and(|it| has_table(&it))),
+        Error::AbsentInformation,
+    )?;
     let text = |index| give_text(method.file().pool().utf8(index).or(Err(Error::Internal))?.as_bytes());
     let generic: Vec<LocalVariable> =
         code.attributes().local_variable_type_table().into_iter().flatten().flatten().collect();

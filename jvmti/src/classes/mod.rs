@@ -9,6 +9,7 @@ use classfile::{ClassFile, ClassFlags};
 use natives::jni::Handle;
 use runtime::method_area::{self, ClassState};
 use runtime::{ClassId, Kind, Loader, Reference, Thread, linking};
+use runtime::{FieldId, known};
 
 use crate::entry::{Out, Text, give, give_list, give_objects, give_text, handle, offer_text};
 use crate::environment::agents;
@@ -107,7 +108,10 @@ in_vm! {
     }
 
     fn get_class_fields(_, _, class: ClassId, count: Out<i32>, list: Out<*mut usize>) {
-        give_list(count, list, prepared(class)?.fields().map(|field| field.bits() as usize))
+        // It holds the VM's own ids, which a debugger must not change.
+        let is_backtrace = |field: &FieldId| known::THROWABLE.is(class) && field.name() == "backtrace";
+        let shown = prepared(class)?.fields().filter(|field| !is_backtrace(field));
+        give_list(count, list, shown.map(|field| field.bits() as usize))
     }
 
     fn get_implemented_interfaces(_, thread, class: ClassId, count: Out<i32>, list: Out<*mut Handle>) {

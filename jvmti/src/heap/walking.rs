@@ -148,10 +148,7 @@ impl<'a> Walk<'a> {
             // SAFETY: the agent has given it for this.
             self.call(object, |class_tag, tag| unsafe { show(class_tag, size, tag, length, letter, start, data) })?;
         }
-        // A string that is being constructed has no value yet.
-        if let Some(show) =
-            string.filter(|_| known::STRING.is_class_of(object) && known::STRING_VALUE.get(object).is_some())
-        {
+        if let Some(show) = string.filter(|_| known::STRING.is_class_of(object)) {
             let units: Vec<u16> = strings::utf16(object).collect();
             let (start, length) = (units.as_ptr(), units.len() as i32);
             // SAFETY: the agent has given it for this.

@@ -8,7 +8,7 @@ use std::ffi::c_void;
 use std::sync::atomic::Ordering::SeqCst;
 
 use natives::jni::{Handle, with_local_frame};
-use runtime::threads::{self, DAEMON, Engine, GROUP, PRIORITY, STATUS, ThreadStatus, is_virtual};
+use runtime::threads::{self, DAEMON, GROUP, PRIORITY, STATUS, ThreadStatus, is_virtual};
 use runtime::tools::Unchanged;
 use runtime::{Object, Reference, Rooted, Thread, execution, known, os, strings};
 
@@ -43,8 +43,7 @@ pub(crate) struct ThreadInfo {
 pub(crate) fn state_of(object: &Object, thread: Option<&Thread>) -> i32 {
     let status = STATUS.get(object);
     let Some(thread) = thread else { return status };
-    let is_in_native =
-        status == ThreadStatus::Runnable as i32 && matches!(thread.pc_register.engine(), Engine::Native(_));
+    let is_in_native = thread.is_in_native_method();
     let bits = [(thread.is_suspended(), SUSPENDED), (thread.is_interrupted(), INTERRUPTED), (is_in_native, IN_NATIVE)];
     bits.into_iter().filter(|&(is_set, _)| is_set).fold(status, |state, (_, bit)| state | bit)
 }
@@ -105,10 +104,6 @@ unsafe fn set_virtual_suspended(thread: &Thread, count: i32, spared: *const Hand
     all.retain(|object| is_virtual(object) && spared.iter().all(|target| target.0 != *object));
     set_suspended(thread, &Vec::from_iter(all.iter().map(|object| &**object)), is_on);
     Ok(())
-}
-
-fn cpu_time_of(os_id: i32) -> Result<i64> {
-    os::clocks::thread_cpu_time(os_id, true).ok_or(Error::ThreadNotAlive)
 }
 
 in_vm! {
@@ -208,16 +203,14 @@ in_vm! {
         Ok(())
     }
 
-    [THREAD_CPU_TIME] fn get_thread_cpu_time(_, thread, target: Target, result: Out<i64>) {
-        // One that has yet to attach has no id, and has not run.
-        let read = |target: &Thread| Some(target.activity().os_id).filter(|&id| id != 0).map_or(Ok(0), cpu_time_of);
-        result.set(target.examine(thread, read)?)
+    [THREAD_CPU_TIME] fn get_thread_cpu_time(_, _, target: Target, result: Out<i64>) {
+        result.set(Thread::of(&target.0).and_then(|id| id.cpu_time(true)).ok_or(Error::ThreadNotAlive)?)
     }
 }
 
 anywhere! {
     fn get_current_thread_cpu_time(env, result: Out<i64>) {
         env.needs(Can::CURRENT_THREAD_CPU_TIME)?;
-        result.set(cpu_time_of(0)?)
+        result.set(os::clocks::thread_cpu_time(0, true).ok_or(Error::Internal)?)
     }
 }

@@ -10,7 +10,7 @@
 //!
 //! Each part of a request ends with a zero byte.
 
-mod commands;
+mod operations;
 
 use std::fs;
 use std::io::{self, BufRead, BufReader, Read, Write};
@@ -19,9 +19,9 @@ use std::os::unix::net::{UnixListener, UnixStream};
 use std::path::PathBuf;
 use std::time::Duration;
 
-use natives::state::installation;
 use natives::threads::attaching::{groups, join_group};
 use parking_lot::Mutex;
+use runtime::flags::Flag;
 use runtime::{Thread, os, threads, vm};
 
 const NAME: &str = "Attach Listener";
@@ -57,8 +57,8 @@ impl Listener {
         if !*self.has_socket.lock() {
             let _ = fs::remove_file(socket_path());
         }
-        // No signal will ask for it.
-        if installation().launch.leave_signals_alone {
+        // With the first of these, no signal can ask for it.
+        if Flag::ReduceSignalUsage.is_on() || Flag::StartAttachListener.is_on() {
             self.start();
         }
     }
@@ -66,7 +66,7 @@ impl Listener {
     /// Listens, unless the options forbid it. Something may have cleared an earlier socket out of `/tmp`.
     pub(crate) fn start(&self) {
         let mut has_socket = self.has_socket.lock();
-        if installation().launch.refuses_attach || (*has_socket && socket_path().exists()) {
+        if Flag::DisableAttachMechanism.is_on() || (*has_socket && socket_path().exists()) {
             return;
         }
         let started =
@@ -130,8 +130,9 @@ fn answer(thread: &Thread, mut connection: UnixStream) -> io::Result<()> {
 
 fn perform(thread: &Thread, request: Vec<Vec<u8>>) -> Result<Vec<u8>, String> {
     let [command, arguments @ ..]: [Vec<u8>; PARTS - 1] = request.try_into().or(Err("The request is cut short."))?;
+    // This fails while the heap is full, and then only what needs no Java code can be done.
     if thread.object().is_none() {
-        join_group(thread, groups().system, Some(NAME), true).or(Err("The heap is full."))?;
+        let _ = join_group(thread, groups().system, Some(NAME), true);
     }
-    commands::perform(thread, &command, &arguments)
+    operations::perform(thread, &command, &arguments)
 }

@@ -34,7 +34,7 @@ natives! {
             managers(thread, &Pool::ALL)
         },
         "getMemoryUsage0" "(Z)Ljava/lang/management/MemoryUsage;" => |thread: &Thread, _: &Object, of_heap: bool| {
-            if of_heap { Pool::Heap } else { Pool::MethodArea }.usage().to_java(thread)
+            if of_heap { Usage::of_heap() } else { Usage::outside_heap() }.to_java(thread)
         },
     }
     "sun/management/MemoryPoolImpl" {
@@ -47,8 +47,10 @@ natives! {
         "resetPeakUsage0" "()V" => |this| pool_of(this).reset_peak(),
     }
     "sun/management/MemoryManagerImpl" {
-        "getMemoryPools0" "()[Ljava/lang/management/MemoryPoolMXBean;" => |thread: &Thread, this| {
-            pools(thread, &[if COLLECTOR.has_instance(this) { Pool::Heap } else { Pool::MethodArea }])
+        "getMemoryPools0" "()[Ljava/lang/management/MemoryPoolMXBean;" => |thread: &Thread, this: &Object| {
+            let beans = beans(thread)?;
+            let is_its_own = |&pool: &Pool| beans.managers_of(pool).any(|manager| **manager == *this);
+            pools(thread, &Vec::from_iter(Pool::ALL.into_iter().filter(is_its_own)))
         },
     }
     "sun/management/GarbageCollectorImpl" {
@@ -81,29 +83,37 @@ fn state() -> &'static State {
 }
 
 fn dump_heap(thread: &Thread, _: &Object, file: &Object, live_only: bool) -> JavaResult<()> {
-    let written = heap::dump(thread, strings::to_rust(file).as_ref(), live_only);
+    let written =
+        heap::dump(thread, strings::to_rust(file).as_ref(), heap::DumpOptions { live_only, ..Default::default() });
     written.map(drop).map_err(|error| thread.throw(&IO_EXCEPTION, os::describe(&error)))
 }
 
 struct Beans {
-    pools: [Global; 2],
+    pools: Vec<Global>,
     collectors: [Global; 2],
     method_area_manager: Global,
+    code_manager: Global,
+}
+
+impl Beans {
+    fn managers_of(&self, pool: Pool) -> impl Iterator<Item = &Global> {
+        let collectors = Collector::ALL.into_iter().filter(move |&collector| pool.is_collected_by(collector));
+        let other = if pool == Pool::Code { &self.code_manager } else { &self.method_area_manager };
+        collectors.map(|collector| &self.collectors[collector as usize]).chain((!pool.is_in_heap()).then_some(other))
+    }
 }
 
 fn beans(thread: &Thread) -> JavaResult<&'static Beans> {
     if let Some(beans) = state().beans.get() {
         return Ok(beans);
     }
-    let pool = |name, is_heap: bool| {
-        let threshold = 0_i64;
-        let collection_threshold = if is_heap { 0 } else { UNDEFINED };
-        let arguments =
-            [strings::new(thread, name)?.into(), is_heap.into(), threshold.into(), collection_threshold.into()];
+    let pool = |pool: Pool| {
+        let thresholds = [pool.has_usage_threshold(), pool.is_in_heap()];
+        let [of_usage, of_collections] = thresholds.map(|is_supported| if is_supported { 0 } else { UNDEFINED }.into());
+        let arguments = [strings::new(thread, pool.name())?.into(), pool.is_in_heap().into(), of_usage, of_collections];
         POOL.construct(thread, "(Ljava/lang/String;ZJJ)V", &arguments).map(|pool| Global::new(&pool))
     };
-    // Monitoring tools know the method area by HotSpot's name for it.
-    let pools = [pool("Heap", true)?, pool("Metaspace", false)?];
+    let pools = Pool::ALL.into_iter().map(pool).collect::<JavaResult<_>>()?;
     let manager = |class: &KnownClass, name| {
         let name = strings::new(thread, name)?;
         class.construct(thread, "(Ljava/lang/String;)V", &[name.into()]).map(|manager| Global::new(&manager))
@@ -113,7 +123,8 @@ fn beans(thread: &Thread) -> JavaResult<&'static Beans> {
     let class = if extended { &EXTENDED_COLLECTOR } else { &COLLECTOR };
     let collectors = [manager(class, Collector::Young.name())?, manager(class, Collector::Full.name())?];
     let method_area_manager = manager(&MANAGER, "Metaspace Manager")?;
-    Ok(state().beans.get_or_init(|| Beans { pools, collectors, method_area_manager }))
+    let code_manager = manager(&MANAGER, "CodeCacheManager")?;
+    Ok(state().beans.get_or_init(|| Beans { pools, collectors, method_area_manager, code_manager }))
 }
 
 fn pools(thread: &Thread, pools: &[Pool]) -> JavaResult<Rooted> {
@@ -122,11 +133,12 @@ fn pools(thread: &Thread, pools: &[Pool]) -> JavaResult<Rooted> {
 
 fn managers(thread: &Thread, pools: &[Pool]) -> JavaResult<Rooted> {
     let beans = beans(thread)?;
-    let managers = pools.iter().flat_map(|pool| match pool {
-        Pool::Heap => &beans.collectors,
-        Pool::MethodArea => std::slice::from_ref(&beans.method_area_manager),
-    });
-    let managers: Vec<Rooted> = managers.map(|manager| manager.root()).collect();
+    let mut managers: Vec<Rooted> = Vec::new();
+    for manager in pools.iter().flat_map(|&pool| beans.managers_of(pool)).map(|manager| manager.root()) {
+        if !managers.contains(&manager) {
+            managers.push(manager);
+        }
+    }
     heap::collect_array(thread, MANAGER_BEAN.get(thread)?, managers, Ok)
 }
 
@@ -142,10 +154,8 @@ pub(super) fn collector_of(bean: &Object) -> Collector {
 }
 
 pub(super) fn pool_of(bean: &Object) -> Pool {
-    match state().beans.get() {
-        Some(beans) if *beans.pools[Pool::Heap as usize] == *bean => Pool::Heap,
-        _ => Pool::MethodArea,
-    }
+    let position = state().beans.get().and_then(|beans| beans.pools.iter().position(|pool| **pool == *bean));
+    Pool::ALL[position.expect("only `beans` makes pools")]
 }
 
 fn millis(duration: Duration) -> i64 {
@@ -154,10 +164,8 @@ fn millis(duration: Duration) -> i64 {
 
 /// Null for a pool that has no collector.
 fn collection_usage(thread: &Thread, bean: &Object) -> JavaResult<Reference> {
-    match pool_of(bean) {
-        Pool::Heap => Pool::Heap.usage_after_latest_collection().to_java(thread).map(Some),
-        Pool::MethodArea => Ok(None),
-    }
+    let pool = Some(pool_of(bean)).filter(|pool| pool.is_in_heap());
+    pool.map(|pool| pool.usage_after_latest_collection().to_java(thread)).transpose()
 }
 
 /// The one item that HotSpot adds to a `GcInfo`.

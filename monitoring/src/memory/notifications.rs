@@ -132,7 +132,10 @@ fn serve(thread: &Thread, collections: &Receiver<Summary>) -> ! {
             ignore_failure(thread, check(thread, pool, USAGE, pool.usage()));
         }
         if let Some(summary) = collection {
-            ignore_failure(thread, check(thread, Pool::Heap, AFTER_COLLECTION, Pool::Heap.usage_after(&summary)));
+            let collector = Collector::ALL[usize::from(summary.is_full)];
+            for pool in Pool::ALL.into_iter().filter(|pool| pool.is_collected_by(collector)) {
+                ignore_failure(thread, check(thread, pool, AFTER_COLLECTION, pool.usage_after(&summary)));
+            }
             ignore_failure(thread, announce(thread, &summary));
         }
     }

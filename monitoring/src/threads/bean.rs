@@ -7,16 +7,20 @@ use natives::natives;
 use natives::stack::traces::trace_elements;
 use natives::threads::lifecycle;
 use runtime::os::clocks;
-use runtime::threads::{self, Sleeps};
+use runtime::threads::{self, Sleeps, StoppedWorld};
 use runtime::{JavaResult, JavaValue, Kind, Object, Rooted, Thread, heap, known};
 use rustc_hash::FxHashSet;
 
 use super::deadlocks;
-use super::snapshot::{self, ALL_FRAMES, Snapshot};
+use super::snapshot::{self, ALL_FRAMES, Locks, Snapshot};
 use crate::VmMonitoring;
 
 /// `ThreadInfo`'s value for a time that is not measured, or a stack depth that is not known.
 const UNKNOWN: i32 = -1;
+/// The bits that a `ThreadInfo` takes beside a thread's status.
+const SUSPENDED: i32 = 0x10_0000;
+const IN_NATIVE: i32 = 0x40_0000;
+
 /// Whether a thread's time includes that in the kernel.
 const TOTAL_TIME: bool = true;
 const USER_TIME: bool = false;
@@ -30,8 +34,10 @@ natives! {
         "isThreadContentionMonitoringEnabled" "()Z" => || state().tells_contention.load(Relaxed),
         "getTotalThreadCount" "()J" => || threads::census().started as i64,
         "getPeakThreadCount" "()I" => || threads::census().peak as i32,
-        "getLiveThreadCount" "()I" => || count(|_| true),
-        "getDaemonThreadCount" "()I" => || count(|object| threads::DAEMON.get(object)),
+        "getLiveThreadCount" "()I" => || threads::census().live as i32,
+        "getDaemonThreadCount" "()I" => || threads::census().daemons as i32,
+        "isThreadCpuTimeEnabled" "()Z" => || !state().hides_cpu_time.load(Relaxed),
+        "isThreadAllocatedMemoryEnabled" "()Z" => || !state().hides_allocation.load(Relaxed),
     }
     "sun/management/ThreadImpl" {
         "getThreads" "()[Ljava/lang/Thread;" => lifecycle::all,
@@ -43,27 +49,32 @@ natives! {
         "setThreadContentionMonitoringEnabled0" "(Z)V" => |enabled: bool| state().tells_contention.store(enabled, Relaxed),
         // The JDK only ever asks this for all threads.
         "resetContentionTimes0" "(J)V" => reset_contention_times,
-        // The kernel counts all the time, and the bean itself remembers whether to tell.
-        "setThreadCpuTimeEnabled0" "(Z)V" => || (),
+        "setThreadCpuTimeEnabled0" "(Z)V" => |enabled: bool| state().hides_cpu_time.store(!enabled, Relaxed),
+        "setThreadAllocatedMemoryEnabled0" "(Z)V" => |enabled: bool| state().hides_allocation.store(!enabled, Relaxed),
+        "getThreadAllocatedMemory0" "(J)J" => allocated_bytes,
+        "getThreadAllocatedMemory1" "([J[J)V" =>
+            |thread: &Thread, ids: &Object, result: &Object| fill_numbers(ids, result, |id| allocated_bytes(thread, id)),
+        "getTotalThreadAllocatedMemory" "()J" => |thread: &Thread| {
+            let of_all = |world: &StoppedWorld| world.threads().map(Thread::allocated_bytes).sum::<u64>();
+            thread.stop_the_world(|world| of_all(world) + threads::census().former_bytes) as i64
+        },
         "getThreadTotalCpuTime0" "(J)J" => cpu_time::<TOTAL_TIME>,
         "getThreadUserCpuTime0" "(J)J" => cpu_time::<USER_TIME>,
-        "getThreadTotalCpuTime1" "([J[J)V" => cpu_times::<TOTAL_TIME>,
-        "getThreadUserCpuTime1" "([J[J)V" => cpu_times::<USER_TIME>,
+        "getThreadTotalCpuTime1" "([J[J)V" => |ids: &Object, result: &Object| fill_numbers(ids, result, cpu_time::<TOTAL_TIME>),
+        "getThreadUserCpuTime1" "([J[J)V" => |ids: &Object, result: &Object| fill_numbers(ids, result, cpu_time::<USER_TIME>),
     }
 }
 
 #[derive(Default)]
 pub(crate) struct State {
-    /// Whether the bean tells how long threads have slept. That is always measured.
+    /// What the bean has been told to tell. All three are always measured.
     tells_contention: AtomicBool,
+    hides_cpu_time: AtomicBool,
+    hides_allocation: AtomicBool,
 }
 
 fn state() -> &'static State {
     &VmMonitoring::get().thread_bean
-}
-
-fn count(counts: impl Fn(&Object) -> bool) -> i32 {
-    threads::all().iter().filter(|object| counts(object)).count() as i32
 }
 
 fn reset_contention_times(thread: &Thread) {
@@ -92,7 +103,13 @@ fn infos(
     let wanted: Option<FxHashSet<i64>> = ids.as_ref().map(|ids| ids.iter().copied().collect());
     let max_depth = usize::try_from(max_depth).unwrap_or(ALL_FRAMES);
     let depth = |id| if wanted.as_ref().is_none_or(|ids| ids.contains(&id)) { max_depth } else { 0 };
-    let all = snapshot::of_all(thread, monitors || synchronizers, depth);
+    let all = match ids.as_deref() {
+        Some(&[id]) if !monitors && !synchronizers => {
+            let seen = threads::numbered(id).and_then(|object| snapshot::of_one(thread, &object, max_depth));
+            seen.map(|seen| (id, seen)).into_iter().collect()
+        }
+        _ => snapshot::of_all(thread, if monitors || synchronizers { Locks::All } else { Locks::None }, depth),
+    };
     let ids = ids.unwrap_or_else(|| {
         let mut ids: Vec<i64> = all.keys().copied().collect();
         ids.sort_unstable();
@@ -105,6 +122,9 @@ fn infos(
 
 fn info(thread: &Thread, snapshot: &Snapshot, with_monitors: bool, with_synchronizers: bool) -> JavaResult<Rooted> {
     let Snapshot { held, activity, .. } = snapshot;
+    let flag = |is_set, bit| if is_set { bit } else { 0 };
+    let status =
+        snapshot.status | flag(snapshot.is_suspended, SUSPENDED) | flag(snapshot.is_in_native_method, IN_NATIVE);
     let monitors = if with_monitors { held_monitors(snapshot) } else { Vec::new() };
     let depths = heap::new_primitive_array(thread, Kind::Int, monitors.len() as i32)?;
     for (index, monitor) in monitors.iter().enumerate() {
@@ -118,7 +138,7 @@ fn info(thread: &Thread, snapshot: &Snapshot, with_monitors: bool, with_synchron
 
     let arguments = [
         (&snapshot.object).into(),
-        snapshot.status.into(),
+        status.into(),
         (&snapshot.lock).into(),
         (&snapshot.lock_owner).into(),
         (activity.blocked.count as i64).into(),
@@ -159,25 +179,30 @@ fn reported_millis(sleeps: Sleeps) -> i64 {
     if state().tells_contention.load(Relaxed) { sleeps.time().as_millis() as i64 } else { UNKNOWN.into() }
 }
 
-fn read_cpu_clock(os_id: i32, with_kernel: bool) -> i64 {
-    clocks::thread_cpu_time(os_id, with_kernel).unwrap_or(UNKNOWN.into())
-}
-
 /// An id of zero is the caller.
-fn cpu_time<const WITH_KERNEL: bool>(thread: &Thread, id: i64) -> i64 {
-    if id == 0 { read_cpu_clock(0, WITH_KERNEL) } else { cpu_times_of(thread, [id], WITH_KERNEL)[0] }
-}
-
-fn cpu_times<const WITH_KERNEL: bool>(thread: &Thread, ids: &Object, result: &Object) {
-    for (index, time) in cpu_times_of(thread, ids.elements(), WITH_KERNEL).into_iter().enumerate() {
-        result.set_element(index, time);
-    }
-}
-
-fn cpu_times_of(thread: &Thread, ids: impl IntoIterator<Item = i64>, with_kernel: bool) -> Vec<i64> {
-    let all = snapshot::of_all(thread, false, |_| 0);
-    let time = |snapshot: &Snapshot| {
-        if snapshot.activity.os_id == 0 { 0 } else { read_cpu_clock(snapshot.activity.os_id, with_kernel) }
+fn cpu_time<const WITH_KERNEL: bool>(id: i64) -> i64 {
+    let time = match id {
+        0 => clocks::thread_cpu_time(0, WITH_KERNEL),
+        _ => threads::numbered(id).and_then(|object| Thread::of(&object)?.cpu_time(WITH_KERNEL)),
     };
-    ids.into_iter().map(|id| all.get(&id).map_or(UNKNOWN.into(), time)).collect()
+    time.unwrap_or(UNKNOWN.into())
+}
+
+/// Likewise.
+fn allocated_bytes(thread: &Thread, id: i64) -> i64 {
+    if id == 0 {
+        return thread.allocated_bytes() as i64;
+    }
+    let Some(object) = threads::numbered(id) else { return UNKNOWN.into() };
+    thread.stop_one(&object, |subject| match subject {
+        Some(subject) => subject.allocated_bytes() as i64,
+        None if Thread::of(&object).is_some() => 0,
+        None => UNKNOWN.into(),
+    })
+}
+
+fn fill_numbers(ids: &Object, result: &Object, number: impl Fn(i64) -> i64) {
+    for (index, id) in ids.elements().enumerate() {
+        result.set_element(index, number(id));
+    }
 }

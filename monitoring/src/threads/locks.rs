@@ -25,9 +25,14 @@ pub(super) fn synchronizer_owner(object: &Object) -> Reference {
 }
 
 /// By the owner's `java.lang.Thread`.
+pub(super) fn of_frames(world: &StoppedWorld) -> FxHashMap<Rooted, Held> {
+    let held = |thread: &Thread| Held { in_frames: thread.frame_locks(), ..Held::default() };
+    world.threads().filter_map(|thread| Some((thread.object()?, held(thread)))).collect()
+}
+
+/// The same, and all others.
 pub(super) fn by_owner(world: &StoppedWorld) -> FxHashMap<Rooted, Held> {
-    let of_frames = |thread: &Thread| Held { in_frames: thread.frame_locks(), ..Held::default() };
-    let mut all: FxHashMap<_, _> = world.threads().filter_map(|t| Some((t.object()?, of_frames(t)))).collect();
+    let mut all = of_frames(world);
     heap::for_each_object(world, |object| {
         if let Some(held) = monitor::owner(object).and_then(|owner| all.get_mut(&owner.object()?))
             && held.in_frames.iter().all(|lock| *lock.object != *object)

@@ -3,5 +3,6 @@
 pub(crate) mod bean;
 mod deadlocks;
 pub(crate) mod dump;
+pub(crate) mod java_snapshot;
 mod locks;
 mod snapshot;

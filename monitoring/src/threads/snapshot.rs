@@ -1,7 +1,7 @@
-//! One thread at one moment. The world is stopped meanwhile, so the snapshots of one request agree with one another.
+//! One thread at one moment. The world is stopped for a request about several, so that their snapshots agree.
 
 use natives::stack::traces::frames_of;
-use runtime::threads::{self, Activity, ThreadStatus, monitor};
+use runtime::threads::{self, Activity, NUMBER, ThreadStatus, monitor};
 use runtime::{Object, Reference, Rooted, StackFrame, Thread, known};
 use rustc_hash::FxHashMap;
 
@@ -11,8 +11,7 @@ use super::locks::{self, Held};
 pub(super) const ALL_FRAMES: usize = usize::MAX;
 
 known! {
-    pub(super) THREAD = "java/lang/Thread" {
-        field ID: i64 = "tid";
+    THREAD = "java/lang/Thread" {
         field PARK_BLOCKER: Reference = "parkBlocker";
     }
 }
@@ -22,6 +21,9 @@ pub(super) struct Snapshot {
     pub(super) id: i64,
     pub(super) status: i32,
     pub(super) activity: Activity,
+    pub(super) stack_end: usize,
+    pub(super) is_suspended: bool,
+    pub(super) is_in_native_method: bool,
     /// What it waits for, and the `java.lang.Thread` that holds that.
     pub(super) lock: Option<Rooted>,
     pub(super) lock_owner: Option<Rooted>,
@@ -29,29 +31,42 @@ pub(super) struct Snapshot {
     pub(super) held: Held,
 }
 
+/// Which of the locks that threads hold are wanted.
+#[derive(Clone, Copy)]
+pub(super) enum Locks {
+    None,
+    OfFrames,
+    /// It takes a walk through the heap.
+    All,
+}
+
 /// Every live thread, by id, each with as many frames as `depth` says for its id.
-pub(super) fn of_all(thread: &Thread, with_locks: bool, depth: impl Fn(i64) -> usize) -> FxHashMap<i64, Snapshot> {
-    let objects = threads::all();
+pub(super) fn of_all(thread: &Thread, locks: Locks, depth: impl Fn(i64) -> usize) -> FxHashMap<i64, Snapshot> {
     thread.stop_the_world(|world| {
+        let objects = threads::all();
         // A thread that has been started may have yet to attach.
         let attached: FxHashMap<Rooted, &Thread> = world.threads().filter_map(|t| Some((t.object()?, t))).collect();
-        let mut locks = if with_locks { locks::by_owner(world) } else { FxHashMap::default() };
+        let mut held = match locks {
+            Locks::None => FxHashMap::default(),
+            Locks::OfFrames => locks::of_frames(world),
+            Locks::All => locks::by_owner(world),
+        };
         let mut all = FxHashMap::default();
         for object in objects.iter().filter(|object| Thread::of(object).is_some()) {
-            let mut snapshot = Snapshot::take(object, attached.get(object).copied(), depth(ID.get(object)));
-            snapshot.held = locks.remove(object).unwrap_or_default();
+            let mut snapshot = Snapshot::take(object, attached.get(object).copied(), depth(NUMBER.get(object)));
+            snapshot.held = held.remove(object).unwrap_or_default();
             all.insert(snapshot.id, snapshot);
         }
         all
     })
 }
 
-/// One thread with all its frames and their locks, if it is alive.
-pub(super) fn of_one(thread: &Thread, object: &Object) -> Option<Snapshot> {
-    thread.stop_the_world(|world| {
-        let subject = world.thread(Thread::of(object)?);
-        let mut snapshot = Snapshot::take(object, subject, ALL_FRAMES);
-        snapshot.held.in_frames = subject.map(Thread::frame_locks).unwrap_or_default();
+/// One thread with `depth` frames and their locks, if it is alive. No other is stopped.
+pub(super) fn of_one(thread: &Thread, object: &Object, depth: usize) -> Option<Snapshot> {
+    thread.stop_one(object, |subject| {
+        Thread::of(object)?;
+        let mut snapshot = Snapshot::take(object, subject, depth);
+        snapshot.held.in_frames = subject.filter(|_| depth > 0).map(Thread::frame_locks).unwrap_or_default();
         Some(snapshot)
     })
 }
@@ -61,9 +76,12 @@ impl Snapshot {
     pub(super) fn take(object: &Object, subject: Option<&Thread>, depth: usize) -> Snapshot {
         let mut snapshot = Snapshot {
             object: object.root(),
-            id: ID.get(object),
+            id: NUMBER.get(object),
             status: threads::STATUS.get(object),
             activity: subject.map(Thread::activity).unwrap_or_default(),
+            stack_end: subject.map_or(0, |it| it.native_stack.addresses().end),
+            is_suspended: subject.is_some_and(Thread::is_suspended),
+            is_in_native_method: subject.is_some_and(|it| !it.is_current() && it.is_in_native_method()),
             lock: None,
             lock_owner: None,
             frames: Vec::new(),

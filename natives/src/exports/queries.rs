@@ -1,5 +1,6 @@
 //! What C code asks about the run: the time, the processors, the last collection, a boot class.
 
+use runtime::flags::Flag;
 use runtime::os::clocks::{current_time_millis, nano_time};
 use runtime::{ClassId, heap, linking, vm};
 
@@ -34,7 +35,7 @@ extern "C" fn JVM_MaxObjectInspectionAge() -> i64 {
 /// From JDK 21, the JDK's library for Java agents asks this.
 #[unsafe(no_mangle)]
 extern "C" fn JVM_PrintWarningAtDynamicAgentLoad() -> bool {
-    installation().launch.allows_late_agents.is_none()
+    !vm().flags.is_given(Flag::EnableDynamicAgentLoading)
 }
 
 entries! {

@@ -31,7 +31,8 @@ unsafe impl Sync for Image {}
 
 impl Image {
     pub fn open(jdk: &Jdk) -> Result<Image, JdkError> {
-        Image::open_in(&jdk.home().join("lib"))
+        // Java code asks libjimage for the mapping by this very name.
+        Image::open_in(&jdk.java_home().join("lib"))
     }
 
     /// The image in a JDK's `lib` folder.

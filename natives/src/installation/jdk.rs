@@ -1,6 +1,6 @@
 //! Finding the installed JDK.
 
-use std::ffi::OsStr;
+use std::ffi::{OsStr, OsString};
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
@@ -21,6 +21,8 @@ const BEING_ASKED: &str = "CORTADO_FINDING_JDK";
 #[derive(Clone, Debug)]
 pub struct Jdk {
     home: PathBuf,
+    /// A home that Cortado has made on it.
+    made_home: Option<PathBuf>,
     version: String,
     release: Release,
 }
@@ -88,6 +90,33 @@ impl Jdk {
 
     /// The JDK in `home`. `origin` is what pointed there, for the error.
     pub fn examine(home: &Path, origin: &'static str) -> Result<Jdk, JdkError> {
+        if let Some(base) = Jdk::base_of(home) {
+            let base = Jdk::examine_installed(&base, origin)?;
+            return Ok(Jdk { made_home: home.canonicalize().ok(), ..base });
+        }
+        Jdk::examine_installed(home, origin)
+    }
+
+    /// In a home that Cortado has made, the link to the JDK that it is built on.
+    pub const BASE_LINK: &str = "cortado-jdk";
+
+    /// That JDK, if `home` is such a one.
+    pub fn base_of(home: &Path) -> Option<PathBuf> {
+        home.join(Jdk::BASE_LINK).read_link().ok()
+    }
+
+    /// The made home whose `bin` holds `program` or a link that it leads through, and the name that it has there.
+    pub fn made_home_of(program: &Path) -> Option<(PathBuf, OsString)> {
+        const MOST_LINKS: usize = 40;
+        let follow = |link: &PathBuf| Some(link.parent()?.join(link.read_link().ok()?));
+        std::iter::successors(Some(program.to_owned()), follow).take(MOST_LINKS).find_map(|path| {
+            let home = path.parent()?.join("..");
+            Jdk::base_of(&home)?;
+            Some((home.canonicalize().ok()?, path.file_name()?.to_owned()))
+        })
+    }
+
+    fn examine_installed(home: &Path, origin: &'static str) -> Result<Jdk, JdkError> {
         let not_a_jdk = || JdkError::NotAJdk { home: home.to_owned(), origin };
         let release = fs::read(home.join("release")).unwrap_or_default();
         let release = String::from_utf8_lossy(&release);
@@ -104,10 +133,23 @@ impl Jdk {
             return Err(JdkError::OtherProcessor { home: home.to_owned(), processor });
         }
         let home = home.canonicalize().ok().filter(|home| home.join("lib/modules").is_file()).ok_or_else(not_a_jdk)?;
-        Ok(Jdk { home, version, release })
+        Ok(Jdk { home, made_home: None, version, release })
     }
 
-    /// `java.home`, with no symbolic link in it.
+    /// `java.home`: a made home if there is one, so that a program which starts `bin/java` there gets Cortado.
+    pub fn java_home(&self) -> &Path {
+        self.made_home.as_ref().unwrap_or(&self.home)
+    }
+
+    pub fn has_made_home(&self) -> bool {
+        self.made_home.is_some()
+    }
+
+    pub fn with_made_home(self, home: PathBuf) -> Jdk {
+        Jdk { made_home: Some(home), ..self }
+    }
+
+    /// Where it is installed, with no symbolic link in that.
     pub fn home(&self) -> &Path {
         &self.home
     }
@@ -134,6 +176,9 @@ impl Jdk {
 
 /// The JDK that the program `java` is a part of. If it is in none, as a version manager's script is not, it is asked.
 fn home_of(java: &Path) -> Option<PathBuf> {
+    if let Some((home, _)) = Jdk::made_home_of(java) {
+        return Some(home);
+    }
     let file = java.canonicalize().ok()?;
     if env::current_exe().is_ok_and(|this| this == file) {
         return None;

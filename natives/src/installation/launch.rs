@@ -26,28 +26,14 @@ pub struct Launch {
     pub assertions: Assertions,
     /// `--enable-preview`.
     pub enable_preview: bool,
-    /// `-XX:MaxDirectMemorySize`; by default, the size of the heap.
-    pub max_direct_memory: Option<usize>,
-    /// `-XX:ActiveProcessorCount`.
-    pub processors: Option<i32>,
-    /// `-XX:-UseContainerSupport`.
-    pub ignore_container: bool,
-    /// `-XX:+DisableExplicitGC`.
-    pub ignore_explicit_gc: bool,
-    /// `-XX:-ShowCodeDetailsInExceptionMessages`.
-    pub plain_null_messages: bool,
-    /// `-Xrs`: the signals that end a process, and `SIGQUIT`, keep the handlers that they have.
-    pub leave_signals_alone: bool,
     /// What a program that embeds the VM wants called in place of `exit`.
     pub exit_hook: Option<extern "C" fn(i32)>,
     /// The options that `RuntimeMXBean.getInputArguments` reports.
     pub vm_arguments: Vec<OsString>,
     /// In the order in which they start.
     pub agents: Vec<Agent>,
-    /// `-XX:+DisableAttachMechanism`.
-    pub refuses_attach: bool,
-    /// `-XX:±EnableDynamicAgentLoading`. If it is not given, agents may attach, but from JDK 21 with a warning.
-    pub allows_late_agents: Option<bool>,
+    /// The words of the file that `-XX:Flags` names.
+    pub file_flags: Vec<OsString>,
 }
 
 /// A library that uses the tool interface.
@@ -85,11 +71,15 @@ pub enum Report {
     Module(OsString),
     /// The boot itself looks for these.
     ModuleFaults,
+    /// In the JDK's own words.
+    Version {
+        to_stderr: bool,
+    },
 }
 
 impl Report {
     /// Whether it is printed in place of running a program.
     pub fn ends_the_run(&self) -> bool {
-        !matches!(self, Report::Settings(_) | Report::ResolvedModules)
+        !matches!(self, Report::Settings(_) | Report::ResolvedModules | Report::Version { .. })
     }
 }

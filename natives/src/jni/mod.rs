@@ -26,6 +26,7 @@ pub use handles::{Handle, with_local_frame};
 pub use invocation::{JavaVm, hand_over};
 pub(crate) use invocation::{attach_as_daemon, detach};
 pub(crate) use library_methods::{call_library_method, unprefixed_names};
+pub use objects::direct_buffer;
 use runtime::{JavaResult, Thread, known};
 
 const OK: Status = Status(0);

@@ -3,6 +3,7 @@
 use runtime::release::Release::{Jdk17, Jdk21, Jdk25};
 use runtime::threads::{self, monitor};
 use runtime::{ClassId, Object, Rooted, known, vm};
+use runtime::{JavaResult, Thread};
 
 use super::OK;
 use super::entry::Status;
@@ -47,10 +48,7 @@ entries! {
         let Ok(capacity) = i32::try_from(capacity) else {
             return Err(thread.throw(&known::ILLEGAL_ARGUMENT_EXCEPTION, format_args!("capacity {capacity} is not an int")));
         };
-        match vm().release {
-            Jdk17 => DIRECT_BYTE_BUFFER.construct(thread, "(JI)V", &[address.into(), capacity.into()]),
-            Jdk21 | Jdk25 => DIRECT_BYTE_BUFFER.construct(thread, "(JJ)V", &[address.into(), i64::from(capacity).into()]),
-        }
+        direct_buffer(thread, address, capacity)
     }
 
     fn get_direct_buffer_address(_, buffer: Option<&Object>) -> i64 {
@@ -59,5 +57,13 @@ entries! {
 
     fn get_direct_buffer_capacity(_, buffer: Option<&Object>) -> i64 {
         Ok(buffer.filter(|&buffer| DIRECT_BUFFER.has_instance(buffer)).map_or(-1, |buffer| CAPACITY.get(buffer).into()))
+    }
+}
+
+/// A `ByteBuffer` over memory that stays its owner's.
+pub fn direct_buffer(thread: &Thread, address: i64, capacity: i32) -> JavaResult<Rooted> {
+    match vm().release {
+        Jdk17 => DIRECT_BYTE_BUFFER.construct(thread, "(JI)V", &[address.into(), capacity.into()]),
+        Jdk21 | Jdk25 => DIRECT_BYTE_BUFFER.construct(thread, "(JJ)V", &[address.into(), i64::from(capacity).into()]),
     }
 }

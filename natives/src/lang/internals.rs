@@ -1,10 +1,10 @@
 //! What `jdk.internal` asks about the VM: small facts, and which features it has.
 
+use runtime::flags::Flag;
 use runtime::os::clocks;
 use runtime::{ClassId, Thread, strings, vm};
 
 use crate::host;
-use crate::state::installation;
 
 const NANOS_PER_SECOND: i64 = 1_000_000_000;
 
@@ -31,7 +31,7 @@ natives! {
         "isContainerized0" "()Z" => host::is_in_container,
     }
     "jdk/internal/platform/CgroupMetrics" {
-        "isUseContainerSupport" "()Z" => || !installation().launch.ignore_container,
+        "isUseContainerSupport" "()Z" => || Flag::UseContainerSupport.is_on(),
     }
     "jdk/internal/vm/VMSupport" {
         "getVMTemporaryDirectory" "()Ljava/lang/String;" => |thread: &Thread| strings::new(thread, "/tmp"),

@@ -1,10 +1,9 @@
 //! `System` and `Runtime`.
 
 use runtime::os::clocks;
-use runtime::{Object, Reference, Thread, heap, known};
+use runtime::{Object, Reference, heap, known};
 
 use crate::host;
-use crate::state::installation;
 
 known! {
     SYSTEM = "java/lang/System" {
@@ -30,11 +29,7 @@ natives! {
         "freeMemory" "()J" => free_memory,
         "totalMemory" "()J" => || heap::usage().committed as i64,
         "maxMemory" "()J" => || heap::usage().max as i64,
-        "gc" "()V" => |thread: &Thread| {
-            if !installation().launch.ignore_explicit_gc {
-                heap::collect(thread);
-            }
-        },
+        "gc" "()V" => heap::collect_explicitly,
     }
 }
 

@@ -3,14 +3,13 @@
 use std::ops::ControlFlow;
 
 use classfile::{JavaString, MethodFlags};
+use runtime::flags::Flag;
 use runtime::threads::StoppedWorld;
-use runtime::{
-    JavaResult, MethodTraits, Object, Reference, Rooted, StackFrame, Thread, backtrace, heap, known, strings,
-};
+use runtime::vm;
+use runtime::{JavaResult, Object, Reference, Rooted, StackFrame, Thread, backtrace, heap, known, strings};
 
 use super::null_message;
 use crate::reflection::class;
-use crate::state::installation;
 
 const UNKNOWN_LINE: i32 = -1;
 const NATIVE_LINE: i32 = -2;
@@ -56,7 +55,7 @@ natives! {
 }
 
 fn null_pointer_message(thread: &Thread, exception: &Object) -> JavaResult<Reference> {
-    if installation().launch.plain_null_messages {
+    if !Flag::ShowCodeDetailsInExceptionMessages.is_on() {
         return Ok(None);
     }
     let message = backtrace::origin(exception).and_then(null_message::describe);
@@ -124,8 +123,11 @@ fn frames_if_alive(world: &StoppedWorld, target: &Object) -> Option<Vec<StackFra
 
 /// A `StackTraceElement[]` of those `frames` that a throwable would record.
 pub fn visible_elements(thread: &Thread, mut frames: Vec<StackFrame>) -> JavaResult<Rooted> {
-    frames.retain(|frame| !frame.method.traits.contains(MethodTraits::HIDDEN));
-    frames.truncate(backtrace::MAX_DEPTH);
+    frames.retain(backtrace::is_shown);
+    let depth = vm().flags.number(Flag::MaxJavaStackTraceDepth) as usize;
+    if depth > 0 {
+        frames.truncate(depth);
+    }
     trace_elements(thread, &frames)
 }
 

@@ -123,7 +123,8 @@ fn is_machinery(class: ClassId) -> bool {
 
 /// Up to `limit` of the frames that a walk shows, if `inner` later walks are in progress.
 fn capture(thread: &Thread, mode: i64, inner: usize, limit: usize) -> Vec<StackFrame> {
-    let shows_hidden = mode & (SHOW_HIDDEN | FIND_CALLER) == SHOW_HIDDEN;
+    let shows_hidden =
+        (mode & SHOW_HIDDEN != 0 || runtime::vm().options.shows_hidden_frames) && mode & FIND_CALLER == 0;
     let mut frames = Vec::new();
     // The walk's frames lie past its own `callStackWalk`, and past the classes that called that.
     let mut beginnings = 0;

@@ -55,9 +55,10 @@ pub(super) fn start(thread: &Thread) -> JavaResult<bool> {
     tools::notify(thread, || Notice::Started);
     PHASE_3.call(thread, &[])?;
     events::start_watching();
-    monitoring().start();
+
     tools::notify(thread, || Notice::Initialized);
     tools::notify(thread, || Notice::ThreadStarted);
+    monitoring().start(thread)?;
     Ok(true)
 }
 

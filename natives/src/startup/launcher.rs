@@ -23,6 +23,9 @@ const SOURCE_MODE: i32 = 4;
 const COMPILER: &str = "jdk.compiler";
 
 known! {
+    VERSION = "java/lang/VersionProps" {
+        method PRINT_VERSION = "print" "(Z)V";
+    }
     HELPER = "sun/launcher/LauncherHelper" {
         method CHECK_AND_LOAD_MAIN = "checkAndLoadMain" "(ZILjava/lang/String;)Ljava/lang/Class;";
         method SHOW_SETTINGS = "showSettings" "(ZLjava/lang/String;JJJ)V";
@@ -102,6 +105,7 @@ fn print_reports(thread: &Thread, launch: &Launch) -> JavaResult<bool> {
             Report::ResolvedModules => SHOW_RESOLVED_MODULES.call(thread, &[])?,
             Report::ObservableModules => LIST_MODULES.call(thread, &[])?,
             Report::Module(name) => DESCRIBE_MODULE.call(thread, &[platform_string(thread, name)?.into()])?,
+            Report::Version { to_stderr } => PRINT_VERSION.call(thread, &[(*to_stderr).into()])?,
             Report::ModuleFaults => JavaValue::NULL,
         };
         if report.ends_the_run() {

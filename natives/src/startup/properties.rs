@@ -1,8 +1,10 @@
 //! What the VM tells the JDK of itself and of its command line: the system properties, and its own arguments.
 
+use std::collections::BTreeMap;
 use std::ffi::{OsStr, OsString};
 use std::os::unix::ffi::OsStrExt;
 
+use runtime::flags::Flag;
 use runtime::{JavaResult, Rooted, Thread, vm};
 use runtime::{Object, strings};
 
@@ -54,24 +56,23 @@ fn runtime_arguments(thread: &Thread) -> JavaResult<Rooted> {
 fn describe_to_agents(thread: &Thread, table: &Object) -> JavaResult<Rooted> {
     let command = vm_property("sun.java.command".as_ref()).unwrap_or_default();
     let arguments = installation().launch.vm_arguments.join(OsStr::new(" "));
-    for (name, value) in
-        [("sun.java.command", command), ("sun.jvm.flags", OsString::new()), ("sun.jvm.args", arguments)]
-    {
+    for (name, value) in [
+        ("sun.java.command", command),
+        ("sun.jvm.flags", installation().launch.file_flags.join(OsStr::new(" "))),
+        ("sun.jvm.args", arguments),
+    ] {
         PUT.call(thread, &[table.into(), strings::new(thread, name)?.into(), platform_string(thread, &value)?.into()])?;
     }
     Ok(table.root())
 }
 
-/// The names of the properties that the VM gives the JDK.
-pub fn vm_property_names() -> Vec<OsString> {
-    let mut names: Vec<OsString> = properties().names_and_values.into_iter().step_by(2).collect();
-    names.sort();
-    names.dedup();
-    names
+/// The properties that the VM gives the JDK.
+pub fn vm_properties() -> BTreeMap<OsString, OsString> {
+    properties().names_and_values.as_chunks().0.iter().map(|[name, value]| (name.clone(), value.clone())).collect()
 }
 
 pub fn vm_property(name: &OsStr) -> Option<OsString> {
-    properties().names_and_values.as_chunks().0.iter().rfind(|[other, _]| other == name).map(|[_, value]| value.clone())
+    vm_properties().remove(name)
 }
 
 /// It counts only before the JDK boots.
@@ -96,7 +97,7 @@ fn properties() -> Properties {
     let mut properties = Properties::default();
 
     // `-D` may replace these.
-    properties.set("java.home", jdk.home());
+    properties.set("java.home", jdk.java_home());
     properties.set("java.library.path", library_path());
     properties.set("java.class.path", &launch.class_path);
 
@@ -160,7 +161,10 @@ fn describe_launch(properties: &mut Properties, launch: &Launch) {
             properties.set("jdk.module.main", OsStr::from_bytes(module));
         }
     }
-    if let Some(size) = launch.max_direct_memory {
+    if let Some(size) = vm().flags.given_size(Flag::MaxDirectMemorySize) {
         properties.set("sun.nio.MaxDirectMemorySize", size.to_string());
+    }
+    if let Some(most) = vm().flags.given_size(Flag::AutoBoxCacheMax) {
+        properties.set("java.lang.Integer.IntegerCache.high", most.to_string());
     }
 }

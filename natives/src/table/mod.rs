@@ -54,7 +54,7 @@ pub type Table = &'static [ClassNatives];
 
 pub struct ClassNatives {
     pub class: &'static str,
-    /// Whether the release of that number declares these methods. Only the check asks.
+    /// Whether the release of that number declares these methods.
     pub is_in_release: fn(u32) -> bool,
     pub methods: &'static [NativeMethod],
 }
@@ -74,9 +74,12 @@ pub(crate) struct Index {
 }
 
 impl Index {
-    pub(crate) fn add(&mut self, tables: &[Table]) {
-        for natives in tables.iter().copied().flatten() {
-            self.by_class.entry(natives.class.as_bytes()).or_default().push(natives.methods);
+    /// Those of other releases come last, but count: a method may have been ported back.
+    pub(crate) fn add(&mut self, tables: &[Table], feature: u32) {
+        for is_in_release in [true, false] {
+            for natives in tables.iter().copied().flatten().filter(|it| (it.is_in_release)(feature) == is_in_release) {
+                self.by_class.entry(natives.class.as_bytes()).or_default().push(natives.methods);
+            }
         }
     }
 

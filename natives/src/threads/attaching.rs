@@ -95,5 +95,6 @@ fn make_current(thread: &Thread, group: &Object, name: Option<&Object>) -> JavaR
     execution::call(thread, constructor.id(thread)?, &[(&object).into(), group.into(), name.into()])?;
     // The constructor may have made the place in which this is kept.
     thread.set_status(ThreadStatus::Runnable);
+    thread.publish_number(&object);
     Ok(object)
 }

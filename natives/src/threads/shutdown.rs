@@ -5,7 +5,7 @@ use runtime::tools::{self, Notice};
 use runtime::{Thread, events, known};
 
 use super::attaching::{groups, join_group};
-use crate::state::{installation, monitoring};
+use crate::state::installation;
 
 known! {
     SHUTDOWN = "java/lang/Shutdown" {
@@ -54,6 +54,5 @@ pub(crate) fn finish(current: CurrentThread, status: i32) {
 /// Tells all who must know that the process is about to end. The shutdown hooks have run.
 fn announce_end(thread: &Thread, status: i32) {
     tools::notify(thread, || Notice::Dying);
-    monitoring().finish();
     events::finish(status);
 }

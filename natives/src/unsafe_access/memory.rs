@@ -8,7 +8,7 @@ use std::ffi::c_void;
 use std::sync::atomic::Ordering::{Acquire, Release, SeqCst};
 use std::sync::atomic::fence;
 
-use crate::state::installation;
+use runtime::flags::Flag;
 use runtime::footprint::{self, Area};
 use runtime::{JavaResult, Kind, Object, Place, Rooted, Thread, Unrooted, Value, heap};
 
@@ -176,7 +176,7 @@ fn compare_and_set<T: Value + PartialEq>(
 
 /// Zero means that there is no memory.
 fn reallocate(thread: &Thread, _: Unsafe, address: i64, size: i64) -> i64 {
-    let limit = installation().launch.max_direct_memory.unwrap_or(heap::usage().max);
+    let limit = runtime::vm().flags.given_size(Flag::MaxDirectMemorySize).unwrap_or(heap::usage().max);
     heap::make_native_room(thread, size as usize, limit);
     let earlier_bytes = usable_bytes(address as usize);
     footprint::release(address as usize);

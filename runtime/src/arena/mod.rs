@@ -36,6 +36,7 @@ pub struct Arena {
 struct State {
     free: Range<usize>,
     chunk_size: usize,
+    taken: usize,
     /// Only if the arena can be freed.
     inventory: Option<Box<freeing::Inventory>>,
 }
@@ -43,6 +44,7 @@ struct State {
 impl State {
     fn take_chunk(&mut self, bytes: usize) -> Range<usize> {
         let chunk = chunks::take(bytes);
+        self.taken += chunk.len();
         if let Some(inventory) = &mut self.inventory {
             inventory.add_chunk(chunk.clone());
         }
@@ -58,6 +60,16 @@ impl Arena {
         // SAFETY: the memory is fresh, and sized and aligned for an arena.
         unsafe { (address as usize as *mut Arena).write(arena) };
         Id(NonZeroU32::new(address).expect("the range excludes zero"), PhantomData)
+    }
+
+    /// The size of its chunks.
+    pub fn bytes(&self) -> usize {
+        self.state.lock().taken
+    }
+
+    /// What is left in the latest.
+    pub fn free_bytes(&self) -> usize {
+        self.state.lock().free.len()
     }
 
     /// The address of `bytes` fresh, zeroed bytes.

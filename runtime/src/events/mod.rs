@@ -222,6 +222,12 @@ pub trait Observer: Send + Sync {
         false
     }
 
+    /// A pause has just ended. The threads had been `asked` to stop, and all had after `arrival`.
+    fn note_pause(&self, _asked: std::time::Instant, _arrival: Duration) {}
+
+    /// A collection has found the class dead, and the world is still stopped.
+    fn note_unloading(&self, _class: &Class) {}
+
     /// The process is about to end, while other threads may still run. It may be called again.
     fn finish(&self, _status: i32) {}
 }

@@ -3,10 +3,9 @@
 use std::ops::ControlFlow;
 
 use crate::arena::Id;
+use crate::vm;
 use crate::{JavaResult, Kind, MethodId, MethodTraits, Object, Rooted, StackFrame, Thread, heap, known};
 
-/// HotSpot's `MaxJavaStackTraceDepth`.
-pub const MAX_DEPTH: usize = 1024;
 const INTS_PER_FRAME: usize = 2;
 /// Marks the first frame's offset when the real innermost frame was hidden.
 const BELOW_HIDDEN: i32 = 1 << 30;
@@ -17,7 +16,7 @@ const EPOCH_MASK: u32 = (1 << 14) - 1;
 
 /// `Throwable.fillInStackTrace`.
 pub fn fill(thread: &Thread, throwable: &Object) -> JavaResult<()> {
-    let capture = capture(thread, throwable, MAX_DEPTH);
+    let capture = capture(thread, throwable, vm().options.trace_depth);
     // A class must not be unloaded while a stack trace names it.
     let mut classes: Vec<_> =
         capture.frames.iter().map(|frame| frame.method.class).filter(|it| it.is_collectable()).collect();
@@ -38,7 +37,7 @@ pub(crate) fn new_storage(thread: &Thread, depth: usize) -> JavaResult<Rooted> {
 /// Fills in as many frames as fit in the throwable's existing storage, with no allocation in the heap.
 pub(crate) fn refill(thread: &Thread, throwable: &Object) {
     if let Some(storage) = known::THROWABLE_BACKTRACE.get(throwable) {
-        let mut capture = capture(thread, throwable, storage.length() / INTS_PER_FRAME);
+        let mut capture = capture(thread, throwable, vm().options.trace_depth.min(storage.length() / INTS_PER_FRAME));
         capture.frames.retain(|frame| !frame.method.class.is_collectable());
         capture.store(throwable, &storage);
     }
@@ -82,6 +81,11 @@ pub fn origin(throwable: &Object) -> Option<StackFrame> {
     (storage.get_element::<i32>(1) & BELOW_HIDDEN == 0).then_some(first)
 }
 
+/// Whether a stack trace has such a frame.
+pub fn is_shown(frame: &StackFrame) -> bool {
+    !frame.method.traits.contains(MethodTraits::HIDDEN) || vm().options.shows_hidden_frames
+}
+
 struct Capture {
     frames: Vec<StackFrame>,
     top_is_hidden: bool,
@@ -91,13 +95,16 @@ fn capture(thread: &Thread, throwable: &Object, max_depth: usize) -> Capture {
     const USUAL_DEPTH: usize = 64;
     let mut capture = Capture { frames: Vec::with_capacity(USUAL_DEPTH), top_is_hidden: false };
     // The frames that are making the throwable come first, in this order, and are left out.
+    if max_depth == 0 {
+        return capture;
+    }
     let mut makers = &[&b"fillInStackTrace"[..], b"<init>"][..];
     thread.walk_stack(|frame| {
         let is_maker =
             |name: &&[u8]| frame.method.name().as_bytes() == *name && throwable.is_instance_of(frame.method.class);
         makers = makers.iter().position(is_maker).map_or(&[], |index| &makers[index..]);
         if !makers.is_empty() {
-        } else if frame.method.traits.contains(MethodTraits::HIDDEN) {
+        } else if !is_shown(&frame) {
             capture.top_is_hidden |= capture.frames.is_empty();
         } else {
             capture.frames.push(frame);

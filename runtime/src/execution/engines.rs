@@ -120,6 +120,18 @@ pub struct SiteProfile {
     pub saw_null: bool,
 }
 
+/// What the compiler has done so far.
+#[derive(Clone, Copy, Default)]
+pub struct CompilerTotals {
+    pub compiled: u64,
+    pub failed: u64,
+    pub time: std::time::Duration,
+    /// The bytes of the code cache.
+    pub used: usize,
+    pub committed: usize,
+    pub capacity: usize,
+}
+
 /// Compiles hot methods, and installs them with [`Method::install_code`](crate::Method::install_code).
 pub trait Compiler: Any + Send + Sync {
     /// Called each time that an interpreted method's invocations pass another threshold. It may be a safepoint.
@@ -164,6 +176,11 @@ pub trait Compiler: Any + Send + Sync {
 
     /// Whether a call is in progress that has an object on its caller's stack, and may pass it to such a method.
     fn has_lent_objects(&self, world: &StoppedWorld, is_stale: &dyn Fn(MethodId) -> bool) -> bool;
+
+    fn totals(&self) -> CompilerTotals;
+
+    /// What it makes, and why, of each compiled method whose name has `pattern` in it. No code changes.
+    fn explain(&self, thread: &Thread, pattern: &str) -> Vec<String>;
 
     /// The method and the addresses of each piece of code that is in use.
     fn installed_code(&self) -> Vec<(MethodId, std::ops::Range<usize>)>;

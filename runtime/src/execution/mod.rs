@@ -80,6 +80,9 @@ pub unsafe fn pass_on(thread: &Thread, method: MethodId, slots: &[Slot]) -> Java
         },
         // SAFETY: by this function's contract.
         Body::Native => unsafe { call_native(thread, method, slots) },
+        Body::Abstract if method.is_deleted() => {
+            Err(thread.throw(&known::NO_SUCH_METHOD_ERROR, format_args!("'{}'", method.external_name())))
+        }
         Body::Abstract => Err(thread.throw(
             &known::ABSTRACT_METHOD_ERROR,
             format_args!("Missing implementation of resolved method 'abstract {}'", method.external_name()),

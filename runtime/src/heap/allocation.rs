@@ -48,6 +48,16 @@ impl Thread {
         action(unsafe { &mut *self.tlab.get() })
     }
 
+    /// What it has allocated in the heap. The thread is the caller, or is stopped.
+    pub fn allocated_bytes(&self) -> u64 {
+        self.with_tlab(|tlab| tlab.allocated_bytes())
+    }
+
+    /// The same, for a thread that leaves its record to another. Its buffer is retired.
+    pub(crate) fn take_allocated_bytes(&self) -> u64 {
+        self.with_tlab(|tlab| std::mem::take(tlab).allocated_bytes())
+    }
+
     pub(crate) fn retire_tlab(&self) {
         self.with_tlab(|tlab| super::memory().retire(tlab));
         self.shown_tlab.take();
@@ -133,7 +143,10 @@ fn allocate_in_pause(thread: &Thread, class: ClassId, bytes: usize, length: Opti
     thread.stop_the_world(|world| {
         let collect = |kind| collection::run(thread, world, kind, CollectionCause::AllocationFailure);
         match memory.allocate_in_pause(bytes, collect) {
-            Ok(cell) => Ok(fresh(stamp(cell, class, length))),
+            Ok(cell) => {
+                thread.with_tlab(|tlab| tlab.count_outside(bytes));
+                Ok(fresh(stamp(cell, class, length)))
+            }
             Err(gc::OutOfMemory) => Err(FullHeap { others_were_running: world.were_running > 0 }),
         }
     })

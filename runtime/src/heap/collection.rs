@@ -2,13 +2,14 @@
 
 use std::ops::ControlFlow;
 use std::sync::atomic::Ordering::Relaxed;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use gc::{CollectionKind, Marker, ObjectModel, Strength, Visitor};
 
 use super::model::{self, Model};
 use super::{Place, Survivors, Unrooted, statistics};
 use crate::events::{self, CollectionCause, Event};
+use crate::flags::Flag;
 use crate::threads::StoppedWorld;
 use crate::tools::{self, Notice};
 use crate::{Thread, vm};
@@ -16,7 +17,27 @@ use crate::{Thread, vm};
 /// A thread that has not run for so many collections holds only old objects, and young collections pass over it.
 const COLLECTIONS_UNTIL_OLD: u8 = 2;
 
-/// `System.gc`.
+/// `System.gc`, as the flags would have it.
+pub fn collect_explicitly(thread: &Thread) {
+    if Flag::DisableExplicitGC.is_on() {
+        return;
+    }
+    if !Flag::ExplicitGCInvokesConcurrent.is_on() {
+        return collect(thread);
+    }
+    // Marking that is under way may keep what has died since it began.
+    let wait_for_marking = || {
+        let earlier = super::totals().counts[1];
+        while super::memory().is_marking() && super::totals().counts[1] == earlier {
+            thread.blocking(|| std::thread::sleep(Duration::from_millis(1)));
+        }
+    };
+    wait_for_marking();
+    look_for_old_garbage(thread, CollectionCause::Requested, || true);
+    wait_for_marking();
+}
+
+/// A full collection.
 pub fn collect(thread: &Thread) {
     thread.stop_the_world(|world| run(thread, world, CollectionKind::Full, CollectionCause::Requested));
 }
@@ -48,6 +69,7 @@ pub(super) fn run(thread: &Thread, world: &StoppedWorld, kind: CollectionKind, c
 fn collect_and_sweep(thread: &Thread, world: &StoppedWorld, kind: CollectionKind, cause: CollectionCause) {
     let started = Instant::now();
     let heap = &vm().heap;
+    let before = heap.memory.usage();
     thread.idle_collections.store(0, Relaxed);
     for has_run in world.threads().filter(|thread| thread.idle_collections.load(Relaxed) == 0) {
         has_run.retire_tlab();
@@ -72,7 +94,7 @@ fn collect_and_sweep(thread: &Thread, world: &StoppedWorld, kind: CollectionKind
     heap.native_memory.note_collection(survivors.includes_old());
     model::advance_soft_clock();
 
-    let pause = statistics::record(&collection, cause, started);
+    let pause = statistics::record(&collection, cause, started, before);
     events::emit(thread, &Event::Collected { cause, collection: &collection, pause, survivors });
     heap.background.note_collection(&collection, cause);
 }

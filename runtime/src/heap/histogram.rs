@@ -9,6 +9,8 @@ use crate::{ClassId, Thread};
 #[derive(Default)]
 pub struct Tally {
     pub class: String,
+    /// As in `java.base@17`, if it has a name.
+    pub module: Option<String>,
     pub objects: usize,
     /// Headers included, and rounded up as references require.
     pub bytes: usize,
@@ -23,7 +25,14 @@ pub fn histogram(thread: &Thread) -> Vec<Tally> {
             tally.objects += 1;
             tally.bytes += object.size().next_multiple_of(1 << gc::REF_SHIFT);
         });
-        by_class.into_iter().map(|(class, tally)| Tally { class: class.to_string(), ..tally }).collect()
+        by_class
+            .into_iter()
+            .map(|(class, tally)| Tally {
+                class: class.to_string(),
+                module: class.module().name_and_version(),
+                ..tally
+            })
+            .collect()
     });
     tallies.sort_by(|one, other| other.bytes.cmp(&one.bytes).then_with(|| one.class.cmp(&other.class)));
     tallies

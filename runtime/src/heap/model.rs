@@ -3,11 +3,9 @@
 use gc::{ObjectModel, Strength, Visitor};
 
 use super::{Object, Unrooted, totals, usage};
+use crate::flags::Flag;
 use crate::method_area::{STATICS_OFFSET, Shape};
 use crate::{Class, JavaType, KnownClass, KnownField, known, vm};
-
-/// A soft reference outlives its last use by this long for each free mebibyte of the heap, as in HotSpot.
-const SOFT_MILLIS_PER_FREE_MIB: i64 = 1000;
 
 pub(super) fn advance_soft_clock() {
     let millis = vm().heap.created.elapsed().as_millis() as i64;
@@ -38,7 +36,7 @@ impl Model {
         Model {
             referent_offset: offset(&known::REFERENCE, &known::REFERENCE_REFERENT),
             next_offset: offset(&known::REFERENCE, &known::REFERENCE_NEXT),
-            soft_deadline: clock - free_mib * SOFT_MILLIS_PER_FREE_MIB,
+            soft_deadline: clock - free_mib * vm().flags.number(Flag::SoftRefLRUPolicyMSPerMB),
         }
     }
 

@@ -146,3 +146,9 @@ pub(crate) fn push_on_chain(
         }
     }
 }
+
+/// How many [`GlobalRoot`]s there are: strong ones, and weak ones.
+pub fn global_root_counts() -> [usize; 2] {
+    let roots = vm().heap.roots.lock();
+    [0, 1].map(|weak| roots.cells[weak].len() - roots.spare[weak].len())
+}

@@ -13,8 +13,8 @@ pub struct Totals {
     pub pauses: [Duration; 2],
     pub longest: [Duration; 2],
     pub latest: [Option<Summary>; 2],
-    /// The most bytes that were in use when a collection began.
-    pub peak_used: usize,
+    /// The most bytes [of each age](gc::Usage::ages) that were in use when a collection began.
+    pub peak_used: [usize; 3],
     pub(super) used_after_last: usize,
     /// What has survived a young collection and stayed young, and what one has made old.
     pub aged_bytes: u64,
@@ -34,10 +34,9 @@ pub struct Summary {
     pub cause: CollectionCause,
     pub started: Instant,
     pub pause: Duration,
-    pub used_before: usize,
-    pub used_after: usize,
-    pub committed: usize,
-    pub method_area_bytes: usize,
+    pub before: gc::Usage,
+    pub after: gc::Usage,
+    pub method_area: crate::method_area::Usage,
 }
 
 /// Has each later collection sent to `sender`, if that has room.
@@ -45,8 +44,8 @@ pub fn send_summaries_to(sender: SyncSender<Summary>) {
     *vm().heap.summaries.lock() = Some(sender);
 }
 
-pub fn reset_peak() {
-    vm().heap.totals.lock().peak_used = 0;
+pub fn reset_peak(age: usize) {
+    vm().heap.totals.lock().peak_used[age] = 0;
 }
 
 pub fn totals() -> Totals {
@@ -62,18 +61,23 @@ pub fn allocations() -> gc::Allocations {
 }
 
 /// Counts the collection that has just ended, and returns how long it has taken.
-pub(super) fn record(collection: &gc::Collection, cause: CollectionCause, started: Instant) -> Duration {
-    let gc::Collection { kind, used_before, used_after, committed, .. } = *collection;
+pub(super) fn record(
+    collection: &gc::Collection,
+    cause: CollectionCause,
+    started: Instant,
+    before: gc::Usage,
+) -> Duration {
+    let gc::Collection { kind, used_after, .. } = *collection;
     let pause = started.elapsed();
     let is_full = kind.frees_old();
     let index = usize::from(is_full);
-    let method_area_bytes = crate::method_area::usage().bytes;
+    let method_area = crate::method_area::usage();
 
     let mut totals = vm().heap.totals.lock();
     totals.counts[index] += 1;
     totals.pauses[index] += pause;
     totals.longest[index] = totals.longest[index].max(pause);
-    totals.peak_used = totals.peak_used.max(used_before);
+    totals.peak_used = std::array::from_fn(|age| totals.peak_used[age].max(before.ages()[age]));
     totals.used_after_last = used_after;
     totals.aged_bytes += collection.aged_bytes as u64;
     totals.promoted_bytes += collection.promoted_bytes as u64;
@@ -82,8 +86,7 @@ pub(super) fn record(collection: &gc::Collection, cause: CollectionCause, starte
     totals.remarks += u64::from(kind == gc::CollectionKind::Remark);
 
     let number = totals.counts[index];
-    let summary =
-        Summary { is_full, number, cause, started, pause, used_before, used_after, committed, method_area_bytes };
+    let summary = Summary { is_full, number, cause, started, pause, before, after: usage(), method_area };
     totals.latest[index] = Some(summary);
     if let Some(sender) = &*vm().heap.summaries.lock() {
         let _ = sender.try_send(summary);

@@ -1,5 +1,8 @@
 //! Comparing two class files of one class: whether the second may replace the first, and which methods it changes.
 
+use crate::MethodId;
+use crate::flags::Flag;
+use classfile::MethodFlags;
 use classfile::attribute::{Attributes, Code};
 use classfile::bytecode::Instruction;
 use classfile::{ClassFile, ClassFlags, Constant, JavaStr, JavaString, model};
@@ -33,8 +36,8 @@ fn require(condition: bool, otherwise: Refusal) -> Result<(), Refusal> {
     if condition { Ok(()) } else { Err(otherwise) }
 }
 
-/// Gives the position in `new` of each method of `old`. Both have passed the format checks.
-pub(super) fn match_members(old: &ClassFile, new: &ClassFile) -> Result<Vec<u16>, Refusal> {
+/// Compares all but the methods. Both have passed the format checks.
+pub(super) fn compare_classes(old: &ClassFile, new: &ClassFile) -> Result<(), Refusal> {
     require(old.name() == new.name(), Refusal::Name)?;
     require(supertypes(old) == supertypes(new), Refusal::Hierarchy)?;
     require(old.flags() | ClassFlags::SUPER == new.flags() | ClassFlags::SUPER, Refusal::ClassModifiers)?;
@@ -44,23 +47,57 @@ pub(super) fn match_members(old: &ClassFile, new: &ClassFile) -> Result<Vec<u16>
     }
     let [old_fields, new_fields] =
         [old, new].map(|file| Vec::from_iter(file.fields().map(|it| (it.flags(), it.name(), it.descriptor()))));
-    require(old_fields == new_fields, Refusal::Fields)?;
+    require(old_fields == new_fields, Refusal::Fields)
+}
 
-    let mut unmatched: FxHashMap<_, _> = new
-        .methods()
-        .enumerate()
-        .map(|(position, it)| ((it.name().ok(), it.descriptor().ok()), (position, it)))
-        .collect();
-    let matches: Vec<_> = old.methods().map(|it| unmatched.remove(&(it.name().ok(), it.descriptor().ok()))).collect();
-    require(unmatched.is_empty(), Refusal::MethodAdded)?;
+/// Where a new class file has its methods.
+pub(super) struct Matches {
+    /// For each of the earlier ones, unless it lacks that.
+    pub positions: Vec<Option<u16>>,
+    /// For each that is new.
+    pub additions: Vec<u16>,
+}
+
+/// `earlier` are the methods of the class, in the order of their indices. Those for which `is_present` holds are in its file.
+pub(super) fn match_methods(
+    earlier: impl Iterator<Item = MethodId>,
+    is_present: impl Fn(MethodId) -> bool,
+    new: &ClassFile,
+) -> Result<Matches, Refusal> {
+    let key = |method: &classfile::Method| {
+        Some((method.name().ok()?.as_bytes().to_vec(), method.descriptor().ok()?.as_bytes().to_vec()))
+    };
+    let mut unmatched: FxHashMap<_, _> =
+        new.methods().zip(0..).filter_map(|(it, position)| Some((key(&it)?, (position, it.flags())))).collect();
     let mut positions = Vec::new();
-    for (method, found) in old.methods().zip(matches) {
-        let (position, namesake) = found.ok_or(Refusal::MethodDeleted)?;
-        let is_initializer = method.name().is_ok_and(|name| name == "<clinit>");
-        require(is_initializer || method.flags() == namesake.flags(), Refusal::MethodModifiers)?;
-        positions.push(position as u16);
+    let mut deletes_needed_method = false;
+    for method in earlier {
+        let key = (method.name().as_bytes().to_vec(), method.descriptor().as_bytes().to_vec());
+        match unmatched.get(&key) {
+            Some(&(position, flags)) if flags == method.flags || method.name() == "<clinit>" => {
+                unmatched.remove(&key);
+                positions.push(Some(position));
+            }
+            Some(_) if is_present(method) => return Err(Refusal::MethodModifiers),
+            _ => {
+                deletes_needed_method |= is_present(method) && !may_come_and_go(method.flags);
+                positions.push(None);
+            }
+        }
     }
-    Ok(positions)
+    require(unmatched.values().all(|&(_, flags)| may_come_and_go(flags)), Refusal::MethodAdded)?;
+    require(!deletes_needed_method, Refusal::MethodDeleted)?;
+    require(positions.len() + unmatched.len() <= u16::MAX.into(), Refusal::MethodAdded)?;
+    let mut additions: Vec<u16> = unmatched.into_values().map(|(position, _)| position).collect();
+    additions.sort_unstable();
+    Ok(Matches { positions, additions })
+}
+
+/// No table of virtual methods has such a one.
+fn may_come_and_go(flags: MethodFlags) -> bool {
+    Flag::AllowRedefinitionToAddDeleteMethods.is_on()
+        && flags.contains(MethodFlags::PRIVATE)
+        && flags.intersects(MethodFlags::STATIC | MethodFlags::FINAL)
 }
 
 fn supertypes<'a>(file: &ClassFile<'a>) -> Vec<Option<JavaStr<'a>>> {
@@ -76,7 +113,12 @@ fn names_in(attributes: Attributes, name: &str) -> Option<Vec<JavaString>> {
             classes
         }
         model::Attribute::Record(components) => {
-            components.into_iter().flat_map(|it| [it.name, it.descriptor]).collect()
+            let signature =
+                |attribute| if let model::Attribute::Signature(text) = attribute { Some(text) } else { None };
+            let texts = |it: model::RecordComponent| {
+                [it.name, it.descriptor].into_iter().chain(it.attributes.into_iter().find_map(signature))
+            };
+            components.into_iter().flat_map(texts).collect()
         }
         _ => return None,
     })

@@ -169,7 +169,7 @@ impl Blueprint<'_> {
                 method.traits |= MethodTraits::POLYMORPHIC;
             }
             if replaced.iter().any(|(_, name)| method.name() == *name) {
-                method.body = Body::Native;
+                method.body.set(Body::Native);
             }
             methods.push(method);
         }

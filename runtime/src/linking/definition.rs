@@ -1,6 +1,7 @@
 //! Deriving a class from a class file (JVMS §5.3.5): from the bytes to its entry in its loader.
 
 use std::sync::atomic::Ordering::Relaxed;
+use std::time::Instant;
 
 use classfile::ClassFile;
 
@@ -9,6 +10,7 @@ use super::creation::{self, Blueprint};
 use super::{constraints, package_access, verification};
 use crate::arena::IdSlice;
 use crate::events::{self, Event};
+use crate::tools::Needs;
 use crate::tools::{self, Notice, Transformed};
 use crate::{Arena, ArenaId, ClassId, JavaResult, LoaderId, Object, Thread, Thrown, Unrooted, known, vm};
 
@@ -44,15 +46,35 @@ pub struct Hidden {
 pub fn define_class(thread: &Thread, loader: LoaderId, bytes: &[u8], definition: Definition) -> JavaResult<ClassId> {
     // Each supertype is a level of recursion.
     thread.check_native_stack()?;
-    let Some(Transformed { bytes, initial_bytes }) = tools::transform(thread, loader, &definition, bytes) else {
+    if !tools::needs(Needs::CLASS_FILES) {
         return define_as_given(thread, loader, bytes, definition);
+    }
+    let class = match tools::transform(thread, loader, &definition, bytes) {
+        None => define_as_given(thread, loader, bytes, definition)?,
+        Some(Transformed { bytes, initial_bytes }) => {
+            let definition = Definition { is_of_jdk: false, initial_bytes: initial_bytes.as_deref(), ..definition };
+            let class = define_as_given(thread, loader, &bytes, definition)?;
+            tools::note_changed_class(thread, class);
+            class
+        }
     };
-    let definition = Definition { is_of_jdk: false, initial_bytes: initial_bytes.as_deref(), ..definition };
-    let class = define_as_given(thread, loader, &bytes, definition)?;
-    tools::let_module_read_agents(thread, class).map(|()| class)
+    // That is Java code, which may need a class whose supertype this is.
+    if thread.defining.borrow().is_empty() {
+        tools::let_modules_read_agents(thread)?;
+    }
+    Ok(class)
 }
 
 fn define_as_given(thread: &Thread, loader: LoaderId, bytes: &[u8], definition: Definition) -> JavaResult<ClassId> {
+    let started = thread.defining.borrow().is_empty().then(Instant::now);
+    let defined = store_and_derive(thread, loader, bytes, definition);
+    if let Some(started) = started {
+        vm().method_area.defining_nanos.fetch_add(started.elapsed().as_nanos() as u64, Relaxed);
+    }
+    defined
+}
+
+fn store_and_derive(thread: &Thread, loader: LoaderId, bytes: &[u8], definition: Definition) -> JavaResult<ClassId> {
     if definition.is_of_jdk {
         let stored = Stored::new(thread, loader.arena, bytes)?;
         let admitted = admit(thread, loader, &stored.file, &definition)?;

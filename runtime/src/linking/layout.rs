@@ -23,12 +23,6 @@ pub struct Contended {
     pub padding: u32,
 }
 
-impl Default for Contended {
-    fn default() -> Contended {
-        Contended { is_enabled: true, is_restricted: true, padding: 128 }
-    }
-}
-
 pub(super) fn empty() -> Layout {
     Layout {
         reference_bits: 0,

@@ -108,7 +108,7 @@ pub fn primitive_method(thread: &Thread, declared: MethodId, descriptor: &[u8]) 
         let [name, descriptor] = [declared.name().as_bytes(), erased].map(|text| arena.add_bytes(text));
         let method = Method::new(arena, declared.class, flags | MethodFlags::SYNTHETIC, name, descriptor);
         let mut method = method.expect("an erased descriptor is valid");
-        method.body = body;
+        method.body.set(body);
         method.index = declared.index;
         method.version.set(declared.class.original());
         method.traits = MethodTraits::HIDDEN | MethodTraits::LAMBDA_FORM;

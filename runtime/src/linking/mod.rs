@@ -34,7 +34,7 @@ pub use loading::{find_class, load_class, load_class_for, load_type};
 pub use lookup::{find_field, find_method, lookup_field, lookup_method};
 pub use method_handles::{Adapter, member_name_target, primitive_method, resolve_call_site};
 use parking_lot::{Condvar, Mutex};
-pub use redefinition::{Redefinition, is_modifiable, redefine};
+pub use redefinition::{Redefinition, is_modifiable, redefine, without_redefinition};
 pub use resolution::{Call, plan_call, resolve_call, resolve_class, resolve_field, resolve_method};
 use rustc_hash::FxHashMap;
 pub use selection::{check_receiver, check_special_receiver, select};

@@ -10,16 +10,19 @@
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
+use classfile::MethodFlags;
 use classfile::attribute::Attributes;
 use classfile::build::{ClassBuilder, MemberBuilder};
 use classfile::{ClassFile, model};
 use rustc_hash::FxHashSet;
 
-use super::compatibility::{Pair, Refusal, match_members};
+use super::compatibility::{Matches, Pair, Refusal, compare_classes, match_methods};
 use super::verification;
+use crate::arena::IdSlice;
 use crate::method_area::{self, Later};
 use crate::threads::StoppedWorld;
 use crate::{Arena, ClassId, JavaResult, MethodId, Rooted, Thread, Version, VersionId, heap, known, tools, vm};
+use crate::{Body, Method};
 
 /// How often, a millisecond apart, it looks whether a call that has been lent an object has ended.
 const MAX_ATTEMPTS: usize = 5000;
@@ -54,7 +57,6 @@ pub struct Redefinition<'a> {
 struct Accepted<'a> {
     request: Redefinition<'a>,
     file: ClassFile<'a>,
-    positions: Vec<u16>,
 }
 
 pub fn is_modifiable(class: ClassId) -> bool {
@@ -68,11 +70,18 @@ pub fn redefine(thread: &Thread, requests: &[Redefinition]) -> Result<(), Refusa
     outcome.map_err(|refusal| if is_out_of_memory { Refusal::OutOfMemory } else { refusal })
 }
 
+/// Runs `action`, which must run no Java code, while no method changes.
+pub fn without_redefinition<R>(thread: &Thread, action: impl FnOnce() -> R) -> R {
+    let _alone = thread.lock(&vm().linker.redefining);
+    action()
+}
+
 fn check_and_install(thread: &Thread, requests: &[Redefinition]) -> Result<(), Refusal> {
     let accepted: Vec<Accepted> = requests.iter().map(|&request| check(thread, request)).collect::<Result<_, _>>()?;
     for Redefinition { class, bytes, .. } in requests {
         vm().method_area.make_room(thread, 3 * bytes.len()).or(Err(Refusal::OutOfMemory))?;
-        tools::let_module_read_agents(thread, *class).or(Err(Refusal::Unlinked))?;
+        tools::note_changed_class(thread, *class);
+        tools::let_modules_read_agents(thread).or(Err(Refusal::Unlinked))?;
     }
 
     // No Java code runs from here on.
@@ -105,24 +114,51 @@ fn check<'a>(thread: &Thread, request: Redefinition<'a>) -> Result<Accepted<'a>,
         let is_version = thread.catch(&known::UNSUPPORTED_CLASS_VERSION_ERROR).is_some();
         if is_version { Refusal::Version } else { Refusal::Format }
     })?;
-    let positions = match_members(class.original().file(), &file)?;
+    compare_classes(class.original().file(), &file)?;
+    methods_after(class.latest().ok_or(Refusal::Unmodifiable)?, &file)?;
     class.link(thread).or(Err(Refusal::Unlinked))?;
     verification::verify(thread, class, &file).or(Err(Refusal::Verification))?;
-    Ok(Accepted { request, file, positions })
+    Ok(Accepted { request, file })
+}
+
+fn methods_after(replaced: VersionId, file: &ClassFile) -> Result<Matches, Refusal> {
+    let is_present = |method: MethodId| replaced.method(method.index).is_some();
+    match_methods(replaced.class.methods_with(replaced.added_methods()), is_present, file)
+}
+
+/// The methods that `replaced` has added, and those at `positions` in `file`.
+fn add_methods(replaced: VersionId, file: &ClassFile, positions: &[u16]) -> Option<IdSlice<MethodId>> {
+    let (class, earlier) = (replaced.class, replaced.added_methods());
+    if positions.is_empty() {
+        return Some(earlier);
+    }
+    let mut added = earlier.to_vec();
+    for &position in positions {
+        let declared = file.method(position.into())?;
+        let [name, descriptor] =
+            [declared.name().ok()?, declared.descriptor().ok()?].map(|text| class.arena.add_bytes(text.as_bytes()));
+        let mut method = Method::new(&class.arena, class, declared.flags(), name, descriptor)?;
+        method.index = (class.methods.len() + added.len()) as u16;
+        added.push(class.arena.add(method));
+    }
+    Some(class.arena.add_all(added.into_iter()))
 }
 
 /// Gives the version with its anchor. If that is dropped, the version is freed.
 fn make_version(
     thread: &Thread,
-    Accepted { request, file, positions }: &Accepted,
+    Accepted { request, file }: &Accepted,
     replaced: VersionId,
     epoch: u32,
 ) -> Result<(VersionId, Rooted), Refusal> {
-    let reflected = reflected_file(replaced.reflected(), file, positions).ok_or(Refusal::Format)?;
+    let Matches { mut positions, additions } = methods_after(replaced, file)?;
+    let added = add_methods(replaced, file, &additions).ok_or(Refusal::Format)?;
+    positions.extend(additions.into_iter().map(Some));
+    let reflected = reflected_file(replaced.reflected(), file, &positions).ok_or(Refusal::Format)?;
     let anchor = new_anchor(thread, request.class).or(Err(Refusal::OutOfMemory))?;
     let arena = Arena::create(true);
     let store = |bytes| ClassFile::parse(arena.add_bytes(bytes).for_arena()).expect("it has been parsed before");
-    let later = Later::new(&anchor, arena.add_all(positions.iter().copied()), store(&reflected));
+    let later = Later::new(&anchor, arena.add_all(positions.into_iter()), added, store(&reflected));
     let version = Version::new(request.class, arena, store(request.bytes), request.initial_bytes);
     vm().method_area.unloading.lock().add_arena(arena, Some(anchor.unrooted()));
     Ok((arena.add(version.into_later(epoch, later)), anchor))
@@ -133,7 +169,7 @@ fn new_anchor(thread: &Thread, class: ClassId) -> JavaResult<Rooted> {
 }
 
 /// The next [reflected file](Version::reflected): `earlier`, with what `new` says of the class and its members.
-fn reflected_file(earlier: &ClassFile, new: &ClassFile, positions: &[u16]) -> Option<Vec<u8>> {
+fn reflected_file(earlier: &ClassFile, new: &ClassFile, positions: &[Option<u16>]) -> Option<Vec<u8>> {
     fn describe<Flags>(mut member: MemberBuilder<Flags>, attributes: Attributes) {
         for name in REFLECTED {
             match typed(&attributes, name) {
@@ -153,7 +189,12 @@ fn reflected_file(earlier: &ClassFile, new: &ClassFile, positions: &[u16]) -> Op
         describe(builder.field(index)?, field.attributes());
     }
     for (index, &position) in positions.iter().enumerate() {
-        describe(builder.method(index)?, new.method(position.into())?.attributes());
+        let Some(method) = position.and_then(|position| new.method(position.into())) else { continue };
+        if index >= earlier.methods().len() {
+            // Only its attributes are read. A deleted one may have its name, so it gets another.
+            builder.add_method(MethodFlags::NATIVE, format!("added${index}").as_str(), "()V");
+        }
+        describe(builder.method(index)?, method.attributes());
     }
     builder.finish().ok()
 }
@@ -192,15 +233,24 @@ fn try_to_install(world: &StoppedWorld, versions: &[(VersionId, Rooted)]) -> boo
 fn install(world: &StoppedWorld, new: VersionId) {
     let class = new.class;
     let old = class.latest().expect("it has been checked");
-    let copies = *old.retired.get_or_init(|| old.arena.add_all(class.methods().map(|method| method.retired_copy())));
-    for (method, retired) in class.methods().zip(copies.ids()) {
-        vm().interpreter.retire(world, method, retired);
+    let earlier: Vec<MethodId> = class.methods_with(old.added_methods()).collect();
+    let copies = *old.retired.get_or_init(|| old.arena.add_all(earlier.iter().map(|method| method.retired_copy())));
+    for method in class.methods_with(new.added_methods()) {
         method.version.set(new);
+    }
+    for (method, retired) in earlier.into_iter().zip(copies.ids()) {
+        vm().interpreter.retire(world, method, retired);
         method.structured_locks.store(0, Relaxed);
         method.countdown.store(0, Relaxed);
-        if let Some((before, after)) = retired.code().zip(method.code())
-            && !Pair(old.file(), new.file()).is_same_code(&before, &after)
-        {
+        let is_deleted = method.declaration().is_none();
+        let is_changed = if is_deleted != retired.is_deleted() {
+            method.body.set(if is_deleted { Body::Abstract } else { Body::declared_by(method.flags) });
+            true
+        } else {
+            let codes = retired.code().zip(method.code());
+            codes.is_some_and(|(before, after)| !Pair(old.file(), new.file()).is_same_code(&before, &after))
+        };
+        if is_changed {
             method.changed_in.store(new.epoch, Relaxed);
         }
     }

@@ -258,8 +258,20 @@ impl Class {
     }
 
     /// The methods that the class file declares, in its order.
-    pub fn methods(&self) -> impl ExactSizeIterator<Item = MethodId> + DoubleEndedIterator + Clone + use<> {
-        self.methods.ids()
+    pub fn methods(&self) -> impl DoubleEndedIterator<Item = MethodId> + Clone + use<> {
+        self.methods_with(self.added_methods()).filter(|method| !method.is_deleted())
+    }
+
+    /// By [`Method::index`]: the original methods, and the `added` ones. Deleted ones are among them.
+    pub(crate) fn methods_with(
+        &self,
+        added: IdSlice<MethodId>,
+    ) -> impl DoubleEndedIterator<Item = MethodId> + Clone + use<> {
+        self.methods.ids().chain(added.ids().map(|method| *method))
+    }
+
+    pub(crate) fn added_methods(&self) -> IdSlice<MethodId> {
+        self.latest.get().map(|version| version.added_methods()).unwrap_or_default()
     }
 
     /// The field whose [`Field::index`] this is. Panics if there is none.
@@ -269,7 +281,10 @@ impl Class {
 
     /// The method whose [`Method::index`] this is. Panics if there is none.
     pub fn method_at(&self, index: usize) -> MethodId {
-        self.methods.id(index)
+        match index.checked_sub(self.methods.len()) {
+            None => self.methods.id(index),
+            Some(past_originals) => self.added_methods()[past_originals],
+        }
     }
 
     pub fn declared_field(&self, name: &[u8], descriptor: &[u8]) -> Option<FieldId> {
@@ -287,9 +302,11 @@ impl Class {
 
     pub(crate) fn method_by_hash(&self, hash: u32, name: &[u8], descriptor: &[u8]) -> Option<MethodId> {
         let candidates = self.method_hashes.iter().enumerate().filter(|&(_, &other)| other == hash);
-        candidates
-            .map(|(index, _)| self.methods.id(index))
-            .find(|method| method.name().as_bytes() == name && method.descriptor().as_bytes() == descriptor)
+        let is_it = |method: &MethodId| {
+            method.name().as_bytes() == name && method.descriptor().as_bytes() == descriptor && !method.is_deleted()
+        };
+        let original = candidates.map(|(index, _)| self.methods.id(index)).find(is_it);
+        original.or_else(|| self.added_methods().iter().copied().find(is_it))
     }
 
     /// The method in a slot of the virtual method table. It may be abstract.

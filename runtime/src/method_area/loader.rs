@@ -20,7 +20,7 @@ pub struct Loader {
     object: Option<Unrooted>,
     permanent: bool,
     /// Holds this record, its modules and packages, and the classes that live as long as it does.
-    pub(crate) arena: ArenaId,
+    pub arena: ArenaId,
     /// The classes of which it is an initiating loader (JVMS §5.3), in the order of loading. No array class is here.
     pub(crate) classes: RwLock<IndexMap<Box<[u8]>, ClassId, FxBuildHasher>>,
     packages: Mutex<FxHashMap<Box<[u8]>, PackageId>>,
@@ -61,6 +61,9 @@ impl Loader {
             let builtin =
                 class.loader.is_boot() && class.name().as_bytes().starts_with(b"jdk/internal/loader/ClassLoaders$");
             let loader = Loader::new(Some(object.fix_address()), builtin);
+            if !crate::flags::Flag::ClassUnloading.is_on() {
+                heap::keep_for_ever(object);
+            }
             known::LOADER_ID.compare_and_set(object, 0, loader.bits() as i32);
         }
         // SAFETY: only this function writes the field, and Java code cannot see it.

@@ -1,5 +1,6 @@
 //! A method: its signature, its code, and the words through which the engines enter it.
 
+use std::cell::Cell;
 use std::fmt;
 use std::hash::Hasher;
 use std::mem::offset_of;
@@ -37,11 +38,12 @@ pub struct Method {
     /// The locals that the receiver and the parameters take.
     pub argument_slots: u16,
     pub flags: MethodFlags,
-    /// The position among the methods of the original class file. It means nothing for an adapter.
+    /// The position among the methods of the original class file, and then those that agents have added. An adapter has none.
     pub index: u16,
     pub traits: MethodTraits,
     pub result: Kind,
-    pub(crate) body: Body,
+    /// It changes only as an agent deletes the method or brings it back, while the world is stopped.
+    pub(crate) body: Cell<Body>,
     few_narrow_integers: bool,
     pub(crate) overridden: AtomicBool,
     pub(crate) watched: AtomicBool,
@@ -69,6 +71,16 @@ pub enum Body {
     Abstract,
     /// It passes its arguments on to the method that one of them names.
     Adapter(Adapter),
+}
+
+impl Body {
+    pub(crate) fn declared_by(flags: MethodFlags) -> Body {
+        match (flags.contains(MethodFlags::NATIVE), flags.contains(MethodFlags::ABSTRACT)) {
+            (true, _) => Body::Native,
+            (_, true) => Body::Abstract,
+            _ => Body::Bytecode,
+        }
+    }
 }
 
 bitflags::bitflags! {
@@ -125,11 +137,7 @@ impl Method {
             index: 0,
             traits: MethodTraits::empty(),
             result: parsed.result().map_or(Kind::Void, Kind::from),
-            body: match (flags.contains(MethodFlags::NATIVE), flags.contains(MethodFlags::ABSTRACT)) {
-                (true, _) => Body::Native,
-                (_, true) => Body::Abstract,
-                _ => Body::Bytecode,
-            },
+            body: Cell::new(Body::declared_by(flags)),
             few_narrow_integers: kinds.len() <= arch::WORD_PARAMETERS
                 && kinds.iter().all(|kind| kind.slots() == 1 && !kind.is_floating()),
             overridden: AtomicBool::new(false),
@@ -177,7 +185,12 @@ impl Method {
 
     #[inline]
     pub fn body(&self) -> Body {
-        self.body
+        self.body.get()
+    }
+
+    /// Whether the latest version of its class lacks it. It has no body then.
+    pub fn is_deleted(&self) -> bool {
+        self.body() == Body::Abstract && !self.flags.contains(MethodFlags::ABSTRACT)
     }
 
     /// The version of its class that it is of, [pinned](Version::pin).
@@ -226,14 +239,15 @@ impl Method {
         let mut copy =
             Method::new(&version.arena, self.class, self.flags, self.name, self.descriptor).expect("it is made");
         copy.version.set(version);
-        (copy.slot, copy.index, copy.traits, copy.body) = (self.slot, self.index, self.traits, self.body);
+        (copy.slot, copy.index, copy.traits) = (self.slot, self.index, self.traits);
+        copy.body.set(self.body());
         copy.is_retired = true;
         copy
     }
 
     /// The method in its class file. An adapter is in none.
     pub fn declaration(&self) -> Option<classfile::Method<'_>> {
-        if matches!(self.body, Body::Adapter(_)) {
+        if matches!(self.body(), Body::Adapter(_)) {
             return None;
         }
         self.version_record().method(self.index)

@@ -17,7 +17,7 @@ mod version;
 
 use std::sync::OnceLock;
 use std::sync::atomic::Ordering::Relaxed;
-use std::sync::atomic::{AtomicU32, AtomicUsize};
+use std::sync::atomic::{AtomicU32, AtomicU64, AtomicUsize};
 
 pub use class::{Class, ClassId, ClassState};
 pub(crate) use class::{Layout, STATICS_OFFSET, Shape};
@@ -50,6 +50,8 @@ pub(crate) struct MethodArea {
     pub(crate) epoch: AtomicU32,
     pub(crate) loaded: AtomicUsize,
     unloaded: AtomicUsize,
+    freed_bytes: AtomicUsize,
+    pub(crate) defining_nanos: AtomicU64,
     /// `java.lang.Class`, once mirrors can be made.
     pub(crate) class_class: Outlasting<OnceLock<ClassId>>,
 }
@@ -70,6 +72,8 @@ impl MethodArea {
                 epoch: AtomicU32::new(0),
                 loaded: AtomicUsize::new(0),
                 unloaded: AtomicUsize::new(0),
+                freed_bytes: AtomicUsize::new(0),
+                defining_nanos: AtomicU64::new(0),
                 class_class: Outlasting::new(OnceLock::new()),
             }
         }
@@ -103,14 +107,24 @@ pub struct Usage {
     pub loaded: usize,
     pub unloaded: usize,
     pub bytes: usize,
+    /// The part of those that is neither the boot loader's nor the VM's own. HotSpot has most of the rest in its archive.
+    pub of_programs: usize,
+    pub freed_bytes: usize,
+    /// How long it has taken to define the classes.
+    pub defining: std::time::Duration,
 }
 
 pub fn usage() -> Usage {
     let area = &vm().method_area;
+    let of_vm = vm().arena.bytes() + vm().boot_loader().arena.bytes();
+    let bytes = crate::arena::bytes_taken();
     Usage {
         loaded: area.loaded.load(Relaxed),
         unloaded: area.unloaded.load(Relaxed),
-        bytes: crate::arena::bytes_taken(),
+        bytes,
+        of_programs: bytes.saturating_sub(of_vm),
+        freed_bytes: area.freed_bytes.load(Relaxed),
+        defining: std::time::Duration::from_nanos(area.defining_nanos.load(Relaxed)),
     }
 }
 

@@ -276,3 +276,14 @@ fn place(module: ModuleId) -> String {
     };
     format!("{module}{version} of loader {}", module.loader.name_and_id())
 }
+
+impl Module {
+    /// As in `java.base@17`, unless it is unnamed.
+    pub fn name_and_version(&self) -> Option<String> {
+        let name = self.name()?;
+        Some(match self.definition().and_then(|definition| definition.version.as_deref()) {
+            Some(version) => format!("{name}@{version}"),
+            None => name.to_string(),
+        })
+    }
+}

@@ -21,6 +21,7 @@ use gc::CollectionKind;
 use super::MethodArea;
 use crate::arena::{self, ArenaId, UnloadedRecords};
 use crate::events::{self, CollectionCause};
+use crate::flags::Flag;
 use crate::heap::{Survivors, WeakList};
 use crate::threads::StoppedWorld;
 use crate::{ClassId, JavaResult, Thread, Unrooted, heap, vm};
@@ -71,6 +72,9 @@ impl MethodArea {
         let full = survivors.includes_old();
         let mut state = self.unloading.lock();
         for (class, _) in state.classes.take_dead(survivors, |&(_, mirror)| survivors.fate(mirror)) {
+            if !class.is_array() {
+                vm().observers.iter().for_each(|observer| observer.note_unloading(&class));
+            }
             class.mirror.set(None);
             self.unloaded.fetch_add(usize::from(!class.is_array()), Relaxed);
         }
@@ -81,6 +85,7 @@ impl MethodArea {
         let is_due = full || state.dead_bytes >= BATCH_BYTES || vm().options.heap.stress_bytes.is_some();
         if is_due && !state.dead.is_empty() && !events::is_watching() {
             state.dead_bytes = 0;
+            self.freed_bytes.fetch_add(state.dead.iter().map(|arena| arena.unloadable_bytes()).sum(), Relaxed);
             // SAFETY: by the module's invariant.
             unsafe { UnloadedRecords::new(state.dead.drain(..)).free() };
         }
@@ -96,7 +101,11 @@ impl MethodArea {
             // A collection costs what the heap holds.
             arena::unloadable_bytes() > surviving + surviving.max(MIN_HEADROOM_BYTES).max(heap::usage().used / 2)
         };
-        let is_full = || arena::bytes_taken() + class_bytes + RESERVE_BYTES > arena::addresses().len();
+        let limit = vm().flags.given_size(Flag::MaxMetaspaceSize);
+        let is_full = || {
+            arena::bytes_taken() + class_bytes + RESERVE_BYTES > arena::addresses().len()
+                || limit.is_some_and(|limit| super::usage().of_programs + class_bytes > limit)
+        };
         if is_crowded() {
             heap::look_for_old_garbage(thread, CollectionCause::Metadata, is_crowded);
         }

@@ -1,6 +1,6 @@
 //! The versions of a class: the class file that it was defined from, and each that an agent has put in its place.
 //!
-//! A redefinition changes code and constants, but no member. So a [`MethodId`] stays the same, and leads to the latest
+//! A redefinition changes code and constants, but hardly ever a member. So a [`MethodId`] stays the same, and leads to the latest
 //! version. The frames that were running go on in theirs, as frames of a *retired* copy of the method:
 //!
 //! ```text
@@ -46,16 +46,23 @@ pub(crate) struct Later {
     /// An `Object[]` of the mirror, and of a chain of constants. It is cleared when it dies.
     anchor: AtomicObject,
     chaining: Mutex<()>,
-    /// Where each of the class's methods is in the file.
-    positions: IdSlice<u16>,
+    /// Where each of the class's methods is in the file, unless it has been deleted.
+    positions: IdSlice<Option<u16>>,
+    /// Those that this version or an earlier one has added. They last as long as the class.
+    added: IdSlice<MethodId>,
     reflected: ClassFile<'static>,
 }
 
 const CONSTANTS: usize = 1;
 
 impl Later {
-    pub(crate) fn new(anchor: &Object, positions: IdSlice<u16>, reflected: ClassFile<'static>) -> Later {
-        let later = Later { anchor: AtomicObject::default(), chaining: Mutex::default(), positions, reflected };
+    pub(crate) fn new(
+        anchor: &Object,
+        positions: IdSlice<Option<u16>>,
+        added: IdSlice<MethodId>,
+        reflected: ClassFile<'static>,
+    ) -> Later {
+        let later = Later { anchor: AtomicObject::default(), chaining: Mutex::default(), positions, added, reflected };
         later.anchor.set(Some(anchor.fix_address()));
         later
     }
@@ -95,8 +102,12 @@ impl Version {
 
     /// The declaration of the method whose [index](Method::index) this is.
     pub(crate) fn method(&self, index: u16) -> Option<classfile::Method<'_>> {
-        let position = self.later.map_or(index, |later| later.positions[usize::from(index)]);
+        let position = self.later.map_or(Some(index), |later| later.positions[usize::from(index)])?;
         self.file.method(position.into())
+    }
+
+    pub(crate) fn added_methods(&self) -> IdSlice<MethodId> {
+        self.later.map(|later| later.added).unwrap_or_default()
     }
 
     pub fn is_original(&self) -> bool {
@@ -143,7 +154,7 @@ impl Version {
     }
 
     fn retired_method(&self, index: u16) -> Option<MethodId> {
-        Some(self.retired.get()?.id(index.into()))
+        self.retired.get()?.ids().nth(index.into())
     }
 }
 

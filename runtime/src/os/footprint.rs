@@ -9,6 +9,7 @@ use std::ops::Range;
 
 use parking_lot::Mutex;
 
+use crate::Thread;
 use crate::{ThreadId, arena, heap, known, os, strings, vm};
 
 const KIB: usize = 1 << 10;
@@ -51,44 +52,67 @@ struct Claim {
     thread: Option<ThreadId>,
 }
 
-/// By start address. They are kept only if an observer [asks](crate::events::Observer::reads_footprint).
-#[derive(Default)]
-pub(crate) struct Claims(Mutex<BTreeMap<usize, Claim>>);
+/// Those that come and go are kept only if an observer [asks](crate::events::Observer::reads_footprint).
+pub(crate) struct Claims {
+    by_start: Mutex<BTreeMap<usize, Claim>>,
+    keeps_all: bool,
+}
+
+impl Claims {
+    pub(crate) fn new(keeps_all: bool) -> Claims {
+        Claims { by_start: Mutex::default(), keeps_all }
+    }
+}
 
 /// Says what `addresses` are for, until they are [released](release).
-#[inline]
 pub fn claim(area: Area, addresses: Range<usize>) {
-    if let Some(Claims(claims)) = &vm().footprint
-        && addresses.start != 0
-    {
-        claims.lock().insert(addresses.start, Claim { area, addresses, name: None, thread: None });
+    let Claims { by_start, keeps_all } = &vm().footprint;
+    if (*keeps_all || area == Area::CodeCache) && addresses.start != 0 {
+        by_start.lock().insert(addresses.start, Claim { area, addresses, name: None, thread: None });
     }
 }
 
-/// [`claim`] for a stack of `thread`, which is the caller.
-pub(crate) fn claim_stack(area: Area, addresses: Range<usize>, thread: ThreadId) {
-    if let Some(Claims(claims)) = &vm().footprint {
-        let name = Some(std::thread::current().name().unwrap_or("unnamed").to_owned());
-        claims.lock().insert(addresses.start, Claim { area, addresses, name, thread: Some(thread) });
+/// Claims the stacks of `thread`, which is the caller.
+pub(crate) fn claim_stacks(thread: &Thread) {
+    if vm().footprint.keeps_all {
+        let claims = stacks_of(thread, std::thread::current().name());
+        vm().footprint.by_start.lock().extend(claims.map(|claim| (claim.addresses.start, claim)));
     }
 }
 
-#[inline]
+fn stacks_of(thread: &Thread, name: Option<&str>) -> [Claim; 2] {
+    let stacks = [(Area::NativeStack, thread.native_stack.addresses()), (Area::JvmStack, thread.jvm_stack.addresses())];
+    let name = name.unwrap_or("unnamed");
+    stacks.map(|(area, addresses)| Claim { area, addresses, name: Some(name.to_owned()), thread: Some(thread.id()) })
+}
+
 pub fn release(start: usize) {
-    if let Some(Claims(claims)) = &vm().footprint {
-        claims.lock().remove(&start);
+    if vm().footprint.keeps_all {
+        vm().footprint.by_start.lock().remove(&start);
     }
 }
 
 pub(crate) fn release_stacks(thread: ThreadId) {
-    if let Some(Claims(claims)) = &vm().footprint {
-        claims.lock().retain(|_, claim| claim.thread != Some(thread));
+    if vm().footprint.keeps_all {
+        vm().footprint.by_start.lock().retain(|_, claim| claim.thread != Some(thread));
     }
+}
+
+/// [`regions`] for a caller that is no observer. This is a safepoint.
+pub fn regions_on_demand(thread: &Thread) -> io::Result<Vec<Region>> {
+    if vm().footprint.keeps_all {
+        return regions();
+    }
+    let stacks = thread.stop_the_world(|world| world.threads().flat_map(|other| stacks_of(other, None)).collect());
+    divide(&claims(stacks))
 }
 
 /// The map of the process. The caller is a running thread.
 pub fn regions() -> io::Result<Vec<Region>> {
-    let claims = claims();
+    divide(&claims(Vec::new()))
+}
+
+fn divide(claims: &[Claim]) -> io::Result<Vec<Region>> {
     let mut regions = BTreeMap::new();
     let mut add = |area, name: &Option<String>, thread: Option<ThreadId>, addresses: Range<usize>, kib| {
         let fresh = || Region { area, name: name.clone(), addresses: addresses.clone(), pieces: 0, resident_kib: 0 };
@@ -123,8 +147,8 @@ pub fn regions() -> io::Result<Vec<Region>> {
 }
 
 /// By address. At first all of the heap counts as free.
-fn claims() -> Vec<Claim> {
-    let mut claims: Vec<Claim> = vm().footprint.iter().flat_map(|it| it.0.lock().clone().into_values()).collect();
+fn claims(mut claims: Vec<Claim>) -> Vec<Claim> {
+    claims.extend(vm().footprint.by_start.lock().values().cloned());
     let alive = vm().threads.alive.lock();
     for claim in &mut claims {
         let object = claim.thread.filter(|thread| alive.contains(thread)).and_then(|thread| thread.object());

@@ -93,7 +93,7 @@ pub(crate) fn current_stack() -> io::Result<Range<usize>> {
 }
 
 /// The kernel's id of the calling thread.
-pub(crate) fn thread_id() -> i32 {
+pub fn thread_id() -> i32 {
     // SAFETY: `gettid` has no precondition.
     unsafe { libc::gettid() }
 }
@@ -174,7 +174,7 @@ pub fn describe(error: &io::Error) -> String {
 }
 
 /// Has the C library give its free memory back.
-pub(crate) fn trim_malloc() {
+pub fn trim_malloc() {
     // SAFETY: `malloc_trim` has no precondition.
     unsafe { libc::malloc_trim(0) };
 }
@@ -196,4 +196,29 @@ pub fn peer_user(socket: &std::os::unix::net::UnixStream) -> io::Result<(u32, u3
             != 0
     };
     if failed { Err(io::Error::last_os_error()) } else { Ok((peer.uid, peer.gid)) }
+}
+
+/// The name of the effective user, if it has one.
+pub fn user_name() -> Option<std::ffi::OsString> {
+    use std::os::unix::ffi::OsStrExt;
+    let mut texts = [0; 4096];
+    let mut found = std::ptr::null_mut();
+    // SAFETY: all zeroes is a valid entry. Once it is filled in, its name is terminated, and lies in `texts`.
+    unsafe {
+        let mut entry: libc::passwd = std::mem::zeroed();
+        libc::getpwuid_r(user().0, &mut entry, texts.as_mut_ptr(), texts.len(), &mut found);
+        (!found.is_null())
+            .then(|| std::ffi::OsStr::from_bytes(std::ffi::CStr::from_ptr(entry.pw_name).to_bytes()).into())
+    }
+}
+
+/// Makes `folder` if it is not there, and fails unless it is a folder that only this user can change.
+pub fn make_own_folder(folder: &std::path::Path, mode: u32) -> io::Result<()> {
+    use std::os::unix::fs::{DirBuilderExt, MetadataExt};
+    let found = folder.symlink_metadata().or_else(|_| {
+        std::fs::DirBuilder::new().recursive(true).mode(mode).create(folder)?;
+        folder.symlink_metadata()
+    })?;
+    let is_own = found.is_dir() && found.uid() == user().0 && found.mode() & 0o022 == 0;
+    if is_own { Ok(()) } else { Err(io::ErrorKind::PermissionDenied.into()) }
 }

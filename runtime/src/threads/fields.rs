@@ -11,7 +11,8 @@ pub static GROUP: ThreadField<Reference> = ThreadField::new("group");
 pub(super) static STACK_SIZE: ThreadField<i64> = ThreadField::new("stackSize");
 
 known! {
-    THREAD = "java/lang/Thread" {
+    pub THREAD = "java/lang/Thread" {
+        field NUMBER: i64 = "tid";
         field HOLDER: Reference = "holder";
     }
     FIELD_HOLDER = "java/lang/Thread$FieldHolder" {}

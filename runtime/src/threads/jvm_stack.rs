@@ -35,7 +35,7 @@ impl JvmStack {
         Ok(())
     }
 
-    pub(super) fn addresses(&self) -> Range<usize> {
+    pub(crate) fn addresses(&self) -> Range<usize> {
         self.pages.borrow().as_ref().map_or(0..0, Mapping::addresses)
     }
 

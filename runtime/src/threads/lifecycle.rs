@@ -6,11 +6,13 @@ use std::sync::atomic::{AtomicBool, AtomicU64};
 use std::time::Instant;
 
 use parking_lot::{Condvar, Mutex};
+use rustc_hash::FxHashMap;
 
 use super::fields::{self, DAEMON, STACK_SIZE, STATUS};
 use super::{Activity, CURRENT, CurrentThread, PinMark, Sleeps, Thread, ThreadId, monitor, native_method_stack};
+use crate::Reference;
 use crate::events::{self, Event};
-use crate::footprint::{self, Area};
+use crate::footprint;
 use crate::tools::{self, Notice};
 use crate::{JavaResult, Object, Rooted, faults, known, os, vm};
 
@@ -36,6 +38,7 @@ pub(crate) struct Threads {
     pub(super) attached: Mutex<Vec<ThreadId>>,
     /// The threads whose `java.lang.Thread` is alive, even if their OS thread has yet to attach.
     pub(crate) alive: Mutex<Vec<ThreadId>>,
+    by_number: Mutex<FxHashMap<i64, ThreadId>>,
     census: Mutex<Census>,
     ended: Condvar,
     spare: Mutex<Vec<ThreadId>>,
@@ -43,11 +46,15 @@ pub(crate) struct Threads {
     pub(super) hash_seeds: AtomicU64,
 }
 
-/// How many platform threads have been alive: in all, and at most at one time.
+/// How many platform threads have been alive: in all, at most at one time, and now.
 #[derive(Clone, Copy, Default)]
 pub struct Census {
     pub started: u64,
     pub peak: usize,
+    pub live: usize,
+    pub daemons: usize,
+    /// What the threads that have ended have allocated.
+    pub former_bytes: u64,
 }
 
 pub fn census() -> Census {
@@ -55,8 +62,13 @@ pub fn census() -> Census {
 }
 
 pub fn reset_peak() {
-    let alive = vm().threads.alive.lock();
-    vm().threads.census.lock().peak = platform_threads(&alive).count();
+    let mut census = vm().threads.census.lock();
+    census.peak = census.live;
+}
+
+/// The live platform thread for which `Thread.getId` gives `number`.
+pub fn numbered(number: i64) -> Reference {
+    vm().threads.by_number.lock().get(&number)?.object()
 }
 
 /// The live platform threads, in the order in which they started.
@@ -144,6 +156,7 @@ pub fn start_with(thread: &Thread, object: &Object, body: impl FnOnce(&Thread) +
 /// Turns a live thread into a daemon, which Java code cannot do.
 pub fn make_daemon(object: &Object) {
     let _alive = vm().threads.alive.lock();
+    vm().threads.census.lock().daemons += usize::from(!DAEMON.get(object));
     DAEMON.set(object, true);
     vm().threads.ended.notify_all();
 }
@@ -188,10 +201,10 @@ impl Thread {
 
     fn attach(&self) -> io::Result<()> {
         let stack = os::current_stack()?;
-        self.native_stack.adopt(stack.clone());
-        footprint::claim_stack(Area::NativeStack, stack, self.id);
-        footprint::claim_stack(Area::JvmStack, self.jvm_stack.addresses(), self.id);
-        self.activity.set(Activity { os_id: os::thread_id(), ..Activity::default() });
+        self.native_stack.adopt(stack);
+        footprint::claim_stacks(self);
+        self.os_id.store(os::thread_id(), Relaxed);
+        self.activity.set(Activity { attached: Some(Instant::now()), ..Activity::default() });
         // SAFETY: `detach` leaves before the stack is unmapped.
         unsafe { faults::enter_thread(self.jvm_stack.room_for_signals()) };
         CURRENT.set(Some(self.id));
@@ -207,6 +220,7 @@ impl Thread {
         monitor::release_remaining(self);
         let mut attached = self.lock(&vm().threads.attached);
         self.retire_tlab();
+        vm().threads.census.lock().former_bytes += self.take_allocated_bytes();
         // SAFETY: by this function's contract, and the lock keeps collections out.
         unsafe {
             assert!(self.roots.release(), "a thread that detaches holds no root");
@@ -222,6 +236,7 @@ impl Thread {
     fn recycle(&self) {
         footprint::release_stacks(self.id);
         self.jvm_stack.unmap();
+        self.os_id.store(0, Relaxed);
         self.exception.set(None);
         self.passive.set(false);
         self.idle_collections.store(0, Relaxed);
@@ -237,16 +252,34 @@ impl Thread {
         self.object.set(Some(object.unrooted()));
         known::THREAD_EETOP.set(object, i64::from(self.id.bits()));
         self.set_status(ThreadStatus::Runnable);
-        let mut alive = vm().threads.alive.lock();
-        let mut census = vm().threads.census.lock();
-        alive.push(self.id);
+        vm().threads.alive.lock().push(self.id);
         if !fields::is_virtual(object) {
-            *census = Census { started: census.started + 1, peak: census.peak.max(platform_threads(&alive).count()) };
+            let mut census = vm().threads.census.lock();
+            census.started += 1;
+            census.live += 1;
+            census.daemons += usize::from(DAEMON.get(object));
+            census.peak = census.peak.max(census.live);
+            drop(census);
+            self.publish_number(object);
+        }
+    }
+
+    /// Lets [`numbered`] find it. An object that is bound before it is constructed has no number yet.
+    pub fn publish_number(&self, object: &Object) {
+        let number = fields::NUMBER.get(object);
+        if number != 0 {
+            vm().threads.by_number.lock().insert(number, self.id);
         }
     }
 
     fn unbind(&self, object: &Object) {
         known::THREAD_EETOP.set(object, 0_i64);
+        if !fields::is_virtual(object) {
+            vm().threads.by_number.lock().remove(&fields::NUMBER.get(object));
+            let mut census = vm().threads.census.lock();
+            census.live -= 1;
+            census.daemons = census.daemons.saturating_sub(DAEMON.get(object).into());
+        }
         let mut alive = vm().threads.alive.lock();
         alive.retain(|&other| other != self.id);
         self.object.set(None);
@@ -281,6 +314,12 @@ impl Thread {
         tools::notify(self, || Notice::ThreadGone);
         let _ = monitor::notify(self, object, usize::MAX);
         monitor::release(self, object);
+    }
+
+    /// Whether a thread that is stopped, and is not the caller, is computing or waiting in a native method.
+    pub fn is_in_native_method(&self) -> bool {
+        let is_runnable = self.object().is_some_and(|object| STATUS.get(&object) == ThreadStatus::Runnable as i32);
+        is_runnable && matches!(self.pc_register.engine(), super::Engine::Native(_))
     }
 
     pub fn set_status(&self, status: ThreadStatus) {

@@ -25,16 +25,16 @@ use std::cell::{Cell, RefCell, RefMut, UnsafeCell};
 use std::collections::VecDeque;
 use std::ffi::c_void;
 use std::mem::offset_of;
-use std::sync::atomic::{AtomicU8, AtomicU32};
+use std::sync::atomic::{AtomicI32, AtomicU8, AtomicU32, Ordering};
 use std::time::{Duration, Instant};
 
 pub use compiled_state::*;
-pub use fields::{DAEMON, GROUP, PRIORITY, STATUS, ThreadField, is_virtual};
+pub use fields::{DAEMON, GROUP, NUMBER, PRIORITY, STATUS, ThreadField, is_virtual};
 pub use jvm_stack::JvmStack;
 pub(crate) use lifecycle::Threads;
 pub use lifecycle::{
-    Census, ThreadStatus, all, attach_current, census, is_dormant, make_daemon, native_stack_size, reset_peak,
-    spawn_os_thread, start, start_with, wait_for_non_daemons,
+    Census, ThreadStatus, all, attach_current, census, is_dormant, make_daemon, native_stack_size, numbered,
+    reset_peak, spawn_os_thread, start, start_with, wait_for_non_daemons,
 };
 pub use local_references::LocalReferences;
 pub use native_method_stack::NativeMethodStack;
@@ -62,7 +62,7 @@ unsafe impl Sync for ThreadId {}
 
 impl ThreadId {
     #[inline(always)]
-    pub(crate) fn bits(self) -> u32 {
+    pub fn bits(self) -> u32 {
         self.0.bits()
     }
 
@@ -71,6 +71,19 @@ impl ThreadId {
     pub(crate) unsafe fn from_bits(bits: u32) -> Option<ThreadId> {
         // SAFETY: by this function's contract.
         unsafe { Id::from_bits(bits) }.map(ThreadId)
+    }
+
+    /// The kernel's id of the thread, or zero until it has attached.
+    pub fn os_id(self) -> i32 {
+        self.0.os_id.load(Ordering::Relaxed)
+    }
+
+    /// The nanoseconds that it has run, with or without those in the kernel, unless it has ended.
+    pub fn cpu_time(self, with_kernel: bool) -> Option<i64> {
+        match self.os_id() {
+            0 => Some(0),
+            os_id => crate::os::clocks::thread_cpu_time(os_id, with_kernel),
+        }
     }
 
     pub fn is_suspended(self) -> bool {
@@ -129,6 +142,8 @@ pub struct Thread {
     passive: Cell<bool>,
     /// The asynchronous exception (JVMS §2.10) that `Thread.stop` has told this thread to throw.
     pub(crate) async_exception: AtomicObject,
+    /// The kernel's id of the thread, or zero until it has attached.
+    os_id: AtomicI32,
     activity: Cell<Activity>,
     awaited: AtomicObject,
     parker: parking::Parker,
@@ -171,8 +186,7 @@ pub struct Privilege {
 /// What `java.lang.management` tells of a thread.
 #[derive(Clone, Copy, Default)]
 pub struct Activity {
-    /// The kernel's id of the thread.
-    pub os_id: i32,
+    pub attached: Option<Instant>,
     /// Sleeping to enter a monitor.
     pub blocked: Sleeps,
     /// Sleeping in `wait`, `sleep` or `park`.
@@ -250,6 +264,7 @@ impl Thread {
             passive: Cell::new(false),
             async_exception: AtomicObject::default(),
             awaited: AtomicObject::default(),
+            os_id: AtomicI32::new(0),
             activity: Cell::default(),
             parker: parking::Parker::default(),
             roots: RootTable::default(),
@@ -277,7 +292,7 @@ impl Thread {
     }
 
     #[inline]
-    pub(crate) fn is_current(&self) -> bool {
+    pub fn is_current(&self) -> bool {
         CURRENT.get() == Some(self.id)
     }
 

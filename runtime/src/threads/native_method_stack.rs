@@ -19,6 +19,7 @@ pub struct NativeMethodStack {
     /// The limit, or the highest address while a safepoint is wanted, so that one comparison serves for both.
     trip: AtomicUsize,
     limit: Cell<usize>,
+    ends: Cell<(usize, usize)>,
 }
 
 impl NativeMethodStack {
@@ -26,7 +27,13 @@ impl NativeMethodStack {
 
     pub(super) fn adopt(&self, stack: Range<usize>) {
         self.limit.set(stack.start + RESERVE.min(stack.len() / 2));
+        self.ends.set((stack.start, stack.end));
         self.rearm();
+    }
+
+    pub fn addresses(&self) -> Range<usize> {
+        let (start, end) = self.ends.get();
+        start..end
     }
 
     pub(super) fn trip(&self) {

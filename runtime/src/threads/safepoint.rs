@@ -21,6 +21,7 @@
 //!   for that list in [`Thread::lock`], where it counts as stopped, so the two cannot wait for each other.
 
 use std::sync::atomic::Ordering::{Relaxed, SeqCst};
+use std::time::Instant;
 
 use parking_lot::{Mutex, MutexGuard};
 
@@ -175,10 +176,32 @@ impl Thread {
         // Holding the list keeps threads from coming and going, and other stoppers out.
         let threads = self.lock(&vm().threads.attached);
         let others = || threads.iter().filter(|thread| **thread != self.id);
+        let asked = Instant::now();
         let were_running = stop(others());
+        let arrival = asked.elapsed();
         let result = action(&StoppedWorld { threads: &threads, were_running });
         vm().handshake.resume(others().map(|thread| &thread.0.status));
+        drop(threads);
+        for observer in &vm().observers {
+            observer.note_pause(asked, arrival);
+        }
         result
+    }
+
+    /// Runs `action` with the thread of `object` stopped, or with `None` unless that has attached. Others run on, but no
+    /// collection comes. `action` must not allocate or call Java code.
+    pub fn stop_one<R>(&self, object: &crate::Object, action: impl FnOnce(Option<&Thread>) -> R) -> R {
+        let threads = self.lock(&vm().threads.attached);
+        match Thread::of(object).filter(|id| threads.contains(id)) {
+            None => action(None),
+            Some(id) if id == self.id => action(Some(self)),
+            Some(id) => {
+                stop([&id].into_iter());
+                let result = action(Some(&id.0));
+                vm().handshake.resume([&id.0.status].into_iter());
+                result
+            }
+        }
     }
 }
 

@@ -38,6 +38,8 @@ pub(crate) struct Control {
     /// The exception that the tools have been told of. It is only compared.
     pub(super) reported: Cell<Option<Unrooted>>,
     pub(super) edits: RefCell<Edits>,
+    /// The modules of the classes that agents have changed while this thread was loading another.
+    pub(super) changed_modules: RefCell<Vec<crate::Rooted>>,
 }
 
 /// Why a thread has not been suspended or resumed.
@@ -151,6 +153,7 @@ impl Thread {
         self.control.is_followed.set(false);
         self.control.reported.set(None);
         self.control.edits.take();
+        self.control.changed_modules.take();
         self.update_status();
     }
 

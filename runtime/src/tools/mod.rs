@@ -215,19 +215,26 @@ pub(crate) fn transform(
     definition: &Definition,
     bytes: &[u8],
 ) -> Option<Transformed> {
-    if !needs(Needs::CLASS_FILES) || definition.hidden.is_some() {
+    if definition.hidden.is_some() {
         return None;
     }
     vm().tools.transform(thread, loader, definition, bytes)
 }
 
-/// Code that an agent has added calls the agent, which is in an unnamed module.
-pub(crate) fn let_module_read_agents(thread: &Thread, class: ClassId) -> JavaResult<()> {
+/// An agent has changed `class`.
+pub(crate) fn note_changed_class(thread: &Thread, class: ClassId) {
     let module = class.module();
-    if module.name().is_none() || module.reads_agents.swap(true, Relaxed) {
-        return Ok(());
+    if module.name().is_some() && !module.reads_agents.swap(true, Relaxed) {
+        thread.control.changed_modules.borrow_mut().extend(module.object());
     }
-    TRANSFORMED_BY_AGENT.call(thread, &[module.object().into()]).map(drop)
+}
+
+/// Code that an agent has added calls the agent, which is in an unnamed module.
+pub(crate) fn let_modules_read_agents(thread: &Thread) -> JavaResult<()> {
+    for module in thread.control.changed_modules.take() {
+        TRANSFORMED_BY_AGENT.call(thread, &[module.into()])?;
+    }
+    Ok(())
 }
 
 /// Runs `action` while nothing is being compiled. It must run no Java code.

@@ -40,14 +40,19 @@ fn make(thread: &Thread, coder: i8, bytes: &[u8]) -> JavaResult<Rooted> {
     Ok(string)
 }
 
-fn contents(string: &Object) -> (i8, Rooted) {
-    (known::STRING_CODER.get(string), known::STRING_VALUE.get(string).expect("a string has a value"))
+/// A string that is being constructed has no value yet, and counts as empty. A debugger shows such strings.
+fn contents(string: &Object) -> (i8, Reference) {
+    (known::STRING_CODER.get(string), known::STRING_VALUE.get(string))
+}
+
+fn bytes_of(value: &Reference) -> &[u8] {
+    value.as_ref().map_or(&[], |value| value.bytes())
 }
 
 /// The string's `char`s.
 pub fn utf16(string: &Object) -> impl ExactSizeIterator<Item = u16> + Clone + use<> {
     let (coder, value) = contents(string);
-    units(coder, 0..value.length() >> coder, value)
+    units(coder, 0..bytes_of(&value).len() >> coder, value)
 }
 
 /// Some of the string's `char`s. Panics past its end.
@@ -56,8 +61,8 @@ pub fn utf16_range(string: &Object, range: Range<usize>) -> impl ExactSizeIterat
     units(coder, range, value)
 }
 
-fn units(coder: i8, range: Range<usize>, value: Rooted) -> impl ExactSizeIterator<Item = u16> + Clone {
-    range.map(move |index| match (coder, value.bytes()) {
+fn units(coder: i8, range: Range<usize>, value: Reference) -> impl ExactSizeIterator<Item = u16> + Clone {
+    range.map(move |index| match (coder, bytes_of(&value)) {
         (LATIN1, bytes) => bytes[index].into(),
         (_, bytes) => u16::from_ne_bytes([bytes[2 * index], bytes[2 * index + 1]]),
     })
@@ -93,7 +98,7 @@ pub fn intern(string: &Object) -> Rooted {
 fn find_or_add(string: &Object) -> (Rooted, bool) {
     let (coder, value) = contents(string);
     let mut table = vm().interned.lock();
-    match table.find(coder, value.bytes()) {
+    match table.find(coder, bytes_of(&value)) {
         Some(earlier) => (earlier, true),
         None => (table.insert(string), false),
     }
@@ -145,14 +150,14 @@ impl InternTable {
 
     fn find(&self, coder: i8, bytes: &[u8]) -> Reference {
         let hash = self.hash(bytes);
-        let equal = |(other_coder, other): (i8, Rooted)| other_coder == coder && other.bytes() == bytes;
+        let equal = |(other_coder, other): (i8, Reference)| other_coder == coder && bytes_of(&other) == bytes;
         // SAFETY: each collection sweeps the dead strings out of the table.
         let root = |entry: &(Unrooted, u32)| unsafe { entry.0.root() };
         self.strings.find(spread(hash), |entry| entry.1 == hash && equal(contents(&root(entry)))).map(root)
     }
 
     fn insert(&mut self, string: &Object) -> Rooted {
-        let hash = self.hash(contents(string).1.bytes());
+        let hash = self.hash(bytes_of(&contents(string).1));
         self.strings.insert_unique(spread(hash), (string.unrooted(), hash), |entry| spread(entry.1));
         self.recent.push((string.unrooted(), hash));
         string.root()
