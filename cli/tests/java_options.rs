@@ -6,6 +6,7 @@ use std::fs;
 use std::process::Command;
 use std::sync::LazyLock;
 
+use runtime::flags::{Access, Flag, Form};
 use support::{Outcome, compile_text, cortado, jdk, jdk_tool, run};
 use tempfile::TempDir;
 
@@ -203,13 +204,89 @@ fn flags_are_honoured_accepted_or_refused() {
     let both = launch(cortado(), &folder, &[], "--show-version Show ran").stdout;
     assert!(both.starts_with("openjdk version") && both.ends_with("[ran]\n"), "{both}");
 
-    for option in ["-XX:StartFlightRecording", "-Xshare:dump"] {
-        let line = format!("-XX:+IgnoreUnrecognizedVMOptions {option} -version");
-        assert_refused(&folder, &[], &line, &format!("{option} is not supported"));
-    }
+    assert_refused(&folder, &[], "-XX:StartFlightRecording -version", "-XX:StartFlightRecording is not supported");
+    assert_refused(&folder, &[], "-XX:+IgnoreUnrecognizedVMOptions -Xshare:dump Show", "-Xshare:dump is not supported");
     assert_refused(&folder, &[], "-XX:MaxRAMPercentage=101 Show", "from 0 to 100");
     assert_refused(&folder, &[], "--add-opens -Xint Show", "--add-opens needs a value");
     assert_refused(&folder, &[], "--patch-module java.base Show", "MODULE=PATH");
+}
+
+#[test]
+fn an_option_without_effect_is_named_if_anyone_could_tell() {
+    let complaints = |line: &str| {
+        let outcome = launch(cortado(), &show(), &[], &format!("{line} Show ran"));
+        assert_eq!(outcome.stdout, "[ran]\n");
+        outcome.stderr
+    };
+    let harmless = "-XX:ReplayDataFile=replay.log -XX:+UnlockExperimentalVMOptions -XX:+TrustFinalNonStaticFields \
+                    -XX:FlightRecorderOptions=stackdepth=256 -XX:+FlightRecorder -XX:-PrintTieredEvents -XX:+CompactStrings";
+    assert_eq!(complaints(harmless), "");
+    for option in ["-XX:-CompactStrings", "-XX:+PrintTieredEvents", "-Xcheck:jni", "-XX:StartFlightRecording:disk=true"]
+    {
+        let said = complaints(&format!("-XX:+IgnoreUnrecognizedVMOptions {option}"));
+        assert!(said.starts_with(&format!("cortado: {option} has no effect; ")), "{said}");
+    }
+    assert_refused(&show(), &[], "-XX:+TrustFinalNonStaticFeilds Show", "unknown option");
+}
+
+#[test]
+fn the_vm_reads_its_own_files_of_options() {
+    let folder = show();
+    write(&folder, "options", "-Xmx64m\r\n'-Da=b c'\r\n");
+    write(&folder, "flags", "ActiveProcessorCount=7\n+UseG1GC\n");
+    let line = "-Xmx32m -XX:VMOptionsFile=options -XX:Flags=flags Show heap property:a processors";
+    assert_eq!(same_as_java(&folder, &[], line), "64\nb c\n7\n");
+    write(&folder, "options", "-XX:VMOptionsFile=options");
+    assert_refused(&folder, &[], line, "may not name another");
+}
+
+#[test]
+fn the_final_flags_are_printed_as_scripts_read_them() {
+    let row = |vm| {
+        let listing = launch(vm, &show(), &[], "-Xmx64m -XX:+PrintFlagsFinal -version").stdout;
+        let row = listing.lines().find(|line| line.contains(" MaxHeapSize ")).unwrap();
+        row.split_whitespace().skip(1).collect::<Vec<_>>().join(" ")
+    };
+    assert_eq!(row(cortado()), row(jdk_tool("java")));
+}
+
+#[test]
+fn a_crash_leaves_its_report_and_runs_its_commands() {
+    let folder = show();
+    let line = "-Xmx32m -XX:+CrashOnOutOfMemoryError -XX:-CreateCoredumpOnCrash -XX:ErrorFile=crash%p.log \
+                -XX:OnError=cat\tcrash%p.log Show fill";
+    let crashed = launch(cortado(), &folder, &[], line);
+    assert_eq!(crashed.status, Some(1));
+    let report = crashed.stdout.split_once("\"...\n").unwrap().1;
+    assert!(report.contains("fatal error: java.lang.OutOfMemoryError") && report.contains("at Show.main"), "{report}");
+    assert_eq!(report, crashed.stderr);
+}
+
+/// `BLESS=1` writes it.
+#[test]
+fn the_manual_has_the_table_of_flags() {
+    let mut table = String::new();
+    let rows: Vec<_> = Flag::all().map(Flag::describe).collect();
+    for topic in rows.chunk_by(|one, next| one.topic == next.topic) {
+        table += &format!("\n## {}\n\n| Flag | Value | Effect |\n| --- | --- | --- |\n", topic[0].topic);
+        for row in topic {
+            let value = match row.form {
+                Form::Switch(is_on) => if is_on { "on" } else { "off" }.to_owned(),
+                Form::Number(number @ 1..i64::MAX, ..) => number.to_string(),
+                Form::Percent(percent) => percent.to_string(),
+                _ => String::new(),
+            };
+            let mark = if row.access == Access::Live { " †" } else { "" };
+            table += &format!("| `{}`{mark} | {value} | {} |\n", row.name, row.effect);
+        }
+    }
+    let path = support::examples().join("../docs/flags.md");
+    let manual = fs::read_to_string(&path).unwrap();
+    let expected = manual.split("\n## ").next().unwrap().to_owned() + &table;
+    if std::env::var_os("BLESS").is_some() {
+        return fs::write(path, expected).unwrap();
+    }
+    assert_eq!(manual, expected);
 }
 
 /// `cortado`, started by a shell that has run `ulimit -S` with the given words.

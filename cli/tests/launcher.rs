@@ -50,16 +50,19 @@ fn sigquit_dumps_the_threads_and_sigterm_runs_the_hooks() {
     let signal = |name: &str| run(Command::new("sh").arg("-c").arg(format!("kill -{name} {}", child.id())));
     assert_eq!(lines.next().unwrap(), "ready");
     signal("QUIT");
-    assert!(lines.next().unwrap().starts_with("Full thread dump"));
+    assert!(lines.nth(1).unwrap().starts_with("Full thread dump"));
     signal("TERM");
     let rest = lines.collect::<Vec<String>>().join("\n");
-    assert!(rest.contains("\"main\"\n   java.lang.Thread.State: RUNNABLE\n"), "{rest}");
+    assert!(
+        rest.contains("\"main\" #") && rest.contains("]\n   java.lang.Thread.State: RUNNABLE\n\tat Spin.main"),
+        "{rest}"
+    );
     assert!(rest.contains("\tat Spin.main(Spin.java:") && rest.ends_with("hook"), "{rest}");
     let locked = |method: &str| -> Vec<&str> {
         let below = rest.lines().skip_while(|line| !line.contains(method)).skip(1);
         below.map_while(|line| Some(line.strip_prefix("\t- locked <0x")?.split_once("> ")?.1)).collect()
     };
-    assert_eq!(locked("Spin.main"), ["(a java.lang.Class)"], "{rest}");
+    assert_eq!(locked("Spin.main"), ["(a java.lang.Class for Spin)"], "{rest}");
     assert_eq!(locked("Spin.lambda"), ["(a java.lang.String)", "(a [Ljava.lang.String;)"], "{rest}");
     assert_eq!(child.wait().unwrap().code(), Some(143));
 }

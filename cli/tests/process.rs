@@ -189,10 +189,10 @@ fn the_processor_count_follows_the_affinity() {
 
 #[test]
 fn the_first_java_on_the_path_may_be_cortado_itself() {
-    let folder = program(r#"System.out.println(System.getProperty("java.home"));"#);
+    let folder = program(r#"System.out.println(System.getProperty("sun.boot.library.path"));"#);
     std::os::unix::fs::symlink(CORTADO, folder.path().join("java")).unwrap();
     let path = std::env::join_paths([folder.path(), &jdk().home().join("bin")]).unwrap();
     let mut java = command(&folder.path().join("java"));
     java.current_dir(&folder).env_remove("JAVA_HOME").env("PATH", path);
-    assert_prints(run(java.arg("Main")), jdk().home().to_str().unwrap());
+    assert_prints(run(java.arg("Main")), jdk().home().join("lib").to_str().unwrap());
 }

@@ -14,5 +14,5 @@ mod text;
 mod trace;
 
 pub use options::WatchOptions;
-pub use stats::{Stats, memory_map};
+pub use stats::{Stats, area_title, memory_map};
 pub use text::printable;

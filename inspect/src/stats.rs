@@ -57,6 +57,10 @@ pub(crate) fn names(area: Area) -> (&'static str, &'static str) {
     }
 }
 
+pub fn area_title(area: Area) -> &'static str {
+    names(area).1
+}
+
 pub(crate) fn addresses(region: &Region) -> String {
     format!("{:012x}-{:012x}", region.addresses.start, region.addresses.end)
 }

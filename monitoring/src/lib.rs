@@ -50,6 +50,7 @@ static TABLES: &[Table] = &[
 pub struct VmMonitoring {
     listener: attach::Listener,
     counters: counters::Counters,
+    baseline: commands::native_memory::Baseline,
     log: log::Log,
     pools: memory::pools::State,
     memory_beans: memory::beans::State,

@@ -9,6 +9,7 @@ mod install;
 mod jars;
 mod jdk;
 mod lessons;
+mod spark;
 
 use std::env;
 use std::ffi::OsString;
@@ -35,6 +36,7 @@ Tasks:
   damage SEED COUNT [VM]      Check that no such program with a byte changed brings the VM down
   compile-everything [VM]     Compile each method of java.base, with the graph's checker on
   transform-jars [JAR]        Check `classfile`'s timer and shader on Debian's jars; JAR is Kotlin's library
+  spark [VM]                  Check a standalone Spark cluster on loopback; it installs pyspark with pip
   lessons [FOLDER [VM]]       Write the lessons and their replays as a static site, in target/lessons by default
   dist                        Write bin/cortado and lib/libjvm.so to target/dist, and an archive of them
 
@@ -64,6 +66,7 @@ fn perform(args: &[OsString]) -> Result<()> {
         Some("test") => hand_over(command::cargo("test").arg("--workspace").args(args)),
         Some("browser") => browser::run(args),
         Some("transform-jars") => jars::run(args),
+        Some("spark") => spark::run(args),
         Some("lessons") => lessons::run(args),
         Some("generate") => generate::run(args),
         Some("compile-everything") => compile_everything(args),

@@ -13,7 +13,7 @@ const ACCEPTED: &str = "-Xshare:* -Xmn* -Xverify* -verify -verifyremote -Xfuture
 const ACCEPTED_FLAGS: &str = include_str!("hotspot_flags.txt");
 
 /// Options, and why they have no effect.
-const WARNED_OF: [(&str, &str); 8] = [
+const WARNED_OF: [(&str, &str); 7] = [
     (
         "-noverify -Xverify:none -Xverify:all -XX:-BytecodeVerificationRemote -XX:+BytecodeVerificationLocal",
         "all classes but the JDK's own are verified",
@@ -26,7 +26,6 @@ const WARNED_OF: [(&str, &str); 8] = [
          -XX:+HeapDumpAfterFullGC",
         "Cortado writes no such report",
     ),
-    ("-XX:NativeMemoryTracking=summary -XX:NativeMemoryTracking=detail", "use `jcmd PID VM.memory_map`"),
     (
         "-XX:-CompactStrings -XX:-UseCompressedOops -XX:hashCode=* -XX:AllocateHeapAt=*",
         "objects have one form and one place",

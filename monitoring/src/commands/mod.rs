@@ -7,6 +7,7 @@ pub(crate) mod bean;
 mod classes;
 pub(crate) mod heap;
 pub(crate) mod machine;
+pub(crate) mod native_memory;
 mod table;
 
 use runtime::{Thread, Thrown, exceptions};

@@ -2,7 +2,7 @@
 
 use super::Form::{Optional, Required, Setting, Switch};
 use super::Impact::{Changing, Low, Pausing};
-use super::{Command, Parameter, agents, classes, heap, help, machine};
+use super::{Command, Parameter, agents, classes, heap, help, machine, native_memory};
 use crate::threads::dump;
 
 macro_rules! commands {
@@ -91,6 +91,9 @@ commands! {
     } => machine::configure_log;
     "VM.memory_map", Pausing, "Tells where the process's memory is, as --stats does at its end." {}
         => |thread, _| Ok(inspect::memory_map(thread));
+    "VM.native_memory", Pausing, "Tells what is resident, by area, or how that has changed." {
+        Optional "mode" "summary, baseline or summary.diff."
+    } => native_memory::report;
     "VM.set_flag", Changing, "Changes a flag that is manageable." {
         Required "name" "The flag.",
         Required "value" "Its new value."

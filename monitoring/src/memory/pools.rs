@@ -68,7 +68,7 @@ impl Pool {
         [Pool::Eden, Pool::Survivors, Pool::Tenured, Pool::Metaspace, Pool::BootClasses, Pool::Code];
 
     pub(super) fn name(self) -> &'static str {
-        ["Eden Space", "Survivor Space", "Tenured Gen", "Metaspace", "Boot Class Space", "CodeCache"][self as usize]
+        ["Eden Space", "Survivor Space", "Tenured Gen", "Metaspace", "Boot Classes", "CodeCache"][self as usize]
     }
 
     pub(super) fn is_in_heap(self) -> bool {

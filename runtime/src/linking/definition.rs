@@ -7,7 +7,7 @@ use classfile::ClassFile;
 
 use super::admission::{Admitted, admit};
 use super::creation::{self, Blueprint};
-use super::{constraints, package_access, verification};
+use super::{constraints, injection, package_access, verification};
 use crate::arena::IdSlice;
 use crate::events::{self, Event};
 use crate::tools::Needs;
@@ -75,6 +75,8 @@ fn define_as_given(thread: &Thread, loader: LoaderId, bytes: &[u8], definition: 
 }
 
 fn store_and_derive(thread: &Thread, loader: LoaderId, bytes: &[u8], definition: Definition) -> JavaResult<ClassId> {
+    let opened = injection::with_open_setter(definition.name.filter(|_| loader.is_boot()), bytes);
+    let bytes = opened.as_deref().unwrap_or(bytes);
     if definition.is_of_jdk {
         let stored = Stored::new(thread, loader.arena, bytes)?;
         let admitted = admit(thread, loader, &stored.file, &definition)?;
@@ -83,6 +85,8 @@ fn store_and_derive(thread: &Thread, loader: LoaderId, bytes: &[u8], definition:
     let is_trusted = loader.is_boot() && !definition.may_race;
     let file = verification::check_format(thread, bytes, definition.name, !is_trusted)?;
     let admitted = admit(thread, loader, &file, &definition)?;
+    let amended = injection::with_event_fields(&file, admitted.superclass);
+    let bytes = amended.as_deref().unwrap_or(bytes);
     vm().method_area.make_room(thread, bytes.len())?;
     if definition.hidden.is_none_or(|hidden| hidden.strong) {
         return derive(thread, loader, Stored::new(thread, loader.arena, bytes)?, admitted, definition, &mut None);

@@ -1,7 +1,9 @@
-//! What the VM puts into the JDK's own classes: fields that it adds, and fields that it fills in.
+//! What the VM puts into classes: fields that it adds, and fields that it fills in.
 
 use crate::release::Release::*;
 use crate::{ClassId, Object, known, vm};
+use classfile::build::ClassBuilder;
+use classfile::{ClassFile, ClassFlags, FieldFlags, MethodFlags};
 
 /// The fields that the VM adds to the boot class `name`, unseen by Java code: name and descriptor.
 pub(super) fn fields(name: &[u8]) -> &'static [(&'static str, &'static str)] {
@@ -25,6 +27,7 @@ pub(super) fn fields(name: &[u8]) -> &'static [(&'static str, &'static str)] {
 }
 
 known! {
+    RECORDER_EVENT = "jdk/jfr/Event" {}
     CLASS = "java/lang/Class" {
         field CLASS_MODIFIERS: u16 = "modifiers";
         field CLASS_IS_PRIMITIVE: bool = "primitive";
@@ -37,4 +40,34 @@ pub(super) fn complete_mirror(mirror: &Object, class: ClassId) {
         CLASS_MODIFIERS.set(mirror, class.modifiers());
         CLASS_IS_PRIMITIVE.set(mirror, class.is_primitive());
     }
+}
+
+/// JDK 17 describes an event of Flight Recorder only if its class has the two fields that HotSpot adds. This gives `file`
+/// with those, if it needs them.
+pub(super) fn with_event_fields(file: &ClassFile, superclass: Option<ClassId>) -> Option<Vec<u8>> {
+    let is_event = vm().release == Jdk17
+        && superclass?.ancestry().any(|class| class.loader.is_boot() && class.name() == RECORDER_EVENT.name());
+    if !is_event || file.flags().contains(ClassFlags::ABSTRACT) {
+        return None;
+    }
+    let mut builder = ClassBuilder::edit(file);
+    for name in ["startTime", "duration"] {
+        if file.fields().all(|field| field.name().is_ok_and(|other| other != name)) {
+            builder.add_field(FieldFlags::PRIVATE | FieldFlags::TRANSIENT | FieldFlags::SYNTHETIC, name, "J");
+        }
+    }
+    builder.finish().ok()
+}
+
+/// The events that `EventFactory` makes override a method of `jdk.jfr.Event` that is final, unless the VM sees to it. This
+/// gives the file of that class without the flag.
+pub(super) fn with_open_setter(name: Option<&[u8]>, bytes: &[u8]) -> Option<Vec<u8>> {
+    if name? != RECORDER_EVENT.name().as_bytes() {
+        return None;
+    }
+    let file = ClassFile::parse(bytes).ok()?;
+    let position = file.methods().position(|method| method.name().is_ok_and(|name| name == "set"))?;
+    let mut builder = ClassBuilder::edit(&file);
+    builder.method(position)?.set_flags(MethodFlags::PUBLIC);
+    builder.finish().ok()
 }

@@ -17,6 +17,7 @@ use classfile::{ClassFile, model};
 use rustc_hash::FxHashSet;
 
 use super::compatibility::{Matches, Pair, Refusal, compare_classes, match_methods};
+use super::injection;
 use super::verification;
 use crate::arena::IdSlice;
 use crate::method_area::{self, Later};
@@ -65,7 +66,14 @@ pub fn is_modifiable(class: ClassId) -> bool {
 
 /// Redefines all of the classes, or none. It leaves no exception pending.
 pub fn redefine(thread: &Thread, requests: &[Redefinition]) -> Result<(), Refusal> {
-    let outcome = check_and_install(thread, requests);
+    let amend =
+        |it: &Redefinition| injection::with_event_fields(&ClassFile::parse(it.bytes).ok()?, it.class.superclass);
+    let amended: Vec<Option<Vec<u8>>> = requests.iter().map(amend).collect();
+    let requests = requests
+        .iter()
+        .zip(&amended)
+        .map(|(&it, bytes)| Redefinition { bytes: bytes.as_deref().unwrap_or(it.bytes), ..it });
+    let outcome = check_and_install(thread, &Vec::from_iter(requests));
     let is_out_of_memory = thread.take_exception().is_some_and(|it| known::OUT_OF_MEMORY_ERROR.has_instance(&it));
     outcome.map_err(|refusal| if is_out_of_memory { Refusal::OutOfMemory } else { refusal })
 }

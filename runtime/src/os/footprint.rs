@@ -107,6 +107,11 @@ pub fn regions_on_demand(thread: &Thread) -> io::Result<Vec<Region>> {
     divide(&claims(stacks))
 }
 
+/// The size of all of the process's mappings.
+pub fn mapped_kib() -> io::Result<usize> {
+    Ok(os::mappings()?.iter().map(|mapped| mapped.addresses.len() / KIB).sum())
+}
+
 /// The map of the process. The caller is a running thread.
 pub fn regions() -> io::Result<Vec<Region>> {
     divide(&claims(Vec::new()))
