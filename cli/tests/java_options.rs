@@ -272,7 +272,7 @@ fn the_manual_has_the_table_of_flags() {
         for row in topic {
             let value = match row.form {
                 Form::Switch(is_on) => if is_on { "on" } else { "off" }.to_owned(),
-                Form::Number(number @ 1..i64::MAX, ..) => number.to_string(),
+                Form::Number(number, ..) if number > 0 && number != i64::MAX => number.to_string(),
                 Form::Percent(percent) => percent.to_string(),
                 _ => String::new(),
             };

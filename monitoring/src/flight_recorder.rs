@@ -3,6 +3,7 @@
 //! The methods of `jdk.jfr.Event` do nothing until a recorder instruments them, so they are right as they are. Making a
 //! recorder fails by name.
 
+use std::collections::hash_map::Entry;
 use std::sync::OnceLock;
 
 use classfile::ClassFlags;
@@ -123,8 +124,11 @@ fn id_of_class(class: ClassId) -> i64 {
 
 /// HotSpot has an event's class register itself as it is initialised. Here it does so when it is first asked about.
 fn configuration(thread: &Thread, class: ClassId) -> JavaResult<Reference> {
-    if !types().lock().configurations.contains_key(&class) {
-        types().lock().configurations.insert(class, None);
+    let is_new = match types().lock().configurations.entry(class) {
+        Entry::Occupied(_) => false,
+        Entry::Vacant(place) => place.insert(None).is_none(),
+    };
+    if is_new {
         class.initialize(thread)?;
         if registers_itself(thread, class)? {
             REGISTER.call(thread, &[class.mirror().into()])?;

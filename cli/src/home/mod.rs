@@ -13,11 +13,11 @@ mod layout;
 pub mod tools;
 
 use std::ffi::{CStr, OsStr, OsString};
+use std::fs::File;
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
-use std::time::{Duration, SystemTime};
 use std::{env, fs, io};
 
 use layout::Executable;
@@ -75,44 +75,54 @@ pub fn with_own_home(jdk: Jdk) -> Jdk {
     if jdk.has_made_home() {
         return jdk;
     }
-    match find_or_make_own(&jdk) {
+    // It is not in the user's cache, since a program that is running needs it.
+    let absolute = |variable| env::var_os(variable).map(PathBuf::from).filter(|path| path.is_absolute());
+    let state = absolute("XDG_STATE_HOME").or_else(|| Some(absolute("HOME")?.join(".local/state")));
+    // Under `sudo` the variables may be another user's.
+    let is_own = |state: &PathBuf| {
+        state.ancestors().find_map(|it| it.metadata().ok()).is_some_and(|it| it.uid() == os::user().0)
+    };
+    let places = [
+        state.filter(is_own).map(|state| state.join("cortado/homes")),
+        Some(format!("/var/tmp/cortado-{}", os::user().0).into()),
+    ];
+    match places.into_iter().flatten().find_map(|homes| find_or_make_own(&homes, &jdk)) {
         Some(home) => jdk.with_made_home(home),
         None => jdk,
     }
 }
 
-/// It is not in the user's cache, since a program that is running needs it.
-fn find_or_make_own(jdk: &Jdk) -> Option<PathBuf> {
-    let absolute = |variable| env::var_os(variable).map(PathBuf::from).filter(|path| path.is_absolute());
-    let state = absolute("XDG_STATE_HOME").or_else(|| Some(absolute("HOME")?.join(".local/state")))?;
-    // Under `sudo` the variables may be another user's.
-    state.ancestors().find_map(|above| above.metadata().ok()).filter(|found| found.uid() == os::user().0)?;
-    let homes = state.join("cortado/homes");
-    os::make_own_folder(&homes, 0o755).ok()?;
-
+fn find_or_make_own(homes: &Path, jdk: &Jdk) -> Option<PathBuf> {
+    // Programs put `java.home` in commands without quotes, and under some locales the JDK can name only ASCII.
+    homes.to_str().filter(|name| name.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"/.-_".contains(&byte)))?;
+    os::make_own_folder(homes, 0o755).ok()?;
     let this = env::current_exe().ok()?;
     let mut key = DefaultHasher::new();
     (&this, jdk.home(), jdk.version()).hash(&mut key);
-    let home = homes.canonicalize().ok()?.join(format!("jdk{}-{:016x}", jdk.feature(), key.finish()));
-    // Programs put `java.home` in commands and properties, which could not hold just any name.
-    home.to_str().filter(|name| name.is_ascii() && !name.contains([' ', ':']))?;
-    let is_whole = || home.join("lib/modules").is_file() && home.join("bin/java").is_file();
-    if !is_whole() {
-        remove_unusable(&homes);
+    let home = homes.join(format!("jdk{}-{:016x}", jdk.feature(), key.finish()));
+    if !is_whole(&home) {
+        remove_unusable(homes);
         // If this fails, another process may have been quicker.
         let _ = layout::build(&home, jdk, Executable::Linked(&this));
-        return is_whole().then_some(home);
     }
+    // While it is locked, neither another process nor the system clears it away.
+    let folder = File::open(&home).ok().filter(|folder| folder.lock_shared().is_ok() && is_whole(&home))?;
+    std::mem::forget(folder);
     Some(home)
 }
 
-/// Those whose JDK is gone, or whose executable is. A process of that may be left, unless the home is from before the boot.
+fn is_whole(home: &Path) -> bool {
+    home.join("lib/modules").is_file() && home.join("bin/java").is_file()
+}
+
+/// Those whose JDK or executable is gone, and that no process has. One that is being built has a suffix.
 fn remove_unusable(homes: &Path) {
-    let booted = SystemTime::now() - Duration::from_nanos(os::clocks::read(libc::CLOCK_BOOTTIME).unwrap_or(0) as u64);
     for home in fs::read_dir(homes).into_iter().flatten().flatten().map(|entry| entry.path()) {
-        let made = home.metadata().and_then(|it| it.modified());
-        let is_abandoned = !home.join("bin/java").exists() && made.is_ok_and(|made| made < booted);
-        if Jdk::base_of(&home).is_some_and(|base| is_abandoned || !base.exists()) {
+        if home.extension().is_none()
+            && !is_whole(&home)
+            && let Ok(folder) = File::open(&home)
+            && folder.try_lock().is_ok()
+        {
             let _ = fs::remove_dir_all(home);
         }
     }

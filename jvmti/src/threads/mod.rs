@@ -63,9 +63,11 @@ fn set_suspended(thread: &Thread, targets: &[&Object], is_suspended: bool) -> Ve
 /// # Safety
 /// The list has `count` valid handles, and the calling thread is running.
 pub(crate) unsafe fn targets_in(list: *const Handle, count: i32) -> Result<Vec<Result<Target>>> {
-    // SAFETY: by this function's contract.
-    let target =
-        |&it: &Handle| if it == Handle::NULL { Err(Error::InvalidThread) } else { unsafe { Target::from_c(it) } };
+    let target = |&it: &Handle| {
+        require(it != Handle::NULL, Error::InvalidThread)?;
+        // SAFETY: by this function's contract.
+        unsafe { Target::from_c(it) }
+    };
     // SAFETY: likewise.
     Ok(unsafe { array(list, count) }?.iter().map(target).collect())
 }

@@ -34,7 +34,9 @@ struct State {
 
 /// The threads of the VM that are in `RawMonitorWait`, each with its flag, so that an interrupt can wake them.
 #[derive(Default)]
-pub(crate) struct Sleepers(Mutex<Vec<(ThreadId, Arc<RawMonitor>, Arc<AtomicBool>)>>);
+pub(crate) struct Sleepers(Mutex<Vec<Sleeper>>);
+
+type Sleeper = (ThreadId, Arc<RawMonitor>, Arc<AtomicBool>);
 
 impl FromC for Arc<RawMonitor> {
     type Raw = *const RawMonitor;

@@ -29,8 +29,8 @@ pub(crate) fn summary() -> String {
     for (name, age) in ["eden space", "survivor space", "tenured generation"].into_iter().zip(0..) {
         text += &format!("  {name:18} total {}K, used {}K\n", usage.capacities()[age] >> 10, usage.ages()[age] >> 10);
     }
-    let [of_programs, of_boot] = [Pool::Metaspace, Pool::BootClasses].map(|pool| pool.usage().used >> 10);
-    text + &format!(" Metaspace  used {of_programs}K, and {of_boot}K for the boot loader\n")
+    let [of_programs, rest] = [Pool::Metaspace, Pool::OtherMethodArea].map(|pool| pool.usage().used >> 10);
+    text + &format!(" Metaspace  used {of_programs}K, and {rest}K in the rest of the method area\n")
 }
 
 /// In HotSpot's columns.

@@ -81,7 +81,9 @@ impl Published {
         let file = File::options().write(true).create(true).mode(0o600).custom_flags(libc::O_NOFOLLOW).open(&path)?;
         // A process in another container may have the same id, and share the folder.
         file.try_lock()?;
-        file.set_len(0)?;
+        if file.metadata()?.len() > 0 {
+            file.set_len(0)?;
+        }
         file.set_len(format::FILE_BYTES as u64)?;
         let published = Published { path, file, constants: values::constants() };
         published.write().inspect_err(|_| _ = fs::remove_file(&published.path))?;

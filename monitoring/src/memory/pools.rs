@@ -26,8 +26,8 @@ pub(crate) enum Pool {
     Survivors,
     Tenured,
     Metaspace,
-    /// The part of the method area that HotSpot has in its archive, for the most part.
-    BootClasses,
+    /// The boot loader's classes, and all that the interpreter makes of any method.
+    OtherMethodArea,
     Code,
 }
 
@@ -65,10 +65,10 @@ impl Collector {
 
 impl Pool {
     pub(super) const ALL: [Pool; 6] =
-        [Pool::Eden, Pool::Survivors, Pool::Tenured, Pool::Metaspace, Pool::BootClasses, Pool::Code];
+        [Pool::Eden, Pool::Survivors, Pool::Tenured, Pool::Metaspace, Pool::OtherMethodArea, Pool::Code];
 
     pub(super) fn name(self) -> &'static str {
-        ["Eden Space", "Survivor Space", "Tenured Gen", "Metaspace", "Boot Classes", "CodeCache"][self as usize]
+        ["Eden Space", "Survivor Space", "Tenured Gen", "Metaspace", "Other Method Area", "CodeCache"][self as usize]
     }
 
     pub(super) fn is_in_heap(self) -> bool {
@@ -93,7 +93,7 @@ impl Pool {
                 Usage { initial: 0, used, committed, max: (self == Pool::Tenured).then_some(heap.max) }
             }
             Pool::Metaspace => exactly(classes.of_programs, vm().flags.given_size(Flag::MaxMetaspaceSize)),
-            Pool::BootClasses => exactly(classes.bytes - classes.of_programs, None),
+            Pool::OtherMethodArea => exactly(classes.bytes - classes.of_programs, None),
             Pool::Code => {
                 let code = vm().compiler.as_ref().map(|compiler| compiler.totals()).unwrap_or_default();
                 Usage { initial: 0, used: code.used, committed: code.committed, max: Some(code.capacity) }

@@ -43,6 +43,11 @@ pub(super) fn start(thread: &Thread) -> JavaResult<bool> {
     PHASE_1.call(thread, &[])?;
     // These are thrown where there may be no stack left on which to initialise them.
     initialize(thread, &[&known::NULL_POINTER_EXCEPTION, &known::ILLEGAL_MONITOR_STATE_EXCEPTION])?;
+    // A debugger's user expects to find these, as on HotSpot.
+    if tools::is_debugging() {
+        initialize(thread, &[&known::ILLEGAL_ARGUMENT_EXCEPTION, &known::ARITHMETIC_EXCEPTION])?;
+        initialize(thread, &[&known::CLASS_CAST_EXCEPTION, &known::ARRAY_STORE_EXCEPTION])?;
+    }
     // They depend on one another, so two threads that began at different ends would deadlock.
     initialize(thread, &[&known::METHOD_HANDLE, &known::MEMBER_NAME, &known::METHOD_HANDLE_NATIVES])?;
     // A module path is read with libnio, whose native methods are found through this class.

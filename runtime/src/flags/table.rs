@@ -46,7 +46,7 @@ flags! {
         ThreadStackSize: Number(1024, 0, MOST), AtLaunch, "Each thread's stack, in KiB; also `-Xss`, in bytes.";
         MaxDirectMemorySize: SIZE, AtLaunch, "The total of direct buffers. By default it is the largest heap.";
         MaxMetaspaceSize: Number(MOST, 0, MOST), AtLaunch,
-            "What the classes of loaders other than the boot loader may take, which is the pool `Metaspace`.";
+            "The limit of the pool `Metaspace`: the files and records of the classes that are not the boot loader's.";
         MaxGCPauseMillis: Number(10, 1, u32::MAX as i64), AtLaunch,
             "What the young pauses of a large heap should stay under. More buys throughput.";
         DisableExplicitGC: Switch(false), AtLaunch, "`System.gc()` does nothing.";

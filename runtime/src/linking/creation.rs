@@ -280,6 +280,7 @@ pub(super) fn make_mirror(thread: &Thread, class: ClassId) -> JavaResult<Referen
     known::CLASS_COMPONENT_TYPE.set(mirror, class.component.map(|component| component.mirror()));
     injection::complete_mirror(mirror, class);
     class.mirror.set(Some(mirror.fix_address()));
+    method_area.metaspace_bytes.fetch_add(class.metaspace_bytes(), Relaxed);
     match class.collectable {
         true => method_area.unloading.lock().add_class(class),
         false => _ = heap::keep_for_ever(mirror),

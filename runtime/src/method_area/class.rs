@@ -335,6 +335,14 @@ impl Class {
         self.has_subclass.load(Acquire)
     }
 
+    /// What counts against `-XX:MaxMetaspaceSize`: its file and its records, unless it is the boot loader's. A limit has been
+    /// chosen for HotSpot, which has most of those in an archive, and has nothing as large as the interpreter's translations.
+    pub(crate) fn metaspace_bytes(&self) -> usize {
+        let Some(file) = self.file().filter(|_| !self.loader.is_boot()) else { return 0 };
+        let members = size_of_val(&*self.methods) + size_of_val(&*self.fields) + size_of_val(&*self.vtable);
+        file.bytes().len() + size_of::<Class>() + members
+    }
+
     /// Whether the class dies when nothing reaches its mirror, as those of user-defined loaders do.
     #[inline(always)]
     pub fn is_collectable(&self) -> bool {

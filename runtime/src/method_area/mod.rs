@@ -51,6 +51,7 @@ pub(crate) struct MethodArea {
     pub(crate) loaded: AtomicUsize,
     unloaded: AtomicUsize,
     freed_bytes: AtomicUsize,
+    pub(crate) metaspace_bytes: AtomicUsize,
     pub(crate) defining_nanos: AtomicU64,
     /// `java.lang.Class`, once mirrors can be made.
     pub(crate) class_class: Outlasting<OnceLock<ClassId>>,
@@ -73,6 +74,7 @@ impl MethodArea {
                 loaded: AtomicUsize::new(0),
                 unloaded: AtomicUsize::new(0),
                 freed_bytes: AtomicUsize::new(0),
+                metaspace_bytes: AtomicUsize::new(0),
                 defining_nanos: AtomicU64::new(0),
                 class_class: Outlasting::new(OnceLock::new()),
             }
@@ -107,7 +109,7 @@ pub struct Usage {
     pub loaded: usize,
     pub unloaded: usize,
     pub bytes: usize,
-    /// The part of those that is neither the boot loader's nor the VM's own. HotSpot has most of the rest in its archive.
+    /// The part of those that [counts as metaspace](Class::metaspace_bytes).
     pub of_programs: usize,
     pub freed_bytes: usize,
     /// How long it has taken to define the classes.
@@ -116,13 +118,13 @@ pub struct Usage {
 
 pub fn usage() -> Usage {
     let area = &vm().method_area;
-    let of_vm = vm().arena.bytes() + vm().boot_loader().arena.bytes();
+
     let bytes = crate::arena::bytes_taken();
     Usage {
         loaded: area.loaded.load(Relaxed),
         unloaded: area.unloaded.load(Relaxed),
         bytes,
-        of_programs: bytes.saturating_sub(of_vm),
+        of_programs: area.metaspace_bytes.load(Relaxed).min(bytes),
         freed_bytes: area.freed_bytes.load(Relaxed),
         defining: std::time::Duration::from_nanos(area.defining_nanos.load(Relaxed)),
     }

@@ -76,6 +76,7 @@ impl MethodArea {
                 vm().observers.iter().for_each(|observer| observer.note_unloading(&class));
             }
             class.mirror.set(None);
+            self.metaspace_bytes.fetch_sub(class.metaspace_bytes(), Relaxed);
             self.unloaded.fetch_add(usize::from(!class.is_array()), Relaxed);
         }
         self.former_versions.lock().sweep(survivors);

@@ -142,8 +142,9 @@ impl Thread {
         let Located { frame, stretch, .. } = self.locate(depth)?;
         match stretch.engine() {
             _ if frame.method.is_static() => Err(FrameFault::InvalidSlot),
-            // SAFETY: the register has the arguments of a native method, which are roots.
             Engine::Native(_) => {
+                // SAFETY: the register has the arguments of a native method, which are roots.
+
                 Ok(unsafe { JavaValue::from_slot(Kind::Reference, *(stretch.frame() as *const Slot)) })
             }
             _ => self.local(depth, 0, Kind::Reference),

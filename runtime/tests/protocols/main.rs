@@ -4,6 +4,7 @@
 //! orders allow. It fails on a deadlock, and on two accesses to a `Cell` that nothing orders.
 
 #[path = "../../src/threads/protocols/handshake.rs"]
+#[allow(dead_code, reason = "a debugger's bit changes only while the world is stopped")]
 mod handshake;
 #[path = "../../src/threads/protocols/lock_word.rs"]
 mod lock_word;
