@@ -63,7 +63,7 @@ fn each_mistake_gets_one_line_with_its_fix() {
         (&["-Xmx1.5g", "Test"], &["-Xmx1.5g", "whole number"]),
         (&["-Xmx1k", "Test"], &["heap size"]),
         (&["-Xms64m", "-Xmx32m", "Test"], &["initial heap"]),
-        (&["-XX:StressGC=0", "Test"], &["above zero"]),
+        (&["-XX:StressGC=0", "Test"], &["StressGC=0", "from 1 to"]),
     ];
     for (arguments, words) in cases {
         assert_refused(cortado().current_dir(examples()).args(arguments), words);

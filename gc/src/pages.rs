@@ -22,6 +22,9 @@ const OVERDRAFT_BYTES: usize = 16 << 20;
 /// A heap is populated ahead of its frontier by one part in so many, in steps of a huge page, up to a limit.
 const LEAD_PARTS: usize = 16;
 const LEAD_STEP_BYTES: usize = 2 << 20;
+/// What must still be writable after the heap has grown: so much, and this part of the heap.
+const MIN_SPARE_BYTES: usize = 8 << 20;
+const SPARE_PARTS: usize = 16;
 const MAX_LEAD_BYTES: usize = 16 << 20;
 const CHUNK_PAGES: usize = CHUNK_BYTES / PAGE_BYTES;
 const HINTED_LENGTHS: usize = 64;
@@ -114,6 +117,9 @@ impl Pages {
         if start >= end.min(self.mapping.addresses().end) {
             return;
         }
+        // Where the system limits what is writable, the heap leaves enough for the collection that will find it full.
+        let spare_bytes = MIN_SPARE_BYTES + (end - self.mapping.addresses().start) / SPARE_PARTS;
+        let Ok(_spare) = Mapping::anywhere(spare_bytes, Access::ReadAndWrite) else { return };
         let Ok(end) = self.mapping.commit(start..end) else { return };
         let count = (end - self.mapping.addresses().start) / PAGE_BYTES;
         if self.used.commit(count).and(self.idle.commit(count)).and(commit_tables(end)).is_ok() {
