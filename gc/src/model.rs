@@ -16,6 +16,15 @@ pub unsafe trait ObjectModel: Sync {
 
     /// Whether the soft `reference` should keep its referent alive, given that memory is not out.
     fn keeps_soft_referent(&self, reference: Ref) -> bool;
+
+    /// Whether [`ObjectModel::visit_fixed_targets`] may have anything to say.
+    fn has_fixed_targets(&self) -> bool {
+        false
+    }
+
+    /// Reports the objects that must not move while `object` lives, since it has their bits where no slot is. They are
+    /// reachable from it. This is asked of each live object before any is moved.
+    fn visit_fixed_targets(&self, _object: Ref, _visit: &mut impl FnMut(Ref)) {}
 }
 
 /// Receives the references of one object. A slot is the address of 32 bits that hold an `Option<Ref>`.

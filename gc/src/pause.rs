@@ -215,6 +215,10 @@ impl<'heap, M: ObjectModel> Pause<'_, 'heap, M> {
         if let Some(which) = self.evacuation(unlent_bytes) {
             let Pins { old, recent } = &*self.heap.pins.lock();
             pins.extend(old.iter().chain(recent).filter(|pin| tables.marks().is_marked(pin.address())));
+            if self.model.has_fixed_targets() {
+                let add_targets = |object| self.model.visit_fixed_targets(object, &mut |target| pins.push(target));
+                self.state.space.for_each_object(tables.marks(), add_targets);
+            }
             pins.sort_unstable();
             let moves = self.state.space.evacuate(which, &pins, tables, self.model, config.verify);
             for (reference, _) in &mut self.collection.pending {

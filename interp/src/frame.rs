@@ -13,6 +13,7 @@
 use std::ops::Deref;
 
 use classfile::bytecode::Instruction;
+use runtime::bytecode::LockedLocals;
 use runtime::{ClassId, JavaResult, JavaValue, Kind, MethodId, Object, Place, Slot, Thread, Unrooted, Value, vm};
 
 use crate::Interpreter;
@@ -73,6 +74,16 @@ impl Fp {
     pub(crate) fn set_return_address(self, ip: Ip) {
         // SAFETY: as for `set_translation`.
         unsafe { (*(self.0 as *mut FrameData)).return_address = ip.address() as u32 };
+    }
+
+    pub(crate) fn set_continuation(self, caller: Position) {
+        // SAFETY: as for `set_translation`.
+        unsafe { (*(self.0 as *mut FrameData)).caller = caller.fp.0 };
+        self.set_return_address(caller.ip);
+    }
+
+    pub(crate) fn address(self) -> usize {
+        self.0
     }
 
     /// Where control goes when this frame returns.
@@ -270,6 +281,13 @@ impl Position {
 
     pub(crate) fn method(self) -> MethodId {
         self.fp.translation().method()
+    }
+
+    /// What the frame has locked, the latest first. `locals` are its method's.
+    pub(crate) fn locks(self, locals: &LockedLocals) -> impl Iterator<Item = Unrooted> {
+        let fp = self.fp;
+        let of_blocks = locals.at(self.pc()).filter_map(move |local| fp.get(fp.first_local() + local as i32));
+        of_blocks.chain(fp.locked().map(|locked| locked.unrooted()))
     }
 
     /// The version of the class whose constants its instructions name.

@@ -8,6 +8,7 @@
 mod activation;
 mod cell;
 mod frame;
+mod freezing;
 mod handlers;
 mod profile;
 mod reference_map;
@@ -23,6 +24,8 @@ use std::sync::OnceLock;
 
 use parking_lot::Mutex;
 use runtime::threads::FrameVisitor;
+use runtime::threads::continuations::FrozenFrames;
+use runtime::{Answer, Callee, Stop};
 use runtime::{IdTable, JavaResult, MethodId, Profile, RebuiltFrame, Resumption, Slot, StackFrame, Thread, Unrooted};
 
 use crate::cell::Ip;
@@ -66,17 +69,13 @@ impl runtime::Interpreter for Interpreter {
         // SAFETY: by this function's contract.
         for at in unsafe { Position::recorded(frame, pc) }.and_callers() {
             let locals = known.entry(at.method()).or_insert_with(|| at.method().locked_locals());
-            let of_blocks = locals.at(at.pc()).filter_map(|local| at.fp.get(at.fp.first_local() + local as i32));
-            visit(
-                StackFrame { method: at.method(), pc: at.pc() },
-                &of_blocks.chain(at.fp.locked().map(|locked| locked.unrooted())).collect::<Vec<_>>(),
-            );
+            visit(StackFrame { method: at.method(), pc: at.pc() }, &at.locks(locals).collect::<Vec<_>>());
         }
     }
 
     unsafe fn scan(&self, frame: usize, pc: usize, has_passed_arguments: bool, visit: &mut dyn FnMut(Unrooted)) {
         // SAFETY: by this function's contract.
-        reference_map::scan(unsafe { Position::recorded(frame, pc) }, has_passed_arguments, visit);
+        reference_map::scan(unsafe { Position::recorded(frame, pc) }.and_callers(), has_passed_arguments, visit);
     }
 
     fn retire(&self, _: &runtime::threads::StoppedWorld, method: MethodId, retired: MethodId) {
@@ -92,5 +91,20 @@ impl runtime::Interpreter for Interpreter {
         // SAFETY: by this function's contract.
         let fp = unsafe { Position::recorded(frame, pc) }.and_callers().nth(depth).expect("the stretch has it").fp;
         fp.address_of(fp.first_local()) as *mut Slot
+    }
+
+    unsafe fn freeze(&self, frame: usize, pc: usize, stop: Stop, frozen: &mut FrozenFrames) {
+        // SAFETY: by this function's contract.
+        freezing::freeze(unsafe { Position::recorded(frame, pc) }, stop, frozen);
+    }
+
+    unsafe fn thaw(&self, thread: &Thread, piece: &[u64], stop: Stop, callee: Callee) -> JavaResult<Answer> {
+        // SAFETY: by this function's contract.
+        unsafe { freezing::thaw(self, thread, piece, stop, callee) }
+    }
+
+    unsafe fn walk_frozen(&self, piece: &[u64], visit: FrameVisitor) -> ControlFlow<()> {
+        // SAFETY: by this function's contract.
+        unsafe { freezing::walk(piece, visit) }
     }
 }

@@ -21,11 +21,17 @@ use rustc_hash::FxHashMap;
 use crate::frame::{Fp, Position, STACK_BASE};
 use crate::translation::TranslationId;
 
-/// Visits the references in the frame at `innermost`, and in those below it in its stretch.
-pub(crate) fn scan(innermost: Position, has_passed_arguments: bool, visit: &mut dyn FnMut(Unrooted)) {
+/// Visits the references in consecutive frames, the innermost of which comes first.
+pub(crate) fn scan(
+    positions: impl Iterator<Item = Position>,
+    has_passed_arguments: bool,
+    visit: &mut dyn FnMut(Unrooted),
+) {
+    let mut positions = positions.peekable();
     // The arguments of a call in progress are the callee's now.
-    let mut callee_start = if has_passed_arguments { innermost.fp.address_of(innermost.ip.a()) } else { usize::MAX };
-    for position in innermost.and_callers() {
+    let caller = positions.peek().filter(|_| has_passed_arguments);
+    let mut callee_start = caller.map_or(usize::MAX, |caller| caller.fp.address_of(caller.ip.a()));
+    for position in positions {
         let fp = position.fp;
         let origin = position.origin();
         let translation = position.fp.translation();

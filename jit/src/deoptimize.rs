@@ -52,24 +52,24 @@ pub unsafe extern "sysv64" fn deoptimize(thread: &Thread) -> u64 {
     let rebuilder = Rebuilder::new(&code.exits.frames, locations.iter().map(read).collect());
     // An exit is no safepoint, so from here on stack walks start at the frame's caller.
     // SAFETY: that one is stopped in its call.
-    unsafe { thread.pc_register.record(link.caller, 0) };
-    code.hidden_frames.fetch_add(1, Relaxed);
-    let result_kind = code.target.method.result;
+    unsafe { thread.pc_register.record(link.caller, link.return_address) };
+    let (result_kind, is_loop) = (code.target.method.result, code.target.loop_pc.is_some());
     // SAFETY: the frame has just been hidden.
     let was_chosen = unsafe { chosen_frames::acknowledge(cache, thread) };
     // SAFETY: by this function's contract. The frames that come back keep their own classes alive.
     let (frames, how) = unsafe { thread.with_pins(|| rebuild(thread, &code, exit, rebuilder, was_chosen)) };
+    // The PC register keeps the code from here on, and a yield drops nothing.
+    drop(code);
     // SAFETY: the frames are those of the exit's bytecodes, and no safepoint has come since their objects had roots.
     let result = unsafe {
-        if code.target.loop_pc.is_some() {
+        if is_loop {
             thread.set_loop_frames(frames, how);
             Slot::ZERO
         } else {
             vm().interpreter.resume(thread, frames, how).unwrap_or_default()
         }
     };
-    // No safepoint comes between here and the frame's return.
-    code.hidden_frames.fetch_sub(1, Relaxed);
+
     result.bits_for_register(result_kind)
 }
 

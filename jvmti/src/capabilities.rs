@@ -3,6 +3,7 @@
 use std::sync::atomic::Ordering::Relaxed;
 
 use runtime::release::Release;
+use runtime::threads::continuations;
 use runtime::tools::{self, Needs};
 use runtime::{events, vm};
 
@@ -85,7 +86,7 @@ impl Can {
 
     fn potential() -> Can {
         let mut potential = Can::all() - Can::MISSING;
-        potential.set(Can::SUPPORT_VIRTUAL_THREADS, vm().release >= Release::Jdk21);
+        potential.set(Can::SUPPORT_VIRTUAL_THREADS, vm().release >= Release::Jdk21 && !continuations::are_in_use());
         if agents().phase() != Phase::OnLoad && !tools::is_debugging() {
             potential -= Can::DEBUGGING;
         }
@@ -121,6 +122,9 @@ anywhere! {
                 runtime::fatal(format_args!("a debugger cannot be used together with --trace or --record"));
             }
             tools::set_need(Needs::DEBUGGING, true);
+        }
+        if wanted.contains(Can::SUPPORT_VIRTUAL_THREADS) {
+            continuations::forgo();
         }
         if wanted.intersects(Can::REDEFINE_CLASSES | Can::RETRANSFORM_CLASSES) {
             tools::set_need(Needs::REDEFINITION, true);

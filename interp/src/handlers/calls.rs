@@ -225,7 +225,8 @@ pub(crate) fn lock_method(ip: Ip, fp: Fp, thread: &Thread) -> Next {
     let object = fp.locked();
     if let Some(object) = object.filter(|object| !monitor::try_enter_thin(thread, object)) {
         position.record(thread);
-        monitor::enter(thread, &object);
+        // SAFETY: the position is recorded, and the frame keeps the object.
+        unsafe { monitor::enter_from_bytecode(thread, &object) };
     }
     report_monitor(fp, thread, MonitorAction::Entered, object);
     Some(Position { ip: ip.next(), fp })

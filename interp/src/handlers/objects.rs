@@ -122,7 +122,8 @@ pub(crate) fn monitor_enter(ip: Ip, fp: Fp, thread: &Thread) -> Next {
     Position { ip, fp }.attempt(thread, 1, || {
         let object = thread.non_null(fp.object(ip.b()))?;
         match fp.translation().method().has_structured_locks() {
-            true => monitor::enter(thread, &object),
+            // SAFETY: the position is recorded, and the operand keeps the object.
+            true => unsafe { monitor::enter_from_bytecode(thread, &object) },
             false => monitor::enter_unstructured(thread, &object),
         }
         report_monitor(fp, thread, MonitorAction::Entered, fp.object(ip.b()));

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::io;
 use std::sync::Arc;
 use std::sync::atomic::AtomicUsize;
-use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
+use std::sync::atomic::Ordering::{Acquire, Release};
 
 use gc::{Access, CodeMapping, Mapping, RangeAllocator};
 use parking_lot::{Mutex, RwLock};
@@ -154,8 +154,11 @@ impl CodeCache {
         }
         // No safepoint comes between reading an entry point and calling it.
         let dead = thread.stop_the_world(|world| {
-            let unhidden = withdrawn.iter().filter(|code| code.hidden_frames.load(Relaxed) == 0);
-            let mut dead: FxHashSet<usize> = unhidden.map(|code| code.addresses.start).collect();
+            let unfrozen = withdrawn.iter().filter(|code| !code.may_have_frozen_frames());
+            let mut dead: FxHashSet<usize> = unfrozen.map(|code| code.addresses.start).collect();
+            for code in world.threads().flat_map(Thread::hidden_return_addresses).filter_map(|it| self.find(it)) {
+                dead.remove(&code.addresses.start);
+            }
             // SAFETY: the world is stopped.
             for frame in world.threads().flat_map(|thread| unsafe { frames_of(self, thread) }) {
                 dead.remove(&frame.code().addresses.start);

@@ -27,6 +27,15 @@ use super::{CodeCache, CompiledFrame, FrameLink, x86_64};
 
 /// Adds to the chosen frames of `thread` each of which `is_chosen` holds.
 pub fn choose(cache: &CodeCache, _: &StoppedWorld, thread: &Thread, is_chosen: &mut dyn FnMut(&CompiledFrame) -> bool) {
+    // SAFETY: the world is stopped.
+    unsafe { revise(cache, thread, &mut |frame, was_chosen| was_chosen || is_chosen(frame)) }
+}
+
+/// Chooses afresh. `is_chosen` is told of each frame whether it was chosen before.
+///
+/// # Safety
+/// The thread is stopped, or is the caller's own.
+pub unsafe fn revise(cache: &CodeCache, thread: &Thread, is_chosen: &mut dyn FnMut(&CompiledFrame, bool) -> bool) {
     let state = &thread.compiled;
     let earlier = state.chosen_frames.take();
     if state.must_leave.swap(0, Relaxed) == 0 && !earlier.is_empty() {
@@ -34,10 +43,10 @@ pub fn choose(cache: &CodeCache, _: &StoppedWorld, thread: &Thread, is_chosen: &
         unsafe { (state.diverted_frame.get() as *mut [usize; 2]).write(state.diverted_link.get()) };
     }
     let mut chosen = Vec::new();
-    // SAFETY: the world is stopped.
+    // SAFETY: by this function's contract.
     for frame in unsafe { frames_of(cache, thread) } {
         let was_chosen = earlier.binary_search_by(|pointer| frame.pointer().cmp(pointer)).is_ok();
-        if was_chosen || is_chosen(&frame) {
+        if is_chosen(&frame, was_chosen) {
             chosen.push(frame);
         }
     }
@@ -45,6 +54,17 @@ pub fn choose(cache: &CodeCache, _: &StoppedWorld, thread: &Thread, is_chosen: &
         divert_return_to(innermost, state);
     }
     state.chosen_frames.replace(chosen.iter().rev().map(CompiledFrame::pointer).collect());
+}
+
+/// Forgets the chosen frames below `address`.
+///
+/// # Safety
+/// As for [`runtime::Compiler::abandon_frames`].
+pub unsafe fn abandon(cache: &CodeCache, thread: &Thread, address: usize) {
+    if !thread.compiled.chosen_frames.borrow().is_empty() {
+        // SAFETY: by this function's contract.
+        unsafe { revise(cache, thread, &mut |frame, was_chosen| was_chosen && frame.pointer() > address) };
+    }
 }
 
 /// Says whether the frame that is leaving was told to, and if so moves the barrier on.

@@ -32,7 +32,7 @@ pub unsafe fn frames(cache: &CodeCache, mut callee: usize) -> impl Iterator<Item
         let link = unsafe { FrameLink::at(callee) };
         // SAFETY: likewise.
         let code = unsafe { cache.caller(link.return_address) }?;
-        let record = code.safepoints.at((link.return_address - code.addresses.start) as u32);
+        let record = code.record_at(link.return_address);
         let frame = CompiledFrame { code, record, pointer: link.caller, callee };
         callee = link.caller;
         Some(frame)
@@ -63,10 +63,7 @@ impl<'a> CompiledFrame<'a> {
 
     /// The Java frames that it stands for, innermost first.
     pub fn java_frames(&self) -> impl Iterator<Item = StackFrame> {
-        let code = self.code;
-        code.safepoints
-            .java_frames(self.record)
-            .map(|frame| StackFrame { method: code.as_compiled(frame.method), ..frame })
+        self.code.java_frames(self.record)
     }
 
     /// A local of the Java frame that is `depth` below its innermost, if the safepoint has a record of that.
@@ -82,6 +79,10 @@ impl<'a> CompiledFrame<'a> {
 
     pub fn walk(&self, visit: FrameVisitor) -> ControlFlow<()> {
         self.java_frames().try_for_each(visit)
+    }
+
+    pub(super) fn has_locks(&self) -> bool {
+        !self.code.safepoints.monitors(self.record).is_empty()
     }
 
     pub fn walk_locks(&self, visit: LocksVisitor) {

@@ -3,17 +3,19 @@
 mod cache;
 pub mod chosen_frames;
 mod frames;
+pub mod freezing;
 mod x86_64;
 
 use std::ops::Range;
-use std::sync::atomic::AtomicU32;
+use std::sync::OnceLock;
+use std::sync::atomic::{AtomicBool, AtomicU32};
 
 pub use cache::{CodeCache, Thunk};
 pub use frames::{CompiledFrame, frames, frames_of};
-use runtime::MethodId;
-use runtime::Unrooted;
+use runtime::heap::GlobalRoot;
+use runtime::{MethodId, StackFrame, Unrooted};
 
-use crate::machine::{Exits, MachineCode, Safepoints};
+use crate::machine::{Exits, MachineCode, Record, Safepoints};
 use crate::target::Target;
 
 /// One compilation in the cache.
@@ -29,8 +31,10 @@ pub struct Code {
     /// The objects that it names, and the mirrors of the classes that it relies on.
     pub dependencies: Box<[Unrooted]>,
     pub sources: Sources,
-    /// How many of its frames are deoptimising. No walk sees those, and yet they will return through it.
-    pub hidden_frames: AtomicU32,
+    /// Whether its frames have been told to leave it, which frozen ones learn only when they are thawed.
+    pub is_evicted: AtomicBool,
+    /// See [`freezing`].
+    anchor: OnceLock<GlobalRoot>,
     pub exits: Exits,
     safepoints: Safepoints,
 }
@@ -72,6 +76,15 @@ impl Code {
         method.as_of(self.sources.epoch).expect("code with a frame keeps its versions alive")
     }
 
+    fn record_at(&self, return_address: usize) -> &Record {
+        self.safepoints.at((return_address - self.addresses.start) as u32)
+    }
+
+    /// Those that a frame stands for at a safepoint, innermost first.
+    fn java_frames<'a>(&'a self, record: &'a Record) -> impl Iterator<Item = StackFrame> {
+        self.safepoints.java_frames(record).map(|frame| StackFrame { method: self.as_compiled(frame.method), ..frame })
+    }
+
     fn new(start: usize, machine: MachineCode, provenance: Provenance) -> Code {
         let Provenance { target, dependencies, sources, has_loops, tunings } = provenance;
         let MachineCode { bytes, safepoints, exits, .. } = machine;
@@ -84,7 +97,8 @@ impl Code {
             penalty: AtomicU32::new(0),
             sources,
             dependencies,
-            hidden_frames: AtomicU32::new(0),
+            is_evicted: AtomicBool::new(false),
+            anchor: OnceLock::new(),
             exits,
             safepoints,
         }

@@ -6,16 +6,19 @@ mod stress;
 
 use std::ops::ControlFlow;
 use std::ops::Range;
+use std::sync::atomic::Ordering::Relaxed;
 use std::time::Instant;
 
 pub use everything::compile_everything;
 use runtime::CompilerTotals;
 use runtime::Slot;
 use runtime::heap::Survivors;
+use runtime::threads::continuations::FrozenFrames;
 use runtime::threads::{self, FrameVisitor, LocksVisitor, StoppedWorld};
+use runtime::{Answer, Callee, JavaResult, Stop};
 use runtime::{MethodId, StackFrame, Thread, Unrooted, events};
 
-use crate::code::{self, Code, CodeCache, CompiledFrame, chosen_frames};
+use crate::code::{self, Code, CodeCache, CompiledFrame, chosen_frames, freezing};
 use crate::state::{Jit, Task, engine, report};
 use crate::target::Target;
 use crate::{explain, helpers};
@@ -88,6 +91,9 @@ impl runtime::Compiler for Jit {
         let is_stale_code = |code: &Code| code.sources.all().any(is_stale);
         self.queue.evict(is_stale_code, is_stale);
         let Some(Some(cache)) = self.cache.get() else { return };
+        for code in cache.all().iter().filter(|code| is_stale_code(code)) {
+            code.is_evicted.store(true, Relaxed);
+        }
         for thread in world.threads() {
             chosen_frames::choose(cache, world, thread, &mut |frame| is_stale_code(frame.code()));
         }
@@ -161,6 +167,28 @@ impl runtime::Compiler for Jit {
             if callee.replace(frame.code()).is_none_or(|callee| !std::ptr::eq(callee, frame.code())) {
                 frame.code().dependencies.iter().copied().for_each(&mut *visit);
             }
+        }
+    }
+
+    unsafe fn freeze(&self, thread: &Thread, frame: usize, stop: Stop, frozen: &mut FrozenFrames) -> JavaResult<()> {
+        // SAFETY: by this function's contract.
+        unsafe { freezing::freeze(self.cache().expect("compiled code is running"), thread, frame, stop, frozen) }
+    }
+
+    unsafe fn thaw(&self, thread: &Thread, piece: &[u64], stop: Stop, callee: Callee) -> JavaResult<Answer> {
+        // SAFETY: by this function's contract.
+        unsafe { freezing::thaw(self.cache().expect("compiled code has run"), thread, piece, stop, callee) }
+    }
+
+    unsafe fn walk_frozen(&self, piece: &[u64], visit: FrameVisitor) -> ControlFlow<()> {
+        // SAFETY: by this function's contract.
+        unsafe { freezing::walk(self.cache().expect("compiled code has run"), piece, visit) }
+    }
+
+    unsafe fn abandon_frames(&self, thread: &Thread, address: usize) {
+        if let Some(Some(cache)) = self.cache.get() {
+            // SAFETY: by this function's contract.
+            unsafe { chosen_frames::abandon(cache, thread, address) };
         }
     }
 }
@@ -237,6 +265,7 @@ impl Jit {
     fn evict_frames(&self, thread: &Thread, code: &Code) {
         let cache = self.cache().expect("the code is in it");
         thread.stop_the_world(|world| {
+            code.is_evicted.store(true, Relaxed);
             for other in world.threads() {
                 chosen_frames::choose(cache, world, other, &mut |frame| std::ptr::eq(frame.code(), code));
             }

@@ -76,6 +76,10 @@ macro_rules! with_helpers {
             Initialize: Framed initialize(Int) -> Void, Writes(Location::ANY);
             NewInstance: Framed new_instance(Int) -> Ref, Writes(Location::ANY);
             MakeFinalizable: Framed make_finalizable(Ref) -> Void, Writes(Location::ANY);
+            SetCurrentThread: Framed set_current_thread(Ref) -> Void, Writes(Location::ANY);
+            // `Continuation.pin` and `unpin`.
+            BeginCriticalSection: Framed begin_critical_section() -> Void, Runs;
+            EndCriticalSection: Framed end_critical_section() -> Void, Runs;
             NewMultiArray: Framed new_multi_array(Int, Ref) -> Ref, Runs;
             TryNewArray: Framed try_new_array(Ref, Int) -> Ref, Runs;
             Clone: Framed clone(Ref) -> Ref, Runs;

@@ -103,6 +103,7 @@ pub enum Op {
     Overridden(MethodId),
     /// [class] gives the method that a call of this interface method selects, or zero if the call fails.
     SelectMethod(MethodId),
+    /// It is the same all through a frame, even of a virtual thread that changes its carrier.
     CurrentThread,
 
     /// [base, index?]
@@ -136,6 +137,10 @@ pub enum Op {
     PendingException,
     /// Not zero if the access just before it has [faulted](runtime::faults), and so has not happened.
     HasFaulted,
+    /// The current thread, in a method that changes it.
+    MountedThread,
+    /// The platform thread, which may be another after any call or lock.
+    CarrierThread,
     /// [throwable or null]
     SetException,
     /// Leaves the compiled frame if an exception is pending.
@@ -241,6 +246,7 @@ impl Op {
             | SelectMethod(_)
             | CurrentThread => Effect::Pure,
             Parameter(_) | Phi | New(_) | Box(_) | PendingException | HasFaulted => Effect::Reads,
+            MountedThread | CarrierThread => Effect::Reads,
             BoxVector(_) | LoadVector(_) => Effect::Reads,
             StoreVector(_, location) => Effect::Writes(location),
             Load(access) if access.ordering == Ordering::Plain => Effect::Reads,

@@ -50,6 +50,18 @@ pub(super) extern "sysv64" fn new_instance(thread: &Thread, class: ClassId) -> O
     made(thread, || heap::new_instance(thread, class))
 }
 
+pub(super) extern "sysv64" fn set_current_thread(thread: &Thread, current: Argument) {
+    thread.set_current_object(&current);
+}
+
+pub(super) extern "sysv64" fn begin_critical_section(thread: &Thread) {
+    let _ = serve(thread, || thread.begin_critical_section());
+}
+
+pub(super) extern "sysv64" fn end_critical_section(thread: &Thread) {
+    let _ = serve(thread, || thread.end_critical_section());
+}
+
 pub(super) extern "sysv64" fn make_finalizable(thread: &Thread, object: Argument) {
     let _ = serve(thread, || heap::make_finalizable(thread, &object));
 }
@@ -116,7 +128,8 @@ pub(super) extern "sysv64" fn provide_frame_objects(thread: &Thread) {
 }
 
 pub(super) extern "sysv64" fn lock(thread: &Thread, object: &Object) {
-    serve(thread, || monitor::enter(thread, object));
+    // SAFETY: the stub has saved the registers, and the object is among the frame's roots.
+    serve(thread, || unsafe { monitor::enter_from_bytecode(thread, object) });
 }
 
 pub(super) extern "sysv64" fn unlock(thread: &Thread, object: &Object) -> usize {

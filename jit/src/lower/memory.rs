@@ -29,7 +29,8 @@ impl Lowering<'_> {
 
     pub(super) fn load_from_thread(&mut self, node: &Node) -> Value {
         let offset = match node.op {
-            graph::Op::CurrentThread => Thread::OBJECT_OFFSET,
+            graph::Op::CurrentThread | graph::Op::MountedThread => Thread::CURRENT_OFFSET,
+            graph::Op::CarrierThread => Thread::OBJECT_OFFSET,
             graph::Op::PendingException => Thread::EXCEPTION_OFFSET,
             _ => Thread::FAULT_OFFSET,
         };

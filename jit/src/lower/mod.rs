@@ -181,7 +181,8 @@ impl Lowering<'_> {
             Op::LoadVector(lanes) => self.load_vector(lanes, node),
             Op::Select => self.select(id),
             Op::ClassOf | Op::Length | Op::Record(_) | Op::Mirror => self.fixed_load(node),
-            Op::CurrentThread | Op::PendingException | Op::HasFaulted => self.load_from_thread(node),
+            Op::CurrentThread | Op::MountedThread | Op::CarrierThread => self.load_from_thread(node),
+            Op::PendingException | Op::HasFaulted => self.load_from_thread(node),
             Op::Address => {
                 let address = self.in_form(node.inputs[0], Form::Address);
                 self.compute(lir::Op::Copy, Form::Long, &[address])

@@ -111,7 +111,7 @@ impl Parser<'_> {
         Some(node)
     }
 
-    fn put_field(&mut self, holder: NodeId, field: FieldId, value: NodeId) {
+    pub(super) fn put_field(&mut self, holder: NodeId, field: FieldId, value: NodeId) {
         let access = self.out.graph.field_access(field);
         let value = self.out.narrow(field.kind, value);
         // A store in the block that made the object dominates all that follows.

@@ -97,6 +97,8 @@ impl Parser<'_> {
     ) -> Result<Rc<Source>, &'static str> {
         require(method.body() == Body::Bytecode, "it has no bytecode")?;
         require(!method.traits.contains(MethodTraits::DONT_INLINE), "the JDK forbids inlining it")?;
+        let changes_thread = method.traits.contains(MethodTraits::CHANGES_CURRENT_THREAD);
+        require(!changes_thread || self.may_change_thread(), "it changes the current thread")?;
         require(!method.must_be_interpreted(), "it is being watched")?;
         self.weigh(method, arguments, share)?;
         self.sources.entry(method).or_insert_with(|| Source::new(self.thread, method, None).map(Rc::new)).clone()

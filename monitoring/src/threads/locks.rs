@@ -26,7 +26,7 @@ pub(super) fn synchronizer_owner(object: &Object) -> Reference {
 
 /// By the owner's `java.lang.Thread`.
 pub(super) fn of_frames(world: &StoppedWorld) -> FxHashMap<Rooted, Held> {
-    let held = |thread: &Thread| Held { in_frames: thread.frame_locks(), ..Held::default() };
+    let held = |thread: &Thread| Held { in_frames: thread.own_locks(), ..Held::default() };
     world.threads().filter_map(|thread| Some((thread.object()?, held(thread)))).collect()
 }
 

@@ -1,8 +1,9 @@
 //! One thread at one moment. The world is stopped for a request about several, so that their snapshots agree.
 
-use natives::stack::traces::frames_of;
+use natives::threads::virtual_threads;
+
 use runtime::threads::{self, Activity, NUMBER, ThreadStatus, monitor};
-use runtime::{Object, Reference, Rooted, StackFrame, Thread, known};
+use runtime::{JavaResult, Object, Reference, Rooted, StackFrame, Thread, known};
 use rustc_hash::FxHashMap;
 
 use super::locks::{self, Held};
@@ -10,9 +11,20 @@ use super::locks::{self, Held};
 /// A depth that takes in every frame.
 pub(super) const ALL_FRAMES: usize = usize::MAX;
 
+/// The ordinals of `Thread.State`.
+const NEW: i32 = 0;
+const BLOCKED: i32 = 2;
+const WAITING: i32 = 3;
+const TIMED_WAITING: i32 = 4;
+const TERMINATED: i32 = 5;
+
 known! {
     THREAD = "java/lang/Thread" {
         field PARK_BLOCKER: Reference = "parkBlocker";
+        method GET_STATE = "getState" "()Ljava/lang/Thread$State;";
+    }
+    ENUM = "java/lang/Enum" {
+        field ORDINAL: i32 = "ordinal";
     }
 }
 
@@ -66,9 +78,31 @@ pub(super) fn of_one(thread: &Thread, object: &Object, depth: usize) -> Option<S
     thread.stop_one(object, |subject| {
         Thread::of(object)?;
         let mut snapshot = Snapshot::take(object, subject, depth);
-        snapshot.held.in_frames = subject.filter(|_| depth > 0).map(Thread::frame_locks).unwrap_or_default();
+        snapshot.held.in_frames = subject.filter(|_| depth > 0).map(Thread::own_locks).unwrap_or_default();
         Some(snapshot)
     })
+}
+
+/// A virtual thread that has a continuation, with all its frames, if it is alive.
+pub(super) fn of_virtual(thread: &Thread, object: &Object) -> JavaResult<Option<Snapshot>> {
+    // Its state is read first, as that runs Java code. One that has changed since shows no lock that it does not wait for.
+    let state = GET_STATE.call(thread, &[object.into()])?;
+    let ordinal = ORDINAL.get(thread.non_null(state.object())?);
+    let stack = thread.stop_the_world(|world| virtual_threads::stack_of(world, object));
+    let blocker = PARK_BLOCKER.get(object);
+    let status = match (ordinal, &stack.awaited) {
+        (NEW | TERMINATED, _) => return Ok(None),
+        (BLOCKED, Some(_)) => ThreadStatus::Blocked,
+        (WAITING, Some(_)) => ThreadStatus::Waiting,
+        (TIMED_WAITING, Some(_)) => ThreadStatus::WaitingTimed,
+        (WAITING, None) => ThreadStatus::Parked,
+        (TIMED_WAITING, None) => ThreadStatus::ParkedTimed,
+        _ => ThreadStatus::Runnable,
+    };
+    let mut snapshot = Snapshot { status: status as i32, frames: stack.frames, ..Snapshot::take(object, None, 0) };
+    snapshot.lock = stack.awaited.or(blocker).filter(|_| status != ThreadStatus::Runnable);
+    snapshot.held.in_frames = stack.locks;
+    Ok(Some(snapshot))
 }
 
 impl Snapshot {
@@ -103,7 +137,7 @@ impl Snapshot {
         if let Some(subject) = subject
             && depth > 0
         {
-            snapshot.frames = frames_of(subject);
+            snapshot.frames = subject.own_frames();
             snapshot.frames.truncate(depth);
         }
         snapshot

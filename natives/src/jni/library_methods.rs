@@ -37,7 +37,7 @@ pub(crate) unsafe fn call_library_method(thread: &Thread, method: MethodId, slot
         function => function,
     };
     with_local_frame(thread, || {
-        let mut call = DynamicCall::default();
+        let mut call = <DynamicCall>::default();
         call.push_word(std::ptr::from_ref(thread).expose_provenance() as u64);
         if method.is_static() {
             call.push_word(Handle::local(thread, Some(&method.class.mirror())).word());

@@ -1,7 +1,9 @@
 //! `AccessController`, up to JDK 21: which protection domains are on the stack, and `doPrivileged`, which cuts it short.
 
 use runtime::threads::Privilege;
-use runtime::{ClassId, JavaResult, JavaValue, KnownMethod, Object, Reference, Rooted, Thread, heap, known};
+use runtime::{
+    ClassId, JavaResult, JavaValue, Kind, KnownMethod, Object, Reference, Rooted, Thread, execution, heap, known,
+};
 
 use crate::reflection::class::protection_domain;
 
@@ -58,11 +60,15 @@ fn execute_privileged(
             let checked = CHECK_CONTEXT.call(thread, &[context.into(), caller.map(|caller| caller.mirror()).into()])?;
             thread.privileges.borrow_mut()[index].context = checked.get();
         }
-        run.call(thread, &[action.into()])
+        let method = execution::dispatch(thread, run.id(thread)?, action)?;
+        // Nothing here has to be dropped, so a virtual thread may yield in the action.
+        // SAFETY: the action is the method's receiver, and this native method's arguments keep it alive.
+        unsafe { execution::pass_on(thread, method, &[action.map(Object::unrooted).into()]) }
     };
     let result = check_and_run();
     thread.privileges.borrow_mut().pop();
-    result.map(JavaValue::get)
+    // SAFETY: no safepoint has come since the action has returned it.
+    result.map(|result| unsafe { JavaValue::from_slot(Kind::Reference, result) }.get())
 }
 
 fn run_action(
@@ -84,7 +90,7 @@ fn run_exception_action(
 }
 
 fn inherited_context(thread: &Thread) -> Reference {
-    let current = thread.object()?;
+    let current = thread.current_object()?;
     INHERITED_CONTEXT.get(&current)
 }
 

@@ -1,7 +1,5 @@
 //! `StackTraceElement`s: of a throwable, of another thread, and of one frame.
 
-use std::ops::ControlFlow;
-
 use classfile::{JavaString, MethodFlags};
 use runtime::flags::Flag;
 use runtime::threads::StoppedWorld;
@@ -10,6 +8,7 @@ use runtime::{JavaResult, Object, Reference, Rooted, StackFrame, Thread, backtra
 
 use super::null_message;
 use crate::reflection::class;
+use crate::threads::virtual_threads;
 
 const UNKNOWN_LINE: i32 = -1;
 const NATIVE_LINE: i32 = -2;
@@ -91,16 +90,6 @@ fn describe_all(thread: &Thread, elements: &Object, frames: impl Iterator<Item =
     Ok(())
 }
 
-/// The frames of `target`.
-pub fn frames_of(target: &Thread) -> Vec<StackFrame> {
-    let mut frames = Vec::new();
-    target.walk_stack(|frame| {
-        frames.push(frame);
-        ControlFlow::Continue(())
-    });
-    frames
-}
-
 /// A `StackTraceElement[]`.
 pub fn trace_elements(thread: &Thread, frames: &[StackFrame]) -> JavaResult<Rooted> {
     let class = ELEMENT.initialized(thread)?;
@@ -116,9 +105,13 @@ fn trace_of(thread: &Thread, target: &Object) -> JavaResult<Reference> {
     frames.map(|frames| visible_elements(thread, frames)).transpose()
 }
 
-/// A thread that has been started may have yet to attach, and has none then.
+/// A thread that has been started may have yet to attach, and has none then. A carrier's are only its own.
 fn frames_if_alive(world: &StoppedWorld, target: &Object) -> Option<Vec<StackFrame>> {
-    Some(world.thread(Thread::of(target)?).map(frames_of).unwrap_or_default())
+    if virtual_threads::has_continuation(target) {
+        return Some(virtual_threads::stack_of(world, target).frames);
+    }
+    let Some(thread) = world.thread(Thread::of(target)?) else { return Some(Vec::new()) };
+    Some(thread.own_frames())
 }
 
 /// A `StackTraceElement[]` of those `frames` that a throwable would record.

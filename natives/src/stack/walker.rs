@@ -6,7 +6,8 @@
 use std::ops::ControlFlow;
 
 use runtime::threads::StackWalk;
-use runtime::{ClassId, JavaResult, JavaValue, MethodTraits, Object, Reference, StackFrame, Thread, known};
+use runtime::threads::continuations::Stack;
+use runtime::{ClassId, JavaResult, JavaValue, MethodTraits, Object, Reference, Rooted, StackFrame, Thread, known};
 
 use super::frame_info;
 
@@ -18,6 +19,10 @@ const LIVE_FRAMES: i64 = 0x100;
 
 known! {
     STACK_WALKER = "java/lang/StackWalker" {}
+    CONTINUATION = "jdk/internal/vm/Continuation" {
+        field PARENT: Reference = "parent";
+        field SCOPE: Reference = "scope";
+    }
     TRAVERSER = "java/lang/StackStreamFactory$AbstractStackWalker" {
         method DO_STACK_WALK = "doStackWalk" "(JIIII)Ljava/lang/Object;";
     }
@@ -29,14 +34,17 @@ natives! {
         "checkStackWalkModes" "()Z" => || true,
     }
     "java/lang/StackStreamFactory$AbstractStackWalker" [17] {
-        "callStackWalk" "(JIII[Ljava/lang/Object;)Ljava/lang/Object;" => begin,
+        "callStackWalk" "(JIII[Ljava/lang/Object;)Ljava/lang/Object;" =>
+            |thread: &Thread, this, mode, skip, count, start, buffer| {
+                begin(thread, this, mode, Subject { skip, scope: None, parked: None }, count, start, buffer)
+            },
     }
     "java/lang/StackStreamFactory$AbstractStackWalker" [21] {
         "callStackWalk"
             "(JILjdk/internal/vm/ContinuationScope;Ljdk/internal/vm/Continuation;II[Ljava/lang/Object;)\
              Ljava/lang/Object;" =>
-            |thread: &Thread, this, mode, skip, _: Option<&Object>, _: Option<&Object>, count, start, buffer| {
-                begin(thread, this, mode, skip, count, start, buffer)
+            |thread: &Thread, this, mode, skip, scope, parked, count, start, buffer| {
+                begin(thread, this, mode, Subject { skip, scope, parked }, count, start, buffer)
             },
     }
     "java/lang/StackStreamFactory$AbstractStackWalker" [17..=21] {
@@ -45,13 +53,17 @@ natives! {
                 fill(thread, mode, &next_batch(thread, mode, anchor, count)?, start, buffer)
             },
     }
+    // A walk has the frames of all its continuations from the start.
+    "java/lang/StackStreamFactory$AbstractStackWalker" [21..] {
+        "setContinuation" "(J[Ljava/lang/Object;Ljdk/internal/vm/Continuation;)V" => || (),
+    }
     // These get the size of the buffer, and give the number of frames.
     "java/lang/StackStreamFactory$AbstractStackWalker" [25..] {
         "callStackWalk"
             "(IILjdk/internal/vm/ContinuationScope;Ljdk/internal/vm/Continuation;II[Ljava/lang/Object;)\
              Ljava/lang/Object;" =>
-            |thread: &Thread, this, mode: i32, skip, _: Option<&Object>, _: Option<&Object>, size: i32, start: i32, buffer| {
-                walk(thread, mode.into(), skip, size - start, |anchor, frames| {
+            |thread: &Thread, this, mode: i32, skip, scope, parked, size: i32, start: i32, buffer| {
+                walk(thread, mode.into(), Subject { skip, scope, parked }, size - start, |anchor, frames| {
                     let count = fill_infos(thread, mode.into(), frames, start, buffer)?;
                     consume(thread, this, anchor, [skip, count, start, start + count])
                 })
@@ -64,17 +76,26 @@ natives! {
     }
 }
 
+/// Which frames a walk is of.
+#[derive(Clone, Copy)]
+struct Subject<'a> {
+    skip: i32,
+    /// A continuation that has yielded, if they are not the caller's. Its parents follow, as far as that of `scope`.
+    parked: Option<&'a Object>,
+    scope: Option<&'a Object>,
+}
+
 fn begin(
     thread: &Thread,
     traverser: &Object,
     mode: i64,
-    skip: i32,
+    subject: Subject,
     count: i32,
     start: i32,
     buffer: &Object,
 ) -> JavaResult<Reference> {
-    walk(thread, mode, skip, count, |anchor, frames| {
-        consume(thread, traverser, anchor, [skip, count, start, fill(thread, mode, frames, start, buffer)?])
+    walk(thread, mode, subject, count, |anchor, frames| {
+        consume(thread, traverser, anchor, [subject.skip, count, start, fill(thread, mode, frames, start, buffer)?])
     })
 }
 
@@ -121,10 +142,20 @@ fn is_machinery(class: ClassId) -> bool {
     STACK_WALKER.is(class) || class.ancestry().take(2).any(|class| TRAVERSER.is(class))
 }
 
+fn is_shown(mode: i64, frame: &StackFrame) -> bool {
+    let shows_hidden = mode & SHOW_HIDDEN != 0 || runtime::vm().options.shows_hidden_frames;
+    (shows_hidden && mode & FIND_CALLER == 0) || !frame.method.traits.contains(MethodTraits::HIDDEN)
+}
+
+/// The JDK keeps the continuations from going on meanwhile.
+fn parked_frames(mode: i64, innermost: &Object, scope: Option<&Object>) -> Vec<StackFrame> {
+    let parent = |child: &Rooted| PARENT.get(child).filter(|_| SCOPE.get(child).as_deref() != scope);
+    let stacks = std::iter::successors(Some(innermost.root()), parent).filter_map(|it| Stack::of_parked(&it));
+    stacks.flat_map(|stack| stack.frames).filter(|frame| is_shown(mode, frame)).collect()
+}
+
 /// Up to `limit` of the frames that a walk shows, if `inner` later walks are in progress.
 fn capture(thread: &Thread, mode: i64, inner: usize, limit: usize) -> Vec<StackFrame> {
-    let shows_hidden =
-        (mode & SHOW_HIDDEN != 0 || runtime::vm().options.shows_hidden_frames) && mode & FIND_CALLER == 0;
     let mut frames = Vec::new();
     // The walk's frames lie past its own `callStackWalk`, and past the classes that called that.
     let mut beginnings = 0;
@@ -135,7 +166,7 @@ fn capture(thread: &Thread, mode: i64, inner: usize, limit: usize) -> Vec<StackF
             beginnings += usize::from(TRAVERSER.is(method.class) && method.name() == "callStackWalk");
         } else {
             is_outside = is_outside || !is_machinery(method.class);
-            if is_outside && (shows_hidden || !method.traits.contains(MethodTraits::HIDDEN)) {
+            if is_outside && is_shown(mode, &frame) {
                 frames.push(frame);
             }
         }
@@ -149,15 +180,23 @@ fn capture(thread: &Thread, mode: i64, inner: usize, limit: usize) -> Vec<StackF
 fn walk<R>(
     thread: &Thread,
     mode: i64,
-    skip: i32,
+    Subject { skip, parked, scope }: Subject,
     count: i32,
     consume: impl FnOnce(i64, &[StackFrame]) -> JavaResult<R>,
 ) -> JavaResult<R> {
     if mode & LIVE_FRAMES != 0 {
         return Err(thread.throw(&known::UNSUPPORTED_OPERATION_EXCEPTION, "Cortado does not support LiveStackFrame"));
     }
-    let frames = capture(thread, mode, 0, (skip + count) as usize);
-    thread.stack_walks.borrow_mut().push(StackWalk { used: frames.len(), rest: None });
+    let limit = (skip + count) as usize;
+    let (frames, rest) = match parked {
+        None => (capture(thread, mode, 0, limit), None),
+        Some(continuation) => {
+            let mut frames = parked_frames(mode, continuation, scope);
+            let rest = frames.split_off(limit.min(frames.len()));
+            (frames, Some(rest.into()))
+        }
+    };
+    thread.stack_walks.borrow_mut().push(StackWalk { used: frames.len(), rest });
     let anchor = thread.stack_walks.borrow().len() as i64;
     let result = consume(anchor, frames.get(skip as usize..).unwrap_or_default());
     thread.stack_walks.borrow_mut().pop();

@@ -8,7 +8,7 @@ use crate::state::state;
 natives! {
     "java/lang/Thread" {
         "registerNatives" "()V" => || (),
-        "currentThread" "()Ljava/lang/Thread;" => Thread::object,
+        "currentThread" "()Ljava/lang/Thread;" => Thread::current_object,
         "getThreads" "()[Ljava/lang/Thread;" => all,
         "start0" "()V" => threads::start,
         // On Linux, priorities need privileges.

@@ -3,5 +3,5 @@
 pub mod attaching;
 pub mod lifecycle;
 pub(crate) mod shutdown;
-pub(crate) mod virtual_threads;
+pub mod virtual_threads;
 pub(crate) mod waiting;

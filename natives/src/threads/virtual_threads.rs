@@ -1,18 +1,21 @@
-//! Virtual threads and scoped values, from JDK 21.
-//!
-//! The VM has no continuations, so the JDK gives each virtual thread an OS thread, which is its own carrier.
+//! Virtual threads and scoped values, from JDK 21. The JDK schedules them itself, on [`continuations`].
 
-use runtime::{Object, Reference, Thread, known};
+use runtime::threads::continuations::{self, Stack};
+use runtime::threads::{SCOPED_VALUE_CACHE, StoppedWorld, monitor};
+use runtime::{JavaResult, Object, Reference, Thread, known};
 
 known! {
-    THREAD = "java/lang/Thread" {
-        field SCOPED_VALUE_CACHE: Reference = "vmScopedValueCache";
+    VIRTUAL_THREAD = "java/lang/VirtualThread" {
+        field CONTINUATION: Reference = "cont";
+        field CARRIER: Reference = "carrierThread";
     }
 }
 
 natives! {
     "java/lang/Thread" [21..] {
         "currentCarrierThread" "()Ljava/lang/Thread;" => Thread::object,
+        "setCurrentThread" "(Ljava/lang/Thread;)V" =>
+            |thread: &Thread, _: &Object, current: &Object| thread.set_current_object(current),
         "scopedValueCache" "()[Ljava/lang/Object;" => scoped_value_cache,
         "setScopedValueCache" "([Ljava/lang/Object;)V" => set_scoped_value_cache,
         // HotSpot drops a thread's bindings when its stack overflows, and finds them again in its frames. We keep them,
@@ -21,35 +24,65 @@ natives! {
         "findScopedValueBindings" "()Ljava/lang/Object;" => || None::<&Object>,
     }
     "jdk/internal/vm/ContinuationSupport" [21..] {
-        "isSupported0" "()Z" => || false,
+        "isSupported0" "()Z" => continuations::are_supported,
     }
-    // Its initialiser goes on to say that continuations are not supported.
     "jdk/internal/vm/Continuation" [21..] {
         "registerNatives" "()V" => || (),
+        "enterSpecial" "(Ljdk/internal/vm/Continuation;ZZ)V" => continuations::run,
+        "doYield" "()I" => yield_to_carrier,
+        "isPinned0" "(Ljdk/internal/vm/ContinuationScope;)I" =>
+            |thread: &Thread, scope| continuations::pinning(thread, scope).map_or(0, |pinning| pinning as i32),
+        "pin" "()V" => Thread::begin_critical_section,
+        "unpin" "()V" => Thread::end_critical_section,
     }
-    // It has no instances, but a stack walk in a virtual thread initialises it.
+    // An agent that follows virtual threads has them run without continuations, so none is to be told.
     "java/lang/VirtualThread" [21..] {
         "registerNatives" "()V" => || (),
+        "notifyJvmtiStart" "()V" => || (),
+        "notifyJvmtiEnd" "()V" => || (),
+        "notifyJvmtiMount" "(Z)V" => || (),
+        "notifyJvmtiUnmount" "(Z)V" => || (),
+    }
+    "java/lang/VirtualThread" [21] {
+        "notifyJvmtiHideFrames" "(Z)V" => || (),
     }
     "java/lang/VirtualThread" [25..] {
-        "takeVirtualThreadListToUnblock" "()Ljava/lang/VirtualThread;" => wait_for_unmounted_thread,
+        "notifyJvmtiDisableSuspend" "(Z)V" => || (),
+        // It is an event of Flight Recorder's, which never records.
+        "postPinnedEvent" "(Ljava/lang/String;)V" => || (),
+        "takeVirtualThreadListToUnblock" "()Ljava/lang/VirtualThread;" => monitor::take_unblocked,
     }
+}
+
+fn yield_to_carrier(thread: &Thread) -> JavaResult<i32> {
+    // SAFETY: this is the native method, and nothing on the way here has made a root.
+    unsafe { continuations::yield_to_carrier(thread) }.map(|pinning| pinning as i32)
 }
 
 fn scoped_value_cache(thread: &Thread) -> Reference {
-    let current = thread.object()?;
-    SCOPED_VALUE_CACHE.get(&current)
+    let carrier = thread.object()?;
+    SCOPED_VALUE_CACHE.get(&carrier)
 }
 
 fn set_scoped_value_cache(thread: &Thread, cache: Option<&Object>) {
-    if let Some(current) = thread.object() {
-        SCOPED_VALUE_CACHE.set(&current, cache);
+    if let Some(carrier) = thread.object() {
+        SCOPED_VALUE_CACHE.set(&carrier, cache);
     }
 }
 
-/// No thread ever leaves its carrier, so the caller waits for ever.
-fn wait_for_unmounted_thread(thread: &Thread) -> Reference {
-    loop {
-        thread.blocking(std::thread::park);
-    }
+/// Whether a `java.lang.Thread` runs on a continuation, and so has no record of its own.
+pub fn has_continuation(thread: &Object) -> bool {
+    VIRTUAL_THREAD.is_class_of(thread)
+}
+
+/// The platform thread on which such a thread is mounted.
+pub fn carrier_of(thread: &Object) -> Reference {
+    CARRIER.get(thread)
+}
+
+/// The stack of such a thread. It has no frames before it has started, and once it has ended.
+pub fn stack_of(world: &StoppedWorld, thread: &Object) -> Stack {
+    let parked = CONTINUATION.get(thread).and_then(|continuation| Stack::of_parked(&continuation));
+    let mounted = || Stack::of_mounted(world, world.thread_of(&*carrier_of(thread)?)?);
+    parked.or_else(mounted).unwrap_or_default()
 }

@@ -56,7 +56,8 @@ fn timeout(thread: &Thread, millis: i64) -> JavaResult<Duration> {
 
 fn wait(thread: &Thread, this: &Object, millis: i64) -> JavaResult<()> {
     let limit = if millis == 0 { None } else { Some(timeout(thread, millis)?) };
-    monitor::wait(thread, this, limit)
+    // SAFETY: this is the native method, and nothing on the way here has made a root.
+    unsafe { monitor::wait(thread, this, limit) }
 }
 
 fn yield_now(thread: &Thread) {

@@ -20,13 +20,19 @@ struct Registers {
     floats: [u64; FLOAT_REGISTERS],
 }
 
-/// The arguments of a call whose signature is known only at run time.
-#[derive(Default)]
-pub struct DynamicCall {
+/// The arguments of a call whose signature is known only at run time. It allocates only if more go on the stack than fit
+/// in a `Room`.
+pub struct DynamicCall<Room: smallvec::Array<Item = u64> = [u64; 8]> {
     registers: Registers,
     integer_count: usize,
     float_count: usize,
-    stack: SmallVec<[u64; 8]>,
+    stack: SmallVec<Room>,
+}
+
+impl<Room: smallvec::Array<Item = u64>> Default for DynamicCall<Room> {
+    fn default() -> Self {
+        DynamicCall { registers: Registers::default(), integer_count: 0, float_count: 0, stack: SmallVec::new() }
+    }
 }
 
 /// Both registers in which a function may have left its result.
@@ -50,7 +56,7 @@ impl Returned {
     }
 }
 
-impl DynamicCall {
+impl<Room: smallvec::Array<Item = u64>> DynamicCall<Room> {
     /// Adds an integer or a pointer.
     #[inline]
     pub fn push_word(&mut self, bits: u64) {

@@ -1,4 +1,4 @@
-//! Going on after a [fault](crate::faults) on x86-64: abandoning a call, or stepping over one instruction.
+//! Abandoning a call on x86-64, after a [fault](crate::faults) or for a yield, and stepping over one instruction.
 
 use std::arch::naked_asm;
 use std::sync::atomic::AtomicUsize;
@@ -14,10 +14,10 @@ const LONGEST_INSTRUCTION: usize = 15;
 #[repr(transparent)]
 pub(crate) struct RecoveryPoint(AtomicUsize);
 
-/// Runs `action`, or gives `None` if a signal handler has [abandoned](abandon) it.
+/// Runs `action`, or gives `None` if it has been abandoned, [by a signal handler](abandon) or [by itself](abandon_now).
 ///
 /// # Safety
-/// `point` is the calling thread's, and `action` can be left at any instruction, without unwinding.
+/// `point` is the calling thread's, and `action` can be left without unwinding, wherever that may happen.
 #[inline]
 pub(crate) unsafe fn run_abandonably<R, F: FnOnce() -> R>(point: &RecoveryPoint, action: F) -> Option<R> {
     extern "sysv64" fn run<R, F: FnOnce() -> R>(state: *mut ()) {
@@ -44,6 +44,15 @@ extern "sysv64" fn save_and_call(state: *mut (), run: extern "sysv64" fn(*mut ()
 #[unsafe(naked)]
 unsafe extern "sysv64" fn return_from_call() {
     naked_asm!("pop rdx; mov qword ptr [rdx], 0", "pop r15; pop r14; pop r13; pop r12; pop rbx; pop rbp; ret")
+}
+
+/// Makes the [`run_abandonably`] of `point` return.
+///
+/// # Safety
+/// That is in progress on the calling thread, and no frame above it has anything to drop.
+#[unsafe(naked)]
+pub(crate) unsafe extern "sysv64" fn abandon_now(point: &RecoveryPoint) -> ! {
+    naked_asm!("mov rsp, [rdi]; xor eax, eax; jmp {end}", end = sym return_from_call)
 }
 
 /// Makes the [`run_abandonably`] in progress return as soon as the signal handler does. Says whether there is one.

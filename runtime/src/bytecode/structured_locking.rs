@@ -27,6 +27,12 @@ type Locks = smallvec::SmallVec<[u16; 4]>;
 /// Deeper nesting is not worth a proof, whose cost would grow with the square of it.
 const MAX_DEPTH: usize = 32;
 
+/// What a method's record says of its locking.
+const UNKNOWN: u8 = 0;
+const NO_LOCKS: u8 = 1;
+const PROVEN: u8 = 2;
+const UNPROVEN: u8 = 3;
+
 /// What the proof has found: for each instruction, the locals that hold the locked objects.
 #[derive(Default)]
 pub struct LockedLocals(FxHashMap<u32, Locks>);
@@ -47,13 +53,26 @@ impl Method {
     /// Whether the method is certain to leave each monitor that its own `monitorenter` instructions have entered.
     #[inline]
     pub fn has_structured_locks(&self) -> bool {
-        const PROVEN: u8 = 1;
-        const UNPROVEN: u8 = 2;
-        if self.structured_locks.load(Relaxed) == 0 {
-            let proof = self.code().and_then(|code| prove(&code));
-            self.structured_locks.store(if proof.is_some() { PROVEN } else { UNPROVEN }, Relaxed);
+        self.locking() != UNPROVEN
+    }
+
+    /// Whether [`Method::locked_locals`] has any.
+    #[inline]
+    pub fn has_locked_locals(&self) -> bool {
+        self.locking() == PROVEN
+    }
+
+    #[inline]
+    fn locking(&self) -> u8 {
+        if self.structured_locks.load(Relaxed) == UNKNOWN {
+            let verdict = match self.code().and_then(|code| prove(&code)) {
+                None => UNPROVEN,
+                Some(locals) if locals.0.is_empty() => NO_LOCKS,
+                Some(_) => PROVEN,
+            };
+            self.structured_locks.store(verdict, Relaxed);
         }
-        self.structured_locks.load(Relaxed) == PROVEN
+        self.structured_locks.load(Relaxed)
     }
 }
 

@@ -8,8 +8,9 @@ use rustc_hash::FxHashMap;
 
 use crate::heap::Survivors;
 use crate::release::Release;
+use crate::threads::continuations::FrozenFrames;
 use crate::threads::{FrameVisitor, LocksVisitor, StoppedWorld};
-use crate::{ClassId, JavaResult, MethodId, Object, Slot, StackFrame, Thread, Unrooted};
+use crate::{ClassId, JavaResult, Kind, MethodId, Object, Slot, StackFrame, Thread, Unrooted};
 
 /// Runs bytecode, and keeps the profiles that guide the compiler.
 pub trait Interpreter: Any + Send + Sync {
@@ -64,7 +65,41 @@ pub trait Interpreter: Any + Send + Sync {
     /// # Safety
     /// As for [`Interpreter::walk`], and the stretch has such a frame.
     unsafe fn locals(&self, frame: usize, pc: usize, depth: usize) -> *mut Slot;
+
+    /// Adds the frames of one stretch to `frozen`, in pieces.
+    ///
+    /// # Safety
+    /// As for [`Interpreter::walk`], and the innermost frame is stopped like that.
+    unsafe fn freeze(&self, frame: usize, pc: usize, stop: Stop, frozen: &mut FrozenFrames);
+
+    /// Puts a piece on the stack before any safepoint, and runs it to its end. `callee` is called on top of it, once, to
+    /// finish what its innermost frame has been stopped in.
+    ///
+    /// # Safety
+    /// [`Interpreter::freeze`] has made the `piece` with that `stop`, and its references have been kept alive and in place.
+    unsafe fn thaw(&self, thread: &Thread, piece: &[u64], stop: Stop, callee: Callee) -> JavaResult<Answer>;
+
+    /// # Safety
+    /// As for [`Interpreter::thaw`].
+    unsafe fn walk_frozen(&self, piece: &[u64], visit: FrameVisitor) -> ControlFlow<()>;
 }
+
+/// Where a frame is when it is [frozen](crate::threads::continuations).
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Stop {
+    InCall,
+    /// It is entering a monitor, for a `monitorenter` or a synchronized method.
+    AtLock,
+}
+
+/// What a method has returned.
+#[derive(Clone, Copy)]
+pub struct Answer {
+    pub kind: Kind,
+    pub value: Slot,
+}
+
+pub type Callee<'a> = &'a mut dyn FnMut() -> JavaResult<Answer>;
 
 /// An interpreter frame that deoptimisation has rebuilt.
 pub struct RebuiltFrame {
@@ -208,6 +243,28 @@ pub trait Compiler: Any + Send + Sync {
     /// # Safety
     /// As for [`Compiler::walk`].
     unsafe fn scan(&self, frame: usize, visit: &mut dyn FnMut(Unrooted));
+
+    /// Like [`Interpreter::freeze`], but it may allocate. What it makes is [pinned](Object::pin).
+    ///
+    /// # Safety
+    /// As for [`Compiler::walk`] of the caller's own thread, and the innermost frame is stopped like that.
+    unsafe fn freeze(&self, thread: &Thread, frame: usize, stop: Stop, frozen: &mut FrozenFrames) -> JavaResult<()>;
+
+    /// See [`Interpreter::thaw`].
+    ///
+    /// # Safety
+    /// As there, for a piece from [`Compiler::freeze`].
+    unsafe fn thaw(&self, thread: &Thread, piece: &[u64], stop: Stop, callee: Callee) -> JavaResult<Answer>;
+
+    /// # Safety
+    /// As for [`Compiler::thaw`].
+    unsafe fn walk_frozen(&self, piece: &[u64], visit: FrameVisitor) -> ControlFlow<()>;
+
+    /// The frames below `address` on the native stack are about to end without returning.
+    ///
+    /// # Safety
+    /// The thread is the caller's own, and no safepoint comes before they do.
+    unsafe fn abandon_frames(&self, thread: &Thread, address: usize);
 }
 
 /// A native method. It gets its arguments as [`Interpreter::run`] does, and runs as a running thread.

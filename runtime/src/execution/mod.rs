@@ -7,7 +7,7 @@ pub mod backtrace;
 pub(crate) mod engines;
 pub mod exceptions;
 
-use smallvec::SmallVec;
+use smallvec::{Array, SmallVec};
 
 use crate::arch::{self, DynamicCall, IncomingCall};
 use crate::events::{self, Event};
@@ -16,6 +16,11 @@ use crate::threads::{Engine, monitor};
 use crate::tools::{self, Notice};
 use crate::{JavaResult, JavaValue, Kind, MethodId, Object, Rooted, Slot, Thread, Thrown, Unrooted};
 use crate::{heap, known, linking, vm};
+
+/// Buffers for arguments are on the stack, since a [yield](crate::threads::continuations) drops no Rust frame. Most
+/// methods have few slots, and none more than 255 and an appendix.
+const FEW_SLOTS: usize = 12;
+const MOST_SLOTS: usize = 512;
 
 /// Calls exactly `method`, whose class is initialised if it is static. The `arguments` are the receiver, if it has one,
 /// and then one for each parameter. Panics unless they fit.
@@ -74,7 +79,8 @@ pub unsafe fn pass_on(thread: &Thread, method: MethodId, slots: &[Slot]) -> Java
     match method.body() {
         Body::Bytecode => match method.compiled_code() {
             Some(code) if method.has_few_narrow_integers() => call_compiled_quickly(thread, method, code, slots),
-            Some(code) => call_compiled(thread, method, code, slots),
+            Some(code) if slots.len() <= FEW_SLOTS => call_compiled::<[u64; FEW_SLOTS]>(thread, method, code, slots),
+            Some(code) => call_compiled::<[u64; MOST_SLOTS]>(thread, method, code, slots),
             // SAFETY: by this function's contract.
             None => unsafe { vm().interpreter.run(thread, method, slots) },
         },
@@ -136,17 +142,27 @@ pub fn construct(thread: &Thread, constructor: MethodId, arguments: &[JavaValue]
 
 /// Runs `action` on the slots of the arguments that `next` gives.
 #[inline(always)]
-fn lay_out<R>(method: MethodId, mut next: impl FnMut(Kind) -> Slot, action: impl FnOnce(&[Slot]) -> R) -> R {
-    const FEW: usize = 12;
-    let count = usize::from(method.argument_slots);
-    let mut few = [Slot::ZERO; FEW];
-    let mut many;
-    let slots = if count <= FEW {
-        &mut few[..count]
-    } else {
-        many = vec![Slot::ZERO; count];
-        &mut many[..]
-    };
+fn lay_out<R>(method: MethodId, next: impl FnMut(Kind) -> Slot, action: impl FnOnce(&[Slot]) -> R) -> R {
+    match usize::from(method.argument_slots) {
+        ..=FEW_SLOTS => fill(&mut [Slot::ZERO; FEW_SLOTS], method, next, action),
+        _ => lay_out_many(method, next, action),
+    }
+}
+
+/// Not inlined: its buffer would be in the frames of all other calls.
+#[inline(never)]
+fn lay_out_many<R>(method: MethodId, next: impl FnMut(Kind) -> Slot, action: impl FnOnce(&[Slot]) -> R) -> R {
+    fill(&mut [Slot::ZERO; MOST_SLOTS], method, next, action)
+}
+
+#[inline(always)]
+fn fill<R>(
+    room: &mut [Slot],
+    method: MethodId,
+    mut next: impl FnMut(Kind) -> Slot,
+    action: impl FnOnce(&[Slot]) -> R,
+) -> R {
+    let slots = &mut room[..method.argument_slots.into()];
     let mut index = 0;
     for &kind in method.argument_kinds() {
         slots[index] = next(kind);
@@ -177,8 +193,13 @@ fn call_compiled_quickly(thread: &Thread, method: MethodId, code: usize, slots: 
 
 /// Not inlined: its buffer would be in the frames of all other calls.
 #[inline(never)]
-fn call_compiled(thread: &Thread, method: MethodId, code: usize, slots: &[Slot]) -> JavaResult<Slot> {
-    let mut call = DynamicCall::default();
+fn call_compiled<Room: Array<Item = u64>>(
+    thread: &Thread,
+    method: MethodId,
+    code: usize,
+    slots: &[Slot],
+) -> JavaResult<Slot> {
+    let mut call = DynamicCall::<Room>::default();
     call.push_word(method.bits().into());
     for (kind, slot) in arguments(&method, slots) {
         call.push(kind, slot);
@@ -198,7 +219,7 @@ pub unsafe fn enter_loop(
     locals: *const Slot,
     locked: Option<Unrooted>,
 ) -> JavaResult<Slot> {
-    let mut call = DynamicCall::default();
+    let mut call = <DynamicCall>::default();
     for word in [method.bits().into(), locals.expose_provenance() as u64, Slot::from(locked).bits()] {
         call.push_word(word);
     }
@@ -209,7 +230,12 @@ pub unsafe fn enter_loop(
 /// # Safety
 /// `code` is compiled code of `method` that takes the arguments in `call`.
 #[inline]
-unsafe fn enter_compiled(thread: &Thread, method: MethodId, code: usize, call: &DynamicCall) -> JavaResult<Slot> {
+unsafe fn enter_compiled(
+    thread: &Thread,
+    method: MethodId,
+    code: usize,
+    call: &DynamicCall<impl Array<Item = u64>>,
+) -> JavaResult<Slot> {
     // SAFETY: by this function's contract.
     let returned = thread.pc_register.enter(Engine::Compiled, || unsafe { call.call(thread, code) });
     thread.check_exception().map(|()| returned.slot(method.result))

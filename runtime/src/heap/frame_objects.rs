@@ -61,6 +61,18 @@ impl FrameObjects {
         self.capacity.get() == REGION_BYTES && object.address().wrapping_sub(self.start.get()) < REGION_BYTES
     }
 
+    /// Makes further frames put their objects in the heap, so that they can move to another thread. It gives the top.
+    pub(crate) fn close(&self) -> usize {
+        // Such frames take off what they have added on another thread, and must not get back below the capacity.
+        self.top.replace(usize::MAX / 2)
+    }
+
+    /// # Safety
+    /// The frames are those that there were when [`FrameObjects::close`] gave `top`.
+    pub(crate) unsafe fn reopen(&self, top: usize) {
+        self.top.set(top);
+    }
+
     /// The thread has no frames.
     pub(crate) fn give_up(&self) {
         if self.capacity.take() == REGION_BYTES {

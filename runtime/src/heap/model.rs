@@ -5,6 +5,7 @@ use gc::{ObjectModel, Strength, Visitor};
 use super::{Object, Unrooted, totals, usage};
 use crate::flags::Flag;
 use crate::method_area::{STATICS_OFFSET, Shape};
+use crate::threads::continuations;
 use crate::{Class, JavaType, KnownClass, KnownField, known, vm};
 
 pub(super) fn advance_soft_clock() {
@@ -76,6 +77,15 @@ unsafe impl ObjectModel for Model {
             }
             Shape::Reference(strength) => visitor.referent(address + self.referent_offset as usize, strength),
         }
+    }
+
+    fn has_fixed_targets(&self) -> bool {
+        continuations::are_in_use()
+    }
+
+    fn visit_fixed_targets(&self, object: gc::Ref, visit: &mut impl FnMut(gc::Ref)) {
+        // SAFETY: the collector has found it alive.
+        continuations::visit_fixed_objects(unsafe { Unrooted(object).object() }, &mut |target| visit(target.0));
     }
 
     fn keeps_soft_referent(&self, reference: gc::Ref) -> bool {

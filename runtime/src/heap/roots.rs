@@ -2,7 +2,7 @@
 
 use std::ops::Deref;
 
-use super::{AtomicObject, Fate, Object, Reference, Survivors, Unrooted};
+use super::{AtomicObject, Fate, Object, Reference, Rooted, Survivors, Unrooted};
 use crate::{Id, JavaResult, KnownField, Thread, known, vm};
 
 #[derive(Default)]
@@ -62,6 +62,15 @@ impl GlobalRoot {
     #[inline]
     pub fn unrooted(&self) -> Option<Unrooted> {
         self.0.object.get()
+    }
+
+    /// Gives a weak one that has been cleared a new object, unless another thread was first. It returns the one that stands.
+    pub fn refill(&self, object: &Object) -> Rooted {
+        let _alone = vm().heap.roots.lock();
+        self.get().unwrap_or_else(|| {
+            self.0.object.set(Some(object.unrooted()));
+            object.root()
+        })
     }
 
     pub fn is_weak(&self) -> bool {

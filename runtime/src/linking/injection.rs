@@ -21,6 +21,14 @@ pub(super) fn fields(name: &[u8]) -> &'static [(&'static str, &'static str)] {
         (b"java/lang/Throwable", _) => &[("vmClasses", OBJECT)],
         (b"java/lang/Module", _) => &[("vmModule", "I")],
         (b"java/lang/Thread", Jdk21 | Jdk25) => &[("vmScopedValueCache", OBJECT)],
+        (b"jdk/internal/vm/StackChunk", _) => &[
+            ("vmPiece", OBJECT),
+            ("vmPrivileges", OBJECT),
+            ("vmAwaited", OBJECT),
+            ("vmTicket", "J"),
+            ("vmReentries", "J"),
+            ("vmHasGivenUp", "Z"),
+        ],
         (b"java/lang/invoke/MemberName", _) | (b"java/lang/invoke/ResolvedMethodName", Jdk25) => &[("vmTarget", "I")],
         _ => &[],
     }

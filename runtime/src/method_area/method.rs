@@ -86,7 +86,7 @@ impl Body {
 bitflags::bitflags! {
     /// What the JDK's internal annotations, which only its own classes may use, and the JVMS say about a method.
     #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-    pub struct MethodTraits: u8 {
+    pub struct MethodTraits: u16 {
         /// Stack traces leave it out: it is `@Hidden`, or its class is hidden.
         const HIDDEN = 1;
         const CALLER_SENSITIVE = 1 << 1;
@@ -99,6 +99,8 @@ bitflags::bitflags! {
         const SCOPED = 1 << 6;
         /// Signature polymorphic (JVMS §2.9.3).
         const POLYMORPHIC = 1 << 7;
+        /// It mounts or unmounts a virtual thread, so `Thread.currentThread` is no constant in it.
+        const CHANGES_CURRENT_THREAD = 1 << 8;
     }
 }
 

@@ -14,9 +14,11 @@ known! {
     pub THREAD = "java/lang/Thread" {
         field NUMBER: i64 = "tid";
         field HOLDER: Reference = "holder";
+        // It is a carrier's. A continuation saves it when it yields.
+        field SCOPED_VALUE_CACHE: Reference = "vmScopedValueCache";
     }
     FIELD_HOLDER = "java/lang/Thread$FieldHolder" {}
-    BOUND_VIRTUAL_THREAD = "java/lang/ThreadBuilders$BoundVirtualThread" {}
+    VIRTUAL_THREAD = "java/lang/BaseVirtualThread" {}
 }
 
 /// A field of a `java.lang.Thread`, which from JDK 21 is in its `holder`.
@@ -50,7 +52,7 @@ impl<T: JavaType + Assignable<T> + Default> ThreadField<T> {
     }
 }
 
-/// Whether a `java.lang.Thread` is virtual. The VM runs it like any other, but leaves it out of lists and counts.
+/// Whether a `java.lang.Thread` is virtual. One that has an OS thread to itself is left out of lists and counts.
 pub fn is_virtual(thread: &Object) -> bool {
-    BOUND_VIRTUAL_THREAD.is_class_of(thread)
+    thread.class().superclass.is_some_and(|superclass| VIRTUAL_THREAD.is(superclass))
 }

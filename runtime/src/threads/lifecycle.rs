@@ -44,6 +44,8 @@ pub(crate) struct Threads {
     spare: Mutex<Vec<ThreadId>>,
     pub(super) are_stopped_for_ever: AtomicBool,
     pub(super) hash_seeds: AtomicU64,
+    pub(super) continuations: super::continuations::Support,
+    pub(super) unblocked: monitor::Unblocked,
 }
 
 /// How many platform threads have been alive: in all, at most at one time, and now.
@@ -242,6 +244,7 @@ impl Thread {
         self.idle_collections.store(0, Relaxed);
         self.critical_arrays.clear();
         self.local_references.take();
+        self.frozen_frames.take();
         self.frame_objects.give_up();
         self.parker.signal(|signals| *signals = Default::default());
         vm().threads.spare.lock().push(self.id);
@@ -250,6 +253,7 @@ impl Thread {
     /// Makes `object` this thread's `java.lang.Thread`, alive and runnable.
     pub fn bind(&self, object: &Object) {
         self.object.set(Some(object.unrooted()));
+        self.current.set(Some(object.unrooted()));
         known::THREAD_EETOP.set(object, i64::from(self.id.bits()));
         self.set_status(ThreadStatus::Runnable);
         vm().threads.alive.lock().push(self.id);
@@ -283,6 +287,7 @@ impl Thread {
         let mut alive = vm().threads.alive.lock();
         alive.retain(|&other| other != self.id);
         self.object.set(None);
+        self.current.set(None);
         self.take_async_exception();
         self.release_control();
         vm().threads.ended.notify_all();

@@ -4,6 +4,7 @@
 //! or inside [`Thread::blocking`], when it counts as stopped.
 
 mod compiled_state;
+pub mod continuations;
 mod critical_arrays;
 mod fields;
 mod hashes;
@@ -29,7 +30,7 @@ use std::sync::atomic::{AtomicI32, AtomicU8, AtomicU32, Ordering};
 use std::time::{Duration, Instant};
 
 pub use compiled_state::*;
-pub use fields::{DAEMON, GROUP, NUMBER, PRIORITY, STATUS, ThreadField, is_virtual};
+pub use fields::{DAEMON, GROUP, NUMBER, PRIORITY, SCOPED_VALUE_CACHE, STATUS, ThreadField, is_virtual};
 pub use jvm_stack::JvmStack;
 pub(crate) use lifecycle::Threads;
 pub use lifecycle::{
@@ -47,7 +48,7 @@ pub use stack_walk::{FrameLock, FrameVisitor, LocksVisitor, StackFrame};
 use crate::arena::Id;
 use crate::heap::{AtomicObject, FrameObjects, RootTable};
 use crate::tools::Control;
-use crate::{ClassId, LoaderId, RebuiltFrame, Reference, Resumption, Unrooted, arch};
+use crate::{ClassId, LoaderId, Object, RebuiltFrame, Reference, Resumption, Unrooted, arch};
 
 /// Names a thread to the others, which may use its [`Thread`] only while it is [stopped](StoppedWorld).
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -134,6 +135,8 @@ pub struct Thread {
     pub jvm_stack: JvmStack,
     /// Where compiled code leaves a helper's second argument, which is never a reference.
     scratch: Cell<u64>,
+    /// What `Thread.currentThread` gives: `object`, or the virtual thread that it carries.
+    current: AtomicObject,
     pub frame_objects: FrameObjects,
     pub(crate) tlab: UnsafeCell<gc::Tlab>,
     /// What watched code allocates from.
@@ -162,6 +165,9 @@ pub struct Thread {
     loop_frames: Cell<Option<(Vec<RebuiltFrame>, Resumption)>>,
     pub(crate) control: Control,
     pub(crate) recovery_point: arch::RecoveryPoint,
+    /// The address of the innermost continuation's entry, or zero.
+    entry: Cell<usize>,
+    frozen_frames: Cell<continuations::FrozenFrames>,
     bulk_operations: Cell<u64>,
     /// Whether it is asking the `SecurityManager` about [a package](crate::linking::package_access).
     pub(crate) is_asking_manager: Cell<bool>,
@@ -233,6 +239,8 @@ impl Thread {
     pub const FAULT_OFFSET: usize = offset_of!(Thread, has_faulted);
     /// The `java.lang.Thread`, a 32-bit reference.
     pub const OBJECT_OFFSET: usize = offset_of!(Thread, object);
+    /// The same for [`Thread::current_object`].
+    pub const CURRENT_OFFSET: usize = offset_of!(Thread, current);
     /// Where a call out of compiled code stores the address of a (saved frame pointer, return address) pair.
     pub const TOP_FRAME_OFFSET: usize = offset_of!(Thread, pc_register) + PcRegister::FRAME_OFFSET;
     /// A stack pointer below this word must call [`Thread::check_native_stack`]. That is also the poll on entry.
@@ -253,6 +261,7 @@ impl Thread {
             compiled: CompiledState::default(),
             has_faulted: AtomicU32::new(0),
             object: AtomicObject::default(),
+            current: AtomicObject::default(),
             pc_register: PcRegister::default(),
             native_stack: NativeMethodStack::default(),
             jvm_stack: JvmStack::default(),
@@ -279,6 +288,8 @@ impl Thread {
             loop_frames: Cell::default(),
             control: Control::default(),
             recovery_point: arch::RecoveryPoint::default(),
+            entry: Cell::new(0),
+            frozen_frames: Cell::default(),
             bulk_operations: Cell::default(),
             is_asking_manager: Cell::default(),
             defining: RefCell::default(),
@@ -325,6 +336,19 @@ impl Thread {
     pub fn object(&self) -> Reference {
         // SAFETY: a thread keeps its object alive.
         self.object.get().map(|object| unsafe { object.root() })
+    }
+
+    /// The virtual thread that it carries, or else [its own](Thread::object).
+    pub fn current_object(&self) -> Reference {
+        // SAFETY: a thread keeps it alive.
+        self.current.get().map(|object| unsafe { object.root() })
+    }
+
+    /// `Thread.setCurrentThread`.
+    #[inline]
+    pub fn set_current_object(&self, object: &Object) {
+        assert!(self.is_running() && crate::known::THREAD.has_instance(object));
+        self.current.set(Some(object.unrooted()));
     }
 
     /// The references that native code holds for this thread. Panics unless it is running.

@@ -17,6 +17,8 @@ pub enum Engine {
     Interpreter,
     Compiled,
     Native(MethodId),
+    /// The [entry](super::continuations) of a continuation, which stands for the frames that have yet to be thawed.
+    Continuation,
 }
 
 #[derive(Default)]

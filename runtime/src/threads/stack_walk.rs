@@ -31,11 +31,20 @@ pub struct FrameLock {
 
 impl Thread {
     /// Visits the frames, innermost first, until `visit` breaks. Another thread's may end at any time, so their classes
-    /// are [pinned](crate::Class::pin).
+    /// are [pinned](crate::Class::pin). A virtual thread sees none of its carrier's frames, but others see both.
     pub fn walk_stack(&self, mut visit: impl FnMut(StackFrame) -> ControlFlow<()>) {
         if self.is_current() {
-            return self.walk_unpinned(visit);
+            for register in self.pc_register.history() {
+                if register.walk(&mut visit).is_break() || register.is_start_of_virtual_thread() {
+                    break;
+                }
+            }
+            return;
         }
+        self.walk_pinned(visit);
+    }
+
+    fn walk_pinned(&self, mut visit: impl FnMut(StackFrame) -> ControlFlow<()>) {
         self.walk_unpinned(|frame| {
             frame.method.class.pin();
             frame.method.unpinned_version().pin();
@@ -66,6 +75,44 @@ impl Thread {
     pub fn compiled_stretches(&self) -> impl Iterator<Item = usize> {
         let compiled = self.pc_register.history().filter(|register| register.engine() == Engine::Compiled);
         compiled.map(|register| register.frame()).filter(|&frame| frame != 0)
+    }
+
+    /// The return address of each compiled frame that is deoptimising, and perhaps of some that have ended. No walk sees
+    /// such a frame, and yet it will be returned to.
+    pub fn hidden_return_addresses(&self) -> impl Iterator<Item = usize> {
+        self.pc_register.history().filter(|register| register.engine() == Engine::Compiled).map(PcRegister::pc)
+    }
+
+    /// All frames but those of a virtual thread that it is carrying. Their classes are [pinned](crate::Class::pin).
+    pub fn own_frames(&self) -> Vec<StackFrame> {
+        let mut frames = Vec::new();
+        self.walk_pinned(|frame| {
+            frames.push(frame);
+            ControlFlow::Continue(())
+        });
+        frames.split_off(self.carried_frame_count().unwrap_or(0))
+    }
+
+    /// The locks of [those](Thread::own_frames), with their depths among them.
+    pub fn own_locks(&self) -> Vec<FrameLock> {
+        let carried = self.carried_frame_count().unwrap_or(0);
+        let own = |lock: FrameLock| Some(FrameLock { depth: lock.depth.checked_sub(carried)?, ..lock });
+        self.frame_locks().into_iter().filter_map(own).collect()
+    }
+
+    /// How many of the innermost frames are a virtual thread's, if it is carrying one.
+    pub fn carried_frame_count(&self) -> Option<usize> {
+        let mut count = 0;
+        for register in self.pc_register.history() {
+            let _ = register.walk(&mut |_| {
+                count += 1;
+                ControlFlow::Continue(())
+            });
+            if register.is_start_of_virtual_thread() {
+                return Some(count);
+            }
+        }
+        None
     }
 
     /// The objects that it has [locked outside any frame's record](monitor::enter_unstructured).
@@ -104,12 +151,12 @@ impl PcRegister {
                 (Engine::Native(method), _) => visit(StackFrame { method, pc: 0 }),
                 (Engine::Interpreter, _) if frame != 0 => vm().interpreter.walk(frame, pc, visit),
                 (Engine::Compiled, Some(compiler)) if frame != 0 => compiler.walk(frame, visit),
-                _ => ControlFlow::Continue(()),
+                _ => self.entry().map_or(ControlFlow::Continue(()), |entry| entry.walk(visit)),
             }
         }
     }
 
-    fn walk_locks(&self, visit: LocksVisitor) {
+    pub(super) fn walk_locks(&self, visit: LocksVisitor) {
         let (frame, pc) = (self.frame(), self.pc());
         // SAFETY: as in `walk`.
         unsafe {
@@ -120,7 +167,7 @@ impl PcRegister {
                 }
                 (Engine::Interpreter, _) if frame != 0 => vm().interpreter.walk_locks(frame, pc, visit),
                 (Engine::Compiled, Some(compiler)) if frame != 0 => compiler.walk_locks(frame, visit),
-                _ => {}
+                _ => self.entry().into_iter().for_each(|entry| entry.walk_locks(visit)),
             }
         }
     }

@@ -69,7 +69,7 @@ impl Counter {
 
     fn exit(&self, thread: usize) -> bool {
         let (word, me) = (LockWord(&self.word), Counter::id(thread));
-        word.try_exit(me) || word.release(me, |id| self.fat_lock(id).release(me))
+        word.try_exit(me) || word.release(me, |id| self.fat_lock(id).release(me, || ()))
     }
 
     fn count(&self) {
@@ -113,7 +113,7 @@ fn a_waiter_gives_up_every_entry_and_gets_them_back() {
         if thread == 0 {
             counter.enter(thread);
             let lock = counter.inflate(thread);
-            let reentries = lock.release_all();
+            let reentries = lock.release_all(|| ());
             counter.enter(thread);
             lock.restore(reentries);
             assert!(counter.exit(thread));

@@ -23,6 +23,7 @@ mod reflection;
 mod slices;
 mod strings;
 mod table;
+mod threads;
 mod unsafe_access;
 mod vector_calls;
 mod vectors;
@@ -46,6 +47,7 @@ static TABLES: &[Table] = &[
     objects::INTRINSICS,
     reflection::INTRINSICS,
     strings::INTRINSICS,
+    threads::INTRINSICS,
     unsafe_access::INTRINSICS,
 ];
 

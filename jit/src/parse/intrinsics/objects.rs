@@ -1,10 +1,10 @@
-//! `Object`, `System`, `Thread` and `Reference`, and the hints that the JDK gives to a compiler.
+//! `Object`, `System` and `Reference`, and the hints that the JDK gives to a compiler.
 
 use runtime::{MethodId, known};
 
 use super::table::{Call, intrinsics};
 use crate::emit::Emitter;
-use crate::graph::{Graph, Helper, Known, NodeId, Nulls, Op, Type};
+use crate::graph::{Graph, Helper, NodeId, Nulls, Op, Type};
 use crate::parse::Parser;
 
 intrinsics! {
@@ -17,13 +17,6 @@ intrinsics! {
         "identityHashCode" "(Ljava/lang/Object;)I" => identity_hash_code,
         "nanoTime" "()J" => read_clock(Helper::NanoTime),
         "currentTimeMillis" "()J" => read_clock(Helper::CurrentTimeMillis),
-    }
-    "java/lang/Thread" {
-        "currentThread" "()Ljava/lang/Thread;" => current_thread,
-    }
-    // A virtual thread is its own carrier.
-    "java/lang/Thread" [21..] {
-        "currentCarrierThread" "()Ljava/lang/Thread;" => current_thread,
     }
     "java/lang/ref/Reference" {
         "reachabilityFence" "(Ljava/lang/Object;)V" => reachability_fence,
@@ -62,12 +55,6 @@ impl Parser<'_> {
 
     fn read_clock(&mut self, _: Call, helper: Helper) -> Option<NodeId> {
         Some(self.out.append(Op::Helper(helper), Type::Long, &[], None))
-    }
-
-    fn current_thread(&mut self, call: Call) -> Option<NodeId> {
-        let thread = self.out.pure(Op::CurrentThread, Type::Ref, &[]);
-        self.out.learn(thread, Known::instance(call.method.class));
-        Some(thread)
     }
 
     fn reachability_fence(&mut self, call: Call) -> Option<NodeId> {

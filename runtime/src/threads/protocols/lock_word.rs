@@ -120,6 +120,18 @@ impl LockWord<'_> {
         }
     }
 
+    /// Gives the lock to another owner, with all its entries, if it is that of `from`.
+    pub fn hand_over(self, from: u32, to: u32, hand_over_fat: impl FnOnce(u32)) {
+        loop {
+            let word = self.0.load(Acquire);
+            match State::of(word) {
+                State::Thin { owner, .. } if owner == from && !self.replace(word, word - from + to) => {}
+                State::Inflated(id) => return hand_over_fat(id),
+                _ => return,
+            }
+        }
+    }
+
     /// Moves the lock into `spare`, which is free and has `id`. If it is inflated already, the error is that id.
     pub fn inflate(self, spare: &FatLock, id: u32) -> Result<(), u32> {
         loop {
@@ -233,11 +245,34 @@ impl FatLock {
         }
     }
 
+    /// Takes the lock if it is free. Either way it is [marked](FatLock::mark), for a contender that waits elsewhere.
+    pub fn enter_or_mark(&self, me: u32) -> bool {
+        loop {
+            let word = self.word.load(Relaxed);
+            if self.replace(word, if word == 0 { me | SLOW } else { word | SLOW }) {
+                return word == 0;
+            }
+        }
+    }
+
+    /// For the owner: has its release call `wake`.
+    pub fn mark(&self) {
+        self.word.fetch_or(SLOW, Relaxed);
+    }
+
+    /// See [`LockWord::hand_over`].
+    pub fn hand_over(&self, from: u32, to: u32) {
+        while self.owner() == from {
+            let word = self.word.load(Relaxed);
+            self.replace(word, word - from + to);
+        }
+    }
+
     /// Frees the lock, on its owner's behalf, and returns the count for [`FatLock::restore`].
-    pub fn release_all(&self) -> u64 {
+    pub fn release_all(&self, wake: impl FnOnce()) -> u64 {
         let reentries = u64::from((self.word.load(Relaxed) & REENTRY_MASK) / REENTRY);
         let more_entries = self.more_entries.swap(0, Relaxed);
-        self.unlock();
+        self.unlock(wake);
         reentries + more_entries
     }
 
@@ -245,11 +280,11 @@ impl FatLock {
     pub fn restore(&self, reentries: u64) {
         if reentries > 0 {
             self.more_entries.store(reentries, Relaxed);
-            self.word.fetch_or(SLOW, Relaxed);
+            self.mark();
         }
     }
 
-    pub fn release(&self, me: u32) -> bool {
+    pub fn release(&self, me: u32, wake: impl FnOnce()) -> bool {
         if self.owner() != me {
             return false;
         }
@@ -259,12 +294,12 @@ impl FatLock {
         } else if more_entries > 0 {
             self.more_entries.store(more_entries - 1, Relaxed);
         } else {
-            self.unlock();
+            self.unlock(wake);
         }
         true
     }
 
-    fn unlock(&self) {
+    fn unlock(&self, wake: impl FnOnce()) {
         let word = self.word.load(Relaxed);
         if word & SLOW == 0 && self.replace(word, 0) {
             return;
@@ -273,6 +308,7 @@ impl FatLock {
         self.word.store(if *starving > 0 { SLOW } else { 0 }, Release);
         drop(starving);
         self.freed.notify_one();
+        wake();
     }
 
     fn replace(&self, old: u32, new: u32) -> bool {

@@ -22,22 +22,30 @@
 //! - **No monitor is deflated while it is in use.** Deflation needs the world stopped. Between reading a monitor's id and
 //!   either owning it or counting itself among its `sleepers`, a thread passes no safepoint.
 
-use std::collections::VecDeque;
+mod unmounting;
+
+use std::collections::BTreeMap;
 use std::sync::atomic::AtomicU32;
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
 use parking_lot::Mutex;
+pub(super) use unmounting::Awaited;
+pub(crate) use unmounting::Unblocked;
+pub use unmounting::take_unblocked;
 
 use super::protocols::lock_word::{FatLock, LockWord, State};
 pub use super::protocols::lock_word::{HASHED, INFLATED, REENTRY, REENTRY_MASK};
 use super::{StoppedWorld, Thread, ThreadId, ThreadStatus};
 use crate::arena::Id;
 use crate::events::{self, Event, MonitorAction};
+use crate::heap::Global;
 use crate::tools::{self, Notice};
 use crate::{JavaResult, Object, Thrown, Unrooted, known, vm};
 
 const _: () = assert!(align_of::<Thread>() > REENTRY_MASK as usize, "a thread's id leaves room for the reentries");
+/// The owner of a lock whose virtual thread has no carrier. No record has this address.
+const AWAY: u32 = align_of::<Thread>() as u32;
 /// Most critical sections are short, so a contender watches the lock for about this many pauses before it sleeps.
 const SPINS: u32 = 1 << 10;
 /// A program that locks many objects with hashes need not allocate, and so may never cause a collection.
@@ -54,7 +62,35 @@ struct Monitor {
     lock: FatLock,
     /// Threads that are blocked on the lock or in `wait`, and so keep the monitor from being deflated.
     sleepers: AtomicU32,
-    waiters: Mutex<VecDeque<ThreadId>>,
+    queues: Mutex<Queues>,
+}
+
+/// Each is in the order of its tickets.
+#[derive(Default)]
+struct Queues {
+    /// The threads in `wait`.
+    waiters: BTreeMap<u64, Waiter>,
+    /// The virtual threads that want the lock, and have [left their carriers](unmounting).
+    contenders: BTreeMap<u64, Global>,
+    tickets: u64,
+}
+
+enum Waiter {
+    Platform(ThreadId),
+    Virtual(Global),
+}
+
+impl Queues {
+    fn take_ticket(&mut self) -> u64 {
+        self.tickets += 1;
+        self.tickets
+    }
+
+    fn add_waiter(&mut self, waiter: Waiter) -> u64 {
+        let ticket = self.take_ticket();
+        self.waiters.insert(ticket, waiter);
+        ticket
+    }
 }
 
 #[derive(Default)]
@@ -89,7 +125,7 @@ pub fn try_exit_thin(thread: &Thread, object: &Object) -> bool {
     word(object).try_exit(thread.id.bits())
 }
 
-/// `monitorenter`.
+/// `monitorenter`, for the VM's own code.
 pub fn enter(thread: &Thread, object: &Object) {
     if events::is_watching() && is_held_by_another(thread, object) {
         events::report(thread, || Event::Monitor { action: MonitorAction::Blocked, object });
@@ -98,6 +134,48 @@ pub fn enter(thread: &Thread, object: &Object) {
     if !word(object).enter_thin(thread.id.bits(), || backoff.pause()) {
         inflate(object).enter(thread, object, true);
     }
+}
+
+/// `monitorenter`, for an engine. A virtual thread may [leave its carrier](unmounting), and this then never returns.
+///
+/// # Safety
+/// The engine has recorded a position at which its frames [can be frozen](crate::Stop::AtLock), and keeps `object` alive.
+/// No Rust frame since that engine's has anything to drop.
+pub unsafe fn enter_from_bytecode(thread: &Thread, object: &Object) {
+    if !thread.is_carrying() {
+        return enter(thread, object);
+    }
+    let me = thread.id.bits();
+    let mut backoff = Backoff::default();
+    // An owner that has no carrier will not leave soon.
+    let mut pause = || owner_bits(object) != AWAY && backoff.pause();
+    if word(object).enter_thin(me, &mut pause) {
+        return;
+    }
+    let monitor = inflate(object);
+    while !monitor.lock.try_enter(me) {
+        if !pause() {
+            return match unmounting::may_unmount(thread) {
+                // SAFETY: by this function's contract.
+                true => unsafe { unmounting::contend(thread, object, monitor) },
+                false => monitor.enter(thread, object, true),
+            };
+        }
+    }
+}
+
+/// The virtual thread that holds the lock is leaving `carrier`.
+pub(super) fn send_away(carrier: &Thread, object: &Object) {
+    hand_over(object, carrier.id.bits(), AWAY);
+}
+
+/// The virtual thread that holds the lock goes on on `carrier`.
+pub(super) fn take_back(carrier: &Thread, object: &Object) {
+    hand_over(object, AWAY, carrier.id.bits());
+}
+
+fn hand_over(object: &Object, from: u32, to: u32) {
+    word(object).hand_over(from, to, |id| monitor(id).lock.hand_over(from, to));
 }
 
 /// `monitorexit`.
@@ -133,7 +211,7 @@ pub(super) fn release_remaining(thread: &Thread) {
 /// Leaves the monitor once, or returns false if `thread` does not own it. This is never a safepoint.
 pub fn release(thread: &Thread, object: &Object) -> bool {
     let me = thread.id.bits();
-    word(object).release(me, |id| monitor(id).lock.release(me))
+    word(object).release(me, |id| monitor(id).release(me))
 }
 
 /// `Thread.holdsLock`.
@@ -141,15 +219,19 @@ pub fn is_held(thread: &Thread, object: &Object) -> bool {
     owner(object) == Some(thread.id)
 }
 
-/// The thread that holds the monitor of `object`.
+/// The thread that holds the monitor of `object`, or carries the virtual thread that does.
 pub fn owner(object: &Object) -> Option<ThreadId> {
-    let bits = match word(object).state() {
+    let bits = Some(owner_bits(object)).filter(|&bits| bits != AWAY)?;
+    // SAFETY: any other owner is zero or a thread's id.
+    unsafe { ThreadId::from_bits(bits) }
+}
+
+fn owner_bits(object: &Object) -> u32 {
+    match word(object).state() {
         State::Unlocked | State::Hashed(_) => 0,
         State::Thin { owner, .. } => owner,
         State::Inflated(id) => monitor(id).lock.owner(),
-    };
-    // SAFETY: an owner is zero or a thread's id.
-    unsafe { ThreadId::from_bits(bits) }
+    }
 }
 
 fn is_held_by_another(thread: &Thread, object: &Object) -> bool {
@@ -160,31 +242,32 @@ fn is_held_by_another(thread: &Thread, object: &Object) -> bool {
     is_locked && !is_held(thread, object)
 }
 
-/// `Object.wait`.
-pub fn wait(thread: &Thread, object: &Object, timeout: Option<Duration>) -> JavaResult<()> {
+/// `Object.wait`. A virtual thread may [leave its carrier](unmounting), and this then never returns.
+///
+/// # Safety
+/// The caller is that native method, and has nothing to drop.
+pub unsafe fn wait(thread: &Thread, object: &Object, timeout: Option<Duration>) -> JavaResult<()> {
     if !is_held(thread, object) {
         return Err(not_owner(thread));
     }
     tools::notify(thread, || Notice::Waiting { object, timeout });
     thread.check_interrupt(None)?;
+    if unmounting::may_unmount(thread) {
+        // SAFETY: by this function's contract.
+        unsafe { unmounting::wait(thread, object, timeout) };
+    }
     let monitor = inflate(object);
     thread.parker.signal(|signals| signals.notified = false);
     monitor.sleepers.fetch_add(1, Relaxed);
-    monitor.waiters.lock().push_back(thread.id);
+    let ticket = monitor.queues.lock().add_waiter(Waiter::Platform(thread.id));
     events::report(thread, || Event::Monitor { action: MonitorAction::Waiting, object });
-    let reentries = monitor.lock.release_all();
+    let reentries = monitor.release_all();
 
     let status = if timeout.is_some() { ThreadStatus::WaitingTimed } else { ThreadStatus::Waiting };
     thread.awaiting(object, || thread.doze(status, timeout, |signals| signals.notified));
 
     // A thread that gave up leaves the queue at once, so that no notification is spent on it.
-    let mut waiters = monitor.waiters.lock();
-    let place = waiters.iter().position(|&waiter| waiter == thread.id);
-    let gave_up = place.is_some();
-    if let Some(place) = place {
-        waiters.remove(place);
-    }
-    drop(waiters);
+    let gave_up = monitor.queues.lock().waiters.remove(&ticket).is_some();
     tools::notify(thread, || Notice::Waited { object, has_timed_out: gave_up && !thread.is_interrupted() });
     monitor.enter(thread, object, false);
     monitor.lock.restore(reentries);
@@ -200,11 +283,16 @@ pub fn notify(thread: &Thread, object: &Object, count: usize) -> JavaResult<()> 
     }
     if let State::Inflated(id) = word(object).state() {
         let monitor = monitor(id);
-        let mut waiters = monitor.waiters.lock();
-        let count = count.min(waiters.len());
-        for ThreadId(waiter) in waiters.drain(..count) {
-            waiter.set_status(ThreadStatus::Blocked);
-            waiter.parker.signal(|signals| signals.notified = true);
+        let mut queues = monitor.queues.lock();
+        for _ in 0..count {
+            match queues.waiters.pop_first() {
+                None => break,
+                Some((ticket, Waiter::Virtual(waiter))) => monitor.notify_virtual(&mut queues, ticket, waiter),
+                Some((_, Waiter::Platform(ThreadId(waiter)))) => {
+                    waiter.set_status(ThreadStatus::Blocked);
+                    waiter.parker.signal(|signals| signals.notified = true);
+                }
+            }
         }
     }
     Ok(())
@@ -250,6 +338,14 @@ impl Id<Monitor> {
 }
 
 impl Monitor {
+    fn release(&self, me: u32) -> bool {
+        self.lock.release(me, || self.wake_contender())
+    }
+
+    fn release_all(&self) -> u64 {
+        self.lock.release_all(|| self.wake_contender())
+    }
+
     /// Tools hear only of the contention of a first entry, and not of that after a `wait`.
     fn enter(&self, thread: &Thread, object: &Object, is_first: bool) {
         let me = thread.id.bits();
@@ -278,7 +374,7 @@ impl Monitor {
             if !thread.is_suspended() {
                 return;
             }
-            self.lock.release(me);
+            self.release(me);
             thread.set_status(ThreadStatus::Blocked);
             thread.wait_while_suspended();
         }
@@ -297,7 +393,7 @@ impl Monitors {
                 // SAFETY: it is alive.
                 word(unsafe { survivor.object() }).deflate(&monitor.lock);
             }
-            monitor.lock.release_all();
+            monitor.lock.release_all(|| ());
             self.spare.push(*monitor);
             false
         });
