@@ -18,18 +18,18 @@ use crate::{Interpreter, reference_map};
 const POSITION_WORDS: usize = 2;
 
 pub(crate) fn freeze(innermost: Position, mut stop: Stop, frozen: &mut FrozenFrames) {
-    let mut next = Some(innermost);
-    while let Some(first) = next {
-        let outermost = freeze_piece(first, stop, frozen);
+    let mut first = innermost;
+    for length in FrozenFrames::piece_lengths(innermost.and_callers().nth(FrozenFrames::FEW).is_none()) {
+        let Some(Position { ip, fp }) = freeze_piece(first, length, stop, frozen).caller() else { return };
         // A caller's position is in the last cell of its call.
-        next = outermost.caller().map(|Position { ip, fp }| Position { ip: ip.skip(1 - CALL_CELLS), fp });
+        first = Position { ip: ip.skip(1 - CALL_CELLS), fp };
         stop = Stop::InCall;
     }
 }
 
 /// Gives the piece's outermost frame.
-fn freeze_piece(innermost: Position, stop: Stop, frozen: &mut FrozenFrames) -> Fp {
-    let positions = || innermost.and_callers().take(FrozenFrames::FRAMES_PER_PIECE);
+fn freeze_piece(innermost: Position, length: usize, stop: Stop, frozen: &mut FrozenFrames) -> Fp {
+    let positions = || innermost.and_callers().take(length);
     reference_map::scan(positions(), stop == Stop::InCall, &mut |object| frozen.references.push(object));
     let mut outermost = innermost.fp;
     for (depth, position) in positions().enumerate() {

@@ -9,6 +9,7 @@ use std::sync::OnceLock;
 use classfile::ClassFlags;
 use natives::natives;
 use natives::state::installation;
+use runtime::os::clocks;
 use runtime::{
     ClassId, HoldsIds, IdTable, JavaResult, Object, Reference, Thread, UnloadedRecords, Unrooted, known, strings,
 };
@@ -46,6 +47,11 @@ natives! {
         "getPid" "()Ljava/lang/String;" => |thread: &Thread| strings::new(thread, &std::process::id().to_string()),
         // These only prepare for a recorder.
         "subscribeLogLevel" "(Ljdk/jfr/internal/LogTag;I)V" => || (),
+        "setCutoff" "(JJ)Z" => || true,
+        "setEnabled" "(JZ)V" => || (),
+        "setStackTraceEnabled" "(JZ)V" => || (),
+        "setThreshold" "(JJ)Z" => || true,
+        "setThrottle" "(JJJ)Z" => || true,
         "setFileNotification" "(J)V" => || (),
         "setGlobalBufferCount" "(J)V" => || (),
         "setGlobalBufferSize" "(J)V" => || (),
@@ -71,6 +77,7 @@ natives! {
     }
     "jdk/jfr/internal/JVM" [21..] {
         "setDumpPath" "(Ljava/lang/String;)V" => || (),
+        "setMethodSamplingPeriod" "(JJ)V" => || (),
         "isInstrumented" "(Ljava/lang/Class;)Z" => || false,
         "isExcluded" "(Ljava/lang/Class;)Z" => || false,
     }
@@ -80,6 +87,12 @@ natives! {
         "getConfiguration" "(Ljava/lang/Class;)Ljava/lang/Object;" => configuration,
         "setConfiguration" "(Ljava/lang/Class;Ljdk/jfr/internal/event/EventConfiguration;)Z" => configure,
         "isProduct" "()Z" => || true,
+        "nanosNow" "()J" => || clocks::since_epoch().as_nanos() as i64,
+        "setMiscellaneous" "(JJ)V" => || (),
+        "setCPURate" "(D)V" => || (),
+        "setCPUPeriod" "(J)V" => || (),
+        "registerStackFilter" "([Ljava/lang/String;[Ljava/lang/String;)J" => || next_id(&mut types().lock().count),
+        "unregisterStackFilter" "(J)V" => || (),
     }
 }
 

@@ -154,7 +154,7 @@ impl CodeCache {
         }
         // No safepoint comes between reading an entry point and calling it.
         let dead = thread.stop_the_world(|world| {
-            let unfrozen = withdrawn.iter().filter(|code| !code.may_have_frozen_frames());
+            let unfrozen = withdrawn.iter().filter(|code| code.anchor().is_none());
             let mut dead: FxHashSet<usize> = unfrozen.map(|code| code.addresses.start).collect();
             for code in world.threads().flat_map(Thread::hidden_return_addresses).filter_map(|it| self.find(it)) {
                 dead.remove(&code.addresses.start);

@@ -81,13 +81,17 @@ impl<'a> CompiledFrame<'a> {
         self.java_frames().try_for_each(visit)
     }
 
+    pub(super) fn java_frame_count(&self) -> usize {
+        self.code.safepoints.depth(self.record)
+    }
+
     pub(super) fn has_locks(&self) -> bool {
         !self.code.safepoints.monitors(self.record).is_empty()
     }
 
     pub fn walk_locks(&self, visit: LocksVisitor) {
         let monitors = self.code.safepoints.monitors(self.record);
-        let depths = (0..self.java_frames().count()).rev();
+        let depths = (0..self.java_frame_count()).rev();
         for (frame, depth) in self.java_frames().zip(depths) {
             let own = monitors.iter().filter(|monitor| usize::from(monitor.depth) == depth);
             let objects = own.filter_map(|monitor| match monitor.object {

@@ -21,8 +21,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use runtime::heap::{self, GlobalRoot};
 use runtime::threads::FrameVisitor;
 use runtime::threads::continuations::FrozenFrames;
-use runtime::{Answer, Callee, JavaResult, Kind, Rooted, Slot, Stop, Thread, known};
-use smallvec::SmallVec;
+use runtime::{Answer, Callee, JavaResult, Kind, Slot, Stop, Thread, Unrooted, known};
 
 use super::x86_64::{self, Resumed};
 use super::{Code, CodeCache, CompiledFrame, FrameLink, chosen_frames, frames};
@@ -45,59 +44,70 @@ pub unsafe fn freeze(
     mut stop: Stop,
     frozen: &mut FrozenFrames,
 ) -> JavaResult<()> {
-    // SAFETY: by this function's contract.
-    let mut frames = unsafe { frames(cache, stretch) };
-    loop {
-        let piece: SmallVec<[CompiledFrame; FrozenFrames::FRAMES_PER_PIECE]> =
-            frames.by_ref().take(FrozenFrames::FRAMES_PER_PIECE).collect();
-        if piece.is_empty() {
-            return Ok(());
-        }
-        list_objects(thread, &piece, frozen)?;
-        copy_words(&piece, stop, &mut frozen.words);
+    // SAFETY: by this function's contract, each is the frame of a call in progress.
+    let caller = |&callee: &usize| unsafe {
+        let link = FrameLink::at(callee);
+        cache.contains(link.return_address).then_some(link.caller)
+    };
+    let mut innermost_callee = stretch;
+    let has_few_frames = std::iter::successors(caller(&stretch), caller).nth(FrozenFrames::FEW).is_none();
+    for length in FrozenFrames::piece_lengths(has_few_frames) {
+        // SAFETY: by this function's contract.
+        let frames = unsafe { frames(cache, innermost_callee) }.take(length);
+        let Some(outermost) = list_objects(thread, frames, frozen)? else { break };
+        copy_words(innermost_callee, &outermost, stop, &mut frozen.words);
         frozen.end_piece();
-        stop = Stop::InCall;
-    }
-}
-
-fn list_objects(thread: &Thread, piece: &[CompiledFrame], frozen: &mut FrozenFrames) -> JavaResult<()> {
-    for (index, frame) in piece.iter().enumerate() {
-        frozen.references.extend(frame.roots());
-        if index == 0 || !std::ptr::eq(piece[index - 1].code(), frame.code()) {
-            let anchor = frame.code().anchor(thread)?;
-            anchor.pin();
-            frozen.references.push(anchor.unrooted());
-        }
-        if frame.has_locks() {
-            let mut depth = piece[..index].iter().map(|callee| callee.java_frames().count()).sum();
-            frame.walk_locks(&mut |_, objects| {
-                frozen.locks.extend(objects.iter().map(|&object| (object, depth)));
-                depth += 1;
-            });
-        }
+        (innermost_callee, stop) = (outermost.pointer(), Stop::InCall);
     }
     Ok(())
 }
 
-fn copy_words(piece: &[CompiledFrame], stop: Stop, words: &mut Vec<u64>) {
-    let (innermost, outermost) = (&piece[0], &piece[piece.len() - 1]);
+/// Gives the last of the frames.
+fn list_objects<'a>(
+    thread: &Thread,
+    frames: impl Iterator<Item = CompiledFrame<'a>>,
+    frozen: &mut FrozenFrames,
+) -> JavaResult<Option<CompiledFrame<'a>>> {
+    let mut callee: Option<CompiledFrame> = None;
+    let mut depth = 0;
+    for frame in frames {
+        frame.roots().for_each(|root| frozen.references.push(root));
+        if callee.is_none_or(|callee| !std::ptr::eq(callee.code(), frame.code())) {
+            frozen.references.push(frame.code().anchor().map_or_else(|| frame.code().make_anchor(thread), Ok)?);
+        }
+        if frame.has_locks() {
+            let mut own_depth = depth;
+            frame.walk_locks(&mut |_, objects| {
+                frozen.locks.extend(objects.iter().map(|&object| (object, own_depth)));
+                own_depth += 1;
+            });
+        }
+        depth += frame.java_frame_count();
+        callee = Some(frame);
+    }
+    Ok(callee)
+}
+
+fn copy_words(mut callee: usize, outermost: &CompiledFrame, stop: Stop, words: &mut Vec<u64>) {
     // The first register has the method. An even count keeps the stack aligned.
-    let arguments = outermost.code().target.method.argument_kinds().len().saturating_sub(INTEGER_ARGUMENTS.len() - 1);
-    let start = innermost.callee() - first_link(stop);
+    let arguments =
+        usize::from(outermost.code().target.method.argument_slots).saturating_sub(INTEGER_ARGUMENTS.len() - 1);
+    let start = callee - first_link(stop);
     let count = (outermost.pointer() - start) / WORD_BYTES + LINK_WORDS + arguments.next_multiple_of(2);
     words.push(first_link(stop) as u64);
     let first = words.len();
-    // SAFETY: all of it is the caller's own stack, since some caller's frame lies above the outermost.
+    // SAFETY: all of it is the caller's own stack, since a carrier's frames lie above the outermost.
     words.extend_from_slice(unsafe { std::slice::from_raw_parts(start as *const u64, count) });
     let mut set_link = |address: usize, link: [usize; LINK_WORDS]| {
         words[first + (address - start) / WORD_BYTES..][..LINK_WORDS].copy_from_slice(&link.map(|word| word as u64));
     };
-    for frame in piece {
+    while callee != outermost.pointer() {
         // SAFETY: the call is in progress. Its link is read like this for the sake of a return barrier.
-        let return_address = unsafe { FrameLink::at(frame.callee()) }.return_address;
-        set_link(frame.callee(), [frame.pointer() - start, return_address]);
+        let link = unsafe { FrameLink::at(callee) };
+        set_link(callee, [link.caller - start, link.return_address]);
+        callee = link.caller;
     }
-    set_link(outermost.pointer(), [0, 0]);
+    set_link(callee, [0, 0]);
 }
 
 /// The offset of each link in the stack's words, with that link, but for the last.
@@ -163,18 +173,18 @@ pub unsafe fn thaw(
 }
 
 impl Code {
-    /// This is a safepoint. The caller has a frame of the code.
-    fn anchor(&self, thread: &Thread) -> JavaResult<Rooted> {
-        if let Some(anchor) = self.anchor.get().and_then(GlobalRoot::get) {
-            return Ok(anchor);
-        }
-        // SAFETY: the frame keeps them alive.
-        let root = |object: &runtime::Unrooted| Ok(unsafe { object.root() });
-        let fresh = heap::collect_array(thread, known::OBJECT.get(thread)?, self.dependencies.iter(), root)?;
-        Ok(self.anchor.get_or_init(|| GlobalRoot::weak(&fresh)).refill(&fresh))
+    /// A frame of the code on a stack keeps it alive too.
+    #[inline]
+    pub fn anchor(&self) -> Option<Unrooted> {
+        self.anchor.get()?.unrooted()
     }
 
-    pub(super) fn may_have_frozen_frames(&self) -> bool {
-        self.anchor.get().is_some_and(|anchor| anchor.unrooted().is_some())
+    /// This is a safepoint. The caller has a frame of the code.
+    #[cold]
+    fn make_anchor(&self, thread: &Thread) -> JavaResult<Unrooted> {
+        // SAFETY: the frame keeps them alive.
+        let root = |object: &Unrooted| Ok(unsafe { object.root() });
+        let fresh = heap::collect_array(thread, known::OBJECT.get(thread)?, self.dependencies.iter(), root)?;
+        Ok(self.anchor.get_or_init(|| GlobalRoot::weak(&fresh)).refill(&fresh).unrooted())
     }
 }

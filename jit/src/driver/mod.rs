@@ -165,7 +165,7 @@ impl runtime::Compiler for Jit {
             frame.roots().for_each(&mut *visit);
             // A deep recursion has the same code in frame after frame.
             if callee.replace(frame.code()).is_none_or(|callee| !std::ptr::eq(callee, frame.code())) {
-                frame.code().dependencies.iter().copied().for_each(&mut *visit);
+                frame.code().dependencies.iter().copied().chain(frame.code().anchor()).for_each(&mut *visit);
             }
         }
     }

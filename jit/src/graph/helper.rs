@@ -47,6 +47,7 @@ macro_rules! with_helpers {
             MoveOutside: Leaf move_outside(Long, Long, Long) -> Void, Writes(Location::ANY);
             FillOutside: Leaf fill_outside(Long, Long, Int) -> Void, Writes(Location::ANY);
             NanoTime: Leaf nano_time() -> Long, Runs;
+            Pause: Leaf pause() -> Void, Runs;
             CurrentTimeMillis: Leaf current_time_millis() -> Long, Runs;
             EncodeBase64: Leaf encode_base64(Long, Long, Int, Int) -> Void, writes_arrays_of(Kind::Byte);
             DecodeBase64: Leaf decode_base64(Long, Long, Int, Int, Int) -> Int, writes_arrays_of(Kind::Byte);
@@ -76,7 +77,7 @@ macro_rules! with_helpers {
             Initialize: Framed initialize(Int) -> Void, Writes(Location::ANY);
             NewInstance: Framed new_instance(Int) -> Ref, Writes(Location::ANY);
             MakeFinalizable: Framed make_finalizable(Ref) -> Void, Writes(Location::ANY);
-            SetCurrentThread: Framed set_current_thread(Ref) -> Void, Writes(Location::ANY);
+            RunContinuation: Framed run_continuation(Ref, Int, Int) -> Void, Writes(Location::ANY);
             // `Continuation.pin` and `unpin`.
             BeginCriticalSection: Framed begin_critical_section() -> Void, Runs;
             EndCriticalSection: Framed end_critical_section() -> Void, Runs;

@@ -141,6 +141,8 @@ pub enum Op {
     MountedThread,
     /// The platform thread, which may be another after any call or lock.
     CarrierThread,
+    /// [thread]
+    SetCurrentThread,
     /// [throwable or null]
     SetException,
     /// Leaves the compiled frame if an exception is pending.
@@ -259,6 +261,7 @@ impl Op {
             | Fence { .. }
             | Lock
             | Unlock
+            | SetCurrentThread
             | Call(_) => Effect::Writes(Location::ANY),
             Helper(helper) => helper.effect(),
             SetException

@@ -1,7 +1,7 @@
 //! The helpers that ask the runtime for a service: allocating, locking, polling, and questions about classes.
 
 use runtime::os::clocks;
-use runtime::threads::monitor;
+use runtime::threads::{continuations, monitor};
 use runtime::{Class, ClassId, JavaResult, MethodId, Object, Rooted, Thread, Unrooted, heap, linking};
 
 use super::{Argument, Widened, serve};
@@ -34,6 +34,10 @@ pub(super) extern "sysv64" fn superclass(class: ClassId) -> Option<Unrooted> {
     Some(class.superclass?.unrooted_mirror())
 }
 
+pub(super) extern "sysv64" fn pause() {
+    std::hint::spin_loop();
+}
+
 pub(super) extern "sysv64" fn nano_time() -> i64 {
     clocks::nano_time()
 }
@@ -50,8 +54,13 @@ pub(super) extern "sysv64" fn new_instance(thread: &Thread, class: ClassId) -> O
     made(thread, || heap::new_instance(thread, class))
 }
 
-pub(super) extern "sysv64" fn set_current_thread(thread: &Thread, current: Argument) {
-    thread.set_current_object(&current);
+pub(super) extern "sysv64" fn run_continuation(
+    thread: &Thread,
+    continuation: Argument,
+    has_started: i32,
+    is_virtual: i32,
+) {
+    let _ = continuations::run_for_compiled_code(thread, &continuation, has_started != 0, is_virtual != 0);
 }
 
 pub(super) extern "sysv64" fn begin_critical_section(thread: &Thread) {

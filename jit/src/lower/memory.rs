@@ -37,9 +37,9 @@ impl Lowering<'_> {
         self.compute(Op::Load(Kind::Int, address_at(Base::Thread, offset)), Form::of(node.ty), &[])
     }
 
-    pub(super) fn set_exception(&mut self, node: &Node) {
-        let exception = self.stored_value(node.inputs[0]);
-        self.push(Op::Store(Kind::Int, address_at(Base::Thread, Thread::EXCEPTION_OFFSET)), &[exception]);
+    pub(super) fn store_in_thread(&mut self, node: &Node, offset: usize) {
+        let reference = self.stored_value(node.inputs[0]);
+        self.push(Op::Store(Kind::Int, address_at(Base::Thread, offset)), &[reference]);
     }
 
     /// The address of a constant reference, `long` or id.

@@ -17,6 +17,7 @@ mod vector_values;
 mod vectors;
 
 use cranelift_entity::{EntitySet, SecondaryMap};
+use runtime::Thread;
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
@@ -214,7 +215,8 @@ impl Lowering<'_> {
             Op::Fence { full: true } => _ = self.push(lir::Op::Fence, &[]),
             Op::Fence { full: false } => {}
             Op::Lock | Op::Unlock => self.change_lock(id),
-            Op::SetException => self.set_exception(node),
+            Op::SetException => self.store_in_thread(node, Thread::EXCEPTION_OFFSET),
+            Op::SetCurrentThread => self.store_in_thread(node, Thread::CURRENT_OFFSET),
             Op::UnwindIfThrown => _ = self.push(lir::Op::UnwindIfThrown, &[]),
             Op::AfterCall { next_pc, if_thrown } => self.after_call(next_pc, if_thrown, node),
             Op::CheckStack => self.check_stack(id),

@@ -6,6 +6,8 @@
 //! collection each read their part of it.
 
 use std::ops::Range;
+use std::sync::atomic::AtomicU16;
+use std::sync::atomic::Ordering::Relaxed;
 
 use cranelift_entity::SecondaryMap;
 use runtime::{StackFrame, Unrooted};
@@ -59,6 +61,8 @@ pub struct Safepoints {
     monitors: Box<[HeldMonitor]>,
     /// Each with the offset of its record.
     views: Box<[(u32, View)]>,
+    /// The indexes of records that have been asked for, by a hash of their offsets. The same few tend to be.
+    recent: [AtomicU16; 8],
 }
 
 /// A place in the source, which all the safepoints that are inlined there share.
@@ -66,6 +70,8 @@ struct Position {
     frame: StackFrame,
     /// The index of the call's position, if the method was inlined.
     caller: Option<u32>,
+    /// How many Java frames there are up to here.
+    depth: u32,
 }
 
 pub struct Record {
@@ -79,7 +85,7 @@ pub struct Record {
 impl Safepoints {
     /// Each safepoint comes with the offset of its return address.
     pub fn new<'a>(graph: &Graph, all: impl Iterator<Item = (u32, &'a Safepoint)>) -> Safepoints {
-        let mut positions = Vec::new();
+        let mut positions: Vec<Position> = Vec::new();
         let mut numbers = SecondaryMap::<SiteId, Option<u32>>::new();
         let mut records = Vec::new();
         let mut roots = Vec::new();
@@ -91,7 +97,8 @@ impl Safepoints {
             for site in chain.into_iter().rev() {
                 position = Some(*numbers[site].get_or_insert_with(|| {
                     let frame = StackFrame { method: graph[site].method, pc: graph[site].pc };
-                    positions.push(Position { frame, caller: position });
+                    let depth = position.map_or(1, |caller: u32| positions[caller as usize].depth + 1);
+                    positions.push(Position { frame, caller: position, depth });
                     positions.len() as u32 - 1
                 }));
             }
@@ -108,13 +115,21 @@ impl Safepoints {
             roots: roots.into(),
             monitors: monitors.into(),
             views: views.into(),
+            recent: Default::default(),
         }
     }
 
     /// The record of the call that returns to `offset`.
+    #[inline]
     pub fn at(&self, offset: u32) -> &Record {
-        let index = self.records.binary_search_by_key(&offset, |record| record.offset);
-        &self.records[index.expect("the call is a safepoint")]
+        let recent = &self.recent[(offset ^ offset >> 3 ^ offset >> 6) as usize % self.recent.len()];
+        if let Some(record) = self.records.get(usize::from(recent.load(Relaxed))).filter(|it| it.offset == offset) {
+            return record;
+        }
+        let index =
+            self.records.binary_search_by_key(&offset, |record| record.offset).expect("the call is a safepoint");
+        recent.store(index as u16, Relaxed);
+        &self.records[index]
     }
 
     /// Innermost first.
@@ -122,6 +137,11 @@ impl Safepoints {
         let position = |index: u32| &self.positions[index as usize];
         let innermost = position(record.position);
         std::iter::successors(Some(innermost), move |callee| callee.caller.map(position)).map(|position| position.frame)
+    }
+
+    /// How many [Java frames](Safepoints::java_frames) there are.
+    pub fn depth(&self, record: &Record) -> usize {
+        self.positions[record.position as usize].depth as usize
     }
 
     pub fn view(&self, record: &Record) -> Option<&View> {

@@ -1,7 +1,8 @@
 //! The `DiagnosticCommand` bean, which has an operation for each command.
 
 use natives::natives;
-use runtime::{JavaResult, JavaValue, Object, Reference, Rooted, Thread, heap, known, strings};
+use runtime::release::Release;
+use runtime::{JavaResult, JavaValue, Object, Reference, Rooted, Thread, heap, known, strings, vm};
 
 use super::{COMMANDS, Command, Failure, Form, Parameter};
 
@@ -44,11 +45,16 @@ fn infos(thread: &Thread, _: &Object, names: &Object) -> JavaResult<Rooted> {
         let parameters = command.parameters.iter().enumerate();
         let parameters =
             heap::collect_array(thread, PARAMETER_INFO.get(thread)?, parameters, |it| parameter_info(thread, it))?;
-        let (impact, permission) = (command.impact, "java.lang.management.ManagementPermission");
-        let mut arguments =
-            texts(thread, &[command.name, command.effect, impact.describe(), permission, impact.permission()])?;
-        arguments.extend([JavaValue::NULL, true.into(), AS_LIST.call(thread, &[parameters.into()])?]);
-        INFO.construct(thread, &format!("({}ZLjava/util/List;)V", "Ljava/lang/String;".repeat(6)), &arguments)
+        let mut arguments = texts(thread, &[command.name, command.effect, command.impact.describe()])?;
+        // JDK 25 has no permissions.
+        if vm().release < Release::Jdk25 {
+            arguments
+                .extend(texts(thread, &["java.lang.management.ManagementPermission", command.impact.permission()])?);
+            arguments.push(JavaValue::NULL);
+        }
+        let descriptor = format!("({}ZLjava/util/List;)V", "Ljava/lang/String;".repeat(arguments.len()));
+        arguments.extend([true.into(), AS_LIST.call(thread, &[parameters.into()])?]);
+        INFO.construct(thread, &descriptor, &arguments)
     })
 }
 

@@ -99,6 +99,13 @@ pub struct Answer {
     pub value: Slot,
 }
 
+impl Answer {
+    pub(crate) fn zero(kind: Kind) -> Answer {
+        Answer { kind, value: Slot::ZERO }
+    }
+}
+
+/// It finishes what a thawed frame has been stopped in.
 pub type Callee<'a> = &'a mut dyn FnMut() -> JavaResult<Answer>;
 
 /// An interpreter frame that deoptimisation has rebuilt.
@@ -244,7 +251,7 @@ pub trait Compiler: Any + Send + Sync {
     /// As for [`Compiler::walk`].
     unsafe fn scan(&self, frame: usize, visit: &mut dyn FnMut(Unrooted));
 
-    /// Like [`Interpreter::freeze`], but it may allocate. What it makes is [pinned](Object::pin).
+    /// Like [`Interpreter::freeze`], but it may allocate.
     ///
     /// # Safety
     /// As for [`Compiler::walk`] of the caller's own thread, and the innermost frame is stopped like that.

@@ -223,10 +223,13 @@ impl KnownMethod {
         KnownMethod { class, name, descriptor, method: nothing_cached() }
     }
 
+    #[inline]
     pub fn id(&self, thread: &Thread) -> JavaResult<MethodId> {
-        if let Some(method) = self.method.get() {
-            return Ok(method);
-        }
+        self.method.get().map_or_else(|| self.find(thread), Ok)
+    }
+
+    #[cold]
+    fn find(&self, thread: &Thread) -> JavaResult<MethodId> {
         let method = self.class.get(thread)?.declared_method(self.name.as_bytes(), self.descriptor.as_bytes());
         let method = method.unwrap_or_else(|| self.class.lacks(format_args!("{}{}", self.name, self.descriptor)));
         self.method.set(method);

@@ -167,7 +167,7 @@ pub struct Thread {
     pub(crate) recovery_point: arch::RecoveryPoint,
     /// The address of the innermost continuation's entry, or zero.
     entry: Cell<usize>,
-    frozen_frames: Cell<continuations::FrozenFrames>,
+    frozen_frames: Cell<Option<Box<continuations::FrozenFrames>>>,
     bulk_operations: Cell<u64>,
     /// Whether it is asking the `SecurityManager` about [a package](crate::linking::package_access).
     pub(crate) is_asking_manager: Cell<bool>,

@@ -4,12 +4,26 @@ public class Support {
         long run(int x, long y, double z, Box shared);
     }
 
-    private static boolean isCollectionDue;
+    private static boolean isCollectionDue, isVirtual;
+    private static int pausesLeft;
 
     public static void main(String[] names) throws Exception {
         for (String name : names) {
-            System.out.println(name + " " + hash(Class.forName(name), 600));
+            var task = new java.util.concurrent.FutureTask<>(() -> hash(Class.forName(name), 600));
+            // From JDK 21 every other program runs on a virtual thread, and its frames are frozen at each pause.
+            isVirtual = Runtime.version().feature() >= 21 && name.hashCode() % 2 == 0;
+            if (isVirtual) {
+                Thread.class.getMethod("startVirtualThread", Runnable.class).invoke(null, task);
+            } else {
+                task.run();
+            }
+            System.out.println(name + " " + task.get());
         }
+    }
+
+    /** A loop may have millions of these. */
+    static void pause() {
+        if (isVirtual && pausesLeft-- > 0) Thread.yield();
     }
 
     public static long hash(Class<?> type, int rounds) throws Exception {
@@ -21,6 +35,7 @@ public class Support {
             int x = round < 400 ? round % 7 : round * 0x9e3779b9 >> (round & 31);
             Box.phase = round < 450 ? 1 : round < 520 ? 2 : 4;
             isCollectionDue = round % 130 == 0;
+            pausesLeft = 5;
             try {
                 hash = hash * 31 + program.run(x, (long) x * round << (round & 31), x / 3.0, shared);
             } catch (RuntimeException thrown) {
@@ -36,6 +51,7 @@ public class Support {
     static boolean collectIfDue() {
         if (!isCollectionDue) return false;
         isCollectionDue = false;
+        pause();
         System.gc();
         return true;
     }
@@ -43,6 +59,7 @@ public class Support {
     /** It recurs, so that some call of it is not inlined. */
     static int mix(Box box, int[] values, int depth) {
         box.i += values[depth % values.length]++;
+        if (depth == 0) pause();
         return depth <= 0 ? box.i : mix(box, values, depth - 1) * 3 + depth;
     }
 

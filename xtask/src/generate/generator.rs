@@ -59,6 +59,7 @@ const SIMPLE: &[&str] = &[
     "i1 += v.i() + (v == w ? 1 : 0);", "boxed += $I;", "p = $B ? new Box($I) : new Box($I);", "l1 ^= v.l() + boxed;",
     "i0 += Support.mix(new Box($I), pair, $I & 7);", "i1 ^= Support.mix($O, new int[] {$I, x, $I}, 6);",
     "{ int[] t = new int[1 + ($I & 127)]; t[x & 3] = $I; if ($B && $B) pair = t; i2 += t[t.length - 1] + t[0]; }",
+    "Support.pause();", "synchronized ($O) { Support.pause(); }",
     "Support.collectIfDue();", "{ Box t = $O; synchronized (t) { Support.collectIfDue(); i2 += Thread.holdsLock(t) ? t.i : 1; } }",
     "{ Box t = new Box($I); var r = new WeakReference<>(t); Support.collectIfDue(); i0 += r.get() == t ? t.i : 1; }",
     "{ Box t = new Box($I); var r = new WeakReference<>(t); t = null; if (Support.collectIfDue() && r.get() != null) total++; }",

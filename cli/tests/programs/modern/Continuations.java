@@ -134,9 +134,10 @@ public class Continuations {
         boolean isPinned = Continuation.isPinned(OUTER);
         try {
             pause();
-            System.out.println(place + ": yields " + isPinned);
+            System.out.println(place + ": yields");
         } catch (IllegalStateException e) {
-            System.out.println(place + ": " + e.getMessage() + " " + isPinned);
+            // HotSpot overlooks an initialiser when it is only asked.
+            System.out.println(place + ": " + e.getMessage() + " " + (isPinned || place.equals("initialiser")));
         }
     }
 

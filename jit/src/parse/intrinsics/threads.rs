@@ -10,6 +10,7 @@ use crate::parse::Parser;
 intrinsics! {
     "java/lang/Thread" {
         "currentThread" "()Ljava/lang/Thread;" => current_thread,
+        "onSpinWait" "()V" => pause,
     }
     "java/lang/Thread" [21..] {
         "currentCarrierThread" "()Ljava/lang/Thread;" => carrier_thread,
@@ -19,6 +20,7 @@ intrinsics! {
         "ensureMaterializedForStackWalk" "(Ljava/lang/Object;)V" => do_nothing,
     }
     "jdk/internal/vm/Continuation" [21..] {
+        "enterSpecial" "(Ljdk/internal/vm/Continuation;ZZ)V" => run_continuation,
         "pin" "()V" => count_critical_section(Helper::BeginCriticalSection),
         "unpin" "()V" => count_critical_section(Helper::EndCriticalSection),
     }
@@ -51,6 +53,12 @@ impl Parser<'_> {
         Some(thread)
     }
 
+    /// The JDK counts its spins on each taking some tens of nanoseconds, and goes to sleep too soon otherwise.
+    fn pause(&mut self, _: Call) -> Option<NodeId> {
+        self.out.run(Op::Helper(Helper::Pause), &[]);
+        Some(self.out.dead())
+    }
+
     fn carrier_thread(&mut self, _: Call) -> Option<NodeId> {
         let class = known::THREAD.if_loaded()?;
         let thread = self.out.append(Op::CarrierThread, Type::Ref, &[], None);
@@ -60,7 +68,7 @@ impl Parser<'_> {
 
     fn set_current_thread(&mut self, call: Call) -> Option<NodeId> {
         let [_carrier, thread] = call.unpack();
-        self.call_out(Helper::SetCurrentThread, &[thread]);
+        self.out.run(Op::SetCurrentThread, &[thread]);
         Some(self.out.dead())
     }
 
@@ -73,6 +81,11 @@ impl Parser<'_> {
         let [cache] = call.unpack();
         let carrier = self.carrier_thread(call)?;
         self.put_field(carrier, SCOPED_VALUE_CACHE.id(), cache);
+        Some(self.out.dead())
+    }
+
+    fn run_continuation(&mut self, call: Call) -> Option<NodeId> {
+        self.call_out(Helper::RunContinuation, call.arguments);
         Some(self.out.dead())
     }
 

@@ -1,13 +1,14 @@
 //! Yielding: finding out whether a continuation may leave its carrier, copying its frames, and leaving.
 //!
-//! Copying may allocate, and so may fail, but changes nothing. Only [`Frozen::leave`] does, and it passes no safepoint.
+//! Copying may allocate, and so may fail, but moves nothing. Only [`Frozen::leave`] does, and it passes no safepoint.
 
-use super::pieces::{self, Contents, Maker};
-use super::{CHUNK_OF, Entry, INNERMOST_PIECE, IS_PARKED, PRIVILEGES, SCOPE, chunk_for};
+use super::chunk::{CHUNK, Chunk};
+use super::pieces::{self, Contents, Maker, Piece};
+use super::{CHUNK_OF, Entry, SCOPE, for_each_lock};
 use crate::release::Release;
 use crate::threads::monitor::{self, Awaited};
 use crate::threads::{Engine, PcRegister, native_stack_size};
-use crate::{JavaResult, MethodId, Object, Reference, Rooted, Stop, Thread, Unrooted, arch, heap, known, vm};
+use crate::{JavaResult, MethodId, Object, Reference, Stop, Thread, Unrooted, arch, heap, known, vm};
 
 /// Why a continuation cannot leave its carrier, by the JDK's numbers.
 #[derive(Clone, Copy)]
@@ -31,8 +32,14 @@ pub struct FrozenFrames {
 }
 
 impl FrozenFrames {
-    /// So many frames make a piece. Fewer would make more arrays, and more would be copied in vain by each yield.
-    pub const FRAMES_PER_PIECE: usize = 8;
+    /// A stretch of so many frames makes one piece.
+    pub const FEW: usize = 8;
+
+    /// How many frames each piece of a stretch takes, innermost first. A thread that yields at a great depth tends to
+    /// do so again before it has returned far, so a long stretch begins with a short piece.
+    pub fn piece_lengths(has_few_frames: bool) -> impl Iterator<Item = usize> {
+        std::iter::once(if has_few_frames { FrozenFrames::FEW } else { 3 }).chain(std::iter::repeat(16))
+    }
 
     pub fn end_piece(&mut self) {
         self.ends.push([self.words.len(), self.references.len(), self.locks.len()]);
@@ -75,8 +82,9 @@ impl FrozenFrames {
         Ok(())
     }
 
-    /// Makes the pieces on top of `below`, and gives the innermost.
-    fn store(&self, thread: &Thread, mut below: Reference) -> JavaResult<Reference> {
+    /// Makes the pieces on top of those that are still frozen, and gives the innermost.
+    fn store(&self, thread: &Thread, entry: &Entry) -> JavaResult<Reference> {
+        let mut below = entry.chunk().and_then(Chunk::innermost_piece).map(|below| below.object().root());
         for (index, (end, &maker)) in self.ends.iter().zip(&self.makers).enumerate().rev() {
             let start = index.checked_sub(1).map_or([0; 3], |previous| self.ends[previous]);
             let contents = Contents {
@@ -85,8 +93,8 @@ impl FrozenFrames {
                 references: &self.references[start[1]..end[1]],
                 locks: &self.locks[start[2]..end[2]],
             };
-            // SAFETY: the frames are still on the stack.
-            below = Some(unsafe { pieces::make(thread, &contents, below.as_deref()) }?);
+            // SAFETY: the frames are still on the stack, and only a piece is ever spare.
+            below = Some(unsafe { pieces::make(thread, &contents, below.as_deref(), entry.spare_piece.take()) }?);
         }
         Ok(below)
     }
@@ -99,6 +107,7 @@ fn is_privileged(method: MethodId) -> bool {
 
 impl Entry<'_> {
     /// `stretches` are those above it, but for the native method that is asking. The monitors of frames are left out.
+    #[inline]
     fn pinning<'a>(&self, thread: &Thread, stretches: impl Iterator<Item = &'a PcRegister>) -> Option<Pinning> {
         if self.critical_sections.get() > 0 {
             return Some(Pinning::CriticalSection);
@@ -112,8 +121,7 @@ impl Entry<'_> {
         }
         (thread.unstructured_locks.borrow().len() > self.unstructured_locks).then_some(Pinning::Monitor)
     }
-
-    }
+}
 
 /// From JDK 24 a continuation takes its monitors along.
 fn monitors_pin() -> bool {
@@ -139,7 +147,6 @@ pub fn pinning(thread: &Thread, scope: Option<&Object>) -> Option<Pinning> {
 
 /// A copy of the innermost continuation's frames, with which it can leave its carrier.
 pub(in crate::threads) struct Frozen {
-    chunk: Rooted,
     innermost_piece: Reference,
     privileges: Reference,
 }
@@ -152,10 +159,10 @@ impl Frozen {
         if let Some(pinning) = entry.pinning(thread, thread.pc_register.history().skip(is_in_native_method.into())) {
             return Ok(Err(pinning));
         }
-        let mut frames = thread.frozen_frames.take();
+        let mut frames = thread.frozen_frames.take().unwrap_or_default();
         frames.clear();
         let outcome = frames.copy_from(thread).and_then(|()| Frozen::store(thread, entry, &frames));
-        thread.frozen_frames.set(frames);
+        thread.frozen_frames.set(Some(frames));
         outcome
     }
 
@@ -164,15 +171,15 @@ impl Frozen {
             return Ok(Err(Pinning::Monitor));
         }
         // Thawed frames start at the entry, so a recursion that yields on its way would never reach the stack's end.
-        let below = entry.innermost_piece();
+        let below = entry.chunk().and_then(Chunk::innermost_piece);
         if below.is_some_and(|below| below.bytes_here_and_below() > native_stack_size(vm().options.stack_size)) {
             return Err(thread.throw_stack_overflow());
         }
-        Ok(Ok(Frozen {
-            innermost_piece: frames.store(thread, below.map(|below| below.object().root()))?,
-            chunk: chunk_for(thread, entry.continuation)?,
-            privileges: save_privileges(thread, entry)?,
-        }))
+        if entry.chunk.get().is_none() {
+            let chunk = heap::allocate_instance(thread, CHUNK.get(thread)?)?;
+            CHUNK_OF.set(entry.continuation, entry.chunk.get_or_init(|| chunk));
+        }
+        Ok(Ok(Frozen { innermost_piece: frames.store(thread, entry)?, privileges: save_privileges(thread, entry)? }))
     }
 
     /// Returns from the innermost entry. It is no safepoint.
@@ -181,21 +188,19 @@ impl Frozen {
     /// No Java code has run since the copy was made. No Rust frame above the entry has anything to drop.
     pub(in crate::threads) unsafe fn leave(self, thread: &Thread, awaited: Option<Awaited>) -> ! {
         let entry = thread.innermost_entry().expect("its frames have been copied");
-        let Frozen { chunk, innermost_piece, privileges } = self;
-        CHUNK_OF.set(entry.continuation, &chunk);
-        INNERMOST_PIECE.set(&chunk, innermost_piece);
-        IS_PARKED.set(&chunk, 1);
-        if privileges.is_some() {
+        let chunk = entry.chunk().expect("copying has given it one");
+        // SAFETY: `pieces::make` has given it.
+        chunk.set_innermost_piece(self.innermost_piece.as_deref().map(|piece| unsafe { Piece::new(piece) }));
+        chunk.set_parked(true);
+        if let Some(privileges) = &self.privileges {
             thread.privileges.borrow_mut().truncate(entry.privileges);
+            chunk.set_privileges(Some(privileges));
         }
-        PRIVILEGES.set(&chunk, privileges);
+        drop(self);
         if let Some(awaited) = awaited {
-            awaited.save(&chunk);
+            awaited.save(chunk.object());
         }
-        drop(chunk);
-        for lock in entry.locks_except(awaited) {
-            monitor::send_away(thread, lock);
-        }
+        for_each_lock(chunk, awaited, |lock| monitor::send_away(thread, lock));
         // SAFETY: the frames above the entry end here, by this function's contract.
         unsafe {
             if let Some(compiler) = &vm().compiler {

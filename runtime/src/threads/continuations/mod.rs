@@ -26,33 +26,32 @@
 //!   objects are all in the heap, since an entry [closes](crate::heap::FrameObjects::close) the carrier's region.
 //! - **Locks go along.** A lock word names its carrier, so a frozen frame's is [handed over](monitor::send_away).
 
+mod chunk;
 mod freezing;
 mod pieces;
 
-use std::cell::Cell;
+use std::cell::{Cell, OnceCell};
 use std::ops::ControlFlow;
 use std::sync::OnceLock;
 
+use chunk::Chunk;
+pub(crate) use chunk::visit_fixed_objects;
 pub(super) use freezing::Frozen;
 pub use freezing::{FrozenFrames, Pinning, pinning, yield_to_carrier};
-pub(crate) use pieces::visit_fixed_objects;
 use pieces::{Maker, Piece};
 
 use super::monitor::{self, Awaited};
 use super::{Engine, FrameLock, FrameVisitor, LocksVisitor, PcRegister, Privilege, StackFrame, StoppedWorld, Thread};
-use crate::{Answer, Class, JavaResult, Kind, Object, Reference, Rooted, Slot, Stop, arch, execution, known, vm};
+use crate::{
+    Answer, Callee, Class, JavaResult, Kind, Object, Reference, Rooted, Slot, Stop, arch, execution, known, vm,
+};
 
 known! {
     CONTINUATION = "jdk/internal/vm/Continuation" {
         field CHUNK_OF: Reference = "tail";
         field SCOPE: Reference = "scope";
+        method ENTER_SPECIAL = "enterSpecial" "(Ljdk/internal/vm/Continuation;ZZ)V";
         method ENTER = "enter" "(Ljdk/internal/vm/Continuation;Z)V";
-    }
-    CHUNK = "jdk/internal/vm/StackChunk" {
-        // The JDK takes a chunk for empty while this is zero.
-        field IS_PARKED: i32 = "sp";
-        field INNERMOST_PIECE: Reference = "vmPiece";
-        field PRIVILEGES: Reference = "vmPrivileges";
     }
 }
 
@@ -78,24 +77,30 @@ pub fn forgo() {
 /// Where a continuation has been entered. It lies on the native stack, and the PC register has its address.
 pub(super) struct Entry<'a> {
     continuation: &'a Object,
+    chunk: OnceCell<Rooted>,
     is_virtual_thread: bool,
     /// How many calls of `Continuation.pin` have yet to be undone.
     critical_sections: Cell<u32>,
     /// How many of each the carrier had already.
     unstructured_locks: usize,
     privileges: usize,
+    /// The piece that was thawed last. The next yield fills it again if it can, and so tends to allocate nothing.
+    spare_piece: Cell<Reference>,
     exit: arch::RecoveryPoint,
 }
 
 /// `Continuation.enterSpecial`: runs `continuation` until it yields or ends.
+#[inline]
 pub fn run(thread: &Thread, continuation: &Object, has_started: bool, is_virtual_thread: bool) -> JavaResult<()> {
     let enter = ENTER.id(thread)?;
     let entry = Entry {
         continuation,
+        chunk: Chunk::of(continuation).map_or_else(OnceCell::new, |chunk| chunk.object().root().into()),
         is_virtual_thread,
         critical_sections: Cell::new(0),
         unstructured_locks: thread.unstructured_locks.borrow().len(),
         privileges: thread.privileges.borrow().len(),
+        spare_piece: Cell::new(None),
         exit: arch::RecoveryPoint::default(),
     };
     let body = || {
@@ -120,52 +125,62 @@ pub fn run(thread: &Thread, continuation: &Object, has_started: bool, is_virtual
     thread.check_exception()
 }
 
+/// [`run`] for compiled code, which does not go through the native method.
+#[inline]
+pub fn run_for_compiled_code(
+    thread: &Thread,
+    continuation: &Object,
+    has_started: bool,
+    is_virtual: bool,
+) -> JavaResult<()> {
+    let native = Engine::Native(ENTER_SPECIAL.id(thread)?);
+    thread.pc_register.enter(native, || run(thread, continuation, has_started, is_virtual))
+}
+
 /// Runs the pieces, innermost first, and gives each the result of the one before.
 fn thaw_all(thread: &Thread, entry: &Entry) -> JavaResult<Slot> {
-    let awaited = mount(thread, entry);
-    let stop = awaited.map_or(Stop::InCall, Awaited::stop);
-    // A yield gives zero to say that it has succeeded.
-    let finish_waiting = &mut || match awaited {
-        // SAFETY: the frames have just been thawed where it has stopped them, and nothing here has to be dropped.
-        Some(awaited) => unsafe { awaited.finish(thread) }.map(|()| Answer { kind: Kind::Void, value: Slot::ZERO }),
-        None => Ok(Answer { kind: Kind::Int, value: Slot::ZERO }),
-    };
-    let mut answer = thaw_piece(thread, entry, stop, finish_waiting);
-    while entry.innermost_piece().is_some() {
-        let given = answer.ok();
-        let pass_on = &mut || thread.check_exception().map(|()| given.expect("it has thrown or returned"));
-        answer = thaw_piece(thread, entry, Stop::InCall, pass_on);
+    let chunk = entry.chunk().expect("it has yielded");
+    let awaited = mount(thread, chunk);
+    let mut stop = awaited.map_or(Stop::InCall, Awaited::stop);
+    let mut earlier: Option<Option<Answer>> = None;
+    while let Some(piece) = entry.chunk().and_then(Chunk::pop) {
+        entry.spare_piece.set(Some(piece.object().root()));
+        let callee = &mut || match (earlier, awaited) {
+            (Some(answer), _) => thread.check_exception().map(|()| answer.expect("it has thrown or returned")),
+            // SAFETY: the frames have just been thawed where it has stopped them, and nothing here has to be dropped.
+            (None, Some(awaited)) => unsafe { awaited.finish(thread) }.map(|()| Answer::zero(Kind::Void)),
+            // That is how a yield says that it has succeeded.
+            (None, None) => Ok(Answer::zero(Kind::Int)),
+        };
+        // SAFETY: no safepoint has come since the piece has let go.
+        earlier = Some(unsafe { thaw(thread, piece, stop, callee) }.ok());
+        stop = Stop::InCall;
     }
-    answer.map(|answer| answer.value)
+    thread.check_exception().map(|()| Slot::ZERO)
 }
 
 /// Gives the carrier what the frozen frames hold outside themselves.
-fn mount(thread: &Thread, entry: &Entry) -> Option<Awaited> {
-    let chunk = CHUNK_OF.get(entry.continuation).expect("it has yielded");
-    IS_PARKED.set(&chunk, 0);
-    let awaited = Awaited::take(&chunk);
-    for lock in entry.locks_except(awaited) {
-        monitor::take_back(thread, lock);
-    }
-    if let Some(saved) = PRIVILEGES.get(&chunk) {
-        PRIVILEGES.set(&chunk, Reference::None);
-        for first in (0..saved.length()).step_by(2) {
-            let caller = saved.get_element::<Reference>(first + 1).map(|mirror| Class::of_mirror(&mirror));
-            thread.privileges.borrow_mut().push(Privilege { context: saved.get_element(first), caller });
+fn mount(thread: &Thread, chunk: Chunk) -> Option<Awaited> {
+    chunk.set_parked(false);
+    let awaited = Awaited::take(chunk.object());
+    for_each_lock(chunk, awaited, |lock| monitor::take_back(thread, lock));
+    if let Some(pairs) = chunk.privileges() {
+        for first in (0..pairs.length()).step_by(2) {
+            let caller = pairs.get_element::<Reference>(first + 1).map(|mirror| Class::of_mirror(&mirror));
+            thread.privileges.borrow_mut().push(Privilege { context: pairs.get_element(first), caller });
         }
+        chunk.set_privileges(None);
     }
     awaited
 }
 
-/// Puts the innermost piece on the stack, and runs it to its end. `callee` ends what it is in the middle of.
-fn thaw_piece(
-    thread: &Thread,
-    entry: &Entry,
-    stop: Stop,
-    callee: &mut dyn FnMut() -> JavaResult<Answer>,
-) -> JavaResult<Answer> {
-    let piece = pieces::pop(entry.continuation);
-    // SAFETY: each engine gets back the words that it has frozen, with no safepoint since they were kept alive.
+/// Puts a piece on the stack, and runs it to its end. `callee` ends what it is in the middle of.
+///
+/// # Safety
+/// No safepoint has come since the piece has last kept its objects alive.
+#[inline(always)]
+unsafe fn thaw(thread: &Thread, piece: Piece, stop: Stop, callee: Callee) -> JavaResult<Answer> {
+    // SAFETY: each engine gets back the words that it has frozen, and by this function's contract.
     unsafe {
         match (piece.maker(), &vm().compiler) {
             (Maker::Compiler, Some(compiler)) => compiler.thaw(thread, piece.frames(), stop, callee),
@@ -178,25 +193,33 @@ fn thaw_piece(
     }
 }
 
-impl<'a> Entry<'a> {
-    fn innermost_piece(&self) -> Option<Piece<'a>> {
-        pieces::innermost(self.continuation)
+/// Visits what the frozen frames have locked. One that is waiting for a monitor names it, and does not hold it.
+fn for_each_lock(chunk: Chunk, awaited: Option<Awaited>, mut visit: impl FnMut(&Object)) {
+    let mut next = chunk.innermost_piece();
+    while let Some(piece) = next.filter(|piece| piece.has_locks_here_or_below()) {
+        for (lock, _) in piece.locks() {
+            if awaited.is_none_or(|awaited| awaited.object != lock.unrooted()) {
+                visit(lock);
+            }
+        }
+        next = piece.below();
     }
+}
 
-    /// What the frozen frames have locked. One that is waiting for a monitor names it, and does not hold it.
-    fn locks_except(&self, awaited: Option<Awaited>) -> impl Iterator<Item = &'a Object> + use<'a> {
-        let with_locks = pieces::all(self.continuation).take_while(|piece| piece.has_locks_here_or_below());
-        let locks = with_locks.flat_map(Piece::locks).map(|(object, _)| object);
-        locks.filter(move |lock| awaited.is_none_or(|awaited| awaited.object != lock.unrooted()))
+impl Entry<'_> {
+    /// `None` until the continuation has yielded.
+    #[inline]
+    fn chunk(&self) -> Option<Chunk<'_>> {
+        self.chunk.get().and_then(|chunk| Chunk::new(chunk))
     }
 
     /// Visits the frames that have yet to be thawed.
     pub(super) fn walk(&self, visit: FrameVisitor) -> ControlFlow<()> {
-        pieces::all(self.continuation).try_for_each(|piece| piece.walk(visit))
+        self.chunk().into_iter().flat_map(Chunk::pieces).try_for_each(|piece| piece.walk(visit))
     }
 
     pub(super) fn walk_locks(&self, visit: LocksVisitor) {
-        pieces::all(self.continuation).for_each(|piece| piece.walk_locks(visit));
+        self.chunk().into_iter().flat_map(Chunk::pieces).for_each(|piece| piece.walk_locks(visit));
     }
 }
 
@@ -256,12 +279,12 @@ pub struct Stack {
 impl Stack {
     /// `None` unless `continuation` has yielded. The caller keeps it from going on meanwhile.
     pub fn of_parked(continuation: &Object) -> Option<Stack> {
-        let chunk = CHUNK_OF.get(continuation).filter(|chunk| IS_PARKED.get(chunk) != 0)?;
-        let awaited = Awaited::of(&chunk);
+        let chunk = Chunk::of(continuation).filter(|chunk| chunk.is_parked())?;
+        let awaited = Awaited::of(chunk.object());
         // SAFETY: the chunk refers to it.
         let mut stack = Stack { awaited: awaited.map(|it| unsafe { it.object.root() }), ..Stack::default() };
         stack.frames.extend(awaited.and_then(Awaited::native_frame));
-        for piece in pieces::all(continuation) {
+        for piece in chunk.pieces() {
             let held = piece.locks().filter(|(object, _)| stack.awaited.as_deref() != Some(object));
             let lock = |(object, depth): (&Object, usize)| FrameLock {
                 object: object.root(),
@@ -286,9 +309,4 @@ impl Stack {
         stack.locks.retain(|lock| lock.depth < count);
         Some(stack)
     }
-}
-
-/// The chunk of `continuation`, which gets one when it first yields.
-fn chunk_for(thread: &Thread, continuation: &Object) -> JavaResult<Rooted> {
-    CHUNK_OF.get(continuation).map_or_else(|| crate::heap::allocate_instance(thread, CHUNK.get(thread)?), Ok)
 }

@@ -1,4 +1,4 @@
-//! Frozen frames as they lie in the heap. A *piece* is a few consecutive frames of one engine, and never changes.
+//! Frozen frames as they lie in the heap. A *piece* is a few consecutive frames of one engine.
 //!
 //! ```text
 //! Continuation -> StackChunk -> Object[] [ below | words | locks ... | references ... ]
@@ -8,15 +8,12 @@
 //!
 //! These are ordinary arrays. So a parked thread is no root, a young collection passes over it once it is old, and one that
 //! nothing reaches is garbage. The frames hold the bits of their references, in places that only an engine knows, so
-//! the collector is [told](visit_fixed_objects) not to move what a piece lists.
+//! the collector is [told](super::visit_fixed_objects) not to move what a piece lists.
 
 use std::ops::ControlFlow;
 
-use super::{CHUNK, CHUNK_OF, INNERMOST_PIECE};
 use crate::threads::{FrameVisitor, LocksVisitor, StackFrame};
-use crate::{
-    JavaResult, Kind, KnownField, MethodId, Object, Place, Reference, Rooted, Thread, Unrooted, heap, known, vm,
-};
+use crate::{JavaResult, Kind, MethodId, Object, Reference, Rooted, Thread, Unrooted, heap, known, vm};
 
 const BELOW: usize = 0;
 const WORDS: usize = 1;
@@ -36,9 +33,10 @@ pub(super) enum Maker {
 struct Header {
     maker: Maker,
     lock_count: u32,
+    frame_words: u32,
     /// These two count the pieces below too.
     has_any_lock: bool,
-    total_words: u64,
+    total_words: u32,
 }
 
 const HEADER_WORDS: usize = size_of::<Header>() / size_of::<u64>();
@@ -55,100 +53,108 @@ pub(super) struct Contents<'a> {
 #[derive(Clone, Copy)]
 pub(super) struct Piece<'a>(&'a Object);
 
-/// Reads a reference and makes no root, so that a collection may call it.
+/// Makes a piece on top of `below`, out of one that has [let go](Piece::let_go) if that has room.
 ///
 /// # Safety
-/// `place` is a field or element that holds a reference, and goes on doing so for `'a` or until the next safepoint.
-unsafe fn follow<'a>(place: Place) -> Option<&'a Object> {
-    // SAFETY: by this function's contract.
-    place.get::<Option<Unrooted>>().map(|object| unsafe { object.object() })
-}
-
-fn field<'a>(object: &'a Object, field: &KnownField<Reference>) -> Option<&'a Object> {
-    // SAFETY: no piece is kept across a safepoint.
-    unsafe { follow(field.place(object)) }
-}
-
-pub(super) fn innermost(continuation: &Object) -> Option<Piece<'_>> {
-    field(field(continuation, &CHUNK_OF)?, &INNERMOST_PIECE).map(Piece)
-}
-
-/// Innermost first. None may be kept across a safepoint.
-pub(super) fn all(continuation: &Object) -> impl Iterator<Item = Piece<'_>> {
-    std::iter::successors(innermost(continuation), |piece| piece.below())
-}
-
-/// Takes the innermost piece off. Nothing keeps it alive past the next safepoint.
-pub(super) fn pop(continuation: &Object) -> Piece<'_> {
-    let chunk = field(continuation, &CHUNK_OF).expect("it has yielded");
-    let piece = Piece(field(chunk, &INNERMOST_PIECE).expect("it has a frozen frame"));
-    // SAFETY: the field takes any object.
-    unsafe { INNERMOST_PIECE.place(chunk) }.set(piece.element(BELOW).map(Object::unrooted));
-    piece
-}
-
-/// Makes a piece on top of `below`.
-///
-/// # Safety
-/// What the contents refer to has roots.
-pub(super) unsafe fn make(thread: &Thread, contents: &Contents, below: Option<&Object>) -> JavaResult<Rooted> {
+/// What the contents refer to has roots. `below` and `spare` are pieces.
+pub(super) unsafe fn make(
+    thread: &Thread,
+    contents: &Contents,
+    below: Option<&Object>,
+    spare: Reference,
+) -> JavaResult<Rooted> {
     let Contents { maker, frames, references, locks } = *contents;
     let lower = below.map(|below| Piece(below).header());
     let header = Header {
         maker,
         lock_count: locks.len() as u32,
+        frame_words: frames.len() as u32,
         has_any_lock: !locks.is_empty() || lower.is_some_and(|lower| lower.has_any_lock),
-        total_words: frames.len() as u64 + lower.map_or(0, |lower| lower.total_words),
+        total_words: frames.len() as u32 + lower.map_or(0, |lower| lower.total_words),
     };
-    let words = heap::new_primitive_array(thread, Kind::Long, (HEADER_WORDS + locks.len() + frames.len()) as i32)?;
-    let length = FIRST_LOCK + locks.len() + references.len();
-    let piece = heap::new_array_of(thread, known::OBJECT.get(thread)?, length as i32)?;
-    let links = [below.map(Object::unrooted), Some(words.unrooted())];
+    let (word_count, length) = (HEADER_WORDS + locks.len() + frames.len(), FIRST_LOCK + locks.len() + references.len());
+    let has_room = |spare: &Rooted| Piece(spare).length() >= length && Piece(spare).words().len() >= word_count;
+    let piece = spare.filter(has_room).map_or_else(|| allocate(thread, word_count, length), Ok)?;
     let held = locks.iter().map(|&(object, _)| object).chain(references.iter().copied());
-    // SAFETY: both arrays are new, and have just these lengths. An `Object[]` takes any object.
+    // SAFETY: both arrays are the caller's alone, and have room. An `Object[]` takes any object.
     unsafe {
-        let start = (words.address() + Object::ELEMENTS_OFFSET as usize) as *mut u64;
-        start.cast::<Header>().write(header);
+        let (words, elements) = (Piece(&piece).word_address(), Piece(&piece).elements());
+        words.cast::<Header>().write(header);
         for (index, &(_, depth)) in locks.iter().enumerate() {
-            start.add(HEADER_WORDS + index).write(depth as u64);
+            words.add(HEADER_WORDS + index).write(depth as u64);
         }
-        start.add(HEADER_WORDS + locks.len()).copy_from_nonoverlapping(frames.as_ptr(), frames.len());
-        for (index, object) in links.into_iter().chain(held.map(Some)).enumerate() {
-            piece.element_place(Kind::Reference, index).expect("it has that length").set(object);
+        words.add(HEADER_WORDS + locks.len()).copy_from_nonoverlapping(frames.as_ptr(), frames.len());
+        elements.add(BELOW).write_volatile(below.map(Object::unrooted));
+        for (index, object) in (FIRST_LOCK..).zip(held) {
+            elements.add(index).write_volatile(Some(object));
         }
+        gc::write_barrier_range(elements.addr(), length * size_of::<Unrooted>());
     }
     Ok(piece)
 }
 
-/// If `object` is the chunk of a continuation, visits what its frames refer to.
-pub(crate) fn visit_fixed_objects(object: &Object, visit: &mut impl FnMut(Unrooted)) {
-    if !CHUNK.is_class_of(object) {
-        return;
-    }
-    for piece in std::iter::successors(field(object, &INNERMOST_PIECE).map(Piece), |piece| piece.below()) {
-        (FIRST_LOCK..piece.0.length()).filter_map(|index| piece.element(index)).for_each(|it| visit(it.unrooted()));
-    }
+fn allocate(thread: &Thread, word_count: usize, length: usize) -> JavaResult<Rooted> {
+    let words = heap::new_primitive_array(thread, Kind::Long, word_count as i32)?;
+    let piece = heap::new_array_of(thread, known::OBJECT.get(thread)?, length as i32)?;
+    piece.set_element(WORDS, &words);
+    Ok(piece)
 }
 
 impl<'a> Piece<'a> {
-    fn element(self, index: usize) -> Option<&'a Object> {
-        // SAFETY: a piece is an `Object[]` that never changes.
-        unsafe { follow(self.0.element_place(Kind::Reference, index)?) }
+    /// # Safety
+    /// [`make`] has given `object`.
+    pub(super) unsafe fn new(object: &'a Object) -> Piece<'a> {
+        Piece(object)
     }
 
-    fn below(self) -> Option<Piece<'a>> {
+    /// `index` is within the array.
+    fn element(self, index: usize) -> Option<&'a Object> {
+        // SAFETY: a piece is an `Object[]`, and what a live object refers to is alive.
+        unsafe { self.elements().add(index).read().map(|object| object.object()) }
+    }
+
+    pub(super) fn below(self) -> Option<Piece<'a>> {
         self.element(BELOW).map(Piece)
     }
 
+    fn length(self) -> usize {
+        // SAFETY: it is an array.
+        unsafe { self.0.unchecked_length() }
+    }
+
+    /// All that its frames refer to.
+    pub(super) fn objects(self) -> impl Iterator<Item = &'a Object> {
+        (FIRST_LOCK..self.length()).filter_map(move |index| self.element(index))
+    }
+
+    /// Makes it refer to nothing but its words.
+    pub(super) fn let_go(self) {
+        // SAFETY: these are its elements. A null needs no barrier.
+        let clear = |index| unsafe { self.elements().add(index).write_volatile(None) };
+        clear(BELOW);
+        (FIRST_LOCK..self.length()).for_each(clear);
+    }
+
+    fn elements(self) -> *mut Option<Unrooted> {
+        (self.0.address() + Object::ELEMENTS_OFFSET as usize) as _
+    }
+
+    fn word_array(self) -> &'a Object {
+        self.element(WORDS).expect("a piece has words")
+    }
+
+    fn word_address(self) -> *mut u64 {
+        (self.word_array().address() + Object::ELEMENTS_OFFSET as usize) as _
+    }
+
     fn words(self) -> &'a [u64] {
-        let array = self.element(WORDS).expect("a piece has words");
-        // SAFETY: it is a `long[]` that never changes.
-        unsafe { std::slice::from_raw_parts((array.address() + Object::ELEMENTS_OFFSET as usize) as _, array.length()) }
+        // SAFETY: it is a `long[]`, which changes only when the piece is made again.
+        unsafe { std::slice::from_raw_parts(self.word_address(), self.word_array().unchecked_length()) }
     }
 
     fn header(self) -> Header {
         // SAFETY: `make` has written one there.
-        unsafe { self.words().as_ptr().cast::<Header>().read() }
+        unsafe { self.word_address().cast::<Header>().read() }
     }
 
     pub(super) fn object(self) -> &'a Object {
@@ -161,7 +167,8 @@ impl<'a> Piece<'a> {
 
     /// The words that its engine has frozen.
     pub(super) fn frames(self) -> &'a [u64] {
-        &self.words()[HEADER_WORDS + self.header().lock_count as usize..]
+        let header = self.header();
+        &self.words()[HEADER_WORDS + header.lock_count as usize..][..header.frame_words as usize]
     }
 
     pub(super) fn bytes_here_and_below(self) -> usize {

@@ -168,6 +168,7 @@ impl Awaited {
         HAS_GIVEN_UP.set(chunk, self.wait.is_some_and(|wait| wait.has_given_up));
     }
 
+    #[inline]
     pub(in crate::threads) fn of(chunk: &Object) -> Option<Awaited> {
         let object = AWAITED.get(chunk)?.unrooted();
         let reentries = u64::try_from(REENTRIES.get(chunk)).ok();
@@ -175,6 +176,7 @@ impl Awaited {
         Some(Awaited { object, ticket: TICKET.get(chunk) as u64, wait })
     }
 
+    #[inline]
     pub(in crate::threads) fn take(chunk: &Object) -> Option<Awaited> {
         Awaited::of(chunk).inspect(|_| AWAITED.set(chunk, Reference::None))
     }
