@@ -21,7 +21,7 @@
 //! | `state` | what outlasts a compilation: the options, the queue, and what code depends on |
 //! | `listing` | the graph and the machine code, line by line, for `-XX:+PrintAssembly` and the replay |
 //! | `explain` | the text of `--explain-jit` |
-//! | `code` | the sixth stage: the code cache, and the frames of installed code |
+//! | `code` | the sixth stage: the code cache, and the frames of installed code, on a stack or frozen |
 //! | `assemble` | the fifth: writing machine code |
 //! | `registers` | the fourth: register allocation |
 //! | `lower` | the third: choosing instructions |

@@ -12,7 +12,7 @@
 //! | `method_area`, `arena` | classes and their members, and the memory that they lie in |
 //! | `linking` | loading, linking, resolving and initialising |
 //! | `execution` | calling a method in any engine, exceptions and their stack traces |
-//! | `threads` | threads, their stacks, monitors and safepoints |
+//! | `threads` | threads, their stacks, monitors, safepoints and continuations |
 //! | `tools` | what agents and debuggers are told, and how they control a thread |
 //! | `bytecode` | analyses that the engines share |
 //! | `flags` | the table of `-XX:` options |

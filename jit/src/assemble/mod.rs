@@ -196,6 +196,7 @@ impl Writer<'_> {
             Op::CompareAndSwap(address) => self.compare_and_swap(address, it),
             Op::DirtyCard(address) => self.dirty_card(address, it),
             Op::Fence => self.fence(),
+            Op::Pause => self.out.bytes(PAUSE),
             Op::Allocate(new) => self.allocate(new, it),
             Op::Lock | Op::Unlock => self.change_lock(it),
             Op::IdentityHash(nulls) => self.identity_hash(nulls, it),

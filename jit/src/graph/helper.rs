@@ -47,7 +47,6 @@ macro_rules! with_helpers {
             MoveOutside: Leaf move_outside(Long, Long, Long) -> Void, Writes(Location::ANY);
             FillOutside: Leaf fill_outside(Long, Long, Int) -> Void, Writes(Location::ANY);
             NanoTime: Leaf nano_time() -> Long, Runs;
-            Pause: Leaf pause() -> Void, Runs;
             CurrentTimeMillis: Leaf current_time_millis() -> Long, Runs;
             EncodeBase64: Leaf encode_base64(Long, Long, Int, Int) -> Void, writes_arrays_of(Kind::Byte);
             DecodeBase64: Leaf decode_base64(Long, Long, Int, Int, Int) -> Int, writes_arrays_of(Kind::Byte);

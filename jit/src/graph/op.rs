@@ -120,6 +120,8 @@ pub enum Op {
     Fence {
         full: bool,
     },
+    /// `Thread.onSpinWait`.
+    Pause,
     /// [length?]. When memory is out it deoptimises if it has a state, and else unwinds.
     New(ClassId),
     /// [value] gives its box, from the cache or else made as by [`Op::New`].
@@ -259,6 +261,7 @@ impl Op {
             | Exchange(_)
             | FetchAdd(_)
             | Fence { .. }
+            | Pause
             | Lock
             | Unlock
             | SetCurrentThread

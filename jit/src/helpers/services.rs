@@ -34,10 +34,6 @@ pub(super) extern "sysv64" fn superclass(class: ClassId) -> Option<Unrooted> {
     Some(class.superclass?.unrooted_mirror())
 }
 
-pub(super) extern "sysv64" fn pause() {
-    std::hint::spin_loop();
-}
-
 pub(super) extern "sysv64" fn nano_time() -> i64 {
     clocks::nano_time()
 }

@@ -49,6 +49,7 @@ pub enum Op {
     /// The write barrier.
     DirtyCard(Address),
     Fence,
+    Pause,
 
     /// [length or boxed value?] gives the object's address. Without an exit, it unwinds when memory is out.
     Allocate(NewObject),

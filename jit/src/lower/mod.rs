@@ -214,6 +214,7 @@ impl Lowering<'_> {
             Op::StoreVector(lanes, _) => self.store_vector(lanes, node),
             Op::Fence { full: true } => _ = self.push(lir::Op::Fence, &[]),
             Op::Fence { full: false } => {}
+            Op::Pause => _ = self.push(lir::Op::Pause, &[]),
             Op::Lock | Op::Unlock => self.change_lock(id),
             Op::SetException => self.store_in_thread(node, Thread::EXCEPTION_OFFSET),
             Op::SetCurrentThread => self.store_in_thread(node, Thread::CURRENT_OFFSET),

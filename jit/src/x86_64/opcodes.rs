@@ -88,6 +88,7 @@ opcodes! {
 pub const PUSH_RBP: &[u8] = &[0x55];
 pub const LEAVE: &[u8] = &[0xc9];
 pub const RET: &[u8] = &[0xc3];
+pub const PAUSE: &[u8] = &[0xf3, 0x90];
 pub const CDQ: &[u8] = &[0x99];
 pub const CQO: &[u8] = &[0x48, 0x99];
 pub const VZEROUPPER: &[u8] = &[0xc5, 0xf8, 0x77];

@@ -12,10 +12,11 @@ use std::fs::{self, File};
 use std::io;
 use std::os::unix::fs::{FileExt, OpenOptionsExt};
 use std::path::{Path, PathBuf};
+use std::sync::OnceLock;
 use std::time::Duration;
 
 use format::Counter;
-use parking_lot::Mutex;
+use parking_lot::{Mutex, MutexGuard};
 use runtime::flags::Flag;
 use runtime::{os, threads};
 
@@ -25,7 +26,7 @@ const FOLDER_PREFIX: &str = "hsperfdata_";
 const INTERVAL: Duration = Duration::from_millis(100);
 
 #[derive(Default)]
-pub(crate) struct Counters(Mutex<Option<Published>>);
+pub(crate) struct Counters(OnceLock<Mutex<Option<Published>>>);
 
 struct Published {
     path: PathBuf,
@@ -36,37 +37,43 @@ struct Published {
 }
 
 impl Counters {
-    /// The JDK has booted. As on HotSpot, a process that cannot have the file goes without.
+    fn are_wanted() -> bool {
+        Flag::UsePerfData.is_on() && !Flag::PerfDisableSharedMem.is_on()
+    }
+
+    /// The first to ask makes the file. As on HotSpot, a process that cannot have it goes without.
+    fn published(&self) -> MutexGuard<'_, Option<Published>> {
+        self.0.get_or_init(|| Mutex::new(Counters::are_wanted().then(Published::create).and_then(Result::ok))).lock()
+    }
+
+    /// The JDK has booted. The program does not wait for the file.
     pub(crate) fn start(&self) {
-        if !Flag::UsePerfData.is_on() || Flag::PerfDisableSharedMem.is_on() {
-            return;
-        }
-        let Ok(published) = Published::create() else { return };
-        let folder = published.path.with_file_name("");
-        *self.0.lock() = Some(published);
-        if threads::spawn_os_thread("Counters", 0, move || VmMonitoring::get().counters.serve(&folder)).is_err() {
+        if Counters::are_wanted()
+            && threads::spawn_os_thread("Counters", 0, || VmMonitoring::get().counters.serve()).is_err()
+        {
             self.finish();
         }
     }
 
-    fn serve(&self, folder: &Path) {
+    fn serve(&self) {
+        let Some(folder) = self.published().as_ref().map(|published| published.path.with_file_name("")) else { return };
         std::thread::sleep(INTERVAL);
-        remove_stale_files(folder);
-        while self.0.lock().as_ref().map(Published::write).is_some() {
+        remove_stale_files(&folder);
+        while self.published().as_ref().map(Published::write).is_some() {
             std::thread::sleep(INTERVAL);
         }
     }
 
     /// For a constant of the JDK's, such as the address of its JMX agent.
     fn add(&self, counter: Counter) {
-        if let Some(published) = &mut *self.0.lock() {
+        if let Some(published) = &mut *self.published() {
             published.constants.push(counter);
             let _ = published.write();
         }
     }
 
     pub(crate) fn finish(&self) {
-        if let Some(published) = self.0.lock().take() {
+        if let Some(published) = self.0.get_or_init(Mutex::default).lock().take() {
             let _ = fs::remove_file(published.path);
         }
     }

@@ -1,4 +1,6 @@
-//! Java threads. Each is an OS thread with a [`PcRegister`], a [`JvmStack`] and a [`NativeMethodStack`] (JVMS §2.5).
+//! Java's platform threads, which carry the [virtual ones](continuations).
+//!
+//! Each is an OS thread with a [`PcRegister`], a [`JvmStack`] and a [`NativeMethodStack`] (JVMS §2.5).
 //!
 //! There is no global lock. A thread is either *running*, when it may touch the heap and must poll for safepoints,
 //! or inside [`Thread::blocking`], when it counts as stopped.

@@ -5,6 +5,7 @@
 //! interpreted frames                             their reference maps
 //! Rust: from compiled code to the interpreter    holds nothing
 //! compiled frames                                their safepoints' records
+//! the entry of a continuation                    its handles; frames that are still frozen are in the heap
 //! C: a library that has called back              its local references
 //! ```
 

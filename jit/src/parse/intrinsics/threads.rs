@@ -55,7 +55,7 @@ impl Parser<'_> {
 
     /// The JDK counts its spins on each taking some tens of nanoseconds, and goes to sleep too soon otherwise.
     fn pause(&mut self, _: Call) -> Option<NodeId> {
-        self.out.run(Op::Helper(Helper::Pause), &[]);
+        self.out.run(Op::Pause, &[]);
         Some(self.out.dead())
     }
 
