@@ -144,6 +144,8 @@ impl Parser<'_> {
     /// Reads the id of the method to which an adapter passes the call, unless a receiver selects it. Calling that with
     /// all of the adapter's arguments is harmless, since it ignores the last.
     fn load_adapted(&mut self, method: MethodId, arguments: &[NodeId]) -> Option<NodeId> {
+        // The compiler loads no class, and may come to such a call before any handle has been made.
+        known::LAMBDA_FORM.if_loaded().and(known::MEMBER_NAME.if_loaded())?;
         let (start, path) = match method.body() {
             Body::Adapter(Adapter::InvokeBasic) => {
                 (arguments[0], vec![known::METHOD_HANDLE_FORM.id(), known::LAMBDA_FORM_ENTRY.id()])
