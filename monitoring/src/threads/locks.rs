@@ -2,7 +2,7 @@
 
 use runtime::threads::{FrameLock, StoppedWorld, monitor};
 use runtime::{Object, Reference, Rooted, Thread, heap, known};
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 known! {
     OWNABLE = "java/util/concurrent/locks/AbstractOwnableSynchronizer" {
@@ -33,9 +33,11 @@ pub(super) fn of_frames(world: &StoppedWorld) -> FxHashMap<Rooted, Held> {
 /// The same, and all others.
 pub(super) fn by_owner(world: &StoppedWorld) -> FxHashMap<Rooted, Held> {
     let mut all = of_frames(world);
+    // These include the locks of the virtual threads that are mounted, which name their carriers.
+    let in_frames: FxHashSet<Rooted> = world.threads().flat_map(Thread::frame_locks).map(|lock| lock.object).collect();
     heap::for_each_object(world, |object| {
         if let Some(held) = monitor::owner(object).and_then(|owner| all.get_mut(&owner.object()?))
-            && held.in_frames.iter().all(|lock| *lock.object != *object)
+            && !in_frames.contains(object)
         {
             held.other_monitors.push(object.root());
         }

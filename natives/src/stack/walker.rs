@@ -7,7 +7,9 @@ use std::ops::ControlFlow;
 
 use runtime::threads::StackWalk;
 use runtime::threads::continuations::Stack;
-use runtime::{ClassId, JavaResult, JavaValue, MethodTraits, Object, Reference, Rooted, StackFrame, Thread, known};
+use runtime::{
+    ClassId, JavaResult, JavaValue, MethodTraits, Object, Reference, Rooted, StackFrame, Thread, heap, known,
+};
 
 use super::frame_info;
 
@@ -19,6 +21,10 @@ const LIVE_FRAMES: i64 = 0x100;
 
 known! {
     STACK_WALKER = "java/lang/StackWalker" {}
+    PINNING_REPORTER = "java/lang/PinnedThreadPrinter" {}
+    LIVE_FRAME = "java/lang/LiveStackFrameInfo" {
+        field MONITORS: Reference = "monitors";
+    }
     CONTINUATION = "jdk/internal/vm/Continuation" {
         field PARENT: Reference = "parent";
         field SCOPE: Reference = "scope";
@@ -120,9 +126,26 @@ fn fill(thread: &Thread, mode: i64, frames: &[StackFrame], start: i32, buffer: &
         } else {
             let info = thread.non_null(buffer.get_element::<Reference>(index))?;
             frame_info::set_member(thread, &info, frame)?;
+            if mode & LIVE_FRAMES != 0 {
+                set_monitors(thread, &info, frame)?;
+            }
         }
     }
     Ok(start + frames.len() as i32)
+}
+
+/// Whether the walk is for JDK 21's `jdk.tracePinnedThreads`. That reads nothing of a live frame but how many monitors it has.
+fn is_reporting_pinning(thread: &Thread) -> bool {
+    let outside = |frame: StackFrame| (!is_machinery(frame.method.class)).then_some(frame.method.class);
+    thread.find_in_stack(outside).is_some_and(|class| PINNING_REPORTER.is(class))
+}
+
+/// Frames that are at the same instruction have entered as many monitors, so the innermost of them stands for all.
+fn set_monitors(thread: &Thread, info: &Object, frame: StackFrame) -> JavaResult<()> {
+    let depth = thread.frames().iter().position(|other| *other == frame);
+    let own = Vec::from_iter(thread.frame_locks().into_iter().filter(|lock| Some(lock.depth) == depth));
+    MONITORS.set(info, Some(heap::collect_array(thread, known::OBJECT.get(thread)?, own, |lock| Ok(lock.object))?));
+    Ok(())
 }
 
 /// From JDK 25: describes `frames` in the buffer's `ClassFrameInfo`s from `start`, and returns their number.
@@ -184,7 +207,7 @@ fn walk<R>(
     count: i32,
     consume: impl FnOnce(i64, &[StackFrame]) -> JavaResult<R>,
 ) -> JavaResult<R> {
-    if mode & LIVE_FRAMES != 0 {
+    if mode & LIVE_FRAMES != 0 && !is_reporting_pinning(thread) {
         return Err(thread.throw(&known::UNSUPPORTED_OPERATION_EXCEPTION, "Cortado does not support LiveStackFrame"));
     }
     let limit = (skip + count) as usize;

@@ -11,6 +11,7 @@ mod lock_word;
 mod primitives;
 
 use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
 
 use handshake::{Handshake, Status};
 use lock_word::{FatLock, LockWord, State};
@@ -94,6 +95,51 @@ fn a_lock_keeps_its_owner_and_depth_when_a_contender_inflates_it() {
         assert!(!counter.exit(thread));
     };
     model(2, 4, part, |counter| counter.assert_free_after(2));
+}
+
+#[test]
+fn a_lock_that_changes_its_carrier_keeps_its_depth_while_a_contender_inflates_it() {
+    let part = |counter: &Counter, thread| {
+        counter.enter(thread);
+        let mut carrier = thread;
+        if thread == 0 {
+            counter.enter(thread);
+            carrier = 2;
+            let (from, to) = (Counter::id(thread), Counter::id(carrier));
+            LockWord(&counter.word).hand_over(from, to, |id| counter.fat_lock(id).hand_over(from, to));
+            assert!(!counter.exit(thread));
+            assert!(counter.exit(carrier));
+        }
+        counter.count();
+        assert!(counter.exit(carrier));
+    };
+    model(2, 4, part, |counter| counter.assert_free_after(2));
+}
+
+/// A fat lock with the queue of those that have left their carriers, and how many have entered or been woken.
+#[derive(Default)]
+struct Unmounting {
+    lock: FatLock,
+    queued: Mutex<u32>,
+    served: AtomicU32,
+}
+
+#[test]
+fn a_contender_that_leaves_its_carrier_either_enters_or_is_woken() {
+    let part = |shared: &Unmounting, thread| {
+        let me = Counter::id(thread);
+        if !shared.lock.try_enter(me) {
+            let mut queued = shared.queued.lock();
+            if !shared.lock.enter_or_mark(me) {
+                *queued += 1;
+                return;
+            }
+        }
+        shared.served.fetch_add(1, Relaxed);
+        let wake = || _ = shared.served.fetch_add(std::mem::take(&mut *shared.queued.lock()), Relaxed);
+        assert!(shared.lock.release(me, wake));
+    };
+    model(2, 4, part, |shared| assert_eq!(shared.served.load(Relaxed), 2));
 }
 
 #[test]
