@@ -23,14 +23,25 @@ const STRESS: &[&str] = &[
     "-XX:+StressAsyncDeopt",
 ];
 const MOVING: &[&str] = &["-XX:StressGC=2048", "-XX:+StressCompaction", "-XX:+VerifyHeap"];
+/// Code that can show its locals is compiled differently.
+const DEBUGGED: &[&str] =
+    &["-agentlib:jdwp=transport=dt_socket,server=y,suspend=n,quiet=y,address=127.0.0.1:0", "-Xbatch"];
 
 /// Compiling all of the JDK's boot takes seconds, so only the compiler's own tests have each method compiled at once.
 fn modes(file: &Path, is_fastest_build: bool) -> Vec<Vec<&'static str>> {
     let is_in = |name| file.parent().is_some_and(|area| area.ends_with(name));
     let threshold: &[&str] = if is_in("compiled") { &[] } else { &["-XX:CompileThreshold=50"] };
-    let mut modes = vec![vec!["-Xint"], vec![], [STRESS, threshold].concat()];
+    let mut modes = vec![[STRESS, threshold].concat()];
+    // Beside a faster build, one with assertions runs only the mode that reaches all that the others do.
+    if !is_fastest_build {
+        return modes;
+    }
+    modes.extend([vec!["-Xint"], vec![]]);
+    if is_in("compiled") {
+        modes.push(DEBUGGED.to_vec());
+    }
     // These hold objects in every way that the VM has.
-    if is_fastest_build && (is_in("memory") || is_in("natives")) {
+    if is_in("memory") || is_in("natives") {
         modes.push(MOVING.to_vec());
     }
     modes

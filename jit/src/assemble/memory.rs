@@ -159,7 +159,8 @@ impl Writer<'_> {
         self.out_of_line(slow, |this| {
             this.out.two(LEA, Size::Long, SCRATCH, this.in_first(it, 0));
             this.call_helper_for(if is_entering { Helper::Lock } else { Helper::Unlock }, it);
-            if it.instruction.exit.is_some() {
+            // The exit of a lock only shows its locals to a debugger.
+            if !is_entering && it.instruction.exit.is_some() {
                 let exit = this.exit(it, false);
                 this.out.two(TEST, Size::Int, SCRATCH, SCRATCH);
                 this.out.jump_if(Condition::EQUAL, exit);
