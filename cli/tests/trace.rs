@@ -83,6 +83,14 @@ fn each_lesson_has_its_golden_trace() {
     for source in lessons.chain([examples().join("Test.java")]) {
         let name = source.file_stem().unwrap().to_str().unwrap();
         let text = std::fs::read_to_string(&source).unwrap();
+        let lowest_jdk = text.lines().find_map(|line| line.strip_prefix("//! jdk = "));
+        if lowest_jdk.is_some_and(|lowest| support::jdk().feature() < lowest.parse().unwrap()) {
+            continue;
+        }
+        // The other lessons' classes differ with the release of `javac`.
+        if lowest_jdk.is_none() && support::jdk().feature() > 17 {
+            continue;
+        }
         let options = text.lines().filter_map(|line| line.strip_prefix("//! vm = "));
         let options: Vec<String> =
             options.flat_map(|list| serde_json::from_str::<Vec<String>>(list).unwrap()).collect();
@@ -322,4 +330,44 @@ fn a_seed_gives_the_same_race_on_each_run() {
     };
     assert_eq!(order("--interleave=2"), order("--interleave=2"));
     assert_ne!(order("--interleave=2"), order("--interleave=4"));
+}
+
+#[test]
+fn a_virtual_thread_is_traced_whichever_carrier_it_has() {
+    if support::jdk().feature() < 21 {
+        return;
+    }
+    let classes = program(
+        r#"Object lock = new Object();
+        List<Thread> threads = new ArrayList<>();
+        for (int i = 0; i < 40; i++) {
+            int number = i;
+            threads.add(Thread.ofVirtual().name("v" + i).start(() -> {
+                for (int round = 0; round < 3; round++) synchronized (lock) { Thread.yield(); }
+                java.util.concurrent.locks.LockSupport.parkNanos(1_000_000);
+                if (number == 7) throw new IllegalStateException();
+            }));
+        }
+        for (Thread thread : threads) thread.join();"#,
+    );
+    let lines = json_trace(classes.path(), &["Main"]);
+    let started = Vec::from_iter(events(&lines, "thread").filter(|line| line["virtual"] == true));
+    assert_eq!(started.len(), 40);
+    for start in started {
+        let own = Vec::from_iter(lines.iter().filter(|line| line["thread"] == start["thread"]));
+        let count = |key: &str, value: &str| own.iter().filter(|line| line[key] == value).count();
+        assert_eq!((count("action", "entered"), count("action", "released")), (3, 3));
+        assert_eq!(count("event", "push"), count("event", "pop"));
+        assert_eq!(count("action", "mounted"), count("action", "unmounted") + 1);
+        let mut is_mounted = false;
+        for line in &own {
+            match line["event"].as_str().unwrap() {
+                "mount" => is_mounted = line["action"] == "mounted",
+                "step" => assert!(is_mounted),
+                _ => {}
+            }
+        }
+        let end = own.last().unwrap();
+        assert_eq!((&end["action"], end["exception"].is_object()), (&json!("ended"), start["name"] == "v7"));
+    }
 }

@@ -30,7 +30,7 @@ export function stops(trace) {
       monitorEvents.set(event.thread, (monitorEvents.get(event.thread) ?? 0) + 1);
     }
 
-    if (['step', 'search', 'link'].includes(event.event) || (event.event === 'push' && event.kind !== 'watched')) stop(event);
+    if (['step', 'search', 'link', 'mount'].includes(event.event) || (event.event === 'push' && event.kind !== 'watched')) stop(event);
     if (event.action === 'blocked') stop(event, 'blocked');
     if (event.overwrites !== undefined) stop(event, 'lost');
     if (event.event === 'collect') {

@@ -69,6 +69,14 @@ const POINTS = {
     assert.match(find(seen, 'deadlock').sentence, /closes a circle/);
     assert.deepEqual(['Cup', 'Spoon'].map((title) => cardsOf(seen.at(-1), title)[0].owner), ['Ann', 'Bo']);
   },
+  Mounting(seen) {
+    const moves = seen.filter(({ kind }) => kind === 'mount');
+    assert.deepEqual(moves.map(({ op, sentence }) => `${op} ${/Ann|Bo/.exec(sentence)}`),
+      ['mount Ann', 'unmount Ann', 'mount Bo', 'unmount Bo', 'mount Ann', 'mount Bo']);
+    const [ann, bo] = [moves[2].threads[2], moves[2].threads[3]];
+    assert.deepEqual([ann.carrier, bo.carrier], ['unmounted: its frames are in the heap', 'on ForkJoinPool-1-worker-1']);
+    assert.deepEqual(ann.frames[1].locals.at(-1), ['1', 'water', '288']);
+  },
   Leak(seen) {
     const kept = seen.filter(({ op }) => op === 'sweep').map((shown) => cardsOf(shown, 'byte[500000]').filter(({ reach }) => reach === 'live').length);
     assert.deepEqual(kept, [2, 4, 6, 8]);

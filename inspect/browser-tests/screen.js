@@ -19,6 +19,7 @@ export function screens(page, keys = []) {
       threads: Object.fromEntries(all('.thread').map((thread) => [thread.dataset.thread, {
         status: text('h3 small', thread),
         name: text('h3 span', thread),
+        carrier: text('.carrier', thread),
         holds: all('.holds .id', thread).map((tag) => Number(tag.dataset.ref)),
         folded: text('.fold', thread),
         frames: all('.frame', thread).map((frame) => ({

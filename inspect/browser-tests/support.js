@@ -17,10 +17,16 @@ function setting(name) {
   return process.env[name] ?? assert.fail(`${name} is not set; \`cargo xtask browser\` sets it`);
 }
 
-/** The Java files in a folder, which is named from this one. */
+/** Whether the JDK is as new as the file's `//! jdk` asks. */
+function suitsJdk(source) {
+  const release = /^JAVA_VERSION="(\d+)/m.exec(fs.readFileSync(path.join(setting('JAVA_HOME'), 'release'), 'utf8'))[1];
+  return Number(/^\/\/! jdk = (\d+)/m.exec(fs.readFileSync(source, 'utf8'))?.[1] ?? 0) <= Number(release);
+}
+
+/** The Java files in a folder, which is named from this one, but for those that need a later JDK. */
 export function javaFiles(folder) {
   const names = fs.readdirSync(path.join(here, folder)).filter((name) => name.endsWith('.java'));
-  return names.map((name) => path.join(here, folder, name));
+  return names.map((name) => path.join(here, folder, name)).filter(suitsJdk);
 }
 
 /** Compiles `sources`, and starts a browser. */

@@ -53,7 +53,8 @@ records! {
         Collect { kind: &'static str, requested: bool, freed: Vec<u64>; aged?: Vec<u64>, promoted?: Vec<u64>, moved?: Vec<u64> }
         Search { class: Text, method: Text, pc: u32, exception: Value; handler?: u32 }
         Monitor { action: &'static str, object: Value }
-        Thread { action: &'static str, name: String; exception?: Value }
+        Thread { action: &'static str, name: String; exception?: Value, r#virtual?: bool }
+        Mount { action: &'static str, carrier: String }
         Compile { class: Text, method: Text, size: usize; r#loop?: u32 }
         Deoptimize { class: Text, method: Text; r#loop?: u32 }
         Output { stream: &'static str, text: String }

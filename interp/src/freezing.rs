@@ -5,13 +5,18 @@
 
 use std::ops::ControlFlow;
 
+use classfile::bytecode::Instruction;
+use runtime::events::MonitorAction;
 use runtime::threads::FrameVisitor;
 use runtime::threads::continuations::FrozenFrames;
-use runtime::{Answer, Callee, JavaResult, StackFrame, Stop, Thread};
+use runtime::tools::is_debugging;
+use runtime::{Answer, Callee, JavaResult, Slot, StackFrame, Stop, Thread};
 
 use crate::activation::drive;
 use crate::frame::{Fp, Position, SLOT_BYTES};
 use crate::handlers::calls::CALL_CELLS;
+use crate::handlers::hooked;
+use crate::handlers::watched::report_monitor;
 use crate::unwind::unwind;
 use crate::{Interpreter, reference_map};
 
@@ -83,6 +88,14 @@ pub(crate) unsafe fn walk(piece: &[u64], visit: FrameVisitor) -> ControlFlow<()>
 }
 
 /// # Safety
+/// As for [`runtime::Interpreter::frozen_local`].
+pub(crate) unsafe fn local(piece: &[u64], depth: usize, local: usize) -> Option<Slot> {
+    // SAFETY: the frames are in the piece itself, and are only read.
+    let fp = unsafe { positions(piece, piece.as_ptr().expose_provenance()) }.nth(depth)?.fp;
+    Some(fp.slot(fp.first_local() + local as i32))
+}
+
+/// # Safety
 /// As for [`runtime::Interpreter::thaw`].
 pub(crate) unsafe fn thaw(
     interpreter: &Interpreter,
@@ -112,9 +125,19 @@ pub(crate) unsafe fn thaw(
     let kind = method.result;
     let go_on = || {
         let Position { ip, fp } = innermost.record(thread);
+        if is_debugging() {
+            // A debugger may have come to want them while the frames were frozen.
+            hooked::add_to_callers(innermost, thread);
+        }
         match (callee(), stop) {
             (Err(_), _) => unwind(innermost, thread),
-            (Ok(_), Stop::AtLock) => Some(Position { ip: ip.next(), fp }),
+            (Ok(_), Stop::AtLock) => {
+                let is_in_block = matches!(innermost.instruction(), Instruction::MonitorEnter);
+                let locked = if is_in_block { fp.object(ip.b()) } else { fp.locked() };
+                report_monitor(fp, thread, MonitorAction::Entered, locked);
+                Some(Position { ip: ip.next(), fp })
+            }
+            (Ok(_), Stop::InCall) if thread.is_repeating_call() => Some(hooked::repeat_call(innermost, thread)),
             (Ok(answer), Stop::InCall) => {
                 fp.set(ip.a(), answer.value);
                 Some(Position { ip: ip.skip(CALL_CELLS), fp })

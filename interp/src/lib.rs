@@ -107,4 +107,9 @@ impl runtime::Interpreter for Interpreter {
         // SAFETY: by this function's contract.
         unsafe { freezing::walk(piece, visit) }
     }
+
+    unsafe fn frozen_local(&self, piece: &[u64], depth: usize, local: usize) -> Option<Slot> {
+        // SAFETY: by this function's contract.
+        unsafe { freezing::local(piece, depth, local) }
+    }
 }

@@ -3,11 +3,10 @@
 use std::sync::atomic::Ordering::Relaxed;
 
 use runtime::release::Release;
-use runtime::threads::continuations;
 use runtime::tools::{self, Needs};
 use runtime::{events, vm};
 
-use crate::entry::Out;
+use crate::entry::{Out, with_thread_if_live};
 use crate::environment::{Phase, agents};
 use crate::error::{Error, require};
 
@@ -86,7 +85,7 @@ impl Can {
 
     fn potential() -> Can {
         let mut potential = Can::all() - Can::MISSING;
-        potential.set(Can::SUPPORT_VIRTUAL_THREADS, vm().release >= Release::Jdk21 && !continuations::are_in_use());
+        potential.set(Can::SUPPORT_VIRTUAL_THREADS, vm().release >= Release::Jdk21);
         if agents().phase() != Phase::OnLoad && !tools::is_debugging() {
             potential -= Can::DEBUGGING;
         }
@@ -123,8 +122,12 @@ anywhere! {
             }
             tools::set_need(Needs::DEBUGGING, true);
         }
-        if wanted.contains(Can::SUPPORT_VIRTUAL_THREADS) {
-            continuations::forgo();
+        if wanted.intersects(Can::DEBUGGING | Can::SUPPORT_VIRTUAL_THREADS) && !tools::needs(Needs::TRANSITIONS) {
+            tools::set_need(Needs::TRANSITIONS, true);
+            with_thread_if_live(|thread| {
+                thread.inspect(|thread| tools::recompile_all(thread));
+                Ok(())
+            })?;
         }
         if wanted.intersects(Can::REDEFINE_CLASSES | Can::RETRANSFORM_CLASSES) {
             tools::set_need(Needs::REDEFINITION, true);

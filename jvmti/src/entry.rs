@@ -6,6 +6,7 @@ use std::ffi::{CStr, c_char};
 use std::ptr::NonNull;
 
 use natives::jni::Handle;
+use runtime::threads::{JavaThread, StoppedWorld, ThreadKey};
 use runtime::{Class, ClassId, FieldId, MethodId, Object, Rooted, Thread, known};
 
 use crate::environment::{Phase, agents};
@@ -146,23 +147,27 @@ pub(crate) struct Target(pub(crate) Rooted);
 
 impl Target {
     fn of(handle: Handle, object: Option<&Object>) -> Result<Target> {
-        let own = || Thread::current()?.object();
+        let own = || Thread::current()?.java_object();
         let object = if handle == Handle::NULL { own() } else { object.map(Object::root) };
         object.filter(|object| known::THREAD.has_instance(object)).map(Target).ok_or(Error::InvalidThread)
     }
 
+    pub(crate) fn key(&self) -> Result<ThreadKey> {
+        ThreadKey::of(&self.0).ok_or(Error::ThreadNotAlive)
+    }
+
     /// Runs `action` on its thread, which is the caller's or is stopped meanwhile.
-    pub(crate) fn examine<R>(&self, caller: &Thread, action: impl FnOnce(&Thread) -> Result<R>) -> Result<R> {
-        if Thread::of(&self.0) == Some(caller.id()) { action(caller) } else { self.change(caller, |_, it| action(it)) }
+    pub(crate) fn examine<R>(&self, caller: &Thread, action: impl FnOnce(JavaThread) -> Result<R>) -> Result<R> {
+        if self.key()? == caller.key() { action(caller.java_thread()) } else { self.change(caller, |_, it| action(it)) }
     }
 
     /// Runs `action` on its thread with the world stopped.
     pub(crate) fn change<R>(
         &self,
         caller: &Thread,
-        action: impl FnOnce(&runtime::threads::StoppedWorld, &Thread) -> Result<R>,
+        action: impl FnOnce(&StoppedWorld, JavaThread) -> Result<R>,
     ) -> Result<R> {
-        caller.stop_the_world(|world| action(world, world.thread_of(&self.0).ok_or(Error::ThreadNotAlive)?))
+        caller.stop_the_world(|world| action(world, world.java_thread(&self.0).ok_or(Error::ThreadNotAlive)?))
     }
 }
 

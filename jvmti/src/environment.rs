@@ -9,8 +9,9 @@ use std::sync::atomic::{AtomicBool, AtomicU8, AtomicU64};
 use natives::Library;
 use natives::jni::FunctionTable;
 use parking_lot::{Mutex, RwLock};
+use runtime::threads::ThreadKey;
 use runtime::tools::{self, Needs};
-use runtime::{HoldsIds, IdTable, MethodId, Thread, ThreadId, UnloadedRecords, vm};
+use runtime::{HoldsIds, IdTable, MethodId, UnloadedRecords, vm};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::breakpoints::Watches;
@@ -35,8 +36,6 @@ pub struct Agents {
     pub(crate) wanted: AtomicU64,
     /// Held while the runtime is told what the environments want. It lasts through safepoints.
     pub(crate) updating: Mutex<()>,
-    /// Whether a virtual thread is suspended as it starts.
-    pub(crate) suspends_virtual_threads: AtomicBool,
     pub(crate) sleepers: Sleepers,
     pub(crate) obituaries: OnceLock<Obituaries>,
     method_ids: OnceLock<IdTable<MethodIds>>,
@@ -137,7 +136,7 @@ pub(crate) struct State {
     pub(crate) callbacks: Callbacks,
     /// The events that it wants of all threads.
     pub(crate) enabled: EventSet,
-    pub(crate) threads: FxHashMap<ThreadId, OfThread>,
+    pub(crate) threads: FxHashMap<ThreadKey, OfThread>,
     pub(crate) prefixes: Vec<Vec<u8>>,
 }
 
@@ -150,8 +149,8 @@ pub(crate) struct OfThread {
 }
 
 impl State {
-    pub(crate) fn enabled_for(&self, thread: &Thread) -> EventSet {
-        self.enabled | self.threads.get(&thread.id()).map_or_else(EventSet::default, |own| own.enabled)
+    pub(crate) fn enabled_for(&self, thread: ThreadKey) -> EventSet {
+        self.enabled | self.threads.get(&thread).map_or_else(EventSet::default, |own| own.enabled)
     }
 }
 

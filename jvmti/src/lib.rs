@@ -40,6 +40,7 @@ pub use environment::Agents;
 use environment::Environment;
 pub use libraries::start;
 use runtime::linking::Definition;
+use runtime::threads::ThreadKey;
 use runtime::tools::{Notice, Tools, Transformed};
 use runtime::{LoaderId, Thread};
 
@@ -56,6 +57,10 @@ impl Tools for Agents {
         bytes: &[u8],
     ) -> Option<Transformed> {
         classes::redefinition::transform_new_class(thread, loader, definition, bytes)
+    }
+
+    fn follows(&self, thread: ThreadKey) -> bool {
+        events::enabling::is_followed(thread)
     }
 
     fn environment(&self, version: i32) -> Option<*mut c_void> {

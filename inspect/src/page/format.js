@@ -34,7 +34,8 @@
  * @typedef {{event: 'collect', kind: string, requested: boolean, freed: number[], aged?: number[], promoted?: number[],
  *   moved?: number[]}} Collect
  * @typedef {{event: 'monitor', thread: number, action: string, object: Value}} Monitor
- * @typedef {{event: 'thread', thread: number, action: string, name: string, exception?: Value}} ThreadChange
+ * @typedef {{event: 'thread', thread: number, action: string, name: string, exception?: Value, virtual?: boolean}} ThreadChange
+ * @typedef {{event: 'mount', thread: number, action: string, carrier: string}} Mount
  * @typedef {{event: 'compile' | 'deoptimize', class: string, method: string, size?: number, loop?: number}} Compile
  * @typedef {{event: 'output' | 'input', stream?: string, text: string}} Output
  * @typedef {{event: 'begin', call?: number, skipped?: number}} Begin
@@ -56,7 +57,7 @@
  * @typedef {{event: 'end', reason: string, steps: number, status?: number, memory?: Region[]}} End
  *
  * @typedef {Step | Push | Pop | Search | ClassChange | Link | Resolve | Intern | Allocate | Write | Collect | Monitor |
- *   ThreadChange | Compile | Output | Begin | Definition | Statics | Layout | Vtable | Contents | Slots | Reach |
+ *   ThreadChange | Mount | Compile | Output | Begin | Definition | Statics | Layout | Vtable | Contents | Slots | Reach |
  *   LockChange | HeapUse | Code | Guard | End} TraceEvent
  */
 

@@ -8,7 +8,7 @@
  */
 function headline(scene, heap) {
   const { recording, moment } = scene;
-  /** @type {Step | Push | Search | Collect | Link | Monitor | Write | End} */
+  /** @type {Step | Push | Search | Collect | Link | Monitor | Mount | Write | End} */
   const event = recording.event(moment.time);
   switch (event.event) {
     case 'step':
@@ -32,6 +32,8 @@ function headline(scene, heap) {
           '{0} 通过验证：在任何路径上，每条指令都能得到所需类型的操作数。', code(simpleName(event.class)))];
     case 'monitor':
       return narrateBlocking(recording, moment, event);
+    case 'mount':
+      return narrateMount(recording, event);
     case 'write':
       return [t('lost update', '更新丢失'), say('{0} has stored {2} in {3}. But {1} wrote there after {4} had read it, and that update is lost.',
         '{0} 把 {2} 存入了 {3}。但在 {4} 读取之后 {1} 曾写入那里，那次更新丢失了。',
@@ -40,6 +42,20 @@ function headline(scene, heap) {
     case 'end':
       return [t('end', '结束'), narrateEnd(recording)];
   }
+}
+
+/**
+ * @param {Recording} recording
+ * @param {Mount} mount
+ * @returns {[string, Child]}
+ */
+function narrateMount(recording, { thread, action, carrier }) {
+  const parts = [threadName(recording, thread), code(carrier)];
+  return action === 'mounted'
+    ? [t('mount', '挂载'), say('The virtual thread {0} is mounted on {1}, and runs on that thread’s stack.',
+      '虚拟线程 {0} 被挂载到 {1} 上，在该线程的栈上运行。', ...parts)]
+    : [t('unmount', '卸载'), say('{0} is unmounted: its frames are copied to the heap, and {1} is free to carry another.',
+      '{0} 被卸载：它的栈帧被复制到堆中，{1} 可以去承载别的虚拟线程了。', ...parts)];
 }
 
 /**
@@ -244,10 +260,14 @@ function narrate(recording, event) {
       return narrateSearch(event);
     case 'monitor':
       return [threadName(recording, event.thread), ` ${monitorAction(event.action)} `, chip(event.object)];
+    case 'mount':
+      return event.action === 'mounted'
+        ? say('{0} is mounted on {1}', '{0} 挂载到 {1}', threadName(recording, event.thread), code(event.carrier))
+        : say('{0} is unmounted from {1}', '{0} 从 {1} 卸载', threadName(recording, event.thread), code(event.carrier));
     case 'thread':
       return event.action === 'started'
-        ? say('Thread {0} starts', '线程 {0} 启动', code(event.name))
-        : say('Thread {0} ends', '线程 {0} 结束', code(event.name));
+        ? say('Thread {0} starts', '线程 {0} 启动', threadName(recording, event.thread))
+        : say('Thread {0} ends', '线程 {0} 结束', threadName(recording, event.thread));
     default:
       return event.event;
   }

@@ -16,7 +16,7 @@ function move(recording, from, stride, direction) {
   /** @type {Record<Stride, (moment: Moment) => boolean>} */
   const stops = {
     instruction: () => true,
-    event: (moment) => moment.startsLine || ['search', 'collect', 'blocked', 'lost'].includes(moment.kind),
+    event: (moment) => moment.startsLine || ['search', 'collect', 'blocked', 'mount', 'lost'].includes(moment.kind),
     line: (moment) => moment.startsLine,
     over: (moment) => moment.startsLine && isLevelWith(start, moment),
     call: (moment) => moment.kind === 'push' || (moment.kind === 'step' && moment.frame !== moment.previous?.frame),

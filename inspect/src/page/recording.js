@@ -5,7 +5,7 @@
 /**
  * A place where the replay can stop: before an instruction, at an event that is worth a look, or at the end.
  * @typedef {object} Moment
- * @property {'step' | 'push' | 'search' | 'collect' | 'link' | 'blocked' | 'lost' | 'end'} kind
+ * @property {'step' | 'push' | 'search' | 'collect' | 'link' | 'blocked' | 'mount' | 'lost' | 'end'} kind
  * @property {number} index among all moments
  * @property {number} time
  * @property {number} step how many steps have been reached, this one included
@@ -34,6 +34,7 @@
  * @property {Value | undefined} uncaught
  * @property {Series<Frame | undefined>} top
  * @property {Series<Monitor>} monitors
+ * @property {Series<Mount>} mounts only a virtual thread has any
  * @property {Map<number, Series<Allocate>>} tlabs by size class
  * @property {Moment | undefined} last
  *
@@ -53,7 +54,7 @@
 
 const EVENT_KEY = '{"event":"';
 const LOGGED = new Set(['push', 'pop', 'class', 'link', 'resolve', 'intern', 'allocate', 'write', 'collect', 'search', 'monitor',
-  'thread', 'compile', 'deoptimize']);
+  'thread', 'mount', 'compile', 'deoptimize']);
 const PARSED_LINES_KEPT = 50_000;
 
 class Recording {
@@ -240,8 +241,12 @@ class Recording {
       case 'monitor':
         thread.monitors.add(time, event);
         return event.action === 'blocked' && this.#addMoment('blocked', time, thread);
+      case 'mount':
+        thread.mounts.add(time, event);
+        return this.#addMoment('mount', time, thread);
       case 'thread':
-        thread.name = event.name;
+        // A virtual thread has no name unless it is given one.
+        thread.name = event.name || undefined;
         thread.uncaught = event.exception;
         if (event.action === 'ended') thread.ended = time;
     }
@@ -324,7 +329,7 @@ class Recording {
   #thread(id, born) {
     return entry(this.threads, id, () => ({
       id, name: undefined, born, ended: Infinity, uncaught: undefined, top: new Series(), monitors: new Series(), tlabs: new Map(),
-      last: undefined,
+      mounts: new Series(), last: undefined,
     }));
   }
 }

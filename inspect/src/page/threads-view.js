@@ -33,8 +33,21 @@ function threadBox(scene, thread) {
     else if (place === 1) frames.push(foldedFrames(folded));
   }
   const title = el('h3', clipped('span', threadTitle(thread)), el('small', threadStatus(scene, thread)));
-  return set(el('div.thread', title, heldLocks(scene, thread), frames),
+  return set(el('div.thread', title, carrierLine(scene, thread), heldLocks(scene, thread), frames),
     { 'aria-current': thread === scene.moment.thread && 'true', 'data-thread': thread.id });
+}
+
+/**
+ * Where the frames of a virtual thread are.
+ * @param {Scene} scene
+ * @param {ThreadRecord} thread
+ */
+function carrierLine({ time }, thread) {
+  const mount = thread.mounts.at(time);
+  if (!mount || thread.ended <= time) return false;
+  return el('h4.carrier', mount.action === 'mounted'
+    ? say('on {0}', '挂载于 {0}', clipped('code', mount.carrier))
+    : t('unmounted: its frames are in the heap', '已卸载：栈帧在堆中'));
 }
 
 /** @param {number} count */

@@ -135,6 +135,7 @@ struct PastThread {
     /// Each frame's `push`, and its latest step.
     frames: Vec<(Line, Option<Line>)>,
     monitor: Option<Line>,
+    mount: Option<Line>,
 }
 
 #[derive(Default)]
@@ -169,6 +170,7 @@ impl Past {
             Record::Thread { action: "ended", .. } => drop(self.threads.remove(&line.thread.unwrap_or_default())),
             Record::Thread { .. } => self.thread(&line).start = Some(line.clone()),
             Record::Monitor { .. } => self.thread(&line).monitor = Some(line.clone()),
+            Record::Mount { .. } => self.thread(&line).mount = Some(line.clone()),
             Record::Allocate { value, .. } => self.object(value).allocation = Some(line.clone()),
             Record::Intern { value, .. } => self.object(value).interning = Some(line.clone()),
             Record::Lock { object, .. } => self.object(object).lock = Some(line.clone()),
@@ -212,6 +214,7 @@ impl Past {
         for thread in self.threads.into_values() {
             lines.extend(thread.start);
             lines.extend(thread.frames.into_iter().flat_map(|(push, step)| [Some(push), step]).flatten());
+            lines.extend(thread.mount);
             monitors.extend(thread.monitor);
         }
         let unattributed = |record| Line { record, thread: None };

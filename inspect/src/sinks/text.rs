@@ -137,6 +137,8 @@ fn sentence(record: &Record) -> Option<(Style, String)> {
             (EXCEPTION, format!("{exception} at {pc} of {class}.{}: {outcome}", method.split('(').next()?))
         }
         Record::Monitor { action, object } => (THREADS, format!("monitor of {object}: {action}")),
+        Record::Mount { action: "mounted", carrier } => (THREADS, format!("mounted on \"{carrier}\"")),
+        Record::Mount { carrier, .. } => (THREADS, format!("unmounted from \"{carrier}\"; its frames are in the heap")),
         Record::Compile { class, method, size, r#loop } => {
             (QUIET, format!("== compiled {}{class}.{method} to {size} bytes", loop_of(*r#loop)))
         }

@@ -40,7 +40,7 @@ impl Frame {
 
 impl State {
     pub(super) fn view_of(&mut self, thread: &Thread) -> &mut ThreadView {
-        self.threads.get_mut(&thread.id()).expect("the thread has been introduced")
+        self.threads.get_mut(&thread.key()).expect("the thread has been introduced")
     }
 
     fn top(&mut self, thread: &Thread) -> Option<&mut Frame> {
@@ -157,7 +157,7 @@ impl State {
 
     /// Reports what the thread's latest step has written.
     pub(super) fn settle_step(&mut self, thread: &Thread) {
-        let top = self.threads.get_mut(&thread.id()).and_then(|view| view.frames.last_mut());
+        let top = self.threads.get_mut(&thread.key()).and_then(|view| view.frames.last_mut());
         if let Some((method, access)) = top.and_then(|frame| Some((frame.method, frame.access.take()?))) {
             self.switch_to(thread);
             self.settle(method, &access);
@@ -198,7 +198,7 @@ impl State {
         }
         let changes = self.reach.change_slots(before.iter().map(|&(_, id)| id), now.iter().map(|&(_, id)| id));
         self.top(thread).expect("it is still there").objects = now;
-        let frames = self.threads[&thread.id()].frames.iter().rev().take(FRAMES_ON_SHOW);
+        let frames = self.threads[&thread.key()].frames.iter().rev().take(FRAMES_ON_SHOW);
         let roots: Vec<Rooted> = frames.flat_map(Frame::objects).collect();
         self.update_snapshots(roots.into_iter());
         for record in changes {

@@ -3,11 +3,11 @@
 use std::collections::VecDeque;
 
 use runtime::heap::GlobalRoot;
-use runtime::threads::monitor;
-use runtime::{Object, Thread, ThreadId};
+use runtime::threads::{ThreadKey, monitor};
+use runtime::{Object, Reference};
 
 use super::contents::object_field;
-use super::{State, thread_name};
+use super::{State, threads};
 use crate::record::Record;
 
 /// Of the locks that are free.
@@ -19,7 +19,7 @@ pub(super) struct Locks(VecDeque<Polled>);
 
 struct Polled {
     object: GlobalRoot,
-    owner: Option<ThreadId>,
+    owner: Option<ThreadKey>,
 }
 
 const EXPLICIT_LOCKS: [&str; 2] =
@@ -35,11 +35,13 @@ fn synchronizer(object: &Object) -> Option<runtime::Rooted> {
     EXPLICIT_LOCKS.iter().find_map(|owner| object_field(object, owner, "sync"))
 }
 
-fn owner(object: &Object) -> Option<ThreadId> {
-    monitor::owner(object).or_else(|| {
-        let class = "java/util/concurrent/locks/AbstractOwnableSynchronizer";
-        Thread::of(&*object_field(&*synchronizer(object)?, class, "exclusiveOwnerThread")?)
-    })
+/// The `java.lang.Thread` that holds it.
+fn owner(object: &Object) -> Reference {
+    if let Some(record) = monitor::owner(object) {
+        return record.java_object();
+    }
+    let class = "java/util/concurrent/locks/AbstractOwnableSynchronizer";
+    object_field(&*synchronizer(object)?, class, "exclusiveOwnerThread")
 }
 
 impl Locks {
@@ -64,19 +66,25 @@ impl State {
         let mut locks = std::mem::take(&mut self.locks);
         locks.0.retain_mut(|polled| {
             let Some(object) = polled.object.get() else { return false };
+            // Such a lock does not say whose it is, but it is still that thread's which had it last.
+            if monitor::is_held_by_unmounted(&object) {
+                return true;
+            }
             // A thread says that it waits just before it lets go.
-            let is_waiting = |thread: &ThreadId| {
+            let is_waiting = |thread: &ThreadKey| {
                 self.threads
                     .get(thread)
                     .is_some_and(|view| view.waits_on.is_some() && view.waits_on == self.names.find(object.unrooted()))
             };
-            let owner = owner(&object).filter(|thread| !is_waiting(thread));
+            let thread = owner(&object);
+            let owner = thread.as_deref().and_then(ThreadKey::of).filter(|thread| !is_waiting(thread));
             if owner != polled.owner {
                 polled.owner = owner;
                 // Its lock word has changed.
                 self.snapshots.distrust_object(&object);
                 let by = owner.and_then(|owner| self.threads.get(&owner)).map(|view| view.number);
-                let record = Record::Lock { object: self.names.object(&object), owner: owner.map(thread_name), by };
+                let name = owner.map(|_| threads::name_of(thread.as_deref()));
+                let record = Record::Lock { object: self.names.object(&object), owner: name, by };
                 self.announce(record);
                 self.update_snapshots([object.clone()].into_iter());
             }

@@ -17,12 +17,13 @@ mod selection;
 mod snapshots;
 mod sources;
 mod state;
+mod threads;
 mod turns;
 mod values;
 
 use parking_lot::Mutex;
 use runtime::events::{self, Event, FrameView, Observer};
-use runtime::{ClassId, MethodId, Outlasting, Thread, ThreadId, known};
+use runtime::{ClassId, MethodId, Outlasting, Thread};
 pub(crate) use selection::Selection;
 pub(crate) use sources::Sources;
 use state::{State, Stream, ThreadView};
@@ -168,11 +169,4 @@ impl Observer for Tracer {
 fn is_called_by_watched(thread: &Thread) -> bool {
     let caller = thread.find_in_stack(|frame| (frame.method.body() == runtime::Body::Bytecode).then_some(frame.method));
     caller.is_some_and(|method| method.is_watched())
-}
-
-fn thread_name(thread: ThreadId) -> String {
-    thread
-        .object()
-        .and_then(|object| values::string(&*known::THREAD_NAME.get(&object)?))
-        .unwrap_or_else(|| "VM".to_owned())
 }

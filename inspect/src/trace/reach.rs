@@ -170,7 +170,8 @@ fn keeper_of(mut object: Unrooted, id: u64, paths: &Paths, names: &Names) -> Kee
                 object = holder;
             }
             Holder::Thread(thread) => {
-                return Keeper { root: Some("thread"), name: Some(super::thread_name(thread)), ..keeper };
+                let name = super::threads::name_of(thread.java_object().as_deref());
+                return Keeper { root: Some("thread"), name: Some(name), ..keeper };
             }
             Holder::Start | Holder::Vm => return Keeper { root: Some("vm"), ..keeper },
         }

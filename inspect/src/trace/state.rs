@@ -1,16 +1,17 @@
-//! What the tracer keeps under its lock, and the lines about threads, collections and the program's streams.
+//! What the tracer keeps under its lock, and the lines about collections and the program's streams.
 
 use std::collections::BTreeSet;
 use std::sync::Arc;
 use std::time::Instant;
 
 use runtime::events::{self, CollectionCause, Event, MonitorAction};
-use runtime::heap::{self, Survivors, TlabUse};
-use runtime::{ClassId, MethodId, Object, Thread, ThreadId};
+use runtime::heap::{self, GlobalRoot, Survivors, TlabUse};
+use runtime::threads::ThreadKey;
+use runtime::{ClassId, MethodId, Object, Thread};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::values::{Fates, Names};
-use super::{Sources, accesses, calls, frames, linking, locks, output, reach, snapshots, thread_name};
+use super::{Sources, accesses, calls, frames, linking, locks, output, reach, snapshots};
 use crate::printable;
 use crate::record::{Dispatch, FORMAT_VERSION, Line, Record, Tlab};
 use crate::sinks::{Cut, Sink};
@@ -40,8 +41,8 @@ pub(super) struct State {
     pub defined: FxHashSet<String>,
     /// The classes whose vtables the replay has.
     pub vtables: FxHashSet<ClassId>,
-    pub threads: FxHashMap<ThreadId, ThreadView>,
-    thread_count: u32,
+    pub threads: FxHashMap<ThreadKey, ThreadView>,
+    pub thread_count: u32,
     /// The number of the thread whose event is being handled.
     pub current: u32,
     steps: u64,
@@ -59,6 +60,8 @@ pub(super) struct ThreadView {
     pub dispatch: Option<Dispatch>,
     /// The number of the object whose `wait` it is in.
     pub waits_on: Option<u64>,
+    /// What is about to end a virtual thread.
+    pub uncaught: Option<GlobalRoot>,
 }
 
 #[derive(Clone, Copy)]
@@ -153,24 +156,10 @@ impl State {
         self.started.map_or(0, |started| started.elapsed().as_millis() as u64)
     }
 
-    /// Makes `thread` the one whose lines come next, and introduces it if it is new.
-    pub(super) fn switch_to(&mut self, thread: &Thread) {
-        let known = self.threads.get(&thread.id()).map(|view| view.number);
-        if known != Some(self.current) {
-            self.snapshots.distrust();
-        }
-        self.thread_count += u32::from(known.is_none());
-        self.current = known.unwrap_or(self.thread_count);
-        if known.is_none() {
-            self.threads.insert(thread.id(), ThreadView { number: self.current, ..ThreadView::default() });
-            self.emit(Record::Thread { action: "started", name: thread_name(thread.id()), exception: None });
-        }
-    }
-
     pub(super) fn handle(&mut self, thread: &Thread, event: &Event) {
-        let is_known = self.threads.contains_key(&thread.id());
+        let is_known = self.threads.contains_key(&thread.key());
         match *event {
-            Event::ThreadEnded { .. } if !is_known => return,
+            Event::ThreadEnded { .. } | Event::Mounted | Event::Unmounted { .. } if !is_known => return,
             Event::Monitor { object, .. } if !is_known || !self.names.is_known(object) => return,
             // Collections before the program starts depend on the machine, and free nothing that has been shown.
             Event::Collected { .. } if self.thread_count == 0 => return,
@@ -184,7 +173,10 @@ impl State {
             Event::Calling { method } => self.push_unwatched(thread, method),
             Event::Returning { ref result } => self.pop(thread, Ok(result)),
             Event::Searched { pc, exception, handler } => self.search(thread, pc, exception, handler),
-            Event::Unwinding { exception } => self.pop(thread, Err(exception)),
+            Event::Unwinding { exception } => {
+                self.pop(thread, Err(exception));
+                self.note_unwinding(thread, exception);
+            }
             Event::ClassLoaded { class, .. } => {
                 self.change_class(class, "loaded");
                 // Defining a class lays out its fields and tables, and makes its static fields.
@@ -201,6 +193,9 @@ impl State {
             Event::Collected { cause, survivors, .. } => self.collect(cause == CollectionCause::Requested, &survivors),
             Event::Monitor { action, object } => self.use_monitor(thread, action, object),
             Event::ThreadEnded { uncaught } => self.end_thread(thread, uncaught),
+            Event::Mounted => self.report_mount(thread, "mounted"),
+            Event::Unmounted { has_ended: false } => self.report_mount(thread, "unmounted"),
+            Event::Unmounted { has_ended: true } => self.end_virtual_thread(thread),
             _ => {}
         }
     }
@@ -252,15 +247,6 @@ impl State {
             self.locks.consider(object);
             self.poll_locks();
         }
-    }
-
-    fn end_thread(&mut self, thread: &Thread, uncaught: Option<&Object>) {
-        let exception = uncaught.map(|uncaught| self.names.object(uncaught));
-        self.update_snapshots(uncaught.map(Object::root).into_iter());
-        self.poll_locks();
-        self.emit(Record::Thread { action: "ended", name: thread_name(thread.id()), exception });
-        self.threads.remove(&thread.id());
-        self.reach.note_unwatched_code();
     }
 
     fn collect(&mut self, requested: bool, survivors: &Survivors) {

@@ -166,11 +166,9 @@ fn depart_if_told(position: Position, thread: &Thread) -> Option<Position> {
 }
 
 fn release_monitors(position: Position, thread: &Thread) {
-    let fp = position.fp;
-    let locals = position.method().locked_locals();
-    let of_blocks = locals.at(position.pc()).filter_map(|local| fp.object(fp.first_local() + local as i32));
-    for locked in of_blocks.chain(fp.locked()) {
-        monitor::release(thread, &locked);
+    for locked in position.locks(&position.method().locked_locals()) {
+        // SAFETY: the frame keeps it.
+        monitor::release(thread, unsafe { locked.object() });
     }
 }
 

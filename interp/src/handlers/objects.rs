@@ -3,7 +3,7 @@
 use classfile::bytecode::Instruction;
 use runtime::events::MonitorAction;
 use runtime::threads::monitor;
-use runtime::{ClassId, Thread, heap, linking};
+use runtime::{ClassId, Stop, Thread, heap, linking};
 
 use super::null_pointer;
 use super::watched::report_monitor;
@@ -121,10 +121,12 @@ pub(crate) fn throw(ip: Ip, fp: Fp, thread: &Thread) -> Next {
 pub(crate) fn monitor_enter(ip: Ip, fp: Fp, thread: &Thread) -> Next {
     Position { ip, fp }.attempt(thread, 1, || {
         let object = thread.non_null(fp.object(ip.b()))?;
-        match fp.translation().method().has_structured_locks() {
-            // SAFETY: the position is recorded, and the operand keeps the object.
-            true => unsafe { monitor::enter_from_bytecode(thread, &object) },
-            false => monitor::enter_unstructured(thread, &object),
+        // SAFETY: the position is recorded, and the operand keeps the object.
+        unsafe {
+            match fp.translation().method().has_structured_locks() {
+                true => monitor::enter_from_bytecode(thread, &object),
+                false => monitor::enter_unstructured(thread, &object, Stop::AtLock),
+            }
         }
         report_monitor(fp, thread, MonitorAction::Entered, fp.object(ip.b()));
         Ok(())

@@ -29,12 +29,8 @@ pub struct CompiledFrame<'a> {
 pub unsafe fn frames(cache: &CodeCache, mut callee: usize) -> impl Iterator<Item = CompiledFrame<'_>> {
     std::iter::from_fn(move || {
         // SAFETY: the first frame is by this function's contract, and each other is that of compiled code.
-        let link = unsafe { FrameLink::at(callee) };
-        // SAFETY: likewise.
-        let code = unsafe { cache.caller(link.return_address) }?;
-        let record = code.record_at(link.return_address);
-        let frame = CompiledFrame { code, record, pointer: link.caller, callee };
-        callee = link.caller;
+        let frame = unsafe { CompiledFrame::new(cache, callee, FrameLink::at(callee)) }?;
+        callee = frame.pointer;
         Some(frame)
     })
 }
@@ -48,7 +44,29 @@ pub unsafe fn frames_of<'a>(cache: &'a CodeCache, thread: &'a Thread) -> impl It
     thread.compiled_stretches().flat_map(|stretch| unsafe { frames(cache, stretch) })
 }
 
+/// A local of the Java frame that is `depth` below the innermost of `frames`, if its safepoint has a record of that.
+pub fn local_in<'a>(frames: impl Iterator<Item = CompiledFrame<'a>>, mut depth: usize, local: usize) -> Option<Slot> {
+    for frame in frames {
+        match depth.checked_sub(frame.java_frame_count()) {
+            Some(rest) => depth = rest,
+            None => return frame.local(depth, local),
+        }
+    }
+    None
+}
+
 impl<'a> CompiledFrame<'a> {
+    /// The frame that `link`, which lies at the address `callee`, leads to. `None` unless that is compiled code's.
+    ///
+    /// # Safety
+    /// The frame is there, on a stack or frozen, for as long as it is used.
+    #[inline]
+    pub(super) unsafe fn new(cache: &'a CodeCache, callee: usize, link: FrameLink) -> Option<CompiledFrame<'a>> {
+        // SAFETY: by this function's contract.
+        let code = unsafe { cache.caller(link.return_address) }?;
+        Some(CompiledFrame { code, record: code.record_at(link.return_address), pointer: link.caller, callee })
+    }
+
     pub fn code(&self) -> &'a Code {
         self.code
     }
@@ -67,7 +85,7 @@ impl<'a> CompiledFrame<'a> {
     }
 
     /// A local of the Java frame that is `depth` below its innermost, if the safepoint has a record of that.
-    pub fn local(&self, depth: usize, local: usize) -> Option<Slot> {
+    fn local(&self, depth: usize, local: usize) -> Option<Slot> {
         let (view, recipes) = (self.code.safepoints.view(self.record)?, &self.code.exits.frames);
         let recipe = std::iter::successors(Some(view.recipe), |&callee| recipes[callee as usize].caller).nth(depth)?;
         let FrameRecipe { layout, slots, .. } = &recipes[recipe as usize];

@@ -15,12 +15,11 @@
 //! No walk of the stacks finds a frozen frame, so its code has an *anchor* in the heap, which the piece refers to. The
 //! anchor holds the code's dependencies, and the cache frees no code whose anchor is alive.
 
-use std::ops::ControlFlow;
 use std::sync::atomic::Ordering::Relaxed;
 
 use runtime::heap::{self, GlobalRoot};
-use runtime::threads::FrameVisitor;
 use runtime::threads::continuations::FrozenFrames;
+use runtime::tools::is_debugging;
 use runtime::{Answer, Callee, JavaResult, Kind, Slot, Stop, Thread, Unrooted, known};
 
 use super::x86_64::{self, Resumed};
@@ -119,13 +118,16 @@ fn links(piece: &[u64]) -> impl Iterator<Item = (usize, FrameLink)> {
     std::iter::successors(link_at(piece[0] as usize), move |(_, link)| link_at(link.caller))
 }
 
+/// The frames as they lie in a piece, innermost first.
+///
 /// # Safety
 /// As for [`runtime::Compiler::walk_frozen`].
-pub unsafe fn walk(cache: &CodeCache, piece: &[u64], visit: FrameVisitor) -> ControlFlow<()> {
-    links(piece).try_for_each(|(_, link)| {
-        // SAFETY: the piece keeps its code's anchor alive.
-        let code = unsafe { cache.caller(link.return_address) }.expect("a frozen frame has code");
-        code.java_frames(code.record_at(link.return_address)).try_for_each(&mut *visit)
+pub unsafe fn frames_in<'a>(cache: &'a CodeCache, piece: &'a [u64]) -> impl Iterator<Item = CompiledFrame<'a>> {
+    let start = piece[1..].as_ptr().expose_provenance();
+    links(piece).map(move |(offset, link)| {
+        let link = FrameLink { caller: start + link.caller, ..link };
+        // SAFETY: the piece has the frame, and keeps its code's anchor alive.
+        unsafe { CompiledFrame::new(cache, start + offset, link) }.expect("a frozen frame has code")
     })
 }
 
@@ -155,8 +157,11 @@ pub unsafe fn thaw(
             }
             (last as *mut FrameLink).write(exit);
             thread.pc_register.record(innermost, 0);
-            if has_evicted_code {
-                chosen_frames::revise(cache, thread, &mut |frame, was| was || frame.code().is_evicted.load(Relaxed));
+            if has_evicted_code || is_debugging() {
+                let is_thawed = |frame: &CompiledFrame| frame.pointer() <= last;
+                chosen_frames::revise(cache, thread, &mut |frame, was| {
+                    was || is_thawed(frame) && must_leave(thread, frame)
+                });
             }
         }
         Resumed { result: callee().map_or(0, |answer| answer.value.bits_for_register(answer.kind)), link: innermost }
@@ -170,6 +175,11 @@ pub unsafe fn thaw(
         None => thread.check_exception().map(|()| returned.slot(kind)),
     };
     value.map(|value| Answer { kind, value })
+}
+
+/// Whether its code has been given up while it was frozen, or a debugger has come to want something of it.
+fn must_leave(thread: &Thread, frame: &CompiledFrame) -> bool {
+    frame.code().is_evicted.load(Relaxed) || frame.java_frames().any(|it| thread.needs_interpreter(it.method))
 }
 
 impl Code {

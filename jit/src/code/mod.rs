@@ -11,7 +11,7 @@ use std::sync::OnceLock;
 use std::sync::atomic::{AtomicBool, AtomicU32};
 
 pub use cache::{CodeCache, Thunk};
-pub use frames::{CompiledFrame, frames, frames_of};
+pub use frames::{CompiledFrame, frames, frames_of, local_in};
 use runtime::heap::GlobalRoot;
 use runtime::{MethodId, StackFrame, Unrooted};
 

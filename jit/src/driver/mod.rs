@@ -135,15 +135,9 @@ impl runtime::Compiler for Jit {
             .collect()
     }
 
-    unsafe fn local(&self, frame: usize, mut depth: usize, local: usize) -> Option<Slot> {
+    unsafe fn local(&self, frame: usize, depth: usize, local: usize) -> Option<Slot> {
         // SAFETY: by this function's contract.
-        for frame in unsafe { self.frames(frame) } {
-            match depth.checked_sub(frame.java_frames().count()) {
-                Some(rest) => depth = rest,
-                None => return frame.local(depth, local),
-            }
-        }
-        None
+        code::local_in(unsafe { self.frames(frame) }, depth, local)
     }
 
     unsafe fn walk(&self, frame: usize, visit: FrameVisitor) -> ControlFlow<()> {
@@ -182,7 +176,17 @@ impl runtime::Compiler for Jit {
 
     unsafe fn walk_frozen(&self, piece: &[u64], visit: FrameVisitor) -> ControlFlow<()> {
         // SAFETY: by this function's contract.
-        unsafe { freezing::walk(self.cache().expect("compiled code has run"), piece, visit) }
+        let mut frames = unsafe { freezing::frames_in(self.cache().expect("compiled code has run"), piece) };
+        frames.try_for_each(|frame| frame.walk(visit))
+    }
+
+    unsafe fn frozen_local(&self, piece: &[u64], depth: usize, local: usize) -> Option<Slot> {
+        // SAFETY: by this function's contract.
+        code::local_in(
+            unsafe { freezing::frames_in(self.cache().expect("compiled code has run"), piece) },
+            depth,
+            local,
+        )
     }
 
     unsafe fn abandon_frames(&self, thread: &Thread, address: usize) {

@@ -2,7 +2,7 @@
 
 use runtime::os::clocks;
 use runtime::threads::{continuations, monitor};
-use runtime::{Class, ClassId, JavaResult, MethodId, Object, Rooted, Thread, Unrooted, heap, linking};
+use runtime::{Class, ClassId, JavaResult, MethodId, Object, Rooted, Stop, Thread, Unrooted, heap, linking};
 
 use super::{Argument, Widened, serve};
 
@@ -146,7 +146,8 @@ pub(super) extern "sysv64" fn identity_hash(_: &Thread, object: &Object) -> usiz
 }
 
 pub(super) extern "sysv64" fn lock_unstructured(thread: &Thread, object: Argument) {
-    serve(thread, || monitor::enter_unstructured(thread, &object));
+    // SAFETY: the frame is stopped in this call, and an argument has nothing to drop.
+    serve(thread, || unsafe { monitor::enter_unstructured(thread, &object, Stop::InCall) });
 }
 
 pub(super) extern "sysv64" fn unlock_unstructured(thread: &Thread, object: Argument) {

@@ -3,6 +3,7 @@
 use std::sync::atomic::Ordering::SeqCst;
 
 use natives::jni::Handle;
+use runtime::threads::ThreadKey;
 use runtime::tools::{self, Needs};
 use runtime::{Thread, vm};
 
@@ -51,28 +52,27 @@ pub(crate) fn apply(thread: Option<&Thread>) {
         thread.inspect(|thread| tools::recompile_all(thread));
     }
     if let Some(thread) = thread.filter(|_| (before | wanted).has_any(&FOLLOWING)) {
-        thread.stop_the_world(|world| world.threads().for_each(|other| other.follow(world, is_followed(other))));
+        thread.stop_the_world(|world| world.threads().for_each(|other| tools::update_following(world, other)));
     }
 }
 
-/// The calling thread has started.
+/// The calling thread has started. A virtual one has been seen to when it was mounted.
 pub(super) fn follow_if_wanted(thread: &Thread) {
-    if is_followed(thread) {
-        thread.stop_the_world(|world| thread.follow(world, is_followed(thread)));
+    if matches!(thread.key(), ThreadKey::Platform(_)) && is_followed(thread.key()) {
+        thread.stop_the_world(|world| tools::update_following(world, thread));
     }
 }
 
-/// The VM's own threads have no object, and run no Java code.
-fn is_followed(thread: &Thread) -> bool {
+pub(crate) fn is_followed(thread: ThreadKey) -> bool {
     let is_wanted = |env: &&Environment| env.state.lock().enabled_for(thread).has_any(&FOLLOWING);
-    thread.object().is_some() && agents().environments().iter().any(is_wanted)
+    EventSet(agents().wanted.load(SeqCst)).has_any(&FOLLOWING) && agents().environments().iter().any(is_wanted)
 }
 
 fn enable_for_one(env: &Environment, thread: &Thread, target: &Target, event: Event, is_on: bool) -> Result {
     require(!GLOBAL.contains(&event), Error::IllegalArgument)?;
     target.examine(thread, |target| {
         let mut state = env.state.lock();
-        let own = state.threads.entry(target.id()).or_default();
+        let own = state.threads.entry(target.key()).or_default();
         own.enabled.set(event, is_on);
         // A frame whose end is awaited stays in the interpreter, so that must not outlast the step that it was for.
         if event == Event::FramePop && !is_on {

@@ -1,12 +1,11 @@
 //! Sending events: from the runtime's notices to the agents' callbacks.
 
 use std::ops::Range;
-use std::sync::atomic::Ordering::SeqCst;
 
 use natives::jni::{Handle, with_local_frame};
-use runtime::threads::{Engine, is_virtual};
+use runtime::threads::{Engine, ThreadKey};
 use runtime::tools::Notice;
-use runtime::{FieldId, JavaValue, MethodId, Object, StackFrame, Thread};
+use runtime::{FieldId, JavaValue, MethodId, MethodTraits, Object, StackFrame, Thread};
 
 use super::Event;
 use super::enabling::{self, is_wanted};
@@ -40,7 +39,7 @@ impl Argument<'_> {
     fn word(self, thread: &Thread) -> u64 {
         match self {
             Jni => std::ptr::from_ref(thread).expose_provenance() as u64,
-            Own => Handle::local(thread, thread.object().as_deref()).word(),
+            Own => Handle::local(thread, thread.java_object().as_deref()).word(),
             Word(word) => word,
             Argument::Object(object) => Handle::local(thread, object).word(),
             Method(method) => agents().id_of(method) as u64,
@@ -72,13 +71,21 @@ impl Event {
         );
         phase == Phase::Live || (phase == Phase::Start && may_come_early)
     }
+
+    /// Whether it tells what the thread's innermost frame does.
+    fn is_of_running_code(self) -> bool {
+        let is_among = |first: Event, last: Event| (first as usize..=last as usize).contains(&(self as usize));
+        is_among(Event::Exception, Event::MethodExit) || is_among(Event::MonitorWait, Event::MonitorContendedEntered)
+    }
 }
 
 impl Environment {
     /// The function to call for `event` on `thread`, if it wants that.
     fn callback(&self, thread: &Thread, event: Event) -> Option<usize> {
         let state = self.state.lock();
-        state.callbacks.of(event).filter(|_| state.enabled_for(thread).has(event) && event.comes_in(agents().phase()))
+        let is_hidden = thread.is_in_transition() && event.is_of_running_code();
+        let is_wanted = state.enabled_for(thread.key()).has(event) && event.comes_in(agents().phase());
+        state.callbacks.of(event).filter(|_| is_wanted && !is_hidden)
     }
 
     /// # Safety
@@ -155,6 +162,8 @@ pub(crate) fn notify(thread: &Thread, notice: &Notice) {
         }
         Notice::Step(at) => step(thread, at),
         Notice::FieldUsed { at, field, object, value } => use_field(thread, at, field, object, value),
+        Notice::MethodEntered(method) | Notice::MethodLeaving { method, .. }
+            if method.traits.contains(MethodTraits::MOUNT_TRANSITION) => {}
         Notice::MethodEntered(method) => post(thread, Event::MethodEntry, &[Jni, Own, Method(method)]),
         Notice::MethodLeaving { method, result } => {
             post(
@@ -164,9 +173,9 @@ pub(crate) fn notify(thread: &Thread, notice: &Notice) {
             );
         }
         Notice::FrameEnding { method, is_throwing } => {
-            let height = thread.frame_count() - 1;
+            let height = thread.java_thread().frame_count() - 1;
             let arguments = [Jni, Own, Method(method), Word(is_throwing.into())];
-            post_where(thread, Event::FramePop, &arguments, |env| env.take_frame_pop(thread, height));
+            post_where(thread, Event::FramePop, &arguments, |env| env.take_frame_pop(thread.key(), height));
         }
         Notice::Thrown { at, exception, catcher } => {
             let [method, pc] = catcher.map_or([Word(0); 2], |at| [Method(at.method), Argument::location(at)]);
@@ -236,23 +245,21 @@ fn die(thread: &Thread) {
 fn start_thread(thread: &Thread) {
     post_of_thread(thread, Event::ThreadStart, Event::VirtualThreadStart);
     enabling::follow_if_wanted(thread);
-    if let Some(object) = thread.object().filter(|it| is_virtual(it) && agents().suspends_virtual_threads.load(SeqCst))
-    {
-        thread.suspend(&[&object]);
-    }
 }
 
 fn post_of_thread(thread: &Thread, usual: Event, of_virtual: Event) {
-    match thread.object().is_some_and(|object| is_virtual(&object)) {
-        true => post_where(thread, of_virtual, &[Jni, Own], |env| env.can(Can::SUPPORT_VIRTUAL_THREADS)),
-        false => post(thread, usual, &[Jni, Own]),
+    match thread.key() {
+        ThreadKey::Virtual(_) => {
+            post_where(thread, of_virtual, &[Jni, Own], |env| env.can(Can::SUPPORT_VIRTUAL_THREADS))
+        }
+        ThreadKey::Platform(_) => post(thread, usual, &[Jni, Own]),
     }
 }
 
-/// Its record will be another thread's.
+/// Its key may be another thread's later.
 fn forget_thread(thread: &Thread) {
     for env in agents().environments() {
-        env.state.lock().threads.remove(&thread.id());
+        env.state.lock().threads.remove(&thread.key());
     }
 }
 

@@ -2,7 +2,7 @@
 
 use classfile::FieldType;
 use natives::jni::Handle;
-use runtime::threads::StoppedWorld;
+use runtime::threads::{JavaThread, StoppedWorld, ThreadKey};
 use runtime::tools::Departure;
 use runtime::{JavaType, JavaValue, Kind, MethodId, Reference, StackFrame, Thread};
 
@@ -38,8 +38,8 @@ fn place(depth: i32, local: i32) -> Result<(usize, usize)> {
     Ok((count(depth)?, usize::try_from(local).or(Err(Error::InvalidSlot))?))
 }
 
-fn frame_at(target: &Thread, depth: usize) -> Result<StackFrame> {
-    target.frames().get(depth).copied().ok_or(Error::NoMoreFrames)
+fn frame_at(target: JavaThread, depth: usize) -> Result<StackFrame> {
+    target.innermost_frames(depth + 1).get(depth).copied().ok_or(Error::NoMoreFrames)
 }
 
 /// The type that the table of variables gives a local there, if the method has that table.
@@ -72,7 +72,7 @@ fn fits(value: &JavaValue, declared: Option<FieldType>) -> Result {
 /// Ends the innermost frame of a thread that is suspended, or is the caller.
 fn depart(thread: &Thread, target: &Target, departure: Departure, kind: Option<Kind>) -> Result {
     target.change(thread, |world: &StoppedWorld, target| {
-        require(target.is_suspended() || target.id() == thread.id(), Error::ThreadNotSuspended)?;
+        require(target.is_suspended() || target.key() == thread.key(), Error::ThreadNotSuspended)?;
         let method: MethodId = frame_at(target, 0)?.method;
         if let Departure::Return(value) = &departure {
             require(method.code().is_some(), Error::OpaqueFrame)?;
@@ -83,7 +83,7 @@ fn depart(thread: &Thread, target: &Target, departure: Departure, kind: Option<K
         unsafe { target.request_departure(world, &departure) }?;
         if matches!(departure, Departure::Pop) {
             let height = target.frame_count() - 1;
-            agents().environments().into_iter().for_each(|env| _ = env.take_frame_pop(target, height));
+            agents().environments().into_iter().for_each(|env| _ = env.take_frame_pop(target.key(), height));
         }
         Ok(())
     })
@@ -91,20 +91,20 @@ fn depart(thread: &Thread, target: &Target, departure: Departure, kind: Option<K
 
 impl Environment {
     /// Says whether it has asked for the end of the frame at `height`, and forgets that.
-    pub(crate) fn take_frame_pop(&self, thread: &Thread, height: usize) -> bool {
+    pub(crate) fn take_frame_pop(&self, thread: ThreadKey, height: usize) -> bool {
         let mut state = self.state.lock();
-        let Some(own) = state.threads.get_mut(&thread.id()) else { return false };
+        let Some(own) = state.threads.get_mut(&thread) else { return false };
         let was_awaited = own.awaited_frames.contains(&height);
         own.awaited_frames.retain(|&other| other < height);
         was_awaited
     }
 }
 
-/// `target` is stopped, or is the caller.
-pub(crate) fn cancel_frame_pops(env: &Environment, target: &Thread) {
-    env.take_frame_pop(target, 0);
-    let awaits =
-        |env: &&Environment| env.state.lock().threads.get(&target.id()).is_some_and(|it| !it.awaited_frames.is_empty());
+pub(crate) fn cancel_frame_pops(env: &Environment, target: JavaThread) {
+    env.take_frame_pop(target.key(), 0);
+    let awaits = |env: &&Environment| {
+        env.state.lock().threads.get(&target.key()).is_some_and(|it| !it.awaited_frames.is_empty())
+    };
     if !agents().environments().iter().any(awaits) {
         target.cancel_pop_notices();
     }
@@ -136,10 +136,10 @@ in_vm! {
     [FRAME_POP_EVENTS] fn notify_frame_pop(env, thread, target: Target, depth: i32) {
         let depth = count(depth)?;
         target.change(thread, |world, target| {
-            require(target.is_suspended() || target.id() == thread.id(), Error::ThreadNotSuspended)?;
+            require(target.is_suspended() || target.key() == thread.key(), Error::ThreadNotSuspended)?;
             let height = target.request_pop_notice(world, depth)?;
             let mut state = env.state.lock();
-            let awaited = &mut state.threads.entry(target.id()).or_default().awaited_frames;
+            let awaited = &mut state.threads.entry(target.key()).or_default().awaited_frames;
             require(!awaited.contains(&height), Error::Duplicate)?;
             awaited.push(height);
             Ok(())

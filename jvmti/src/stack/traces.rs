@@ -1,7 +1,5 @@
 //! Stack traces, of one thread and of many at one moment.
 
-use std::ops::ControlFlow;
-
 use natives::jni::Handle;
 use runtime::{Rooted, StackFrame, Thread, threads};
 
@@ -36,25 +34,12 @@ pub(super) fn count(number: i32) -> Result<usize> {
     usize::try_from(number).or(Err(Error::IllegalArgument))
 }
 
-/// At most so many of the innermost frames.
-fn innermost(target: &Thread, most: usize) -> Vec<StackFrame> {
-    let mut frames = Vec::new();
-    target.walk_stack(|frame| {
-        if frames.len() == most {
-            return ControlFlow::Break(());
-        }
-        frames.push(frame);
-        ControlFlow::Continue(())
-    });
-    frames
-}
-
 /// The agent frees the answer as one block, so the frames follow the records.
 fn stacks_of(thread: &Thread, objects: Vec<Rooted>, most: usize) -> Result<*mut StackInfo> {
     let stacks: Vec<(i32, Vec<FrameInfo>)> = thread.stop_the_world(|world| {
         let stack = |object: &Rooted| {
-            let target = world.thread_of(object);
-            let frames = target.map(|target| innermost(target, most)).unwrap_or_default();
+            let target = world.java_thread(object);
+            let frames = target.map(|target| target.innermost_frames(most)).unwrap_or_default();
             (state_of(object, target), frames.into_iter().map(describe).collect())
         };
         objects.iter().map(stack).collect()
@@ -81,7 +66,7 @@ in_vm! {
 
     fn get_frame_location(_, thread, target: Target, depth: i32, method: Out<usize>, location: Out<i64>) {
         let depth = count(depth)?;
-        let frames = target.examine(thread, |target| Ok(innermost(target, depth + 1)))?;
+        let frames = target.examine(thread, |target| Ok(target.innermost_frames(depth + 1)))?;
         let frame = describe(*frames.get(depth).ok_or(Error::NoMoreFrames)?);
         method.set(frame.method).and(location.set(frame.location))
     }
@@ -90,7 +75,7 @@ in_vm! {
     fn get_stack_trace(_, thread, target: Target, start: i32, most: i32, buffer: Out<FrameInfo>, result: Out<i32>) {
         let most = count(most)?;
         let needed = usize::try_from(start).map_or(usize::MAX, |start| start + most.max(1));
-        let frames = target.examine(thread, |target| Ok(innermost(target, needed)))?;
+        let frames = target.examine(thread, |target| Ok(target.innermost_frames(needed)))?;
         let first = usize::try_from(start).ok().or(frames.len().checked_add_signed(start as isize));
         let first = first.filter(|&first| first == 0 || first < frames.len()).ok_or(Error::IllegalArgument)?;
         let wanted = &frames[first..frames.len().min(first + most)];

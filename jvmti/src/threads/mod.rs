@@ -5,27 +5,31 @@ pub(crate) mod monitors;
 pub(crate) mod raw_monitors;
 
 use std::ffi::c_void;
-use std::sync::atomic::Ordering::SeqCst;
 
 use natives::jni::{Handle, with_local_frame};
-use runtime::threads::{self, DAEMON, GROUP, PRIORITY, STATUS, ThreadStatus, is_virtual};
+use runtime::threads::{self, DAEMON, GROUP, JavaThread, PRIORITY, STATUS, ThreadKey, ThreadStatus, is_virtual};
 use runtime::tools::Unchanged;
 use runtime::{Object, Reference, Rooted, Thread, execution, known, os, strings};
 
 use crate::capabilities::Can;
 use crate::entry::{FromC, Out, Target, Text, array, give_objects, give_text, handle};
-use crate::environment::{Environment, agents};
+use crate::environment::Environment;
 use crate::error::{Error, Result, code_of, require};
 
 /// The bits of a state that a [`ThreadStatus`] lacks.
 const SUSPENDED: i32 = 0x10_0000;
 const INTERRUPTED: i32 = 0x20_0000;
 const IN_NATIVE: i32 = 0x40_0000;
+/// The state of a carrier, which waits for its virtual thread without a timeout.
+const CARRYING: i32 = 0x91;
+/// That of every virtual thread.
+const NORMAL_PRIORITY: i32 = 5;
 
 runtime::known! {
     THREAD = "java/lang/Thread" {
         field CONTEXT_LOADER: Reference = "contextClassLoader";
         method INTERRUPT = "interrupt" "()V";
+        method GET_GROUP = "getThreadGroup" "()Ljava/lang/ThreadGroup;";
     }
 }
 
@@ -39,13 +43,21 @@ pub(crate) struct ThreadInfo {
     context_loader: Handle,
 }
 
-/// `thread` is that of `object`, if it is alive, and is stopped or is the caller.
-pub(crate) fn state_of(object: &Object, thread: Option<&Thread>) -> i32 {
-    let status = STATUS.get(object);
-    let Some(thread) = thread else { return status };
-    let is_in_native = thread.is_in_native_method();
-    let bits = [(thread.is_suspended(), SUSPENDED), (thread.is_interrupted(), INTERRUPTED), (is_in_native, IN_NATIVE)];
-    bits.into_iter().filter(|&(is_set, _)| is_set).fold(status, |state, (_, bit)| state | bit)
+/// `thread` is that of `object`, if it is alive.
+pub(crate) fn state_of(object: &Object, thread: Option<JavaThread>) -> i32 {
+    let Some(thread) = thread else { return threads::status_of(object) };
+    let is_carrying = thread.record().is_some() && thread.runner().is_none();
+    let mut state = if is_carrying { CARRYING } else { threads::status_of(object) };
+    if thread.is_suspended() {
+        state |= SUSPENDED;
+    }
+    if known::THREAD_INTERRUPTED.get(object) {
+        state |= INTERRUPTED;
+    }
+    if thread.runner().is_some_and(Thread::is_in_native_method) {
+        state |= IN_NATIVE;
+    }
+    state
 }
 
 fn set_suspended(thread: &Thread, targets: &[&Object], is_suspended: bool) -> Vec<Result> {
@@ -101,10 +113,12 @@ unsafe fn set_virtual_suspended(thread: &Thread, count: i32, spared: *const Hand
     let spared = if count == 0 { Vec::new() } else { unsafe { targets_in(spared, count) }? };
     let spared: Vec<Target> = spared.into_iter().collect::<Result<_>>()?;
     require(spared.iter().all(|target| is_virtual(&target.0)), Error::InvalidThread)?;
-    agents().suspends_virtual_threads.store(is_on, SeqCst);
-    let mut all: Vec<Rooted> = thread.stop_the_world(|world| world.threads().filter_map(Thread::object).collect());
-    all.retain(|object| is_virtual(object) && spared.iter().all(|target| target.0 != *object));
-    set_suspended(thread, &Vec::from_iter(all.iter().map(|object| &**object)), is_on);
+    let spared: Vec<&Object> = spared.iter().map(|target| &*target.0).collect();
+    if is_on {
+        thread.suspend_virtual_threads(&spared);
+    } else {
+        thread.resume_virtual_threads(&spared);
+    }
     Ok(())
 }
 
@@ -114,7 +128,7 @@ in_vm! {
     }
 
     fn get_current_thread(_, thread, result: Out<Handle>) {
-        result.set(handle(thread, thread.object()))
+        result.set(handle(thread, thread.java_object()))
     }
 
     fn get_thread_state(_, thread, target: Target, result: Out<i32>) {
@@ -125,12 +139,16 @@ in_vm! {
     fn get_thread_info(_, thread, target: Target, result: Out<ThreadInfo>) {
         let object = &target.0;
         let name = known::THREAD_NAME.get(object).map(|name| strings::to_java_string(&name)).unwrap_or_default();
-        let has_ended = STATUS.get(object) == ThreadStatus::Terminated as i32;
+        let (priority, is_daemon, group) = match threads::status_of(object) {
+            _ if is_virtual(object) => (NORMAL_PRIORITY, true, GET_GROUP.call(thread, &[object.into()])?.get()),
+            status if status == ThreadStatus::Terminated as i32 => (PRIORITY.get(object), DAEMON.get(object), None),
+            _ => (PRIORITY.get(object), DAEMON.get(object), GROUP.get(object)),
+        };
         result.set(ThreadInfo {
             name: give_text(name.as_bytes())?,
-            priority: PRIORITY.get(object),
-            is_daemon: DAEMON.get(object),
-            group: handle(thread, GROUP.get(object).filter(|_| !has_ended)),
+            priority,
+            is_daemon,
+            group: handle(thread, group),
             context_loader: handle(thread, CONTEXT_LOADER.get(object)),
         })
     }
@@ -165,15 +183,22 @@ in_vm! {
 
     [SIGNAL_THREAD] fn stop_thread(_, thread, target: Target, exception: Rooted) {
         require(known::THROWABLE.has_instance(&exception), Error::InvalidObject)?;
-        require(Thread::of(&target.0).is_some(), Error::ThreadNotAlive)?;
-        thread.send_exception(&target.0, &exception);
-        Ok(())
+        target.change(thread, |world, victim| {
+            let may_be_stopped = !is_virtual(&target.0) || victim.is_suspended() || victim.key() == thread.key();
+            require(may_be_stopped, Error::ThreadNotSuspended)?;
+            victim.runner().ok_or(Error::OpaqueFrame)?.leave_exception(world, &exception);
+            Ok(())
+        })
     }
 
     [SIGNAL_THREAD] fn interrupt_thread(_, thread, target: Target) {
-        require(Thread::of(&target.0).is_some(), Error::ThreadNotAlive)?;
-        // `Thread`'s own, since a subclass may override it to do anything.
-        execution::call(thread, INTERRUPT.id(thread)?, &[target.0.into()]).or(Err(Error::AccessDenied)).map(drop)
+        let interrupt = INTERRUPT.id(thread)?;
+        let outcome = match target.key()? {
+            // `Thread`'s own, since a subclass may override it to do anything.
+            ThreadKey::Platform(_) => execution::call(thread, interrupt, &[target.0.into()]),
+            ThreadKey::Virtual(_) => execution::call_virtual(thread, interrupt, &[target.0.into()]),
+        };
+        outcome.or(Err(Error::AccessDenied)).map(drop)
     }
 
     fn run_agent_thread(env, thread, target: Target, start: *const c_void, argument: *const c_void, priority: i32) {
@@ -193,19 +218,20 @@ in_vm! {
     }
 
     fn get_thread_local_storage(env, _, target: Target, result: Out<usize>) {
-        let id = Thread::of(&target.0).ok_or(Error::ThreadNotAlive)?;
-        result.set(env.state.lock().threads.get(&id).map_or(0, |own| own.storage))
+        let key = target.key()?;
+        result.set(env.state.lock().threads.get(&key).map_or(0, |own| own.storage))
     }
 
     fn set_thread_local_storage(env, _, target: Target, data: *const c_void) {
         // With the lock held, a thread that is ending has yet to be forgotten.
         let mut state = env.state.lock();
-        let id = Thread::of(&target.0).ok_or(Error::ThreadNotAlive)?;
-        state.threads.entry(id).or_default().storage = data.expose_provenance();
+        let key = target.key()?;
+        state.threads.entry(key).or_default().storage = data.expose_provenance();
         Ok(())
     }
 
     [THREAD_CPU_TIME] fn get_thread_cpu_time(_, _, target: Target, result: Out<i64>) {
+        require(!is_virtual(&target.0), Error::UnsupportedOperation)?;
         result.set(Thread::of(&target.0).and_then(|id| id.cpu_time(true)).ok_or(Error::ThreadNotAlive)?)
     }
 }

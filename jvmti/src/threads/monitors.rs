@@ -2,7 +2,7 @@
 
 use natives::jni::Handle;
 use runtime::release::Release;
-use runtime::threads::{FrameLock, STATUS, ThreadStatus, monitor};
+use runtime::threads::{FrameLock, JavaThread, ThreadKey, ThreadStatus, monitor, status_of};
 use runtime::{Object, Rooted, Thread, vm};
 
 use crate::entry::{Out, Target, give, give_list, give_objects, handle};
@@ -27,11 +27,11 @@ pub(crate) struct Usage {
 }
 
 /// Each monitor once, with the innermost frame that has entered it. One that JNI has entered has a depth of -1.
-fn owned(target: &Thread) -> Vec<(Rooted, i32)> {
+fn owned(target: JavaThread) -> Vec<(Rooted, i32)> {
     let of_frames = target.frame_locks().into_iter().map(|FrameLock { object, depth }| (object, depth as i32));
     let mut owned: Vec<(Rooted, i32)> = Vec::new();
     for (object, depth) in of_frames.chain(target.unstructured_locks().into_iter().map(|object| (object, -1))) {
-        if monitor::is_held(target, &object) && owned.iter().all(|(other, _)| *other != object) {
+        if owned.iter().all(|(other, _)| *other != object) {
             owned.push((object, depth));
         }
     }
@@ -39,7 +39,7 @@ fn owned(target: &Thread) -> Vec<(Rooted, i32)> {
 }
 
 fn is_in_wait(thread: &Object) -> bool {
-    [ThreadStatus::Waiting as i32, ThreadStatus::WaitingTimed as i32].contains(&STATUS.get(thread))
+    [ThreadStatus::Waiting as i32, ThreadStatus::WaitingTimed as i32].contains(&status_of(thread))
 }
 
 /// Up to JDK 22, a thread in `wait` also counts as one that wants to enter.
@@ -66,15 +66,19 @@ in_vm! {
 
     [MONITOR_INFO] fn get_object_monitor_usage(_, thread, object: Rooted, result: Out<Usage>) {
         let usage = thread.stop_the_world(|world| {
-            let owner = monitor::owner(&object).and_then(|owner| world.thread(owner));
-            let entries = |owner: &Thread| owner.frame_locks().iter().filter(|lock| lock.object == object).count().max(1);
-            let awaiting = world.threads().filter(|other| other.awaited().as_ref() == Some(&object));
-            let awaiting: Vec<Rooted> = awaiting.filter_map(Thread::object).collect();
+            // From JDK 23, virtual threads are left out.
+            let is_listed = |it: &&Thread| vm().release < Release::Jdk25 || matches!(it.key(), ThreadKey::Platform(_));
+            let owner = monitor::owner(&object).and_then(|owner| world.thread(owner)).filter(is_listed);
+            let entries = |owner: &Thread| {
+                owner.java_thread().frame_locks().iter().filter(|lock| lock.object == object).count().max(1)
+            };
+            let awaiting = world.threads().filter(is_listed).filter(|other| other.awaited().as_ref() == Some(&object));
+            let awaiting: Vec<Rooted> = awaiting.filter_map(Thread::java_object).collect();
             let [waiters, notify_waiters] = [is_entering, is_in_wait].map(|is_listed| {
                 Vec::from_iter(awaiting.iter().filter(|it| is_listed(it)).map(|it| Handle::local(thread, Some(it))))
             });
             Ok::<_, crate::error::Error>(Usage {
-                owner: handle(thread, owner.and_then(Thread::object)),
+                owner: handle(thread, owner.and_then(Thread::java_object)),
                 entry_count: owner.map_or(0, entries) as i32,
                 waiter_count: waiters.len() as i32,
                 waiters: give(&waiters)?,

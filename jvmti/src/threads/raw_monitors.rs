@@ -71,7 +71,7 @@ impl RawMonitor {
         while state.owner != caller() {
             if state.owner.is_some() {
                 self.released.wait(&mut state);
-            } else if let Some(thread) = in_native_code().filter(|thread| thread.is_suspended()) {
+            } else if let Some(thread) = in_native_code().filter(|thread| thread.must_rest()) {
                 // It may have been woken in the place of another.
                 self.released.notify_one();
                 MutexGuard::unlocked(&mut state, || thread.running(|| thread.wait_while_suspended()));

@@ -2,8 +2,7 @@
 
 use natives::natives;
 use natives::stack::traces;
-use natives::threads::virtual_threads;
-use runtime::{JavaResult, Object, Reference, Thread, backtrace, heap, known};
+use runtime::{JavaResult, Object, Reference, Thread, backtrace, heap, known, threads};
 
 use super::snapshot::{self, ALL_FRAMES};
 
@@ -36,17 +35,17 @@ natives! {
 
 /// One thread's part of `HotSpotDiagnosticMXBean.dumpThreads`, or null if it has ended.
 fn java_snapshot(thread: &Thread, target: &Object) -> JavaResult<Reference> {
-    let has_continuation = virtual_threads::has_continuation(target);
-    let seen = match has_continuation {
-        true => snapshot::of_virtual(thread, target)?,
+    let is_virtual = threads::is_virtual(target);
+    let seen = match is_virtual {
+        true => snapshot::of_virtual(thread, target),
         false => snapshot::of_one(thread, target, ALL_FRAMES),
     };
     let Some(seen) = seen else { return Ok(None) };
     let object = heap::new_instance(thread, SNAPSHOT.get(thread)?)?;
     SNAPSHOT_NAME.set(&object, known::THREAD_NAME.get(target));
     SNAPSHOT_STATUS.set(&object, seen.status);
-    if has_continuation {
-        SNAPSHOT_CARRIER.set(&object, virtual_threads::carrier_of(target));
+    if is_virtual {
+        SNAPSHOT_CARRIER.set(&object, threads::carrier_of(target));
     }
     SNAPSHOT_BLOCKER.set(&object, &seen.lock);
     let blocker_type = if seen.is_parked() {

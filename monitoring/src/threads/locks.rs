@@ -1,6 +1,6 @@
 //! The locks that threads hold. A thin lock or a synchronizer is recorded only in its object, so the heap is searched.
 
-use runtime::threads::{FrameLock, StoppedWorld, monitor};
+use runtime::threads::{FrameLock, JavaThread, StoppedWorld, monitor};
 use runtime::{Object, Reference, Rooted, Thread, heap, known};
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -26,15 +26,19 @@ pub(super) fn synchronizer_owner(object: &Object) -> Reference {
 
 /// By the owner's `java.lang.Thread`.
 pub(super) fn of_frames(world: &StoppedWorld) -> FxHashMap<Rooted, Held> {
-    let held = |thread: &Thread| Held { in_frames: thread.own_locks(), ..Held::default() };
+    let held = |thread: &Thread| Held { in_frames: JavaThread::Platform(thread).frame_locks(), ..Held::default() };
     world.threads().filter_map(|thread| Some((thread.object()?, held(thread)))).collect()
 }
 
 /// The same, and all others.
 pub(super) fn by_owner(world: &StoppedWorld) -> FxHashMap<Rooted, Held> {
     let mut all = of_frames(world);
-    // These include the locks of the virtual threads that are mounted, which name their carriers.
-    let in_frames: FxHashSet<Rooted> = world.threads().flat_map(Thread::frame_locks).map(|lock| lock.object).collect();
+    let mut in_frames: FxHashSet<Rooted> =
+        all.values().flat_map(|held| &held.in_frames).map(|lock| lock.object.clone()).collect();
+    // The locks of the virtual threads that are mounted name their carriers.
+    for mounted in world.threads().map(Thread::java_thread).filter(|it| matches!(it, JavaThread::Mounted(_))) {
+        in_frames.extend(mounted.frame_locks().into_iter().map(|lock| lock.object));
+    }
     heap::for_each_object(world, |object| {
         if let Some(held) = monitor::owner(object).and_then(|owner| all.get_mut(&owner.object()?))
             && !in_frames.contains(object)

@@ -1,9 +1,7 @@
 //! One thread at one moment. The world is stopped for a request about several, so that their snapshots agree.
 
-use natives::threads::virtual_threads;
-
-use runtime::threads::{self, Activity, NUMBER, ThreadStatus, monitor};
-use runtime::{JavaResult, Object, Reference, Rooted, StackFrame, Thread, known};
+use runtime::threads::{self, Activity, JavaThread, NUMBER, ThreadStatus, monitor};
+use runtime::{Object, Reference, Rooted, StackFrame, Thread, known};
 use rustc_hash::FxHashMap;
 
 use super::locks::{self, Held};
@@ -11,20 +9,9 @@ use super::locks::{self, Held};
 /// A depth that takes in every frame.
 pub(super) const ALL_FRAMES: usize = usize::MAX;
 
-/// The ordinals of `Thread.State`.
-const NEW: i32 = 0;
-const BLOCKED: i32 = 2;
-const WAITING: i32 = 3;
-const TIMED_WAITING: i32 = 4;
-const TERMINATED: i32 = 5;
-
 known! {
     THREAD = "java/lang/Thread" {
         field PARK_BLOCKER: Reference = "parkBlocker";
-        method GET_STATE = "getState" "()Ljava/lang/Thread$State;";
-    }
-    ENUM = "java/lang/Enum" {
-        field ORDINAL: i32 = "ordinal";
     }
 }
 
@@ -78,31 +65,28 @@ pub(super) fn of_one(thread: &Thread, object: &Object, depth: usize) -> Option<S
     thread.stop_one(object, |subject| {
         Thread::of(object)?;
         let mut snapshot = Snapshot::take(object, subject, depth);
-        snapshot.held.in_frames = subject.filter(|_| depth > 0).map(Thread::own_locks).unwrap_or_default();
+        snapshot.held.in_frames =
+            subject.filter(|_| depth > 0).map(|it| JavaThread::Platform(it).frame_locks()).unwrap_or_default();
         Some(snapshot)
     })
 }
 
-/// A virtual thread that has a continuation, with all its frames, if it is alive.
-pub(super) fn of_virtual(thread: &Thread, object: &Object) -> JavaResult<Option<Snapshot>> {
-    // Its state is read first, as that runs Java code. One that has changed since shows no lock that it does not wait for.
-    let state = GET_STATE.call(thread, &[object.into()])?;
-    let ordinal = ORDINAL.get(thread.non_null(state.object())?);
-    let stack = thread.stop_the_world(|world| virtual_threads::stack_of(world, object));
-    let blocker = PARK_BLOCKER.get(object);
-    let status = match (ordinal, &stack.awaited) {
-        (NEW | TERMINATED, _) => return Ok(None),
-        (BLOCKED, Some(_)) => ThreadStatus::Blocked,
-        (WAITING, Some(_)) => ThreadStatus::Waiting,
-        (TIMED_WAITING, Some(_)) => ThreadStatus::WaitingTimed,
-        (WAITING, None) => ThreadStatus::Parked,
-        (TIMED_WAITING, None) => ThreadStatus::ParkedTimed,
-        _ => ThreadStatus::Runnable,
-    };
-    let mut snapshot = Snapshot { status: status as i32, frames: stack.frames, ..Snapshot::take(object, None, 0) };
-    snapshot.lock = stack.awaited.or(blocker).filter(|_| status != ThreadStatus::Runnable);
-    snapshot.held.in_frames = stack.locks;
-    Ok(Some(snapshot))
+/// A virtual thread with all its frames, if it is alive.
+pub(super) fn of_virtual(thread: &Thread, object: &Object) -> Option<Snapshot> {
+    thread.stop_the_world(|world| {
+        let subject = world.java_thread(object)?;
+        let mut snapshot = Snapshot::take(object, None, 0);
+        if snapshot.status != ThreadStatus::Runnable as i32 && !snapshot.is_parked() {
+            snapshot.lock = subject.awaited();
+        }
+        // The JDK has yet to take note that it has been woken.
+        if snapshot.lock.is_none() && !snapshot.is_parked() {
+            snapshot.status = ThreadStatus::Runnable as i32;
+        }
+        snapshot.frames = subject.frames();
+        snapshot.held.in_frames = subject.frame_locks();
+        Some(snapshot)
+    })
 }
 
 impl Snapshot {
@@ -111,10 +95,10 @@ impl Snapshot {
         let mut snapshot = Snapshot {
             object: object.root(),
             id: NUMBER.get(object),
-            status: threads::STATUS.get(object),
+            status: threads::status_of(object),
             activity: subject.map(Thread::activity).unwrap_or_default(),
             stack_end: subject.map_or(0, |it| it.native_stack.addresses().end),
-            is_suspended: subject.is_some_and(Thread::is_suspended),
+            is_suspended: subject.is_some_and(|it| JavaThread::Platform(it).is_suspended()),
             is_in_native_method: subject.is_some_and(|it| !it.is_current() && it.is_in_native_method()),
             lock: None,
             lock_owner: None,
@@ -137,8 +121,7 @@ impl Snapshot {
         if let Some(subject) = subject
             && depth > 0
         {
-            snapshot.frames = subject.own_frames();
-            snapshot.frames.truncate(depth);
+            snapshot.frames = JavaThread::Platform(subject).innermost_frames(depth);
         }
         snapshot
     }

@@ -36,12 +36,12 @@ entries! {
     }
 
     fn monitor_enter(thread, object: &Object) -> Status {
-        monitor::enter_unstructured(thread, object);
+        monitor::enter_for_library(thread, object);
         Ok(OK)
     }
 
     fn monitor_exit(thread, object: &Object) -> Status {
-        monitor::exit_unstructured(thread, object).map(|()| OK)
+        monitor::exit_for_library(thread, object).map(|()| OK)
     }
 
     fn new_direct_byte_buffer(thread, address: i64, capacity: i64) -> Rooted {

@@ -2,13 +2,12 @@
 
 use classfile::{JavaString, MethodFlags};
 use runtime::flags::Flag;
-use runtime::threads::StoppedWorld;
+use runtime::threads::{self, StoppedWorld};
 use runtime::vm;
 use runtime::{JavaResult, Object, Reference, Rooted, StackFrame, Thread, backtrace, heap, known, strings};
 
 use super::null_message;
 use crate::reflection::class;
-use crate::threads::virtual_threads;
 
 const UNKNOWN_LINE: i32 = -1;
 const NATIVE_LINE: i32 = -2;
@@ -105,13 +104,13 @@ fn trace_of(thread: &Thread, target: &Object) -> JavaResult<Reference> {
     frames.map(|frames| visible_elements(thread, frames)).transpose()
 }
 
-/// A thread that has been started may have yet to attach, and has none then. A carrier's are only its own.
+/// A virtual thread that is not alive has none, since the JDK would take null for "try again".
 fn frames_if_alive(world: &StoppedWorld, target: &Object) -> Option<Vec<StackFrame>> {
-    if virtual_threads::has_continuation(target) {
-        return Some(virtual_threads::stack_of(world, target).frames);
+    match world.java_thread(target) {
+        Some(alive) => Some(alive.frames()),
+        None if threads::is_virtual(target) => Some(Vec::new()),
+        None => None,
     }
-    let Some(thread) = world.thread(Thread::of(target)?) else { return Some(Vec::new()) };
-    Some(thread.own_frames())
 }
 
 /// A `StackTraceElement[]` of those `frames` that a throwable would record.

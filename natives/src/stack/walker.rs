@@ -6,7 +6,7 @@
 use std::ops::ControlFlow;
 
 use runtime::threads::StackWalk;
-use runtime::threads::continuations::Stack;
+use runtime::threads::continuations;
 use runtime::{
     ClassId, JavaResult, JavaValue, MethodTraits, Object, Reference, Rooted, StackFrame, Thread, heap, known,
 };
@@ -142,8 +142,8 @@ fn is_reporting_pinning(thread: &Thread) -> bool {
 
 /// Frames that are at the same instruction have entered as many monitors, so the innermost of them stands for all.
 fn set_monitors(thread: &Thread, info: &Object, frame: StackFrame) -> JavaResult<()> {
-    let depth = thread.frames().iter().position(|other| *other == frame);
-    let own = Vec::from_iter(thread.frame_locks().into_iter().filter(|lock| Some(lock.depth) == depth));
+    let depth = thread.java_thread().frames().iter().position(|other| *other == frame);
+    let own = Vec::from_iter(thread.java_thread().frame_locks().into_iter().filter(|lock| Some(lock.depth) == depth));
     MONITORS.set(info, Some(heap::collect_array(thread, known::OBJECT.get(thread)?, own, |lock| Ok(lock.object))?));
     Ok(())
 }
@@ -173,8 +173,8 @@ fn is_shown(mode: i64, frame: &StackFrame) -> bool {
 /// The JDK keeps the continuations from going on meanwhile.
 fn parked_frames(mode: i64, innermost: &Object, scope: Option<&Object>) -> Vec<StackFrame> {
     let parent = |child: &Rooted| PARENT.get(child).filter(|_| SCOPE.get(child).as_deref() != scope);
-    let stacks = std::iter::successors(Some(innermost.root()), parent).filter_map(|it| Stack::of_parked(&it));
-    stacks.flat_map(|stack| stack.frames).filter(|frame| is_shown(mode, frame)).collect()
+    let frames = std::iter::successors(Some(innermost.root()), parent).flat_map(|it| continuations::frozen_frames(&it));
+    frames.filter(|frame| is_shown(mode, frame)).collect()
 }
 
 /// Up to `limit` of the frames that a walk shows, if `inner` later walks are in progress.

@@ -1,15 +1,7 @@
 //! Virtual threads and scoped values, from JDK 21. The JDK schedules them itself, on [`continuations`].
 
-use runtime::threads::continuations::{self, Stack};
-use runtime::threads::{SCOPED_VALUE_CACHE, StoppedWorld, monitor};
-use runtime::{JavaResult, Object, Reference, Thread, known};
-
-known! {
-    VIRTUAL_THREAD = "java/lang/VirtualThread" {
-        field CONTINUATION: Reference = "cont";
-        field CARRIER: Reference = "carrierThread";
-    }
-}
+use runtime::threads::{SCOPED_VALUE_CACHE, continuations, monitor};
+use runtime::{JavaResult, Object, Reference, Thread};
 
 natives! {
     "java/lang/Thread" [21..] {
@@ -24,7 +16,7 @@ natives! {
         "findScopedValueBindings" "()Ljava/lang/Object;" => || None::<&Object>,
     }
     "jdk/internal/vm/ContinuationSupport" [21..] {
-        "isSupported0" "()Z" => continuations::are_supported,
+        "isSupported0" "()Z" => || true,
     }
     "jdk/internal/vm/Continuation" [21..] {
         "registerNatives" "()V" => || (),
@@ -35,19 +27,18 @@ natives! {
         "pin" "()V" => Thread::begin_critical_section,
         "unpin" "()V" => Thread::end_critical_section,
     }
-    // An agent that follows virtual threads has them run without continuations, so none is to be told.
     "java/lang/VirtualThread" [21..] {
         "registerNatives" "()V" => || (),
-        "notifyJvmtiStart" "()V" => || (),
-        "notifyJvmtiEnd" "()V" => || (),
-        "notifyJvmtiMount" "(Z)V" => || (),
-        "notifyJvmtiUnmount" "(Z)V" => || (),
+        "notifyJvmtiStart" "()V" => |thread: &Thread, _: &Object| thread.report_virtual_start(),
+        "notifyJvmtiEnd" "()V" => |thread: &Thread, _: &Object| thread.report_virtual_end(),
+        "notifyJvmtiMount" "(Z)V" => set_in_transition,
+        "notifyJvmtiUnmount" "(Z)V" => set_in_transition,
     }
     "java/lang/VirtualThread" [21] {
-        "notifyJvmtiHideFrames" "(Z)V" => || (),
+        "notifyJvmtiHideFrames" "(Z)V" => set_in_transition,
     }
     "java/lang/VirtualThread" [25..] {
-        "notifyJvmtiDisableSuspend" "(Z)V" => || (),
+        "notifyJvmtiDisableSuspend" "(Z)V" => Thread::set_defers_rest,
         // It is an event of Flight Recorder's, which never records.
         "postPinnedEvent" "(Ljava/lang/String;)V" => || (),
         "takeVirtualThreadListToUnblock" "()Ljava/lang/VirtualThread;" => monitor::take_unblocked,
@@ -70,19 +61,6 @@ fn set_scoped_value_cache(thread: &Thread, cache: Option<&Object>) {
     }
 }
 
-/// Whether a `java.lang.Thread` runs on a continuation, and so has no record of its own.
-pub fn has_continuation(thread: &Object) -> bool {
-    VIRTUAL_THREAD.is_class_of(thread)
-}
-
-/// The platform thread on which such a thread is mounted.
-pub fn carrier_of(thread: &Object) -> Reference {
-    CARRIER.get(thread)
-}
-
-/// The stack of such a thread. It has no frames before it has started, and once it has ended.
-pub fn stack_of(world: &StoppedWorld, thread: &Object) -> Stack {
-    let parked = CONTINUATION.get(thread).and_then(|continuation| Stack::of_parked(&continuation));
-    let mounted = || Stack::of_mounted(world, world.thread_of(&*carrier_of(thread)?)?);
-    parked.or_else(mounted).unwrap_or_default()
+fn set_in_transition(thread: &Thread, _: &Object, is_in_transition: bool) {
+    thread.set_in_transition(is_in_transition);
 }

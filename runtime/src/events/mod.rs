@@ -108,6 +108,12 @@ pub enum Event<'a> {
     ThreadEnded {
         uncaught: Option<&'a Object>,
     },
+    /// The thread has begun to carry a virtual one.
+    Mounted,
+    /// The frames of that one have left its stacks.
+    Unmounted {
+        has_ended: bool,
+    },
     /// The compiler has made `bytes` of code for a method, or for one of its loops. It is listed if an observer
     /// [shows it](Observer::shows_code).
     Compiled {

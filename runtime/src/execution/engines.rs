@@ -82,6 +82,12 @@ pub trait Interpreter: Any + Send + Sync {
     /// # Safety
     /// As for [`Interpreter::thaw`].
     unsafe fn walk_frozen(&self, piece: &[u64], visit: FrameVisitor) -> ControlFlow<()>;
+
+    /// A local of the frame of a piece that is `depth` below its innermost.
+    ///
+    /// # Safety
+    /// As for [`Interpreter::thaw`], and the frame has that local.
+    unsafe fn frozen_local(&self, piece: &[u64], depth: usize, local: usize) -> Option<Slot>;
 }
 
 /// Where a frame is when it is [frozen](crate::threads::continuations).
@@ -266,6 +272,12 @@ pub trait Compiler: Any + Send + Sync {
     /// # Safety
     /// As for [`Compiler::thaw`].
     unsafe fn walk_frozen(&self, piece: &[u64], visit: FrameVisitor) -> ControlFlow<()>;
+
+    /// Like [`Compiler::local`], in a piece.
+    ///
+    /// # Safety
+    /// As for [`Compiler::thaw`].
+    unsafe fn frozen_local(&self, piece: &[u64], depth: usize, local: usize) -> Option<Slot>;
 
     /// The frames below `address` on the native stack are about to end without returning.
     ///

@@ -1,5 +1,5 @@
 //! Every `-XX:` option that Cortado acts on or reports. The command line, the diagnostic bean, `jcmd`, `jinfo` and
-//! `docs/command-line.md` all read this one table.
+//! `docs/flags.md` all read this one table.
 
 use super::Access::{AtLaunch, Fixed, Live};
 use super::Form::{Commands, Number, Percent, Switch, Text};

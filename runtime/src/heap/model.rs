@@ -80,7 +80,7 @@ unsafe impl ObjectModel for Model {
     }
 
     fn has_fixed_targets(&self) -> bool {
-        continuations::are_in_use()
+        continuations::chunks_may_exist()
     }
 
     fn visit_fixed_targets(&self, object: gc::Ref, visit: &mut impl FnMut(gc::Ref)) {

@@ -219,6 +219,7 @@ fn method_trait(annotation: &[u8]) -> MethodTraits {
         b"Ljdk/internal/vm/annotation/IntrinsicCandidate;" => MethodTraits::INTRINSIC_CANDIDATE,
         b"Ljdk/internal/misc/ScopedMemoryAccess$Scoped;" => MethodTraits::SCOPED,
         b"Ljdk/internal/vm/annotation/ChangesCurrentThread;" => MethodTraits::CHANGES_CURRENT_THREAD,
+        b"Ljdk/internal/vm/annotation/JvmtiMountTransition;" => MethodTraits::MOUNT_TRANSITION,
         _ => MethodTraits::empty(),
     }
 }

@@ -24,7 +24,9 @@ pub(super) fn fields(name: &[u8]) -> &'static [(&'static str, &'static str)] {
         (b"jdk/internal/vm/StackChunk", _) => &[
             ("vmPiece", OBJECT),
             ("vmPrivileges", OBJECT),
+            ("vmLocks", OBJECT),
             ("vmAwaited", OBJECT),
+            ("vmIsInCall", "Z"),
             ("vmTicket", "J"),
             ("vmReentries", "J"),
             ("vmHasGivenUp", "Z"),

@@ -101,6 +101,8 @@ bitflags::bitflags! {
         const POLYMORPHIC = 1 << 7;
         /// It mounts or unmounts a virtual thread, so `Thread.currentThread` is no constant in it.
         const CHANGES_CURRENT_THREAD = 1 << 8;
+        /// It begins or ends the mounting of a virtual thread, and tools do not hear of its calls.
+        const MOUNT_TRANSITION = 1 << 9;
     }
 }
 

@@ -18,7 +18,6 @@ known! {
         field SCOPED_VALUE_CACHE: Reference = "vmScopedValueCache";
     }
     FIELD_HOLDER = "java/lang/Thread$FieldHolder" {}
-    VIRTUAL_THREAD = "java/lang/BaseVirtualThread" {}
 }
 
 /// A field of a `java.lang.Thread`, which from JDK 21 is in its `holder`.
@@ -50,9 +49,4 @@ impl<T: JavaType + Assignable<T> + Default> ThreadField<T> {
             field.set(&object, value);
         }
     }
-}
-
-/// Whether a `java.lang.Thread` is virtual. One that has an OS thread to itself is left out of lists and counts.
-pub fn is_virtual(thread: &Object) -> bool {
-    thread.class().superclass.is_some_and(|superclass| VIRTUAL_THREAD.is(superclass))
 }

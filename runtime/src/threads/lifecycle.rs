@@ -44,7 +44,6 @@ pub(crate) struct Threads {
     spare: Mutex<Vec<ThreadId>>,
     pub(super) are_stopped_for_ever: AtomicBool,
     pub(super) hash_seeds: AtomicU64,
-    pub(super) continuations: super::continuations::Support,
     pub(super) unblocked: monitor::Unblocked,
 }
 
@@ -75,7 +74,7 @@ pub fn numbered(number: i64) -> Reference {
 
 /// The live platform threads, in the order in which they started.
 pub fn all() -> Vec<Rooted> {
-    platform_threads(&vm().threads.alive.lock()).collect()
+    vm().threads.alive.lock().iter().filter_map(|alive| alive.object()).collect()
 }
 
 /// Whether the thread of `object` will stay as it is until another thread does something, or time has passed.
@@ -92,10 +91,6 @@ pub fn is_dormant(object: &Object) -> bool {
         }
         _ => true,
     }
-}
-
-fn platform_threads(alive: &[ThreadId]) -> impl Iterator<Item = Rooted> {
-    alive.iter().filter_map(|alive| alive.object()).filter(|object| !fields::is_virtual(object))
 }
 
 /// Starts an OS thread with room for `stack_size` bytes of Java frames. `body` has yet to attach it.
@@ -257,15 +252,13 @@ impl Thread {
         known::THREAD_EETOP.set(object, i64::from(self.id.bits()));
         self.set_status(ThreadStatus::Runnable);
         vm().threads.alive.lock().push(self.id);
-        if !fields::is_virtual(object) {
-            let mut census = vm().threads.census.lock();
-            census.started += 1;
-            census.live += 1;
-            census.daemons += usize::from(DAEMON.get(object));
-            census.peak = census.peak.max(census.live);
-            drop(census);
-            self.publish_number(object);
-        }
+        let mut census = vm().threads.census.lock();
+        census.started += 1;
+        census.live += 1;
+        census.daemons += usize::from(DAEMON.get(object));
+        census.peak = census.peak.max(census.live);
+        drop(census);
+        self.publish_number(object);
     }
 
     /// Lets [`numbered`] find it. An object that is bound before it is constructed has no number yet.
@@ -278,12 +271,11 @@ impl Thread {
 
     fn unbind(&self, object: &Object) {
         known::THREAD_EETOP.set(object, 0_i64);
-        if !fields::is_virtual(object) {
-            vm().threads.by_number.lock().remove(&fields::NUMBER.get(object));
-            let mut census = vm().threads.census.lock();
-            census.live -= 1;
-            census.daemons = census.daemons.saturating_sub(DAEMON.get(object).into());
-        }
+        vm().threads.by_number.lock().remove(&fields::NUMBER.get(object));
+        let mut census = vm().threads.census.lock();
+        census.live -= 1;
+        census.daemons = census.daemons.saturating_sub(DAEMON.get(object).into());
+        drop(census);
         let mut alive = vm().threads.alive.lock();
         alive.retain(|&other| other != self.id);
         self.object.set(None);

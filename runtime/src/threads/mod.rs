@@ -10,6 +10,7 @@ pub mod continuations;
 mod critical_arrays;
 mod fields;
 mod hashes;
+mod java_thread;
 mod jvm_stack;
 mod lifecycle;
 mod local_references;
@@ -23,6 +24,7 @@ mod roots;
 mod safepoint;
 mod stack_walk;
 mod stopping;
+mod virtual_threads;
 
 use std::cell::{Cell, RefCell, RefMut, UnsafeCell};
 use std::collections::VecDeque;
@@ -32,7 +34,9 @@ use std::sync::atomic::{AtomicI32, AtomicU8, AtomicU32, Ordering};
 use std::time::{Duration, Instant};
 
 pub use compiled_state::*;
-pub use fields::{DAEMON, GROUP, NUMBER, PRIORITY, SCOPED_VALUE_CACHE, STATUS, ThreadField, is_virtual};
+pub use fields::{DAEMON, GROUP, NUMBER, PRIORITY, SCOPED_VALUE_CACHE, STATUS, ThreadField};
+pub(crate) use java_thread::Segment;
+pub use java_thread::{JavaThread, ThreadKey, status_of};
 pub use jvm_stack::JvmStack;
 pub(crate) use lifecycle::Threads;
 pub use lifecycle::{
@@ -46,6 +50,7 @@ pub use pins::PinMark;
 pub(crate) use protocols::handshake::Handshake;
 pub use safepoint::{BULK_BYTES, StoppedWorld, is_stopped_for_ever, stop_for_ever};
 pub use stack_walk::{FrameLock, FrameVisitor, LocksVisitor, StackFrame};
+pub use virtual_threads::{carrier_of, is_virtual};
 
 use crate::arena::Id;
 use crate::heap::{AtomicObject, FrameObjects, RootTable};
@@ -87,10 +92,6 @@ impl ThreadId {
             0 => Some(0),
             os_id => crate::os::clocks::thread_cpu_time(os_id, with_kernel),
         }
-    }
-
-    pub fn is_suspended(self) -> bool {
-        self.0.is_suspended()
     }
 
     /// See [`Thread::object`].
@@ -139,6 +140,8 @@ pub struct Thread {
     scratch: Cell<u64>,
     /// What `Thread.currentThread` gives: `object`, or the virtual thread that it carries.
     current: AtomicObject,
+    /// The virtual thread whose frames are on its stacks.
+    pub(crate) carried: AtomicObject,
     pub frame_objects: FrameObjects,
     pub(crate) tlab: UnsafeCell<gc::Tlab>,
     /// What watched code allocates from.
@@ -264,6 +267,7 @@ impl Thread {
             has_faulted: AtomicU32::new(0),
             object: AtomicObject::default(),
             current: AtomicObject::default(),
+            carried: AtomicObject::default(),
             pc_register: PcRegister::default(),
             native_stack: NativeMethodStack::default(),
             jvm_stack: JvmStack::default(),

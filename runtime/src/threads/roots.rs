@@ -18,7 +18,8 @@ impl Thread {
     /// # Safety
     /// The thread is stopped, or is the caller and has stopped the world. `visit` makes no root.
     pub(crate) unsafe fn visit_roots(&self, visit: &mut impl FnMut(Unrooted)) {
-        [self.object.get(), self.current.get(), self.exception.get()].into_iter().flatten().for_each(&mut *visit);
+        let own = [&self.object, &self.current, &self.carried, &self.exception];
+        own.into_iter().filter_map(|object| object.get()).for_each(&mut *visit);
         self.critical_arrays.visit(&mut *visit);
         self.local_references.borrow().objects().for_each(&mut *visit);
         self.unstructured_locks.borrow().iter().copied().for_each(&mut *visit);

@@ -2,7 +2,7 @@
 
 use std::ops::ControlFlow;
 
-use super::{Engine, PcRegister, Thread, monitor};
+use super::{Engine, PcRegister, Thread};
 use crate::{MethodId, Rooted, Unrooted, vm};
 
 /// One Java method in progress. A method that the compiler inlined has a frame like any other.
@@ -25,7 +25,7 @@ pub type LocksVisitor<'a> = &'a mut dyn FnMut(StackFrame, &[Unrooted]);
 /// An object whose monitor a thread holds.
 pub struct FrameLock {
     pub object: Rooted,
-    /// The position of the frame in [`Thread::walk_stack`].
+    /// The position of the frame among [its thread's](super::JavaThread::frames).
     pub depth: usize,
 }
 
@@ -41,10 +41,6 @@ impl Thread {
             }
             return;
         }
-        self.walk_pinned(visit);
-    }
-
-    fn walk_pinned(&self, mut visit: impl FnMut(StackFrame) -> ControlFlow<()>) {
         self.walk_unpinned(|frame| {
             frame.method.class.pin();
             frame.method.unpinned_version().pin();
@@ -82,62 +78,6 @@ impl Thread {
     pub fn hidden_return_addresses(&self) -> impl Iterator<Item = usize> {
         self.pc_register.history().filter(|register| register.engine() == Engine::Compiled).map(PcRegister::pc)
     }
-
-    /// All frames but those of a virtual thread that it is carrying. Their classes are [pinned](crate::Class::pin).
-    pub fn own_frames(&self) -> Vec<StackFrame> {
-        let mut frames = Vec::new();
-        self.walk_pinned(|frame| {
-            frames.push(frame);
-            ControlFlow::Continue(())
-        });
-        frames.split_off(self.carried_frame_count().unwrap_or(0))
-    }
-
-    /// The locks of [those](Thread::own_frames), with their depths among them.
-    pub fn own_locks(&self) -> Vec<FrameLock> {
-        let carried = self.carried_frame_count().unwrap_or(0);
-        let own = |lock: FrameLock| Some(FrameLock { depth: lock.depth.checked_sub(carried)?, ..lock });
-        self.frame_locks().into_iter().filter_map(own).collect()
-    }
-
-    /// How many of the innermost frames are a virtual thread's, if it is carrying one.
-    pub fn carried_frame_count(&self) -> Option<usize> {
-        let mut count = 0;
-        for register in self.pc_register.history() {
-            let _ = register.walk(&mut |_| {
-                count += 1;
-                ControlFlow::Continue(())
-            });
-            if register.is_start_of_virtual_thread() {
-                return Some(count);
-            }
-        }
-        None
-    }
-
-    /// The objects that it has [locked outside any frame's record](monitor::enter_unstructured).
-    pub fn unstructured_locks(&self) -> Vec<Rooted> {
-        // SAFETY: the list is their root.
-        self.unstructured_locks.borrow().iter().map(|object| unsafe { object.root() }).collect()
-    }
-
-    /// The locks of the frames, innermost first.
-    pub fn frame_locks(&self) -> Vec<FrameLock> {
-        let mut locks = Vec::new();
-        let mut depth = 0;
-        let mut add_frame = |_, objects: &[Unrooted]| {
-            // SAFETY: a frame keeps what it has locked.
-            let objects = objects.iter().map(|object| unsafe { object.root() });
-            // A frame that is in `wait`, or has yet to enter its method's monitor, does not hold it.
-            let held = objects.filter(|object| monitor::is_held(self, object));
-            locks.extend(held.map(|object| FrameLock { object, depth }));
-            depth += 1;
-        };
-        for register in self.pc_register.history() {
-            register.walk_locks(&mut add_frame);
-        }
-        locks
-    }
 }
 
 impl PcRegister {
@@ -151,7 +91,7 @@ impl PcRegister {
                 (Engine::Native(method), _) => visit(StackFrame { method, pc: 0 }),
                 (Engine::Interpreter, _) if frame != 0 => vm().interpreter.walk(frame, pc, visit),
                 (Engine::Compiled, Some(compiler)) if frame != 0 => compiler.walk(frame, visit),
-                _ => self.entry().map_or(ControlFlow::Continue(()), |entry| entry.walk(visit)),
+                _ => self.frozen_stack().map_or(ControlFlow::Continue(()), |stack| stack.walk(visit)),
             }
         }
     }
@@ -167,7 +107,7 @@ impl PcRegister {
                 }
                 (Engine::Interpreter, _) if frame != 0 => vm().interpreter.walk_locks(frame, pc, visit),
                 (Engine::Compiled, Some(compiler)) if frame != 0 => compiler.walk_locks(frame, visit),
-                _ => self.entry().into_iter().for_each(|entry| entry.walk_locks(visit)),
+                _ => self.frozen_stack().into_iter().for_each(|stack| stack.walk_locks(visit)),
             }
         }
     }

@@ -20,7 +20,7 @@
 //! - **Frames stay sound.** The victim throws by itself, in the usual way, so its `finally` blocks run and its locks are
 //!   released.
 
-use super::{Thread, ThreadId};
+use super::{StoppedWorld, Thread};
 use crate::{JavaResult, Object, Reference, known};
 
 impl Thread {
@@ -29,21 +29,24 @@ impl Thread {
         if self.object.get() == Some(victim.unrooted()) {
             return Err(self.throw_object(throwable));
         }
-        self.send_exception(victim, throwable);
+        self.stop_the_world(|world| {
+            if let Some(target) = world.thread_of(victim) {
+                target.leave_exception(world, throwable);
+            }
+        });
         Ok(())
     }
 
-    /// Like [`Thread::stop`], but even the caller's own thread throws only at a later poll.
-    pub fn send_exception(&self, victim: &Object, throwable: &Object) {
+    /// Has the thread whose frames are innermost throw `throwable` at a later poll.
+    pub fn leave_exception(&self, _: &StoppedWorld, throwable: &Object) {
         assert!(known::THROWABLE.has_instance(throwable));
-        self.stop_the_world(|_| {
-            let Some(ThreadId(target)) = Thread::of(victim) else { return };
-            target.async_exception.set(Some(throwable.unrooted()));
-            target.status.set_has_async_exception(true);
-            target.trip();
-            known::THREAD_INTERRUPTED.set(victim, true);
-            target.id.unpark();
-        });
+        self.async_exception.set(Some(throwable.unrooted()));
+        self.status.set_has_async_exception(true);
+        self.trip();
+        for interrupted in [self.object(), self.java_object()].into_iter().flatten() {
+            known::THREAD_INTERRUPTED.set(&interrupted, true);
+        }
+        self.id.unpark();
     }
 
     /// [`Thread::poll`], where an exception may be thrown.

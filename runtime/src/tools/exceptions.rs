@@ -9,7 +9,7 @@ pub fn report_throw(thread: &Thread) {
     if thread.control.reported.get() == Some(exception.unrooted()) {
         return;
     }
-    let frames = thread.frames();
+    let frames = thread.java_thread().frames();
     let Some(&at) = frames.first() else { return };
     thread.take_exception();
     let catcher = frames.into_iter().find_map(|frame| handler_in(thread, frame, &exception));

@@ -11,6 +11,7 @@
 mod control;
 mod exceptions;
 mod frames;
+mod mounting;
 
 use std::any::Any;
 use std::cell::Cell;
@@ -21,7 +22,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
 pub(crate) use control::Control;
-pub use control::Unchanged;
+pub use control::{Unchanged, update_following};
 pub(crate) use exceptions::leave_native;
 pub use exceptions::{report_catch, report_throw};
 pub use frames::{Departure, FrameFault};
@@ -30,6 +31,7 @@ use rustc_hash::FxHashSet;
 
 use crate::heap::Survivors;
 use crate::linking::Definition;
+use crate::threads::ThreadKey;
 use crate::{
     ClassId, FieldId, JavaResult, JavaValue, LoaderId, Method, MethodId, Object, StackFrame, Thread, ThreadId, vm,
 };
@@ -53,6 +55,9 @@ pub trait Tools: Any + Send + Sync {
         definition: &Definition,
         bytes: &[u8],
     ) -> Option<Transformed>;
+
+    /// Whether a tool wants each step, call or return of a thread.
+    fn follows(&self, thread: ThreadKey) -> bool;
 
     /// A new environment for `GetEnv`, if `version` is one of the tool interface.
     fn environment(&self, version: i32) -> Option<*mut c_void>;
@@ -166,14 +171,16 @@ bitflags::bitflags! {
         const EXCEPTIONS = 1 << 4;
         /// Frames with hooks, and JNI, report each use of a field.
         const FIELDS = 1 << 5;
+        /// The JDK tells when virtual threads start and end, and when it is mounting one.
+        const TRANSITIONS = 1 << 6;
     }
 }
 
 #[derive(Default)]
 pub(crate) struct Tooling {
     needs: AtomicU8,
-    /// Where suspended threads wait.
-    suspension: Mutex<()>,
+    /// Suspended threads wait under this lock too.
+    virtual_threads: Mutex<mounting::VirtualThreads>,
     resumed: Condvar,
 }
 

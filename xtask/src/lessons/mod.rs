@@ -43,8 +43,9 @@ pub fn run(args: &[OsString]) -> Result<()> {
 
     let docs = command::workspace_root().join("docs");
     let mut programs = BTreeSet::new();
+    let can_run = |program: &str| header(&docs.join(program)).is_ok_and(|header| header.jdk <= jdk.feature());
     for tour in TOURS {
-        let page = render(&fs::read_to_string(docs.join(tour.document))?, tour.language, &mut programs);
+        let page = render(&fs::read_to_string(docs.join(tour.document))?, tour.language, &can_run, &mut programs);
         fs::write(site.join(tour.page), page).with_context(|| format!("cannot write to {}", site.display()))?;
     }
     let sources: Vec<PathBuf> = programs.iter().map(|program| docs.join(program)).collect();
@@ -53,7 +54,7 @@ pub fn run(args: &[OsString]) -> Result<()> {
     for source in sources {
         let name = class_name(&source);
         let mut replay = Command::new(&vm);
-        replay.env("JAVA_HOME", jdk.home()).args(options(&source)?).stdout(Stdio::null());
+        replay.env("JAVA_HOME", jdk.home()).args(header(&source)?.vm).stdout(Stdio::null());
         replay.arg(joined("--record=", &site.join(format!("{name}.html"))));
         replay.arg(joined("--source-path=", source.parent().unwrap_or(&docs)));
         command::run(replay.arg("-cp").arg(classes.path()).arg(name))?;
@@ -70,26 +71,30 @@ fn joined(option: &str, path: &Path) -> OsString {
     [option.as_ref(), path.as_os_str()].into_iter().collect()
 }
 
-/// Those in the program's line `//! vm = [...]`.
-fn options(source: &Path) -> Result<Vec<String>> {
-    #[derive(serde::Deserialize)]
-    struct Header {
-        #[serde(default)]
-        vm: Vec<String>,
-    }
-    let text = fs::read_to_string(source)?;
-    let header = text.lines().find_map(|line| line.strip_prefix("//! ")).unwrap_or_default();
-    Ok(toml::from_str::<Header>(header)?.vm)
+/// What a program says of itself, on lines that begin `//!`.
+#[derive(Default, serde::Deserialize)]
+#[serde(default)]
+struct Header {
+    vm: Vec<String>,
+    /// The lowest release that it runs on.
+    jdk: u32,
 }
 
-/// A link to a program leads to its replay, and is added to `programs`. One to the rest of the manual is only its text.
-fn render(markdown: &str, language: &str, programs: &mut BTreeSet<String>) -> String {
+fn header(source: &Path) -> Result<Header> {
+    let text = fs::read_to_string(source)?;
+    let lines: Vec<&str> = text.lines().filter_map(|line| line.strip_prefix("//! ")).collect();
+    Ok(toml::from_str(&lines.join("\n"))?)
+}
+
+/// A link to a program that the JDK `can_run` leads to its replay, and is added to `programs`. Any other link out of the
+/// tour is only its text.
+fn render(markdown: &str, language: &str, can_run: &dyn Fn(&str) -> bool, programs: &mut BTreeSet<String>) -> String {
     let mut events: Vec<Event> = Parser::new_ext(markdown, Options::ENABLE_TABLES).collect();
     name_headings(&mut events);
     let mut is_in_dropped_link = false;
     events.retain_mut(|event| match event {
         Event::Start(Tag::Link { dest_url, .. }) => {
-            if dest_url.ends_with(".java") {
+            if dest_url.ends_with(".java") && can_run(dest_url) {
                 programs.insert(dest_url.to_string());
                 let view = if dest_url.contains("/compiler/") { "compiler" } else { "full" };
                 *dest_url = format!("{}.html#view={view}&lang={language}", class_name(Path::new(&**dest_url))).into();
@@ -129,6 +134,7 @@ mod tests {
             let page = render(
                 &fs::read_to_string(root.join("docs").join(tour.document)).unwrap(),
                 tour.language,
+                &|_| true,
                 &mut programs,
             );
             assert!(page.contains(MARK) && page.contains("Escapes.html#view=compiler") && !page.contains(".md\""));

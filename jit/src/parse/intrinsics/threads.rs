@@ -1,6 +1,7 @@
 //! The current thread, its carrier, and the steps by which the JDK mounts a virtual thread.
 
 use runtime::threads::SCOPED_VALUE_CACHE;
+use runtime::tools::{self, Needs};
 use runtime::{MethodTraits, known};
 
 use super::table::{Call, intrinsics};
@@ -25,16 +26,16 @@ intrinsics! {
         "unpin" "()V" => count_critical_section(Helper::EndCriticalSection),
     }
     "java/lang/VirtualThread" [21..] {
-        "notifyJvmtiStart" "()V" => do_nothing,
-        "notifyJvmtiEnd" "()V" => do_nothing,
-        "notifyJvmtiMount" "(Z)V" => do_nothing,
-        "notifyJvmtiUnmount" "(Z)V" => do_nothing,
+        "notifyJvmtiStart" "()V" => tell_tools,
+        "notifyJvmtiEnd" "()V" => tell_tools,
+        "notifyJvmtiMount" "(Z)V" => tell_tools,
+        "notifyJvmtiUnmount" "(Z)V" => tell_tools,
     }
     "java/lang/VirtualThread" [21] {
-        "notifyJvmtiHideFrames" "(Z)V" => do_nothing,
+        "notifyJvmtiHideFrames" "(Z)V" => tell_tools,
     }
     "java/lang/VirtualThread" [25..] {
-        "notifyJvmtiDisableSuspend" "(Z)V" => do_nothing,
+        "notifyJvmtiDisableSuspend" "(Z)V" => tell_tools,
     }
 }
 
@@ -92,6 +93,11 @@ impl Parser<'_> {
     fn count_critical_section(&mut self, _: Call, helper: Helper) -> Option<NodeId> {
         self.call_out(helper, &[]);
         Some(self.out.dead())
+    }
+
+    /// The call is made only if there are tools that want it.
+    fn tell_tools(&mut self, call: Call) -> Option<NodeId> {
+        if tools::needs(Needs::TRANSITIONS) { None } else { self.do_nothing(call) }
     }
 
     /// For a native method that does nothing in this VM.

@@ -12,6 +12,7 @@ known! {
         field IS_PARKED: i32 = "sp";
         field INNERMOST_PIECE: Reference = "vmPiece";
         field PRIVILEGES: Reference = "vmPrivileges";
+        field UNSTRUCTURED_LOCKS: Reference = "vmLocks";
     }
 }
 
@@ -44,10 +45,6 @@ impl<'a> Chunk<'a> {
     fn follow(self, field: &KnownField<Reference>) -> Option<&'a Object> {
         // SAFETY: what a live object refers to is alive.
         self.place(field).get::<Option<Unrooted>>().map(|object| unsafe { object.object() })
-    }
-
-    pub(super) fn is_parked(self) -> bool {
-        self.place(&IS_PARKED).get::<i32>() != 0
     }
 
     pub(super) fn set_parked(self, is_parked: bool) {
@@ -85,6 +82,20 @@ impl<'a> Chunk<'a> {
     pub(super) fn set_privileges(self, pairs: Option<&Object>) {
         self.place(&PRIVILEGES).set(pairs.map(Object::unrooted));
     }
+
+    /// An array of the objects that it has [locked outside any frame's record](crate::threads::monitor::enter_unstructured).
+    pub(super) fn unstructured_locks(self) -> Option<&'a Object> {
+        self.follow(&UNSTRUCTURED_LOCKS)
+    }
+
+    pub(super) fn set_unstructured_locks(self, locks: Option<&Object>) {
+        self.place(&UNSTRUCTURED_LOCKS).set(locks.map(Object::unrooted));
+    }
+}
+
+/// Whether any continuation may have yielded.
+pub(crate) fn may_exist() -> bool {
+    CHUNK.if_loaded().is_some()
 }
 
 /// If `object` is a chunk, visits what its frames refer to.

@@ -54,8 +54,7 @@ impl FrozenFrames {
     }
 
     /// Copies the frames that are above the innermost entry, which no native frame pins.
-    fn copy_from(&mut self, thread: &Thread) -> JavaResult<()> {
-        let mut stop = Stop::AtLock;
+    fn copy_from(&mut self, thread: &Thread, mut stop: Stop) -> JavaResult<()> {
         for stretch in thread.pc_register.history().take_while(|stretch| stretch.entry().is_none()) {
             let (frame, pc) = (stretch.frame(), stretch.pc());
             // SAFETY: each engine gets back the position that it recorded, and the thread is the caller.
@@ -119,7 +118,11 @@ impl Entry<'_> {
                 _ => {}
             }
         }
-        (thread.unstructured_locks.borrow().len() > self.unstructured_locks).then_some(Pinning::Monitor)
+        let has_own_locks = thread.unstructured_locks.borrow().len() > self.unstructured_locks;
+        if has_own_locks && (monitors_pin() || self.library_locks.get() > 0) {
+            return Some(Pinning::Monitor);
+        }
+        None
     }
 }
 
@@ -149,11 +152,12 @@ pub fn pinning(thread: &Thread, scope: Option<&Object>) -> Option<Pinning> {
 pub(in crate::threads) struct Frozen {
     innermost_piece: Reference,
     privileges: Reference,
+    unstructured_locks: Reference,
 }
 
 impl Frozen {
-    /// The thread is in the native method that yields or waits, or else is at a `monitorenter`. This is a safepoint.
-    pub(in crate::threads) fn copy(thread: &Thread) -> JavaResult<Result<Frozen, Pinning>> {
+    /// The thread is in the native method that yields or waits, or else is entering a monitor. This is a safepoint.
+    pub(in crate::threads) fn copy(thread: &Thread, stop: Stop) -> JavaResult<Result<Frozen, Pinning>> {
         let Some(entry) = thread.innermost_entry() else { return Ok(Err(Pinning::NativeFrame)) };
         let is_in_native_method = matches!(thread.pc_register.engine(), Engine::Native(_));
         if let Some(pinning) = entry.pinning(thread, thread.pc_register.history().skip(is_in_native_method.into())) {
@@ -161,7 +165,7 @@ impl Frozen {
         }
         let mut frames = thread.frozen_frames.take().unwrap_or_default();
         frames.clear();
-        let outcome = frames.copy_from(thread).and_then(|()| Frozen::store(thread, entry, &frames));
+        let outcome = frames.copy_from(thread, stop).and_then(|()| Frozen::store(thread, entry, &frames));
         thread.frozen_frames.set(Some(frames));
         outcome
     }
@@ -179,7 +183,11 @@ impl Frozen {
             let chunk = heap::allocate_instance(thread, CHUNK.get(thread)?)?;
             CHUNK_OF.set(entry.continuation, entry.chunk.get_or_init(|| chunk));
         }
-        Ok(Ok(Frozen { innermost_piece: frames.store(thread, entry)?, privileges: save_privileges(thread, entry)? }))
+        Ok(Ok(Frozen {
+            innermost_piece: frames.store(thread, entry)?,
+            privileges: save_privileges(thread, entry)?,
+            unstructured_locks: save_unstructured_locks(thread, entry)?,
+        }))
     }
 
     /// Returns from the innermost entry. It is no safepoint.
@@ -195,6 +203,10 @@ impl Frozen {
         if let Some(privileges) = &self.privileges {
             thread.privileges.borrow_mut().truncate(entry.privileges);
             chunk.set_privileges(Some(privileges));
+        }
+        if let Some(locks) = &self.unstructured_locks {
+            thread.unstructured_locks.borrow_mut().truncate(entry.unstructured_locks);
+            chunk.set_unstructured_locks(Some(locks));
         }
         drop(self);
         if let Some(awaited) = awaited {
@@ -221,12 +233,21 @@ fn save_privileges(thread: &Thread, entry: &Entry) -> JavaResult<Reference> {
     heap::collect_array(thread, known::OBJECT.get(thread)?, pairs, Ok).map(Some)
 }
 
+fn save_unstructured_locks(thread: &Thread, entry: &Entry) -> JavaResult<Reference> {
+    if thread.unstructured_locks.borrow().len() <= entry.unstructured_locks {
+        return Ok(None);
+    }
+    let own = thread.unstructured_locks.borrow()[entry.unstructured_locks..].to_vec();
+    // SAFETY: the thread's list is their root.
+    heap::collect_array(thread, known::OBJECT.get(thread)?, own, |lock| Ok(unsafe { lock.root() })).map(Some)
+}
+
 /// `Continuation.doYield`. It returns only if it cannot yield: a continuation that goes on does so in its caller.
 ///
 /// # Safety
 /// The caller is that native method, and has nothing to drop.
 pub unsafe fn yield_to_carrier(thread: &Thread) -> JavaResult<Pinning> {
-    match Frozen::copy(thread)? {
+    match Frozen::copy(thread, Stop::InCall)? {
         // SAFETY: by this function's contract.
         Ok(frozen) => unsafe { frozen.leave(thread, None) },
         Err(pinning) => Ok(pinning),

@@ -28,50 +28,32 @@
 
 mod chunk;
 mod freezing;
+mod frozen_stack;
 mod pieces;
 
 use std::cell::{Cell, OnceCell};
-use std::ops::ControlFlow;
-use std::sync::OnceLock;
 
 use chunk::Chunk;
-pub(crate) use chunk::visit_fixed_objects;
+pub(crate) use chunk::{may_exist as chunks_may_exist, visit_fixed_objects};
 pub(super) use freezing::Frozen;
 pub use freezing::{FrozenFrames, Pinning, pinning, yield_to_carrier};
+pub use frozen_stack::{FrozenStack, frozen_frames};
 use pieces::{Maker, Piece};
 
 use super::monitor::{self, Awaited};
-use super::{Engine, FrameLock, FrameVisitor, LocksVisitor, PcRegister, Privilege, StackFrame, StoppedWorld, Thread};
-use crate::{
-    Answer, Callee, Class, JavaResult, Kind, Object, Reference, Rooted, Slot, Stop, arch, execution, known, vm,
-};
+use super::{Engine, PcRegister, Privilege, Thread};
+use crate::events::{self, Event};
+use crate::tools::{self, Needs};
+use crate::{Answer, Callee, Class, JavaResult, Kind, Object, Reference, Rooted, Stop, arch, execution, known, vm};
 
 known! {
     CONTINUATION = "jdk/internal/vm/Continuation" {
         field CHUNK_OF: Reference = "tail";
         field SCOPE: Reference = "scope";
+        field IS_DONE: bool = "done";
         method ENTER_SPECIAL = "enterSpecial" "(Ljdk/internal/vm/Continuation;ZZ)V";
         method ENTER = "enter" "(Ljdk/internal/vm/Continuation;Z)V";
     }
-}
-
-/// Whether virtual threads run on continuations. The first to ask decides.
-#[derive(Default)]
-pub(crate) struct Support(OnceLock<bool>);
-
-/// A debugger and a trace follow a thread by its record, so under those the JDK gives each virtual thread its own.
-pub fn are_supported() -> bool {
-    *vm().threads.continuations.0.get_or_init(|| !crate::tools::is_debugging() && !crate::events::has_watcher())
-}
-
-/// Whether the JDK has been told that there are continuations.
-pub fn are_in_use() -> bool {
-    vm().threads.continuations.0.get() == Some(&true)
-}
-
-/// Does without continuations, unless they [are in use](are_in_use).
-pub fn forgo() {
-    let _ = vm().threads.continuations.0.set(false);
 }
 
 /// Where a continuation has been entered. It lies on the native stack, and the PC register has its address.
@@ -81,6 +63,8 @@ pub(super) struct Entry<'a> {
     is_virtual_thread: bool,
     /// How many calls of `Continuation.pin` have yet to be undone.
     critical_sections: Cell<u32>,
+    /// How many monitors JNI has entered since, and not left.
+    library_locks: Cell<usize>,
     /// How many of each the carrier had already.
     unstructured_locks: usize,
     privileges: usize,
@@ -93,23 +77,28 @@ pub(super) struct Entry<'a> {
 #[inline]
 pub fn run(thread: &Thread, continuation: &Object, has_started: bool, is_virtual_thread: bool) -> JavaResult<()> {
     let enter = ENTER.id(thread)?;
+    if is_virtual_thread {
+        begin_carrying(thread);
+    }
     let entry = Entry {
         continuation,
         chunk: Chunk::of(continuation).map_or_else(OnceCell::new, |chunk| chunk.object().root().into()),
         is_virtual_thread,
         critical_sections: Cell::new(0),
+        library_locks: Cell::new(0),
         unstructured_locks: thread.unstructured_locks.borrow().len(),
         privileges: thread.privileges.borrow().len(),
         spare_piece: Cell::new(None),
         exit: arch::RecoveryPoint::default(),
     };
+    // An exception stays pending.
     let body = || {
-        // An exception stays pending.
-        let _ = match has_started {
-            true => thaw_all(thread, &entry),
+        if has_started {
+            thaw_all(thread, &entry);
+        } else {
             // SAFETY: these are the method's arguments, and its class has been initialised.
-            false => unsafe { execution::pass_on(thread, enter, &[continuation.unrooted().into(), false.into()]) },
-        };
+            let _ = unsafe { execution::pass_on(thread, enter, &[continuation.unrooted().into(), false.into()]) };
+        }
     };
     let (top, objects) = (thread.jvm_stack.top(), thread.frame_objects.close());
     let address = std::ptr::from_ref(&entry).expose_provenance();
@@ -122,7 +111,34 @@ pub fn run(thread: &Thread, continuation: &Object, has_started: bool, is_virtual
         thread.frame_objects.reopen(objects);
     });
     thread.entry.set(outer);
+    if is_virtual_thread {
+        // A yield has taken its own along.
+        monitor::release_unstructured_from(thread, entry.unstructured_locks);
+        end_carrying(thread, continuation);
+    }
     thread.check_exception()
+}
+
+/// The JDK has made a virtual thread the current one. No safepoint comes between the end of this and its entry.
+#[inline(always)]
+fn begin_carrying(thread: &Thread) {
+    if tools::needs(Needs::NOTICES) {
+        thread.take_control_of_current();
+    }
+    thread.carried.set(thread.current.get());
+    events::report(thread, || Event::Mounted);
+    if tools::needs(Needs::NOTICES) {
+        thread.update_status();
+    }
+}
+
+#[inline(always)]
+fn end_carrying(thread: &Thread, continuation: &Object) {
+    events::report(thread, || Event::Unmounted { has_ended: IS_DONE.get(continuation) });
+    if tools::needs(Needs::NOTICES) {
+        thread.give_up_control_of_carried(IS_DONE.get(continuation));
+    }
+    thread.carried.set(None);
 }
 
 /// [`run`] for compiled code, which does not go through the native method.
@@ -138,25 +154,23 @@ pub fn run_for_compiled_code(
 }
 
 /// Runs the pieces, innermost first, and gives each the result of the one before.
-fn thaw_all(thread: &Thread, entry: &Entry) -> JavaResult<Slot> {
+fn thaw_all(thread: &Thread, entry: &Entry) {
     let chunk = entry.chunk().expect("it has yielded");
-    let awaited = mount(thread, chunk);
-    let mut stop = awaited.map_or(Stop::InCall, Awaited::stop);
-    let mut earlier: Option<Option<Answer>> = None;
+    let mut awaited = mount(thread, chunk);
+    // That is how a yield says that it has succeeded.
+    let mut answer = Answer::zero(Kind::Int);
     while let Some(piece) = entry.chunk().and_then(Chunk::pop) {
         entry.spare_piece.set(Some(piece.object().root()));
-        let callee = &mut || match (earlier, awaited) {
-            (Some(answer), _) => thread.check_exception().map(|()| answer.expect("it has thrown or returned")),
+        let callee = &mut || match awaited {
             // SAFETY: the frames have just been thawed where it has stopped them, and nothing here has to be dropped.
-            (None, Some(awaited)) => unsafe { awaited.finish(thread) }.map(|()| Answer::zero(Kind::Void)),
-            // That is how a yield says that it has succeeded.
-            (None, None) => Ok(Answer::zero(Kind::Int)),
+            Some(awaited) => unsafe { awaited.finish(thread) }.map(|()| Answer::zero(Kind::Void)),
+            None => thread.check_exception().map(|()| answer),
         };
+        let stop = awaited.map_or(Stop::InCall, |awaited| awaited.stop);
         // SAFETY: no safepoint has come since the piece has let go.
-        earlier = Some(unsafe { thaw(thread, piece, stop, callee) }.ok());
-        stop = Stop::InCall;
+        answer = unsafe { thaw(thread, piece, stop, callee) }.unwrap_or(Answer::zero(Kind::Void));
+        awaited = None;
     }
-    thread.check_exception().map(|()| Slot::ZERO)
 }
 
 /// Gives the carrier what the frozen frames hold outside themselves.
@@ -164,6 +178,10 @@ fn mount(thread: &Thread, chunk: Chunk) -> Option<Awaited> {
     chunk.set_parked(false);
     let awaited = Awaited::take(chunk.object());
     for_each_lock(chunk, awaited, |lock| monitor::take_back(thread, lock));
+    if let Some(locks) = chunk.unstructured_locks() {
+        thread.unstructured_locks.borrow_mut().extend(locks.elements::<Reference>().flatten().map(|it| it.unrooted()));
+        chunk.set_unstructured_locks(None);
+    }
     if let Some(pairs) = chunk.privileges() {
         for first in (0..pairs.length()).step_by(2) {
             let caller = pairs.get_element::<Reference>(first + 1).map(|mirror| Class::of_mirror(&mirror));
@@ -195,14 +213,18 @@ unsafe fn thaw(thread: &Thread, piece: Piece, stop: Stop, callee: Callee) -> Jav
 
 /// Visits what the frozen frames have locked. One that is waiting for a monitor names it, and does not hold it.
 fn for_each_lock(chunk: Chunk, awaited: Option<Awaited>, mut visit: impl FnMut(&Object)) {
+    let mut visit_if_held = |lock: &Object| {
+        if awaited.is_none_or(|awaited| awaited.object != lock.unrooted()) {
+            visit(lock);
+        }
+    };
     let mut next = chunk.innermost_piece();
     while let Some(piece) = next.filter(|piece| piece.has_locks_here_or_below()) {
-        for (lock, _) in piece.locks() {
-            if awaited.is_none_or(|awaited| awaited.object != lock.unrooted()) {
-                visit(lock);
-            }
-        }
+        piece.locks().for_each(|(lock, _)| visit_if_held(lock));
         next = piece.below();
+    }
+    if let Some(locks) = chunk.unstructured_locks() {
+        locks.elements::<Reference>().flatten().for_each(|lock| visit_if_held(&lock));
     }
 }
 
@@ -212,21 +234,17 @@ impl Entry<'_> {
     fn chunk(&self) -> Option<Chunk<'_>> {
         self.chunk.get().and_then(|chunk| Chunk::new(chunk))
     }
-
-    /// Visits the frames that have yet to be thawed.
-    pub(super) fn walk(&self, visit: FrameVisitor) -> ControlFlow<()> {
-        self.chunk().into_iter().flat_map(Chunk::pieces).try_for_each(|piece| piece.walk(visit))
-    }
-
-    pub(super) fn walk_locks(&self, visit: LocksVisitor) {
-        self.chunk().into_iter().flat_map(Chunk::pieces).for_each(|piece| piece.walk_locks(visit));
-    }
 }
 
 impl PcRegister {
     pub(super) fn entry(&self) -> Option<&Entry<'_>> {
         // SAFETY: `run` records the entry's address before any safepoint, and the entry outlasts its stretch.
         (self.engine() == Engine::Continuation).then(|| unsafe { &*(self.frame() as *const Entry) })
+    }
+
+    /// The frames that have yet to be thawed, if this is the entry of a continuation that has yielded.
+    pub(super) fn frozen_stack(&self) -> Option<FrozenStack<'_>> {
+        self.entry()?.chunk().map(FrozenStack)
     }
 
     /// Whether the frames of a virtual thread end here, and those of its carrier begin.
@@ -246,6 +264,13 @@ impl Thread {
         self.innermost_entry().is_some_and(|entry| entry.is_virtual_thread)
     }
 
+    /// JNI has entered a monitor, or with a `change` of -1 has left one. As on HotSpot, those pin.
+    pub(super) fn count_library_lock(&self, change: isize) {
+        if let Some(entry) = self.innermost_entry() {
+            entry.library_locks.update(|count| count.saturating_add_signed(change));
+        }
+    }
+
     /// `Continuation.pin`.
     pub fn begin_critical_section(&self) -> JavaResult<()> {
         self.count_critical_section(1, "Pin overflow")
@@ -263,50 +288,5 @@ impl Thread {
         };
         entry.critical_sections.set(count);
         Ok(())
-    }
-}
-
-/// The stack of a continuation.
-#[derive(Default)]
-pub struct Stack {
-    /// Innermost first. Their classes are [pinned](crate::Class::pin).
-    pub frames: Vec<StackFrame>,
-    pub locks: Vec<FrameLock>,
-    /// The object whose monitor it waits to enter, or to be notified of.
-    pub awaited: Reference,
-}
-
-impl Stack {
-    /// `None` unless `continuation` has yielded. The caller keeps it from going on meanwhile.
-    pub fn of_parked(continuation: &Object) -> Option<Stack> {
-        let chunk = Chunk::of(continuation).filter(|chunk| chunk.is_parked())?;
-        let awaited = Awaited::of(chunk.object());
-        // SAFETY: the chunk refers to it.
-        let mut stack = Stack { awaited: awaited.map(|it| unsafe { it.object.root() }), ..Stack::default() };
-        stack.frames.extend(awaited.and_then(Awaited::native_frame));
-        for piece in chunk.pieces() {
-            let held = piece.locks().filter(|(object, _)| stack.awaited.as_deref() != Some(object));
-            let lock = |(object, depth): (&Object, usize)| FrameLock {
-                object: object.root(),
-                depth: stack.frames.len() + depth,
-            };
-            stack.locks.extend(held.map(lock));
-            let _ = piece.walk(&mut |frame| {
-                frame.method.class.pin();
-                frame.method.unpinned_version().pin();
-                stack.frames.push(frame);
-                ControlFlow::Continue(())
-            });
-        }
-        Some(stack)
-    }
-
-    /// That of the virtual thread which `carrier` is running, if any.
-    pub fn of_mounted(_: &StoppedWorld, carrier: &Thread) -> Option<Stack> {
-        let count = carrier.carried_frame_count()?;
-        let mut stack = Stack { frames: carrier.frames(), locks: carrier.frame_locks(), awaited: carrier.awaited() };
-        stack.frames.truncate(count);
-        stack.locks.retain(|lock| lock.depth < count);
-        Some(stack)
     }
 }

@@ -13,7 +13,7 @@
 use std::ops::ControlFlow;
 
 use crate::threads::{FrameVisitor, LocksVisitor, StackFrame};
-use crate::{JavaResult, Kind, MethodId, Object, Reference, Rooted, Thread, Unrooted, heap, known, vm};
+use crate::{JavaResult, Kind, MethodId, Object, Reference, Rooted, Slot, Thread, Unrooted, heap, known, vm};
 
 const BELOW: usize = 0;
 const WORDS: usize = 1;
@@ -192,6 +192,18 @@ impl<'a> Piece<'a> {
                 (Maker::Compiler, Some(compiler)) => compiler.walk_frozen(self.frames(), visit),
                 (Maker::Privileged(method), _) => visit(StackFrame { method, pc: 0 }),
                 _ => vm().interpreter.walk_frozen(self.frames(), visit),
+            }
+        }
+    }
+
+    /// A local of the frame that is `depth` below its innermost, unless there is no record of it.
+    pub(super) fn local(self, depth: usize, local: usize) -> Option<Slot> {
+        // SAFETY: as in `walk`.
+        unsafe {
+            match (self.maker(), &vm().compiler) {
+                (Maker::Compiler, Some(compiler)) => compiler.frozen_local(self.frames(), depth, local),
+                (Maker::Privileged(_), _) => None,
+                _ => vm().interpreter.frozen_local(self.frames(), depth, local),
             }
         }
     }

@@ -41,7 +41,7 @@ use crate::arena::Id;
 use crate::events::{self, Event, MonitorAction};
 use crate::heap::Global;
 use crate::tools::{self, Notice};
-use crate::{JavaResult, Object, Thrown, Unrooted, known, vm};
+use crate::{JavaResult, Object, Stop, Thrown, Unrooted, known, vm};
 
 const _: () = assert!(align_of::<Thread>() > REENTRY_MASK as usize, "a thread's id leaves room for the reentries");
 /// The owner of a lock whose virtual thread has no carrier. No record has this address.
@@ -127,9 +127,7 @@ pub fn try_exit_thin(thread: &Thread, object: &Object) -> bool {
 
 /// `monitorenter`, for the VM's own code.
 pub fn enter(thread: &Thread, object: &Object) {
-    if events::is_watching() && is_held_by_another(thread, object) {
-        events::report(thread, || Event::Monitor { action: MonitorAction::Blocked, object });
-    }
+    report_if_blocked(thread, object);
     let mut backoff = Backoff::default();
     if !word(object).enter_thin(thread.id.bits(), || backoff.pause()) {
         inflate(object).enter(thread, object, true);
@@ -142,9 +140,18 @@ pub fn enter(thread: &Thread, object: &Object) {
 /// The engine has recorded a position at which its frames [can be frozen](crate::Stop::AtLock), and keeps `object` alive.
 /// No Rust frame since that engine's has anything to drop.
 pub unsafe fn enter_from_bytecode(thread: &Thread, object: &Object) {
+    // SAFETY: by this function's contract.
+    unsafe { enter_or_unmount(thread, object, Stop::AtLock) }
+}
+
+/// # Safety
+/// As for [`enter_from_bytecode`], with the innermost frame stopped like that.
+#[inline]
+unsafe fn enter_or_unmount(thread: &Thread, object: &Object, stop: Stop) {
     if !thread.is_carrying() {
         return enter(thread, object);
     }
+    report_if_blocked(thread, object);
     let me = thread.id.bits();
     let mut backoff = Backoff::default();
     // An owner that has no carrier will not leave soon.
@@ -157,7 +164,7 @@ pub unsafe fn enter_from_bytecode(thread: &Thread, object: &Object) {
         if !pause() {
             return match unmounting::may_unmount(thread) {
                 // SAFETY: by this function's contract.
-                true => unsafe { unmounting::contend(thread, object, monitor) },
+                true => unsafe { unmounting::contend(thread, object, monitor, stop) },
                 false => monitor.enter(thread, object, true),
             };
         }
@@ -183,14 +190,32 @@ pub fn exit(thread: &Thread, object: &Object) -> JavaResult<()> {
     if release(thread, object) { Ok(()) } else { Err(not_owner(thread)) }
 }
 
-/// [`enter`] for code that may never leave the monitor: JNI's, or that of a method without
-/// [structured locks](crate::Method::has_structured_locks). The thread then leaves it when it ends.
-pub fn enter_unstructured(thread: &Thread, object: &Object) {
-    enter(thread, object);
+/// [`enter_from_bytecode`] for a method without [structured locks](crate::Method::has_structured_locks), which may never
+/// leave the monitor. The thread then leaves it when it ends.
+///
+/// # Safety
+/// As there, with the frame stopped like that.
+pub unsafe fn enter_unstructured(thread: &Thread, object: &Object, stop: Stop) {
     thread.unstructured_locks.borrow_mut().push(object.unrooted());
+    // SAFETY: by this function's contract.
+    unsafe { enter_or_unmount(thread, object, stop) }
 }
 
-/// [`exit`] for the same code.
+/// JNI's `MonitorEnter`.
+pub fn enter_for_library(thread: &Thread, object: &Object) {
+    enter(thread, object);
+    thread.unstructured_locks.borrow_mut().push(object.unrooted());
+    thread.count_library_lock(1);
+}
+
+/// JNI's `MonitorExit`.
+pub fn exit_for_library(thread: &Thread, object: &Object) -> JavaResult<()> {
+    exit_unstructured(thread, object)?;
+    thread.count_library_lock(-1);
+    Ok(())
+}
+
+/// [`exit`] for a method without structured locks.
 pub fn exit_unstructured(thread: &Thread, object: &Object) -> JavaResult<()> {
     let mut locks = thread.unstructured_locks.borrow_mut();
     if let Some(index) = locks.iter().rposition(|&locked| locked == object.unrooted()) {
@@ -202,7 +227,14 @@ pub fn exit_unstructured(thread: &Thread, object: &Object) -> JavaResult<()> {
 
 /// Leaves the monitors that a thread with no frames still holds.
 pub(super) fn release_remaining(thread: &Thread) {
-    for object in thread.unstructured_locks.take() {
+    release_unstructured_from(thread, 0);
+}
+
+/// The same for a virtual thread, whose carrier holds the `first` so many.
+#[inline]
+pub(super) fn release_unstructured_from(thread: &Thread, first: usize) {
+    while thread.unstructured_locks.borrow().len() > first {
+        let object = thread.unstructured_locks.borrow_mut().pop().expect("it is not empty");
         // SAFETY: the list was its root, and no safepoint comes.
         release(thread, unsafe { object.object() });
     }
@@ -232,6 +264,18 @@ fn owner_bits(object: &Object) -> u32 {
         State::Thin { owner, .. } => owner,
         State::Inflated(id) => monitor(id).lock.owner(),
     }
+}
+
+#[inline]
+fn report_if_blocked(thread: &Thread, object: &Object) {
+    if events::is_watching() && is_held_by_another(thread, object) {
+        events::report(thread, || Event::Monitor { action: MonitorAction::Blocked, object });
+    }
+}
+
+/// Whether a virtual thread that has no carrier holds the monitor.
+pub fn is_held_by_unmounted(object: &Object) -> bool {
+    owner_bits(object) == AWAY
 }
 
 fn is_held_by_another(thread: &Thread, object: &Object) -> bool {
@@ -371,7 +415,7 @@ impl Monitor {
         let me = thread.id.bits();
         loop {
             thread.blocking_as(ThreadStatus::Blocked, || self.lock.enter(me));
-            if !thread.is_suspended() {
+            if !thread.must_rest() {
                 return;
             }
             self.release(me);

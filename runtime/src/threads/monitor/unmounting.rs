@@ -28,28 +28,21 @@ use parking_lot::{Condvar, Mutex};
 
 use super::{Monitor, Queues, Waiter, inflate};
 use crate::arena::Id;
+use crate::events::{self, Event, MonitorAction};
 use crate::heap::Global;
 use crate::release::Release;
 use crate::threads::continuations::Frozen;
+use crate::threads::virtual_threads::state::{BLOCKED, BLOCKING, RUNNING, TIMED_WAIT, TIMED_WAITING, WAIT, WAITING};
+use crate::threads::virtual_threads::{STATE, is_virtual};
 use crate::threads::{Engine, StackFrame};
 use crate::tools::{self, Notice};
-use crate::{JavaResult, Object, Reference, Rooted, Stop, Thread, Unrooted, known, vm};
-
-/// The values of `VirtualThread.state` that the VM reads or writes.
-const RUNNING: i32 = 2;
-const BLOCKING: i32 = 12;
-const BLOCKED: i32 = 13;
-const WAITING: i32 = 15;
-const WAIT: i32 = 16;
-const TIMED_WAITING: i32 = 17;
-const TIMED_WAIT: i32 = 18;
+use crate::{JavaResult, Object, Reference, Rooted, Slot, Stop, Thread, Unrooted, known, vm};
 
 /// What a chunk has for its entries unless the thread is in `wait`.
 const NOT_IN_WAIT: i64 = -1;
 
 known! {
     VIRTUAL_THREAD = "java/lang/VirtualThread" {
-        field STATE: i32 = "state";
         field TIMEOUT: i64 = "timeout";
         field IS_NOTIFIED: bool = "notified";
         field IS_LISTED: bool = "onWaitingList";
@@ -57,6 +50,7 @@ known! {
     }
     CHUNK = "jdk/internal/vm/StackChunk" {
         field AWAITED: Reference = "vmAwaited";
+        field IS_IN_CALL: bool = "vmIsInCall";
         field TICKET: i64 = "vmTicket";
         field REENTRIES: i64 = "vmReentries";
         field HAS_GIVEN_UP: bool = "vmHasGivenUp";
@@ -78,6 +72,8 @@ pub(crate) struct Unblocked {
 pub(in crate::threads) struct Awaited {
     /// Its frames keep it alive, and where it is.
     pub object: Unrooted,
+    /// How the innermost frozen frame is stopped.
+    pub stop: Stop,
     ticket: u64,
     wait: Option<Wait>,
 }
@@ -91,13 +87,13 @@ struct Wait {
 
 /// Whether the caller is a virtual thread that may try to leave its carrier. The JDK's own transitions must not.
 pub(super) fn may_unmount(thread: &Thread) -> bool {
-    let is_running = |current: Rooted| VIRTUAL_THREAD.is_class_of(&current) && STATE.get(&current) == RUNNING;
+    let is_running = |current: Rooted| is_virtual(&current) && STATE.get(&current) == RUNNING;
     thread.is_carrying() && vm().release >= Release::Jdk25 && thread.current_object().is_some_and(is_running)
 }
 
 /// `None` if the thread is pinned, or there is no room for its frames.
-fn freeze(thread: &Thread) -> Option<Frozen> {
-    Frozen::copy(thread).inspect_err(|_| _ = thread.take_exception()).ok()?.ok()
+fn freeze(thread: &Thread, stop: Stop) -> Option<Frozen> {
+    Frozen::copy(thread, stop).inspect_err(|_| _ = thread.take_exception()).ok()?.ok()
 }
 
 fn current(thread: &Thread) -> Rooted {
@@ -108,11 +104,11 @@ fn current(thread: &Thread) -> Rooted {
 ///
 /// # Safety
 /// As for [`super::enter_from_bytecode`].
-pub(super) unsafe fn contend(thread: &Thread, object: &Object, monitor: Id<Monitor>) {
+pub(super) unsafe fn contend(thread: &Thread, object: &Object, monitor: Id<Monitor>, stop: Stop) {
     monitor.sleepers.fetch_add(1, Relaxed);
     thread.awaiting(object, || tools::notify(thread, || Notice::Contending(object)));
     // SAFETY: by this function's contract.
-    unsafe { enter(thread, object, monitor, None) };
+    unsafe { enter(thread, object, monitor, stop, None) };
     tools::notify(thread, || Notice::Contended(object));
 }
 
@@ -120,10 +116,10 @@ pub(super) unsafe fn contend(thread: &Thread, object: &Object, monitor: Id<Monit
 ///
 /// # Safety
 /// As for [`Frozen::leave`].
-unsafe fn enter(thread: &Thread, object: &Object, monitor: Id<Monitor>, wait: Option<Wait>) {
+unsafe fn enter(thread: &Thread, object: &Object, monitor: Id<Monitor>, stop: Stop, wait: Option<Wait>) {
     let me = thread.id.bits();
     if !monitor.lock.enter_or_mark(me) {
-        match freeze(thread) {
+        match freeze(thread, stop) {
             None => thread.awaiting(object, || monitor.sleep_until_entered(thread)),
             Some(frozen) => {
                 let mut queues = monitor.queues.lock();
@@ -133,7 +129,7 @@ unsafe fn enter(thread: &Thread, object: &Object, monitor: Id<Monitor>, wait: Op
                     drop(queues);
                     STATE.set(&current(thread), BLOCKING);
                     // SAFETY: by this function's contract.
-                    unsafe { frozen.leave(thread, Some(Awaited { object: object.unrooted(), ticket, wait })) }
+                    unsafe { frozen.leave(thread, Some(Awaited { object: object.unrooted(), stop, ticket, wait })) }
                 }
             }
         }
@@ -146,7 +142,7 @@ unsafe fn enter(thread: &Thread, object: &Object, monitor: Id<Monitor>, wait: Op
 /// # Safety
 /// As for [`super::wait`].
 pub(super) unsafe fn wait(thread: &Thread, object: &Object, timeout: Option<Duration>) {
-    let Some(frozen) = freeze(thread) else { return };
+    let Some(frozen) = freeze(thread, Stop::InCall) else { return };
     let (current, monitor) = (current(thread), inflate(object));
     monitor.sleepers.fetch_add(1, Relaxed);
     IS_NOTIFIED.set(&current, false);
@@ -154,15 +150,17 @@ pub(super) unsafe fn wait(thread: &Thread, object: &Object, timeout: Option<Dura
     STATE.set(&current, if timeout.is_some() { TIMED_WAITING } else { WAITING });
     let ticket = monitor.queues.lock().add_waiter(Waiter::Virtual(Global::new(&current)));
     drop(current);
+    events::report(thread, || Event::Monitor { action: MonitorAction::Waiting, object });
     let wait = Some(Wait { reentries: monitor.release_all(), has_given_up: false });
     // SAFETY: by this function's contract.
-    unsafe { frozen.leave(thread, Some(Awaited { object: object.unrooted(), ticket, wait })) }
+    unsafe { frozen.leave(thread, Some(Awaited { object: object.unrooted(), stop: Stop::InCall, ticket, wait })) }
 }
 
 impl Awaited {
     pub(in crate::threads) fn save(self, chunk: &Object) {
         // SAFETY: the frames keep it alive.
         AWAITED.set(chunk, Some(unsafe { self.object.object() }));
+        IS_IN_CALL.set(chunk, self.stop == Stop::InCall);
         TICKET.set(chunk, self.ticket as i64);
         REENTRIES.set(chunk, self.wait.map_or(NOT_IN_WAIT, |wait| wait.reentries as i64));
         HAS_GIVEN_UP.set(chunk, self.wait.is_some_and(|wait| wait.has_given_up));
@@ -173,7 +171,8 @@ impl Awaited {
         let object = AWAITED.get(chunk)?.unrooted();
         let reentries = u64::try_from(REENTRIES.get(chunk)).ok();
         let wait = reentries.map(|reentries| Wait { reentries, has_given_up: HAS_GIVEN_UP.get(chunk) });
-        Some(Awaited { object, ticket: TICKET.get(chunk) as u64, wait })
+        let stop = if IS_IN_CALL.get(chunk) { Stop::InCall } else { Stop::AtLock };
+        Some(Awaited { object, stop, ticket: TICKET.get(chunk) as u64, wait })
     }
 
     #[inline]
@@ -181,12 +180,7 @@ impl Awaited {
         Awaited::of(chunk).inspect(|_| AWAITED.set(chunk, Reference::None))
     }
 
-    /// How the innermost frozen frame is stopped.
-    pub(in crate::threads) fn stop(self) -> Stop {
-        if self.wait.is_some() { Stop::InCall } else { Stop::AtLock }
-    }
-
-    /// The frame above that, if there is one.
+    /// The frame above the innermost frozen one, if there is one.
     pub(in crate::threads) fn native_frame(self) -> Option<StackFrame> {
         let method = self.wait.and(OBJECT.if_loaded())?.declared_method(b"wait0", b"(J)V")?;
         Some(StackFrame { method, pc: 0 })
@@ -199,6 +193,7 @@ impl Awaited {
     pub(in crate::threads) unsafe fn finish(self, thread: &Thread) -> JavaResult<()> {
         // SAFETY: the frames keep it alive.
         let object = unsafe { self.object.object() };
+        thread.set_in_transition(false);
         let monitor = inflate(object);
         let mut queues = monitor.queues.lock();
         let was_waiter = queues.waiters.remove(&self.ticket).is_some();
@@ -206,18 +201,22 @@ impl Awaited {
         drop(queues);
         let Some(mut wait) = self.wait else {
             // SAFETY: by this function's contract.
-            unsafe { enter(thread, object, monitor, None) };
+            unsafe { enter(thread, object, monitor, self.stop, None) };
             tools::notify(thread, || Notice::Contended(object));
             return Ok(());
         };
         wait.has_given_up |= was_waiter;
-        thread.pc_register.enter(Engine::Native(NATIVE_WAIT.id(thread)?), || {
+        let method = NATIVE_WAIT.id(thread)?;
+        thread.pc_register.enter(Engine::Native(method), || {
             // SAFETY: by this function's contract.
-            unsafe { enter(thread, object, monitor, Some(wait)) };
+            unsafe { enter(thread, object, monitor, self.stop, Some(wait)) };
             monitor.lock.restore(wait.reentries);
+            events::report(thread, || Event::Monitor { action: MonitorAction::Woke, object });
             let has_timed_out = wait.has_given_up && !thread.is_interrupted();
             tools::notify(thread, || Notice::Waited { object, has_timed_out });
-            if wait.has_given_up { thread.check_interrupt(None) } else { Ok(()) }
+            let outcome = if wait.has_given_up { thread.check_interrupt(None) } else { Ok(()) };
+            // SAFETY: the method has no result.
+            unsafe { tools::leave_native(thread, method, outcome.map(|()| Slot::ZERO)) }.map(drop)
         })
     }
 }
