@@ -70,6 +70,7 @@ mod trace;
 mod verify;
 
 pub use annex::Annex;
+pub use arch::prefetch;
 pub use cards::{CARD_SHIFT, DIRTY, card_table, write_barrier, write_barrier_range};
 pub use census::{Allocations, Occupied};
 pub use config::Config;

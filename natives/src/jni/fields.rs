@@ -8,7 +8,7 @@ use runtime::tools::{self, Needs, Notice};
 use runtime::{ClassId, FieldId, JavaResult, JavaType, JavaValue, Object, Place, Thread, known, linking};
 
 use super::Handle;
-use super::entry::{FromC, IntoC, Text};
+use super::entry::{Env, FromC, IntoC, Text};
 
 /// A type that JNI has accessors for.
 pub(crate) trait FieldValue: JavaType + FromC + IntoC {}
@@ -47,6 +47,20 @@ fn store(place: Place, field: FieldId, value: JavaValue, kind: Kind) -> JavaResu
     Ok(())
 }
 
+/// A number in the object of a local reference is read without entering the VM, since that object does not move.
+pub(crate) unsafe extern "C" fn get_field<T: FieldValue>(env: Env, object: Handle, field: usize) -> <T as IntoC>::Raw {
+    // SAFETY: JNI requires the caller's own `JNIEnv`, a valid handle, and a field of this type and of the object.
+    unsafe {
+        if T::KIND != Kind::Reference
+            && !tools::needs(Needs::NOTICES)
+            && let Some((object, field)) = object.local_object().zip(FieldId::from_bits(field as u32))
+        {
+            return load::<T>(Place::at(object.address() + field.offset as usize)).into_c(env.thread());
+        }
+        get_field_running::<T>(env, object, field)
+    }
+}
+
 entries! {
     fn get_field_id(thread, class: ClassId, name: Text, descriptor: Text) -> FieldId {
         find(thread, class, name, descriptor, false)
@@ -56,7 +70,7 @@ entries! {
         find(thread, class, name, descriptor, true)
     }
 
-    [Any] fn get_field<T: FieldValue>(thread, object: &Object, field: FieldId) -> T {
+    [Any] fn get_field_running<T: FieldValue>(thread, object: &Object, field: FieldId) -> T {
         report(thread, field, Some(object), None);
         // SAFETY: JNI requires a field of this type, and of the object or class.
         Ok(load(unsafe { object.field(field.offset) }))

@@ -54,6 +54,12 @@ impl Handle {
         }
     }
 
+    /// What it names, if it is a local reference.
+    #[inline]
+    pub(super) fn local_object(self) -> Option<Unrooted> {
+        if self.0 >= OBJECTS.start { Unrooted::from_address(self.0) } else { None }
+    }
+
     /// # Safety
     /// The handle came from the VM.
     #[inline]

@@ -84,6 +84,7 @@ impl FrozenFrames {
     /// Makes the pieces on top of those that are still frozen, and gives the innermost.
     fn store(&self, thread: &Thread, entry: &Entry) -> JavaResult<Reference> {
         let mut below = entry.chunk().and_then(Chunk::innermost_piece).map(|below| below.object().root());
+        let mut totals = entry.frozen.get();
         for (index, (end, &maker)) in self.ends.iter().zip(&self.makers).enumerate().rev() {
             let start = index.checked_sub(1).map_or([0; 3], |previous| self.ends[previous]);
             let contents = Contents {
@@ -93,7 +94,11 @@ impl FrozenFrames {
                 locks: &self.locks[start[2]..end[2]],
             };
             // SAFETY: the frames are still on the stack, and only a piece is ever spare.
-            below = Some(unsafe { pieces::make(thread, &contents, below.as_deref(), entry.spare_piece.take()) }?);
+            unsafe {
+                let piece = pieces::make(thread, &contents, (below.as_deref(), totals), entry.spare_piece.take())?;
+                totals = Piece::new(&piece).totals();
+                below = Some(piece);
+            }
         }
         Ok(below)
     }
@@ -175,8 +180,7 @@ impl Frozen {
             return Ok(Err(Pinning::Monitor));
         }
         // Thawed frames start at the entry, so a recursion that yields on its way would never reach the stack's end.
-        let below = entry.chunk().and_then(Chunk::innermost_piece);
-        if below.is_some_and(|below| below.bytes_here_and_below() > native_stack_size(vm().options.stack_size)) {
+        if entry.frozen.get().bytes() > native_stack_size(vm().options.stack_size) {
             return Err(thread.throw_stack_overflow());
         }
         if entry.chunk.get().is_none() {

@@ -38,7 +38,7 @@ pub(crate) use chunk::{may_exist as chunks_may_exist, visit_fixed_objects};
 pub(super) use freezing::Frozen;
 pub use freezing::{FrozenFrames, Pinning, pinning, yield_to_carrier};
 pub use frozen_stack::{FrozenStack, frozen_frames};
-use pieces::{Maker, Piece};
+use pieces::{Maker, Piece, Totals};
 
 use super::monitor::{self, Awaited};
 use super::{Engine, PcRegister, Privilege, Thread};
@@ -70,6 +70,8 @@ pub(super) struct Entry<'a> {
     privileges: usize,
     /// The piece that was thawed last. The next yield fills it again if it can, and so tends to allocate nothing.
     spare_piece: Cell<Reference>,
+    /// Of the pieces that are still frozen.
+    frozen: Cell<Totals>,
     exit: arch::RecoveryPoint,
 }
 
@@ -89,6 +91,7 @@ pub fn run(thread: &Thread, continuation: &Object, has_started: bool, is_virtual
         unstructured_locks: thread.unstructured_locks.borrow().len(),
         privileges: thread.privileges.borrow().len(),
         spare_piece: Cell::new(None),
+        frozen: Cell::default(),
         exit: arch::RecoveryPoint::default(),
     };
     // An exception stays pending.
@@ -160,6 +163,7 @@ fn thaw_all(thread: &Thread, entry: &Entry) {
     // That is how a yield says that it has succeeded.
     let mut answer = Answer::zero(Kind::Int);
     while let Some(piece) = entry.chunk().and_then(Chunk::pop) {
+        entry.frozen.set(piece.totals_below());
         entry.spare_piece.set(Some(piece.object().root()));
         let callee = &mut || match awaited {
             // SAFETY: the frames have just been thawed where it has stopped them, and nothing here has to be dropped.
@@ -219,9 +223,9 @@ fn for_each_lock(chunk: Chunk, awaited: Option<Awaited>, mut visit: impl FnMut(&
         }
     };
     let mut next = chunk.innermost_piece();
-    while let Some(piece) = next.filter(|piece| piece.has_locks_here_or_below()) {
+    while let Some(piece) = next {
         piece.locks().for_each(|(lock, _)| visit_if_held(lock));
-        next = piece.below();
+        next = piece.below_with_locks();
     }
     if let Some(locks) = chunk.unstructured_locks() {
         locks.elements::<Reference>().flatten().for_each(|lock| visit_if_held(&lock));

@@ -34,9 +34,20 @@ struct Header {
     maker: Maker,
     lock_count: u32,
     frame_words: u32,
-    /// These two count the pieces below too.
-    has_any_lock: bool,
-    total_words: u32,
+    below: Totals,
+}
+
+/// Of some pieces together. A piece has those of the ones below, which so need not come into the cache.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Totals {
+    words: u32,
+    has_locks: bool,
+}
+
+impl Totals {
+    pub(super) fn bytes(self) -> usize {
+        self.words as usize * size_of::<u64>()
+    }
 }
 
 const HEADER_WORDS: usize = size_of::<Header>() / size_of::<u64>();
@@ -53,25 +64,18 @@ pub(super) struct Contents<'a> {
 #[derive(Clone, Copy)]
 pub(super) struct Piece<'a>(&'a Object);
 
-/// Makes a piece on top of `below`, out of one that has [let go](Piece::let_go) if that has room.
+/// Makes a piece on top of `below`, which has these `totals`, out of one that has [let go](Piece::let_go) if that has room.
 ///
 /// # Safety
 /// What the contents refer to has roots. `below` and `spare` are pieces.
 pub(super) unsafe fn make(
     thread: &Thread,
     contents: &Contents,
-    below: Option<&Object>,
+    (below, totals): (Option<&Object>, Totals),
     spare: Reference,
 ) -> JavaResult<Rooted> {
     let Contents { maker, frames, references, locks } = *contents;
-    let lower = below.map(|below| Piece(below).header());
-    let header = Header {
-        maker,
-        lock_count: locks.len() as u32,
-        frame_words: frames.len() as u32,
-        has_any_lock: !locks.is_empty() || lower.is_some_and(|lower| lower.has_any_lock),
-        total_words: frames.len() as u32 + lower.map_or(0, |lower| lower.total_words),
-    };
+    let header = Header { maker, lock_count: locks.len() as u32, frame_words: frames.len() as u32, below: totals };
     let (word_count, length) = (HEADER_WORDS + locks.len() + frames.len(), FIRST_LOCK + locks.len() + references.len());
     let has_room = |spare: &Rooted| Piece(spare).length() >= length && Piece(spare).words().len() >= word_count;
     let piece = spare.filter(has_room).map_or_else(|| allocate(thread, word_count, length), Ok)?;
@@ -131,6 +135,8 @@ impl<'a> Piece<'a> {
     pub(super) fn let_go(self) {
         // SAFETY: these are its elements. A null needs no barrier.
         let clear = |index| unsafe { self.elements().add(index).write_volatile(None) };
+        // After a long wait none of them is in the cache, and the frames would fetch them one after another.
+        self.objects().for_each(|object| gc::prefetch(object.address()));
         clear(BELOW);
         (FIRST_LOCK..self.length()).for_each(clear);
     }
@@ -171,12 +177,19 @@ impl<'a> Piece<'a> {
         &self.words()[HEADER_WORDS + header.lock_count as usize..][..header.frame_words as usize]
     }
 
-    pub(super) fn bytes_here_and_below(self) -> usize {
-        self.header().total_words as usize * size_of::<u64>()
+    pub(super) fn totals_below(self) -> Totals {
+        self.header().below
     }
 
-    pub(super) fn has_locks_here_or_below(self) -> bool {
-        self.header().has_any_lock
+    /// Of itself and those below.
+    pub(super) fn totals(self) -> Totals {
+        let Header { frame_words, lock_count, below, .. } = self.header();
+        Totals { words: below.words + frame_words, has_locks: below.has_locks || lock_count > 0 }
+    }
+
+    /// The next piece, if it or one below it has a lock.
+    pub(super) fn below_with_locks(self) -> Option<Piece<'a>> {
+        if self.totals_below().has_locks { self.below() } else { None }
     }
 
     /// Each with the depth of its frame in the piece.
