@@ -6,6 +6,7 @@
 mod command_line;
 mod home;
 mod options;
+mod sharing;
 mod start;
 mod tools;
 mod words;
@@ -94,7 +95,7 @@ fn execute(request: Request, made_home: Option<&Path>) -> Result<i32, String> {
     }
     let show_version = || version.iter().for_each(|(stream, text)| stream.write(text));
     let Launch { main, reports, agents, .. } = &options.launch;
-    if *main != Main::None {
+    if *main != Main::None || options.sharing == sharing::Sharing::Dump {
         show_version();
         return start::run(home::with_own_home(jdk), options);
     }

@@ -5,6 +5,9 @@
 
 #![no_main]
 
+#[global_allocator]
+static ALLOCATOR: runtime::saved::Allocator = runtime::saved::Allocator;
+
 #[unsafe(no_mangle)]
 extern "C" fn main() -> std::ffi::c_int {
     runtime::os::prepare_process();

@@ -3,15 +3,19 @@
 use std::path::Path;
 use std::time::Duration;
 
+use cache::Folder;
+use cache::boot::{Run, Saver, UseLister};
 use monitoring::VmMonitoring;
 use natives::{Jdk, JdkNatives, Launch, Main};
-use runtime::Setup;
 use runtime::events::Observer;
 use runtime::flags::{Flag, Flags};
 use runtime::linking::Contended;
+use runtime::saved::SavedVm;
 use runtime::threads::{self, CurrentThread};
+use runtime::{Failure, Setup};
 
 use crate::options::Options;
+use crate::sharing::{self, Sharing};
 
 pub const DEFAULT_STACK_SIZE: usize = 1 << 20;
 const LARGEST_STACK_SIZE: usize = 1 << 30;
@@ -19,33 +23,83 @@ const LARGEST_STACK_SIZE: usize = 1 << 30;
 const TRIPS_PER_CALL: u32 = 4;
 
 /// Runs the program and gives its exit status. The error is one line for the user.
-pub fn run(jdk: Jdk, options: Options) -> Result<i32, String> {
-    create(jdk, &options)?;
-    // The size of the process's first stack is the shell's to choose, so Java code runs on one of our own.
-    let main = threads::spawn_os_thread("main", runtime::vm().options.stack_size, move || {
-        let thread = attach_main()?;
+pub fn run(jdk: Jdk, mut options: Options) -> Result<i32, String> {
+    if options.sharing == Sharing::Dump {
+        return save_boot(jdk, options).map(|()| 0);
+    }
+    let mut observers = observers(&options)?;
+    let mut saved = None;
+    // One who asks to be told of the boot must get one.
+    let is_observed = observers.len() > 1 || !options.logs.is_empty();
+    if options.sharing == Sharing::Auto && options.launch.main != Main::None && !is_observed {
+        saved = sharing::find_boot(&describe(&jdk, &options, &runtime_options(&options.flags)?), &mut observers);
+        options.launch.boot_afresh = saved.as_ref().map(|_| sharing::boot_afresh as _);
+    }
+    create_from(jdk, &options, observers, saved)?;
+    on_main_thread(move |thread| {
         let compiles_everything = options.flags.is_on(Flag::CompileEverything) && !options.interpret_only;
         Ok(natives::run(thread, &options.launch, |thread| {
             if compiles_everything {
                 jit::compile_everything(thread)
             }
         }))
-    });
+    })
+}
+
+/// `-Xshare:dump`.
+fn save_boot(jdk: Jdk, mut options: Options) -> Result<(), String> {
+    let key = describe(&jdk, &options, &runtime_options(&options.flags)?).boot_key();
+    let key = key.map_err(|reason| format!("this boot cannot be saved: {reason}"))?;
+    let Some(saver) = Saver::begin(Folder::find()?, key, &jdk)? else { return Ok(()) };
+    if !matches!(options.launch.main, Main::Module(_)) {
+        options.launch.main = Main::Class(Default::default());
+    }
+    create_from(jdk, &options, vec![saver.observer()], None)?;
+    on_main_thread(move |thread| {
+        // SAFETY: the VM has just been made with its observer, and the process ends next.
+        let outcome = unsafe { saver.save(&thread) };
+        runtime::os::exit_at_once(outcome.inspect_err(|problem| crate::complain(problem)).map_or(1, |()| 0))
+    })
+}
+
+fn describe<'a>(jdk: &'a Jdk, options: &'a Options, settings: &'a runtime::Options) -> Run<'a> {
+    Run { jdk, launch: &options.launch, flags: &options.flags, options: settings, compiles: !options.interpret_only }
+}
+
+/// The size of the process's first stack is the shell's to choose, so Java code runs on one of our own.
+fn on_main_thread<R: Send + 'static>(
+    body: impl FnOnce(CurrentThread) -> Result<R, String> + Send + 'static,
+) -> Result<R, String> {
+    let main = threads::spawn_os_thread("main", runtime::vm().options.stack_size, || body(attach_main()?));
     main.map_err(cannot_start)?.join().unwrap_or_else(|_| Err("the VM has failed".to_owned()))
 }
 
+/// Makes a VM that has yet to boot.
 pub fn create(jdk: Jdk, options: &Options) -> Result<(), String> {
+    create_from(jdk, options, observers(options)?, None)
+}
+
+fn create_from(
+    jdk: Jdk,
+    options: &Options,
+    observers: Vec<Box<dyn Observer>>,
+    saved: Option<SavedVm>,
+) -> Result<(), String> {
     if options.flags.is_on(Flag::MaxFDLimit) {
         runtime::os::raise_file_limit();
     }
-    runtime::create(set_up(jdk, options)?)?;
-    jvmti::start(&options.launch.agents)
+    // SAFETY: a saved VM comes from the cache, whose key has the executable and the options of the engines.
+    match unsafe { runtime::create(set_up(jdk, options, observers)?, saved) } {
+        Ok(()) => jvmti::start(&options.launch.agents),
+        Err(Failure::Refused(message)) => Err(message),
+        Err(Failure::CannotResume) => sharing::boot_afresh(),
+    }
 }
 
 /// Makes the caller the VM's first thread.
 pub fn attach_main() -> Result<CurrentThread, String> {
     let thread = threads::attach_current().map_err(cannot_start)?;
-    runtime::bootstrap(&thread).map_err(|_| "the JDK's core classes cannot be loaded")?;
+    runtime::bootstrap(&thread).inspect_err(|_| thread.abandon()).map_err(|_| "the JDK's core classes cannot be loaded")?;
     Ok(thread)
 }
 
@@ -53,8 +107,7 @@ fn cannot_start(error: std::io::Error) -> String {
     format!("cannot start the main thread: {error}; try a smaller -Xss")
 }
 
-fn set_up(jdk: Jdk, options: &Options) -> Result<Setup, String> {
-    let flags = &options.flags;
+fn runtime_options(flags: &Flags) -> Result<runtime::Options, String> {
     let stack_size = match flags.number(Flag::ThreadStackSize) as usize {
         0 => DEFAULT_STACK_SIZE,
         kib => kib.saturating_mul(1024),
@@ -62,8 +115,6 @@ fn set_up(jdk: Jdk, options: &Options) -> Result<Setup, String> {
     if stack_size > LARGEST_STACK_SIZE {
         return Err("-Xss is too large; a stack can have at most 1g".to_owned());
     }
-    let monitoring = Box::new(VmMonitoring::new(&options.logs)?);
-    let natives = JdkNatives::new(jdk, &options.launch, monitoring).map_err(|error| error.to_string())?;
     let (hot_calls, hot_loops) = match flags.number(Flag::CompileThreshold) as u32 {
         _ if flags.is_on(Flag::StressJit) && !flags.is_given(Flag::CompileThreshold) => (1, 1),
         calls => (calls, calls.saturating_mul(TRIPS_PER_CALL)),
@@ -78,22 +129,23 @@ fn set_up(jdk: Jdk, options: &Options) -> Result<Setup, String> {
         is_restricted: flags.is_on(Flag::RestrictContended),
         padding: flags.number(Flag::ContendedPaddingWidth) as u32,
     };
+    let (heap, shows_hidden_frames) = (heap_config(flags), flags.is_on(Flag::ShowHiddenFrames));
+    Ok(runtime::Options { heap, stack_size, hot_calls, hot_loops, contended, trace_depth, shows_hidden_frames })
+}
+
+fn set_up(jdk: Jdk, options: &Options, observers: Vec<Box<dyn Observer>>) -> Result<Setup, String> {
+    let flags = &options.flags;
+    let settings = runtime_options(flags)?;
+    let monitoring = Box::new(VmMonitoring::new(&options.logs)?);
+    let natives = JdkNatives::new(jdk, &options.launch, monitoring).map_err(|error| error.to_string())?;
     let compiler = || Box::new(jit::Jit::new(jit::Options::new(flags, options.explain.clone()))) as _;
     Ok(Setup {
         flags: flags.clone(),
-        options: runtime::Options {
-            heap: heap_config(flags),
-            stack_size,
-            hot_calls,
-            hot_loops,
-            contended,
-            trace_depth,
-            shows_hidden_frames: flags.is_on(Flag::ShowHiddenFrames),
-        },
+        options: settings,
         interpreter: Box::new(interp::Interpreter::default()),
         compiler: (!options.interpret_only).then(compiler),
         natives: Box::new(natives),
-        observers: observers(options)?,
+        observers,
         tools: Box::new(jvmti::Agents::default()),
     })
 }
@@ -105,6 +157,9 @@ fn observers(options: &Options) -> Result<Vec<Box<dyn Observer>>, String> {
     }
     if options.stats {
         observers.push(Box::new(inspect::Stats::default()));
+    }
+    if options.flags.is_given(Flag::ListUsedMethods) {
+        observers.push(Box::new(UseLister::new(options.flags.text(Flag::ListUsedMethods).into())));
     }
     Ok(observers)
 }

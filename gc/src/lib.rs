@@ -48,6 +48,7 @@ mod census;
 mod config;
 mod cycle;
 mod heap;
+mod image;
 mod mapping;
 mod marks;
 mod model;
@@ -75,6 +76,7 @@ pub use cards::{CARD_SHIFT, DIRTY, card_table, write_barrier, write_barrier_rang
 pub use census::{Allocations, Occupied};
 pub use config::Config;
 pub use heap::{CreateError, Heap, MAX_HEAP_BYTES, NeedsCollection, OutOfMemory, Usage};
+pub use image::Image;
 pub use mapping::{Access, CodeMapping, Mapping};
 pub use model::{ObjectModel, Strength, Visitor};
 pub use os::processor_time;

@@ -3,8 +3,12 @@
 //! The system counts all that is writable against `ulimit -d`, and `mlockall` makes it resident. So a large range is
 //! first only reserved, and is committed as it comes into use.
 
+use std::fs::File;
 use std::io;
 use std::ops::Range;
+use std::os::fd::AsRawFd;
+use std::sync::atomic::AtomicUsize;
+use std::sync::atomic::Ordering::Relaxed;
 
 use crate::os::{PAGE_BYTES, zero};
 
@@ -30,7 +34,11 @@ impl Access {
 }
 
 /// Private address space that starts zeroed, costs no memory until it is written, and is unmapped on drop.
-pub struct Mapping(Range<usize>);
+pub struct Mapping {
+    addresses: Range<usize>,
+    /// What lies below this address is [a file's](Mapping::begin_with).
+    end_of_file: AtomicUsize,
+}
 
 impl Mapping {
     /// Leaves the address to the kernel.
@@ -43,7 +51,7 @@ impl Mapping {
     pub fn at_first_free(starts: impl Iterator<Item = usize>, bytes: usize, access: Access) -> io::Result<Mapping> {
         for start in starts {
             match Mapping::new(start, bytes, access, libc::MAP_PRIVATE | libc::MAP_FIXED_NOREPLACE) {
-                Ok(mapping) if mapping.0.start == start => return Ok(mapping),
+                Ok(mapping) if mapping.addresses.start == start => return Ok(mapping),
                 Err(error) if error.kind() != io::ErrorKind::AlreadyExists => return Err(error),
                 // Before Linux 4.17 the flag is ignored, and a taken address yields another.
                 _ => {}
@@ -63,22 +71,41 @@ impl Mapping {
         if start == libc::MAP_FAILED {
             return Err(io::Error::last_os_error());
         }
-        Ok(Mapping(start.expose_provenance()..start.addr() + bytes))
+        Ok(Mapping { addresses: start.expose_provenance()..start.addr() + bytes, end_of_file: AtomicUsize::new(0) })
     }
 
     /// All of it, whether committed or not.
     #[inline(always)]
     pub fn addresses(&self) -> Range<usize> {
-        self.0.clone()
+        self.addresses.clone()
     }
 
     /// Makes at least `addresses` writable, as far as they lie in the mapping, and returns where that ends.
     pub fn commit(&self, addresses: Range<usize>) -> io::Result<usize> {
-        let start = (addresses.start - addresses.start % HUGE_PAGE_BYTES).clamp(self.0.start, self.0.end);
-        let end = addresses.end.next_multiple_of(HUGE_PAGE_BYTES).clamp(start, self.0.end);
+        let start =
+            (addresses.start - addresses.start % HUGE_PAGE_BYTES).clamp(self.addresses.start, self.addresses.end);
+        let end = addresses.end.next_multiple_of(HUGE_PAGE_BYTES).clamp(start, self.addresses.end);
         // SAFETY: nothing that the range allowed is taken away.
         unsafe { self.protect(start..end, Access::ReadAndWrite.protection()) }?;
         Ok(end)
+    }
+
+    /// Makes its start a private copy of `part`, whole pages of a file. They are read as they are used.
+    ///
+    /// # Safety
+    /// Nothing uses what is there now.
+    pub unsafe fn begin_with(&self, file: &File, part: Range<usize>) -> io::Result<()> {
+        assert!(part.len() <= self.addresses.len());
+        let (start, protection) = (self.addresses.start, Access::ReadAndWrite.protection());
+        let flags = libc::MAP_PRIVATE | libc::MAP_FIXED | libc::MAP_NORESERVE;
+        // SAFETY: the range is ours, and by this function's contract.
+        if unsafe { libc::mmap(start as _, part.len(), protection, flags, file.as_raw_fd(), part.start as _) }
+            == libc::MAP_FAILED
+        {
+            return Err(io::Error::last_os_error());
+        }
+        self.end_of_file.store(start + part.len(), Relaxed);
+        Ok(())
     }
 
     /// Makes the whole pages at `addresses`, which hold machine code, executable and no longer writable.
@@ -93,7 +120,7 @@ impl Mapping {
     /// # Safety
     /// Nothing relies on an access that this takes away.
     unsafe fn protect(&self, addresses: Range<usize>, protection: libc::c_int) -> io::Result<()> {
-        assert!(self.0.start <= addresses.start && addresses.end <= self.0.end);
+        assert!(self.addresses.start <= addresses.start && addresses.end <= self.addresses.end);
         // SAFETY: the range is ours, and by this function's contract.
         match unsafe { libc::mprotect(addresses.start as _, addresses.len(), protection) } {
             0 => Ok(()),
@@ -103,17 +130,19 @@ impl Mapping {
 
     /// Asks for huge pages at these `offsets`. A kernel without them refuses, which costs only speed.
     pub fn prefer_huge_pages(&self, offsets: Range<usize>) {
-        let end = offsets.end.min(self.0.len());
+        let end = offsets.end.min(self.addresses.len());
         if offsets.start < end {
             // SAFETY: the range is ours, and this advice leaves its contents alone.
-            unsafe { libc::madvise((self.0.start + offsets.start) as _, end - offsets.start, libc::MADV_HUGEPAGE) };
+            unsafe {
+                libc::madvise((self.addresses.start + offsets.start) as _, end - offsets.start, libc::MADV_HUGEPAGE)
+            };
         }
     }
 
     /// Keeps a kernel that hands out huge pages unasked from doing so here.
     pub fn refuse_huge_pages(&self) {
         // SAFETY: the range is ours, and this advice leaves its contents alone.
-        unsafe { libc::madvise(self.0.start as _, self.0.len(), libc::MADV_NOHUGEPAGE) };
+        unsafe { libc::madvise(self.addresses.start as _, self.addresses.len(), libc::MADV_NOHUGEPAGE) };
     }
 
     /// Zeroes `range`, and gives the whole pages in it back to the OS.
@@ -121,8 +150,10 @@ impl Mapping {
     /// # Safety
     /// Nothing uses the contents of `range`.
     pub unsafe fn discard(&self, range: Range<usize>) {
-        assert!(self.0.start <= range.start && range.end <= self.0.end);
-        let pages = range.start.next_multiple_of(PAGE_BYTES)..range.end - range.end % PAGE_BYTES;
+        assert!(self.addresses.start <= range.start && range.end <= self.addresses.end);
+        // A page of a file would get the file's contents back.
+        let pages = range.start.next_multiple_of(PAGE_BYTES).max(self.end_of_file.load(Relaxed))
+            ..range.end - range.end % PAGE_BYTES;
         // SAFETY: the range is ours and unused. The kernel refuses for locked pages, which must be zeroed still.
         unsafe {
             if pages.is_empty() || libc::madvise(pages.start as _, pages.len(), libc::MADV_DONTNEED) != 0 {
@@ -137,7 +168,7 @@ impl Mapping {
 impl Drop for Mapping {
     fn drop(&mut self) {
         // SAFETY: the range is ours, and borrows of it end with `self`.
-        unsafe { libc::munmap(self.0.start as _, self.0.len()) };
+        unsafe { libc::munmap(self.addresses.start as _, self.addresses.len()) };
     }
 }
 
@@ -153,7 +184,7 @@ impl CodeMapping {
     pub fn new(bytes: usize) -> io::Result<CodeMapping> {
         let writable = Mapping::new(0, bytes, Access::None, libc::MAP_SHARED)?;
         // SAFETY: the kernel chooses the address, so nothing is replaced. An old size of zero maps the pages again.
-        let start = unsafe { libc::mremap(writable.0.start as _, 0, bytes, libc::MREMAP_MAYMOVE) };
+        let start = unsafe { libc::mremap(writable.addresses.start as _, 0, bytes, libc::MREMAP_MAYMOVE) };
         Ok(CodeMapping { executable: Mapping::adopt(start, bytes)?, writable })
     }
 
@@ -170,7 +201,7 @@ impl CodeMapping {
 
     /// Makes the first `bytes`, a whole number of pages, usable.
     pub fn commit(&self, bytes: usize) -> io::Result<()> {
-        let first = |view: &Mapping| view.0.start..view.0.start + bytes;
+        let first = |view: &Mapping| view.addresses.start..view.addresses.start + bytes;
         // SAFETY: neither view loses an access, since the executable one never was writable.
         unsafe {
             self.writable.protect(first(&self.writable), Access::ReadAndWrite.protection())?;
@@ -185,7 +216,7 @@ impl CodeMapping {
     pub unsafe fn write(&self, address: usize, code: &[u8]) {
         /// The writable view's pages are dropped after every so many bytes, so that they do not count twice.
         const WINDOW: usize = 256 << 10;
-        let offset = address - self.executable.0.start;
+        let offset = address - self.executable.addresses.start;
         let view = self.writable.addresses();
         assert!(offset + code.len() <= view.len());
         // SAFETY: the range is inside the mapping. Dropping a view of shared memory keeps its contents.

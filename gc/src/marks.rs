@@ -38,6 +38,11 @@ impl Marks {
         self.bits.get(self.bit(address))
     }
 
+    /// The words with the marks of all objects below the address `end`.
+    pub(crate) fn words_below(&self, end: usize) -> &[AtomicU64] {
+        &self.bits.words()[..self.bit(end).div_ceil(u64::BITS as usize)]
+    }
+
     #[inline]
     pub(crate) fn prefetch(&self, address: usize) {
         crate::arch::prefetch(self.addresses().start + self.bit(address) / u8::BITS as usize);

@@ -99,6 +99,10 @@ impl Pages {
         (self.used_count + self.idle_count) * PAGE_BYTES
     }
 
+    pub(crate) fn writable_bytes(&self) -> usize {
+        self.writable_count * PAGE_BYTES
+    }
+
     /// Nothing from this address on has ever been used.
     pub(crate) fn frontier_address(&self) -> usize {
         self.addresses(0..self.frontier).end
@@ -189,10 +193,19 @@ impl Pages {
         Some(self.take(start..start + count))
     }
 
+    /// Takes these very pages, which are free and writable.
+    pub(crate) fn take_exactly(&mut self, addresses: Range<usize>) {
+        self.take(self.pages_at(addresses));
+    }
+
+    fn pages_at(&self, addresses: Range<usize>) -> Range<usize> {
+        let base = self.mapping.addresses().start;
+        (addresses.start - base) / PAGE_BYTES..(addresses.end - base) / PAGE_BYTES
+    }
+
     /// Makes used pages idle. They are not found again until [`Pages::search_from`] is told.
     pub(crate) fn free(&mut self, addresses: Range<usize>) {
-        let base = self.mapping.addresses().start;
-        let pages = (addresses.start - base) / PAGE_BYTES..(addresses.end - base) / PAGE_BYTES;
+        let pages = self.pages_at(addresses);
         self.used.fill(pages.clone(), false);
         self.idle.fill(pages.clone(), true);
         self.used_count -= pages.len();

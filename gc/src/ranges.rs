@@ -25,6 +25,11 @@ impl RangeAllocator {
         self.taken
     }
 
+    /// Nothing from here on is in use.
+    pub fn frontier(&self) -> usize {
+        self.rest.start
+    }
+
     /// Whether [`RangeAllocator::take`] would succeed.
     pub fn has_room(&self, bytes: usize) -> bool {
         bytes <= self.rest.len() || self.by_size.last().is_some_and(|&(size, _)| bytes <= size)

@@ -101,6 +101,11 @@ impl Ip {
         unsafe { std::mem::transmute::<*mut (), Handler>(self.handler_word().load(Acquire)) }
     }
 
+    /// It may be a data cell.
+    pub(crate) fn has_handler(self, handler: Handler) -> bool {
+        self.handler_word().load(Acquire) == handler as *mut ()
+    }
+
     #[inline(always)]
     pub(crate) fn a(self) -> i32 {
         // SAFETY: the cell is valid, and `a` never changes.

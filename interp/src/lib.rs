@@ -78,6 +78,14 @@ impl runtime::Interpreter for Interpreter {
         reference_map::scan(unsafe { Position::recorded(frame, pc) }.and_callers(), has_passed_arguments, visit);
     }
 
+    fn make_ready(&self, thread: &Thread, method: MethodId) {
+        match translation::Translation::of(thread, method) {
+            Ok(translation) => profile::clear(translation),
+            // Its first call will fail in the same way.
+            Err(_) => _ = thread.take_exception(),
+        }
+    }
+
     fn retire(&self, _: &runtime::threads::StoppedWorld, method: MethodId, retired: MethodId) {
         translation::Translation::retire(method, retired);
     }

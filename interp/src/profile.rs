@@ -9,7 +9,9 @@ use std::sync::atomic::Ordering::Relaxed;
 use runtime::method_area::primitive_class;
 use runtime::{ClassId, HoldsIds, Id, Kind, MethodId, Profile, SiteProfile, UnloadedRecords};
 
+use crate::activation::is_profiling;
 use crate::cell::Ip;
+use crate::handlers::branches::back_edge_for;
 use crate::handlers::switches::SwitchTable;
 use crate::interpreter;
 use crate::tables::ProbeSort;
@@ -76,6 +78,13 @@ impl Site {
         self.0.word(1)
     }
 
+    fn clear(self) {
+        self.0.wide_word().store(0, Relaxed);
+        if self.0.word(0).swap(0, Relaxed) != 0 {
+            self.0.word(1).store(0, Relaxed);
+        }
+    }
+
     fn classes(self) -> impl Iterator<Item = ClassId> {
         // SAFETY: once the first word is set, both hold zero or a class.
         (0..CLASSES).map_while(move |index| unsafe { Id::from_bits(self.0.word(index).load(Relaxed)) })
@@ -124,6 +133,30 @@ unsafe impl HoldsIds for Profiled {
                 site.0.word(index).store(primitive_class(Kind::Void).bits(), Relaxed);
             }
         }
+    }
+}
+
+/// Leaves the counters as they are before the method's first call.
+pub(crate) fn clear(translation: TranslationId) {
+    let runtime::Options { hot_calls, hot_loops, .. } = runtime::vm().options;
+    let calls = if is_profiling() { hot_calls.min(i32::MAX as u32) } else { i32::MAX as u32 };
+    translation.granted_calls.store(calls, Relaxed);
+    translation.method().countdown.store(calls as i32, Relaxed);
+    translation.tables.catches.iter().for_each(|catch| catch.entered.store(false, Relaxed));
+    for probe in &translation.tables.probes {
+        let ip = translation.cell(probe.cell);
+        match probe.sort {
+            ProbeSort::Site => Site::of(ip).clear(),
+            ProbeSort::Branch { .. } => (0..2).for_each(|way| ip.next().word(way).store(0, Relaxed)),
+            ProbeSort::Switch => {
+                let rows = translation.instruction_at(translation.origin(ip).pc.into()).targets().count();
+                (0..rows).for_each(|row| SwitchTable::of(ip).count(row).store(0, Relaxed));
+            }
+        }
+    }
+    let cells = (0..translation.tables.origins.len() as u32).map(|index| translation.cell(index));
+    for edge in cells.filter(|ip| [false, true].into_iter().any(|adds| ip.has_handler(back_edge_for(adds, true)))) {
+        edge.next().word(0).store(hot_loops, Relaxed);
     }
 }
 

@@ -10,7 +10,7 @@
 //! | module | subject |
 //! | --- | --- |
 //! | `linker` | the list of all tables, and [`runtime::Natives`] |
-//! | `startup` | booting the JDK, its system properties, and finding and calling `main` |
+//! | `startup` | booting the JDK, saving and resuming that, its system properties, and finding and calling `main` |
 //! | `exports` | the `JVM_*` and `jio_*` functions that the JDK's libraries import |
 //! | `foreign` | `java.lang.foreign`: downcalls and upcalls |
 //! | `jni` | calling a library's native methods, and the functions that they call back |
@@ -80,4 +80,7 @@ pub use linker::TABLES;
 pub use reflection::loading::system_loader;
 pub use startup::launcher::{run, start};
 pub use startup::properties::{set_vm_property, vm_properties, vm_property};
+pub use startup::purity::Purity;
+pub use startup::saving::boot_and_freeze;
+pub use startup::variable::{TEMPORARY_FOLDER, shapes_the_boot};
 pub use state::{JdkNatives, Monitoring};

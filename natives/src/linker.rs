@@ -67,7 +67,7 @@ impl Natives for JdkNatives {
     }
 
     fn read_boot_class(&self, name: &[u8], module: Option<&str>) -> Option<BootClass> {
-        self.installation.boot_path.read(&self.installation.image, name, module)
+        self.installation.boot_path.read(self.installation.image(), name, module)
     }
 
     fn link(&self, _: &Thread, method: MethodId) -> JavaResult<NativeFn> {

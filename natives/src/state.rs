@@ -42,7 +42,9 @@ pub(crate) struct State {
     pub(crate) groups: OnceLock<Groups>,
     /// Whether a C program has created the VM and has yet to destroy it.
     pub(crate) is_embedded: AtomicBool,
-    /// Java code counts in it.
+    /// While a boot is being saved, the threads that it would have started.
+    pub(crate) held_threads: Mutex<Option<Vec<&'static Object>>>,
+    /// Java code counts in it. After a saved boot, it goes on in that VM's.
     pub(crate) next_thread_id: AtomicI64,
     /// Makes the search for a clash and the definition one step.
     pub(crate) defining_module: Mutex<()>,
@@ -53,6 +55,7 @@ pub(crate) struct State {
 }
 
 /// The two thread groups that the VM makes.
+#[derive(Clone, Copy)]
 pub struct Groups {
     pub system: &'static Object,
     pub main: &'static Object,

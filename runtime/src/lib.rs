@@ -14,6 +14,7 @@
 //! | `execution` | calling a method in any engine, exceptions and their stack traces |
 //! | `threads` | threads, their stacks, monitors, safepoints and continuations |
 //! | `tools` | what agents and debuggers are told, and how they control a thread |
+//! | `saved` | saving a VM that has booted, and making a later one out of that |
 //! | `bytecode` | analyses that the engines share |
 //! | `flags` | the table of `-XX:` options |
 //! | `jdk` | the JDK's releases, and the classes of it that the VM names |
@@ -30,6 +31,7 @@ mod jdk;
 pub mod linking;
 pub mod method_area;
 pub mod os;
+pub mod saved;
 pub mod threads;
 pub mod tools;
 mod values;
@@ -49,7 +51,7 @@ pub use method_area::{
 pub use os::{control_group, faults, footprint};
 pub use threads::{JvmStack, NativeMethodStack, PcRegister, StackFrame, Thread, ThreadId};
 pub use values::{Assignable, JavaType, JavaValue, Kind, Slot, Value, boxing, strings};
-pub use vm::{Options, Setup, Vm, bootstrap, create, enable_exceptions, has_vm, vm};
+pub use vm::{Failure, Options, Setup, Vm, bootstrap, create, enable_exceptions, has_vm, vm};
 
 /// Writes a line to standard error. A closed stream is no reason to stop.
 pub fn report(message: std::fmt::Arguments) {

@@ -12,6 +12,7 @@ use crate::heap::Heap;
 use crate::linking::Linker;
 use crate::method_area::MethodArea;
 use crate::release::Release;
+use crate::saved::{Luggage, Parts, SavedVm};
 use crate::strings::InternTable;
 use crate::threads::monitor::Monitors;
 use crate::threads::{Handshake, Threads};
@@ -70,6 +71,8 @@ pub struct Vm {
     pub(crate) handshake: Handshake,
     pub(crate) monitors: Mutex<Monitors>,
     can_throw: AtomicBool,
+    pub(crate) is_resumed: bool,
+    pub(crate) luggage: Mutex<Option<Luggage>>,
 }
 
 impl Vm {
@@ -96,14 +99,42 @@ pub(crate) fn try_vm() -> Option<&'static Vm> {
     VM.get()
 }
 
-/// Makes the VM, with no thread and no class. The error is for the user.
-pub fn create(Setup { flags, options, interpreter, compiler, natives, observers, tools }: Setup) -> Result<(), String> {
+/// Why there is no VM.
+pub enum Failure {
+    /// It has the message for the user.
+    Refused(String),
+    /// The saved VM does not fit in this process, which now cannot boot one either.
+    CannotResume,
+}
+
+impl From<String> for Failure {
+    fn from(message: String) -> Failure {
+        Failure::Refused(message)
+    }
+}
+
+/// Makes the VM, with no thread. It has no class either, unless it is made of a `saved` one.
+///
+/// # Safety
+/// The file of a saved one has what [`freeze`](crate::saved::freeze) gave in this executable, with these engines.
+pub unsafe fn create(setup: Setup, saved: Option<SavedVm>) -> Result<(), Failure> {
+    let Setup { flags, options, interpreter, compiler, natives, observers, tools } = setup;
     crate::os::crash::install_panic_hook();
     crate::faults::install_handlers();
     // Its card table needs a low address too, and the method area takes the most that is left.
     let heap = Heap::new(options.heap).map_err(|error| error.to_string())?;
-    arena::reserve().map_err(|error| format!("cannot reserve address space for the method area: {error}"))?;
-    let boot_loader = Loader::new(None, true);
+    let is_resumed = saved.is_some();
+    arena::reserve(!is_resumed)
+        .map_err(|error| format!("cannot reserve address space for the method area: {error}"))?;
+    let Parts { boot_loader, method_area, linker, interned, luggage } = match saved {
+        // SAFETY: by this function's contract.
+        Some(saved) => unsafe { saved.thaw(&heap) }.or(Err(Failure::CannotResume))?,
+        None => {
+            let boot_loader = Loader::new(None, true);
+            let (linker, interned) = Default::default();
+            Parts { boot_loader, method_area: MethodArea::new(boot_loader), linker, interned, luggage: None }
+        }
+    };
     let vm = Vm {
         heap,
         flags,
@@ -120,19 +151,24 @@ pub fn create(Setup { flags, options, interpreter, compiler, natives, observers,
         footprint: Claims::new(observers.iter().any(|observer| observer.reads_footprint())),
         observers,
         watch: AtomicU8::new(crate::events::BOOTING),
-        method_area: MethodArea::new(boot_loader),
-        linker: Linker::default(),
-        interned: Mutex::default(),
+        method_area,
+        linker,
+        interned: Mutex::new(interned),
         threads: Threads::default(),
         handshake: Handshake::default(),
         monitors: Mutex::default(),
-        can_throw: AtomicBool::new(false),
+        can_throw: AtomicBool::new(is_resumed),
+        is_resumed,
+        luggage: Mutex::new(luggage),
     };
-    VM.set(vm).map_err(|_| "a process can hold only one VM".to_owned())
+    VM.set(vm).map_err(|_| Failure::Refused("a process can hold only one VM".to_owned()))
 }
 
 /// Loads the classes without which no object can be made, and makes the primitive classes. It runs no Java code.
 pub fn bootstrap(thread: &Thread) -> JavaResult<()> {
+    if vm().is_resumed {
+        return Ok(());
+    }
     for class in [&known::OBJECT, &known::CLASS, &known::CLONEABLE, &known::SERIALIZABLE] {
         class.get(thread)?;
     }

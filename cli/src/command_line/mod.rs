@@ -75,6 +75,7 @@ fn parse_from(arguments: Arguments, request: Request) -> Result<Request, String>
     match parser.mode {
         Mode::Jar => Err("-jar needs a jar file after it".to_owned()),
         _ if parser.request.launch.reports.iter().any(Report::ends_the_run) => Ok(parser.request),
+        _ if parser.request.vm_options.iter().any(|option| option == "-Xshare:dump") => Ok(parser.request),
         _ => Err("no class to run; try `cortado Main`, or `cortado --help` for the options".to_owned()),
     }
 }

@@ -26,12 +26,18 @@ use runtime::os;
 
 /// The made home that this process was started from, and the name of its tool.
 pub fn of_process() -> Option<(PathBuf, OsString)> {
+    Jdk::made_home_of(&path_of_process()).or_else(|| Jdk::made_home_of(&env::current_exe().ok()?))
+}
+
+/// The path by which this executable was started.
+pub fn path_of_process() -> PathBuf {
     // SAFETY: Linux gives each process the terminated path that it was started by.
     let started_as = unsafe { CStr::from_ptr(libc::getauxval(libc::AT_EXECFN) as *const _) };
-    let (started_as, this) = (Path::new(OsStr::from_bytes(started_as.to_bytes())), env::current_exe().ok()?);
+    let started_as = Path::new(OsStr::from_bytes(started_as.to_bytes()));
+    let identity = |path: &Path| path.metadata().ok().map(|file| (file.dev(), file.ino()));
     // For a script, that path is the script's.
-    let is_this = |_: &_| started_as.canonicalize().is_ok_and(|file| file == this);
-    Jdk::made_home_of(started_as).filter(is_this).or_else(|| Jdk::made_home_of(&this))
+    let this = Path::new("/proc/self/exe");
+    if identity(started_as) == identity(this) { started_as.to_owned() } else { this.to_owned() }
 }
 
 /// `cortado --make-home`. It gives what to tell the user, and so does the error.

@@ -7,7 +7,7 @@ use std::ffi::OsStr;
 
 use runtime::flags::{Access, Flag};
 
-const ACCEPTED: &str = "-Xshare:* -Xmn* -Xverify* -verify -verifyremote -Xfuture -Xcomp -Xdebug --finalization=enabled";
+const ACCEPTED: &str = "-Xmn* -Xverify* -verify -verifyremote -Xfuture -Xcomp -Xdebug --finalization=enabled";
 
 /// The names of the other `-XX:` flags of HotSpot 17, 21 and 25, as its `-XX:+PrintFlagsFinal` lists them.
 const ACCEPTED_FLAGS: &str = include_str!("hotspot_flags.txt");
@@ -45,7 +45,7 @@ const WARNED_OF: [(&str, &str); 7] = [
 /// Options, and why they cannot be honoured.
 const REFUSED: [(&str, &str); 4] = [
     ("-XX:StartFlightRecording*", "Cortado has no Flight Recorder"),
-    ("-Xshare:dump -XX:ArchiveClassesAtExit=* -XX:AOTCacheOutput=*", "Cortado writes no class-data archives"),
+    ("-XX:ArchiveClassesAtExit=* -XX:AOTCacheOutput=*", "Cortado keeps a cache of its own, which -Xshare:dump fills"),
     ("-Xbootclasspath:* -Xbootclasspath/p:*", "use --patch-module or -Xbootclasspath/a"),
     ("--finalization=disabled", "finalizers always run"),
 ];

@@ -14,6 +14,7 @@ use natives::Launch;
 use runtime::flags::{Flag, Flags, Form, Origin, Value, parse_number};
 
 use crate::command_line::Stream;
+use crate::sharing::Sharing;
 use crate::words;
 
 /// Launchers use these to tell the VM what runs, so a program does not see them among the VM's arguments.
@@ -38,6 +39,7 @@ pub struct Options {
     pub logs: Vec<String>,
     /// The file of `-Xloggc`.
     gc_log: Option<String>,
+    pub sharing: Sharing,
     pub stats: bool,
     pub interpret_only: bool,
     pub explain: Option<String>,
@@ -144,6 +146,9 @@ impl Options {
         match option {
             "--enable-preview" => self.launch.enable_preview = true,
             "--stats" => self.stats = true,
+            "-Xshare:auto" | "-Xshare:on" => self.sharing = Sharing::Auto,
+            "-Xshare:off" => self.sharing = Sharing::Off,
+            "-Xshare:dump" => self.sharing = Sharing::Dump,
             "-Xint" => self.interpret_only = true,
             "-Xmixed" => self.interpret_only = false,
             "--explain-jit" => self.explain = Some(String::new()),

@@ -7,6 +7,7 @@
 
 mod blocks;
 mod evacuation;
+mod layout;
 mod sweeping;
 mod walking;
 
@@ -15,6 +16,7 @@ use std::ops::Range;
 
 use blocks::{Block, Blocks};
 pub(crate) use evacuation::{Evacuation, Moves};
+pub(crate) use layout::Layout;
 
 use crate::census::Allocations;
 use crate::pages::{Extent, Pages};

@@ -28,6 +28,13 @@ impl Assertions {
         }
     }
 
+    /// Whether any class of the JDK's may have them enabled.
+    pub fn may_reach_the_jdk(&self) -> bool {
+        let is_of_jdk =
+            |name: &str| ["java", "javax", "jdk", "sun"].contains(&name.split('.').next().unwrap_or_default());
+        self.system || self.classes.iter().chain(&self.packages).any(|switch| switch.enable && is_of_jdk(&switch.name))
+    }
+
     /// The class's own switch counts first, then that of the innermost package that has one.
     pub(crate) fn are_enabled(&self, class: &str, is_system: bool) -> bool {
         if let Some(switch) = self.classes.iter().rfind(|switch| switch.name == class) {

@@ -28,6 +28,8 @@ pub struct Launch {
     pub enable_preview: bool,
     /// What a program that embeds the VM wants called in place of `exit`.
     pub exit_hook: Option<extern "C" fn(i32)>,
+    /// What starts the process again, if a saved boot turns out not to suit it.
+    pub boot_afresh: Option<fn() -> !>,
     /// The options that `RuntimeMXBean.getInputArguments` reports.
     pub vm_arguments: Vec<OsString>,
     /// In the order in which they start.

@@ -7,6 +7,7 @@ mod jdk;
 mod launch;
 mod library;
 
+use std::sync::OnceLock;
 use std::time::Instant;
 
 pub use assertions::Assertions;
@@ -22,7 +23,7 @@ pub struct Installation {
     pub launch: Launch,
     pub started: Instant,
     pub jdk: Jdk,
-    pub(crate) image: Image,
+    image: OnceLock<Image>,
     pub(crate) libjava: Library,
     pub(crate) boot_path: BootPath,
 }
@@ -33,10 +34,16 @@ impl Installation {
         self.boot_path.append(path);
     }
 
-    /// Opens the JDK's image and its core library.
+    /// A run that resumes a saved boot may never need it.
+    pub(crate) fn image(&self) -> &Image {
+        self.image
+            .get_or_init(|| Image::open(&self.jdk).unwrap_or_else(|error| runtime::fatal(format_args!("{error}"))))
+    }
+
+    /// Opens the JDK's core library.
     pub(crate) fn open(jdk: Jdk, launch: &Launch) -> Result<Installation, JdkError> {
         let started = Instant::now();
-        let image = Image::open(&jdk)?;
+        let image = if launch.boot_afresh.is_some() { OnceLock::new() } else { Image::open(&jdk)?.into() };
         let file = jdk.lib("libjava.so");
         let libjava = Library::open(&file).map_err(|reason| JdkError::Damaged { file, reason })?;
         Ok(Installation { launch: launch.clone(), started, jdk, image, libjava, boot_path: BootPath::open(launch) })

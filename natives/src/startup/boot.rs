@@ -1,9 +1,10 @@
 //! Starting the JDK's class library, in the order that it expects of its VM.
 
 use runtime::tools::{self, Notice};
-use runtime::{JavaResult, KnownClass, Thread, events, known};
+use runtime::{JavaResult, KnownClass, Thread, events, known, saved};
 
-use crate::state::monitoring;
+use super::resuming;
+use crate::state::{installation, monitoring};
 use crate::threads::attaching::make_main_thread;
 use crate::{host, signals};
 
@@ -22,10 +23,32 @@ known! {
     METHOD = "java/lang/reflect/Method" {}
 }
 
-/// Takes the JDK from nothing to a system class loader, and makes the caller its main thread.
+/// Takes the JDK from nothing, or from a saved boot, to a system class loader, and makes the caller its main thread.
 ///
 /// `false` means that the module system has refused its options, and has said why.
 pub(super) fn start(thread: &Thread) -> JavaResult<bool> {
+    match saved::take_luggage() {
+        Some(luggage) => {
+            if !resuming::resume(thread, luggage.downcast_ref().expect("this crate has saved it"))? {
+                (installation().launch.boot_afresh.expect("whoever resumes a boot can do without"))();
+            }
+        }
+        None if !build_module_graph(thread)? => return Ok(false),
+        None => {}
+    }
+    thread.restart_hashes();
+    tools::notify(thread, || Notice::Started);
+    PHASE_3.call(thread, &[])?;
+    events::start_watching();
+
+    tools::notify(thread, || Notice::Initialized);
+    tools::notify(thread, || Notice::ThreadStarted);
+    monitoring().start(thread)?;
+    Ok(true)
+}
+
+/// The part of that which can be saved.
+pub(super) fn build_module_graph(thread: &Thread) -> JavaResult<bool> {
     initialize(thread, &[&known::STRING, &SYSTEM, &known::CLASS])?;
     make_main_thread(thread)?;
 
@@ -54,17 +77,7 @@ pub(super) fn start(thread: &Thread) -> JavaResult<bool> {
     initialize(thread, &[&known::CLASS_LOADER])?;
     let to_stderr = false;
     let with_stack_trace = false;
-    if PHASE_2.call(thread, &[to_stderr.into(), with_stack_trace.into()])?.get::<i32>() != 0 {
-        return Ok(false);
-    }
-    tools::notify(thread, || Notice::Started);
-    PHASE_3.call(thread, &[])?;
-    events::start_watching();
-
-    tools::notify(thread, || Notice::Initialized);
-    tools::notify(thread, || Notice::ThreadStarted);
-    monitoring().start(thread)?;
-    Ok(true)
+    Ok(PHASE_2.call(thread, &[to_stderr.into(), with_stack_trace.into()])?.get::<i32>() == 0)
 }
 
 fn initialize(thread: &Thread, classes: &[&KnownClass]) -> JavaResult<()> {

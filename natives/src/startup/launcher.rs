@@ -47,6 +47,8 @@ pub fn start(thread: &Thread) -> bool {
 /// The thread is detached by then. A program that calls `System.exit` ends the process instead.
 pub fn run(current: CurrentThread, launch: &Launch, after_main: impl FnOnce(&Thread)) -> i32 {
     if !start(&current) {
+        // Whoever ends the process waits for each thread that counts as running.
+        current.abandon();
         return FAILURE;
     }
     let status = match report_and_run_main(&current, launch) {

@@ -5,3 +5,7 @@ mod boot;
 pub(crate) mod launcher;
 mod main_method;
 pub(crate) mod properties;
+pub(crate) mod purity;
+mod resuming;
+pub(crate) mod saving;
+pub(crate) mod variable;

@@ -10,7 +10,7 @@ natives! {
         "registerNatives" "()V" => || (),
         "currentThread" "()Ljava/lang/Thread;" => Thread::current_object,
         "getThreads" "()[Ljava/lang/Thread;" => all,
-        "start0" "()V" => threads::start,
+        "start0" "()V" => start,
         // On Linux, priorities need privileges.
         "setPriority0" "(I)V" => || (),
         "setNativeName" "(Ljava/lang/String;)V" => set_native_name,
@@ -24,6 +24,14 @@ natives! {
     "java/lang/Thread" [21..] {
         "getNextThreadIdOffset" "()J" => || state().next_thread_id.as_ptr().expose_provenance() as i64,
     }
+}
+
+fn start(thread: &Thread, this: &Object) -> JavaResult<()> {
+    if let Some(held) = &mut *state().held_threads.lock() {
+        held.push(heap::keep_for_ever(this));
+        return Ok(());
+    }
+    threads::start(thread, this)
 }
 
 /// A `Thread[]` of those that are alive.

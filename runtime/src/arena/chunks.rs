@@ -2,6 +2,7 @@
 //!
 //! Invariant: memory that is not taken is zero.
 
+use std::fs::File;
 use std::io;
 use std::ops::Range;
 use std::sync::OnceLock;
@@ -20,7 +21,7 @@ static MAPPING: OnceLock<Mapping> = OnceLock::new();
 static POOL: Mutex<Pool> = Mutex::new(Pool::new(0..0));
 
 /// Reserves the largest range that is to be had.
-pub(crate) fn reserve() -> io::Result<()> {
+pub(crate) fn reserve(is_for_boot: bool) -> io::Result<()> {
     let mut bytes = LARGEST;
     let mapping = loop {
         match Mapping::at_first_free(address_map::record_starts(bytes), bytes, Access::None) {
@@ -30,13 +31,30 @@ pub(crate) fn reserve() -> io::Result<()> {
             attempt => break attempt?,
         }
     };
-    mapping.prefer_huge_pages(0..BOOT_BYTES);
+    if is_for_boot {
+        mapping.prefer_huge_pages(0..BOOT_BYTES);
+    }
     *POOL.lock() = Pool::new(mapping.addresses());
     MAPPING.set(mapping).map_err(|_| io::Error::other("a process can hold only one VM"))
 }
 
 pub(crate) fn addresses() -> Range<usize> {
     MAPPING.get().map_or(0..0, Mapping::addresses)
+}
+
+/// No chunk lies past these.
+pub(crate) fn addresses_in_use() -> Range<usize> {
+    addresses().start..POOL.lock().ranges.frontier()
+}
+
+/// Takes the start of the range, none of which is taken, and fills it from `part` of a file. It was saved from `start`.
+pub(super) fn adopt(start: usize, file: &File, part: Range<usize>) -> io::Result<()> {
+    let mut pool = POOL.lock();
+    let mapping = MAPPING.get().filter(|mapping| mapping.addresses().start == start).ok_or(io::ErrorKind::AddrInUse)?;
+    assert_eq!(pool.ranges.taken(), 0);
+    pool.committed = pool.ranges.take(part.len()).ok_or(io::ErrorKind::OutOfMemory)?.end;
+    // SAFETY: no chunk has been handed out.
+    unsafe { mapping.begin_with(file, part) }
 }
 
 pub(crate) fn bytes_taken() -> usize {

@@ -7,7 +7,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use super::{Arena, ArenaId, Id, chunks, tables};
 
 /// The size of all arenas that can be freed.
-static UNLOADABLE_BYTES: AtomicUsize = AtomicUsize::new(0);
+pub(super) static UNLOADABLE_BYTES: AtomicUsize = AtomicUsize::new(0);
 
 pub(crate) fn unloadable_bytes() -> usize {
     UNLOADABLE_BYTES.load(Relaxed)

@@ -6,6 +6,7 @@
 
 mod chunks;
 mod freeing;
+mod saving;
 mod tables;
 
 use std::fmt;
@@ -15,10 +16,11 @@ use std::num::NonZeroU32;
 use std::ops::{Deref, Range};
 use std::sync::atomic::{AtomicU32, Ordering};
 
-pub(crate) use chunks::{addresses, bytes_taken, reserve};
+pub(crate) use chunks::{addresses, addresses_in_use, bytes_taken, reserve};
 pub use freeing::UnloadedRecords;
 pub(crate) use freeing::unloadable_bytes;
 use parking_lot::Mutex;
+pub(crate) use saving::{SavedArenas, adopt, save};
 pub use tables::{HoldsIds, IdTable, Outlasting};
 
 const SMALLEST_CHUNK: usize = 2 << 10;

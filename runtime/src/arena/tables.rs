@@ -34,9 +34,9 @@ use parking_lot::Mutex;
 use super::UnloadedRecords;
 
 /// Like the range that ids point into, this is the process's. The engines make their tables before there is a VM.
-static ENROLLED: Mutex<Vec<Weak<AnyTable>>> = Mutex::new(Vec::new());
+pub(super) static ENROLLED: Mutex<Vec<Weak<AnyTable>>> = Mutex::new(Vec::new());
 
-type AnyTable = Outlasting<Mutex<dyn HoldsIds>>;
+pub(super) type AnyTable = Outlasting<Mutex<dyn HoldsIds>>;
 
 /// The contents of an [`IdTable`].
 ///

@@ -12,7 +12,7 @@ use classfile::bytecode::Instruction;
 pub use code::{CodeLine, CodeListing, Decision, Deoptimization, RebuiltView};
 pub(crate) use watching::{BOOTING, choose_watched};
 pub use watching::{
-    has_watcher, is_booting, is_waiting, is_watching, note_awaited_call, start_watching, stop_watching,
+    forget_watched, has_watcher, is_booting, is_waiting, is_watching, note_awaited_call, start_watching, stop_watching,
 };
 
 use crate::heap::{Survivors, TlabUse};

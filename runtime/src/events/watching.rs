@@ -105,3 +105,9 @@ pub(crate) fn choose_watched(class: ClassId) {
         }
     }
 }
+
+/// Undoes that, for a VM that is to be saved.
+pub fn forget_watched(class: ClassId) {
+    class.watched.store(false, Relaxed);
+    class.methods().for_each(|method| method.watched.store(false, Relaxed));
+}

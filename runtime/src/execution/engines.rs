@@ -51,6 +51,9 @@ pub trait Interpreter: Any + Send + Sync {
     /// As for [`Interpreter::walk`].
     unsafe fn scan(&self, frame: usize, pc: usize, has_passed_arguments: bool, visit: &mut dyn FnMut(Unrooted));
 
+    /// Translates a method that has bytecode, and leaves its counters as they are before its first call.
+    fn make_ready(&self, thread: &Thread, method: MethodId);
+
     /// The class of `method` is being redefined. What runs its present code becomes a frame of `retired`.
     fn retire(&self, world: &StoppedWorld, method: MethodId, retired: MethodId);
 

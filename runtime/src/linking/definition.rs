@@ -75,13 +75,13 @@ fn define_as_given(thread: &Thread, loader: LoaderId, bytes: &[u8], definition: 
 }
 
 fn store_and_derive(thread: &Thread, loader: LoaderId, bytes: &[u8], definition: Definition) -> JavaResult<ClassId> {
-    let opened = injection::with_open_setter(definition.name.filter(|_| loader.is_boot()), bytes);
-    let bytes = opened.as_deref().unwrap_or(bytes);
     if definition.is_of_jdk {
-        let stored = Stored::new(thread, loader.arena, bytes)?;
+        let stored = Stored::of_jdk(thread, loader, definition.name.unwrap_or_default(), bytes)?;
         let admitted = admit(thread, loader, &stored.file, &definition)?;
         return derive(thread, loader, stored, admitted, definition, &mut None);
     }
+    let opened = injection::with_open_setter(definition.name.filter(|_| loader.is_boot()), bytes);
+    let bytes = opened.as_deref().unwrap_or(bytes);
     let is_trusted = loader.is_boot() && !definition.may_race;
     let file = verification::check_format(thread, bytes, definition.name, !is_trusted)?;
     let admitted = admit(thread, loader, &file, &definition)?;
@@ -100,13 +100,18 @@ fn store_and_derive(thread: &Thread, loader: LoaderId, bytes: &[u8], definition:
 }
 
 /// A class file in the arena of its class.
-struct Stored {
+pub(super) struct Stored {
     arena: ArenaId,
     bytes: IdSlice<u8>,
-    file: ClassFile<'static>,
+    pub(super) file: ClassFile<'static>,
 }
 
 impl Stored {
+    pub(super) fn of_jdk(thread: &Thread, loader: LoaderId, name: &[u8], bytes: &[u8]) -> JavaResult<Stored> {
+        let opened = injection::with_open_setter(Some(name), bytes);
+        Stored::new(thread, loader.arena, opened.as_deref().unwrap_or(bytes))
+    }
+
     fn new(thread: &Thread, arena: ArenaId, bytes: &[u8]) -> JavaResult<Stored> {
         let bytes = arena.add_bytes(bytes);
         let file = ClassFile::parse(bytes.for_arena()).map_err(|error| malformed(thread, error))?;
@@ -122,16 +127,37 @@ fn malformed(thread: &Thread, error: classfile::Error) -> Thrown {
 fn derive(
     thread: &Thread,
     loader: LoaderId,
-    Stored { arena, bytes, file }: Stored,
-    Admitted { package, superclass, interfaces, levels }: Admitted,
+    stored: Stored,
+    admitted: Admitted,
     definition: Definition,
     made: &mut Option<Unrooted>,
 ) -> JavaResult<ClassId> {
+    publish(thread, create(thread, loader, stored, admitted, &definition)?, definition, made)
+}
+
+/// Makes the class's records, of which nothing knows yet.
+pub(super) fn create(
+    thread: &Thread,
+    loader: LoaderId,
+    Stored { arena, bytes, file }: Stored,
+    Admitted { package, superclass, interfaces, levels }: Admitted,
+    definition: &Definition,
+) -> JavaResult<ClassId> {
     let name = definition.name.unwrap_or(file.name().map_err(|error| malformed(thread, error))?.as_bytes());
-    let Definition { hidden, initial_bytes, .. } = definition;
+    let Definition { hidden, initial_bytes, .. } = *definition;
     let blueprint =
         Blueprint { loader, arena, package, name, bytes, file, superclass, interfaces, levels, hidden, initial_bytes };
-    let class = creation::from_class_file(thread, blueprint)?;
+    creation::from_class_file(thread, blueprint)
+}
+
+/// Gives the class its mirror, which `made` gets too, and enters it in its loader's table.
+pub(super) fn publish(
+    thread: &Thread,
+    class: ClassId,
+    definition: Definition,
+    made: &mut Option<Unrooted>,
+) -> JavaResult<ClassId> {
+    let loader = class.loader;
     events::choose_watched(class);
 
     let mirror = creation::make_mirror(thread, class)?;
@@ -157,7 +183,7 @@ fn derive(
     for &parent in class.superclass.iter().chain(class.interfaces()) {
         package_access::approve(class, parent);
     }
-    package.has_classes.store(true, Relaxed);
+    class.package.has_classes.store(true, Relaxed);
     vm().method_area.loaded.fetch_add(1, Relaxed);
     vm().method_area.classes.lock().0.push(class);
     events::emit(thread, &Event::ClassLoaded { class, source: definition.source });

@@ -2,10 +2,10 @@
 
 use classfile::{FieldType, JavaStr};
 
-use super::{Definition, constraints, define_class, package_access};
+use super::{Definition, constraints, define_class, dormant, package_access};
 use crate::method_area::primitive_class;
 use crate::threads::monitor;
-use crate::{BootClass, Class, ClassId, JavaResult, LoaderId, Object, Thread, Thrown, known, strings, vm};
+use crate::{BootClass, Class, ClassId, JavaResult, LoaderId, ModuleId, Object, Thread, Thrown, known, strings, vm};
 
 /// The class of that internal name, or `NoClassDefFoundError`.
 pub fn load_class(thread: &Thread, loader: LoaderId, name: &[u8]) -> JavaResult<ClassId> {
@@ -66,15 +66,27 @@ pub(super) fn package_name(class_name: &[u8]) -> &[u8] {
 }
 
 fn find_boot_class(thread: &Thread, name: &[u8]) -> JavaResult<Option<ClassId>> {
-    let loader = vm().boot_loader();
-    let module = loader.find_package(package_name(name)).map(|package| package.module());
-    let module_name = module.as_ref().and_then(|module| module.name());
-    let Some(BootClass { bytes, location }) = vm().natives.read_boot_class(name, module_name) else { return Ok(None) };
+    if let Some(class) = dormant::wake(thread, name)? {
+        return Ok(Some(class));
+    }
+    let Some(BootClass { bytes, location }) = read_boot_class(name) else { return Ok(None) };
     let is_of_jdk = location.is_none();
-    let source = location.unwrap_or_else(|| format!("jrt:/{}", module_name.unwrap_or("java.base")));
+    let source = location.unwrap_or_else(|| source_in_image(name));
     let definition =
         Definition { name: Some(name), source: Some(&source), may_race: true, is_of_jdk, ..Definition::default() };
-    define_class(thread, loader, &bytes, definition).map(Some)
+    define_class(thread, vm().boot_loader(), &bytes, definition).map(Some)
+}
+
+fn boot_module_of(class_name: &[u8]) -> Option<ModuleId> {
+    vm().boot_loader().find_package(package_name(class_name)).map(|package| package.module())
+}
+
+pub(super) fn read_boot_class(name: &[u8]) -> Option<BootClass> {
+    vm().natives.read_boot_class(name, boot_module_of(name).as_ref().and_then(|module| module.name()))
+}
+
+pub(super) fn source_in_image(name: &[u8]) -> String {
+    format!("jrt:/{}", boot_module_of(name).as_ref().and_then(|module| module.name()).unwrap_or("java.base"))
 }
 
 fn ask_loader(thread: &Thread, loader: LoaderId, object: &Object, name: &[u8]) -> JavaResult<Option<ClassId>> {

@@ -9,6 +9,7 @@ mod constants;
 mod constraints;
 mod creation;
 mod definition;
+mod dormant;
 mod initialization;
 mod injection;
 mod layout;
@@ -29,6 +30,7 @@ pub use compatibility::Refusal;
 pub use constants::{method_type, resolve_constant};
 pub(crate) use creation::start_making_mirrors;
 pub use definition::{Definition, Hidden, define_class};
+pub use dormant::make_ahead;
 pub use layout::Contended;
 pub use loading::{find_class, load_class, load_class_for, load_type};
 pub use lookup::{find_field, find_method, lookup_field, lookup_method};
@@ -55,6 +57,7 @@ pub(crate) struct Linker {
     /// How many have been made, which tells their names apart.
     hidden_classes: std::sync::atomic::AtomicU64,
     primitives: IdTable<Primitives>,
+    dormant: IdTable<dormant::Dormant>,
 }
 
 /// The methods that have been made of a signature polymorphic one, by that and a descriptor.

@@ -107,7 +107,7 @@ pub fn exit(status: i32) -> ! {
 }
 
 /// Ends the process from any state, with whatever locks are held. So it runs no library's code.
-pub(crate) fn exit_at_once(status: i32) -> ! {
+pub fn exit_at_once(status: i32) -> ! {
     // SAFETY: it is valid at any time.
     unsafe { libc::_exit(status) }
 }

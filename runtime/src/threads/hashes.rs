@@ -1,8 +1,13 @@
 //! The numbers that become identity hashes. Each thread has a generator of its own, so that drawing one takes no lock.
 
 use std::cell::Cell;
+use std::hash::BuildHasher;
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
+
+use rustc_hash::FxBuildHasher;
+
+use crate::{Class, Object, Thread, known};
 
 /// SplitMix64, which passes for random whatever its seed. As on HotSpot, the main thread draws the same in each run.
 pub(super) struct HashGenerator(Cell<u64>);
@@ -15,11 +20,31 @@ impl HashGenerator {
         HashGenerator(Cell::new(scramble(seeds.fetch_add(STEP, Relaxed))))
     }
 
-    /// 31 bits, not all zero.
-    pub(super) fn draw(&self) -> u32 {
+    /// The hash of `object`, which has none yet.
+    pub(super) fn draw(&self, object: &Object) -> u32 {
+        // The JDK hashes its classes as it links lambdas, which a saved VM has done already. That must not change
+        // what the program's objects get.
+        if known::CLASS.is_class_of(object) {
+            let class = Class::mirrored_by(object);
+            if class.loader.is_boot() && !class.is_hidden() {
+                return hash_from(FxBuildHasher.hash_one(class.name().as_bytes()));
+            }
+        }
         self.0.update(|state| state.wrapping_add(STEP));
-        ((scramble(self.0.get()) >> 33) as u32).max(1)
+        hash_from(self.0.get())
     }
+}
+
+impl Thread {
+    /// Makes the main thread draw the same from here on, whether or not it has booted the JDK itself.
+    pub fn restart_hashes(&self) {
+        self.hashes.0.set(scramble(!0));
+    }
+}
+
+/// 31 bits, not all zero.
+fn hash_from(bits: u64) -> u32 {
+    ((scramble(bits) >> 33) as u32).max(1)
 }
 
 fn scramble(mut bits: u64) -> u64 {

@@ -16,6 +16,12 @@ use crate::{ClassId, JavaResult, Object, Reference, Rooted, Thread, Unrooted, he
 const LATIN1: i8 = 0;
 const UTF16: i8 = 1;
 
+known! {
+    STRING = "java/lang/String" {
+        field STRING_HASH: i32 = "hash";
+    }
+}
+
 pub fn new(thread: &Thread, text: &str) -> JavaResult<Rooted> {
     if text.is_ascii() { make(thread, LATIN1, text.as_bytes()) } else { from_utf16(thread, text.encode_utf16()) }
 }
@@ -38,6 +44,14 @@ fn make(thread: &Thread, coder: i8, bytes: &[u8]) -> JavaResult<Rooted> {
     known::STRING_VALUE.set(&string, Some(value));
     known::STRING_CODER.set(&string, coder);
     Ok(string)
+}
+
+/// Makes `string` equal to `other`, wherever it is held. It must be neither interned nor a key in a table.
+pub fn overwrite(string: &Object, other: &Object) {
+    let (coder, value) = contents(other);
+    known::STRING_VALUE.set(string, value);
+    known::STRING_CODER.set(string, coder);
+    STRING_HASH.set(string, 0);
 }
 
 /// A string that is being constructed has no value yet, and counts as empty. A debugger shows such strings.

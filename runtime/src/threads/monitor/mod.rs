@@ -345,7 +345,7 @@ pub fn notify(thread: &Thread, object: &Object, count: usize) -> JavaResult<()> 
 /// `Object.hashCode`: a random number that the object keeps for life, wherever it is moved. This is never a safepoint.
 #[inline]
 pub(crate) fn identity_hash(object: &Object) -> i32 {
-    let draw = || Thread::with_running(|thread| thread.hashes.draw());
+    let draw = || Thread::with_running(|thread| thread.hashes.draw(object));
     word(object).hash(draw, || inflate(object).lock()) as i32
 }
 

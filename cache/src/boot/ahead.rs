@@ -1,0 +1,137 @@
+//! The work that a saved boot has done ahead of any program.
+//!
+//! `WarmUp.java` has two parts. What cannot depend on the run, such as linking lambdas, is run in the VM that is saved. The
+//! rest, such as opening a jar, is run in VMs of its own, which [list](UseLister) what they have used. Those classes are
+//! then made [dormant](linking::make_ahead), with the methods translated.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::ffi::{OsStr, OsString};
+use std::fs::{self, File};
+use std::io::{self, Write};
+use std::path::PathBuf;
+use std::sync::Once;
+use std::sync::atomic::Ordering::Relaxed;
+
+use natives::Jdk;
+use runtime::events::{Event, Observer};
+use runtime::linking::{self, Definition};
+use runtime::{JavaResult, Loader, Thread, execution, known, vm};
+
+use super::background::own_command;
+use crate::Folder;
+
+const SOURCE: &str = include_str!("WarmUp.java");
+const MAIN: &str = "WarmUp";
+
+known! {
+    LOADER = "java/security/SecureClassLoader" {}
+}
+
+pub(super) struct Plan {
+    /// The class files of the source. A JDK without a compiler has none.
+    classes: Vec<Vec<u8>>,
+    /// The positions of the methods to translate, by the name of their class.
+    used: BTreeMap<String, BTreeSet<usize>>,
+}
+
+impl Plan {
+    pub(super) fn make(folder: &Folder, jdk: &Jdk) -> io::Result<Plan> {
+        let scratch = folder.make_scratch_folder()?;
+        let [source, classes, jar, list] =
+            ["WarmUp.java", "classes", "a.jar", "used"].map(|name| scratch.path().join(name));
+        fs::write(&source, SOURCE)?;
+        fs::create_dir(&classes)?;
+        let listing = OsString::from_iter(["-XX:ListUsedMethods=".as_ref(), list.as_os_str()]);
+        // One that fails has still listed what it has used so far.
+        let scout = |arguments: &[&dyn AsRef<OsStr>]| {
+            let mut command = own_command(jdk.java_home())?;
+            command.args(["-Xshare:off", "-XX:-UsePerfData"]).arg(&listing).args(arguments).status()
+        };
+        scout(&[
+            &"--module",
+            &"jdk.compiler/com.sun.tools.javac.Main",
+            &"-encoding",
+            &"UTF-8",
+            &"-d",
+            &classes,
+            &source,
+        ])?;
+        scout(&[&"-cp", &classes, &MAIN, &jar, &classes])?;
+        scout(&[&"-jar", &jar])?;
+
+        let mut used: BTreeMap<String, BTreeSet<usize>> = BTreeMap::new();
+        for line in fs::read_to_string(list)?.lines() {
+            let mut words = line.split(' ');
+            let positions = used.entry(words.next().unwrap_or_default().to_owned()).or_default();
+            positions.extend(words.filter_map(|position| position.parse::<usize>().ok()));
+        }
+        let files: BTreeSet<PathBuf> =
+            fs::read_dir(classes)?.map(|entry| Ok(entry?.path())).collect::<io::Result<_>>()?;
+        Ok(Plan { classes: files.iter().map(fs::read).collect::<io::Result<_>>()?, used })
+    }
+
+    pub(super) fn carry_out(&self, thread: &Thread) -> JavaResult<()> {
+        // SAFETY: no id is kept. Without the pins, the classes of the source are unloaded.
+        unsafe { thread.with_pins(|| self.warm_up(thread)) }?;
+        for (name, positions) in &self.used {
+            let Some(class) = linking::make_ahead(thread, name.as_bytes())? else { continue };
+            for method in class.methods().filter(|method| positions.contains(&method.index.into())) {
+                vm().interpreter.make_ready(thread, method);
+            }
+        }
+        Ok(())
+    }
+
+    fn warm_up(&self, thread: &Thread) -> JavaResult<()> {
+        let object = LOADER.construct(thread, "(Ljava/lang/ClassLoader;)V", &[runtime::JavaValue::NULL])?;
+        let loader = Loader::of(Some(&object));
+        for bytes in &self.classes {
+            linking::define_class(thread, loader, bytes, Definition::default())?;
+        }
+        let main = loader.find_loaded(MAIN.as_bytes());
+        if let Some(method) = main.and_then(|class| class.declared_method(b"inAnyRun", b"()V")) {
+            execution::call_virtual(thread, method, &[])?;
+        }
+        Ok(())
+    }
+}
+
+/// `-XX:ListUsedMethods`.
+pub struct UseLister {
+    file: PathBuf,
+    once: Once,
+}
+
+impl UseLister {
+    pub fn new(file: PathBuf) -> UseLister {
+        UseLister { file, once: Once::new() }
+    }
+
+    fn write(&self) -> io::Result<()> {
+        let mut text = String::new();
+        for class in vm().boot_loader().loaded_classes() {
+            text += &class.name().to_str();
+            for method in class.methods().filter(|method| method.translation.load(Relaxed) != 0) {
+                text += &format!(" {}", method.index);
+            }
+            text.push('\n');
+        }
+        File::options().append(true).create(true).open(&self.file)?.write_all(text.as_bytes())
+    }
+}
+
+impl Observer for UseLister {
+    fn observe(&self, _: &Thread, _: &Event) {}
+
+    fn finish(&self, _: i32) {
+        self.once.call_once(|| {
+            if let Err(error) = self.write() {
+                runtime::report(format_args!(
+                    "cortado: cannot write {:?}: {}",
+                    self.file,
+                    runtime::os::describe(&error)
+                ));
+            }
+        });
+    }
+}
