@@ -8,7 +8,7 @@ use cache::boot::{Run, Saver, UseLister};
 use monitoring::VmMonitoring;
 use natives::{Jdk, JdkNatives, Launch, Main};
 use runtime::events::Observer;
-use runtime::flags::{Flag, Flags};
+use runtime::flags::{Flag, Flags, Origin, Value};
 use runtime::linking::Contended;
 use runtime::saved::SavedVm;
 use runtime::threads::{self, CurrentThread};
@@ -54,6 +54,8 @@ fn save_boot(jdk: Jdk, mut options: Options) -> Result<(), String> {
     if !matches!(options.launch.main, Main::Module(_)) {
         options.launch.main = Main::Class(Default::default());
     }
+    // Frequent collections leave few gaps between the objects that stay.
+    options.flags.set(Flag::StressGC, Value::Number(128), Origin::Ergonomic);
     create_from(jdk, &options, vec![saver.observer()], None)?;
     on_main_thread(move |thread| {
         // SAFETY: the VM has just been made with its observer, and the process ends next.
@@ -99,7 +101,9 @@ fn create_from(
 /// Makes the caller the VM's first thread.
 pub fn attach_main() -> Result<CurrentThread, String> {
     let thread = threads::attach_current().map_err(cannot_start)?;
-    runtime::bootstrap(&thread).inspect_err(|_| thread.abandon()).map_err(|_| "the JDK's core classes cannot be loaded")?;
+    runtime::bootstrap(&thread)
+        .inspect_err(|_| thread.abandon())
+        .map_err(|_| "the JDK's core classes cannot be loaded")?;
     Ok(thread)
 }
 

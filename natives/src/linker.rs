@@ -67,7 +67,10 @@ impl Natives for JdkNatives {
     }
 
     fn read_boot_class(&self, name: &[u8], module: Option<&str>) -> Option<BootClass> {
-        self.installation.boot_path.read(self.installation.image(), name, module)
+        match module {
+            Some(module) => self.installation.boot_path.read_from_module(self.installation.image(), name, module),
+            None => self.installation.boot_path.read_appended(name),
+        }
     }
 
     fn link(&self, _: &Thread, method: MethodId) -> JavaResult<NativeFn> {

@@ -141,9 +141,14 @@ public class WarmUp {
         Class.forName("java.util.Formatter");
     }
 
-    /** With arguments, it first packs a folder of its classes into a jar. */
+    static class Least {
+        public static void main(String[] args) {
+            System.out.println("text");
+        }
+    }
+
+    /** With arguments, it ends by packing a folder of its classes into a jar. */
     public static void main(String[] args) throws Exception {
-        if (args.length > 0) pack(Path.of(args[0]), Path.of(args[1]));
         inAnyRun();
         System.out.printf("%s %5d %-8s %.2f %,d %x%n", "a", 1, "b", 1.5, 1000L, 255);
         System.out.println(new DecimalFormat("#,##0.00").format(new BigDecimal("1.5").pow(3)) + "a".toUpperCase() + BigInteger.TEN.pow(30));
@@ -161,6 +166,7 @@ public class WarmUp {
         CompletableFuture.supplyAsync(() -> 1, pool).thenApply(it -> it).join();
         pool.shutdown();
         Runtime.getRuntime().addShutdownHook(new Thread(() -> keep()));
+        if (args.length > 0) pack(Path.of(args[0]), Path.of(args[1]));
     }
 
     static void pack(Path jar, Path folder) throws IOException {

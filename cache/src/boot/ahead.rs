@@ -4,10 +4,10 @@
 //! rest, such as opening a jar, is run in VMs of its own, which [list](UseLister) what they have used. Those classes are
 //! then made [dormant](linking::make_ahead), with the methods translated.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 use std::ffi::{OsStr, OsString};
-use std::fs::{self, File};
-use std::io::{self, Write};
+use std::fs;
+use std::io;
 use std::path::PathBuf;
 use std::sync::Once;
 use std::sync::atomic::Ordering::Relaxed;
@@ -21,6 +21,7 @@ use super::background::own_command;
 use crate::Folder;
 
 const SOURCE: &str = include_str!("WarmUp.java");
+const COMPILER: &str = "jdk.compiler/com.sun.tools.javac.Main";
 const MAIN: &str = "WarmUp";
 
 known! {
@@ -30,8 +31,9 @@ known! {
 pub(super) struct Plan {
     /// The class files of the source. A JDK without a compiler has none.
     classes: Vec<Vec<u8>>,
-    /// The positions of the methods to translate, by the name of their class.
-    used: BTreeMap<String, BTreeSet<usize>>,
+    /// The name of a class with the positions of methods to translate, most needed first. What is made together lies
+    /// together, so a small program touches few of the file's pages.
+    used: Vec<(String, Vec<usize>)>,
 }
 
 impl Plan {
@@ -45,25 +47,19 @@ impl Plan {
         // One that fails has still listed what it has used so far.
         let scout = |arguments: &[&dyn AsRef<OsStr>]| {
             let mut command = own_command(jdk.java_home())?;
-            command.args(["-Xshare:off", "-XX:-UsePerfData"]).arg(&listing).args(arguments).status()
+            command.args(["-Xshare:off", "-XX:-UsePerfData"]).arg(&listing).args(arguments).status()?;
+            fs::read_to_string(&list)
         };
-        scout(&[
-            &"--module",
-            &"jdk.compiler/com.sun.tools.javac.Main",
-            &"-encoding",
-            &"UTF-8",
-            &"-d",
-            &classes,
-            &source,
-        ])?;
-        scout(&[&"-cp", &classes, &MAIN, &jar, &classes])?;
-        scout(&[&"-jar", &jar])?;
+        let of_compiler = scout(&[&"--module", &COMPILER, &"-encoding", &"UTF-8", &"-d", &classes, &source])?;
+        let of_launch = scout(&[&"-cp", &classes, &"WarmUp$Least"])?;
+        let of_program = scout(&[&"-cp", &classes, &MAIN, &jar, &classes])?;
+        let of_jar = scout(&[&"-jar", &jar])?;
 
-        let mut used: BTreeMap<String, BTreeSet<usize>> = BTreeMap::new();
-        for line in fs::read_to_string(list)?.lines() {
+        let mut used = Vec::new();
+        for line in [of_launch, of_program, of_jar, of_compiler].iter().flat_map(|list| list.lines()) {
             let mut words = line.split(' ');
-            let positions = used.entry(words.next().unwrap_or_default().to_owned()).or_default();
-            positions.extend(words.filter_map(|position| position.parse::<usize>().ok()));
+            let name = words.next().unwrap_or_default().to_owned();
+            used.push((name, words.filter_map(|position| position.parse().ok()).collect()));
         }
         let files: BTreeSet<PathBuf> =
             fs::read_dir(classes)?.map(|entry| Ok(entry?.path())).collect::<io::Result<_>>()?;
@@ -71,8 +67,10 @@ impl Plan {
     }
 
     pub(super) fn carry_out(&self, thread: &Thread) -> JavaResult<()> {
+        runtime::saved::begin_new_pages();
         // SAFETY: no id is kept. Without the pins, the classes of the source are unloaded.
         unsafe { thread.with_pins(|| self.warm_up(thread)) }?;
+        runtime::saved::begin_new_pages();
         for (name, positions) in &self.used {
             let Some(class) = linking::make_ahead(thread, name.as_bytes())? else { continue };
             for method in class.methods().filter(|method| positions.contains(&method.index.into())) {
@@ -116,7 +114,7 @@ impl UseLister {
             }
             text.push('\n');
         }
-        File::options().append(true).create(true).open(&self.file)?.write_all(text.as_bytes())
+        fs::write(&self.file, text)
     }
 }
 

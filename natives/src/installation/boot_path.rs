@@ -46,23 +46,18 @@ impl BootPath {
         self.appended.write().push(Entry::open(path.to_owned()));
     }
 
-    /// Searches the module's patch, then the image, and for a class in no module the appended path.
-    pub(crate) fn read(&self, image: &Image, name: &[u8], module: Option<&str>) -> Option<BootClass> {
-        let file = [name, b".class"].concat();
-        let holder = module.unwrap_or("java.base");
-        let search = |entries: &[Entry]| entries.iter().find_map(|entry| entry.read(&JavaStr::new(&file).to_str()));
-        if let Some((_, entries)) = self.patches.iter().find(|(patched, _)| patched == holder)
-            && let Some(class) = search(entries)
-        {
+    /// Searches the module's patch, and then the image.
+    pub(crate) fn read_from_module(&self, image: &Image, name: &[u8], module: &str) -> Option<BootClass> {
+        let patch = self.patches.iter().find(|(patched, _)| patched == module);
+        if let Some(class) = patch.and_then(|(_, entries)| search(entries, name)) {
             return Some(class);
         }
-        if let Some(bytes) = image.read(holder, &file) {
-            return Some(BootClass { bytes, location: None });
-        }
-        if module.is_some() {
-            return None;
-        }
-        let class = search(&self.appended.read())?;
+        Some(BootClass { bytes: image.read(module, &[name, b".class"].concat())?, location: None })
+    }
+
+    /// For a class that is in no module.
+    pub(crate) fn read_appended(&self, name: &[u8]) -> Option<BootClass> {
+        let class = search(&self.appended.read(), name)?;
         let package = &name[..name.iter().rposition(|&byte| byte == b'/').unwrap_or(0)];
         self.locations.lock().entry(package.to_vec()).or_insert(class.location.clone()?);
         Some(class)
@@ -72,6 +67,10 @@ impl BootPath {
     pub(crate) fn location_of(&self, package: &[u8]) -> Option<String> {
         self.locations.lock().get(package).cloned()
     }
+}
+
+fn search(entries: &[Entry], class: &[u8]) -> Option<BootClass> {
+    entries.iter().find_map(|entry| entry.read(&format!("{}.class", JavaStr::new(class).to_str())))
 }
 
 pub fn is_jar(path: &Path) -> bool {

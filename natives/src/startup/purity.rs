@@ -188,6 +188,7 @@ impl Findings {
 }
 
 fn field_of_lazy_reader(method: MethodId) -> Option<FieldId> {
-    let &(.., field) = LAZY_READERS.iter().find(|&&(name, class, _)| method.name() == name && method.class.name() == class)?;
+    let &(.., field) =
+        LAZY_READERS.iter().find(|&&(name, class, _)| method.name() == name && method.class.name() == class)?;
     method.class.fields().find(|other| other.name() == field)
 }

@@ -83,7 +83,9 @@ pub unsafe fn boot_and_freeze(
     saved::uninitialize(thread, &premature.collect::<Vec<_>>());
     for &bits in &findings.premature_fields {
         // SAFETY: it is a static field of the boot loader's, and any may hold zero.
-        unsafe { FieldId::from_bits(bits).inspect(|field| field.static_place().store(field.kind, Slot::ZERO, Relaxed)) };
+        unsafe {
+            FieldId::from_bits(bits).inspect(|field| field.static_place().store(field.kind, Slot::ZERO, Relaxed))
+        };
     }
     method_area::all_classes().into_iter().for_each(|class| forget_this_run(thread, class));
     // SAFETY: by this function's contract. The compiler has been paused throughout, and no other Java thread has started.
@@ -122,7 +124,9 @@ fn list_properties(thread: &Thread) -> JavaResult<Vec<Property>> {
 /// Does what the Common-Cleaner has in its queue, which each run would otherwise do again.
 fn run_cleaners(thread: &Thread) -> JavaResult<()> {
     let cleaner = CLEANER_FACTORY.if_loaded().and_then(|_| COMMON_CLEANER.get_static());
-    let Some(queue) = cleaner.and_then(|cleaner| CLEANER_QUEUE.get(&*CLEANER_BODY.get(&cleaner)?)) else { return Ok(()) };
+    let Some(queue) = cleaner.and_then(|cleaner| CLEANER_QUEUE.get(&*CLEANER_BODY.get(&cleaner)?)) else {
+        return Ok(());
+    };
     while let Some(cleanable) = POLL.call(thread, &[(&queue).into()])?.get::<Reference>() {
         CLEAN.call(thread, &[cleanable.into()])?;
     }

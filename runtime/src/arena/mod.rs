@@ -25,6 +25,7 @@ pub use tables::{HoldsIds, IdTable, Outlasting};
 
 const SMALLEST_CHUNK: usize = 2 << 10;
 const LARGEST_CHUNK: usize = 64 << 10;
+const LARGE_CHUNK: usize = 512 << 10;
 
 pub type ArenaId = Id<Arena>;
 
@@ -38,6 +39,7 @@ pub struct Arena {
 struct State {
     free: Range<usize>,
     chunk_size: usize,
+    has_large_chunks: bool,
     taken: usize,
     /// Only if the arena can be freed.
     inventory: Option<Box<freeing::Inventory>>,
@@ -64,6 +66,11 @@ impl Arena {
         Id(NonZeroU32::new(address).expect("the range excludes zero"), PhantomData)
     }
 
+    /// One whose records lie well apart from those of others.
+    pub(crate) fn with_large_chunks() -> Arena {
+        Arena { state: Mutex::new(State { has_large_chunks: true, ..State::default() }) }
+    }
+
     /// The size of its chunks.
     pub fn bytes(&self) -> usize {
         self.state.lock().taken
@@ -80,10 +87,12 @@ impl Arena {
         let mut state = self.state.lock();
         let mut start = state.free.start.next_multiple_of(alignment);
         if start == 0 || start + bytes > state.free.end {
-            if bytes > LARGEST_CHUNK / 4 {
+            let sizes =
+                if state.has_large_chunks { (LARGE_CHUNK, LARGE_CHUNK) } else { (SMALLEST_CHUNK, LARGEST_CHUNK) };
+            if bytes > sizes.1 / 4 {
                 return state.take_chunk(bytes).start as u32;
             }
-            let size = (state.chunk_size * 2).clamp(SMALLEST_CHUNK, LARGEST_CHUNK).max(bytes);
+            let size = (state.chunk_size * 2).clamp(sizes.0, sizes.1).max(bytes);
             state.free = state.take_chunk(size);
             state.chunk_size = size;
             start = state.free.start;

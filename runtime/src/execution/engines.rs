@@ -324,7 +324,7 @@ pub trait Natives: Any + Send + Sync {
     /// Whether classes may use the release's preview features.
     fn previews_are_enabled(&self) -> bool;
 
-    /// The class file of a boot class. `module` is the boot loader's module that has its package, if one is defined.
+    /// The class file of a boot class. `module` is the boot loader's module that has its package, if there is one.
     fn read_boot_class(&self, name: &[u8], module: Option<&str>) -> Option<BootClass>;
 
     /// Finds the implementation of a native method, or throws `UnsatisfiedLinkError`.

@@ -109,11 +109,14 @@ pub(super) struct Stored {
 impl Stored {
     pub(super) fn of_jdk(thread: &Thread, loader: LoaderId, name: &[u8], bytes: &[u8]) -> JavaResult<Stored> {
         let opened = injection::with_open_setter(Some(name), bytes);
-        Stored::new(thread, loader.arena, opened.as_deref().unwrap_or(bytes))
+        Stored::parse(thread, loader.arena, vm().method_area.files_of_jdk.add_bytes(opened.as_deref().unwrap_or(bytes)))
     }
 
     fn new(thread: &Thread, arena: ArenaId, bytes: &[u8]) -> JavaResult<Stored> {
-        let bytes = arena.add_bytes(bytes);
+        Stored::parse(thread, arena, arena.add_bytes(bytes))
+    }
+
+    fn parse(thread: &Thread, arena: ArenaId, bytes: IdSlice<u8>) -> JavaResult<Stored> {
         let file = ClassFile::parse(bytes.for_arena()).map_err(|error| malformed(thread, error))?;
         Ok(Stored { arena, bytes, file })
     }

@@ -3,7 +3,7 @@
 use classfile::{FieldType, JavaStr};
 
 use super::{Definition, constraints, define_class, dormant, package_access};
-use crate::method_area::primitive_class;
+use crate::method_area::{java_base, primitive_class};
 use crate::threads::monitor;
 use crate::{BootClass, Class, ClassId, JavaResult, LoaderId, ModuleId, Object, Thread, Thrown, known, strings, vm};
 
@@ -78,7 +78,9 @@ fn find_boot_class(thread: &Thread, name: &[u8]) -> JavaResult<Option<ClassId>> 
 }
 
 fn boot_module_of(class_name: &[u8]) -> Option<ModuleId> {
-    vm().boot_loader().find_package(package_name(class_name)).map(|package| package.module())
+    let known = vm().boot_loader().find_package(package_name(class_name)).map(|package| package.module());
+    // Its packages are not listed until it has been defined.
+    known.or(Some(java_base()).filter(|base| base.object().is_none()))
 }
 
 pub(super) fn read_boot_class(name: &[u8]) -> Option<BootClass> {

@@ -35,7 +35,7 @@ pub use subtyping::{Secondary, Supertypes};
 pub(crate) use version::Later;
 pub use version::{Version, VersionId};
 
-use crate::{AtomicId, HoldsIds, IdTable, Kind, Outlasting, UnloadedRecords, vm};
+use crate::{Arena, AtomicId, HoldsIds, IdTable, Kind, Outlasting, UnloadedRecords, vm};
 
 pub(crate) struct MethodArea {
     java_base: Outlasting<ModuleId>,
@@ -43,6 +43,8 @@ pub(crate) struct MethodArea {
     /// The classes that were made before `java.base` had its `Module` object, which their mirrors are waiting for.
     pub(crate) early_classes: Outlasting<Mutex<Vec<ClassId>>>,
     pub(crate) unloading: Outlasting<Mutex<unloading::Unloading>>,
+    /// The JDK's class files, most of whose bytes a run that resumes a [saved VM](crate::saved) never reads.
+    pub(crate) files_of_jdk: Arena,
     grants: IdTable<module::Grants>,
     /// Every class that has been defined, and every array class, oldest first.
     pub(crate) classes: IdTable<AllClasses>,
@@ -67,6 +69,7 @@ impl MethodArea {
                 primitives: Outlasting::new([const { AtomicId::none() }; _]),
                 early_classes: Outlasting::new(Mutex::default()),
                 unloading: Outlasting::new(Mutex::default()),
+                files_of_jdk: Arena::with_large_chunks(),
                 grants: IdTable::default(),
                 classes: IdTable::default(),
                 former_versions: IdTable::default(),

@@ -33,6 +33,11 @@ pub fn gather_allocations() -> io::Result<()> {
     Ok(())
 }
 
+/// Keeps what is allocated from here on from filling the gaps in what came before, which more runs need.
+pub fn begin_new_pages() {
+    GATHERED.with(|state| state.free.fill(0));
+}
+
 /// The first `bytes` of the range.
 pub(super) fn reserve(bytes: usize) -> io::Result<Mapping> {
     Mapping::at_first_free([RANGE.start].into_iter(), bytes, Access::ReadAndWrite)

@@ -25,7 +25,7 @@ use std::io;
 use std::ops::Range;
 use std::sync::atomic::Ordering::Relaxed;
 
-pub use allocator::{Allocator, gather_allocations};
+pub use allocator::{Allocator, begin_new_pages, gather_allocations};
 
 use crate::heap::SavedHeap;
 use crate::linking::Linker;
