@@ -205,7 +205,7 @@ fn flags_are_honoured_accepted_or_refused() {
     assert!(both.starts_with("openjdk version") && both.ends_with("[ran]\n"), "{both}");
 
     assert_refused(&folder, &[], "-XX:StartFlightRecording -version", "-XX:StartFlightRecording is not supported");
-    assert_refused(&folder, &[], "-XX:+IgnoreUnrecognizedVMOptions -Xshare:dump Show", "-Xshare:dump is not supported");
+    assert_refused(&folder, &[], "-XX:+IgnoreUnrecognizedVMOptions --finalization=disabled Show", "is not supported");
     assert_refused(&folder, &[], "-XX:MaxRAMPercentage=101 Show", "from 0 to 100");
     assert_refused(&folder, &[], "--add-opens -Xint Show", "--add-opens needs a value");
     assert_refused(&folder, &[], "--patch-module java.base Show", "MODULE=PATH");

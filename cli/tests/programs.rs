@@ -8,6 +8,7 @@ mod support;
 use std::collections::BTreeMap;
 use std::path::Path;
 use std::process::Command;
+use std::sync::Once;
 
 use libtest_mimic::{Arguments, Failed, Trial};
 use serde::Deserialize;
@@ -27,16 +28,18 @@ const MOVING: &[&str] = &["-XX:StressGC=2048", "-XX:+StressCompaction", "-XX:+Ve
 const DEBUGGED: &[&str] =
     &["-agentlib:jdwp=transport=dt_socket,server=y,suspend=n,quiet=y,address=127.0.0.1:0", "-Xbatch"];
 
+const LOW_THRESHOLD: &str = "-XX:CompileThreshold=50";
+
 /// Compiling all of the JDK's boot takes seconds, so only the compiler's own tests have each method compiled at once.
 fn modes(file: &Path, is_fastest_build: bool) -> Vec<Vec<&'static str>> {
     let is_in = |name| file.parent().is_some_and(|area| area.ends_with(name));
-    let threshold: &[&str] = if is_in("compiled") { &[] } else { &["-XX:CompileThreshold=50"] };
+    let threshold: &[&str] = if is_in("compiled") { &[] } else { &[LOW_THRESHOLD] };
     let mut modes = vec![[STRESS, threshold].concat()];
     // Beside a faster build, one with assertions runs only the mode that reaches all that the others do.
     if !is_fastest_build {
         return modes;
     }
-    modes.extend([vec!["-Xint"], vec![]]);
+    modes.extend([vec!["-Xint", "-Xshare:off"], vec![]]);
     if is_in("compiled") {
         modes.push(DEBUGGED.to_vec());
     }
@@ -89,7 +92,19 @@ fn settings(file: &Path) -> Settings {
     toml::from_str(&lines.join("\n")).unwrap_or_else(|error| panic!("{}: {error}", file.display()))
 }
 
+/// So each mode but the interpreter's goes on from a saved boot, wherever a program's own options allow it.
+fn save_boots() {
+    let builds = builds();
+    let stressed = builds.iter().flat_map(|vm| [(vm, &["-XX:+StressJit"][..]), (vm, &[LOW_THRESHOLD])]);
+    for (vm, options) in stressed.chain([(builds.last().unwrap(), &[][..])]) {
+        let outcome = support::run(support::command(vm).args(options).arg("-Xshare:dump"));
+        assert_eq!(outcome.status, Some(0), "{}", outcome.stderr);
+    }
+}
+
 fn compare(file: &Path, settings: &Settings) -> Result<(), Failed> {
+    static BOOTS: Once = Once::new();
+    BOOTS.call_once(save_boots);
     let classes = support::compile(file, &settings.javac);
     let library = Some(file.with_extension("c")).filter(|source| source.exists());
     library.iter().for_each(|source| support::compile_library(source, classes.path()));

@@ -14,12 +14,14 @@ use natives::{TEMPORARY_FOLDER, shapes_the_boot};
 use runtime::Thread;
 use runtime::events::{Event, Observer};
 
-use super::saving::{self, REFUSED};
+use super::saving::{BUSY, REFUSED};
 use super::{Run, main_module, terminals};
 use crate::{Folder, Key};
 
 /// After a failure, as on a full disk, no run tries again for so long.
 const PAUSE_AFTER_FAILURE: Duration = Duration::from_secs(600);
+/// The mark of a boot that a run has missed.
+const MISSED: &str = "missed";
 /// Beside properties, the options that a boot's key depends on begin like this.
 const OPTIONS_OF_THE_BOOT: [&str; 11] = [
     "--add-",
@@ -64,7 +66,23 @@ impl SaveLater {
     fn is_wanted(&self) -> bool {
         let refusal = self.folder.open(&self.key.file_name(REFUSED)).and_then(|(_, metadata)| metadata.modified().ok());
         let is_refused = refusal.is_some_and(|time| time.elapsed().is_ok_and(|age| age < PAUSE_AFTER_FAILURE));
-        !is_refused && saving::lock_file(&self.folder, &self.key).is_some_and(|lock| lock.try_lock().is_ok())
+        !is_refused && self.may_recur() && self.folder.touch(BUSY).is_ok_and(|lock| lock.try_lock().is_ok())
+    }
+
+    /// A path in a property is often that of a temporary file, so such a boot is saved once a second run has missed it.
+    fn may_recur(&self) -> bool {
+        let has_path = |argument: &OsString| {
+            let text = argument.to_string_lossy();
+            let property = text.strip_prefix("-D").and_then(|property| property.split_once('='));
+            property.is_some_and(|(name, value)| shapes_the_boot(name) && value.contains('/'))
+        };
+        let mark = self.key.file_name(MISSED);
+        if !self.arguments.iter().any(has_path) || self.folder.open(&mark).is_some() {
+            return true;
+        }
+        let _ = self.folder.touch(&mark);
+        self.folder.trim();
+        false
     }
 
     fn start(&self) -> io::Result<()> {

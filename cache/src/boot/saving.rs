@@ -12,6 +12,8 @@ use crate::{Folder, Key};
 
 const LONGEST_SECONDS: u32 = 300;
 const LOCK: &str = "lock";
+/// Each process that is saving any boot has a share of this lock.
+pub(super) const BUSY: &str = "saving.lock";
 /// The mark of an attempt that has failed.
 pub(super) const REFUSED: &str = "refused";
 
@@ -20,13 +22,8 @@ pub struct Saver {
     key: Key,
     purity: Purity,
     plan: Plan,
-    /// Whoever holds it is saving this boot.
-    _lock: File,
-}
-
-/// `None` if there is no file for the lock.
-pub(super) fn lock_file(folder: &Folder, key: &Key) -> Option<File> {
-    folder.touch(&key.file_name(LOCK)).ok()
+    /// A share of [`BUSY`], and the lock of this boot.
+    _locks: [File; 2],
 }
 
 impl Saver {
@@ -34,8 +31,9 @@ impl Saver {
     /// boot is there by then. The error is for the user.
     pub fn begin(folder: Folder, key: Key, jdk: &Jdk) -> Result<Option<Saver>, String> {
         let cannot_write = |error| format!("cannot write to {}: {}", folder.path().display(), os::describe(&error));
-        let lock =
-            folder.touch(&key.file_name(LOCK)).and_then(|lock| lock.lock().map(|()| lock)).map_err(cannot_write)?;
+        let busy = folder.touch(BUSY).map_err(cannot_write)?;
+        let own = folder.touch(&key.file_name(LOCK)).map_err(cannot_write)?;
+        busy.lock_shared().and_then(|()| own.lock()).map_err(cannot_write)?;
         if file::find(&folder, &key).is_some() {
             return Ok(None);
         }
@@ -43,7 +41,7 @@ impl Saver {
         unsafe { libc::alarm(LONGEST_SECONDS) };
         let plan = Plan::make(&folder, jdk).inspect_err(|_| refuse(&folder, &key)).map_err(cannot_write)?;
         runtime::saved::gather_allocations().map_err(|error| format!("cannot reserve address space: {error}"))?;
-        Ok(Some(Saver { folder, key, purity: Purity::default(), plan, _lock: lock }))
+        Ok(Some(Saver { folder, key, purity: Purity::default(), plan, _locks: [busy, own] }))
     }
 
     pub fn observer(&self) -> Box<dyn Observer> {
@@ -55,7 +53,7 @@ impl Saver {
     /// # Safety
     /// The VM was made after [`Saver::begin`], with [the observer](Saver::observer), and is not used afterwards.
     pub unsafe fn save(self, thread: &Thread) -> Result<(), String> {
-        let Saver { folder, key, purity, plan, _lock } = self;
+        let Saver { folder, key, purity, plan, _locks } = self;
         // SAFETY: by this function's contract.
         let memory = unsafe { natives::boot_and_freeze(thread, &purity, |thread| plan.carry_out(thread)) };
         let saved = memory.map_err(|reason| format!("this boot cannot be saved: {reason}")).and_then(|memory| {

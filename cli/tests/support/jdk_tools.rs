@@ -26,13 +26,13 @@ pub fn jdk() -> natives::Jdk {
     natives::Jdk::find().expect("the tests need a JDK; `cargo xtask test` installs one")
 }
 
-/// A command whose environment gives it no options.
+/// A command whose environment gives it no options, and a cache that is not the user's.
 pub fn command(program: &Path) -> Command {
     let mut command = Command::new(program);
     for variable in ["CLASSPATH", "JAVA_TOOL_OPTIONS", "JDK_JAVA_OPTIONS", "_JAVA_OPTIONS"] {
         command.env_remove(variable);
     }
-    command.env("LC_ALL", "C.UTF-8");
+    command.env("LC_ALL", "C.UTF-8").env("XDG_CACHE_HOME", env!("CARGO_TARGET_TMPDIR"));
     command
 }
 

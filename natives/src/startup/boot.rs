@@ -27,14 +27,12 @@ known! {
 ///
 /// `false` means that the module system has refused its options, and has said why.
 pub(super) fn start(thread: &Thread) -> JavaResult<bool> {
-    match saved::take_luggage() {
-        Some(luggage) => {
-            if !resuming::resume(thread, luggage.downcast_ref().expect("this crate has saved it"))? {
-                (installation().launch.boot_afresh.expect("whoever resumes a boot can do without"))();
-            }
+    if let Some(luggage) = saved::take_luggage() {
+        if !resuming::resume(thread, luggage.downcast_ref().expect("this crate has saved it"))? {
+            (installation().launch.boot_afresh.expect("whoever resumes a boot can do without"))();
         }
-        None if !build_module_graph(thread)? => return Ok(false),
-        None => {}
+    } else if !build_module_graph(thread)? {
+        return Ok(false);
     }
     thread.restart_hashes();
     tools::notify(thread, || Notice::Started);
