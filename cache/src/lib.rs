@@ -10,10 +10,13 @@
 //! | the file of a [saved boot](runtime::saved); saving one | `boot/file.rs`; `boot/saving.rs` |
 //! | the work that is done ahead in a saved boot | `boot/ahead.rs`, `boot/WarmUp.java` |
 //! | having a boot saved once a run has ended | `boot/background.rs` |
+//! | what a program's earlier runs have found out | `experience.rs` |
 
 pub mod boot;
+mod experience;
 mod folder;
 mod key;
 
+pub use experience::ExperienceFile;
 pub use folder::Folder;
 pub use key::Key;

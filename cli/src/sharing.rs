@@ -1,4 +1,4 @@
-//! `-Xshare`: whether a run goes on from a [saved boot](cache::boot), saves one, or has nothing to do with the cache.
+//! `-Xshare`: whether a run uses the [`cache`], fills it, or has nothing to do with it.
 
 use std::env;
 use std::ffi::OsString;
@@ -7,12 +7,22 @@ use std::process::Command;
 use std::sync::OnceLock;
 
 use cache::boot::{self, Run, SaveLater};
-use cache::{Folder, Key};
+use cache::{ExperienceFile, Folder, Key};
 use runtime::events::Observer;
+use runtime::experience::Experience;
+use runtime::flags::Flag;
 use runtime::saved::SavedVm;
 
 /// Set for a process that has started itself again, and removed before any program could see it.
 const IS_SECOND_START: &str = "CORTADO_BOOT_AFRESH";
+const FLAGS_OF_COMPILING: [Flag; 6] = [
+    Flag::CompileThreshold,
+    Flag::StressJit,
+    Flag::BackgroundCompilation,
+    Flag::PrintCompilation,
+    Flag::PrintAssembly,
+    Flag::PrintGraph,
+];
 
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
 pub enum Sharing {
@@ -25,14 +35,37 @@ pub enum Sharing {
 /// The boot that this process has resumed.
 static RESUMED: OnceLock<(Folder, Key)> = OnceLock::new();
 
-/// The saved boot that suits `run`. If there could be one and is none, it adds an observer that has one saved.
-pub fn find_boot(run: &Run, observers: &mut Vec<Box<dyn Observer>>) -> Option<SavedVm> {
+/// What the cache has for a run.
+#[derive(Default)]
+pub struct Inheritance {
+    pub boot: Option<SavedVm>,
+    pub experience: Option<Experience>,
+}
+
+/// Adds the observers that leave something for later runs.
+pub fn inherit(run: &Run, observers: &mut Vec<Box<dyn Observer>>) -> Inheritance {
     if env::var_os(IS_SECOND_START).is_some() {
         // SAFETY: no other thread has started.
         unsafe { env::remove_var(IS_SECOND_START) };
+        return Inheritance::default();
+    }
+    let Ok(folder) = Folder::find() else { return Inheritance::default() };
+    Inheritance { experience: find_experience(folder.clone(), run, observers), boot: find_boot(folder, run, observers) }
+}
+
+fn find_experience(folder: Folder, run: &Run, observers: &mut Vec<Box<dyn Observer>>) -> Option<Experience> {
+    // One who says when to compile, or watches that, must get the same in each run.
+    if FLAGS_OF_COMPILING.iter().any(|&flag| run.flags.is_given(flag)) || run.explains_compiling {
         return None;
     }
-    let (folder, key) = (Folder::find().ok()?, run.boot_key().ok()?);
+    let file = ExperienceFile::of(folder, run.jdk, &run.launch.main)?;
+    let experience = file.read().unwrap_or_default();
+    observers.push(Box::new(file));
+    Some(experience)
+}
+
+fn find_boot(folder: Folder, run: &Run, observers: &mut Vec<Box<dyn Observer>>) -> Option<SavedVm> {
+    let key = run.boot_key().ok()?;
     let saved = boot::find(&folder, &key);
     match saved {
         Some(_) => _ = RESUMED.set((folder, key)),

@@ -8,14 +8,14 @@ use cache::boot::{Run, Saver, UseLister};
 use monitoring::VmMonitoring;
 use natives::{Jdk, JdkNatives, Launch, Main};
 use runtime::events::Observer;
+use runtime::experience::Experience;
 use runtime::flags::{Flag, Flags, Origin, Value};
 use runtime::linking::Contended;
-use runtime::saved::SavedVm;
 use runtime::threads::{self, CurrentThread};
 use runtime::{Failure, Setup};
 
 use crate::options::Options;
-use crate::sharing::{self, Sharing};
+use crate::sharing::{self, Inheritance, Sharing};
 
 pub const DEFAULT_STACK_SIZE: usize = 1 << 20;
 const LARGEST_STACK_SIZE: usize = 1 << 30;
@@ -28,14 +28,14 @@ pub fn run(jdk: Jdk, mut options: Options) -> Result<i32, String> {
         return save_boot(jdk, options).map(|()| 0);
     }
     let mut observers = observers(&options)?;
-    let mut saved = None;
+    let mut inherited = Inheritance::default();
     // One who asks to be told of the boot must get one.
     let is_observed = observers.len() > 1 || !options.logs.is_empty();
     if options.sharing == Sharing::Auto && options.launch.main != Main::None && !is_observed {
-        saved = sharing::find_boot(&describe(&jdk, &options, &runtime_options(&options.flags)?), &mut observers);
-        options.launch.boot_afresh = saved.as_ref().map(|_| sharing::boot_afresh as _);
+        inherited = sharing::inherit(&describe(&jdk, &options, &runtime_options(&options.flags)?), &mut observers);
+        options.launch.boot_afresh = inherited.boot.as_ref().map(|_| sharing::boot_afresh as _);
     }
-    create_from(jdk, &options, observers, saved)?;
+    create_from(jdk, &options, observers, inherited)?;
     on_main_thread(move |thread| {
         let compiles_everything = options.flags.is_on(Flag::CompileEverything) && !options.interpret_only;
         Ok(natives::run(thread, &options.launch, |thread| {
@@ -56,7 +56,7 @@ fn save_boot(jdk: Jdk, mut options: Options) -> Result<(), String> {
     }
     // Frequent collections leave few gaps between the objects that stay.
     options.flags.set(Flag::StressGC, Value::Number(128), Origin::Ergonomic);
-    create_from(jdk, &options, vec![saver.observer()], None)?;
+    create_from(jdk, &options, vec![saver.observer()], Inheritance::default())?;
     on_main_thread(move |thread| {
         // SAFETY: the VM has just been made with its observer, and the process ends next.
         let outcome = unsafe { saver.save(&thread) };
@@ -65,7 +65,14 @@ fn save_boot(jdk: Jdk, mut options: Options) -> Result<(), String> {
 }
 
 fn describe<'a>(jdk: &'a Jdk, options: &'a Options, settings: &'a runtime::Options) -> Run<'a> {
-    Run { jdk, launch: &options.launch, flags: &options.flags, options: settings, compiles: !options.interpret_only }
+    Run {
+        jdk,
+        launch: &options.launch,
+        flags: &options.flags,
+        options: settings,
+        compiles: !options.interpret_only,
+        explains_compiling: options.explain.is_some(),
+    }
 }
 
 /// The size of the process's first stack is the shell's to choose, so Java code runs on one of our own.
@@ -78,20 +85,20 @@ fn on_main_thread<R: Send + 'static>(
 
 /// Makes a VM that has yet to boot.
 pub fn create(jdk: Jdk, options: &Options) -> Result<(), String> {
-    create_from(jdk, options, observers(options)?, None)
+    create_from(jdk, options, observers(options)?, Inheritance::default())
 }
 
 fn create_from(
     jdk: Jdk,
     options: &Options,
     observers: Vec<Box<dyn Observer>>,
-    saved: Option<SavedVm>,
+    Inheritance { boot, experience }: Inheritance,
 ) -> Result<(), String> {
     if options.flags.is_on(Flag::MaxFDLimit) {
         runtime::os::raise_file_limit();
     }
     // SAFETY: a saved VM comes from the cache, whose key has the executable and the options of the engines.
-    match unsafe { runtime::create(set_up(jdk, options, observers)?, saved) } {
+    match unsafe { runtime::create(set_up(jdk, options, observers, experience)?, boot) } {
         Ok(()) => jvmti::start(&options.launch.agents),
         Err(Failure::Refused(message)) => Err(message),
         Err(Failure::CannotResume) => sharing::boot_afresh(),
@@ -137,7 +144,12 @@ fn runtime_options(flags: &Flags) -> Result<runtime::Options, String> {
     Ok(runtime::Options { heap, stack_size, hot_calls, hot_loops, contended, trace_depth, shows_hidden_frames })
 }
 
-fn set_up(jdk: Jdk, options: &Options, observers: Vec<Box<dyn Observer>>) -> Result<Setup, String> {
+fn set_up(
+    jdk: Jdk,
+    options: &Options,
+    observers: Vec<Box<dyn Observer>>,
+    experience: Option<Experience>,
+) -> Result<Setup, String> {
     let flags = &options.flags;
     let settings = runtime_options(flags)?;
     let monitoring = Box::new(VmMonitoring::new(&options.logs)?);
@@ -150,6 +162,7 @@ fn set_up(jdk: Jdk, options: &Options, observers: Vec<Box<dyn Observer>>) -> Res
         compiler: (!options.interpret_only).then(compiler),
         natives: Box::new(natives),
         observers,
+        experience,
         tools: Box::new(jvmti::Agents::default()),
     })
 }

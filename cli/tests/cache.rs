@@ -1,4 +1,5 @@
-//! The saved boot: that runs use it, that no program can tell, and that nothing which happens to the cache makes a run wrong.
+//! The saved boot and the experience of programs: that runs use them, that no program can tell, and that nothing which
+//! happens to the cache makes a run wrong.
 
 mod support;
 
@@ -24,6 +25,7 @@ import java.util.*;
 
 public class Probe {
     public static void main(String[] args) throws Exception {
+        int hash = new Object().hashCode();
         System.err.print(Files.readString(Path.of("/proc/self/maps")).contains(".boot") ? "resumed" : "booted");
         if (args.length > 0) {
             System.out.println(Set.of("a", "b", "c", "d", "e", "f", "g", "h"));
@@ -38,7 +40,7 @@ public class Probe {
                 new File("a").getAbsolutePath(), Path.of("a").toAbsolutePath(), Probe.class.getResource("Probe.class"),
                 Runtime.getRuntime().maxMemory(), Runtime.getRuntime().availableProcessors(), Probe.class.desiredAssertionStatus(),
                 java.util.concurrent.ForkJoinPool.getCommonPoolParallelism(), ModuleLayer.boot().modules().size(),
-                new Object().hashCode(), new Thread().getName(), Thread.currentThread().getId(),
+                hash, new Thread().getName(), Thread.currentThread().getId(),
                 new TreeSet<>(Thread.getAllStackTraces().keySet().stream().map(Thread::getName).toList()),
                 ManagementFactory.getPlatformMXBean(com.sun.management.HotSpotDiagnosticMXBean.class).getVMOption("MaxHeapSize").getValue())) {
             System.out.println(seen);
@@ -306,4 +308,85 @@ fn a_boot_that_fails_ends_the_process() {
         let said = format!("{}{}", outcome.stdout, outcome.stderr);
         assert!(outcome.status == Some(1) && said.contains("Module absent not found"), "{outcome:?}");
     }
+}
+
+/// Compiles `App`, which loads enough classes for its experience to be kept and then runs `body`.
+fn compile_large_app(body: &str, others: &str) -> TempDir {
+    let fillers: String = (0..40).map(|number| format!("class Filler{number} {{}}\n")).collect();
+    let source = format!(
+        "import java.nio.file.*;
+        class App {{ public static void main(String[] a) throws Exception {{
+            for (int n = 0; n < 40; n++) Class.forName(\"Filler\".concat(Integer.toString(n)));
+            {body} }} }}
+        {others} {fillers}"
+    );
+    compile_text("App", &source)
+}
+
+#[test]
+fn a_class_that_was_valid_is_verified_again_if_another_has_changed() {
+    let body = r#"ClassLoader loader = new java.net.URLClassLoader(new java.net.URL[] {Path.of(".").toUri().toURL()}, null) {
+            protected Class<?> findClass(String name) throws ClassNotFoundException {
+                System.out.print(name + " ");
+                return super.findClass(name);
+            }
+        };
+        try { Class.forName("User", true, loader); } catch (LinkageError e) { System.out.print(e.getClass().getSimpleName()); }"#;
+    let user = "class User { static Base first(Sub it) { return it; } static Base second(Last it) { return it; } }";
+    let classes = compile_large_app(
+        body,
+        &format!("{user} class Base {{}} class Sub extends Base {{}} class Last extends Base {{}}"),
+    );
+    let cache = Cache::warm();
+    let output = || run(cache.vm().current_dir(&classes).arg("App")).stdout;
+    assert_eq!((&*output(), cache.files("runs").len()), ("User Base Sub Last ", 1));
+    assert_eq!(output(), "User Base Sub Last ");
+
+    let replace = |name: &str, source: &str| {
+        let file = format!("{name}.class");
+        fs::copy(compile_text(name, source).path().join(&file), classes.path().join(&file)).unwrap();
+    };
+    replace("Sub", "class Sub {}");
+    assert_eq!(output(), "User Base Sub VerifyError");
+    fs::remove_file(classes.path().join("Sub.class")).unwrap();
+    assert_eq!(output(), "User Base Sub NoClassDefFoundError");
+
+    // The same length, and a method's name that is no longer legal.
+    let mut bytes = fs::read(classes.path().join("User.class")).unwrap();
+    let at = bytes.windows(5).position(|it| it == b"first").unwrap();
+    bytes[at] = b';';
+    fs::write(classes.path().join("User.class"), bytes).unwrap();
+    assert_eq!(output(), "User ClassFormatError");
+}
+
+#[test]
+fn damaged_experience_is_gathered_again() {
+    let (cache, classes) = (Cache::warm(), compile_large_app("System.out.print(1);", ""));
+    let output = || run(cache.vm().current_dir(&classes).arg("App")).stdout;
+    assert_eq!(output(), "1");
+    let file = cache.files("runs").remove(0);
+    let whole = fs::read(&file).unwrap();
+    let mut flipped = whole.clone();
+    flipped[whole.len() / 2] ^= 1;
+    for damaged in [&flipped, &whole[..whole.len() / 2], &[]] {
+        fs::write(&file, damaged).unwrap();
+        assert_eq!((&*output(), fs::read(&file).unwrap() != damaged), ("1", true));
+    }
+}
+
+#[test]
+fn a_method_that_was_hot_is_compiled_sooner() {
+    let body = r#"for (int n = Integer.parseInt(a[0]); n > 0; n--) Work.early(n);
+        Path map = Path.of("/tmp/perf-" + ProcessHandle.current().pid() + ".map");
+        for (int wait = 0; wait < Integer.parseInt(a[1]); wait++) {
+            if (Files.exists(map) && Files.readString(map).contains("Work.early")) { System.out.print("compiled"); break; }
+            Thread.sleep(10);
+        }
+        Files.deleteIfExists(map);"#;
+    let classes = compile_large_app(body, "class Work { static int early(int n) { return n * n % 7; } }");
+    let cache = Cache::warm();
+    let output = |options: &[&str]| run(cache.vm().current_dir(&classes).arg("-XX:+PerfMap").args(options)).stdout;
+    assert_eq!(output(&["App", "3000", "6000"]), "compiled");
+    assert_eq!(output(&["App", "300", "6000"]), "compiled");
+    assert_eq!(output(&["-Xshare:off", "App", "300", "30"]), "");
 }

@@ -2,6 +2,7 @@
 
 use std::sync::atomic::Ordering::{Relaxed, Release};
 
+use runtime::experience;
 use runtime::threads::Engine;
 use runtime::tools::is_debugging;
 use runtime::{JavaResult, MethodId, Slot, Thread, events, execution, vm};
@@ -75,7 +76,11 @@ unsafe fn grant_calls(thread: &Thread, translation: TranslationId, arguments: &[
     };
     let period = vm().options.hot_calls.clamp(1, i32::MAX as u32);
     let granted = translation.granted_calls.load(Relaxed);
-    if granted > 0 {
+    let is_early = granted < period;
+    if !is_early {
+        experience::note_hot(method);
+    }
+    if !is_early || granted > 0 && experience::was_hot(method) {
         // SAFETY: by this function's contract.
         unsafe { execution::holding(method, arguments, &mut || compiler.method_is_hot(thread, method)) };
     }
@@ -86,9 +91,19 @@ unsafe fn grant_calls(thread: &Thread, translation: TranslationId, arguments: &[
     if method.compiled_code().is_some() {
         return false;
     }
-    translation.granted_calls.store(granted.saturating_add(period), Relaxed);
-    method.countdown.store(period as i32 - 1, Release);
+    let more = match granted {
+        0 => first_grant(period),
+        _ if is_early => period - granted,
+        _ => period,
+    };
+    translation.granted_calls.store(granted.saturating_add(more), Relaxed);
+    method.countdown.store(more as i32 - 1, Release);
     true
+}
+
+/// The calls after which a method is compiled that was hot in an earlier run. They still give it a profile.
+pub(crate) fn first_grant(period: u32) -> u32 {
+    period.div_ceil(8)
 }
 
 /// # Safety

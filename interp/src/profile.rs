@@ -9,7 +9,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use runtime::method_area::primitive_class;
 use runtime::{ClassId, HoldsIds, Id, Kind, MethodId, Profile, SiteProfile, UnloadedRecords};
 
-use crate::activation::is_profiling;
+use crate::activation::{first_grant, is_profiling};
 use crate::cell::Ip;
 use crate::handlers::branches::back_edge_for;
 use crate::handlers::switches::SwitchTable;
@@ -139,7 +139,7 @@ unsafe impl HoldsIds for Profiled {
 /// Leaves the counters as they are before the method's first call.
 pub(crate) fn clear(translation: TranslationId) {
     let runtime::Options { hot_calls, hot_loops, .. } = runtime::vm().options;
-    let calls = if is_profiling() { hot_calls.min(i32::MAX as u32) } else { i32::MAX as u32 };
+    let calls = if is_profiling() { first_grant(hot_calls) } else { i32::MAX as u32 };
     translation.granted_calls.store(calls, Relaxed);
     translation.method().countdown.store(calls as i32, Relaxed);
     translation.tables.catches.iter().for_each(|catch| catch.entered.store(false, Relaxed));

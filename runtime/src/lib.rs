@@ -25,6 +25,7 @@ mod arena;
 pub mod bytecode;
 pub mod events;
 pub mod execution;
+pub mod experience;
 pub mod flags;
 pub mod heap;
 mod jdk;

@@ -6,6 +6,7 @@ use std::sync::atomic::{AtomicBool, AtomicU8, Ordering};
 use parking_lot::Mutex;
 
 use crate::events::Observer;
+use crate::experience::Experience;
 use crate::flags::Flags;
 use crate::footprint::Claims;
 use crate::heap::Heap;
@@ -45,6 +46,8 @@ pub struct Setup {
     pub natives: Box<dyn Natives>,
     pub observers: Vec<Box<dyn Observer>>,
     pub tools: Box<dyn Tools>,
+    /// With `None`, none is gathered either.
+    pub experience: Option<Experience>,
 }
 
 pub struct Vm {
@@ -73,6 +76,7 @@ pub struct Vm {
     can_throw: AtomicBool,
     pub(crate) is_resumed: bool,
     pub(crate) luggage: Mutex<Option<Luggage>>,
+    pub(crate) experience: Option<Mutex<Experience>>,
 }
 
 impl Vm {
@@ -118,7 +122,7 @@ impl From<String> for Failure {
 /// # Safety
 /// The file of a saved one has what [`freeze`](crate::saved::freeze) gave in this executable, with these engines.
 pub unsafe fn create(setup: Setup, saved: Option<SavedVm>) -> Result<(), Failure> {
-    let Setup { flags, options, interpreter, compiler, natives, observers, tools } = setup;
+    let Setup { flags, options, interpreter, compiler, natives, observers, tools, experience } = setup;
     crate::os::crash::install_panic_hook();
     crate::faults::install_handlers();
     // Its card table needs a low address too, and the method area takes the most that is left.
@@ -160,6 +164,7 @@ pub unsafe fn create(setup: Setup, saved: Option<SavedVm>) -> Result<(), Failure
         can_throw: AtomicBool::new(is_resumed),
         is_resumed,
         luggage: Mutex::new(luggage),
+        experience: experience.map(Mutex::new),
     };
     VM.set(vm).map_err(|_| Failure::Refused("a process can hold only one VM".to_owned()))
 }

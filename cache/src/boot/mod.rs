@@ -32,12 +32,13 @@ pub struct Run<'a> {
     pub flags: &'a Flags,
     pub options: &'a runtime::Options,
     pub compiles: bool,
+    pub explains_compiling: bool,
 }
 
 impl Run<'_> {
     /// The key of the boot that suits it. The error says why none can.
     pub fn boot_key(&self) -> Result<Key, &'static str> {
-        let Run { jdk, launch, flags, options, compiles } = *self;
+        let Run { jdk, launch, flags, options, compiles, .. } = *self;
         let has_property = |wanted: &str| launch.properties.iter().any(|(name, _)| name == wanted);
         if !launch.agents.is_empty() {
             return Err("an agent has to see it");

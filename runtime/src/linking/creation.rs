@@ -62,6 +62,7 @@ fn blank(id: ClassId, arena: ArenaId, package: PackageId, name: &[u8], supertype
         watched: AtomicBool::new(false),
         nest_host: AtomicId::none(),
         initializer: AtomicU32::new(0),
+        known_file: OnceLock::new(),
         vtable: IdSlice::default(),
         name: arena.add_bytes(name),
         interfaces: IdSlice::default(),

@@ -83,14 +83,30 @@ fn store_and_derive(thread: &Thread, loader: LoaderId, bytes: &[u8], definition:
     let opened = injection::with_open_setter(definition.name.filter(|_| loader.is_boot()), bytes);
     let bytes = opened.as_deref().unwrap_or(bytes);
     let is_trusted = loader.is_boot() && !definition.may_race;
-    let file = verification::check_format(thread, bytes, definition.name, !is_trusted)?;
+    let (file, known) = verification::check_format(thread, bytes, definition.name, !is_trusted)?;
     let admitted = admit(thread, loader, &file, &definition)?;
     let amended = injection::with_event_fields(&file, admitted.superclass);
     let bytes = amended.as_deref().unwrap_or(bytes);
     vm().method_area.make_room(thread, bytes.len())?;
-    if definition.hidden.is_none_or(|hidden| hidden.strong) {
-        return derive(thread, loader, Stored::new(thread, loader.arena, bytes)?, admitted, definition, &mut None);
+    let class = if definition.hidden.is_none_or(|hidden| hidden.strong) {
+        derive(thread, loader, Stored::new(thread, loader.arena, bytes)?, admitted, definition, &mut None)?
+    } else {
+        derive_in_own_arena(thread, loader, bytes, admitted, definition)?
+    };
+    // The winner of a race has a file of its own.
+    if let Some(known) = known.filter(|_| amended.is_none() && !definition.may_race) {
+        class.known_file.get_or_init(|| known);
     }
+    Ok(class)
+}
+
+fn derive_in_own_arena(
+    thread: &Thread,
+    loader: LoaderId,
+    bytes: &[u8],
+    admitted: Admitted,
+    definition: Definition,
+) -> JavaResult<ClassId> {
     let arena = Arena::create(true);
     let mut mirror = None;
     let stored = Stored::new(thread, arena, bytes);

@@ -22,6 +22,7 @@ mod preparation;
 mod redefinition;
 mod resolution;
 mod selection;
+pub(crate) mod transcript;
 mod verification;
 mod vtables;
 

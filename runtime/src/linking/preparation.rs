@@ -23,7 +23,7 @@ impl Class {
             parent.link(thread)?;
         }
         if !self.loader.is_boot() {
-            verification::verify(thread, self.id, self.original().file())?;
+            verification::verify(thread, self.id, self.original().file(), self.known_file.get().copied())?;
             constrain_overrides(thread, self.id)?;
         }
         let changing = thread.lock(&vm().linker.hierarchy);

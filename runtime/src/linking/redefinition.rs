@@ -118,14 +118,15 @@ fn check<'a>(thread: &Thread, request: Redefinition<'a>) -> Result<Accepted<'a>,
     if !is_modifiable(class) {
         return Err(Refusal::Unmodifiable);
     }
-    let file = verification::check_format(thread, bytes, Some(class.name().as_bytes()), true).map_err(|_| {
-        let is_version = thread.catch(&known::UNSUPPORTED_CLASS_VERSION_ERROR).is_some();
-        if is_version { Refusal::Version } else { Refusal::Format }
-    })?;
+    let (file, known) =
+        verification::check_format(thread, bytes, Some(class.name().as_bytes()), true).map_err(|_| {
+            let is_version = thread.catch(&known::UNSUPPORTED_CLASS_VERSION_ERROR).is_some();
+            if is_version { Refusal::Version } else { Refusal::Format }
+        })?;
     compare_classes(class.original().file(), &file)?;
     methods_after(class.latest().ok_or(Refusal::Unmodifiable)?, &file)?;
     class.link(thread).or(Err(Refusal::Unlinked))?;
-    verification::verify(thread, class, &file).or(Err(Refusal::Verification))?;
+    verification::verify(thread, class, &file, known).or(Err(Refusal::Verification))?;
     Ok(Accepted { request, file })
 }
 

@@ -5,6 +5,8 @@ use classfile::verify::{self, CodeError, Hierarchy, Mismatch, VerifyError};
 use classfile::{ClassFile, ClassFlags, ErrorKind, FieldFlags, JavaStr, JavaString, MethodFlags, NameAndType, Version};
 
 use super::load_class_for;
+use super::transcript::{self, Recorder};
+use crate::experience::{self, KnownFile};
 use crate::{ClassId, JavaResult, Thread, Thrown, known, vm};
 
 const OLDEST_VERSION: u16 = 45;
@@ -18,7 +20,7 @@ pub(super) fn check_format<'a>(
     bytes: &'a [u8],
     name: Option<&[u8]>,
     thoroughly: bool,
-) -> JavaResult<ClassFile<'a>> {
+) -> JavaResult<(ClassFile<'a>, Option<KnownFile>)> {
     let name = JavaStr::new(name.unwrap_or(b"<Unknown>"));
     // The version comes first, since a newer format may not even parse.
     if let [0xCA, 0xFE, 0xBA, 0xBE, a, b, c, d, ..] = *bytes
@@ -30,10 +32,11 @@ pub(super) fn check_format<'a>(
     let checked = ClassFile::parse(bytes).and_then(|file| {
         // A module descriptor is refused for being one, however it is formed.
         let is_module = file.flags().contains(ClassFlags::MODULE) && file.version().major >= 53;
-        if thoroughly && !is_module {
-            file.check_format()?;
+        if !thoroughly || is_module {
+            return Ok((file, None));
         }
-        Ok(file)
+        let known = experience::check_once(bytes, || file.check_format())?;
+        Ok((file, known))
     });
     checked.map_err(|error| throw_malformed(thread, &error, name))
 }
@@ -74,13 +77,26 @@ fn throw_malformed(thread: &Thread, error: &classfile::Error, name: JavaStr) -> 
 }
 
 /// Verifies the code of a class whose supertypes are linked.
-pub(super) fn verify(thread: &Thread, class: ClassId, file: &ClassFile) -> JavaResult<()> {
+pub(super) fn verify(thread: &Thread, class: ClassId, file: &ClassFile, known: Option<KnownFile>) -> JavaResult<()> {
     // The accessors that reflection generates break the rules on purpose.
     if class.ancestry().any(|ancestor| known::MAGIC_ACCESSOR.is(ancestor)) {
         return Ok(());
     }
 
-    verify::verify(file, &mut LoadedClasses { thread, verified: class }).map_err(|error| match error {
+    let mut hierarchy = LoadedClasses { thread, verified: class };
+    let verdict = match known {
+        None => verify::verify(file, &mut hierarchy),
+        Some(known) => {
+            if let Some(earlier) = known.transcript()
+                && transcript::agrees(&mut hierarchy, &earlier)?
+            {
+                return Ok(());
+            }
+            let mut recorder = Recorder::new(hierarchy);
+            verify::verify(file, &mut recorder).map(|()| known.keep_transcript(recorder.into_transcript()))
+        }
+    };
+    verdict.map_err(|error| match error {
         VerifyError::Format(error) => throw_malformed(thread, &error, class.name()),
         VerifyError::Code(error) => thread.throw(&known::VERIFY_ERROR, details(&error)),
         VerifyError::Hierarchy(thrown) => thrown,

@@ -10,6 +10,7 @@ use classfile::{ClassFile, ClassFlags, JavaStr};
 
 use super::{Field, FieldId, LoaderId, Method, MethodId, ModuleId, PackageId, Supertypes, Version, VersionId};
 use crate::arena::IdSlice;
+use crate::experience::KnownFile;
 use crate::heap::AtomicObject;
 use crate::{ArenaId, AtomicId, Id, JavaResult, Kind, Object, Rooted, Thread, Unrooted, heap, known};
 
@@ -46,6 +47,8 @@ pub struct Class {
     /// As the class file has them, without what `InnerClasses` adds.
     pub flags: ClassFlags,
     pub(crate) modifiers: OnceLock<u16>,
+    /// Its original file, among those that have passed their checks.
+    pub(crate) known_file: OnceLock<KnownFile>,
 
     /// `Reference`, unless it is a primitive type.
     pub(crate) kind: Kind,
