@@ -15,7 +15,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use natives::Jdk;
 use runtime::events::{Event, Observer};
 use runtime::linking::{self, Definition};
-use runtime::{JavaResult, Loader, Thread, execution, known, vm};
+use runtime::{JavaResult, Loader, Reference, Thread, execution, known, method_area, vm};
 
 use super::background::own_command;
 use crate::Folder;
@@ -26,6 +26,10 @@ const MAIN: &str = "WarmUp";
 
 known! {
     LOADER = "java/security/SecureClassLoader" {}
+    CLASS_LOADERS = "jdk/internal/loader/ClassLoaders" {
+        field PLATFORM_LOADER: Reference = "PLATFORM_LOADER";
+        field APP_LOADER: Reference = "APP_LOADER";
+    }
 }
 
 pub(super) struct Plan {
@@ -71,8 +75,9 @@ impl Plan {
         // SAFETY: no id is kept. Without the pins, the classes of the source are unloaded.
         unsafe { thread.with_pins(|| self.warm_up(thread)) }?;
         runtime::saved::begin_new_pages();
+        let loaders = [None, PLATFORM_LOADER.get_static(), APP_LOADER.get_static()].map(|it| Loader::of(it.as_deref()));
         for (name, positions) in &self.used {
-            let Some(class) = linking::make_ahead(thread, name.as_bytes())? else { continue };
+            let Some(class) = linking::make_ahead(thread, &loaders, name.as_bytes())? else { continue };
             for method in class.methods().filter(|method| positions.contains(&method.index.into())) {
                 vm().interpreter.make_ready(thread, method);
             }
@@ -107,7 +112,10 @@ impl UseLister {
 
     fn write(&self) -> io::Result<()> {
         let mut text = String::new();
-        for class in vm().boot_loader().loaded_classes() {
+        for class in method_area::all_classes() {
+            if class.is_hidden() || class.module().name().is_none() {
+                continue;
+            }
             text += &class.name().to_str();
             for method in class.methods().filter(|method| method.translation.load(Relaxed) != 0) {
                 text += &format!(" {}", method.index);

@@ -28,8 +28,7 @@ natives! {
     "java/lang/ClassLoader" {
         "registerNatives" "()V" => || (),
         "findBootstrapClass" "(Ljava/lang/String;)Ljava/lang/Class;" => find_boot_class,
-        "findLoadedClass0" "(Ljava/lang/String;)Ljava/lang/Class;" =>
-            |loader: Option<&Object>, name: Option<&Object>| Loader::of(loader).find_loaded(&strings::to_internal_name(name?)),
+        "findLoadedClass0" "(Ljava/lang/String;)Ljava/lang/Class;" => find_loaded_class,
         "defineClass0"
             "(Ljava/lang/ClassLoader;Ljava/lang/Class;Ljava/lang/String;[BIILjava/security/ProtectionDomain;ZI\
               Ljava/lang/Object;)Ljava/lang/Class;" => define_by_lookup,
@@ -72,6 +71,18 @@ fn for_name(
         class.initialize(thread)?;
     }
     Ok(class)
+}
+
+fn find_loaded_class(thread: &Thread, loader: Option<&Object>, name: Option<&Object>) -> JavaResult<Option<ClassId>> {
+    let (loader, Some(name)) = (Loader::of(loader), name.map(strings::to_internal_name)) else { return Ok(None) };
+    if let Some(class) = loader.find_loaded(&name) {
+        return Ok(Some(class));
+    }
+    let is_loading = || {
+        let caller = thread.find_in_stack(|frame| Some(frame.method.class).filter(|&class| !CLASS_LOADER.is(class)));
+        caller.is_some_and(|class| class.loader.is_boot() && class.name() == "jdk/internal/loader/BuiltinClassLoader")
+    };
+    linking::wake_as_sought(thread, loader, &name, is_loading)
 }
 
 fn find_boot_class(thread: &Thread, name: Option<&Object>) -> JavaResult<Option<ClassId>> {

@@ -132,7 +132,7 @@ flags! {
         StressAsyncDeopt: Switch(false), AtLaunch, "Deoptimise frames at random, from another thread.";
         CompileEverything: Switch(false), AtLaunch, "After `main`, compile each method of the JDK that is loaded.";
         ListUsedMethods: Text, AtLaunch,
-            "At the end, list in this file the boot loader's classes, each with the positions of the methods that have run.";
+            "At the end, list in this file the classes of named modules, each with the positions of the methods that have run.";
         FailCompilation: Text, AtLaunch, "Make the compiler panic on each method whose name has this in it.";
     }
     "What libraries ask about" {

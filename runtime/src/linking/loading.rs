@@ -66,7 +66,7 @@ pub(super) fn package_name(class_name: &[u8]) -> &[u8] {
 }
 
 fn find_boot_class(thread: &Thread, name: &[u8]) -> JavaResult<Option<ClassId>> {
-    if let Some(class) = dormant::wake(thread, name)? {
+    if let Some(class) = dormant::wake_boot_class(thread, name)? {
         return Ok(Some(class));
     }
     let Some(BootClass { bytes, location }) = read_boot_class(name) else { return Ok(None) };
@@ -83,7 +83,7 @@ fn boot_module_of(class_name: &[u8]) -> Option<ModuleId> {
     known.or(Some(java_base()).filter(|base| base.object().is_none()))
 }
 
-pub(super) fn read_boot_class(name: &[u8]) -> Option<BootClass> {
+fn read_boot_class(name: &[u8]) -> Option<BootClass> {
     vm().natives.read_boot_class(name, boot_module_of(name).as_ref().and_then(|module| module.name()))
 }
 

@@ -3,7 +3,7 @@
 
 use std::sync::atomic::Ordering::SeqCst;
 
-use super::{constraints, selection, verification, vtables};
+use super::{constraints, dormant, selection, verification, vtables};
 use crate::events::{self, Event};
 use crate::method_area::ClassState;
 use crate::tools::{self, Notice};
@@ -23,7 +23,9 @@ impl Class {
             parent.link(thread)?;
         }
         if !self.loader.is_boot() {
-            verification::verify(thread, self.id, self.original().file(), self.known_file.get().copied())?;
+            if !dormant::was_made_ahead(self.id) {
+                verification::verify(thread, self.id, self.original().file(), self.known_file.get().copied())?;
+            }
             constrain_overrides(thread, self.id)?;
         }
         let changing = thread.lock(&vm().linker.hierarchy);
