@@ -30,6 +30,7 @@ Tasks:
   bench [options] [names]     Compare time and peak memory with `java` on examples/benchmarks
       --apps [--large]        On examples/applications instead; with ten times the work
       --warm                  On the probes in examples/warm instead, once warmed up
+      --cold                  Without the cache, which is otherwise filled first
       -Xint                   Interpreter against interpreter, on smaller inputs
       --runs N                Take the medians of N runs (default 3)
   generate SEED COUNT [VM]    Check that generated programs agree on `java`, the interpreter and the compiler

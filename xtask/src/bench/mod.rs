@@ -34,11 +34,13 @@ struct Options {
     suite: Suite,
     size: Size,
     runs: usize,
+    /// Whether Cortado does without its cache.
+    is_cold: bool,
     names: Vec<String>,
 }
 
 pub fn run(args: &[OsString]) -> Result<()> {
-    let Options { suite, size, runs, names } = Options::parse(args)?;
+    let Options { suite, size, runs, is_cold, names } = Options::parse(args)?;
     let workshop = Workshop::new(Jdk::find_or_install()?)?;
     let jobs = match suite {
         Suite::Programs => programs::jobs(&workshop, size)?,
@@ -46,16 +48,24 @@ pub fn run(args: &[OsString]) -> Result<()> {
         Suite::Warm => warm::jobs(&workshop)?,
     };
     let jobs = select(jobs, &names)?;
-    let vm = |program: PathBuf, collector: Option<&'static str>| {
+    let vm = |program: PathBuf, option: Option<&'static str>| {
         let mode = (size == Size::Small).then_some("-Xint");
-        Vm { program, home: workshop.jdk.home().to_owned(), options: mode.into_iter().chain(collector).collect() }
+        Vm { program, home: workshop.jdk.home().to_owned(), options: mode.into_iter().chain(option).collect() }
     };
     let java = || workshop.jdk.tool("java");
-    let vms = [vm(build_vm()?, None), vm(java(), None), vm(java(), Some("-XX:+UseSerialGC"))];
+    let ours = vm(build_vm()?, is_cold.then_some("-Xshare:off"));
+    let vms = [ours, vm(java(), None), vm(java(), Some("-XX:+UseSerialGC"))];
+    if !is_cold {
+        Job { arguments: vec!["-Xshare:dump".into()], ..Job::default() }.run(&vms[0])?;
+    }
 
     println!("{}", report::heading());
     let mut comparisons = Vec::new();
     for job in &jobs {
+        if !is_cold {
+            // It leaves its experience in the cache. If it fails, so will the next.
+            let _ = job.run(&vms[0]);
+        }
         match compare(job, &vms, runs) {
             Ok(comparison) => {
                 println!("{}", report::row(&job.name, comparison));
@@ -103,20 +113,22 @@ fn compare(job: &Job, [ours, defaults, serial]: &[Vm; 3], runs: usize) -> Result
 
 impl Options {
     fn parse(args: &[OsString]) -> Result<Options> {
-        let mut options = Options { suite: Suite::Programs, size: Size::Usual, runs: 3, names: Vec::new() };
+        let mut options =
+            Options { suite: Suite::Programs, size: Size::Usual, runs: 3, is_cold: false, names: Vec::new() };
         let mut args = args.iter().map(|arg| arg.to_string_lossy());
         while let Some(arg) = args.next() {
             match &*arg {
                 "--apps" => options.suite = Suite::Applications,
                 "--warm" => options.suite = Suite::Warm,
                 "-Xint" => options.size = Size::Small,
+                "--cold" => options.is_cold = true,
                 "--large" => options.size = Size::Large,
                 "--runs" => {
                     let runs = args.next().and_then(|runs| runs.parse::<NonZeroUsize>().ok());
                     options.runs = runs.context("--runs needs a positive number")?.get();
                 }
                 option if option.starts_with('-') => {
-                    bail!("bench takes --apps, --large, --warm, -Xint and --runs N, not {option:?}")
+                    bail!("bench takes --apps, --large, --warm, --cold, -Xint and --runs N, not {option:?}")
                 }
                 name => options.names.push(name.to_owned()),
             }
@@ -141,8 +153,8 @@ mod tests {
     #[test]
     fn options_and_names_mix() {
         let names = vec!["Sieve".to_owned(), "Hello".to_owned()];
-        let expected = Options { suite: Suite::Programs, size: Size::Small, runs: 5, names };
-        assert_eq!(parse("Sieve -Xint --runs 5 Hello").unwrap(), expected);
+        let expected = Options { suite: Suite::Programs, size: Size::Small, runs: 5, is_cold: true, names };
+        assert_eq!(parse("Sieve -Xint --cold --runs 5 Hello").unwrap(), expected);
         for bad in ["--runs", "--runs 0", "--runs many", "--fast", "--warm --large"] {
             assert!(parse(bad).is_err(), "{bad}");
         }
