@@ -163,7 +163,7 @@ fn no_program_can_tell_a_saved_boot_from_its_own() {
     let temporary = format!("-Djava.io.tmpdir={}", elsewhere.path().display());
     let cases: [(&[&str], (&str, &str), &str); 9] = [
         (&[], ("TZ", "Asia/Tokyo"), "resumed"),
-        (&["-Xmx40m", "-Xss2m", "-ea", "-XX:ActiveProcessorCount=5"], ("HOME", "/nowhere"), "resumed"),
+        (&["-Xmx40m", "-Xss2m", "-ea", "-XX:ActiveProcessorCount=5"], ("USER", "other"), "resumed"),
         (&["-Xmx3g", "-Downer=é", "-Duser.timezone=Europe/Paris"], ("LD_LIBRARY_PATH", "/opt"), "resumed"),
         (&["-Duser.home=/h", "-Duser.name=n", "-Duser.dir=/usr", "-Djava.library.path=/l"], ("A", "é"), "resumed"),
         (&["-Djava.util.concurrent.ForkJoinPool.common.parallelism=7"], ("A", ""), "resumed"),

@@ -36,13 +36,14 @@ fn a_jar_names_its_main_class_and_is_the_class_path() {
 
 #[test]
 fn sigquit_dumps_the_threads_and_sigterm_runs_the_hooks() {
-    let source = "class Spin { public static synchronized void main(String[] a) {
+    let source = "class Spin { static volatile boolean spins; public static synchronized void main(String[] a) {
         Runtime.getRuntime().addShutdownHook(new Thread(() -> System.out.println(\"hook\")));
         Thread holder = new Thread(() -> {
             synchronized (a) { synchronized (\"\") { while (true) java.util.concurrent.locks.LockSupport.park(); } } });
         holder.start();
         while (holder.getState() != Thread.State.WAITING) Thread.yield();
-        System.out.println(\"ready\");
+        new Thread(() -> { while (!spins) Thread.yield(); System.out.println(\"ready\"); }).start();
+        spins = true;
         while (true) {} } }";
     let classes = compile_text("Spin", source);
     let mut child = cortado().current_dir(&classes).arg("Spin").stdout(Stdio::piped()).spawn().unwrap();

@@ -47,6 +47,7 @@ public class WarmUp {
         collections();
         streams();
         text();
+        reflection();
     }
 
     static void lambdas(String text, int count, long total, double share, boolean flag) {
@@ -139,6 +140,17 @@ public class WarmUp {
         keep(matcher.matches(), matcher.group(1), "a, b".split(",\\s*"), "a b".replaceAll("[^a]", "-"), "a\nb".lines().count());
         keep(Double.parseDouble("1.5"), Long.parseLong("12"), Float.toString(1.5f), String.join(",", "a", "b"), "é".getBytes(StandardCharsets.UTF_8));
         Class.forName("java.util.Formatter");
+        // Formatting a number needs its tables of locales.
+        Class.forName("sun.util.cldr.CLDRBaseLocaleDataMetaInfo");
+    }
+
+    /** From JDK 18 on, it works through method handles. */
+    static void reflection() throws Exception {
+        WarmUp own = WarmUp.class.getDeclaredConstructor().newInstance();
+        keep(Text.class.getDeclaredConstructor(String.class).newInstance("a"), Text.class.getDeclaredMethod("text").invoke(new Text("a")));
+        keep(WarmUp.class.getDeclaredMethod("keep", Object[].class).invoke(null, (Object) new Object[0]));
+        keep(Size.class.getMethod("valueOf", String.class).invoke(null, "SMALL"), Point.class.getDeclaredMethod("x").invoke(new Point(1, 2)));
+        WarmUp.class.getDeclaredField("field").set(own, WarmUp.class.getDeclaredField("sink").get(null));
     }
 
     static class Least {

@@ -79,8 +79,10 @@ fn find_loaded_class(thread: &Thread, loader: Option<&Object>, name: Option<&Obj
         return Ok(Some(class));
     }
     let is_loading = || {
-        let caller = thread.find_in_stack(|frame| Some(frame.method.class).filter(|&class| !CLASS_LOADER.is(class)));
-        caller.is_some_and(|class| class.loader.is_boot() && class.name() == "jdk/internal/loader/BuiltinClassLoader")
+        let caller = thread.find_in_stack(|frame| {
+            Some(frame.method).filter(|it| !it.name().as_bytes().starts_with(b"findLoadedClass"))
+        });
+        caller.is_some_and(|method| method.class.loader.is_boot() && method.name().as_bytes().starts_with(b"loadClass"))
     };
     linking::wake_as_sought(thread, loader, &name, is_loading)
 }

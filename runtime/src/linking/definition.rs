@@ -7,7 +7,7 @@ use classfile::ClassFile;
 
 use super::admission::{Admitted, admit};
 use super::creation::{self, Blueprint};
-use super::{constraints, dormant, injection, package_access, verification};
+use super::{constraints, injection, package_access, verification};
 use crate::arena::IdSlice;
 use crate::events::{self, Event};
 use crate::tools::Needs;
@@ -79,9 +79,6 @@ fn store_and_derive(thread: &Thread, loader: LoaderId, bytes: &[u8], definition:
         let stored = Stored::of_jdk(thread, loader, definition.name.unwrap_or_default(), bytes)?;
         let admitted = admit(thread, loader, &stored.file, &definition)?;
         return derive(thread, loader, stored, admitted, definition, &mut None);
-    }
-    if let Some(class) = dormant::wake_as_defined(thread, loader, bytes, definition)? {
-        return Ok(class);
     }
     let opened = injection::with_open_setter(definition.name.filter(|_| loader.is_boot()), bytes);
     let bytes = opened.as_deref().unwrap_or(bytes);

@@ -3,8 +3,7 @@
 //! A dormant class has its records and perhaps its translations, but no mirror, and is in no loader's table. So neither a
 //! program nor an agent can tell it from a class that is still in the JDK's image.
 //!
-//! The platform and the application loader are Java code, which makes an object for each package and chooses protection domains.
-//! So it reads the first class of a package itself, and that wakes as it is defined. The others wake when it looks for them.
+//! The platform and the application loader are Java code, which first asks whether a class is loaded. That is when theirs wake.
 
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
@@ -15,15 +14,32 @@ use super::admission::Admitted;
 use super::definition::{self, Definition, Stored};
 use super::loading::{self, load_class};
 use super::{injection, package_access};
-use crate::method_area::PackageId;
+use crate::method_area::{PackageId, dotted};
 use crate::tools::{self, Needs};
-use crate::{BootClass, ClassId, HoldsIds, JavaResult, LoaderId, Thread, UnloadedRecords, known, vm};
+use crate::{BootClass, ClassId, HoldsIds, JavaResult, JavaValue, LoaderId, Reference, Thread, UnloadedRecords};
+use crate::{known, strings, vm};
+
+known! {
+    CLASS_LOADER = "java/lang/ClassLoader" {
+        method NAMED_PACKAGE = "getNamedPackage" "(Ljava/lang/String;Ljava/lang/Module;)Ljava/lang/NamedPackage;";
+    }
+    SECURE_LOADER = "java/security/SecureClassLoader" {
+        method PROTECTION_DOMAIN = "getProtectionDomain" "(Ljava/security/CodeSource;)Ljava/security/ProtectionDomain;";
+    }
+    BUILTIN_LOADER = "jdk/internal/loader/BuiltinClassLoader" {
+        method FIND_MODULE = "findLoadedModule" "(Ljava/lang/String;)Ljdk/internal/loader/BuiltinClassLoader$LoadedModule;";
+    }
+    LOADED_MODULE = "jdk/internal/loader/BuiltinClassLoader$LoadedModule" {
+        method CODE_SOURCE_URL = "codeSourceURL" "()Ljava/net/URL;";
+    }
+    CODE_SOURCE = "java/security/CodeSource" {}
+}
 
 #[derive(Default)]
 pub(crate) struct Dormant {
     /// By name, each with whether a thread has taken it.
     classes: FxHashMap<&'static [u8], (ClassId, AtomicBool)>,
-    /// In each package, the first that has woken as it was defined.
+    /// In each package, the first that has woken. The others get its protection domain.
     pioneers: FxHashMap<PackageId, ClassId>,
 }
 
@@ -81,39 +97,42 @@ pub(super) fn wake_boot_class(thread: &Thread, name: &[u8]) -> JavaResult<Option
     wake(thread, class, Definition { source: Some(&source), may_race: true, ..Definition::default() })
 }
 
-/// Loads the dormant class whose file a loader is defining, if there is one that will do.
-pub(super) fn wake_as_defined(
-    thread: &Thread,
-    loader: LoaderId,
-    bytes: &[u8],
-    definition: Definition,
-) -> JavaResult<Option<ClassId>> {
-    let found = definition
-        .name
-        .filter(|_| !loader.is_boot() && definition.hidden.is_none())
-        .and_then(|name| find(loader, name));
-    let Some(class) = found.filter(|class| class.original().file().bytes() == bytes) else { return Ok(None) };
-    let woken = wake(thread, class, definition)?;
-    if woken.is_some() {
-        vm().linker.dormant.lock().pioneers.entry(class.package).or_insert(class);
-    }
-    Ok(woken)
-}
-
-/// Loads the dormant class of that name, if the loader has defined another of its package. `is_loading` says whether the loader's
-/// own code is asking, which holds the lock of the name and would define the class next.
+/// Loads the dormant class of that name for the platform or the application loader, if there is one that will do.
+/// `is_loading` says whether the loader's own code is asking, which holds the lock of the name and would define the class next.
 pub fn wake_as_sought(
     thread: &Thread,
     loader: LoaderId,
     name: &[u8],
     is_loading: impl FnOnce() -> bool,
 ) -> JavaResult<Option<ClassId>> {
-    let Some(class) = find(loader, name) else { return Ok(None) };
+    let Some(class) = find(loader, name).filter(|_| !package_access::has_manager() && is_loading()) else {
+        return Ok(None);
+    };
     let pioneer = vm().linker.dormant.lock().pioneers.get(&class.package).copied();
-    let Some(pioneer) = pioneer.filter(|_| is_loading()) else { return Ok(None) };
-    let (domain, module) = (known::CLASS_PROTECTION_DOMAIN.get(&pioneer.mirror()), class.module());
+    let domain = match pioneer {
+        Some(pioneer) => known::CLASS_PROTECTION_DOMAIN.get(&pioneer.mirror()),
+        None => open_package(thread, class)?,
+    };
+    let module = class.module();
     let source = module.definition().and_then(|module| module.location.as_deref());
-    wake(thread, class, Definition { source, protection_domain: domain.as_deref(), ..Definition::default() })
+    let woken =
+        wake(thread, class, Definition { source, protection_domain: domain.as_deref(), ..Definition::default() })?;
+    if woken.is_some() && pioneer.is_none() {
+        vm().linker.dormant.lock().pioneers.insert(class.package, class);
+    }
+    Ok(woken)
+}
+
+/// Does what `BuiltinClassLoader.defineClass` would have done beside defining the class, and gives its protection domain.
+fn open_package(thread: &Thread, class: ClassId) -> JavaResult<Reference> {
+    let loader = || JavaValue::from(class.loader.object());
+    let text = |name| strings::new(thread, &dotted(name)).map(JavaValue::from);
+    let module = FIND_MODULE.call(thread, &[loader(), text(class.name().as_bytes())?])?;
+    let url = CODE_SOURCE_URL.call(thread, &[module])?;
+    let source =
+        CODE_SOURCE.construct(thread, "(Ljava/net/URL;[Ljava/security/CodeSigner;)V", &[url, JavaValue::NULL])?;
+    NAMED_PACKAGE.call(thread, &[loader(), text(class.package.name())?, class.module().object().into()])?;
+    Ok(PROTECTION_DOMAIN.call(thread, &[loader(), source.into()])?.get())
 }
 
 fn wake(thread: &Thread, class: ClassId, definition: Definition) -> JavaResult<Option<ClassId>> {
@@ -126,7 +145,6 @@ fn wake(thread: &Thread, class: ClassId, definition: Definition) -> JavaResult<O
         if load_class(thread, class.loader, parent.name().as_bytes())? != parent {
             return Ok(None);
         }
-        package_access::check(thread, class.loader, definition.protection_domain, parent)?;
     }
     // A second thread defines its own, as in any race for a class.
     if vm().linker.dormant.lock().classes[class.name().as_bytes()].1.swap(true, Relaxed) {

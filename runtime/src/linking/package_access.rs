@@ -24,10 +24,14 @@ fn may_have_manager() -> bool {
     vm().release < Release::Jdk25 && ALLOWANCE.get_static() != NEVER
 }
 
+pub(super) fn has_manager() -> bool {
+    may_have_manager() && MANAGER.get_static().is_some()
+}
+
 /// Throws unless code of `domain` may use `class`, which `loader` has found for it.
 pub fn check(thread: &Thread, loader: LoaderId, domain: Option<&Object>, class: ClassId) -> JavaResult<()> {
     let (Some(loader_object), Some(domain)) = (loader.object(), domain) else { return Ok(()) };
-    if !may_have_manager() || MANAGER.get_static().is_none() {
+    if !has_manager() {
         return Ok(());
     }
     let class = class.element_class();
