@@ -19,6 +19,7 @@ use crate::sharing::{self, Inheritance, Sharing};
 
 pub const DEFAULT_STACK_SIZE: usize = 1 << 20;
 const LARGEST_STACK_SIZE: usize = 1 << 30;
+const SAVER_HEAP_BYTES: i64 = 64 << 20;
 /// A trip round a loop counts as this much less than a call.
 const TRIPS_PER_CALL: u32 = 4;
 
@@ -48,14 +49,24 @@ pub fn run(jdk: Jdk, mut options: Options) -> Result<i32, String> {
 
 /// `-Xshare:dump`.
 fn save_boot(jdk: Jdk, mut options: Options) -> Result<(), String> {
-    let key = describe(&jdk, &options, &runtime_options(&options.flags)?).boot_key();
+    let settings = runtime_options(&options.flags)?;
+    let key = describe(&jdk, &options, &settings).boot_key();
     let key = key.map_err(|reason| format!("this boot cannot be saved: {reason}"))?;
     let Some(saver) = Saver::begin(Folder::find()?, key, &jdk)? else { return Ok(()) };
     if !matches!(options.launch.main, Main::Module(_)) {
         options.launch.main = Main::Class(Default::default());
     }
+    // An option that is not in the key must leave no mark on the boot.
+    (options.flags, options.logs, options.explain) = Default::default();
     // Frequent collections leave few gaps between the objects that stay.
-    options.flags.set(Flag::StressGC, Value::Number(128), Origin::Ergonomic);
+    for (flag, number) in [
+        (Flag::StressGC, 128),
+        (Flag::CompileThreshold, settings.hot_calls.into()),
+        (Flag::InitialHeapSize, SAVER_HEAP_BYTES / 4),
+        (Flag::MaxHeapSize, SAVER_HEAP_BYTES),
+    ] {
+        options.flags.set(flag, Value::Number(number), Origin::Ergonomic);
+    }
     create_from(jdk, &options, vec![saver.observer()], Inheritance::default())?;
     on_main_thread(move |thread| {
         // SAFETY: the VM has just been made with its observer, and the process ends next.

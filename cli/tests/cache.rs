@@ -57,10 +57,11 @@ static CLASSES: LazyLock<PathBuf> = LazyLock::new(|| {
     kept
 });
 
-/// A saved boot for the default options, to copy.
+/// A saved boot to copy. It suits the default options, whatever else it was saved with.
 static MODEL: LazyLock<(PathBuf, Vec<u8>)> = LazyLock::new(|| {
     let cache = Cache::empty();
-    assert_eq!(run(cache.vm().arg("-Xshare:dump")).status, Some(0));
+    let unrelated = ["-Xbatch", "-Xmx1g", "-ea", "-XX:+StressDeopt", "-XX:+DisableExplicitGC", "-Downer=saver"];
+    assert_eq!(run(cache.vm().args(unrelated).arg("-Xshare:dump").env("TZ", "America/Lima")).status, Some(0));
     let boot = cache.files("boot").remove(0);
     (boot.file_name().unwrap().into(), fs::read(boot).unwrap())
 });

@@ -56,7 +56,7 @@ impl Run<'_> {
             return Err("the heap is below 32 MiB");
         }
         let mut key = KeyBuilder::new(jdk).ok_or("the JDK's files cannot be read")?;
-        key.add((jdk.java_home(), compiles, options.hot_calls, options.hot_loops, launch.enable_preview));
+        key.add((jdk.java_home(), compiles, options.hot_calls, launch.enable_preview));
         for property in launch.properties.iter().filter(|(name, _)| shapes_the_boot(&name.to_string_lossy())) {
             key.add(property);
         }
