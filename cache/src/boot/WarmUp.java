@@ -159,6 +159,13 @@ public class WarmUp {
         }
     }
 
+    static class Short {
+        public static void main(String[] args) {
+            List<Entry> entries = Stream.of("a").map(it -> new Entry(it, args.length)).collect(Collectors.toList());
+            System.out.printf("%s %d%n", "all: " + entries, entries.size());
+        }
+    }
+
     /** With arguments, it ends by packing a folder of its classes into a jar. */
     public static void main(String[] args) throws Exception {
         inAnyRun();

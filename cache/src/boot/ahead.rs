@@ -35,9 +35,34 @@ known! {
 pub(super) struct Plan {
     /// The class files of the source. A JDK without a compiler has none.
     classes: Vec<Vec<u8>>,
-    /// The name of a class with the positions of methods to translate, most needed first. What is made together lies
-    /// together, so a small program touches few of the file's pages.
-    used: Vec<(String, Vec<usize>)>,
+    /// What the smallest programs use, and then what others do. What is made together lies together, so a small program touches
+    /// few of the file's pages.
+    most_used: Vec<Use>,
+    also_used: Vec<Use>,
+}
+
+/// The name of a class, with the positions of the methods to translate.
+struct Use(String, Vec<usize>);
+
+fn read_uses(lists: &[String]) -> Vec<Use> {
+    let mut uses = Vec::new();
+    for line in lists.iter().flat_map(|list| list.lines()) {
+        let mut words = line.split(' ');
+        let name = words.next().unwrap_or_default().to_owned();
+        uses.push(Use(name, words.filter_map(|position| position.parse().ok()).collect()));
+    }
+    uses
+}
+
+fn make_ahead(thread: &Thread, uses: &[Use]) -> JavaResult<()> {
+    let loaders = [None, PLATFORM_LOADER.get_static(), APP_LOADER.get_static()].map(|it| Loader::of(it.as_deref()));
+    for Use(name, positions) in uses {
+        let Some(class) = linking::make_ahead(thread, &loaders, name.as_bytes())? else { continue };
+        for method in class.methods().filter(|method| positions.contains(&method.index.into())) {
+            vm().interpreter.make_ready(thread, method);
+        }
+    }
+    Ok(())
 }
 
 impl Plan {
@@ -56,33 +81,26 @@ impl Plan {
         };
         let of_compiler = scout(&[&"--module", &COMPILER, &"-encoding", &"UTF-8", &"-d", &classes, &source])?;
         let of_launch = scout(&[&"-cp", &classes, &"WarmUp$Least"])?;
+        let of_short = scout(&[&"-cp", &classes, &"WarmUp$Short"])?;
         let of_program = scout(&[&"-cp", &classes, &MAIN, &jar, &classes])?;
         let of_jar = scout(&[&"-jar", &jar])?;
 
-        let mut used = Vec::new();
-        for line in [of_launch, of_program, of_jar, of_compiler].iter().flat_map(|list| list.lines()) {
-            let mut words = line.split(' ');
-            let name = words.next().unwrap_or_default().to_owned();
-            used.push((name, words.filter_map(|position| position.parse().ok()).collect()));
-        }
         let files: BTreeSet<PathBuf> =
             fs::read_dir(classes)?.map(|entry| Ok(entry?.path())).collect::<io::Result<_>>()?;
-        Ok(Plan { classes: files.iter().map(fs::read).collect::<io::Result<_>>()?, used })
+        Ok(Plan {
+            classes: files.iter().map(fs::read).collect::<io::Result<_>>()?,
+            most_used: read_uses(&[of_launch, of_short]),
+            also_used: read_uses(&[of_program, of_jar, of_compiler]),
+        })
     }
 
     pub(super) fn carry_out(&self, thread: &Thread) -> JavaResult<()> {
+        make_ahead(thread, &self.most_used)?;
         runtime::saved::begin_new_pages();
         // SAFETY: no id is kept. Without the pins, the classes of the source are unloaded.
         unsafe { thread.with_pins(|| self.warm_up(thread)) }?;
         runtime::saved::begin_new_pages();
-        let loaders = [None, PLATFORM_LOADER.get_static(), APP_LOADER.get_static()].map(|it| Loader::of(it.as_deref()));
-        for (name, positions) in &self.used {
-            let Some(class) = linking::make_ahead(thread, &loaders, name.as_bytes())? else { continue };
-            for method in class.methods().filter(|method| positions.contains(&method.index.into())) {
-                vm().interpreter.make_ready(thread, method);
-            }
-        }
-        Ok(())
+        make_ahead(thread, &self.also_used)
     }
 
     fn warm_up(&self, thread: &Thread) -> JavaResult<()> {
