@@ -97,7 +97,8 @@ impl SaveLater {
         let saver = command.process_group(0).spawn()?;
         // SAFETY: it has no precondition.
         unsafe { libc::setpriority(libc::PRIO_PROCESS, saver.id(), 19) };
-        Ok(())
+        // In a container that runs short of memory, it is the first to go.
+        fs::write(format!("/proc/{}/oom_score_adj", saver.id()), "1000")
     }
 }
 

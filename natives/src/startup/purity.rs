@@ -38,7 +38,7 @@ const PURE_CLASSES: [&str; 20] = [
 /// But for these.
 const IMPURE_METHODS: [&str; 4] = ["allocateMemory0", "getLoadAverage0", "park", "wait0"];
 
-const PURE_METHODS: [&str; 22] = [
+const PURE_METHODS: [&str; 21] = [
     "java/io/FileDescriptor.getHandle",
     "java/lang/System.arraycopy",
     "java/lang/System.identityHashCode",
@@ -61,7 +61,6 @@ const PURE_METHODS: [&str; 22] = [
     "jdk/internal/reflect/NativeConstructorAccessorImpl.newInstance0",
     "jdk/internal/reflect/NativeMethodAccessorImpl.invoke0",
     "jdk/internal/vm/ContinuationSupport.isSupported0",
-    "jdk/internal/vm/vector/VectorSupport.getMaxLaneCount",
 ];
 
 /// Native methods, each with a class under whose code its answer is put right later, or is thrown away.

@@ -6,7 +6,7 @@
 use std::sync::atomic::Ordering::Relaxed;
 
 use runtime::saved::{self, Memory};
-use runtime::{Class, ClassId, FieldId, JavaResult, MethodId, Object, Reference, Slot, Thread};
+use runtime::{Class, ClassId, FieldId, JavaResult, Object, Reference, Slot, Thread};
 use runtime::{events, exceptions, heap, known, method_area, strings, vm};
 
 use super::properties::set_vm_property;
@@ -154,7 +154,7 @@ fn check_placeholders(thread: &Thread, properties: &[Property]) -> Result<(), St
 fn forget_this_run(thread: &Thread, class: ClassId) {
     events::forget_watched(class);
     for method in Class::methods(&class) {
-        if !is_in_executable(method) {
+        if !is_in_executable(method.library_function.load(Relaxed)) {
             method.library_function.store(0, Relaxed);
         }
         if method.translation.load(Relaxed) != 0 {
@@ -163,7 +163,7 @@ fn forget_this_run(thread: &Thread, class: ClassId) {
     }
 }
 
-/// Whether the VM has the function that compiled code calls for this method.
-fn is_in_executable(method: MethodId) -> bool {
-    method.class.name() == "java/lang/Math"
+/// The kernel puts no library near it.
+fn is_in_executable(address: usize) -> bool {
+    address.abs_diff(saved::code_address()) < 1 << 30
 }
