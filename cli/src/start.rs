@@ -4,7 +4,7 @@ use std::path::Path;
 use std::time::Duration;
 
 use cache::Folder;
-use cache::boot::{Run, Saver, UseLister};
+use cache::boot::{self, Run, Saver, UseLister};
 use monitoring::VmMonitoring;
 use natives::{Jdk, JdkNatives, Launch, Main};
 use runtime::events::Observer;
@@ -58,6 +58,7 @@ fn save_boot(jdk: Jdk, mut options: Options) -> Result<(), String> {
     }
     // An option that is not in the key must leave no mark on the boot.
     (options.flags, options.logs, options.explain) = Default::default();
+    options.launch.properties.retain(|(name, _)| boot::is_given_to_saver(&name.to_string_lossy()));
     // Frequent collections leave few gaps between the objects that stay.
     for (flag, number) in [
         (Flag::StressGC, 128),

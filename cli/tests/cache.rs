@@ -132,7 +132,7 @@ fn set_mode(path: &Path, mode: u32) {
 fn wait_until(condition: impl Fn() -> bool) {
     let start = Instant::now();
     while !condition() {
-        assert!(start.elapsed() < Duration::from_secs(300), "it has not happened");
+        assert!(start.elapsed() < Duration::from_secs(120), "it has not happened");
         sleep(Duration::from_millis(2));
     }
 }

@@ -10,12 +10,12 @@ use std::process::{Command, Stdio};
 use std::sync::Once;
 use std::time::Duration;
 
-use natives::{TEMPORARY_FOLDER, shapes_the_boot};
+use natives::shapes_the_boot;
 use runtime::Thread;
 use runtime::events::{Event, Observer};
 
 use super::saving::{BUSY, REFUSED};
-use super::{Run, main_module, terminals};
+use super::{Run, is_given_to_saver, main_module, terminals};
 use crate::{Folder, Key};
 
 /// After a failure, as on a full disk, no run tries again for so long.
@@ -52,7 +52,7 @@ impl SaveLater {
         for argument in &run.launch.vm_arguments {
             let text = argument.to_string_lossy();
             let property = text.strip_prefix("-D").and_then(|property| property.split('=').next());
-            if property.is_some_and(|name| shapes_the_boot(name) || name == TEMPORARY_FOLDER)
+            if property.is_some_and(is_given_to_saver)
                 || OPTIONS_OF_THE_BOOT.iter().any(|start| text.starts_with(start))
             {
                 arguments.push(argument.clone());

@@ -65,6 +65,11 @@ impl Run<'_> {
     }
 }
 
+/// Whether a boot is saved with this property. Any other is left to each run.
+pub fn is_given_to_saver(property: &str) -> bool {
+    shapes_the_boot(property) || property == TEMPORARY_FOLDER
+}
+
 fn main_module(launch: &Launch) -> Option<String> {
     let Main::Module(name) = &launch.main else { return None };
     name.to_string_lossy().split('/').next().map(str::to_owned)
