@@ -97,6 +97,9 @@ fn on_main_thread<R: Send + 'static>(
 
 /// Makes a VM that has yet to boot.
 pub fn create(jdk: Jdk, options: &Options) -> Result<(), String> {
+    if options.sharing == Sharing::Dump {
+        return Err("-Xshare:dump is not supported in libjvm.so, which uses no cache; give it to cortado".to_owned());
+    }
     create_from(jdk, options, observers(options)?, Inheritance::default())
 }
 
