@@ -4,7 +4,7 @@
 
 use std::io::{Read, Write};
 
-use natives::{Jdk, Main};
+use natives::Main;
 use runtime::Thread;
 use runtime::events::{Event, Observer};
 use runtime::experience::{self, Experience};
@@ -21,8 +21,7 @@ pub struct ExperienceFile {
 }
 
 impl ExperienceFile {
-    pub fn of(folder: Folder, jdk: &Jdk, main: &Main) -> Option<ExperienceFile> {
-        let mut key = KeyBuilder::new(jdk)?;
+    pub fn of(folder: Folder, mut key: KeyBuilder, main: &Main) -> Option<ExperienceFile> {
         match main {
             Main::None => return None,
             Main::Class(name) | Main::Module(name) => key.add(name),

@@ -1,10 +1,9 @@
 //! The cache's folder, which only its user can read or write.
 
-use std::env;
 use std::fs::{self, File, Metadata};
 use std::io;
 use std::os::unix::fs::{MetadataExt, OpenOptionsExt};
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::time::{Duration, SystemTime};
 
 use runtime::os;
@@ -23,19 +22,18 @@ pub struct Folder(PathBuf);
 impl Folder {
     /// `cortado` in the user's cache folder. It need not exist. The error is for the user.
     pub fn find() -> Result<Folder, String> {
-        let absolute = |variable| env::var_os(variable).map(PathBuf::from).filter(|path| path.is_absolute());
-        let caches = absolute("XDG_CACHE_HOME").or_else(|| Some(absolute("HOME")?.join(".cache")));
+        let caches = os::user_folder("XDG_CACHE_HOME", ".cache");
         let folder = caches.ok_or("neither XDG_CACHE_HOME nor HOME names a folder")?.join("cortado");
         let is_usable = match folder.symlink_metadata() {
             Ok(found) => found.is_dir() && is_private(&found),
-            // Under `sudo` the variables may be another user's.
-            Err(_) => folder.ancestors().find_map(|it| it.metadata().ok()).is_some_and(|it| it.uid() == os::user().0),
+            Err(_) => os::is_in_own_folder(&folder),
         };
         if is_usable { Ok(Folder(folder)) } else { Err(format!("{} is not this user's alone", folder.display())) }
     }
 
-    pub fn path(&self) -> &Path {
-        &self.0
+    /// A message for the user.
+    pub(crate) fn cannot_write(&self, error: io::Error) -> String {
+        format!("cannot write to {}: {}", self.0.display(), os::describe(&error))
     }
 
     pub(crate) fn make(&self) -> io::Result<()> {

@@ -19,11 +19,11 @@ impl Key {
 }
 
 #[derive(Clone)]
-pub(crate) struct KeyBuilder(Sha256);
+pub struct KeyBuilder(Sha256);
 
 impl KeyBuilder {
     /// It begins with this executable and the JDK.
-    pub(crate) fn new(jdk: &Jdk) -> Option<KeyBuilder> {
+    pub fn new(jdk: &Jdk) -> Option<KeyBuilder> {
         let mut key = KeyBuilder(Sha256::new());
         key.add((runtime::saved::code_address(), jdk.home(), jdk.version()));
         for file in [Path::new("/proc/self/exe"), &jdk.lib("modules"), &jdk.lib("libjava.so")] {

@@ -19,4 +19,4 @@ mod key;
 
 pub use experience::ExperienceFile;
 pub use folder::Folder;
-pub use key::Key;
+pub use key::{Key, KeyBuilder};

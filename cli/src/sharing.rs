@@ -58,7 +58,7 @@ fn find_experience(folder: Folder, run: &Run, observers: &mut Vec<Box<dyn Observ
     if FLAGS_OF_COMPILING.iter().any(|&flag| run.flags.is_given(flag)) || run.explains_compiling {
         return None;
     }
-    let file = ExperienceFile::of(folder, run.jdk, &run.launch.main)?;
+    let file = ExperienceFile::of(folder, run.base.clone()?, &run.launch.main)?;
     let experience = file.read().unwrap_or_default();
     observers.push(Box::new(file));
     Some(experience)

@@ -3,8 +3,8 @@
 use std::path::Path;
 use std::time::Duration;
 
-use cache::Folder;
 use cache::boot::{self, Run, Saver, UseLister};
+use cache::{Folder, KeyBuilder};
 use monitoring::VmMonitoring;
 use natives::{Jdk, JdkNatives, Launch, Main};
 use runtime::events::Observer;
@@ -79,6 +79,7 @@ fn save_boot(jdk: Jdk, mut options: Options) -> Result<(), String> {
 fn describe<'a>(jdk: &'a Jdk, options: &'a Options, settings: &'a runtime::Options) -> Run<'a> {
     Run {
         jdk,
+        base: KeyBuilder::new(jdk),
         launch: &options.launch,
         flags: &options.flags,
         options: settings,

@@ -15,6 +15,7 @@
 //! | `threads` | threads, their stacks, monitors, safepoints and continuations |
 //! | `tools` | what agents and debuggers are told, and how they control a thread |
 //! | `saved` | saving a VM that has booted, and making a later one out of that |
+//! | `experience` | what earlier runs of the same program have found out |
 //! | `bytecode` | analyses that the engines share |
 //! | `flags` | the table of `-XX:` options |
 //! | `jdk` | the JDK's releases, and the classes of it that the VM names |

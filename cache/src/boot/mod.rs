@@ -28,6 +28,8 @@ const FLAGS_OF_THE_BOOT: [Flag; 4] =
 /// What a run is started with.
 pub struct Run<'a> {
     pub jdk: &'a Jdk,
+    /// What all of its keys begin with. `None` if the JDK's files cannot be read.
+    pub base: Option<KeyBuilder>,
     pub launch: &'a Launch,
     pub flags: &'a Flags,
     pub options: &'a runtime::Options,
@@ -55,7 +57,7 @@ impl Run<'_> {
         if options.heap.max_bytes < SMALLEST_HEAP {
             return Err("the heap is below 32 MiB");
         }
-        let mut key = KeyBuilder::new(jdk).ok_or("the JDK's files cannot be read")?;
+        let mut key = self.base.clone().ok_or("the JDK's files cannot be read")?;
         key.add((jdk.java_home(), compiles, options.hot_calls, launch.enable_preview));
         for property in launch.properties.iter().filter(|(name, _)| shapes_the_boot(&name.to_string_lossy())) {
             key.add(property);
@@ -77,7 +79,7 @@ fn main_module(launch: &Launch) -> Option<String> {
 
 /// What libjava takes the language and the encoding from. It sets the same locale itself.
 fn locale() -> String {
-    // SAFETY: no other thread has started, and both answers are terminated, or null for a locale that is not installed.
+    // SAFETY: no other thread has started, and both answers are terminated. Only setting a locale can fail.
     unsafe {
         libc::setlocale(libc::LC_ALL, c"".as_ptr());
         let parts = [libc::setlocale(libc::LC_ALL, std::ptr::null()), libc::nl_langinfo(libc::CODESET)];

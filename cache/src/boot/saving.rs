@@ -3,8 +3,8 @@
 use std::fs::File;
 
 use natives::{Jdk, Purity};
+use runtime::Thread;
 use runtime::events::Observer;
-use runtime::{Thread, os};
 
 use super::ahead::Plan;
 use super::file;
@@ -30,7 +30,7 @@ impl Saver {
     /// Comes before the VM is made, and waits for any other process that is saving the same boot. It gives `None` if the
     /// boot is there by then. The error is for the user.
     pub fn begin(folder: Folder, key: Key, jdk: &Jdk) -> Result<Option<Saver>, String> {
-        let cannot_write = |error| format!("cannot write to {}: {}", folder.path().display(), os::describe(&error));
+        let cannot_write = |error| folder.cannot_write(error);
         let busy = folder.touch(BUSY).map_err(cannot_write)?;
         let own = folder.touch(&key.file_name(LOCK)).map_err(cannot_write)?;
         busy.lock_shared().and_then(|()| own.lock()).map_err(cannot_write)?;
@@ -56,10 +56,9 @@ impl Saver {
         let Saver { folder, key, purity, plan, _locks } = self;
         // SAFETY: by this function's contract.
         let memory = unsafe { natives::boot_and_freeze(thread, &purity, |thread| plan.carry_out(thread)) };
-        let saved = memory.map_err(|reason| format!("this boot cannot be saved: {reason}")).and_then(|memory| {
-            let written = file::write(&folder, &key, &memory);
-            written.map_err(|error| format!("cannot write to {}: {}", folder.path().display(), os::describe(&error)))
-        });
+        let saved = memory
+            .map_err(|reason| format!("this boot cannot be saved: {reason}"))
+            .and_then(|memory| file::write(&folder, &key, &memory).map_err(|error| folder.cannot_write(error)));
         match saved {
             Ok(()) => folder.remove(&key.file_name(REFUSED)),
             Err(_) => refuse(&folder, &key),

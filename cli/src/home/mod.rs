@@ -82,16 +82,9 @@ pub fn with_own_home(jdk: Jdk) -> Jdk {
         return jdk;
     }
     // It is not in the user's cache, since a program that is running needs it.
-    let absolute = |variable| env::var_os(variable).map(PathBuf::from).filter(|path| path.is_absolute());
-    let state = absolute("XDG_STATE_HOME").or_else(|| Some(absolute("HOME")?.join(".local/state")));
-    // Under `sudo` the variables may be another user's.
-    let is_own = |state: &PathBuf| {
-        state.ancestors().find_map(|it| it.metadata().ok()).is_some_and(|it| it.uid() == os::user().0)
-    };
-    let places = [
-        state.filter(is_own).map(|state| state.join("cortado/homes")),
-        Some(format!("/var/tmp/cortado-{}", os::user().0).into()),
-    ];
+    let state = os::user_folder("XDG_STATE_HOME", ".local/state").filter(|state| os::is_in_own_folder(state));
+    let places =
+        [state.map(|state| state.join("cortado/homes")), Some(format!("/var/tmp/cortado-{}", os::user().0).into())];
     match places.into_iter().flatten().find_map(|homes| find_or_make_own(&homes, &jdk)) {
         Some(home) => jdk.with_made_home(home),
         None => jdk,

@@ -5,9 +5,6 @@
 //!
 //! The platform and the application loader are Java code, which first asks whether a class is loaded. That is when theirs wake.
 
-use std::sync::atomic::AtomicBool;
-use std::sync::atomic::Ordering::Relaxed;
-
 use rustc_hash::FxHashMap;
 
 use super::admission::Admitted;
@@ -38,9 +35,17 @@ known! {
 #[derive(Default)]
 pub(crate) struct Dormant {
     /// By name, each with whether a thread has taken it.
-    classes: FxHashMap<&'static [u8], (ClassId, AtomicBool)>,
+    classes: FxHashMap<&'static [u8], (ClassId, bool)>,
     /// In each package, the first that has woken. The others get its protection domain.
     pioneers: FxHashMap<PackageId, ClassId>,
+}
+
+impl Dormant {
+    /// Says whether the caller is the first to do so.
+    fn take(&mut self, class: ClassId) -> bool {
+        let (_, is_taken) = self.classes.get_mut(class.name().as_bytes()).expect("it has been made ahead");
+        !std::mem::replace(is_taken, true)
+    }
 }
 
 // SAFETY: all belong to loaders that never die.
@@ -74,7 +79,7 @@ pub fn make_ahead(thread: &Thread, loaders: &[LoaderId], name: &[u8]) -> JavaRes
     let levels = parents.iter().map(|parent| parent.levels + 1).max().expect("`Object` is loaded");
     let admitted = Admitted { package, superclass: Some(parents.remove(0)), interfaces: parents, levels };
     let class = definition::create(thread, loader, stored, admitted, &Definition::default())?;
-    vm().linker.dormant.lock().classes.insert(class.name.for_arena(), (class, AtomicBool::new(false)));
+    vm().linker.dormant.lock().classes.insert(class.name.for_arena(), (class, false));
     Ok(Some(class))
 }
 
@@ -93,7 +98,7 @@ pub(super) fn was_made_ahead(class: ClassId) -> bool {
 /// Loads the boot loader's dormant class of that name, if there is one that will do.
 pub(super) fn wake_boot_class(thread: &Thread, name: &[u8]) -> JavaResult<Option<ClassId>> {
     let Some(class) = find(vm().boot_loader(), name) else { return Ok(None) };
-    let source = loading::source_in_image(name);
+    let source = loading::source_in_image(class.module().name());
     wake(thread, class, Definition { source: Some(&source), may_race: true, ..Definition::default() })
 }
 
@@ -147,7 +152,7 @@ fn wake(thread: &Thread, class: ClassId, definition: Definition) -> JavaResult<O
         }
     }
     // A second thread defines its own, as in any race for a class.
-    if vm().linker.dormant.lock().classes[class.name().as_bytes()].1.swap(true, Relaxed) {
+    if !vm().linker.dormant.lock().take(class) {
         return Ok(None);
     }
     definition::publish(thread, class, definition, &mut None).map(Some)

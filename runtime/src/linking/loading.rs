@@ -69,9 +69,11 @@ fn find_boot_class(thread: &Thread, name: &[u8]) -> JavaResult<Option<ClassId>> 
     if let Some(class) = dormant::wake_boot_class(thread, name)? {
         return Ok(Some(class));
     }
-    let Some(BootClass { bytes, location }) = read_boot_class(name) else { return Ok(None) };
+    let module = boot_module_of(name);
+    let module_name = module.as_ref().and_then(|module| module.name());
+    let Some(BootClass { bytes, location }) = vm().natives.read_boot_class(name, module_name) else { return Ok(None) };
     let is_of_jdk = location.is_none();
-    let source = location.unwrap_or_else(|| source_in_image(name));
+    let source = location.unwrap_or_else(|| source_in_image(module_name));
     let definition =
         Definition { name: Some(name), source: Some(&source), may_race: true, is_of_jdk, ..Definition::default() };
     define_class(thread, vm().boot_loader(), &bytes, definition).map(Some)
@@ -83,12 +85,8 @@ fn boot_module_of(class_name: &[u8]) -> Option<ModuleId> {
     known.or(Some(java_base()).filter(|base| base.object().is_none()))
 }
 
-fn read_boot_class(name: &[u8]) -> Option<BootClass> {
-    vm().natives.read_boot_class(name, boot_module_of(name).as_ref().and_then(|module| module.name()))
-}
-
-pub(super) fn source_in_image(name: &[u8]) -> String {
-    format!("jrt:/{}", boot_module_of(name).as_ref().and_then(|module| module.name()).unwrap_or("java.base"))
+pub(super) fn source_in_image(module: Option<&str>) -> String {
+    format!("jrt:/{}", module.unwrap_or("java.base"))
 }
 
 fn ask_loader(thread: &Thread, loader: LoaderId, object: &Object, name: &[u8]) -> JavaResult<Option<ClassId>> {

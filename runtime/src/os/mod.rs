@@ -8,6 +8,7 @@ pub mod footprint;
 
 use std::io;
 use std::ops::Range;
+use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 
 pub(crate) const PAGE_BYTES: usize = 4096;
@@ -212,8 +213,21 @@ pub fn user_name() -> Option<std::ffi::OsString> {
     }
 }
 
+/// The folder that one of the `XDG_*` variables names, or else the `usual` one in the user's home.
+pub fn user_folder(variable: &str, usual: &str) -> Option<PathBuf> {
+    let absolute = |variable| std::env::var_os(variable).map(PathBuf::from).filter(|path| path.is_absolute());
+    absolute(variable).or_else(|| Some(absolute("HOME")?.join(usual)))
+}
+
+/// Whether `path`, or else the nearest folder above it that exists, is this user's. Under `sudo` the variables that
+/// lead to it may be another's.
+pub fn is_in_own_folder(path: &Path) -> bool {
+    let nearest = path.ancestors().find_map(|it| it.metadata().ok());
+    nearest.is_some_and(|it| std::os::unix::fs::MetadataExt::uid(&it) == user().0)
+}
+
 /// Makes `folder` if it is not there, and fails unless it is a folder that only this user can change.
-pub fn make_own_folder(folder: &std::path::Path, mode: u32) -> io::Result<()> {
+pub fn make_own_folder(folder: &Path, mode: u32) -> io::Result<()> {
     use std::os::unix::fs::{DirBuilderExt, MetadataExt};
     let found = folder.symlink_metadata().or_else(|_| {
         std::fs::DirBuilder::new().recursive(true).mode(mode).create(folder)?;

@@ -30,10 +30,10 @@ pub use allocator::{Allocator, begin_new_pages, gather_allocations};
 use crate::heap::SavedHeap;
 use crate::linking::Linker;
 use crate::method_area::MethodArea;
+use crate::os::PAGE_BYTES;
 use crate::strings::InternTable;
 use crate::{ClassId, LoaderId, Thread, arena, heap, vm};
 
-const PAGE_BYTES: usize = 4096;
 pub const SECTION_COUNT: usize = 3;
 
 /// What the natives want carried over.
@@ -120,11 +120,6 @@ impl SavedVm {
             Ok(root.parts)
         }
     }
-}
-
-/// Whether the VM was made of a saved one.
-pub fn is_resumed() -> bool {
-    vm().is_resumed
 }
 
 /// What was given to [`freeze`], if the VM was made of a saved one. Only the first call gets it.
